@@ -1,0 +1,1 @@
+"""What runs on the cores, written in the kernel language."""

@@ -1,0 +1,1 @@
+"""The device library, compiled into each kernel that reaches it."""

@@ -1,0 +1,42 @@
+"""ttc compiles kernels written in Python for Tenstorrent's Tensix cores.
+
+Names load on first use, so that a cached build pays for neither the language nor the runtime.
+"""
+
+__version__ = "0.1.0"
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ttc import math as math
+    from ttc import metal as metal
+    from ttc.diagnostics import Error as Error
+    from ttc.names import *  # noqa: F403
+    from ttc.pipeline.build import build as build
+    from ttc.runtime.device import open_device as open_device
+else:
+    # The host's names, and their modules. The names that a kernel uses are in ttc.names.
+    _HOST = {
+        "Error": "ttc.diagnostics",
+        "build": "ttc.pipeline.build",
+        "open_device": "ttc.runtime.device",
+    }
+
+    def __getattr__(name):
+        from importlib import import_module, util
+
+        if name in _HOST:
+            value = getattr(import_module(_HOST[name]), name)
+        elif not name.startswith("_") and util.find_spec(f"ttc.{name}"):
+            value = import_module(f"ttc.{name}")
+        elif not name.startswith("_") and name in __dir__():
+            value = getattr(import_module("ttc.names"), name)
+        else:
+            raise AttributeError(f"module 'ttc' has no attribute {name!r}")
+        globals()[name] = value
+        return value
+
+    def __dir__():
+        from importlib import import_module
+
+        names = [name for name in vars(import_module("ttc.names")) if not name.startswith("_")]
+        return [*_HOST, *names, "math", "metal"]

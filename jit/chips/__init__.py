@@ -1,0 +1,1 @@
+"""Facts about the chips: cores, memory maps, grids, instruction and register tables."""

@@ -1,0 +1,1 @@
+"""Program -> LLVM IR (`emit`) -> object (`llvm`, the only importer of llvmlite) -> `unit`."""

@@ -1,0 +1,81 @@
+"""What an error says: a code, a place, the cause, and what to do about it."""
+
+from collections.abc import Iterable
+from enum import IntEnum
+from typing import Literal, NamedTuple
+
+
+class ExitStatus(IntEnum):
+    """When several apply, the highest wins."""
+
+    OK = 0
+    OVER_LIMIT = 1
+    BAD_INPUT = 2
+    FAULT = 3
+    BUG = 70
+
+
+class Span(NamedTuple):
+    """A place in a file. Lines and columns count from 1, in characters; 0 means unknown."""
+
+    file: str
+    line: int = 0
+    column: int = 0
+    width: int = 0
+    source: str | None = None  # the text of the line; read from the file when it is None
+
+
+class Label(NamedTuple):
+    """A second place that matters to a diagnostic, such as a caller or an earlier declaration."""
+
+    span: Span
+    message: str
+
+
+class Diagnostic(NamedTuple):
+    code: str
+    message: str
+    span: Span | None = None
+    help: str | None = None
+    notes: tuple[str, ...] = ()
+    related: tuple[Label, ...] = ()
+    severity: Literal["error", "warning"] = "error"
+
+    def as_json(self) -> dict[str, object]:
+        span = self.span
+        return {
+            "code": self.code,
+            "severity": self.severity,
+            "file": span.file if span else None,
+            "line": (span.line or None) if span else None,
+            "column": (span.column or None) if span else None,
+            "message": self.message,
+            "notes": [
+                *(f"{at.file}:{at.line}: {message}" for at, message in self.related),
+                *self.notes,
+            ],
+            "help": self.help,
+        }
+
+
+class Error(Exception):
+    """Something that the user can mend. Any other exception is a bug in ttc."""
+
+    def __init__(self, diagnostic: Diagnostic, status: ExitStatus = ExitStatus.BAD_INPUT) -> None:
+        super().__init__(diagnostic, status)
+        self.diagnostic = diagnostic
+        self.status = status
+
+    def __str__(self) -> str:
+        from ttc.diagnostics.render import render
+
+        return render(self.diagnostic)
+
+
+def suggest(name: str, known: Iterable[str]) -> str | None:
+    """Help that offers the known name nearest to a misspelt one, if any is near."""
+    from difflib import get_close_matches
+
+    by_lower_case = {candidate.lower(): candidate for candidate in sorted(known)}
+    nearest = get_close_matches(name.lower()[:80], by_lower_case, n=1)
+    return f"did you mean `{by_lower_case[nearest[0]]}`?" if nearest else None

@@ -1,0 +1,1 @@
+"""Two git revisions -> a verdict on size."""

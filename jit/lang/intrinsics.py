@@ -1,0 +1,266 @@
+"""What the compiler gives the device library and the firmware, beyond what it gives a kernel.
+
+Library code is the kernel language (docs/language.md), and these things more:
+
+- Its functions are expanded into their callers, with constants folded and `if` on a constant
+  decided, unless marked `@func(inline=False)`. Such a function is compiled once for each set of
+  compile-time arguments: its `int`, `bool` and `float` arguments arrive at run time unless
+  annotated `Const[...]`; every other part of an argument (a format, the constant fields of a
+  record) stays known. Expanded functions may recurse on constants.
+- A class is an immutable record. Its fields, declared by annotation, hold anything: constants,
+  run-time scalars, other records. It is made by its `__init__`, which alone may assign to `self`,
+  or without one from its fields in order (as a `NamedTuple`, which it may derive from). It has
+  single inheritance, methods, `@property`, `@staticmethod`, class constants, `isinstance`, and
+  the special methods for operators, comparisons, `[]` (a slice arrives as a `slice`), `len`,
+  calls, `with` (`__exit__` gets three Nones, also on `break` and `return`) and `for` (`__iter__`
+  returns a `range`, a tuple, or `iter` of one). Three more are ttc's own: `__unpack__(count)`
+  gives the tuple for `a, b = x` (count is None when a target is starred); `__printed__()` is
+  described at `PRINT_MODULE`; `__argument__` at `ARGUMENT_HOOK`.
+- `math` and everything under `ttc.chips` is native: attributes are read, and functions are called
+  with constant arguments, by CPython. Use it for tables and for heavy compile-time work.
+- `*args`, lambdas, `str` methods, constant dicts, and comprehensions over constant sequences work.
+- A constant that does not fit a run-time `int` wraps in `+ - * & | ^ <<`, so `0xFFB20000 + n` is
+  fine. Addresses are `int`; `u32(x)` gives unsigned comparison, division and shift.
+- Module constants are evaluated on first use, for each target. Modules must also import under
+  CPython, where `TARGET` is Wormhole's BRISC.
+"""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple, NoReturn, TypeVar
+
+from ttc.chips.chip import WORMHOLE, Chip
+from ttc.chips.formats import Format
+from ttc.chips.instruction import Instruction
+from ttc.lang.scalars import device_only
+
+T = TypeVar("T")
+
+PRINT_MODULE = "ttc.firmware.lib.dprint"
+"""`print` becomes calls of this module's `begin(index)`, `put(word)` for each word of each run-time
+value (low word first), and `end()`. `index` is the place in `Interface.prints`. A record prints
+itself: its `__printed__()` calls `put`, and returns a constant tuple that tells the host what
+it put, which becomes `PrintedValue.details`."""
+
+ARGUMENT_HOOK = "__argument__"
+"""A class that may annotate a kernel's parameter has the static method
+`__argument__(address, *subscripts)`. It gets the L1 address of the argument's words, and what
+stood in the annotation's brackets, and returns `(record, bytes, format, layout)`."""
+
+
+class Target(NamedTuple):
+    """What the code is being compiled for. Every field is known at compile time."""
+
+    chip: Chip
+    core: str
+    watcher: bool = False
+    dprint: bool = False
+
+    @property
+    def blackhole(self) -> bool:
+        return self.chip.family == "blackhole"
+
+
+TARGET = Target(WORMHOLE, "brisc")
+
+
+# Memory and instructions. Tensix instructions are issued by calling an `Instruction`.
+
+
+def load(address: int) -> int:
+    """A volatile load of a word."""
+    raise device_only("load")
+
+
+def store(address: int, value: float) -> None:
+    """A volatile store of a word. A run-time `float` is stored as its bits."""
+    raise device_only("store")
+
+
+def load_fixed(address: int) -> int:
+    """A load of a word that does not change while the kernel runs: it may be moved or dropped."""
+    raise device_only("load_fixed")
+
+
+def consume(value: int) -> None:
+    """One instruction that needs `value`, so that the core waits for the load that gives it."""
+    raise device_only("consume")
+
+
+def machine_word(word: int) -> None:
+    """One RISC-V instruction that uses no register, such as Blackhole's `fence`."""
+    raise device_only("machine_word")
+
+
+def encode(instruction: Instruction, /, **fields: int) -> int:
+    """The word that calling `instruction` would issue."""
+    raise device_only("encode")
+
+
+def issue(word: int) -> None:
+    """Issue a Tensix word: in line when it is a constant, else by a store."""
+    raise device_only("issue")
+
+
+def float_bits(value: float) -> int:
+    """The fp32 bits of a constant or of a run-time `float`."""
+    raise device_only("float_bits")
+
+
+def call_address(address: int) -> None:
+    """Call the function without arguments that is at `address`."""
+    raise device_only("call_address")
+
+
+def symbol_address(name: str) -> int:
+    """The address of a symbol of the linker script or the start-up code."""
+    raise device_only("symbol_address")
+
+
+def mark(routine: str, label: str) -> None:
+    """`jalr tp` to the firmware's `__mark_<routine>`, noted in the ELF with `label`. 4 bytes.
+
+    The routine "fault" does not return; `assert` uses it, with its message as the label.
+    """
+    raise device_only("mark")
+
+
+def barrier() -> None:
+    """Emit nothing, but keep the loop that holds it from being unrolled or removed."""
+    raise device_only("barrier")
+
+
+# State that belongs to one core, for the length of one launch.
+
+
+def state(name: str, initial: int = 0) -> list[int]:
+    """The one-element array of this name, set to the constant `initial` when the kernel starts.
+
+    It lives in a register or on the stack, unless an `inline=False` function touches it.
+    """
+    raise device_only("state")
+
+
+def static_array(name: str, element: type[int], length: int) -> list[int]:
+    """The array of this name in private RAM, zero when the kernel starts."""
+    raise device_only("static_array")
+
+
+# Engine set-up. An operation says what it needs, and the compiler decides where that happens.
+
+
+def require(key: str, set_up: Callable[..., None], /, *constants: object) -> None:
+    """From here on, the state named `key` must be what `set_up(*constants)` leaves.
+
+    The call is dropped where that holds already, hoisted out of loops, and tested at run time only
+    where paths disagree. So `set_up` must be safe at any earlier point, and when repeated. Keys are
+    independent: `set_up` may not use `require`, `assume` or `forget`. At the start, nothing holds.
+    """
+    raise device_only("require")
+
+
+def assume(key: str, set_up: Callable[..., None], /, *constants: object) -> None:
+    """Say that `key` is now as `set_up(*constants)` would leave it. Emits nothing."""
+    raise device_only("assume")
+
+
+def assume_at_start(key: str, set_up: Callable[..., None], /, *constants: object) -> None:
+    """As `assume`, for the start of the kernel, wherever it is written."""
+    raise device_only("assume_at_start")
+
+
+def forget(key: str) -> None:
+    """Say that `key` is now in no known state."""
+    raise device_only("forget")
+
+
+def at_exit(key: str, function: Callable[..., None], /, *constants: object) -> None:
+    """Call `function(*constants)` when this core's thread ends: once per `key`, in first-use order."""
+    raise device_only("at_exit")
+
+
+# Declarations, which all five cores agree on.
+
+
+class Declared(NamedTuple):
+    index: int  # type: ignore[assignment]  # among the declarations of its kind
+    address: int  # in L1
+    name: str  # the variable that the kernel assigns it to
+
+
+def declare(kind: str, size: int, /, **facts: object) -> Declared:
+    """Take `size` bytes of L1, 64-byte aligned. Allowed only in the kernel, outside its threads.
+
+    `facts` are constants that go into `Interface.buffers`, for reports and the runtime.
+    """
+    raise device_only("declare")
+
+
+def reserve(name: str, size: int, /, **facts: object) -> Declared:
+    """As `declare`, for the library's own use, anywhere. One name is one buffer of kind "library"."""
+    raise device_only("reserve")
+
+
+def claim(declared: Declared, role: str) -> None:
+    """Say that this thread is the buffer's "producer" or "consumer". A second one is an error."""
+    raise device_only("claim")
+
+
+# Questions and answers at compile time.
+
+
+def is_constant(value: object) -> bool:
+    """Whether all of `value` is known at compile time."""
+    raise device_only("is_constant")
+
+
+def constant(value: T, what: str) -> T:
+    """`value`, or an error at the user's line which says that `what` must be a constant."""
+    raise device_only("constant")
+
+
+def at_run_time(value: int) -> int:
+    """A constant as a run-time value."""
+    raise device_only("at_run_time")
+
+
+def tile_format(value: object) -> Format:
+    """The `Format` that `value` names (`ttc.i32` names one), or an error at the user's line."""
+    raise device_only("tile_format")
+
+
+def replace(record: T, /, **fields: object) -> T:
+    """A copy of a record with some fields changed."""
+    raise device_only("replace")
+
+
+def current_thread() -> str | None:
+    """The thread being compiled: "reader", "compute" or "writer"; None outside them."""
+    raise device_only("current_thread")
+
+
+def thread_option(name: str, default: T) -> T:
+    """An option of `@ttc.compute(...)`. The names are those of `THREAD_OPTIONS`."""
+    raise device_only("thread_option")
+
+
+THREAD_OPTIONS = {"compute": ("fidelity", "fp32_accumulate")}
+
+
+def refuse(code: str, message: str, help: str | None = None) -> NoReturn:
+    """Stop the build with an error at the user's line."""
+    raise device_only("refuse")
+
+
+def charged_to(frame: str) -> AbstractContextManager[None]:
+    """Put the code of a `with` block under a frame of `ttc.link.unit`, for the size report."""
+    raise device_only("charged_to")
+
+
+def native(path: str, /, *arguments: object) -> Any:
+    """Hand over to a part of the compiler: `native("blocks.store:store", block, value)`.
+
+    CPython calls that function of `ttc.frontend` with a `ttc.frontend.native.Emitter` and the
+    arguments, and its result is the value of the call.
+    """
+    raise device_only("native")

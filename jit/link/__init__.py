@@ -1,0 +1,1 @@
+"""Objects and a linker script -> an ELF with DWARF."""

@@ -1,0 +1,1 @@
+"""Functions of blocks: elementwise mathematics, reductions and broadcasts."""

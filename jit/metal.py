@@ -1,0 +1,1 @@
+"""tt-metal's kernel API, with its names and argument order, so that C++ ports line by line."""

@@ -1,0 +1,1 @@
+"""Profiler, watcher and device print: device buffers -> reports."""

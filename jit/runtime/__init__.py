@@ -1,0 +1,1 @@
+"""The host side: devices, tensors and launches."""

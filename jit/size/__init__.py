@@ -1,0 +1,1 @@
+"""Any ELF -> a ledger of its bytes -> views, diffs and stack bounds."""

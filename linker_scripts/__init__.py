@@ -1,0 +1,1 @@
+"""Templates of GNU ld scripts, filled from ttc.chips."""
