@@ -63,7 +63,7 @@ def _cores(*rows: tuple[int, int, int, bool, int, int]) -> dict[str, Core]:
     cores = {}
     for index, (name, row) in enumerate(zip(CORES, rows, strict=True)):
         base, size, text_limit, includes_firmware, ram, stack = row
-        low = Region(index % len(TENSIX_CORES) * 400, 400)
+        low = Region(index % len(TENSIX_CORES) * 200, 200)
         data = Region(DATA_RAM, ram)
         cores[name] = Core(
             name, low, Region(base, size), text_limit, includes_firmware, data, stack
@@ -75,15 +75,15 @@ WORMHOLE = Chip(
     name="wormhole",
     family="wormhole",
     cores=_cores(
-        (0x3A20, 7712, 1432 * K, True, 4 * K, 256),
-        (0x5840, 2048, 16 * K, False, 4 * K, 256),
-        (0x6040, 1536, 1432 * K, True, 2 * K, 192),
-        (0x6640, 1536, 1432 * K, True, 2 * K, 192),
-        (0x6C40, 1536, 1432 * K, True, 2 * K, 256),
-        (0x33D0, 16 * K, 24 * K, True, 4 * K, 128),
+        (0x4800, 7712, 1432 * K, True, 4 * K, 256),
+        (0x6620, 2048, 16 * K, False, 4 * K, 256),
+        (0x6E20, 1536, 1432 * K, True, 2 * K, 192),
+        (0x7420, 1536, 1432 * K, True, 2 * K, 192),
+        (0x7A20, 1536, 1432 * K, True, 2 * K, 256),
+        (0x4800, 16 * K, 24 * K, True, 4 * K, 128),
     ),
     l1_size=1464 * K,
-    mailbox=Region(0x800, 0x3220),
+    mailbox=Region(0x400, 0x4400),
     config=Region(0x8960, 69 * K),
     shared_regions=False,
     fixed_stack=False,
@@ -97,12 +97,12 @@ BLACKHOLE = WORMHOLE._replace(
     name="blackhole",
     family="blackhole",
     cores=_cores(
-        (0x3AE0, 8704, 1497 * K, True, 8 * K, 256),
-        (0x5CE0, 2560, 1497 * K, True, 8 * K, 256),
-        (0x66E0, 2560, 1497 * K, True, 4 * K, 192),
-        (0x70E0, 2560, 1497 * K, True, 4 * K, 192),
-        (0x7AE0, 2560, 1497 * K, True, 4 * K, 256),
-        (0x3320, 24 * K, 24 * K, True, 8 * K, 192),
+        (0x4800, 8704, 1497 * K, True, 8 * K, 256),
+        (0x6A00, 2560, 1497 * K, True, 8 * K, 256),
+        (0x7400, 2560, 1497 * K, True, 4 * K, 192),
+        (0x7E00, 2560, 1497 * K, True, 4 * K, 192),
+        (0x8800, 2560, 1497 * K, True, 4 * K, 256),
+        (0x4800, 24 * K, 24 * K, True, 8 * K, 192),
     ),
     l1_size=1536 * K,
     config=Region(0xA080, 69 * K),
@@ -114,14 +114,14 @@ BLACKHOLE = WORMHOLE._replace(
 WORMHOLE_2024 = WORMHOLE._replace(
     name="wormhole-2024",
     cores=_cores(
-        (0x3A20, 10 * K, 10 * K, True, 4 * K, 768),
-        (0x6220, 16 * K, 16 * K, True, 4 * K, 768),
-        (0xA220, 16 * K, 16 * K, True, 2 * K, 256),
-        (0xE220, 16 * K, 16 * K, True, 2 * K, 256),
-        (0x12220, 16 * K, 16 * K, True, 2 * K, 768),
-        (0x33D0, 16 * K, 16 * K, True, 4 * K, 1024),
+        (0x4800, 10 * K, 10 * K, True, 4 * K, 768),
+        (0x7000, 16 * K, 16 * K, True, 4 * K, 768),
+        (0xB000, 16 * K, 16 * K, True, 2 * K, 256),
+        (0xF000, 16 * K, 16 * K, True, 2 * K, 256),
+        (0x13000, 16 * K, 16 * K, True, 2 * K, 768),
+        (0x4800, 16 * K, 16 * K, True, 4 * K, 1024),
     ),
-    config=Region(0x16220, 0x1A340 - 0x16220),
+    config=Region(0x17000, 0x1A340 - 0x17000),
     shared_regions=True,
     fixed_stack=True,
     max_semaphores=4,

@@ -1,0 +1,218 @@
+"""The contract between firmware and whoever launches kernels: the host, or a dispatch core.
+
+Everything is a little-endian word at a fixed L1 address, the same on every tile and chip. What a
+core touches often sits in the first 2 KiB, where a load or store needs no base register.
+
+To boot a tile: hold its cores in reset, load the firmware, write `boot_block`, and release BRISC
+alone. BRISC starts the other four, and sets RUN to IDLE when all are ready.
+
+To launch: write the arguments, the binaries and `launch_message` to *every* tile of the grid, and
+only then GO to each tile's RUN. All tiles get the same bytes, so they can be multicast. A tile has
+finished when its RUN is IDLE again.
+"""
+
+import struct
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from ttc.chips.noc import Coordinate, Noc, Placement
+
+# A core's slot in every table below. An Ethernet tile's only core takes BRISC's.
+SLOTS = {"brisc": 0, "ncrisc": 1, "trisc0": 2, "trisc1": 3, "trisc2": 4, "erisc": 0}
+SLOT_COUNT = 5
+
+# The boot block: written once, and different on each tile. Below it are the mark routines.
+RUN = 0x400
+IDLE, GO, BOOTING = 0, 1, 2
+CORE_X = 0x410  # logical
+CORE_Y = 0x414
+OWN_TILE = 0x418  # Noc.tile_word of this tile
+DRAM_TILES = 0x420  # Noc.tile_word of each bank: eight words for NoC 0, then eight for NoC 1
+DRAM_TILES_BYTES = 32
+
+# Scratch words of the cores that move data, one set per NoC.
+NOC_STATE = 0x460
+NOC_STATE_BYTES = 0x20
+READS_ISSUED = 0x00  # what the interface's counters will read when all is done
+WRITES_ISSUED = 0x04
+ATOMICS_ISSUED = 0x08
+ATOMIC_REPLY = 0x0C
+INLINE_WORDS = 0x10  # four words, so that a one-word write finds a source of any alignment
+
+# The report: what each slot says of the last launch. See `Report`.
+REPORTS = 0x4C0
+REPORT_BYTES = 0x40
+STATUS = 0x00
+WAYPOINT = 0x04
+FAULT = 0x08
+FAULT_DETAIL = 0x0C
+ZONE_ROOM = 0x14
+ZONES_SKIPPED = 0x18  # dropped zones that are still open, whose ends must be dropped too
+STACK_USED = 0x1C
+KERNEL_START = 0x20
+KERNEL_END = 0x28
+UNFINISHED = 0x30
+PRINT_WRITTEN = 0x34
+PRINT_READ = 0x38
+FIRMWARE_START = REPORTS + SLOT_COUNT * REPORT_BYTES  # 64-bit clock values, taken by BRISC
+FIRMWARE_END = FIRMWARE_START + 8
+REPORTS_BYTES = FIRMWARE_END + 8 - REPORTS
+
+# The launch message.
+LAUNCH = 0x640
+GRID_X = LAUNCH + 0x00
+GRID_Y = LAUNCH + 0x04
+GRID_CORES = LAUNCH + 0x08
+BUFFER_COUNT = LAUNCH + 0x0C  # circular buffers, whose counters the firmware zeroes
+MEASURE_STACK = LAUNCH + 0x10
+NOTIFY_ADDRESS = LAUNCH + 0x14  # if not 0, BRISC adds 1 to this word of NOTIFY_TILE when done
+NOTIFY_TILE = LAUNCH + 0x18
+KERNELS = LAUNCH + 0x20  # a `Kernel` per slot
+KERNEL_BYTES = 0x20
+ENTRY, DATA_IMAGE, DATA_START, DATA_END, BSS_END = 0x00, 0x04, 0x08, 0x0C, 0x10
+SEMAPHORES = KERNELS + SLOT_COUNT * KERNEL_BYTES  # the message ends with their initial values
+SEMAPHORE_BYTES = 16  # a NoC atomic needs this alignment
+SEMAPHORE_COUNT = 16
+
+ZEROS = 0x800  # kept at zero by the firmware, as a source for the NoC
+ZEROS_BYTES = 0x400
+
+# Device print: a ring of words per slot. PRINT_WRITTEN and PRINT_READ count words since boot; the
+# core waits while the ring is full, and the host advances PRINT_READ.
+PRINT_RINGS = 0xC00
+PRINT_RING_WORDS = 256
+
+# Zones: per slot, pairs of (the address after the mark, the clock's low word). The routines use
+# the pair after the last as scratch.
+ZONE_BUFFERS = 0x2000
+ZONE_BUFFER_BYTES = 0x800
+ZONE_CAPACITY = 127
+
+END = ZONE_BUFFERS + SLOT_COUNT * ZONE_BUFFER_BYTES  # firmware text may start here
+
+# Circular buffer n counts its pages in two registers of NoC stream n, which the Tensix threads can
+# write in order with their work. Only differences matter, modulo COUNTER_MASK + 1.
+STREAMS = 0xFFB40000
+STREAM_BYTES = 0x1000
+COUNTER_MASK = 0x7FF
+
+# The words of a tensor argument. Shapes have four axes: a smaller rank gets leading ones, and a
+# larger one folds its leading axes into the first. A page is a tile; in a row-major tensor it is
+# a row, padded to whole tiles, or the part of a row that lies in one shard.
+TENSOR_ADDRESS = 0
+TENSOR_PAGE_BYTES = 1
+TENSOR_ROW_PAGES = 2  # pages in a row of tiles, or in a row of elements if row-major
+TENSOR_TILES = 3
+TENSOR_SHAPE = 4
+TENSOR_TILE_ROWS = 8
+TENSOR_TILE_COLUMNS = 9
+TENSOR_PLACEMENT = 10  # the five fields of `Placement`
+TENSOR_WORDS = 15
+
+
+class Kernel(NamedTuple):
+    """Where one core's binary is. All are multiples of 4; the default is a core with no kernel."""
+
+    entry: int = 0
+    data_image: int = 0  # in L1; copied to [data_start, data_end) in the core's private RAM
+    data_start: int = 0
+    data_end: int = 0
+    bss_end: int = 0  # [data_end, bss_end) is zeroed, and the stack may grow down to here
+
+
+class Report(NamedTuple):
+    """One slot's account of the last launch, or of the one still running."""
+
+    status: int  # GO while the core runs its kernel
+    waypoint: int  # the address after the last waypoint mark, or 0
+    fault: int  # the address after the fault mark at which the core stopped, or 0
+    fault_detail: tuple[int, int]  # values that the failed check left for its message
+    zones: int  # recorded; each has both its marks once the kernel has ended
+    zones_dropped: int
+    stack_used: int  # in bytes, the firmware's frames included; 0 unless it was measured
+    kernel_start: int  # both 0 if the core had no kernel
+    kernel_end: int
+    unfinished: bool  # the kernel returned while a NoC transfer was in flight
+    print_written: int
+    print_read: int
+
+
+def _words(*values: int) -> bytes:
+    return struct.pack(f"<{len(values)}I", *(value & 0xFFFFFFFF for value in values))
+
+
+def boot_block(noc: Noc, core: Coordinate, tile: Coordinate) -> bytes:
+    """The bytes at RUN for the tile at logical `core`, whose NoC coordinate is `tile`."""
+    block = _words(BOOTING, 0, 0, 0, *core, noc.tile_word(tile), 0)
+    for banks in noc.dram:
+        block += _words(*map(noc.tile_word, banks)).ljust(DRAM_TILES_BYTES, b"\0")
+    return block.ljust(LAUNCH - RUN, b"\0")
+
+
+def launch_message(
+    grid: Coordinate,
+    kernels: Mapping[str, Kernel],
+    buffers: int,
+    semaphores: Sequence[int] = (),
+    measure_stack: bool = False,
+    notify: tuple[int, int] = (0, 0),
+) -> bytes:
+    """The bytes at LAUNCH. `notify` is the (address, tile word) of a dispatcher's counter."""
+    by_slot = {SLOTS[core]: kernel for core, kernel in kernels.items()}
+    message = _words(*grid, grid[0] * grid[1], buffers, measure_stack, *notify, 0)
+    for slot in range(SLOT_COUNT):
+        message += _words(*by_slot.get(slot, Kernel())).ljust(KERNEL_BYTES, b"\0")
+    return message + b"".join(_words(value, 0, 0, 0) for value in semaphores)
+
+
+def tensor_words(
+    address: int, page_bytes: int, row_pages: int, shape: Sequence[int], placement: Placement
+) -> tuple[int, ...]:
+    """The TENSOR_WORDS words that describe a tensor of `shape` elements to a kernel."""
+    *leading, planes, rows, columns = (1, 1, 1, *shape)
+    batches = 1
+    for extent in leading:
+        batches *= extent
+    tile_rows, tile_columns = -(-rows // 32), -(-columns // 32)
+    tiles = batches * planes * tile_rows * tile_columns
+    extents = batches, planes, rows, columns, tile_rows, tile_columns
+    return address, page_bytes, row_pages, tiles, *extents, *placement
+
+
+def read_report(reports: bytes, core: str) -> Report:
+    """`core`'s report, from the REPORTS_BYTES bytes at REPORTS."""
+    fields = struct.unpack_from("<5Ii2I2Q3I", reports, SLOTS[core] * REPORT_BYTES)
+    status, waypoint, fault, first, second, room, _, stack, start, end, unfinished, *ring = fields
+    recorded, dropped = ZONE_CAPACITY - max(room, 0), max(-room, 0)
+    detail = first, second
+    return Report(
+        status, waypoint, fault, detail, recorded, dropped, stack, start, end, bool(unfinished),
+        print_written=ring[0], print_read=ring[1],
+    )  # fmt: skip
+
+
+def firmware_times(reports: bytes) -> tuple[int, int]:
+    """When BRISC saw GO, and when the last core had finished."""
+    start, end = struct.unpack_from("<2Q", reports, FIRMWARE_START - REPORTS)
+    return start, end
+
+
+def report_address(core: str) -> int:
+    """Where `core`'s report starts; add STATUS, WAYPOINT and so on."""
+    return REPORTS + SLOTS[core] * REPORT_BYTES
+
+
+def print_ring(core: str) -> int:
+    """Where `core`'s PRINT_RING_WORDS words start."""
+    return PRINT_RINGS + SLOTS[core] * PRINT_RING_WORDS * 4
+
+
+def zone_buffer(core: str) -> int:
+    """Where `core`'s marks start: `2 * Report.zones` pairs of words."""
+    return ZONE_BUFFERS + SLOTS[core] * ZONE_BUFFER_BYTES
+
+
+def buffer_counters(arch: str, index: int) -> tuple[int, int]:
+    """The addresses of the pages pushed to, and popped from, circular buffer `index`."""
+    stream = STREAMS + index * STREAM_BYTES
+    return (stream + 0x28, stream + 0x20) if arch == "blackhole" else (stream + 0x10, stream + 0x0C)

@@ -1,0 +1,157 @@
+"""The network on chip: coordinates, memory banks, interface registers and where a page lives.
+
+Workers go by *translated* coordinates, which are the same on both NoCs and hide harvested rows and
+columns. Wormhole's DRAM has none, so it goes by physical coordinates, mirrored on NoC 1.
+"""
+
+from typing import NamedTuple
+
+Coordinate = tuple[int, int]
+
+# Each NoC has an interface on every tile. A core that moves data owns one, with its counters.
+INTERFACES = (0xFFB20000, 0xFFB30000)
+NOC_OF_CORE = {"ncrisc": 0, "brisc": 1, "erisc": 0}
+
+# Registers of a command buffer that sit at the same offset on both chips.
+SOURCE_ADDRESS = 0x00
+DESTINATION_ADDRESS = 0x0C
+PACKET_TAG = 0x18
+CONTROL = 0x1C
+LENGTH = 0x20
+
+# Counters of an interface.
+ATOMICS_DONE = 0x200
+WRITES_DONE = 0x204
+READS_DONE = 0x208
+WRITES_UNSENT = 0x280
+
+# Values of CONTROL. All ask for a response and name a fixed virtual channel, which keeps one
+# core's writes to one destination in order.
+READ = 0x2090
+ATOMIC = 0x2091
+WRITE = 0x2092
+MULTICAST = 0x81B2
+LINKED = 1 << 6
+INCLUDE_SENDER = 1 << 17
+ATOMIC_ADD = 0x107C  # goes in LENGTH: add the operand to a whole word
+
+L1_ALIGNMENT = 16
+PAGE_ALIGNMENT = 64  # what a DRAM read needs on the stricter chip; tensors and buffers keep to it
+
+
+class Noc(NamedTuple):
+    """What differs between the chips' networks."""
+
+    command_stride: int  # between the four command buffers of an interface
+    source_tile: int  # register offsets
+    destination_tile: int
+    operand: int
+    start: int
+    tile_shift: int  # the tile registers hold `packed(coordinate) << tile_shift`
+    largest_packet: int
+    dram_read_alignment: int
+    origin: Coordinate  # of the worker at logical (0, 0)
+    gap_after: int  # logical columns before the two that hold no workers; 0 if there is no gap
+    workers: Coordinate  # columns and rows of workers on a chip with none harvested
+    dram: tuple[tuple[Coordinate, ...], ...]  # each bank, as NoC 0 and as NoC 1 reach it
+    dram_bank_bytes: int
+    ethernet: Coordinate  # the first Ethernet tile
+
+    def worker(self, x: int, y: int) -> Coordinate:
+        """The translated coordinate of the worker at logical (x, y)."""
+        gap = 2 if 0 < self.gap_after <= x else 0
+        return self.origin[0] + x + gap, self.origin[1] + y
+
+    def tile_word(self, tile: Coordinate) -> int:
+        """`tile` as a tile register holds it. This is also the high word of a NoC address."""
+        return packed(tile) << self.tile_shift
+
+
+_WORMHOLE_DRAM = ((0, 11), (0, 5), (5, 1), (5, 2), (5, 3), (5, 5))
+
+WORMHOLE = Noc(
+    command_stride=0x400,
+    source_tile=0x04,
+    destination_tile=0x10,
+    operand=0x24,
+    start=0x28,
+    tile_shift=4,
+    largest_packet=8192,
+    dram_read_alignment=32,
+    origin=(18, 18),
+    gap_after=0,
+    workers=(8, 10),
+    dram=(_WORMHOLE_DRAM, tuple((9 - x, 11 - y) for x, y in _WORMHOLE_DRAM)),
+    dram_bank_bytes=2 << 30,
+    ethernet=(18, 16),
+)
+
+BLACKHOLE = Noc(
+    command_stride=0x800,
+    source_tile=0x08,
+    destination_tile=0x14,
+    operand=0x28,
+    start=0x40,
+    tile_shift=0,
+    largest_packet=16384,
+    dram_read_alignment=64,
+    origin=(1, 2),
+    gap_after=7,
+    workers=(14, 10),
+    dram=(
+        ((17, 14), (17, 15), (17, 18), (17, 21), (18, 14), (18, 17), (18, 20), (18, 23)),
+        ((17, 13), (17, 16), (17, 19), (17, 22), (18, 13), (18, 16), (18, 19), (18, 22)),
+    ),
+    dram_bank_bytes=0xFF000000,
+    ethernet=(20, 25),
+)
+
+
+def noc_of(arch: str) -> Noc:
+    """The network of the architecture named `arch`."""
+    return BLACKHOLE if arch == "blackhole" else WORMHOLE
+
+
+def packed(tile: Coordinate) -> int:
+    """A coordinate as the hardware's twelve bits."""
+    return tile[0] | tile[1] << 6
+
+
+class Placement(NamedTuple):
+    """How a tensor's pages are dealt out to banks; every bank holds them from one address.
+
+    The pages are seen as rows of `columns`. In DRAM (`shard_columns` is 0) each column is a bank.
+    In L1 the rows and columns are cut into shards, which go to the cores of a grid in row-major
+    order. Interleaving over L1 is the case of one shard per column.
+    """
+
+    columns: int
+    shard_columns: int = 0
+    shard_rows: int = 0
+    shards_across: int = 0
+    grid_width: int = 0
+
+    def locate(self, page: int) -> tuple[int, int]:
+        """The bank that holds `page` (in L1, the core's number in the grid) and its slot there."""
+        row, column = divmod(page, self.columns)
+        if not self.shard_columns:
+            return column, row
+        down, row = divmod(row, self.shard_rows)
+        across, column = divmod(column, self.shard_columns)
+        return down * self.shards_across + across, row * self.shard_columns + column
+
+
+def in_dram(noc: Noc) -> Placement:
+    """Pages interleaved over the DRAM banks."""
+    return Placement(len(noc.dram[0]))
+
+
+def in_l1(grid: Coordinate) -> Placement:
+    """Pages interleaved over the L1 of the cores in `grid`."""
+    cores = grid[0] * grid[1]
+    return Placement(cores, 1, 1 << 30, cores, grid[0])
+
+
+def sharded(columns: int, shard: tuple[int, int], grid: Coordinate) -> Placement:
+    """Rows of `columns` pages, cut into shards of (rows, columns) pages for the cores of `grid`."""
+    return Placement(columns, shard[1], shard[0], -(-columns // shard[1]), grid[0])
