@@ -44,6 +44,7 @@ class Placeholder(NamedTuple):
     label: str = ""
     file: str = ""  # the user's line that a mark or a zone belongs to
     line: int = 0
+    last_line: int = 0  # of a zone's `with` statement
 
 
 PLACEHOLDERS_PER_WIDTH = 2048
@@ -57,11 +58,13 @@ class Unit(NamedTuple):
     Its DWARF 4 .debug_line has one file, and "line" n stands for `origins[n - 1]`; 0 is no origin.
     Nothing else of its DWARF matters. Functions are in .text, variables in .data, .rodata, .bss
     or their small (.sdata) and per-symbol forms. The object may have been built with `+relax`.
+    The linker gives each function a section of its own, `.text.<symbol>`, and drops unused ones.
     """
 
     elf: bytes
     placeholders: tuple[Placeholder, ...]
     origins: tuple[Origin, ...]
+    expected: tuple[int, ...] = ()  # placeholders in the optimised IR: each must be in the object
 
 
 class Mark(NamedTuple):
@@ -74,7 +77,17 @@ class Mark(NamedTuple):
     line: int
 
 
+class ZoneSpan(NamedTuple):
+    """The lines of one `with ttc.zone(label)`."""
+
+    label: str
+    file: str
+    line: int
+    last_line: int
+
+
 NOTES_SECTION = ".ttc"
+NOTES_SCHEMA = 1
 
 
 class Notes(NamedTuple):
@@ -87,3 +100,4 @@ class Notes(NamedTuple):
     limits: dict[str, int]  # "text" and "data": the bytes that this binary may take
     marks: tuple[Mark, ...]
     zones: dict[str, int]  # every zone of this core, on or off, and its price in bytes
+    spans: tuple[ZoneSpan, ...]  # of those zones
