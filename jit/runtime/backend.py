@@ -5,9 +5,15 @@ from typing import Protocol
 Coordinate = tuple[int, int]
 """A tile's place on NoC 0, as a kernel would address it."""
 
+DEFAULT_TIMEOUT = 120.0
+"""Seconds that a launch may take on a back end that cannot tell a stuck kernel from a slow one."""
+
 
 class Backend(Protocol):
-    """A chip. Where it faults or deadlocks, `advance` raises `ttc.Error` with the status FAULT."""
+    """A chip. Where it faults or deadlocks, `advance` raises `ttc.Error` with the status FAULT.
+
+    Memory can still be read after that.
+    """
 
     def read(self, tile: Coordinate, address: int, size: int) -> bytes: ...
 
