@@ -6,6 +6,16 @@ from ttc.chips.formats import Format as Format
 from ttc.chips.formats import bf16 as bf16
 from ttc.chips.formats import bfp8 as bfp8
 from ttc.chips.formats import fp32 as fp32
+from ttc.firmware.lib.block import Block as Block
+from ttc.firmware.lib.cb import CB as CB
+from ttc.firmware.lib.grid import core as core
+from ttc.firmware.lib.grid import grid as grid
+from ttc.firmware.lib.grid import my_share as my_share
+from ttc.firmware.lib.semaphore import Semaphore as Semaphore
+from ttc.firmware.lib.tensor import Tensor as Tensor
+from ttc.firmware.lib.transfer import read as read
+from ttc.firmware.lib.transfer import send as send
+from ttc.firmware.lib.transfer import write as write
 from ttc.lang.kernel import compute as compute
 from ttc.lang.kernel import func as func
 from ttc.lang.kernel import kernel as kernel

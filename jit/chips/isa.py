@@ -97,6 +97,7 @@ BOTH_Y, ALL_COUNTERS = 0b1010, 0b1111  # `counters`
 # The scalar unit and the configuration unit. `half` is 2 * register, plus 1 for the high half.
 
 SETDMAREG = Instruction("SETDMAREG", 0x45, {"half": (0, 7), "value": (8, 16)})
+ADDDMAREG = Instruction("ADDDMAREG", 0x58, {"left": (0, 6), "right": (6, 6), "result": (12, 6)})
 STOREREG = Instruction("STOREREG", 0x67, {"address": (0, 18), "register": (18, 6)})
 WRCFG = Instruction("WRCFG", 0xB0, {"word": (0, 11), "register": (16, 6)})
 SETC16 = Instruction("SETC16", 0xB2, {"value": (0, 16), "word": (16, 8)})

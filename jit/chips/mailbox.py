@@ -15,6 +15,7 @@ import struct
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from ttc.chips.chip import DATA_RAM
 from ttc.chips.noc import Coordinate, Noc, Placement
 
 # A core's slot in every table below. An Ethernet tile's only core takes BRISC's.
@@ -23,10 +24,11 @@ SLOT_COUNT = 5
 
 # The boot block: written once, and different on each tile. Below it are the mark routines.
 RUN = 0x400
-IDLE, GO, BOOTING = 0, 1, 2
+IDLE, GO, BOOTING, PREPARE = 0, 1, 2, 3  # for RUN, and for the STATUS of each slot
 CORE_X = 0x410  # logical
 CORE_Y = 0x414
 OWN_TILE = 0x418  # Noc.tile_word of this tile
+CORE_NUMBER = 0x41C  # in the grid of this launch, row-major; BRISC works it out
 DRAM_TILES = 0x420  # Noc.tile_word of each bank: eight words for NoC 0, then eight for NoC 1
 DRAM_TILES_BYTES = 32
 
@@ -54,6 +56,7 @@ KERNEL_END = 0x28
 UNFINISHED = 0x30
 PRINT_WRITTEN = 0x34
 PRINT_READ = 0x38
+FAULT_CALLER = SCRATCH = 0x3C  # a core that has faulted needs no scratch word
 FIRMWARE_START = REPORTS + SLOT_COUNT * REPORT_BYTES  # 64-bit clock values, taken by BRISC
 FIRMWARE_END = FIRMWARE_START + 8
 REPORTS_BYTES = FIRMWARE_END + 8 - REPORTS
@@ -103,15 +106,17 @@ TENSOR_ADDRESS = 0
 TENSOR_PAGE_BYTES = 1
 TENSOR_ROW_PAGES = 2  # pages in a row of tiles, or in a row of elements if row-major
 TENSOR_TILES = 3
-TENSOR_SHAPE = 4
-TENSOR_TILE_ROWS = 8
-TENSOR_TILE_COLUMNS = 9
-TENSOR_PLACEMENT = 10  # the five fields of `Placement`
-TENSOR_WORDS = 15
+TENSOR_RANK = 4
+TENSOR_SHAPE = 5
+TENSOR_TILE_SHAPE = 9
+TENSOR_PLACEMENT = 13  # the five fields of `Placement`
+TENSOR_WORDS = 18
+
+STACK_PAINT = 0x5AC35AC3  # fills the free stack, so that what a kernel used can be seen
 
 
 class Kernel(NamedTuple):
-    """Where one core's binary is. All are multiples of 4; the default is a core with no kernel."""
+    """Where one core's binary is, in multiples of 4. What it lacks is 0; so is an absent entry."""
 
     entry: int = 0
     data_image: int = 0  # in L1; copied to [data_start, data_end) in the core's private RAM
@@ -135,6 +140,7 @@ class Report(NamedTuple):
     unfinished: bool  # the kernel returned while a NoC transfer was in flight
     print_written: int
     print_read: int
+    fault_caller: int  # `ra` at the fault: the library's shared functions that check are leaves
 
 
 def _words(*values: int) -> bytes:
@@ -161,7 +167,9 @@ def launch_message(
     by_slot = {SLOTS[core]: kernel for core, kernel in kernels.items()}
     message = _words(*grid, grid[0] * grid[1], buffers, measure_stack, *notify, 0)
     for slot in range(SLOT_COUNT):
-        message += _words(*by_slot.get(slot, Kernel())).ljust(KERNEL_BYTES, b"\0")
+        kernel = by_slot.get(slot, Kernel())
+        kernel = kernel._replace(bss_end=kernel.bss_end or DATA_RAM)
+        message += _words(*kernel).ljust(KERNEL_BYTES, b"\0")
     return message + b"".join(_words(value, 0, 0, 0) for value in semaphores)
 
 
@@ -175,20 +183,19 @@ def tensor_words(
         batches *= extent
     tile_rows, tile_columns = -(-rows // 32), -(-columns // 32)
     tiles = batches * planes * tile_rows * tile_columns
-    extents = batches, planes, rows, columns, tile_rows, tile_columns
-    return address, page_bytes, row_pages, tiles, *extents, *placement
+    shapes = batches, planes, rows, columns, batches, planes, tile_rows, tile_columns
+    return address, page_bytes, row_pages, tiles, min(len(shape), 4), *shapes, *placement
 
 
 def read_report(reports: bytes, core: str) -> Report:
     """`core`'s report, from the REPORTS_BYTES bytes at REPORTS."""
-    fields = struct.unpack_from("<5Ii2I2Q3I", reports, SLOTS[core] * REPORT_BYTES)
-    status, waypoint, fault, first, second, room, _, stack, start, end, unfinished, *ring = fields
+    fields = struct.unpack_from("<5Ii2I2Q4I", reports, SLOTS[core] * REPORT_BYTES)
+    status, waypoint, fault, first, second, room, _, stack, start, end, unfinished, *rest = fields
     recorded, dropped = ZONE_CAPACITY - max(room, 0), max(-room, 0)
     detail = first, second
     return Report(
-        status, waypoint, fault, detail, recorded, dropped, stack, start, end, bool(unfinished),
-        print_written=ring[0], print_read=ring[1],
-    )  # fmt: skip
+        status, waypoint, fault, detail, recorded, dropped, stack, start, end, unfinished > 0, *rest
+    )
 
 
 def firmware_times(reports: bytes) -> tuple[int, int]:
@@ -216,3 +223,22 @@ def buffer_counters(arch: str, index: int) -> tuple[int, int]:
     """The addresses of the pages pushed to, and popped from, circular buffer `index`."""
     stream = STREAMS + index * STREAM_BYTES
     return (stream + 0x28, stream + 0x20) if arch == "blackhole" else (stream + 0x10, stream + 0x0C)
+
+
+def assembly_symbols(core: str) -> dict[str, int]:
+    """The constants that firmware/start.S is assembled with for `core`."""
+    report = report_address(core)
+    return {
+        "HAS_RESET_VECTOR": int(SLOTS[core] == 0),
+        "HAS_TENSIX_THREAD": int(core.startswith("trisc")),
+        "IS_ETHERNET": int(core == "erisc"),
+        "WAYPOINT": report + WAYPOINT,
+        "FAULT": report + FAULT,
+        "FAULT_CALLER": report + FAULT_CALLER,
+        "ZONE_ROOM": report + ZONE_ROOM,
+        "ZONES_SKIPPED": report + ZONES_SKIPPED,
+        "ZONE_BUFFER": zone_buffer(core),
+        "MEASURE_STACK": MEASURE_STACK,
+        "STACK_FLOOR": KERNELS + SLOTS[core] * KERNEL_BYTES + BSS_END,
+        "STACK_PAINT": STACK_PAINT,
+    }

@@ -1,0 +1,180 @@
+"""A block: a rectangle of tiles in L1. Here are its addresses; its operators are `Expression`'s."""
+
+from ttc.chips import mailbox
+from ttc.chips.formats import ROW_MAJOR, TILE_SIDE, TILED, Format, Layout, int32
+from ttc.firmware.lib import dprint, noc
+from ttc.firmware.lib.compute.expression import Expression
+from ttc.firmware.lib.elements import load_element, store_element
+from ttc.firmware.lib.hardware import CORE, MOVES_DATA, receive_word, refresh_l1, send_word
+from ttc.firmware.lib.indexing import checked_index, select
+from ttc.lang import intrinsics
+from ttc.lang.intrinsics import constant, refuse, replace
+
+# A core counts L1 as its engines do: the NoC in bytes, unpackers and packers in lines of 16.
+UNIT = 1 if MOVES_DATA else 16
+
+Index = int | slice
+
+
+def in_units(address: int) -> int:
+    """An L1 address as this core's engines take it. Lines are numbered from the second."""
+    return address if MOVES_DATA else (address >> 4) - 1
+
+
+class Block(Expression):
+    """Tiles in L1, as `CB.reserve()` and `CB.wait()` give them. `block[row, column]` is a part."""
+
+    format: Format
+    shape: tuple[int, int]
+    layout: Layout  # a row-major block is 32 * rows rows of 32 * stride elements
+    stride: int  # tiles from one row to the next
+    start: int  # `in_units`
+    role: str  # "reserved", "waited" or "local"
+    name: str  # of its buffer
+
+    def __init__(
+        self,
+        format: Format,
+        shape: tuple[int, int],
+        layout: Layout,
+        stride: int,
+        start: int,
+        role: str,
+        name: str,
+    ) -> None:
+        self.format = format
+        self.shape = shape
+        self.layout = layout
+        self.stride = stride
+        self.start = start
+        self.role = role
+        self.name = name
+
+    @staticmethod
+    def at(address: int, format: Format, shape: tuple[int, int], name: str) -> "Block":
+        return Block(format, shape, TILED, shape[1], in_units(address), "local", name)
+
+    @property
+    def address(self) -> int:
+        """Where the block starts in L1."""
+        return self.start if MOVES_DATA else (self.start + 1) << 4
+
+    @property
+    def tiles(self) -> int:
+        return self.shape[0] * self.shape[1]
+
+    @property
+    def contiguous(self) -> bool:
+        return self.stride == self.shape[1] or (self.shape[0] == 1 and self.layout == TILED)
+
+    def tile_line(self, index: int) -> int:
+        """What an unpacker or a packer is told for the tile that is `index` tiles on."""
+        return self.start + index * (self.format.tile_bytes // UNIT)
+
+    def __getitem__(self, index: Index | tuple[Index, Index]) -> "Block":
+        """A part, by tile. One index picks rows, or columns if the block has only one row."""
+        if not isinstance(index, tuple):
+            index = (0, index) if self.shape[0] == 1 else (index, slice(None))
+        if len(index) != 2:
+            refuse("E0310", f"a block has two axes, and this gives {len(index)} indices")
+        top, rows = select(index[0], self.shape[0], "tile row")
+        left, columns = select(index[1], self.shape[1], "tile column")
+        tile = self.format.tile_bytes // UNIT
+        step = tile // TILE_SIDE if self.layout == ROW_MAJOR else tile
+        start = self.start + top * self.stride * tile + left * step
+        return replace(self, shape=(rows, columns), start=start)
+
+    def item(self, index: int | tuple[int, int]) -> int:
+        """The element at `(row, column)`, or at a row-major index. A `float` unless it is `i32`."""
+        bits = 0
+        if MOVES_DATA or CORE == "trisc0":
+            self.readable()
+            bits = load_element(self, *self._element(index))
+        # Only TRISC0 knows that the block has arrived, and only it can keep it from being popped.
+        if CORE == "trisc0":
+            send_word("trisc1", bits)
+            send_word("trisc2", bits)
+        elif not MOVES_DATA:
+            bits = receive_word("trisc0")
+        return bits if self.format == int32 else intrinsics.float_from_bits(bits)  # type: ignore[return-value]
+
+    def set_item(self, index: int | tuple[int, int], value: float) -> None:
+        """Change one element, in the reader or the writer."""
+        if not MOVES_DATA:
+            refuse("E0311", "a compute thread cannot set one element", "use `store`")
+        self.readable()
+        store_element(self, *self._element(index), value)
+
+    def clear(self) -> None:
+        """Fill the block with zeros, in the reader or the writer."""
+        noc.require_interface("`clear`")
+        self.require_contiguous("cleared")
+        size = self.tiles * self.format.tile_bytes
+        for done in range(0, size, mailbox.ZEROS_BYTES):
+            part = min(size - done, mailbox.ZEROS_BYTES)
+            noc.read(noc.own_tile(), mailbox.ZEROS, self.address + done, part)
+        noc.await_reads()
+
+    @property
+    def elements(self) -> "Elements":
+        """To print a part that is smaller than a tile: `print(block.elements[0:2, 0:8])`."""
+        rows, columns = self.shape
+        return Elements(self, 0, 0, rows * TILE_SIDE, columns * TILE_SIDE)
+
+    def readable(self) -> None:
+        """Wait until this core's loads see the block's contents."""
+        if MOVES_DATA:
+            if self.role != "waited":
+                noc.await_reads()
+        elif self.role == "waited":
+            refresh_l1()
+        else:
+            message = f"a compute thread cannot read elements of `{self.name}` while it fills it"
+            refuse("E0311", message, "read them in the thread that waits for the block")
+
+    def require_contiguous(self, done: str) -> None:
+        if not self.contiguous:
+            message = f"this part of `{self.name}` has gaps, so it cannot be {done} at once"
+            refuse("E0312", message, "take whole rows of tiles, or one row at a time")
+
+    def _element(self, index: int | tuple[int, int]) -> tuple[int, int]:
+        rows, columns = self.shape[0] * TILE_SIDE, self.shape[1] * TILE_SIDE
+        if isinstance(index, tuple):
+            if len(index) != 2:
+                refuse("E0310", f"a block has two axes, and this gives {len(index)} indices")
+            return checked_index(index[0], rows, "row"), checked_index(index[1], columns, "column")
+        return divmod(checked_index(index, rows * columns, "element"), columns)
+
+    def __printed__(self) -> tuple[str, str, int, int]:
+        return self.elements.__printed__()
+
+
+class Elements:
+    """A rectangle of a block's elements, to print."""
+
+    block: Block
+    top: int
+    left: int
+    rows: int
+    columns: int
+
+    def __init__(self, block: Block, top: int, left: int, rows: int, columns: int) -> None:
+        self.block = block
+        self.top = top
+        self.left = left
+        self.rows = constant(rows, "the number of rows")
+        self.columns = constant(columns, "the number of columns")
+
+    def __getitem__(self, index: Index | tuple[Index, Index]) -> "Elements":
+        down, across = index if isinstance(index, tuple) else (index, slice(None))
+        top, rows = select(down, self.rows, "row")
+        left, columns = select(across, self.columns, "column")
+        return Elements(self.block, self.top + top, self.left + left, rows, columns)
+
+    def __printed__(self) -> tuple[str, str, int, int]:
+        if MOVES_DATA or CORE == "trisc0":
+            self.block.readable()
+            for row in range(self.top, self.top + self.rows):
+                for column in range(self.left, self.left + self.columns):
+                    dprint.put(load_element(self.block, row, column))
+        return "tile", self.block.format.name, self.rows, self.columns

@@ -1,0 +1,242 @@
+"""Circular buffers: rings of tiles in L1 between one producing thread and one consuming thread."""
+
+from ttc.chips import mailbox
+from ttc.chips.formats import ROW_MAJOR, TILED, Format, Layout
+from ttc.firmware.lib import noc
+from ttc.firmware.lib.block import UNIT, Block, in_units
+from ttc.firmware.lib.counters import difference, publish
+from ttc.firmware.lib.hardware import CHIP, CORE, MOVES_DATA, refresh_l1, settle_l1
+from ttc.firmware.lib.watcher import check, waypoint
+from ttc.lang import intrinsics
+from ttc.lang.intrinsics import (
+    Declared,
+    claim,
+    constant,
+    current_thread,
+    declare,
+    is_constant,
+    load,
+    refuse,
+    state,
+    tile_format,
+)
+
+# Every TRISC follows both ends of a buffer, but only the one with the engine waits and signals.
+ACTS = {"producer": MOVES_DATA or CORE == "trisc2", "consumer": MOVES_DATA or CORE == "trisc0"}
+
+
+class CB:
+    """Room for `depth` blocks of `shape` tiles. Declare it in the kernel, outside the threads.
+
+    `reserve()` and `wait()` give a block for the length of a `with`. The other methods are
+    tt-metal's, and count tiles.
+    """
+
+    format: Format
+    shape: tuple[int, int]
+    layout: Layout
+    pages: int
+    declared: Declared
+
+    def __init__(
+        self,
+        format: Format | type[int],
+        shape: tuple[int, int] = (1, 1),
+        depth: int = 2,
+        layout: Layout = TILED,
+    ) -> None:
+        self.format = tile_format(format)
+        self.shape = block_shape(shape)
+        self.layout = constant(layout, "a buffer's layout")
+        if not isinstance(constant(depth, "a buffer's depth"), int) or depth < 1:
+            refuse("E0302", f"a buffer's depth is a number of blocks, at least 1, not {depth}")
+        if layout not in (TILED, ROW_MAJOR):
+            refuse("E0302", f"a buffer's layout is `ttc.TILED` or `ttc.ROW_MAJOR`, not {layout}")
+        if layout == ROW_MAJOR and not self.format.element_bytes:
+            refuse("E0302", f"{self.format.name} exists only in tiles", "leave out `layout`")
+        self.pages = depth * shape[0] * shape[1]
+        page_bytes = self.format.tile_bytes
+        self.declared = declare(
+            "cb",
+            self.pages * page_bytes,
+            format=self.format.name,
+            pages=self.pages,
+            page_bytes=page_bytes,
+        )
+        if self.index >= CHIP.max_buffers:
+            message = f"a kernel on {CHIP.name} has at most {CHIP.max_buffers} circular buffers"
+            refuse("E0303", message, "let buffers that are never in use together be one")
+
+    @property
+    def index(self) -> int:
+        return self.declared.index
+
+    @property
+    def name(self) -> str:
+        return self.declared.name
+
+    def reserve(self) -> "Held":
+        """The next free block. It is pushed when the `with` ends, once its reads have arrived."""
+        return Held(self, "producer")
+
+    def wait(self) -> "Held":
+        """The oldest full block. It is popped when the `with` ends, once its writes have landed."""
+        return Held(self, "consumer")
+
+    def reserve_back(self, pages: int) -> None:
+        """Wait until there is room for `pages` tiles."""
+        if self._begin("producer", pages, "reserves"):
+            waypoint("CRBW")
+            while not self._has_room(pages):
+                pass
+            waypoint("CRBD")
+
+    def push_back(self, pages: int) -> None:
+        """Hand `pages` tiles to the consumer."""
+        self._begin("producer", pages, "pushes")
+        if MOVES_DATA:
+            settle_l1()
+        if CORE == "trisc2":
+            state(f"packed{self.index}")[0] = 0
+        self._advance("producer", pages)
+
+    def wait_front(self, pages: int) -> None:
+        """Wait until `pages` tiles have been pushed and not yet popped."""
+        if self._begin("consumer", pages, "waits for"):
+            waypoint("CWFW")
+            while not self._has_pages(pages):
+                pass
+            waypoint("CWFD")
+            if MOVES_DATA:
+                refresh_l1()
+
+    def pop_front(self, pages: int) -> None:
+        """Hand the room of `pages` tiles back to the producer."""
+        self._begin("consumer", pages, "pops")
+        self._advance("consumer", pages)
+
+    def pages_reservable_at_back(self, pages: int) -> bool:
+        """Whether `reserve_back(pages)` would return at once."""
+        self._refuse_in_compute("pages_reservable_at_back")
+        self._claim("producer")
+        return self._has_room(pages)
+
+    def pages_available_at_front(self, pages: int) -> bool:
+        """Whether `wait_front(pages)` would return at once."""
+        self._refuse_in_compute("pages_available_at_front")
+        self._claim("consumer")
+        available = self._has_pages(pages)
+        refresh_l1()
+        return available
+
+    def back(self) -> Block:
+        """The block at the write pointer."""
+        return self._block("producer", "reserved")
+
+    def front(self) -> Block:
+        """The block at the read pointer."""
+        return self._block("consumer", "waited")
+
+    def _block(self, end: str, role: str) -> Block:
+        offset = self._place(end) * (self.format.tile_bytes // UNIT)
+        start = in_units(self.declared.address) + offset
+        return Block(self.format, self.shape, self.layout, self.shape[1], start, role, self.name)
+
+    def _count(self, end: str) -> list[int]:
+        """The pages that this thread has pushed, or popped."""
+        return state(f"{end}{self.index}")
+
+    def _place(self, end: str) -> int:
+        """The page at the write or the read pointer. It takes no variable if a mask can find it."""
+        if self.pages & (self.pages - 1) == 0:
+            return self._count(end)[0] & (self.pages - 1)
+        return state(f"{end}{self.index}.place")[0]
+
+    def _counter(self, end: str) -> int:
+        return mailbox.buffer_counters(CHIP.name, self.index)[end == "consumer"]
+
+    def _has_room(self, pages: int) -> bool:
+        used = difference(self._count("producer")[0], load(self._counter("consumer")))
+        return used <= self.pages - pages
+
+    def _has_pages(self, pages: int) -> bool:
+        return difference(load(self._counter("producer")), self._count("consumer")[0]) >= pages
+
+    def _advance(self, end: str, pages: int) -> None:
+        if self.pages & (self.pages - 1):
+            place = self._place(end) + pages
+            state(f"{end}{self.index}.place")[0] = 0 if place == self.pages else place
+        count = self._count(end)
+        count[0] += pages
+        if ACTS[end]:
+            publish(self._counter(end), self.index, count[0], pages)
+
+    def _begin(self, end: str, pages: int, verb: str) -> bool:
+        """Check an operation on `pages` tiles, and say whether this core is to carry it out."""
+        self._claim(end)
+        if is_constant(pages) and not (isinstance(pages, int) and 0 <= pages <= self.pages):
+            message = f"this {verb} {pages} tiles of `{self.name}`, which holds {self.pages}"
+            refuse("E0304", message, "give the buffer a greater `depth`, or take fewer at a time")
+        if ACTS[end] and not (is_constant(pages) and pages == 1):
+            place = self._place(end)
+            message = (
+                f"this {verb} {{0}} tiles from tile {{1}} of `{self.name}`, which holds "
+                f"{self.pages}: they straddle its end"
+            )
+            check(lambda: 0 <= pages <= self.pages - place, message, pages, place)
+        return ACTS[end]
+
+    def _claim(self, end: str) -> None:
+        if current_thread() is None:
+            message = f"`{self.name}` is used outside the threads"
+            refuse("E0305", message, "move this into the reader, the compute thread or the writer")
+        claim(self.declared, end)
+
+    def _refuse_in_compute(self, what: str) -> None:
+        if not MOVES_DATA:
+            message = f"the three cores of a compute thread could disagree on `{what}`"
+            refuse("E0305", message, "wait instead, or ask in the reader or the writer")
+
+
+class Held:
+    """One end of a buffer, held for the length of a `with`."""
+
+    buffer: CB
+    end: str
+
+    def __init__(self, buffer: CB, end: str) -> None:
+        for other in intrinsics.entered():
+            if isinstance(other, Held) and other.end == end and other.buffer.index == buffer.index:
+                message = f"a block at this end of `{buffer.name}` is held already"
+                refuse("E0306", message, "give the buffer a larger `shape`, and slice one block")
+        self.buffer = buffer
+        self.end = end
+
+    def __enter__(self) -> Block:
+        rows, columns = self.buffer.shape
+        if self.end == "producer":
+            self.buffer.reserve_back(rows * columns)
+            return self.buffer.back()
+        self.buffer.wait_front(rows * columns)
+        return self.buffer.front()
+
+    def __exit__(self, *_: object) -> None:
+        rows, columns = self.buffer.shape
+        if self.end == "producer":
+            if MOVES_DATA:
+                noc.await_reads()
+            self.buffer.push_back(rows * columns)
+        else:
+            if MOVES_DATA:
+                noc.await_writes()
+            self.buffer.pop_front(rows * columns)
+
+
+def block_shape(shape: tuple[int, int]) -> tuple[int, int]:
+    """`shape`, or an error unless it is a constant number of rows and of columns of tiles."""
+    pair = isinstance(constant(shape, "a block's shape"), tuple) and len(shape) == 2
+    if not (pair and all([isinstance(tiles, int) and tiles >= 1 for tiles in shape])):  # noqa: C419
+        refuse(
+            "E0302", f"a block's shape is (rows, columns) in tiles, both at least 1, not {shape}"
+        )
+    return shape

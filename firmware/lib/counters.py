@@ -1,0 +1,44 @@
+"""The two counts that a circular buffer's producer and consumer show each other.
+
+They live in stream registers, which all five cores can read, and which a Tensix thread can write
+when its earlier work is done. A TRISC therefore never waits for its engines to push or pop.
+"""
+
+from ttc.chips import isa, mailbox
+from ttc.firmware.lib.hardware import CHIP, CORE, MOVES_DATA, complete_store
+from ttc.lang.intrinsics import store
+
+# A thread keeps its count of buffer n in its register n + 2, and register 1 is scratch. Adding a
+# constant to it then takes no RISC-V instruction. The last buffers of Blackhole have no register.
+REGISTER_FILE = 0xFFE00000
+SCRATCH = 1
+FIRST_COUNT = 2
+COUNTS = 64 - FIRST_COUNT
+STOREREG_BASE = 0xFFB00000
+
+
+def clear_thread_counts(buffers: int) -> None:
+    if CORE != "trisc1":
+        for register in range(SCRATCH, FIRST_COUNT + min(buffers, COUNTS)):
+            complete_store(REGISTER_FILE + 4 * register, 0)
+
+
+def difference(ahead: int, behind: int) -> int:
+    return (ahead - behind) & mailbox.COUNTER_MASK
+
+
+def publish(counter: int, buffer: int, total: int, added: int) -> None:
+    """Set `counter` to `total`, which is `added` more than it was."""
+    if MOVES_DATA:
+        store(counter, total)
+        return
+    register = FIRST_COUNT + buffer if buffer < COUNTS else SCRATCH
+    if buffer < COUNTS:
+        isa.SETDMAREG(half=2 * SCRATCH, value=added)
+        isa.ADDDMAREG(result=register, left=register, right=SCRATCH)
+    else:
+        isa.SETDMAREG(half=2 * SCRATCH, value=total & mailbox.COUNTER_MASK)
+    done = isa.CONDITIONS[CHIP.family]
+    engines = done.packers if CORE == "trisc2" else done.unpackers
+    isa.STALLWAIT(until=engines, blocked=isa.BLOCK_SCALAR | isa.BLOCK_SYNC)
+    isa.STOREREG(address=(counter - STOREREG_BASE) // 4, register=register)

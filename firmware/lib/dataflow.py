@@ -1,0 +1,337 @@
+"""tt-metal's data-movement functions, with its names and argument order.
+
+A circular buffer is a `CB`, a semaphore a `Semaphore` or its address, a NoC address a `u64`. The
+trailing `noc` may only name the core's own: 0 in the reader, 1 in the writer.
+"""
+
+from ttc.chips import mailbox
+from ttc.chips.formats import Format
+from ttc.chips.noc import INCLUDE_SENDER, LINKED
+from ttc.firmware.lib import noc as network
+from ttc.firmware.lib.cb import CB
+from ttc.firmware.lib.hardware import CHIP, poll
+from ttc.firmware.lib.semaphore import Semaphore
+from ttc.firmware.lib.tensor import Tensor, noc_address, page_address
+from ttc.firmware.lib.watcher import waypoint
+from ttc.lang.intrinsics import constant, is_constant, load_fixed, refuse, store
+from ttc.lang.scalars import Ptr, u32, u64
+
+Word = int | Ptr[int] | Semaphore
+
+# Arguments.
+
+
+def get_arg_addr(index: int) -> int:
+    """Where word `index` of the kernel's run-time arguments is."""
+    return CHIP.config.start + 4 * int(index)
+
+
+def get_arg_val(index: int) -> int:
+    """Word `index` of the kernel's run-time arguments, which all cores have in common."""
+    return load_fixed(get_arg_addr(index))
+
+
+# Circular buffers.
+
+
+def cb_reserve_back(cb: CB, pages: int) -> None:
+    _buffer(cb).reserve_back(pages)
+
+
+def cb_push_back(cb: CB, pages: int) -> None:
+    _buffer(cb).push_back(pages)
+
+
+def cb_wait_front(cb: CB, pages: int) -> None:
+    _buffer(cb).wait_front(pages)
+
+
+def cb_pop_front(cb: CB, pages: int) -> None:
+    _buffer(cb).pop_front(pages)
+
+
+def cb_pages_available_at_front(cb: CB, pages: int) -> bool:
+    return _buffer(cb).pages_available_at_front(pages)
+
+
+def cb_pages_reservable_at_back(cb: CB, pages: int) -> bool:
+    return _buffer(cb).pages_reservable_at_back(pages)
+
+
+def get_write_ptr(cb: CB) -> int:
+    return _buffer(cb).back().address
+
+
+def get_read_ptr(cb: CB) -> int:
+    return _buffer(cb).front().address
+
+
+def get_tile_size(cb: CB) -> int:
+    return _buffer(cb).format.tile_bytes
+
+
+def get_dataformat(cb: CB) -> Format:
+    return _buffer(cb).format
+
+
+# Addresses.
+
+
+def worker_core_from_logical_core(x: int, y: int) -> tuple[int, int]:
+    """The NoC coordinate of a core. In tt-metal the host works it out, and passes it in."""
+    return network.worker(int(x), int(y))
+
+
+def get_noc_addr(
+    x: Word, y: int | None = None, address: Word | None = None, noc: int | None = None
+) -> u64:
+    """`get_noc_addr(x, y, address)` for a NoC coordinate; `get_noc_addr(address)` for this core."""
+    _use(noc)
+    if y is None:
+        return noc_address(network.own_tile(), _address(x))
+    if address is None or not isinstance(x, int):
+        refuse("E0315", "`get_noc_addr` takes (x, y, address), or an address alone")
+    return noc_address(network.tile_at(int(x), int(y)), _address(address))
+
+
+def get_noc_multicast_addr(
+    x_start: int, y_start: int, x_end: int, y_end: int, address: Word, noc: int | None = None
+) -> u64:
+    """An address on each core of a rectangle. Its corners may come in either order on both NoCs."""
+    _use(noc)
+    xs, ys = (int(x_start), int(x_end)), (int(y_start), int(y_end))
+    first, last = network.tile_at(min(*xs), min(*ys)), network.tile_at(max(*xs), max(*ys))
+    return noc_address(network.rectangle(first, last), _address(address))
+
+
+def TensorAccessorArgs(tensor: Tensor) -> Tensor:
+    """Where a tensor's pages are is part of the tensor's own argument."""
+    if not isinstance(tensor, Tensor):
+        refuse("E0315", "this takes the kernel's `Tensor` parameter, which knows its placement")
+    return tensor
+
+
+class TensorAccessor:
+    """The pages of a tensor; or pages dealt out alike, from another address or of another size."""
+
+    words: int
+    base: int
+    page_bytes: int
+
+    def __init__(self, args: Tensor, base: int | None = None, page_size: int | None = None) -> None:
+        self.words = TensorAccessorArgs(args).words
+        self.base = args.address if base is None else int(base)
+        self.page_bytes = args.page_bytes if page_size is None else int(page_size)
+
+    def get_noc_addr(self, page: int, offset: int = 0) -> u64:
+        _use(None)
+        return page_address(self.words, int(page), self.base + int(offset), self.page_bytes)
+
+
+class InterleavedAddrGen:
+    """Pages interleaved over the DRAM banks, from `base` in each."""
+
+    base: int
+    page_bytes: int
+
+    def __init__(self, base: int, page_size: int, data_format: Format | None = None) -> None:
+        self.base = int(base)
+        self.page_bytes = int(page_size)
+
+    def get_noc_addr(self, page: int, offset: int = 0) -> u64:
+        _use(None)
+        slot, bank = divmod(u32(page), network.DRAM_BANKS)
+        address = self.base + int(slot) * self.page_bytes + int(offset)
+        return noc_address(network.dram_tile(int(bank)), address)
+
+
+Pages = Tensor | TensorAccessor | InterleavedAddrGen
+
+# Transfers.
+
+
+def noc_async_read(source: u64, destination: Word, size: int, noc: int | None = None) -> None:
+    _use(noc)
+    network.read(*_split(source), _address(destination), int(size))
+
+
+def noc_async_write(source: Word, destination: u64, size: int, noc: int | None = None) -> None:
+    _use(noc)
+    network.write(_address(source), *_split(destination), int(size))
+
+
+def noc_async_read_page(
+    page: int, accessor: Pages, destination: Word, offset: int = 0, noc: int | None = None
+) -> None:
+    noc_async_read(accessor.get_noc_addr(page, offset), destination, accessor.page_bytes, noc)
+
+
+def noc_async_write_page(
+    page: int, accessor: Pages, source: Word, size: int = 0, offset: int = 0, noc: int | None = None
+) -> None:
+    """A `size` of 0 is the whole page."""
+    destination = accessor.get_noc_addr(page, offset)
+    noc_async_write(source, destination, int(size) or accessor.page_bytes, noc)
+
+
+def noc_async_write_tile(page: int, accessor: Pages, source: Word, noc: int | None = None) -> None:
+    noc_async_write_page(page, accessor, source, noc=noc)
+
+
+def noc_async_write_multicast(
+    source: Word,
+    destination: u64,
+    size: int,
+    receivers: int,
+    linked: bool = False,
+    noc: int | None = None,
+) -> None:
+    """Write to the cores of a rectangle, but not to this one. `receivers` is how many those are."""
+    _multicast(source, destination, size, receivers, _link(linked), noc)
+
+
+def noc_async_write_multicast_loopback_src(
+    source: Word,
+    destination: u64,
+    size: int,
+    receivers: int,
+    linked: bool = False,
+    noc: int | None = None,
+) -> None:
+    """Write to the cores of a rectangle, this one too."""
+    _multicast(source, destination, size, receivers, _link(linked) | INCLUDE_SENDER, noc)
+
+
+def noc_inline_dw_write(
+    destination: u64, value: int, byte_mask: int = 0xF, noc: int | None = None
+) -> None:
+    """Write one word. It goes by way of L1, since Blackhole's inline writes to L1 are unsafe."""
+    _use(noc)
+    if constant(byte_mask, "the byte mask") not in (1, 2, 3, 4, 6, 7, 8, 12, 14, 15):
+        refuse("E0315", "the byte mask must pick neighbouring bytes of one word")
+    picked = [byte for byte in range(4) if byte_mask >> byte & 1]
+    tile, address = _split(destination)
+    source = network.STATE + mailbox.INLINE_WORDS + (address & 12)
+    network.await_writes_sent()
+    store(source, value)
+    network.write(source + picked[0], tile, address + picked[0], len(picked))
+
+
+def noc_async_read_barrier(noc: int | None = None) -> None:
+    _use(noc)
+    network.await_reads()
+
+
+def noc_async_write_barrier(noc: int | None = None) -> None:
+    _use(noc)
+    network.await_writes()
+
+
+def noc_async_writes_flushed(noc: int | None = None) -> None:
+    _use(noc)
+    network.await_writes_sent()
+
+
+def noc_async_atomic_barrier(noc: int | None = None) -> None:
+    _use(noc)
+    network.await_atomics()
+
+
+def noc_async_full_barrier(noc: int | None = None) -> None:
+    noc_async_read_barrier(noc)
+    network.await_writes()
+    network.await_atomics()
+
+
+# Semaphores.
+
+
+def get_semaphore(semaphore: Semaphore) -> int:
+    if not isinstance(semaphore, Semaphore):
+        refuse("E0315", "`get_semaphore` takes a `Semaphore`", "declare one outside the threads")
+    return semaphore.address
+
+
+def noc_semaphore_wait(semaphore: Word, value: int) -> None:
+    waypoint("NSW")
+    while poll(_address(semaphore)) != int(value):
+        pass
+    waypoint("NSD")
+
+
+def noc_semaphore_wait_min(semaphore: Word, value: int) -> None:
+    waypoint("NSMW")
+    while u32(poll(_address(semaphore))) < u32(value):
+        pass
+    waypoint("NSMD")
+
+
+def noc_semaphore_set(semaphore: Word, value: int) -> None:
+    store(_address(semaphore), value)
+
+
+def noc_semaphore_inc(destination: u64, increment: int, noc: int | None = None) -> None:
+    _use(noc)
+    network.add(*_split(destination), int(increment))
+
+
+def noc_semaphore_set_remote(source: Word, destination: u64, noc: int | None = None) -> None:
+    noc_async_write(source, destination, 4, noc)
+
+
+def noc_semaphore_set_multicast(
+    source: Word, destination: u64, receivers: int, linked: bool = False, noc: int | None = None
+) -> None:
+    noc_async_write_multicast(source, destination, 4, receivers, linked, noc)
+
+
+def noc_semaphore_set_multicast_loopback_src(
+    source: Word, destination: u64, receivers: int, linked: bool = False, noc: int | None = None
+) -> None:
+    noc_async_write_multicast_loopback_src(source, destination, 4, receivers, linked, noc)
+
+
+# Older names, and forms that C++ needs only to be fast.
+
+InterleavedAddrGenFast = InterleavedAddrGen
+get_common_arg_val = get_arg_val
+noc_async_read_one_packet = noc_async_read
+noc_async_read_tile = noc_async_read_page
+noc_async_write_one_packet = noc_async_write
+
+
+def _buffer(cb: CB) -> CB:
+    if not isinstance(cb, CB):
+        help = "declare `cb = ttc.CB(format)` outside the threads, and pass that for its number"
+        refuse("E0315", "this takes a circular buffer", help)
+    return cb
+
+
+def _address(word: Word) -> int:
+    return word.address if isinstance(word, Semaphore) else int(word)
+
+
+def _split(address: u64) -> tuple[int, int]:
+    if not isinstance(address, u64):
+        refuse("E0315", "this takes a NoC address, a `u64`", "make one with `get_noc_addr`")
+    return int(u32(address >> 32)), int(u32(address))
+
+
+def _link(linked: bool) -> int:
+    return LINKED if constant(linked, "`linked`") else 0
+
+
+def _multicast(
+    source: Word, destination: u64, size: int, receivers: int, flags: int, noc: int | None
+) -> None:
+    _use(noc)
+    network.multicast(_address(source), *_split(destination), int(size), int(receivers), flags)
+
+
+def _use(noc: int | None) -> None:
+    network.require_interface("this")
+    if noc is not None and not (is_constant(noc) and noc == network.NUMBER):
+        message = (
+            f"this thread has NoC {network.NUMBER}; the other thread's barriers count the other"
+        )
+        refuse("E0301", message, "leave out `noc`")

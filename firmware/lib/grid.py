@@ -1,0 +1,50 @@
+"""Where a core is in the grid of a launch, and its share of the work."""
+
+from ttc.chips import mailbox
+from ttc.firmware.lib import noc
+from ttc.firmware.lib.watcher import check
+from ttc.lang.intrinsics import is_constant, load_fixed, refuse
+from ttc.lang.scalars import u32
+
+Cores = tuple[int | range, int | range]
+
+
+def core() -> tuple[int, int]:
+    """This core's logical (x, y)."""
+    return load_fixed(mailbox.CORE_X), load_fixed(mailbox.CORE_Y)
+
+
+def grid() -> tuple[int, int]:
+    """The columns and rows of cores that this launch runs on."""
+    return load_fixed(mailbox.GRID_X), load_fixed(mailbox.GRID_Y)
+
+
+def my_share(count: int) -> range:
+    """This core's run of `range(count)`. Runs go out in row-major order, longer ones first."""
+    number = u32(load_fixed(mailbox.CORE_NUMBER))
+    each, extra = divmod(u32(max(count, 0)), u32(load_fixed(mailbox.GRID_CORES)))
+    start = int(each * number + min(number, extra))
+    return range(start, start + int(each) + int(number < extra))
+
+
+def spans(cores: Cores) -> tuple[range, range]:
+    """The columns and the rows of `cores=(xs, ys)`, which the watcher holds to the grid."""
+    if not isinstance(cores, tuple) or len(cores) != 2:
+        refuse("E0320", "`cores` is a pair (xs, ys), each an integer or a `range`")
+    return _span(cores[0], grid()[0], "column"), _span(cores[1], grid()[1], "row")
+
+
+def corners(xs: range, ys: range) -> int:
+    """The tile word for a multicast to these cores."""
+    first, last = noc.worker_tile(xs.start, ys.start), noc.worker_tile(xs.stop - 1, ys.stop - 1)
+    return noc.rectangle(first, last)
+
+
+def _span(picked: int | range, extent: int, what: str) -> range:
+    span = range(int(picked), int(picked) + 1) if isinstance(picked, int) else picked
+    if not isinstance(span, range) or not is_constant(span.step) or span.step != 1:
+        refuse("E0320", f"the {what}s of `cores` are an integer, or a `range` in steps of 1")
+    start, stop = span.start, span.stop
+    message = f"`cores` names {what}s {{0}} to {{1}}, which are not all in the grid"
+    check(lambda: start >= stop or (start >= 0 and stop <= extent), message, start, stop - 1)
+    return span

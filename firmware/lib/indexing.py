@@ -1,0 +1,30 @@
+"""Indices and slices with Python's meaning, for things whose length is known at compile time."""
+
+from ttc.firmware.lib.watcher import check
+from ttc.lang.intrinsics import is_constant, refuse
+
+
+def checked_index(index: int, length: int, what: str) -> int:
+    """`index` counted from the start. Out of range it is a build error, or the watcher's fault."""
+    if not isinstance(index, int):
+        refuse("E0310", f"a {what} is picked by an integer")
+    if is_constant(index):
+        if not -length <= index < length:
+            refuse("E0310", f"there is no {what} {index}: the block has {length}")
+    else:
+        message = f"there is no {what} {{0}}: the block has {length}"
+        check(lambda: -length <= index < length, message, index)
+    return int(index) + length if index < 0 else int(index)
+
+
+def select(index: int | slice, length: int, what: str) -> tuple[int, int]:
+    """The first position that `index` picks, and how many, which is a constant."""
+    if not isinstance(index, slice):
+        return checked_index(index, length, what), 1
+    if not is_constant((index.start, index.stop, index.step)):
+        help = "pick one at a time with a run-time index, or loop with `ttc.unroll`"
+        refuse("E0310", "the bounds of a block's slice must be constants", help)
+    picked = range(length)[index]
+    if picked.step != 1 or len(picked) == 0:
+        refuse("E0310", f"a slice must pick at least one {what} of {length}, in steps of 1")
+    return picked.start, len(picked)

@@ -1,0 +1,196 @@
+"""`ttc.read`, `ttc.write` and `ttc.send`: blocks to and from tensors and other cores.
+
+A read into a reserved block and a write from a waited one only start the transfer: the end of the
+block's `with` waits for it. Any other use waits at once, so that no order of calls is a race.
+"""
+
+from ttc.chips import mailbox
+from ttc.chips.formats import ROW_MAJOR, TILE_SIDE
+from ttc.chips.noc import INCLUDE_SENDER
+from ttc.firmware.lib import noc
+from ttc.firmware.lib.block import Block
+from ttc.firmware.lib.grid import Cores, corners, spans
+from ttc.firmware.lib.hardware import settle_l1
+from ttc.firmware.lib.tensor import AXES, Tensor, field, locate
+from ttc.firmware.lib.watcher import check
+from ttc.lang.intrinsics import refuse
+from ttc.lang.kernel import func, unroll
+from ttc.lang.scalars import Const, u32
+
+Position = int | tuple[int, ...]
+
+
+def read(tensor: Tensor, index: Position, block: Block) -> None:
+    """Fill `block` with the tiles from a flat `index` on, or from `(..., row, column)` on."""
+    _check_operands("`ttc.read(tensor, index, block)`", tensor, block)
+    if block.role != "reserved":
+        noc.await_writes()
+    _move(True, tensor, index, block)
+    if block.role != "reserved":
+        noc.await_reads()
+
+
+def write(block: Block, tensor: Tensor, index: Position) -> None:
+    """Write `block` to the tiles from a flat `index` on, or from `(..., row, column)` on."""
+    _check_operands("`ttc.write(block, tensor, index)`", tensor, block)
+    if block.role != "waited":
+        noc.await_reads()
+        settle_l1()
+    _move(False, tensor, index, block)
+    if block.role != "waited":
+        noc.await_writes()
+
+
+def send(block: Block, into: Block, cores: Cores) -> None:
+    """Copy `block` to where `into` is on each of `cores=(xs, ys)`, and wait until it has landed."""
+    noc.require_interface("`ttc.send`")
+    if not isinstance(block, Block) or not isinstance(into, Block):
+        refuse("E0315", "`ttc.send(block, into, cores)` takes two blocks")
+    if (block.format, block.layout, block.shape) != (into.format, into.layout, into.shape):
+        refuse("E0316", f"this sends {_describe(block)} into {_describe(into)}")
+    block.require_contiguous("sent")
+    into.require_contiguous("sent to")
+    xs, ys = spans(cores)
+    size = block.tiles * block.format.tile_bytes
+    block.readable()
+    if isinstance(cores[0], int) and isinstance(cores[1], int):
+        noc.write(block.address, noc.worker_tile(xs.start, ys.start), into.address, size)
+    elif xs.start < xs.stop and ys.start < ys.stop:
+        receivers = (xs.stop - xs.start) * (ys.stop - ys.start)
+        noc.multicast(block.address, corners(xs, ys), into.address, size, receivers, INCLUDE_SENDER)
+    noc.await_writes()
+
+
+def _describe(block: Block) -> str:
+    return f"{block.shape[0]}x{block.shape[1]} tiles of {block.layout.name} {block.format.name}"
+
+
+def _check_operands(call: str, tensor: Tensor, block: Block) -> None:
+    noc.require_interface(call)
+    if not isinstance(tensor, Tensor) or not isinstance(block, Block):
+        help = (
+            "a block comes from `with buffer.reserve() as block` or `with buffer.wait() as block`"
+        )
+        refuse("E0315", f"{call} takes a tensor and a block, in those places", help)
+    if tensor.format != block.format:
+        message = f"the tensor is {tensor.format.name}, but `{block.name}` is {block.format.name}"
+        refuse("E0316", message, "a transfer copies bytes: only the compute thread converts")
+    if tensor.layout != block.layout:
+        message = f"the tensor is {tensor.layout.name}, but `{block.name}` is {block.layout.name}"
+        refuse("E0316", message, f"declare the buffer with `layout=ttc.{tensor.layout.name}`")
+
+
+def _move(reading: bool, tensor: Tensor, index: Position, block: Block) -> None:
+    rows, columns = block.shape
+    if tensor.layout == ROW_MAJOR:
+        row, column = _corner(tensor, index, block)
+        width = TILE_SIDE * block.format.element_bytes
+        first_row, offset = row * TILE_SIDE, column * width
+        _move_rows(
+            reading, tensor.words, first_row, offset, block.address,
+            rows * TILE_SIDE, columns * width, block.stride * width,
+        )  # fmt: skip
+        return
+    if isinstance(index, tuple):
+        row, column = _corner(tensor, index, block)
+        first, pitch = row * tensor.tile_shape[-1] + column, tensor.tile_shape[-1]
+    else:
+        first, pitch = _integer(index), columns
+        message = "this moves tiles up to number {0} of a tensor that has {1}"
+        last = first + block.tiles - 1
+        check(lambda: first >= 0 and last < tensor.tiles, message, last, tensor.tiles)
+    if block.tiles == 1:
+        _move_tile(reading, tensor.words, first, block.address)
+    else:
+        _move_tiles(reading, tensor.words, first, block.address, rows, columns, pitch, block.stride)
+
+
+def _integer(index: int) -> int:
+    if not isinstance(index, int):
+        refuse(
+            "E0315", "a tile is picked by an integer, or by a tuple `(..., row, column)` of them"
+        )
+    return int(index)
+
+
+def _corner(tensor: Tensor, index: Position, block: Block) -> tuple[int, int]:
+    """The block's first tile, as a row (with the leading axes flattened) and a column."""
+    across = tensor.tile_shape[-1]
+    if isinstance(index, tuple):
+        if not 2 <= len(index) <= AXES:
+            refuse("E0315", f"a tile has 2 to {AXES} coordinates `(..., row, column)`")
+        row, column = _integer(index[0]), _integer(index[-1])
+        for axis in unroll(range(1 - len(index), -1)):
+            row = row * tensor.tile_shape[axis] + _integer(index[axis])
+    else:
+        whole, part = divmod(u32(_integer(index)), u32(across))
+        row, column = int(whole), int(part)
+    bottom, right = row + block.shape[0], column + block.shape[1]
+    message = "this moves tiles up to column {0} of a tensor that has {1} columns of tiles"
+    check(lambda: column >= 0 and right <= across, message, right - 1, across)
+    message = "this moves tiles up to row {0} of a tensor that has {1} rows of tiles in all"
+    check(
+        lambda: row >= 0 and bottom * across <= tensor.tiles,
+        message,
+        bottom - 1,
+        tensor.tile_shape[-4] * tensor.tile_shape[-3] * tensor.tile_shape[-2],
+    )
+    return row, column
+
+
+def _move_part(reading: bool, words: int, page: int, offset: int, local: int, size: int) -> None:
+    tile, slot = locate(words, page)
+    page_bytes = field(words, mailbox.TENSOR_PAGE_BYTES)
+    remote = field(words, mailbox.TENSOR_ADDRESS) + slot * page_bytes + offset
+    if reading:
+        noc.read_packet(tile, remote, local, size)
+    else:
+        noc.write_packet(local, tile, remote, size)
+
+
+@func(inline=False)
+def _move_tile(reading: Const[bool], words: int, page: int, local: int) -> None:
+    _move_part(reading, words, page, 0, local, field(words, mailbox.TENSOR_PAGE_BYTES))
+
+
+@func(inline=False)
+def _move_tiles(
+    reading: Const[bool],
+    words: int,
+    page: int,
+    local: int,
+    rows: int,
+    columns: int,
+    pitch: int,
+    stride: int,
+) -> None:
+    """`pitch` and `stride` are the tiles from one row to the next, in the tensor and in L1."""
+    size = field(words, mailbox.TENSOR_PAGE_BYTES)
+    for row in range(rows):
+        for column in range(columns):
+            place = local + (row * stride + column) * size
+            _move_part(reading, words, page + row * pitch + column, 0, place, size)
+
+
+@func(inline=False)
+def _move_rows(
+    reading: Const[bool],
+    words: int,
+    first_row: int,
+    offset: int,
+    local: int,
+    rows: int,
+    width: int,
+    stride: int,
+) -> None:
+    """Move `width` bytes from `offset` of each row. A packet ends where a page does."""
+    page_bytes = u32(field(words, mailbox.TENSOR_PAGE_BYTES))
+    for row in range(first_row, first_row + rows):
+        done = 0
+        while done < width:
+            page, within = divmod(u32(offset + done), page_bytes)
+            size = min(width - done, int(page_bytes - within), noc.NETWORK.largest_packet)
+            first_page = row * field(words, mailbox.TENSOR_ROW_PAGES)
+            _move_part(reading, words, first_page + int(page), int(within), local + done, size)
+            done += size
+        local += stride

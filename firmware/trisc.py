@@ -1,0 +1,26 @@
+"""A TRISC runs its part of the compute thread when BRISC says so.
+
+A launch has two steps because the three share the engines: none may start before all have reset.
+"""
+
+from ttc.chips import mailbox
+from ttc.firmware.launch import STATUS, await_word, prepare_kernel, run_kernel
+from ttc.firmware.lib.compute import boot as engines
+from ttc.firmware.lib.counters import clear_thread_counts
+from ttc.firmware.lib.hardware import drain_thread
+from ttc.lang.intrinsics import load, store
+
+
+def main() -> None:
+    engines.boot()
+    drain_thread()
+    while True:
+        store(STATUS, mailbox.IDLE)
+        await_word(STATUS, mailbox.PREPARE)
+        engines.reset()
+        clear_thread_counts(load(mailbox.BUFFER_COUNT))
+        prepare_kernel()
+        drain_thread()
+        store(STATUS, mailbox.IDLE)
+        await_word(STATUS, mailbox.GO)
+        run_kernel()
