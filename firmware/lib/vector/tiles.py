@@ -1,0 +1,245 @@
+"""The vector operations of `ttc.metal`, on tiles of Dst and with tt-metal's names.
+
+A scalar operand is a number, where tt-metal takes its bits.
+"""
+
+from collections.abc import Callable
+
+from ttc.chips.formats import bf16, bfp8, int32
+from ttc.firmware.lib.compute.dst import first_row, select_tile
+from ttc.firmware.lib.compute.engine import COMPUTING, dst_is_fp32, in_compute_thread
+from ttc.firmware.lib.vector import functions, lanes
+from ttc.firmware.lib.vector.dst import (
+    read_bits,
+    read_lanes,
+    rounded_to_bf16,
+    write_bits,
+    write_lanes,
+)
+from ttc.firmware.lib.vector.lanes import Lanes
+from ttc.lang.intrinsics import refuse, tile_format
+from ttc.lang.kernel import unroll
+
+
+def apply_tile(function: Callable[..., Lanes | float], dst: int, *others: int) -> None:
+    """Replace tile `dst` by `function` of its lanes, and of the lanes of the tiles `others`."""
+    if _select(dst, *others):
+        write_lanes(function(read_lanes(0), *[read_lanes(other - dst) for other in others]), 0)
+
+
+def _binary(function: Callable[[Lanes, Lanes], Lanes], a: int, b: int, out: int | None) -> None:
+    if out is None:
+        apply_tile(function, a, b)
+    else:
+        apply_tile(lambda _, x, y: function(x, y), out, a, b)
+
+
+def _select(dst: int, *others: int) -> bool:
+    """Count Dst's tiles from `dst`, and say whether this core is the one with work to do."""
+    in_compute_thread("a vector operation")
+    if COMPUTING:
+        for other in unroll(others):
+            first_row(other)  # which checks that there is such a tile
+        select_tile(dst)
+    return COMPUTING
+
+
+def exp_tile(dst: int) -> None:
+    """e to the power of each element; 0 for -inf."""
+    apply_tile(functions.exp, dst)
+
+
+def log_tile(dst: int) -> None:
+    """The natural logarithm."""
+    apply_tile(functions.log, dst)
+
+
+def recip_tile(dst: int) -> None:
+    """1 / x."""
+    apply_tile(lanes.recip, dst)
+
+
+def sqrt_tile(dst: int) -> None:
+    """The square root."""
+    apply_tile(functions.sqrt, dst)
+
+
+def rsqrt_tile(dst: int) -> None:
+    """1 / sqrt(x)."""
+    apply_tile(functions.rsqrt, dst)
+
+
+def tanh_tile(dst: int) -> None:
+    """The hyperbolic tangent."""
+    apply_tile(functions.tanh, dst)
+
+
+def sigmoid_tile(dst: int) -> None:
+    """1 / (1 + exp(-x))."""
+    apply_tile(functions.sigmoid, dst)
+
+
+def gelu_tile(dst: int) -> None:
+    """x times the normal distribution function of x: the exact form, not the one with tanh."""
+    apply_tile(functions.gelu, dst)
+
+
+def silu_tile(dst: int) -> None:
+    """x * sigmoid(x)."""
+    apply_tile(functions.silu, dst)
+
+
+def relu_tile(dst: int) -> None:
+    """maximum(x, 0)."""
+    apply_tile(functions.relu, dst)
+
+
+def abs_tile(dst: int) -> None:
+    """The magnitude."""
+    apply_tile(Lanes.__abs__, dst)
+
+
+def negative_tile(dst: int) -> None:
+    """-x."""
+    apply_tile(Lanes.__neg__, dst)
+
+
+def square_tile(dst: int) -> None:
+    """x * x."""
+    apply_tile(functions.square, dst)
+
+
+def eqz_tile(dst: int) -> None:
+    """1 where x == 0, else 0."""
+    apply_tile(lambda x: x == 0, dst)
+
+
+def nez_tile(dst: int) -> None:
+    """1 where x != 0, else 0."""
+    apply_tile(lambda x: x != 0, dst)
+
+
+def ltz_tile(dst: int) -> None:
+    """1 where x < 0, else 0."""
+    apply_tile(lambda x: x < 0, dst)
+
+
+def lez_tile(dst: int) -> None:
+    """1 where x <= 0, else 0."""
+    apply_tile(lambda x: x <= 0, dst)
+
+
+def gtz_tile(dst: int) -> None:
+    """1 where x > 0, else 0."""
+    apply_tile(lambda x: x > 0, dst)
+
+
+def gez_tile(dst: int) -> None:
+    """1 where x >= 0, else 0."""
+    apply_tile(lambda x: x >= 0, dst)
+
+
+def fill_tile(dst: int, value: float) -> None:
+    """`value` everywhere."""
+    apply_tile(lambda _: value, dst)
+
+
+def power_tile(dst: int, value: float) -> None:
+    """x to the power `value`."""
+    apply_tile(lambda x: functions.power(x, value), dst)
+
+
+def add_unary_tile(dst: int, value: float) -> None:
+    """x + value."""
+    apply_tile(lambda x: x + value, dst)
+
+
+def sub_unary_tile(dst: int, value: float) -> None:
+    """x - value."""
+    apply_tile(lambda x: x - value, dst)
+
+
+def mul_unary_tile(dst: int, value: float) -> None:
+    """x * value."""
+    apply_tile(lambda x: x * value, dst)
+
+
+def div_unary_tile(dst: int, value: float) -> None:
+    """x / value."""
+    apply_tile(lambda x: x / value, dst)
+
+
+def rsub_unary_tile(dst: int, value: float) -> None:
+    """value - x."""
+    apply_tile(lambda x: value - x, dst)
+
+
+def add_binary_tile(a: int, b: int, out: int | None = None) -> None:
+    """Tile a + tile b, into `out` or else into `a`."""
+    _binary(lambda x, y: x + y, a, b, out)
+
+
+def sub_binary_tile(a: int, b: int, out: int | None = None) -> None:
+    """Tile a - tile b, into `out` or else into `a`."""
+    _binary(lambda x, y: x - y, a, b, out)
+
+
+def mul_binary_tile(a: int, b: int, out: int | None = None) -> None:
+    """Tile a * tile b, into `out` or else into `a`."""
+    _binary(lambda x, y: x * y, a, b, out)
+
+
+def div_binary_tile(a: int, b: int, out: int | None = None) -> None:
+    """Tile a / tile b, into `out` or else into `a`."""
+    _binary(lambda x, y: x / y, a, b, out)
+
+
+def power_binary_tile(a: int, b: int, out: int | None = None) -> None:
+    """Tile a to the power of tile b, into `out` or else into `a`."""
+    _binary(functions.power, a, b, out)
+
+
+def binary_max_tile(a: int, b: int, out: int | None = None) -> None:
+    """The larger of each pair, into `out` or else into `a`."""
+    _binary(lanes.maximum, a, b, out)
+
+
+def binary_min_tile(a: int, b: int, out: int | None = None) -> None:
+    """The smaller of each pair, into `out` or else into `a`."""
+    _binary(lanes.minimum, a, b, out)
+
+
+def where_tile(condition: int, chosen: int, other: int, out: int) -> None:
+    """Tile `chosen` where tile `condition` is not zero, and tile `other` elsewhere."""
+    apply_tile(lambda _, c, x, y: lanes.where(c, x, y), out, condition, chosen, other)
+
+
+def typecast_tile(dst: int, source: object, target: object) -> None:
+    """Convert between formats. An `i32` is rounded towards zero, and stops at its limits."""
+    old, new = tile_format(source), tile_format(target)
+    if int32 in (old, new) and not dst_is_fp32():
+        refuse(
+            "E0384",
+            "an `i32` tile does not fit a 16-bit Dst",
+            help="use `@ttc.compute(fp32_accumulate=True)`",
+        )
+    if _select(dst) and old != new and dst_is_fp32():
+        value = functions.from_integer(read_bits(0)) if old == int32 else read_lanes(0)
+        if new == int32:
+            write_bits(functions.to_integer(value), 0)
+        else:
+            write_lanes(rounded_to_bf16(value) if new in (bf16, bfp8) else value, 0)
+
+
+def _no_init(*ignored: object) -> None:
+    """Every `*_tile_init` of the vector unit. It has no state, so there is nothing to do."""
+
+
+exp_tile_init = log_tile_init = recip_tile_init = sqrt_tile_init = rsqrt_tile_init = _no_init
+tanh_tile_init = sigmoid_tile_init = gelu_tile_init = silu_tile_init = relu_tile_init = _no_init
+abs_tile_init = negative_tile_init = square_tile_init = eqz_tile_init = nez_tile_init = _no_init
+ltz_tile_init = lez_tile_init = gtz_tile_init = gez_tile_init = fill_tile_init = _no_init
+power_tile_init = add_binary_tile_init = sub_binary_tile_init = mul_binary_tile_init = _no_init
+div_binary_tile_init = power_binary_tile_init = binary_max_tile_init = _no_init
+binary_min_tile_init = where_tile_init = typecast_tile_init = _no_init
+binop_with_scalar_tile_init = _no_init

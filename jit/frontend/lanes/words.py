@@ -1,0 +1,30 @@
+"""Vector instructions on their way to the binary, and the registers that they name."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from ttc.chips import isa
+from ttc.chips.instruction import Instruction
+
+REGISTERS = 8  # those that can be written
+POSITION = 7  # kept from round to round in a loop that asks where its lanes are
+ALWAYS_ZERO, ALWAYS_ONE, LANE_NUMBERS = 9, 10, 15
+FIRST_VIRTUAL = 16  # from here on, a number stands for a register that is not chosen yet
+
+
+class Word(NamedTuple):
+    """One instruction. `reads` and `writes` give the register in each field that names one."""
+
+    instruction: Instruction
+    fields: Mapping[str, object]  # the others: constants, or run-time values
+    reads: Mapping[str, int]
+    writes: Mapping[str, int]
+
+    @property
+    def is_copy(self) -> bool:
+        """Whether it replaces all of one register by another."""
+        return self.instruction is isa.SFPMOV and not self.fields and "vd" not in self.reads
+
+
+NOP = Word(isa.SFPNOP, {}, {}, {})
+ENABLE_ALL_LANES = Word(isa.SFPENCC, {"mode": 10, "value": 3}, {}, {})
