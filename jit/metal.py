@@ -20,6 +20,7 @@ from ttc.firmware.lib.dataflow import get_read_ptr as get_read_ptr
 from ttc.firmware.lib.dataflow import get_semaphore as get_semaphore
 from ttc.firmware.lib.dataflow import get_tile_size as get_tile_size
 from ttc.firmware.lib.dataflow import get_write_ptr as get_write_ptr
+from ttc.firmware.lib.dataflow import invalidate_l1_cache as invalidate_l1_cache
 from ttc.firmware.lib.dataflow import noc_async_atomic_barrier as noc_async_atomic_barrier
 from ttc.firmware.lib.dataflow import noc_async_full_barrier as noc_async_full_barrier
 from ttc.firmware.lib.dataflow import noc_async_read as noc_async_read

@@ -31,28 +31,28 @@ class Block(Expression):
     start: int  # `in_units`
     role: str  # "reserved", "waited" or "local"
     name: str  # of its buffer
+    buffer: int  # where its buffer is in L1, which tells buffers apart
+    corner: tuple[int, int]  # the tile row and column of a part within the whole block
 
     def __init__(
         self,
         format: Format,
         shape: tuple[int, int],
         layout: Layout,
-        stride: int,
         start: int,
         role: str,
         name: str,
+        buffer: int,
     ) -> None:
         self.format = format
         self.shape = shape
         self.layout = layout
-        self.stride = stride
+        self.stride = shape[1]
         self.start = start
         self.role = role
         self.name = name
-
-    @staticmethod
-    def at(address: int, format: Format, shape: tuple[int, int], name: str) -> "Block":
-        return Block(format, shape, TILED, shape[1], in_units(address), "local", name)
+        self.buffer = buffer
+        self.corner = 0, 0
 
     @property
     def address(self) -> int:
@@ -82,7 +82,8 @@ class Block(Expression):
         tile = self.format.tile_bytes // UNIT
         step = tile // TILE_SIDE if self.layout == ROW_MAJOR else tile
         start = self.start + top * self.stride * tile + left * step
-        return replace(self, shape=(rows, columns), start=start)
+        corner = self.corner[0] + top, self.corner[1] + left
+        return replace(self, shape=(rows, columns), start=start, corner=corner)
 
     def item(self, index: int | tuple[int, int]) -> int:
         """The element at `(row, column)`, or at a row-major index. A `float` unless it is `i32`."""

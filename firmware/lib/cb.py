@@ -139,8 +139,9 @@ class CB:
 
     def _block(self, end: str, role: str) -> Block:
         offset = self._place(end) * (self.format.tile_bytes // UNIT)
-        start = in_units(self.declared.address) + offset
-        return Block(self.format, self.shape, self.layout, self.shape[1], start, role, self.name)
+        base = self.declared.address
+        start = in_units(base) + offset
+        return Block(self.format, self.shape, self.layout, start, role, self.name, base)
 
     def _count(self, end: str) -> list[int]:
         """The pages that this thread has pushed, or popped."""

@@ -9,7 +9,7 @@ from ttc.chips.formats import Format
 from ttc.chips.noc import INCLUDE_SENDER, LINKED
 from ttc.firmware.lib import noc as network
 from ttc.firmware.lib.cb import CB
-from ttc.firmware.lib.hardware import CHIP, poll
+from ttc.firmware.lib.hardware import CHIP, poll, refresh_l1
 from ttc.firmware.lib.semaphore import Semaphore
 from ttc.firmware.lib.tensor import Tensor, noc_address, page_address
 from ttc.firmware.lib.watcher import waypoint
@@ -241,6 +241,11 @@ def noc_async_full_barrier(noc: int | None = None) -> None:
     noc_async_read_barrier(noc)
     network.await_writes()
     network.await_atomics()
+
+
+def invalidate_l1_cache() -> None:
+    """Put this in a loop that polls L1 through a `Ptr`: Blackhole has a data cache."""
+    refresh_l1()
 
 
 # Semaphores.
