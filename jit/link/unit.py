@@ -19,6 +19,7 @@ class Frame(NamedTuple):
     file: str
     line: int
     column: int
+    copy: int = 0  # differs for each unrolled iteration in this function; DWARF's discriminator
 
 
 Origin = tuple[Frame, ...]

@@ -1,0 +1,37 @@
+"""A linked binary, and the figures that the pipeline needs without opening it."""
+
+from typing import Any, NamedTuple
+
+
+class Term(NamedTuple):
+    """One part of a sum of bytes, such as a function's frame in a chain of calls."""
+
+    label: str
+    bytes: int
+
+
+class Linked(NamedTuple):
+    elf: bytes
+    text: int
+    data: int  # .bss included
+    image: int  # what it takes of L1: its text, and the image of its data
+    data_end: int  # in private RAM: how far down the stack can grow
+    zones: dict[str, int]  # each zone's price, whether it is on or off
+    exports: dict[str, int]  # firmware only: the symbols that a kernel is linked against
+    text_free: int | None  # left in the script's region for text, if it has one; may be negative
+    data_free: int | None
+    # These two are ttc.size.stack's to fill in.
+    stack: tuple[Term, ...] = ()  # the deepest chain of calls, from the firmware's entry
+    stack_under_kernel: tuple[Term, ...] = ()  # firmware only: its frames while a kernel runs
+
+    def describe(self) -> dict[str, Any]:
+        """All but the ELF, for JSON."""
+        return {name: value for name, value in self._asdict().items() if name != "elf"}
+
+    @staticmethod
+    def restore(elf: bytes, described: dict[str, Any]) -> "Linked":
+        linked = Linked(elf, **described)
+        return linked._replace(
+            stack=tuple(Term(*frame) for frame in linked.stack),
+            stack_under_kernel=tuple(Term(*frame) for frame in linked.stack_under_kernel),
+        )

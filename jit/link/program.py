@@ -1,0 +1,201 @@
+"""Links a chip's firmware, and a kernel's five binaries against it."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from itertools import combinations
+
+from ttc.chips.chip import DATA_RAM, L1_ALIGNMENT, TENSIX_CORES, Chip, Region
+from ttc.diagnostics import Diagnostic, Error, ExitStatus, Span
+from ttc.link.elf import SHF_EXECINSTR, align
+from ttc.link.linked import Linked
+from ttc.link.linker import Arranged, arrange, write
+from ttc.link.placeholders import MARK_PREFIX, Routine, load_unit
+from ttc.link.placement import Output
+from ttc.link.script import Script, script_error
+from ttc.link.sections import Object
+from ttc.link.unit import NOTES_SCHEMA, NOTES_SECTION, Mark, Notes, Placeholder, Unit, ZoneSpan
+from ttc.link.writer import group_segments
+from ttc.size.limits import binary_limits
+
+MARK_BYTES = 4
+_FIRMWARE_END, _FIRMWARE_DATA_END = "__firmware_end", "__firmware_data_end"
+
+
+def link_firmware(
+    chip: Chip, core: str, unit: Unit, startup: Sequence[Object], script: Script
+) -> Linked:
+    routine = _routines(core, lambda _zone, _core: False, sync=False)
+    compiled = load_unit(unit, "firmware.o", routine, has_fence=chip.family == "blackhole")
+    arranged = arrange([*startup, compiled], script, {})
+    exports = {
+        name: value
+        for name, value in arranged.placement.symbols.items()
+        if name.startswith(MARK_PREFIX) or name in (_FIRMWARE_END, _FIRMWARE_DATA_END)
+    }
+    image = sum(output.size for output in arranged.placement.outputs.values() if output.has_bytes)
+    linked = _measure(arranged, script, image)._replace(exports=exports)
+    memory = chip.cores[core]
+    limits = {"text": memory.firmware.size, "data": memory.data.size - memory.stack}
+    return _finish(linked, arranged, routine, (chip.name, core, None, limits))
+
+
+def link_kernels(
+    chip: Chip,
+    name: str,
+    units: Mapping[str, Unit],
+    firmware: Mapping[str, Linked],
+    scripts: Mapping[str, Script],
+    argument_bytes: int,
+    selects: Callable[[str, str], bool],
+    sync: bool = False,
+    overrides: Mapping[str, int] | None = None,
+) -> dict[str, Linked]:
+    """The five binaries, each after the last. An overflow is no error: see `ttc.size.limits`."""
+    kernels: dict[str, Linked] = {}
+    extents: dict[str, Region] = {}
+    origin = chip.config.start + align(argument_bytes, L1_ALIGNMENT)
+    moved = False
+    for core in TENSIX_CORES:
+        below, script = firmware[core], scripts[core]
+        if chip.shared_regions:
+            origin = align(below.exports[_FIRMWARE_END], L1_ALIGNMENT)
+        routine = _routines(core, selects, sync=sync)
+        compiled = load_unit(units[core], "kernel.o", routine, has_fence=chip.family == "blackhole")
+        arranged = arrange([compiled], script, _given_symbols(below, origin))
+        _check_loadable(arranged, script, chip.cores[core].data)
+
+        extent = extents[core] = _extent(arranged)
+        moved |= extent.start != origin
+        # A gap that the script leaves in the config buffer is lost to everything else.
+        start = origin if origin <= extent.start < chip.config.end else extent.start
+        linked = _measure(arranged, script, extent.end - start)
+        origin = align(extent.end, L1_ALIGNMENT) if start == origin else origin
+
+        text, data = binary_limits(chip, core, below, linked, overrides or {})
+        limits = {"text": linked.text + text.free, "data": linked.data + data.free}
+        kernels[core] = _finish(linked, arranged, routine, (chip.name, core, name, limits))
+    if moved:
+        _check_apart(chip, extents, firmware, argument_bytes, scripts)
+    return kernels
+
+
+def _routines(core: str, selects: Callable[[str, str], bool], *, sync: bool) -> Routine:
+    def routine(placeholder: Placeholder) -> str | None:
+        if placeholder.kind != "zone":
+            return placeholder.routine
+        return placeholder.routine + "_sync" * sync if selects(placeholder.label, core) else None
+
+    return routine
+
+
+def _given_symbols(firmware: Linked, origin: int) -> dict[str, int]:
+    """What changes from build to build, so that one parsed script serves them all."""
+    return {
+        **{name: at for name, at in firmware.exports.items() if name.startswith(MARK_PREFIX)},
+        "__text_origin": origin,
+        "__data_origin": firmware.exports[_FIRMWARE_DATA_END],
+        "__firmware_size": firmware.image,
+    }
+
+
+def _outputs(arranged: Arranged) -> list[Output]:
+    return [output for output in arranged.placement.outputs.values() if output.size]
+
+
+def _extent(arranged: Arranged) -> Region:
+    """The part of L1 from a binary's first loaded byte to its last."""
+    loaded = [output for output in _outputs(arranged) if output.has_bytes]
+    start = min((output.load_address for output in loaded), default=arranged.entry)
+    end = max((output.load_address + output.size for output in loaded), default=start)
+    return Region(start, end - start)
+
+
+def _measure(arranged: Arranged, script: Script, image: int) -> Linked:
+    """All of a `Linked` but its ELF."""
+    sections, placement, entry = arranged
+    code = [output for output in _outputs(arranged) if output.flags & SHF_EXECINSTR]
+    data = [output for output in _outputs(arranged) if not output.flags & SHF_EXECINSTR]
+    text_region = next((o.region for o in code if o.address <= entry < o.address + o.size), None)
+    data_region = next((o.region for o in data if o.region != text_region), None)
+    free = {name: region.free for name, region in placement.regions.items()}
+    for region, left in free.items():
+        if left < 0 and region not in (text_region, data_region):
+            message = f"region {region} of the linker script overflows by {-left:,} bytes"
+            diagnostic = Diagnostic("E0407", message, Span(script["file"]))
+            raise Error(diagnostic, ExitStatus.OVER_LIMIT)
+    zones: dict[str, int] = {}
+    for index in placement.addresses:
+        for _, mark in sections[index].marks:
+            if mark.kind == "zone":
+                zones[mark.label] = zones.get(mark.label, 0) + MARK_BYTES
+    text_bytes, data_bytes = (sum(output.size for output in part) for part in (code, data))
+    left_over = free.get(text_region or ""), free.get(data_region or "")
+    data_end = max([DATA_RAM, *(output.address + output.size for output in data)])
+    return Linked(b"", text_bytes, data_bytes, image, data_end, zones, {}, *left_over)
+
+
+def _finish(
+    linked: Linked,
+    arranged: Arranged,
+    routine: Routine,
+    identity: tuple[str, str, str | None, dict[str, int]],
+) -> Linked:
+    """Adds the ELF. `identity` is its arch, core, kernel and limits."""
+    marks, spans = [], set()
+    for index, address in arranged.placement.addresses.items():
+        for offset, mark in arranged.sections[index].marks:
+            if name := routine(mark):
+                marks.append(Mark(address + offset, name, mark.label, mark.file, mark.line))
+            if mark.kind == "zone" and mark.routine == "begin":
+                spans.add(ZoneSpan(mark.label, mark.file, mark.line, mark.last_line))
+    notes = Notes(NOTES_SCHEMA, *identity, tuple(marks), linked.zones, tuple(sorted(spans)))
+    text = json.dumps(notes._asdict(), separators=(",", ":"))
+    title = f"{notes.kernel or 'firmware'} ({notes.core})"
+    return linked._replace(elf=write(arranged, title, {NOTES_SECTION: text.encode()}))
+
+
+def _check_loadable(arranged: Arranged, script: Script, ram: Region) -> None:
+    """The host writes only to L1, and the firmware makes one copy from there to private RAM."""
+    copied = False
+    for segment in group_segments(arranged.placement):
+        first, problem = segment[0], None
+        if first.address < ram.start:
+            if first.load_address != first.address or not all(o.has_bytes for o in segment):
+                problem = "is in L1, where nothing is copied or cleared for it"
+        elif any(output.flags & SHF_EXECINSTR for output in segment):
+            problem = "holds code, which cannot run from private RAM"
+        elif first.has_bytes and first.load_address >= ram.start:
+            problem = "needs a load address in L1"
+        elif first.address < arranged.placement.symbols["__data_origin"]:
+            problem = "lies over the firmware's data"
+        elif (first.address | first.load_address) % 4:
+            problem = "must start, and be loaded, at a multiple of 4"
+        elif copied:
+            problem = "must follow the other data, in RAM and in L1"
+        if problem:
+            hint = "docs/linking.md has a script to start from"
+            raise script_error(script, first.line, "E0408", f"{first.name} {problem}", hint)
+        copied |= first.address >= ram.start
+
+
+def _check_apart(
+    chip: Chip,
+    extents: Mapping[str, Region],
+    firmware: Mapping[str, Linked],
+    argument_bytes: int,
+    scripts: Mapping[str, Script],
+) -> None:
+    """For a script that chose its own addresses: no binary may lie on anything else."""
+    taken = {f"the kernel for {core}": extent for core, extent in extents.items()}
+    for core in TENSIX_CORES:
+        start = chip.cores[core].firmware.start
+        end = firmware[core].exports[_FIRMWARE_END]
+        taken[f"the firmware for {core}"] = Region(start, end - start)
+    taken["the mailbox and the mark routines"] = Region(0, chip.mailbox.end)
+    taken["the run-time arguments"] = Region(chip.config.start, argument_bytes)
+    taken["the end of L1"] = Region(chip.l1_size, 1 << 32)
+    for (first, one), (second, other) in combinations(taken.items(), 2):
+        if max(one.start, other.start) < min(one.end, other.end):
+            message = f"{first}, at {one.start:#x}, overlaps {second}"
+            hint = "start text at `__text_origin`, which is different for each core"
+            raise script_error(scripts[TENSIX_CORES[0]], 0, "E0406", message, hint)

@@ -1,0 +1,63 @@
+"""Reads an ELF that ttc linked, for loading it and for its stack bound."""
+
+import json
+from typing import NamedTuple
+
+from ttc.link import elf
+from ttc.link.unit import NOTES_SECTION, Mark, Notes, ZoneSpan
+
+
+class Segment(NamedTuple):
+    address: int
+    load_address: int
+    data: bytes
+    memory_size: int  # what lies beyond `data` is zero
+    executable: bool
+
+
+class Extent(NamedTuple):
+    """A function or a variable."""
+
+    name: str
+    address: int
+    size: int
+
+
+class Executable(NamedTuple):
+    entry: int
+    segments: tuple[Segment, ...]
+    symbols: dict[str, int]  # the global ones
+    notes: Notes
+    functions: tuple[Extent, ...]  # by address
+    variables: tuple[Extent, ...]
+
+
+def read_executable(data: bytes) -> Executable:
+    header = elf.FILE_HEADER.unpack_from(data)
+    entry, start, count = header[4], header[5], header[10]
+    table = data[start : start + count * elf.PROGRAM_HEADER.size]
+    segments = tuple(
+        Segment(address, load, data[offset : offset + size], memory_size, bool(flags & elf.PF_X))
+        for _, offset, address, load, size, memory_size, flags, _ in (
+            elf.PROGRAM_HEADER.iter_unpack(table)
+        )
+    )
+    sections = elf.read_sections(data)
+    symbols = sorted(elf.read_symbols(sections), key=lambda symbol: symbol.value)
+    return Executable(
+        entry,
+        segments,
+        {symbol.name: symbol.value for symbol in symbols if symbol.exported},
+        parse_notes(next(section.data for section in sections if section.name == NOTES_SECTION)),
+        tuple(Extent(*symbol[:3]) for symbol in symbols if symbol.type == elf.STT_FUNC),
+        tuple(Extent(*symbol[:3]) for symbol in symbols if symbol.type == elf.STT_OBJECT),
+    )
+
+
+def parse_notes(data: bytes) -> Notes:
+    """The contents of a `.ttc` section. ValueError or TypeError if they are something else."""
+    notes = Notes(**json.loads(data))
+    return notes._replace(
+        marks=tuple(Mark(*mark) for mark in notes.marks),
+        spans=tuple(ZoneSpan(*span) for span in notes.spans),
+    )

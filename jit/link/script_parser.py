@@ -1,0 +1,143 @@
+"""The text of a GNU ld script -> a `Script`."""
+
+from typing import Any
+
+from lark import Token, Transformer, v_args
+from lark.tree import Meta
+
+from ttc.diagnostics import Span
+from ttc.link.arithmetic import MASK, read_number
+from ttc.link.grammar import parse
+from ttc.link.script import Expression, Node, Script
+
+_HELP = "docs/linking.md lists the part of GNU ld's language that ttc reads"
+_WIDTHS = {"BYTE": 1, "SHORT": 2, "LONG": 4, "QUAD": 8}
+_SCALES = {"k": 1 << 10, "m": 1 << 20}
+
+_Option = tuple[str, Any]
+
+
+def parse_script(text: str, file: str, default_entry: str = "_start") -> Script:
+    builder = _Builder()
+    statements = builder.transform(parse("script", text, Span(file, 1), "E0401", _HELP))
+    entry = builder.entry_point or default_entry
+    return Script(
+        file=file, text=text, entry=entry, roots=[entry, *builder.roots], statements=statements
+    )
+
+
+def _flatten(children: tuple[Node | None, ...]) -> list[Node]:
+    """Statements in order, with those of MEMORY and SECTIONS among the rest."""
+    nodes: list[Node] = []
+    for child in filter(None, children):
+        nodes += child[1:] if child[0] == "group" else [child]
+    return nodes
+
+
+@v_args(inline=True)
+class _Builder(Transformer[Token, list[Node]]):
+    """A method for each rule of script.lark."""
+
+    def __init__(self) -> None:
+        super().__init__(visit_tokens=False)
+        self.entry_point: str | None = None
+        self.roots: dict[str, None] = {}
+
+    def start(self, *children: Node | None) -> list[Node]:
+        return _flatten(children)
+
+    def sections(self, *children: Node | None) -> Node:
+        return ["group", *_flatten(children)]
+
+    memory = sections
+
+    def entry(self, name: Token) -> None:
+        self.entry_point = name.value
+
+    def extern(self, *names: Token) -> None:
+        self.roots.update(dict.fromkeys(name.value for name in names))
+
+    def target(self, *_names: Token) -> None:
+        """There is only one architecture and one format."""
+
+    def region(
+        self, name: Token, attributes: Token | None, origin: Expression, length: Expression
+    ) -> Node:
+        return ["region", name.line, name.value, str(attributes or ""), origin, length]
+
+    def output(self, name: Token, *parts: _Option) -> Node:
+        options = dict(parts)
+        body = options.pop("body")
+        return ["output", name.line, name.value, options, body]
+
+    def address(self, value: Expression) -> _Option:
+        return "address", value
+
+    def type(self, word: Token) -> _Option:
+        return "type", "NOLOAD" if "NOLOAD" in word else "INFO"
+
+    def load_address(self, value: Expression) -> _Option:
+        return "load_address", value
+
+    def alignment(self, value: Expression) -> _Option:
+        return "alignment", value
+
+    def region_name(self, name: Token) -> _Option:
+        return "region", name.value
+
+    def load_region(self, name: Token) -> _Option:
+        return "load_region", name.value
+
+    def body(self, *children: Node) -> _Option:
+        return "body", list(children)
+
+    def input(self, file: Token, *patterns: Token | tuple[str, str]) -> Node:
+        order = next((p[0] for p in patterns if isinstance(p, tuple)), None)
+        globs = [p[1] if isinstance(p, tuple) else p.value for p in patterns]
+        return ["input", file.line, file.value, globs, False, order]
+
+    def sorted(self, how: Token, pattern: Token) -> tuple[str, str]:
+        return "alignment" if how == "SORT_BY_ALIGNMENT" else "name", pattern.value
+
+    def keep(self, node: Node) -> Node:
+        return [*node[:4], True, node[5]]
+
+    def data(self, width: Token, value: Expression) -> Node:
+        return ["data", width.line, _WIDTHS[width], value]
+
+    def assignment(self, name: Token, operator: Token, value: Expression) -> Node:
+        if operator != "=":
+            value = [operator[:-1], ["symbol", name.value], value]
+        return ["assign", name.line, name.value, value, False]
+
+    def provide(self, node: Node) -> Node:
+        return [*node[:4], True]
+
+    def hidden(self, node: Node) -> Node:
+        return node
+
+    @v_args(meta=True, inline=True)
+    def check(self, meta: Meta, condition: Expression, message: Token) -> Node:
+        return ["assert", meta.line, condition, message[1:-1]]
+
+    def choice(self, *operands: Expression) -> Node:
+        return ["?", *operands]
+
+    def binary(self, left: Expression, operator: Token, right: Expression) -> Node:
+        return [operator.value, left, right]
+
+    def unary(self, operator: Token, operand: Expression) -> Expression:
+        return (
+            operand if operator == "+" else ["neg" if operator == "-" else operator.value, operand]
+        )
+
+    def number(self, digits: Token) -> int:
+        scale = _SCALES.get(digits[-1].lower(), 1)
+        return read_number(digits[:-1] if scale > 1 else digits) * scale & MASK
+
+    def symbol(self, name: Token) -> Node:
+        self.roots[name.value] = None
+        return ["symbol", name.value]
+
+    def call(self, function: Token, *arguments: Expression) -> Node:
+        return ["call", function.value, *arguments]

@@ -1,0 +1,116 @@
+"""Every limit that a build is held to, each as a sum of named terms.
+
+This module runs on every cache hit, so it only adds up what the linker has measured.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from ttc.chips.chip import L1_ALIGNMENT, Chip
+from ttc.frontend.program import Interface
+from ttc.link.linked import Linked, Term
+
+_NO_KERNEL = Linked(b"", 0, 0, 0, 0, {}, {}, None, None)
+
+
+class Limit(NamedTuple):
+    """Used equal to the limit fits."""
+
+    name: str
+    used: int
+    limit: int
+    capacity: int = 1 << 32  # what the chip really has room for, whatever --limit says
+    terms: tuple[Term, ...] = ()  # they add up to `used`
+
+    @property
+    def free(self) -> int:
+        return self.limit - self.used
+
+
+def check_limits(
+    chip: Chip,
+    firmware: Mapping[str, Linked],
+    kernels: Mapping[str, Linked],
+    interface: Interface,
+    overrides: Mapping[str, int],
+) -> tuple[Limit, ...]:
+    limits: list[Limit] = []
+    for core, below in firmware.items():
+        kernel = kernels.get(core, _NO_KERNEL)
+        terms = [Term("firmware", below.image)]
+        limits.append(_limit(f"{core}.firmware", terms, chip.cores[core].firmware.size, overrides))
+        limits += binary_limits(chip, core, below, kernel, overrides)
+        limits.append(_stack_limit(chip, core, below, kernel, overrides))
+    return (
+        *limits,
+        _program_limit(chip, kernels, interface, overrides),
+        _l1(chip, interface, overrides),
+    )
+
+
+def binary_limits(
+    chip: Chip, core: str, firmware: Linked, kernel: Linked, overrides: Mapping[str, int]
+) -> tuple[Limit, Limit]:
+    """A kernel's text and data. A linker script's regions may lower them, but not raise them."""
+    memory = chip.cores[core]
+    text = [Term("kernel text", kernel.text)]
+    room = memory.text_limit
+    if chip.shared_regions:
+        text += [Term("data image", kernel.image - kernel.text), Term("firmware", firmware.image)]
+    elif memory.text_includes_firmware:
+        room -= firmware.image
+    if kernel.text_free is not None:
+        room = min(room, _total(text) + kernel.text_free)
+
+    data = [Term("variables and tables", kernel.data)]
+    ram = memory.data.size - memory.stack - firmware.data
+    if kernel.data_free is not None:
+        ram = min(ram, kernel.data + kernel.data_free)
+    return _limit(f"{core}.text", text, room, overrides), _limit(
+        f"{core}.data", data, ram, overrides
+    )
+
+
+def stack_use(firmware: Linked, kernel: Linked) -> int:
+    return _total(_deepest(firmware, kernel))
+
+
+def _deepest(firmware: Linked, kernel: Linked) -> tuple[Term, ...]:
+    assert firmware.stack, "ttc.size.stack has not measured this binary"
+    return max(kernel.stack, firmware.stack, key=_total)
+
+
+def _stack_limit(
+    chip: Chip, core: str, firmware: Linked, kernel: Linked, overrides: Mapping[str, int]
+) -> Limit:
+    """Data that takes the stack's own share is over its limit already, and is not blamed twice."""
+    memory = chip.cores[core]
+    left = 0 if chip.fixed_stack else memory.data.end - max(firmware.data_end, kernel.data_end)
+    return _limit(f"{core}.stack", _deepest(firmware, kernel), max(memory.stack, left), overrides)
+
+
+def _program_limit(
+    chip: Chip, kernels: Mapping[str, Linked], interface: Interface, overrides: Mapping[str, int]
+) -> Limit:
+    sizes = {"run-time arguments": interface.argument_bytes}
+    if not chip.shared_regions:
+        sizes |= {core: kernel.image for core, kernel in kernels.items()}
+    terms = [Term(label, size + -size % L1_ALIGNMENT) for label, size in sizes.items()]
+    return _limit("program", terms, chip.config.size, overrides)
+
+
+def _l1(chip: Chip, interface: Interface, overrides: Mapping[str, int]) -> Limit:
+    terms = [Term(buffer.name, buffer.size) for buffer in interface.buffers]
+    end = max((b.address + b.size for b in interface.buffers), default=chip.unreserved.start)
+    terms.append(Term("alignment", end - chip.unreserved.start - _total(terms)))
+    return _limit("l1", terms, chip.unreserved.size, overrides)
+
+
+def _limit(name: str, terms: Iterable[Term], capacity: int, overrides: Mapping[str, int]) -> Limit:
+    capacity = max(capacity, 0)
+    parts = tuple(term for term in terms if term.bytes or name.endswith(".stack"))
+    return Limit(name, _total(parts), overrides.get(name, capacity), capacity, parts)
+
+
+def _total(terms: Iterable[Term]) -> int:
+    return sum(term.bytes for term in terms)

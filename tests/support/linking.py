@@ -1,0 +1,124 @@
+"""Small inputs for the linker, and Debian's RISC-V binutils to judge its output."""
+
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from ttc.link.linker import arrange, write
+from ttc.link.script_parser import parse_script
+from ttc.link.unit import PLACEHOLDERS_PER_WIDTH, Unit
+
+PREFIX = "riscv64-unknown-elf-"
+needs_binutils = pytest.mark.skipif(
+    not shutil.which(PREFIX + "ld"), reason="needs binutils-riscv64-unknown-elf"
+)
+needs_qemu = pytest.mark.skipif(not shutil.which("qemu-riscv32"), reason="needs qemu-user")
+
+FLAT = """
+ENTRY(_start)
+SECTIONS {
+  . = 0x10000;
+  .text : { *(.text.start) *(.text .text.*) }
+  . = 0x40000;
+  .data : { *(.rodata .rodata.* .data .data.* .sdata .sdata.*) }
+  .bss : { *(.bss .bss.* .sbss .sbss.*) }
+}
+"""
+
+
+def binutil(name, *arguments):
+    """Its output. A warning fails the test."""
+    done = subprocess.run([PREFIX + name, *map(str, arguments)], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
+
+
+def gnu_assemble(folder, text, name="input"):
+    source, output = folder / f"{name}.s", folder / f"{name}.o"
+    source.write_text(text + "\n")
+    binutil("as", "-march=rv32im", "-mabi=ilp32", "-mno-relax", source, "-o", output)
+    return output
+
+
+def gnu_link(folder, objects, script, defined=None):
+    (folder / "script.ld").write_text(script)
+    symbols = [f"--defsym={name}={value}" for name, value in (defined or {}).items()]
+    options = ["-m", "elf32lriscv", "--no-relax", "--gc-sections", "--no-warn-rwx-segments"]
+    binutil(
+        "ld", *options, *symbols, "-T", folder / "script.ld", *objects, "-o", folder / "gnu.elf"
+    )
+    return folder / "gnu.elf"
+
+
+def link(objects, script=FLAT, defined=None):
+    return write(arrange(objects, parse_script(script, "test.ld"), defined or {}), "test", {})
+
+
+def saved(folder, data, name="ours.elf"):
+    path = folder / name
+    path.write_bytes(data)
+    path.chmod(0o755)
+    return path
+
+
+def placed_sections(path):
+    """Size, address and (if it has contents) load address of each allocated section."""
+    rows = re.findall(
+        r"\d+ (\S+) +(\w{8})  (\w{8})  (\w{8}).*ALLOC(, LOAD)?", binutil("objdump", "-hw", path)
+    )
+    return {
+        name: (int(size, 16), int(address, 16), int(load, 16) if loaded else None)
+        for name, size, address, load, loaded in rows
+        if int(size, 16)
+    }
+
+
+def symbol_values(path):
+    rows = (line.split() for line in binutil("nm", "--defined-only", path).splitlines())
+    return {name: int(value, 16) for value, _, name in rows}
+
+
+def section_bytes(path, name):
+    binutil("objcopy", "-O", "binary", "-j", name, path, path.with_suffix(".bin"))
+    return path.with_suffix(".bin").read_bytes()
+
+
+def placeholder(index, value="0"):
+    """The line of IR that stands for placeholder `index`."""
+    bank, below = divmod(index, PLACEHOLDERS_PER_WIDTH)
+    return f"store volatile i{32 >> bank} {value}, ptr inttoptr (i32 {-1 - below} to ptr), align 4"
+
+
+def compile_unit(ir, placeholders=(), origins=(), features="+m,+relax", expected=()):
+    """A unit from hand-written IR, in which `; at N` ends a line that has origin N."""
+    import llvmlite.binding as llvm
+
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    nodes = [
+        "distinct !DICompileUnit(language: DW_LANG_C, file: !1, emissionKind: LineTablesOnly)",
+        '!DIFile(filename: "origins", directory: "")',
+        '!{i32 2, !"Debug Info Version", i32 3}',
+        '!{i32 2, !"Dwarf Version", i32 4}',
+        "!DISubroutineType(types: !{})",
+    ]
+    lines, scope = [], 0
+    for line in ir.splitlines():
+        if line.startswith("define"):
+            scope = len(nodes)
+            nodes.append("distinct !DISubprogram(unit: !0, type: !4, spFlags: DISPFlagDefinition)")
+            line = line.replace("{", f"nounwind !dbg !{scope} {{")
+        elif "; at " in line:
+            line, _, number = line.partition("; at ")
+            line += f", !dbg !{len(nodes)}"
+            nodes.append(f"!DILocation(line: {number}, scope: !{scope})")
+        lines.append(line)
+    lines += ["!llvm.dbg.cu = !{!0}", "!llvm.module.flags = !{!2, !3}"]
+    lines += [f"!{number} = {node}" for number, node in enumerate(nodes)]
+    machine = llvm.Target.from_triple("riscv32-unknown-elf").create_target_machine(
+        cpu="generic-rv32", features=features, abiname="ilp32", reloc="static", codemodel="small"
+    )
+    module = llvm.parse_assembly("\n".join(lines))
+    return Unit(machine.emit_object(module), tuple(placeholders), tuple(origins), tuple(expected))
