@@ -1,0 +1,156 @@
+"""Size reports in a terminal."""
+
+import argparse
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any
+
+from ttc.cli.terminal import Terminal, counted
+from ttc.size.build import Sheet, fullness
+from ttc.size.files import line_text, source_lines
+from ttc.size.limits import Limit
+from ttc.size.views import Change, view
+
+_LIMITS_SHOWN = 4
+
+
+def print_sheet(terminal: Terminal, sheet: Sheet, by: str, top: int) -> None:
+    chip = f" on {sheet.arch}" if sheet.arch else ""
+    terminal.print(f"{terminal.paint(sheet.label, 'bold')}{chip}: {sheet.total:,} bytes by {by}")
+    rows, excerpt = view(sheet.entries, by), _excerpts([sheet] if by == "line" else [])
+    heaviest = max((row.bytes for row in rows), default=0)
+    table: list[Sequence[Any]] = []
+    for core in dict.fromkeys(entry.core for entry in sheet.entries):
+        mine = [row for row in rows if row.core == core]
+        shown = mine[:top] if 0 < top < len(mine) - 1 else mine
+        size = sum(row.bytes for row in mine)
+        if by != "core":
+            table.append(("",) * 5)
+        table.append(
+            (terminal.paint(core, "bold"), terminal.paint(f"{size:,}", "bold"), "", "", "")
+        )
+        for row in shown:
+            bar = terminal.paint(_bar(terminal, row.bytes / heaviest), "cyan")
+            remark = (
+                f"from {', '.join(row.callers)}" if row.callers else excerpt(row.file, row.line)
+            )
+            copies = f" ({row.copies} copies)" if row.copies > 1 else ""
+            table.append(("", row.bytes, bar, row.label + copies, remark))
+        if rest := mine[len(shown) :]:
+            more = terminal.paint(f"{len(rest):,} more rows", "dim")
+            table.append(("", sum(row.bytes for row in rest), "", more, ""))
+    _print_fitted(terminal, table, keep_end=by == "inline")
+    if by == "zone" and sheet.zone_prices:
+        terminal.print()
+        _print_prices(terminal, sheet)
+    _print_limits(terminal, sheet.tightest)
+    terminal.print()
+
+
+def _print_prices(terminal: Terminal, sheet: Sheet) -> None:
+    cores = list(dict.fromkeys(core for core, _ in sheet.zone_prices))
+    zones = dict.fromkeys(zone for _, zone in sheet.zone_prices)
+    rows = [(zone, *(sheet.zone_prices.get((core, zone), "") for core in cores)) for zone in zones]
+    terminal.table(("price when on", *cores), rows)
+
+
+def _print_limits(terminal: Terminal, tightest: list[Limit]) -> None:
+    shown = [x for rank, x in enumerate(tightest) if rank < _LIMITS_SHOWN or x.free < 0]
+    if shown:
+        terminal.print()
+        rows = [
+            (x.name, terminal.bar(x.used, x.limit), x.used, x.limit, _free(terminal, x))
+            for x in shown
+        ]
+        terminal.table(("fullest limits", "", "used", "limit", "free"), rows, right={4})
+
+
+def print_builds(terminal: Terminal, sheets: list[Sheet]) -> None:
+    cores = list(dict.fromkeys(entry.core for sheet in sheets for entry in sheet.entries))
+    rows = []
+    for sheet in sorted(sheets, key=lambda sheet: -max(map(fullness, sheet.limits), default=0)):
+        sizes = [sum(e.size for e in sheet.entries if e.core == core) or "" for core in cores]
+        fullest = [(x.name, _free(terminal, x)) for x in sheet.tightest[:1]] or [("", "")]
+        rows.append((sheet.label, *sizes, sheet.total, *fullest[0]))
+    terminal.table(
+        ("build", *cores, "total", "fullest limit", "free"), rows, right={len(cores) + 3}
+    )
+    total = sum(sheet.total for sheet in sheets)
+    terminal.print(f"\n{counted(len(sheets), 'build')}, {total:,} bytes")
+
+
+def print_changes(
+    terminal: Terminal, sheets: list[Sheet], changes: list[Change], args: argparse.Namespace
+) -> None:
+    name = terminal.paint(sheets[0].label if len(sheets) == 1 else args.target, "bold")
+    growth = sum(change.delta for change in changes)
+    terminal.print(f"{name} against {terminal.paint(args.diff, 'bold')}: {growth:+,} bytes")
+    groups: dict[str, list[Change]] = {}
+    for change in changes:
+        groups.setdefault(f"{change.build} {change.core}".strip(), []).append(change)
+    excerpt = _excerpts(sheets if args.by in (None, "line") else [])
+    table: list[Sequence[Any]] = []
+    for title, group in sorted(groups.items(), key=lambda item: -sum(c.delta for c in item[1])):
+        group.sort(key=lambda change: -abs(change.delta))
+        shown = group[: args.top] if 0 < args.top < len(group) - 1 else group
+        total = _signed(terminal, sum(change.delta for change in group))
+        table += [("",) * 5, (terminal.paint(title, "bold"), total, "", "", "")]
+        for change in shown:
+            sizes, code = f"{change.old:,} -> {change.new:,}", excerpt(change.file, change.line)
+            table.append(("", _signed(terminal, change.delta), sizes, change.label, code))
+        if rest := group[len(shown) :]:
+            more = terminal.paint(f"{len(rest):,} more rows", "dim")
+            table.append(("", _signed(terminal, sum(c.delta for c in rest)), "", more, ""))
+    _print_fitted(terminal, table, keep_end=args.by == "inline")
+    if len(sheets) == 1:
+        _print_limits(terminal, sheets[0].tightest)
+
+
+def _print_fitted(terminal: Terminal, table: list[Sequence[Any]], keep_end: bool) -> None:
+    """Rows that end in a label and a remark. The remark gives way first, then the label."""
+    widths = (
+        [max(_width(row[column]) for row in table) for column in range(4)] if table else [0] * 4
+    )
+    room = max(terminal.width - sum(widths[:3]) - 7, 24)
+    left = room - min(widths[3], room) - 2
+    fitted = [
+        (*start, _clip(label, room, keep_end), terminal.paint(_clip(remark, left), "dim"))
+        for *start, label, remark in table
+    ]
+    terminal.table((), fitted, right={1})
+
+
+def _width(cell: object) -> int:
+    return getattr(cell, "columns", len(f"{cell:,}" if isinstance(cell, int) else str(cell)))
+
+
+def _clip(text: str, width: int, keep_end: bool = False) -> str:
+    if _width(text) <= width:
+        return text
+    if width < 12:
+        return ""
+    start = (width - 3) // 3 if keep_end else width - 3
+    return f"{text[:start]}...{text[len(text) - (width - 3 - start) :]}"
+
+
+def _excerpts(sheets: list[Sheet]) -> Callable[[str, int], str]:
+    @cache
+    def lines(file: str) -> list[str]:
+        return next(filter(None, (source_lines(sheet.read, file) for sheet in sheets)), [])
+
+    return lambda file, line: " ".join(line_text(lines(file), line).split()) if line else ""
+
+
+def _bar(terminal: Terminal, share: float) -> str:
+    eighths = max(1, round(share * 64))
+    if not terminal.unicode:
+        return "#" * round(eighths / 8)
+    return "█" * (eighths // 8) + " ▏▎▍▌▋▊▉"[eighths % 8].strip()
+
+
+def _signed(terminal: Terminal, delta: int) -> str:
+    return terminal.paint(f"{delta:+,}", "red" if delta > 0 else "green")
+
+
+def _free(terminal: Terminal, limit: Limit) -> str:
+    return f"{limit.free:,}" if limit.free >= 0 else terminal.paint(f"{-limit.free:,} over", "red")

@@ -1,0 +1,143 @@
+"""The TARGET of `ttc size` and `ttc disasm`: a kernel file, an ELF, a cache key or a folder."""
+
+import argparse
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from ttc.cache.keys import package_folder
+from ttc.cli.options import build_from, options_from
+from ttc.diagnostics import Diagnostic, Error, Span, suggest
+from ttc.link.unit import LIBRARY_PREFIX
+from ttc.pipeline.result import Variant, label
+from ttc.size import metal
+from ttc.size.binary import MAGIC, Binary, parse_binary, read_binary
+from ttc.size.build import Build
+from ttc.size.files import Reader, read_source
+from ttc.size.limits import Limit
+
+HELP = "FILE[::KERNEL], a module, an ELF, a folder of ELFs, a cache key or a tt-metal cache folder"
+
+
+def builds_of(target: str, args: argparse.Namespace) -> Iterator[Build]:
+    """The target's builds one at a time, each with only the core that `args.core` names."""
+    cores: dict[str, None] = {}
+    for build in _builds(target, args):
+        cores |= dict.fromkeys(binary.core for binary in build.binaries)
+        if args.core:
+            binaries = tuple(binary for binary in build.binaries if binary.core == args.core)
+            limits = tuple(x for x in build.limits if x.name.startswith(f"{args.core}."))
+            build = build._replace(binaries=binaries, limits=limits)
+        if build.binaries or build.warnings:
+            yield build
+    if args.core and args.core not in cores:
+        help = suggest(args.core, cores) or f"it has {', '.join(cores) or 'none'}"
+        raise Error(Diagnostic("E0505", f"`{target}` has no core `{args.core}`", help=help))
+
+
+def _builds(target: str, args: argparse.Namespace) -> Iterable[Build]:
+    overrides = options_from(args).limits
+    if os.path.isdir(target):
+        return _in_folder(Path(target), overrides)
+    if os.path.isfile(target) and _is_binary(target):
+        return [_of_files(target, [read_binary(target)], overrides)]
+    if re.fullmatch("[0-9a-fA-F]{4,64}", target) and not os.path.exists(target):
+        return [_in_cache(target, overrides)]
+    if target.endswith(".elf"):
+        raise Error(Diagnostic("E0501", f"there is no file `{target}`", Span(target)))
+    result = build_from(args, [target])
+    for problem in result.problems:
+        if problem.severity == "error":
+            raise Error(problem)
+    return [_of_variant(variant, args.firmware) for variant in result.variants]
+
+
+def _is_binary(path: str) -> bool:
+    if path.endswith((".elf", ".o", ".so", ".hex", ".bin")):
+        return True
+    with open(path, "rb") as file:
+        return file.read(len(MAGIC)) == MAGIC
+
+
+def _of_variant(variant: Variant, with_firmware: bool) -> Build:
+    images = [*variant.cores.values(), *(variant.firmware.values() if with_firmware else ())]
+    binaries = tuple(parse_binary(image.binary, image.elf or "") for image in images)
+    read = _reader(os.path.dirname(variant.target.path), variant.sources)
+    return Build(variant.kernel, variant.label, binaries, variant.limits, read)
+
+
+def _in_cache(key: str, overrides: Mapping[str, int]) -> Build:
+    from ttc.cache.entries import find
+    from ttc.cache.store import Store
+
+    entry = find(Store.default(), key)
+    kernel, file, _, consts, *_ = entry.summary
+    binaries = tuple(read_binary(path) for path in entry.elfs.values())
+    limits = [Limit(name, used, most) for name, (used, most) in entry.summary.limits.items()]
+    read = _reader(os.path.dirname(file), {})
+    return Build(kernel, label(kernel, consts), binaries, _override(limits, overrides), read)
+
+
+def _in_folder(root: Path, overrides: Mapping[str, int]) -> Iterator[Build]:
+    found = metal.scan(root)
+    for build in found:
+        yield _of_metal(build, overrides)
+    if found:
+        return
+    # What `ttc build -o` wrote, or one core's folder of a tt-metal cache.
+    folders: dict[Path, list[Path]] = {}
+    for path in sorted(root.rglob("*.elf")):
+        if path.stem in metal.CORE_FOLDERS:
+            folders.setdefault(path.parent, []).append(path)
+    if not folders:
+        help = "name a kernel file, an ELF, or a folder that tt-metal or `ttc build -o` wrote"
+        raise Error(Diagnostic("E0501", f"`{root}` holds no builds", Span(str(root)), help))
+    for folder, paths in folders.items():
+        yield _of_files(str(folder), [read_binary(path) for path in paths], overrides)
+
+
+def _of_metal(build: metal.MetalBuild, overrides: Mapping[str, int]) -> Build:
+    """One bad build, as a killed compiler leaves it, does not hide the rest of a cache."""
+    binaries, warnings = [], []
+    for path in build.elfs.values():
+        try:
+            binaries.append(read_binary(path))
+        except Error as error:
+            warnings.append(error.diagnostic._replace(severity="warning"))
+    if build.unfinished or not build.elfs:
+        message = f"{build.label} has no ELF for {', '.join(build.unfinished) or 'any core'}"
+        help = "its build failed or was interrupted: see the log in that folder"
+        warnings.append(
+            Diagnostic("E0507", message, Span(str(build.folder)), help, severity="warning")
+        )
+    found = _of_files(build.label, binaries, overrides)
+    return found._replace(name=build.name, warnings=tuple(warnings))
+
+
+def _of_files(name: str, binaries: list[Binary], overrides: Mapping[str, int]) -> Build:
+    limits: list[Limit] = []
+    for binary in binaries:
+        limits += binary.limits
+        if not binary.limits:  # as in 2024, when the linker checked: --limit can state them
+            used = {binary.text_limit_name: binary.text, f"{binary.core}.data": binary.data}
+            limits += [Limit(x, used[x], overrides[x]) for x in used if x in overrides]
+    kernels = [binary.notes.kernel for binary in binaries if binary.notes and binary.notes.kernel]
+    kernel = kernels[0] if kernels else name
+    return Build(kernel, name, tuple(binaries), _override(limits, overrides), _reader("", {}))
+
+
+def _override(limits: list[Limit], overrides: Mapping[str, int]) -> tuple[Limit, ...]:
+    return tuple(limit._replace(limit=overrides.get(limit.name, limit.limit)) for limit in limits)
+
+
+def _reader(folder: str, paths: Mapping[str, str]) -> Reader:
+    """ttc's ELFs name a file relative to the kernel's, or as part of the installed library."""
+
+    def read(file: str) -> str | None:
+        if file.startswith(LIBRARY_PREFIX):
+            inside = file.removeprefix(LIBRARY_PREFIX)
+            return read_source(os.path.join(package_folder("firmware"), inside))
+        return read_source(paths.get(file) or os.path.join(folder, file))
+
+    return read

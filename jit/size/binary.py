@@ -1,0 +1,222 @@
+"""A linked Tensix ELF, from ttc or from tt-metal: what it loads, and what it may load."""
+
+import io
+import re
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from elftools.elf.constants import SH_FLAGS
+from elftools.elf.elffile import ELFFile
+from elftools.elf.sections import SymbolTableSection
+
+from ttc.chips.chip import L1_ALIGNMENT
+from ttc.diagnostics import Diagnostic, Error, Span
+from ttc.link.reader import parse_notes
+from ttc.link.unit import NOTES_SECTION, Notes
+from ttc.size.limits import Limit
+from ttc.size.metal import CORE_FOLDERS
+
+MAGIC = b"\x7fELF"
+MAX_FILE_BYTES = 64 << 20  # all of L1 is 1.5 MB; the rest of a real file is debug information
+_FAMILIES = {
+    b"wh": "wormhole",
+    b"wormhole": "wormhole",
+    b"bh": "blackhole",
+    b"blackhole": "blackhole",
+}
+
+
+class Symbol(NamedTuple):
+    name: str
+    address: int
+    size: int  # 0 for a label
+
+
+class Section(NamedTuple):
+    """A section that takes memory on the device."""
+
+    name: str
+    address: int
+    size: int
+    executable: bool
+    contents: bytes  # empty if it is only zeroed
+    symbols: tuple[Symbol, ...]
+
+    @property
+    def end(self) -> int:
+        return self.address + self.size
+
+    def word(self, address: int) -> int:
+        offset = address - self.address
+        return int.from_bytes(self.contents[offset : offset + 4], "little")
+
+
+class Binary(NamedTuple):
+    path: str
+    core: str
+    arch: str | None  # None if the file does not say
+    firmware: bool
+    sections: tuple[Section, ...]
+    limits: tuple[Limit, ...]  # those that the file itself states
+    notes: Notes | None  # only ttc writes these
+    elf: bytes
+
+    @property
+    def text(self) -> int:
+        return sum(section.size for section in self.sections if section.executable)
+
+    @property
+    def data(self) -> int:
+        return sum(section.size for section in self.sections if not section.executable)
+
+    @property
+    def loaded(self) -> int:
+        """Its share of the kernel config buffer: text and initialised data, aligned."""
+        stored = sum(len(section.contents) for section in self.sections)
+        return stored + -stored % L1_ALIGNMENT
+
+    @property
+    def text_limit_name(self) -> str:
+        return f"{self.core}.{'firmware' if self.firmware else 'text'}"
+
+
+def read_binary(path: str | Path) -> Binary:
+    try:
+        with open(path, "rb") as file:
+            elf = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise _refusal("E0501", f"cannot read this file: {error.strerror}", str(path)) from None
+    if len(elf) > MAX_FILE_BYTES:
+        raise _refusal("E0503", f"over {MAX_FILE_BYTES >> 20} MB, so not a Tensix ELF", str(path))
+    return parse_binary(elf, str(path))
+
+
+def parse_binary(elf: bytes, path: str = "") -> Binary:
+    """`path` is for messages, and names the core of an ELF that does not name it itself."""
+    if not elf.startswith(MAGIC):
+        problem = "this is not an ELF file" if elf else "this file is empty"
+        raise _refusal("E0502", problem, path, "build it again")
+    try:
+        return _parse(ELFFile(io.BytesIO(elf)), elf, path)
+    except Error:
+        raise
+    except Exception as error:  # pyelftools reports damage with exceptions of every kind
+        problem = f"this ELF is truncated or damaged ({str(error)[:100] or type(error).__name__})"
+        raise _refusal("E0502", problem, path, "build or copy it again") from None
+
+
+def _parse(file: ELFFile, elf: bytes, path: str) -> Binary:
+    _check_header(file, len(elf), path)
+    contents = {
+        section.name: elf[section["sh_offset"] :][: section["sh_size"]]
+        for section in file.iter_sections()
+        if section.name in (NOTES_SECTION, ".segments", ".phdrs", ".debug_str")
+    }
+    sections = tuple(_sections(file, elf) if file.num_sections() else _segments(file, elf))
+    if NOTES_SECTION in contents:
+        notes = parse_notes(contents[NOTES_SECTION])
+        binary = Binary(
+            path, notes.core, notes.arch, notes.kernel is None, sections, (), notes, elf
+        )
+        stated = [(binary.text, notes.limits["text"]), (binary.data, notes.limits["data"])]
+    else:
+        core, arch = _core_from(Path(path)), _arch_from(contents.get(".debug_str", b""))
+        binary = Binary(path, core, arch, _is_firmware(Path(path)), sections, (), None, elf)
+        stated = _metal_limits(file, contents)
+    names = (binary.text_limit_name, f"{binary.core}.data")
+    limits = tuple(
+        Limit(name, used, int(most)) for name, (used, most) in zip(names, stated, strict=False)
+    )
+    return binary._replace(limits=limits)
+
+
+def _check_header(file: ELFFile, length: int, path: str) -> None:
+    if (file["e_machine"], file.elfclass, file.little_endian) != ("EM_RISCV", 32, True):
+        machine = f"{file.elfclass}-bit {file.get_machine_arch()}"
+        raise _refusal("E0503", f"this ELF is for {machine}; a Tensix core is 32-bit RISC-V", path)
+    if file["e_type"] != "ET_EXEC":
+        problem = "this ELF is not a linked program"
+        raise _refusal("E0503", problem, path, "give the linked file, such as trisc1/trisc1.elf")
+    needed = file["e_shoff"] + file["e_shnum"] * file["e_shentsize"]
+    if needed > length:
+        raise ValueError(f"it has {length} bytes of at least {needed}")
+
+
+def _sections(file: ELFFile, elf: bytes) -> Iterator[Section]:
+    symbols = _symbols(file)
+    for index, section in enumerate(file.iter_sections()):
+        flags, size = section["sh_flags"], section["sh_size"]
+        if flags & SH_FLAGS.SHF_ALLOC and size:
+            stored = section["sh_type"] != "SHT_NOBITS"
+            contents = _cut(elf, section["sh_offset"], size) if stored else b""
+            executable = stored and bool(flags & SH_FLAGS.SHF_EXECINSTR)
+            within = tuple(symbols.get(index, ()))
+            yield Section(section.name, section["sh_addr"], size, executable, contents, within)
+
+
+def _segments(file: ELFFile, elf: bytes) -> Iterator[Section]:
+    """What is left to go by when even the section headers were stripped."""
+    for segment in file.iter_segments("PT_LOAD"):
+        address, stored = segment["p_vaddr"], segment["p_filesz"]
+        executable = bool(segment["p_flags"] & 1)
+        if stored:
+            name, contents = (
+                ".text" if executable else ".data",
+                _cut(elf, segment["p_offset"], stored),
+            )
+            yield Section(name, address, stored, executable, contents, ())
+        if segment["p_memsz"] > stored:
+            yield Section(".bss", address + stored, segment["p_memsz"] - stored, False, b"", ())
+
+
+def _cut(elf: bytes, offset: int, size: int) -> bytes:
+    if offset + size > len(elf):
+        raise ValueError(f"it has {len(elf)} bytes of at least {offset + size}")
+    return elf[offset : offset + size]
+
+
+def _symbols(file: ELFFile) -> dict[int, list[Symbol]]:
+    """The functions, variables and labels of each section, by its index."""
+    found: dict[int, list[Symbol]] = {}
+    table = file.get_section_by_name(".symtab")
+    for symbol in table.iter_symbols() if isinstance(table, SymbolTableSection) else ():
+        named = symbol["st_info"]["type"] in ("STT_FUNC", "STT_OBJECT", "STT_NOTYPE")
+        if named and symbol.name and (symbol["st_size"] or symbol.name[0] not in "$."):
+            entry = Symbol(symbol.name, symbol["st_value"], symbol["st_size"])
+            found.setdefault(symbol["st_shndx"], []).append(entry)
+    return found
+
+
+def _metal_limits(file: ELFFile, contents: dict[str, bytes]) -> list[tuple[int, int]]:
+    """Bytes used and allowed, for text and then data, as tt-metal's loader checks them."""
+    loads = [(load["p_vaddr"], load["p_memsz"]) for load in file.iter_segments("PT_LOAD")]
+    if ".segments" in contents:
+        sizes = dict(loads)
+        regions = struct.iter_unpack("<III", contents[".segments"])
+        return [(sizes.get(start, 0), limit) for start, _, limit in regions]
+    limits = struct.iter_unpack("<I", contents.get(".phdrs", b""))
+    return [(size, limit) for (_, size), (limit,) in zip(loads, limits, strict=False)]
+
+
+def _core_from(path: Path) -> str:
+    stem = path.name.split(".")[0].removesuffix("_weakened")
+    return (
+        path.parent.name if stem not in CORE_FOLDERS and path.parent.name in CORE_FOLDERS else stem
+    )
+
+
+def _is_firmware(path: Path) -> bool:
+    above = [folder.name for folder in path.absolute().parents][:4]
+    return above[3:] != ["kernels"] and not {"firmware", "pre-compiled"}.isdisjoint(above[1:3])
+
+
+def _arch_from(debug_strings: bytes) -> str | None:
+    """GCC records its command line beside the debug information."""
+    flag = re.search(rb" -m(?:cpu=tt-)?(wh|bh|wormhole|blackhole)\b", debug_strings)
+    return _FAMILIES[flag[1]] if flag else None
+
+
+def _refusal(code: str, message: str, path: str, help: str | None = None) -> Error:
+    return Error(Diagnostic(code, message, Span(path) if path else None, help))

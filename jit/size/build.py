@@ -1,0 +1,96 @@
+"""One build as a report sees it: binaries from anywhere, with their limits and their sources."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from ttc.diagnostics import Diagnostic, Span
+from ttc.size.binary import Binary
+from ttc.size.conventions import Kind
+from ttc.size.files import Reader, read_source
+from ttc.size.ledger import Entry, account
+from ttc.size.limits import Limit
+from ttc.size.sources import SourceMap
+
+
+class Build(NamedTuple):
+    name: str  # of the kernel; its variants share it
+    label: str  # of this variant
+    binaries: tuple[Binary, ...]
+    limits: tuple[Limit, ...]
+    read: Reader = read_source
+    warnings: tuple[Diagnostic, ...] = ()
+
+
+class Sheet(NamedTuple):
+    """A build's ledger. It holds no ELF, so that a report can hold thousands."""
+
+    name: str
+    label: str
+    arch: str | None
+    entries: tuple[Entry, ...]
+    limits: tuple[Limit, ...]
+    zone_prices: Mapping[tuple[str, str], int]  # (core, zone) -> bytes when on
+    read: Reader
+    warnings: tuple[Diagnostic, ...]
+
+    @property
+    def total(self) -> int:
+        return sum(entry.size for entry in self.entries)
+
+    @property
+    def tightest(self) -> list[Limit]:
+        """The limits, fullest first."""
+        return sorted(self.limits, key=lambda limit: (limit.free >= 0, -fullness(limit)))
+
+
+def fullness(limit: Limit) -> float:
+    return limit.used / max(limit.limit, 1)
+
+
+def measure(build: Build, *, sections_only: bool = False) -> Sheet:
+    """`sections_only` skips the debug information, which takes nearly all of the time."""
+    entries: list[Entry] = []
+    problems: dict[str, Binary] = {}
+    for binary in build.binaries:
+        if sections_only:
+            entries += _sections(binary)
+            continue
+        sources = SourceMap(binary)
+        entries += account(binary, sources)
+        if sources.problem:
+            problems.setdefault(sources.problem, binary)
+    prices = {
+        (binary.core, zone): price
+        for binary in build.binaries
+        for zone, price in (binary.notes.zones.items() if binary.notes else ())
+    }
+    arch = next((binary.arch for binary in build.binaries if binary.arch), None)
+    warnings = (*build.warnings, *(_coarser(*problem) for problem in problems.items()))
+    named = tuple(entry._replace(build=build.label) for entry in entries)
+    return Sheet(build.name, build.label, arch, named, build.limits, prices, build.read, warnings)
+
+
+def largest_variants(sheets: Iterable[Sheet]) -> dict[tuple[str, str], tuple[Sheet, list[Entry]]]:
+    """For each kernel name and core, the variant with the most bytes there, and those bytes."""
+    largest: dict[tuple[str, str], tuple[int, Sheet, list[Entry]]] = {}
+    for sheet in sheets:
+        for core in dict.fromkeys(entry.core for entry in sheet.entries):
+            entries = [entry for entry in sheet.entries if entry.core == core]
+            size = sum(entry.size for entry in entries)
+            if size > largest.get((sheet.name, core), (-1,))[0]:
+                largest[sheet.name, core] = (size, sheet, entries)
+    return {key: (sheet, entries) for key, (_, sheet, entries) in largest.items()}
+
+
+def _sections(binary: Binary) -> Iterator[Entry]:
+    for section in binary.sections:
+        name, kind = section.name, Kind.KERNEL if section.executable else Kind.DATA
+        yield Entry(binary.core, name, section.address, section.size, kind, row=name)
+
+
+def _coarser(problem: str, binary: Binary) -> Diagnostic:
+    unit = "symbols" if any(section.symbols for section in binary.sections) else "sections"
+    help = None if binary.notes else "tt-metal keeps source lines with TT_METAL_RISCV_DEBUG_INFO=1"
+    message = f"bytes of {binary.core} are charged to {unit}: {problem}"
+    span = Span(binary.path) if binary.path else None
+    return Diagnostic("E0507", message, span, help, severity="warning")

@@ -1,0 +1,70 @@
+"""How to read a toolchain's frames: whose code each is, and what it is for."""
+
+import re
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+from ttc.link.unit import ASSERT_FRAME, LIBRARY_PREFIX, PRINT_FRAME, SET_UP_FRAME, Frame
+from ttc.size.binary import Binary
+
+
+class Kind(StrEnum):
+    KERNEL = "kernel"
+    LIBRARY = "library"
+    SET_UP = "engine set-up"
+    ZONES = "zones"
+    ASSERTS = "asserts"
+    PRINTS = "prints"
+    OUTLINED = "outlined code"
+    DATA = "data"
+    PADDING = "padding"
+    FIRMWARE = "firmware"
+
+
+PURPOSE_FRAMES = {ASSERT_FRAME: Kind.ASSERTS, PRINT_FRAME: Kind.PRINTS, SET_UP_FRAME: Kind.SET_UP}
+
+
+class Conventions(NamedTuple):
+    library: re.Pattern[str]  # found in the names of files that are not the user's
+    purposes: tuple[tuple[re.Pattern[str], Kind], ...] = ()  # found in "file function"
+
+    def is_users(self, frame: Frame) -> bool:
+        return frame.function not in PURPOSE_FRAMES and not self.library.search(frame.file)
+
+    def user_depth(self, chain: Sequence[Frame]) -> int:
+        """How many frames lead down to the innermost line of the user's; 0 if there is none."""
+        depths = range(len(chain), 0, -1)
+        return next((n for n in depths if chain[n - 1].line and self.is_users(chain[n - 1])), 0)
+
+    def purpose(self, frame: Frame) -> Kind | None:
+        if frame.function in PURPOSE_FRAMES or self.is_users(frame):
+            return PURPOSE_FRAMES.get(frame.function)
+        text = f"{frame.file} {frame.function}"
+        return next((kind for pattern, kind in self.purposes if pattern.search(text)), None)
+
+
+_TTC_KERNEL = Conventions(re.compile(f"^{LIBRARY_PREFIX}"))
+_TTC_FIRMWARE = Conventions(re.compile(f"^{LIBRARY_PREFIX}lib/"))
+
+_INSTRUMENTS = (
+    (re.compile(r"/kernel_profiler\w*\.hpp |/profiler/\w+\.hpp "), Kind.ZONES),
+    (re.compile(r"/(dprint|device_print)\w*\.h "), Kind.PRINTS),
+    (re.compile(r"/debug/(assert|sanitize|waypoint|watcher|stack_usage)\w*\.h "), Kind.ASSERTS),
+)
+_SET_UP = re.compile(r" [^(]*(_(un)?init(?![a-z])|\binit_|hw_configure|hw_startup|reconfig)")
+_METAL_KERNEL = Conventions(
+    re.compile(
+        r"tt_metal/(hw|include|third_party|tools|hostdevcommon|api)/|tt[-_]llk|/sfpi/|^/usr/"
+        r"|/chlkc_(list|descriptors)\.h$|<artificial>$"
+    ),
+    (*_INSTRUMENTS, (_SET_UP, Kind.SET_UP)),
+)
+# All of tt-metal's firmware is under hw/, so there the headers are the library.
+_METAL_FIRMWARE = Conventions(re.compile(r"\.h(pp)?$|^/usr/|/sfpi/|<artificial>$"), _INSTRUMENTS)
+
+
+def conventions_of(binary: Binary) -> Conventions:
+    if binary.notes:
+        return _TTC_FIRMWARE if binary.firmware else _TTC_KERNEL
+    return _METAL_FIRMWARE if binary.firmware else _METAL_KERNEL

@@ -1,0 +1,28 @@
+"""C++ names as their authors wrote them."""
+
+import re
+
+# What GCC appends to a copy that it specialised or split.
+_CLONE = re.compile(r"(\.(constprop|isra|part|lto_priv|cold)(\.\d+)?)+$")
+_LONGEST = 2000
+
+
+def demangle(symbol: str) -> str:
+    """`_Z4waitj.part.0` becomes `wait(unsigned int)`. Any other name is left as it is."""
+    name = _CLONE.sub("", symbol)
+    if not name.startswith("_Z") or len(name) > _LONGEST or not name.isascii():
+        return name
+    import pycxxfilt
+
+    return pycxxfilt.demangle(name) or name
+
+
+def short_name(name: str) -> str:
+    """A demangled name without its result type, template arguments and parameters."""
+    if name.startswith("<") or "operator" in name:
+        return name
+    name = name.replace("(anonymous namespace)::", "")
+    while (shorter := re.sub(r"<[^<>]*>|\([^()]*\)", "", name)) != name:
+        name = shorter
+    words = [word for word in name.split() if word not in ("const", "volatile", "&", "&&")]
+    return words[-1] if words else name

@@ -1,0 +1,247 @@
+"""The ledger: every loaded byte of a binary, once, with its owner.
+
+Each section is cut wherever a symbol, a source line or an inlined call begins or ends, and each
+piece becomes one entry. Views only group entries, so they cannot disagree with the ELF.
+"""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from ttc.chips import riscv
+from ttc.link.unit import KERNEL_ENTRY, Frame
+from ttc.size.binary import Binary, Section, Symbol
+from ttc.size.conventions import Kind, conventions_of
+from ttc.size.demangle import demangle, short_name
+from ttc.size.files import place
+from ttc.size.ranges import RangeMap
+from ttc.size.sources import Chain, SourceMap
+from ttc.size.zones import Zones
+
+FRAMES = "frames and spills"
+CONSTANTS = "hoisted constants"
+OUTLINED_CALLS = "calls to outlined code"
+LEFT_OVER = "no source line"
+PADDING = "padding"
+
+_OUTLINED = "OUTLINED_FUNCTION_"
+_WIDEST_ALIGNMENT = 64
+_PURPOSES = (Kind.ZONES, Kind.ASSERTS, Kind.PRINTS, Kind.SET_UP)
+
+
+class Entry(NamedTuple):
+    """Bytes that lie together and have one owner: a source line, or else a named row."""
+
+    core: str
+    section: str
+    address: int
+    size: int
+    kind: Kind
+    symbol: str = ""  # demangled
+    chain: Chain = ()
+    depth: int = 0  # `chain[:depth]` ends in the line that pays
+    row: str = ""  # the name of the row that pays, if no line does
+    zone: str = ""
+    iteration: int = 0  # of the unrolled loops around the line that pays
+    callers: tuple[str, ...] = ()  # of shared and outlined code
+    build: str = ""  # which kernel or variant, where a report holds several
+
+    @property
+    def owner(self) -> Frame | None:
+        return self.chain[self.depth - 1] if self.depth else None
+
+
+class _Piece(NamedTuple):
+    section: Section
+    start: int
+    end: int
+    symbol: Symbol | None
+    chain: Chain
+
+
+def ledger(*binaries: Binary) -> tuple[Entry, ...]:
+    return tuple(entry for binary in binaries for entry in account(binary, SourceMap(binary)))
+
+
+def account(binary: Binary, sources: SourceMap) -> list[Entry]:
+    """One binary's entries, in the order of their addresses within each section."""
+    return _Accountant(binary, sources).entries()
+
+
+class _Accountant:
+    def __init__(self, binary: Binary, sources: SourceMap) -> None:
+        self.binary = binary
+        self.sources = sources
+        self.conventions = conventions_of(binary)
+        self.marks = {mark.address: mark for mark in binary.notes.marks} if binary.notes else {}
+        self.pieces = [piece for section in binary.sections for piece in self.cut(section)]
+        self.zones = Zones(binary, {piece.chain for piece in self.pieces})
+        self.functions = {
+            piece.start: piece.symbol
+            for piece in self.pieces
+            if piece.section.executable and piece.symbol and piece.symbol.address == piece.start
+        }
+        self.calls: dict[Symbol | None, list[_Piece]] = {}
+        for piece in self.pieces:
+            for callee in self.callees(piece):
+                self.calls.setdefault(callee, []).append(piece)
+        self.users_functions = {
+            piece.symbol for piece in self.pieces if self.conventions.user_depth(piece.chain)
+        }
+        self.purposes: dict[Symbol | None, Kind | None] = {}
+        self.callers = {symbol: self.name_callers(calls) for symbol, calls in self.calls.items()}
+
+    def entries(self) -> list[Entry]:
+        return [self.entry(piece) for piece in self.pieces]
+
+    def cut(self, section: Section) -> Iterator[_Piece]:
+        symbols = _symbol_map(section)
+        start, end = section.address, section.end
+        edges = {start, end, *symbols.edges(start, end), *self.sources.edges(start, end)}
+        if self.binary.notes and section.executable:  # marks and named rows go by instruction
+            edges.update(range(start, end, 4))
+        for low, high in pairwise(sorted(edges)):
+            yield _Piece(section, low, high, symbols[low], self.sources.chain(low))
+
+    def callees(self, piece: _Piece) -> Iterator[Symbol]:
+        for address in range(piece.start, piece.end, 4) if piece.section.executable else ():
+            callee = self.functions.get(_jump_target(piece.section, address))
+            if callee and callee != piece.symbol:
+                yield callee
+
+    def name_callers(self, calls: list[_Piece]) -> tuple[str, ...]:
+        names = {}
+        for call in calls:
+            if frame := self.sources.user_frame(call.start):
+                names[frame.file, frame.line] = place(frame.file, frame.line)
+            else:
+                name = (call.chain and call.chain[0].function) or _name_of(call.symbol)
+                names[name, 0] = name
+        return tuple(names[key] for key in sorted(names))
+
+    def entry(self, piece: _Piece) -> Entry:
+        section, start, end, symbol, chain = piece
+        kind = Kind.FIRMWARE if self.binary.firmware else self.kind(piece)
+        name = _name_of(symbol)
+        entry = Entry(self.binary.core, section.name, start, end - start, kind, name, chain)
+        if symbol is None and not chain:
+            if _is_padding(piece):
+                return entry._replace(kind=Kind.PADDING, row=PADDING)
+            return entry._replace(row=f"{section.name} with no symbol")
+        depth = self.conventions.user_depth(chain)
+        if not section.executable:
+            return entry._replace(depth=len(chain), row="" if chain else name)
+        # ttc has no use for columns, and numbers the iterations of `unroll` in their place.
+        iteration = chain[depth - 1].column if depth and self.binary.notes else 0
+        entry = entry._replace(zone=self.zones.around(chain), iteration=iteration)
+        if mark := self.marks.get(start):
+            if mark.routine.startswith(("begin", "end")):
+                entry = entry._replace(zone=mark.label)
+            if mark.line and not (depth and chain[depth - 1][1:3] == (mark.file, mark.line)):
+                # LLVM merged or outlined the mark, or it ends a zone: the notes know its line.
+                outer = chain[: max(depth - 1, 0)]
+                inner = chain[len(outer)] if chain else Frame(name, "", 0, 0)
+                here = inner._replace(file=mark.file, line=mark.line)
+                return entry._replace(chain=(*outer, here), depth=len(outer) + 1)
+        if name.startswith(_OUTLINED):
+            return entry._replace(row=name, callers=self.callers.get(symbol, ()))
+        if depth:
+            return entry._replace(depth=depth)
+        if chain and self.is_shared(symbol):
+            row = f"shared: {short_name(chain[0].function or name)}"
+            return entry._replace(row=row, callers=self.callers.get(symbol, ()))
+        if self.binary.notes and not self.sources.problem:
+            return entry._replace(row=self.row_without_line(piece))
+        if chain and chain[0].line:
+            return entry._replace(depth=1)
+        return entry._replace(row=name or LEFT_OVER)
+
+    def is_shared(self, symbol: Symbol | None) -> bool:
+        """Whether this is a function of the library that was not inlined."""
+        return symbol in self.calls and symbol not in self.users_functions
+
+    def kind(self, piece: _Piece) -> Kind:
+        if not piece.section.executable:
+            return Kind.DATA
+        if mark := self.marks.get(piece.start):
+            return Kind.ZONES if mark.routine.startswith(("begin", "end")) else Kind.ASSERTS
+        if purpose := self.purpose(piece):
+            return purpose
+        if _name_of(piece.symbol).startswith(_OUTLINED):
+            return Kind.OUTLINED
+        if piece.chain and not self.conventions.is_users(piece.chain[-1]):
+            return Kind.LIBRARY
+        return Kind.KERNEL
+
+    def purpose(self, piece: _Piece) -> Kind | None:
+        """What the code is for, by its frames or, if they all agree, by its function's callers."""
+        stated = {self.conventions.purpose(frame) for frame in piece.chain}
+        if own := next((kind for kind in _PURPOSES if kind in stated), None):
+            return own
+        if piece.symbol not in self.purposes:
+            self.purposes[piece.symbol] = None  # ends a cycle of calls
+            wanted = {self.purpose(call) for call in self.calls.get(piece.symbol, ())}
+            self.purposes[piece.symbol] = wanted.pop() if len(wanted) == 1 else None
+        return self.purposes[piece.symbol]
+
+    def row_without_line(self, piece: _Piece) -> str:
+        """The code generator's own instructions have no line. Their shape says what they are."""
+        if any(callee.name.startswith(_OUTLINED) for callee in self.callees(piece)):
+            return OUTLINED_CALLS
+        if piece.symbol and piece.symbol.name != KERNEL_ENTRY and self.is_shared(piece.symbol):
+            return f"shared: {piece.symbol.name}"
+        match riscv.decode(piece.section.word(piece.start)):
+            case riscv.Decoded(rs1=riscv.SP) | riscv.Decoded(rd=riscv.SP):
+                return FRAMES
+            case riscv.Decoded("jalr", riscv.ZERO, riscv.RA):
+                return FRAMES
+            case riscv.Decoded("lui") | riscv.Decoded("addi", rs1=riscv.ZERO | riscv.GP):
+                return CONSTANTS
+            case riscv.Decoded("addi", rs1=source) if _holds_upper(piece, source):
+                return CONSTANTS
+        return LEFT_OVER
+
+
+def _name_of(symbol: Symbol | None) -> str:
+    return demangle(symbol.name) if symbol else ""
+
+
+def _symbol_map(section: Section) -> RangeMap[Symbol | None]:
+    """A symbol owns its size. In code, a label without one owns everything up to the next."""
+    owners = RangeMap[Symbol | None](None)
+    for symbol in sorted(section.symbols, key=lambda symbol: (symbol.address, symbol.size)):
+        if section.executable and not symbol.size:
+            owners.paint(symbol.address, section.end, symbol)
+        elif symbol.size:
+            owners.paint(symbol.address, section.end, None)
+    for symbol in sorted(section.symbols, key=lambda symbol: (-symbol.size, symbol.name)):
+        owners.paint(symbol.address, symbol.address + symbol.size, symbol)
+    return owners
+
+
+def _is_padding(piece: _Piece) -> bool:
+    section = piece.section
+    if not section.symbols or piece.end - piece.start >= _WIDEST_ALIGNMENT:
+        return False
+    contents = section.contents[piece.start - section.address : piece.end - section.address]
+    return not contents.replace(riscv.NOP.to_bytes(4, "little"), b"").strip(b"\0")
+
+
+def _jump_target(section: Section, address: int) -> int:
+    """Where the `jal`, or the `auipc` and `jalr`, at `address` goes; -1 for anything else."""
+    word = section.word(address)
+    if word & 0x7F == riscv.JAL:
+        return address + riscv.jump_offset(word)
+    if word & 0x7F == riscv.AUIPC and (after := section.word(address + 4)) & 0x7F == riscv.JALR:
+        return (address + (word & ~0xFFF) + riscv.signed(after >> 20, 12)) & riscv.WORD
+    return -1
+
+
+def _holds_upper(piece: _Piece, register: int) -> bool:
+    """Whether the last instruction before `piece` to write `register` was a `lui`."""
+    first = max(piece.section.address, piece.start - 256)
+    for address in range(piece.start - 4, first - 1, -4):
+        earlier = riscv.decode(piece.section.word(address))
+        if earlier and earlier.rd == register:
+            return earlier.name == "lui"
+    return False

@@ -1,0 +1,93 @@
+"""Finding the builds in a tt-metal cache folder.
+
+The levels above a build have changed with nearly every release; those below have not:
+
+    .../<build key>/kernels/<name>/<hash>/<core>/<core>.elf
+    .../<build key>/firmware[/<hash>]/<core>/<core>.elf
+    .../pre-compiled/<build key>/<core>/<core>.elf             (firmware in the ttnn wheel)
+
+So a build is recognised by its own shape, at any depth. Scanning opens no ELF.
+"""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from ttc.size.binary import Binary
+
+CORE_FOLDERS = (
+    "brisc",
+    "ncrisc",
+    "trisc0",
+    "trisc1",
+    "trisc2",
+    "erisc",
+    "active_erisc",
+    "idle_erisc",
+    "subordinate_active_erisc",
+    "subordinate_idle_erisc",
+    "drisc",
+)
+
+
+class MetalBuild(NamedTuple):
+    """One variant of one C++ kernel, or one set of firmware."""
+
+    build_key: str
+    name: str
+    hash: str
+    folder: Path
+    elfs: dict[str, Path]  # by core; empty if the build failed
+    firmware: bool
+    unfinished: tuple[str, ...]  # cores that have a folder but no ELF
+    mtime: float
+
+    @property
+    def label(self) -> str:
+        return f"{self.name}/{self.hash or self.build_key}"
+
+    def binaries(self) -> list["Binary"]:
+        from ttc.size.binary import read_binary
+
+        return [read_binary(path) for path in self.elfs.values()]
+
+
+def scan(root: str | Path) -> list[MetalBuild]:
+    """Every build at or below `root`, in the order of their paths."""
+    return list(_builds(Path(root)))
+
+
+def is_metal_cache(root: str | Path) -> bool:
+    return next(_builds(Path(root)), None) is not None
+
+
+def is_kernel_folder(folder: Path) -> bool:
+    return folder.parent.parent.name == "kernels" and folder.name.isdigit()
+
+
+def _builds(root: Path) -> Iterator[MetalBuild]:
+    for here, children, _ in os.walk(root.resolve()):
+        folder = Path(here)
+        cores = [core for core in CORE_FOLDERS if core in children]
+        elfs = {core: elf for core in cores if (elf := folder / core / f"{core}.elf").is_file()}
+        if elfs or is_kernel_folder(folder) or (cores and folder.name == "firmware"):
+            children.clear()
+            yield _build(folder, elfs, tuple(core for core in cores if core not in elfs))
+        children.sort()
+
+
+def _build(folder: Path, elfs: dict[str, Path], unfinished: tuple[str, ...]) -> MetalBuild:
+    firmware = folder.parent.parent.name != "kernels"
+    if not firmware:
+        tree, name, digest = folder.parents[2], folder.parent.name, folder.name
+    elif folder.name == "firmware":
+        tree, name, digest = folder.parent, "firmware", ""
+    elif folder.parent.name == "firmware":
+        tree, name, digest = folder.parents[1], "firmware", folder.name
+    else:
+        tree, name, digest = folder, "firmware", ""
+    key = tree.name.removeprefix("tt-metal-cache")  # TT_METAL_CACHE=D gives D/tt-metal-cache<key>
+    mtime = max(path.stat().st_mtime for path in elfs.values() or [folder])
+    return MetalBuild(key, name, digest, folder, elfs, firmware, unfinished, mtime)

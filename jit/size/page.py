@@ -1,0 +1,140 @@
+"""The size report as one HTML file that needs nothing else."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jinja2
+from markupsafe import Markup, escape
+
+from ttc import __version__
+from ttc.size.build import Sheet, fullness
+from ttc.size.conventions import Kind
+from ttc.size.files import source_lines
+from ttc.size.views import LABELS, Change, Row, view
+
+TEMPLATES = Path(__file__).with_name("templates")
+_CONTEXT = 4  # lines shown on each side of one that has bytes
+_SHOWN_WHOLE = 160  # a file this short is not abridged
+_CHANGES_SHOWN = 200
+
+
+class SourceLine(NamedTuple):
+    number: int
+    code: Markup
+    rows: dict[str, Row]  # by core
+    after_gap: bool
+
+
+class Listing(NamedTuple):
+    file: str
+    total: int
+    cores: list[str]
+    heaviest: int
+    lines: list[SourceLine]
+    found: bool
+
+
+def environment(*folders: Path) -> jinja2.Environment:
+    """For templates that extend page.html. Everything that they print is escaped."""
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader([*folders, TEMPLATES]),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters["n"] = "{:,.0f}".format
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    templates.globals["version"] = __version__
+    return templates
+
+
+def render_page(
+    title: str, sheets: Sequence[Sheet], by: str, changes: Sequence[Change] | None, base: str
+) -> str:
+    """With `changes`, the page opens with what differs from `base`."""
+    return (
+        environment()
+        .get_template("size.html")
+        .render(
+            title=title,
+            builds=[_build(sheet) for sheet in sheets],
+            views=[name for name in LABELS if name != "core"],
+            by="line" if by == "core" else by,
+            changes=changes and sorted(changes, key=lambda c: -abs(c.delta))[:_CHANGES_SHOWN],
+            growth=sum(change.delta for change in changes or ()),
+            changed=len(changes or ()),
+            base=base,
+            kinds=list(Kind),
+            fullness=fullness,
+        )
+    )
+
+
+def _build(sheet: Sheet) -> dict[str, Any]:
+    views = {by: view(sheet.entries, by) for by in LABELS}
+    listings = _listings(sheet, views["line"])
+    numbers = {listing.file: number for number, listing in enumerate(listings)}
+    kinds, cores = Counter[Kind](), Counter[str]()
+    for entry in sheet.entries:
+        kinds[entry.kind] += entry.size
+        cores[entry.core] += entry.size
+    cells = {
+        by: [
+            [row.core, row.label, row.bytes, list(Kind).index(row.kind), row.copies, anchor]
+            for row in rows
+            for anchor in [f"{numbers[row.file]}-{row.line}" if row.file in numbers else ""]
+        ]
+        for by, rows in views.items()
+    }
+    return {
+        "sheet": sheet,
+        "kinds": kinds.most_common(),
+        "cores": cores,
+        "cells": cells,
+        "listings": listings,
+        "named": [row for row in views["line"] if not row.line],
+    }
+
+
+def _listings(sheet: Sheet, rows: list[Row]) -> list[Listing]:
+    files: dict[str, dict[int, dict[str, Row]]] = {}
+    for row in (row for row in rows if row.line):
+        cores = files.setdefault(row.file, {}).setdefault(row.line, {})
+        other = cores.get(row.core)  # a line can own both code and a variable
+        cores[row.core] = other._replace(bytes=other.bytes + row.bytes) if other else row
+    order = list(dict.fromkeys(entry.core for entry in sheet.entries))
+    listings = []
+    for file, lines in files.items():
+        charged = [row for cores in lines.values() for row in cores.values()]
+        sizes = [row.bytes for row in charged]
+        used = [core for core in order if any(row.core == core for row in charged)]
+        text = source_lines(sheet.read, file)
+        shown = list(_excerpt(_highlight(file, text), lines))
+        listings.append(Listing(file, sum(sizes), used, max(sizes), shown, bool(text)))
+    return sorted(listings, key=lambda listing: -listing.total)
+
+
+def _excerpt(code: list[Markup], charged: dict[int, dict[str, Row]]) -> Iterator[SourceLine]:
+    everything = range(1, len(code) + 1)
+    near = {line + step for line in charged for step in range(-_CONTEXT, _CONTEXT + 1)}
+    shown = {*charged, *(n for n in everything if n in near or len(code) <= _SHOWN_WHOLE)}
+    for number in sorted(shown):
+        text = code[number - 1] if number in everything else Markup()
+        after_gap = bool(code) and number > 1 and number - 1 not in shown
+        yield SourceLine(number, text, charged.get(number, {}), after_gap)
+
+
+def _highlight(file: str, lines: list[str]) -> list[Markup]:
+    from pygments import highlight
+    from pygments.formatters import HtmlFormatter
+    from pygments.lexers import get_lexer_by_name
+
+    language = {".py": "python", ".S": "gas"}.get(Path(file).suffix, "cpp")
+    lexer = get_lexer_by_name(language, stripnl=False)
+    marked = highlight("\n".join(lines) + "\n", lexer, HtmlFormatter(nowrap=True)).split("\n")[:-1]
+    if len(marked) != len(lines):  # Pygments also ends a line at a lone carriage return
+        return [escape(line) for line in lines]
+    return [Markup(line) for line in marked]

@@ -1,0 +1,195 @@
+"""Address -> source: the chain of inlined calls behind each byte, read from DWARF."""
+
+import io
+import posixpath
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from elftools.dwarf.die import DIE
+from elftools.dwarf.ranges import BaseAddressEntry
+from elftools.elf.elffile import ELFFile
+
+from ttc.link.unit import Frame
+from ttc.size.binary import Binary
+from ttc.size.conventions import conventions_of
+from ttc.size.demangle import demangle
+from ttc.size.ranges import RangeMap
+
+Chain = tuple[Frame, ...]
+"""Outermost function first. Each frame but the last is the place of a call."""
+
+_DW_OP_ADDR = 3
+_LONGEST_REFERENCE_CHAIN = 8
+_NOWHERE = Frame("", "", 0, 0)
+
+
+class _Scope(NamedTuple):
+    """One function's body, or one inlined copy of it."""
+
+    calls: Chain
+    function: str
+
+
+class SourceMap:
+    """The debug information of one binary. Where it is absent or damaged, chains are empty."""
+
+    def __init__(self, binary: Binary) -> None:
+        self._binary = binary
+        self._clear()
+        self.problem: str | None = None
+        try:
+            self._read(ELFFile(io.BytesIO(binary.elf)))
+        except Exception:  # pyelftools reports damage with exceptions of every kind
+            self._clear()
+            self.problem = "its debug information is damaged"
+
+    def chain(self, address: int) -> Chain:
+        scope, place = self._scopes[address], self._places[address]
+        if scope is None:
+            return (place,) if place.line else ()
+        return (*scope.calls, place._replace(function=scope.function))
+
+    def user_frame(self, address: int) -> Frame | None:
+        """The innermost frame that has a line and is not the device library's."""
+        chain = self.chain(address)
+        depth = conventions_of(self._binary).user_depth(chain)
+        return chain[depth - 1] if depth else None
+
+    def edges(self, start: int, end: int) -> list[int]:
+        """The addresses between `start` and `end` at which the chain may change."""
+        return self._scopes.edges(start, end) + self._places.edges(start, end)
+
+    def _clear(self) -> None:
+        self._scopes = RangeMap[_Scope | None](None)
+        self._places = RangeMap(_NOWHERE)
+
+    def _read(self, file: ELFFile) -> None:
+        if file.get_section_by_name(".debug_info") is None:
+            self.problem = "it has no debug information"
+            return
+        if any(
+            section.compressed and section.data_size > 1 << 28 for section in file.iter_sections()
+        ):
+            raise ValueError("an implausibly large section")
+        dwarf = file.get_dwarf_info(relocate_dwarf_sections=False, follow_links=False)
+        for unit in dwarf.iter_CUs():
+            top = unit.get_top_DIE()
+            # Under LTO most units only declare things, and are read when something refers to them.
+            if "DW_AT_low_pc" in top.attributes or "DW_AT_ranges" in top.attributes:
+                self._read_lines(unit)
+                self._read_scopes(top, None, _file_names(unit))
+
+    def _read_lines(self, unit: Any) -> None:
+        program, files = unit.dwarfinfo.line_program_for_CU(unit), _file_names(unit)
+        sequence: list[Any] = []
+        for entry in program.get_entries() if program else ():
+            if entry.state is None:
+                continue
+            sequence.append(entry.state)
+            if entry.state.end_sequence:
+                for row, after in pairwise(sequence if self._is_code(sequence[0].address) else ()):
+                    place = Frame("", files.get(row.file, ""), row.line, row.column)
+                    self._places.paint(row.address, after.address, place)
+                sequence = []
+
+    def _read_scopes(self, parent: DIE, outer: _Scope | None, files: dict[int, str]) -> None:
+        for die in parent.iter_children():
+            scope = outer
+            if die.tag == "DW_TAG_subprogram":
+                scope = _Scope((), _name(die))
+            elif die.tag == "DW_TAG_inlined_subroutine" and outer:
+                file, *place = (_number(die, name) for name in _CALL_SITE)
+                call = Frame(outer.function, files.get(file, ""), *place)
+                scope = _Scope((*outer.calls, call), _name(die))
+            elif die.tag == "DW_TAG_variable":
+                self._read_variable(die)
+            for start, end in _ranges(die) if scope is not outer else ():
+                if self._is_code(start):
+                    self._scopes.paint(start, end, scope)
+            if die.has_children:
+                self._read_scopes(die, scope, files)
+
+    def _read_variable(self, die: DIE) -> None:
+        location = die.attributes.get("DW_AT_location")
+        code = location.value if location and isinstance(location.value, list) else []
+        declared = _holder(die, "DW_AT_decl_line") if code[:1] == [_DW_OP_ADDR] else None
+        if declared is None or len(code) != 5:
+            return
+        address = int.from_bytes(code[1:], "little")
+        named = _holder(die, "DW_AT_decl_file") or declared
+        file = _file_names(named.cu).get(_number(named, "DW_AT_decl_file"), "")
+        place = Frame("", file, _number(declared, "DW_AT_decl_line"), 0)
+        for section in self._binary.sections:
+            for symbol in () if section.executable else section.symbols:
+                if symbol.address == address:
+                    self._places.paint(address, address + symbol.size, place)
+
+    def _is_code(self, address: int) -> bool:
+        """False for a function that the linker discarded: its DWARF stays, at address 0."""
+        sections = self._binary.sections
+        return any(part.executable and part.address <= address < part.end for part in sections)
+
+
+_CALL_SITE = ("DW_AT_call_file", "DW_AT_call_line", "DW_AT_call_column")
+
+
+def _number(die: DIE, name: str) -> int:
+    return int(die.attributes[name].value) if name in die.attributes else 0
+
+
+def _holder(die: DIE, name: str) -> DIE | None:
+    """The entry that holds an attribute of `die`: itself, or a declaration that it refers to."""
+    for _ in range(_LONGEST_REFERENCE_CHAIN):
+        if name in die.attributes:
+            return die
+        links = [
+            link
+            for link in ("DW_AT_abstract_origin", "DW_AT_specification")
+            if link in die.attributes
+        ]
+        if not links:
+            break
+        die = die.get_DIE_from_attribute(links[0])
+    return None
+
+
+def _name(die: DIE) -> str:
+    for attribute in ("DW_AT_linkage_name", "DW_AT_name"):
+        if holder := _holder(die, attribute):
+            return demangle(_text(holder.attributes[attribute].value))
+    return ""
+
+
+def _ranges(die: DIE) -> Iterator[tuple[int, int]]:
+    if high := die.attributes.get("DW_AT_high_pc"):
+        start = _number(die, "DW_AT_low_pc")
+        yield start, high.value + (0 if high.form.startswith("DW_FORM_addr") else start)
+    elif "DW_AT_ranges" in die.attributes and (lists := die.dwarfinfo.range_lists()):
+        unit: Any = die.cu
+        base = _number(unit.get_top_DIE(), "DW_AT_low_pc")
+        for entry in lists.get_range_list_at_offset(_number(die, "DW_AT_ranges"), unit):
+            if isinstance(entry, BaseAddressEntry):
+                base = entry.base_address
+            else:
+                offset = 0 if entry.is_absolute else base
+                yield offset + entry.begin_offset, offset + entry.end_offset
+
+
+def _file_names(unit: Any) -> dict[int, str]:
+    """A unit's files by number. They count from 0 since DWARF 5, and from 1 before."""
+    program = unit.dwarfinfo.line_program_for_CU(unit)
+    if program is None:
+        return {}
+    working = unit.get_top_DIE().attributes.get("DW_AT_comp_dir")
+    root = _text(working.value) if working else ""
+    first = 0 if program["version"] >= 5 else 1
+    folders = [""] * first + [_text(folder) for folder in program["include_directory"]]
+    return {
+        number: posixpath.normpath(posixpath.join(root, folders[file.dir_index], _text(file.name)))
+        for number, file in enumerate(program["file_entry"], first)
+    }
+
+
+def _text(raw: bytes) -> str:
+    return raw.decode(errors="replace")

@@ -1,0 +1,177 @@
+"""Views of a ledger: its entries grouped into rows, and the difference between two."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from ttc.size.conventions import Kind
+from ttc.size.demangle import short_name
+from ttc.size.files import Reader, place, source_lines
+from ttc.size.ledger import Entry
+
+OUTSIDE_ZONES = "outside zones"
+
+
+class Row(NamedTuple):
+    core: str
+    label: str
+    bytes: int
+    kind: Kind  # of most of its bytes
+    file: str = ""
+    line: int = 0
+    copies: int = 1  # how often inlining and unrolling repeated it
+    callers: tuple[str, ...] = ()
+    build: str = ""
+
+
+class Change(NamedTuple):
+    core: str
+    label: str
+    old: int
+    new: int
+    file: str = ""
+    line: int = 0
+    build: str = ""
+
+    @property
+    def delta(self) -> int:
+        return self.new - self.old
+
+
+def _line(entry: Entry) -> str:
+    if entry.owner is None:
+        return entry.row
+    where = place(entry.owner.file, entry.owner.line)
+    return where if entry.owner.function or not entry.symbol else f"{where} {entry.symbol}"
+
+
+def _function(entry: Entry) -> str:
+    if entry.depth:
+        return entry.chain[entry.depth - 1].function or entry.symbol or _line(entry)
+    return entry.row
+
+
+def _inline(entry: Entry) -> str:
+    if not entry.chain or not entry.chain[-1].function:
+        return _function(entry)
+    calls = [f"{short_name(call.function)}:{call.line}" for call in entry.chain[:-1]]
+    return " > ".join([*calls, short_name(entry.chain[-1].function)])
+
+
+def _zone(entry: Entry) -> str:
+    if entry.kind is Kind.ZONES:
+        return f"{entry.zone} (marks)" if entry.zone else "profiler support"
+    return entry.zone or OUTSIDE_ZONES
+
+
+LABELS: dict[str, Callable[[Entry], str]] = {
+    "core": lambda entry: entry.section,
+    "kind": lambda entry: entry.kind.value,
+    "function": _function,
+    "line": _line,
+    "inline": _inline,
+    "zone": _zone,
+}
+
+
+def view(entries: Iterable[Entry], by: str = "line") -> list[Row]:
+    """One row for each build, core and label, heaviest first."""
+    groups: dict[tuple[str, str, str, str], list[Entry]] = {}
+    for entry in entries:
+        file = entry.owner.file if entry.owner and by in ("line", "function") else ""
+        groups.setdefault((entry.build, entry.core, LABELS[by](entry), file), []).append(entry)
+    rows = [_row(label, group, by) for (_, _, label, _), group in groups.items()]
+    return sorted(rows, key=lambda row: (-row.bytes, row.build, row.core, row.label))
+
+
+def _row(label: str, group: list[Entry], by: str) -> Row:
+    kinds = Counter[Kind]()
+    for entry in group:
+        kinds[entry.kind] += entry.size
+    first = group[0]
+    row = Row(first.core, label, kinds.total(), kinds.most_common(1)[0][0], build=first.build)
+    if by not in ("line", "function"):
+        return row
+    if first.owner is None:
+        lists = dict.fromkeys(entry.callers for entry in group)
+        return row._replace(callers=tuple(dict.fromkeys(name for names in lists for name in names)))
+    # A copy is one path of calls down to the function; for a line, also one unrolled iteration.
+    paths = {
+        (entry.symbol, entry.chain[: entry.depth - 1], entry.iteration if by == "line" else 0)
+        for entry in group
+        if entry.owner
+    }
+    line = min(entry.owner.line for entry in group if entry.owner)
+    return row._replace(file=first.owner.file, line=line, copies=len(paths))
+
+
+def diff(old: Iterable[Row], new: Iterable[Row]) -> list[Change]:
+    """The rows whose size differs, most growth first. The deltas add up to the whole change."""
+    changes: dict[tuple[str, str, str], Change] = {}
+    for side, rows in (("old", old), ("new", new)):
+        for row in rows:
+            key = (row.build, row.core, row.label)
+            _, _, before, after, *_ = changes.get(key, Change("", "", 0, 0))
+            sizes = (before + row.bytes, after) if side == "old" else (before, after + row.bytes)
+            changes[key] = Change(row.core, row.label, *sizes, row.file, row.line, row.build)
+    changed = [change for change in changes.values() if change.delta]
+    return sorted(changed, key=lambda change: (-change.delta, change.core, change.label))
+
+
+def grown_lines(
+    old: Sequence[Entry], new: Sequence[Entry], old_read: Reader, new_read: Reader
+) -> list[Change]:
+    """The difference by line, in which a line that only moved is still the same line."""
+    return diff(view(follow_moves(old, new, old_read, new_read)), view(new))
+
+
+def follow_moves(
+    old: Sequence[Entry], new: Sequence[Entry], old_read: Reader, new_read: Reader
+) -> list[Entry]:
+    """The old entries, each line numbered as in the new source; a deleted line as removed."""
+    successors = _successors(_files(old), _files(new))
+    numbers = {
+        file: _renumber(source_lines(old_read, file), source_lines(new_read, successor))
+        for file, successor in successors.items()
+    }
+    moved = []
+    for entry in old:
+        chain = tuple(
+            frame._replace(
+                file=successors[frame.file], line=numbers[frame.file].get(frame.line, frame.line)
+            )
+            if frame.file in successors
+            else frame
+            for frame in entry.chain
+        )
+        if entry.owner and not chain[entry.depth - 1].line:
+            moved.append(entry._replace(depth=0, row=f"{_line(entry)} (removed)"))
+        else:
+            moved.append(entry._replace(chain=chain))
+    return moved
+
+
+def _files(entries: Sequence[Entry]) -> set[str]:
+    return {entry.owner.file for entry in entries if entry.owner}
+
+
+def _successors(old: set[str], new: set[str]) -> dict[str, str]:
+    """Each old file's name in the new build. If one went and one came, it was renamed."""
+    by_name = {place(file, 0): file for file in sorted(new)}
+    same = {file: by_name[place(file, 0)] for file in old if place(file, 0) in by_name}
+    went, came = old - same.keys(), new - set(same.values())
+    return same | ({went.pop(): came.pop()} if len(went) == len(came) == 1 else {})
+
+
+def _renumber(old: list[str], new: list[str]) -> dict[int, int]:
+    """Old line numbers to new ones, or to 0. An edited line stays itself."""
+    if not old or not new or old == new:
+        return {}
+    matcher = SequenceMatcher(None, list(map(str.strip, old)), list(map(str.strip, new)))
+    numbers = {}
+    for _, start, end, new_start, new_end in matcher.get_opcodes():
+        for offset in range(end - start):
+            kept = offset < new_end - new_start
+            numbers[start + offset + 1] = new_start + offset + 1 if kept else 0
+    return numbers
