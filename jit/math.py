@@ -1,5 +1,16 @@
 """Functions of blocks: elementwise mathematics, reductions and broadcasts."""
 
+from ttc.firmware.lib.compute.expression import bcast_cols as bcast_cols
+from ttc.firmware.lib.compute.expression import bcast_rows as bcast_rows
+from ttc.firmware.lib.compute.expression import bcast_scalar as bcast_scalar
+from ttc.firmware.lib.compute.expression import block_max as block_max
+from ttc.firmware.lib.compute.expression import block_sum as block_sum
+from ttc.firmware.lib.compute.expression import col_max as col_max
+from ttc.firmware.lib.compute.expression import col_sum as col_sum
+from ttc.firmware.lib.compute.expression import row_max as row_max
+from ttc.firmware.lib.compute.expression import row_sum as row_sum
+from ttc.firmware.lib.compute.expression import tilize as tilize
+from ttc.firmware.lib.compute.expression import untilize as untilize
 from ttc.firmware.lib.vector.blocks import abs as abs
 from ttc.firmware.lib.vector.blocks import apply as apply
 from ttc.firmware.lib.vector.blocks import col_index as col_index

@@ -8,6 +8,7 @@ from ttc.chips.formats import bfp8 as bfp8
 from ttc.chips.formats import fp32 as fp32
 from ttc.firmware.lib.block import Block as Block
 from ttc.firmware.lib.cb import CB as CB
+from ttc.firmware.lib.compute.local import Local as Local
 from ttc.firmware.lib.grid import core as core
 from ttc.firmware.lib.grid import grid as grid
 from ttc.firmware.lib.grid import my_share as my_share

@@ -61,7 +61,7 @@ class Registers(NamedTuple):
     unpack_context: int
     source_steps: tuple[int, ...]  # SrcA 0, SrcB 8
     dst_steps: tuple[int, ...]  # Dst 0, fidelity 13
-    pack_steps: tuple[int, ...]  # input's Y 0
+    pack_step: int  # input's Y 0
     implied_formats: tuple[int, ...]  # 1 makes the matrix unit heed SRC_A_FORMAT and SRC_B_FORMAT
 
 
@@ -85,7 +85,7 @@ REGISTERS = {
         unpack_context=39,
         source_steps=(7, 9, 11, 13),
         dst_steps=(23, 24, 25, 26),
-        pack_steps=(31, 32),
+        pack_step=31,
         implied_formats=(),
     ),
     "blackhole": Registers(
@@ -102,7 +102,7 @@ REGISTERS = {
         unpack_context=41,
         source_steps=(12, 13, 14, 15),
         dst_steps=(28, 29, 30, 31),
-        pack_steps=(37, 38),
+        pack_step=37,
         implied_formats=(2, 3),
     ),
 }

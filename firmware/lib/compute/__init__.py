@@ -1,0 +1,6 @@
+"""The compute side of the device library.
+
+A compute thread is compiled three times. `tiles` splits each operation into its parts, which are
+in `unpack` (TRISC0), `matrix` (TRISC1) and `pack` (TRISC2). `metal` gives the operations
+tt-metal's names, and `strips` runs them for the planner of block expressions.
+"""

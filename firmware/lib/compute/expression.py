@@ -1,0 +1,211 @@
+"""Block expressions. Operators compute nothing: they build a tree, which `store` has planned."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ttc.firmware.lib.compute.engine import in_compute_thread
+from ttc.lang.intrinsics import native, refuse
+
+
+class Expression:
+    """A block, or something computed from blocks. See docs/blocks.md."""
+
+    def store(self, value: "Operand") -> None:
+        """Compute `value`, or repeat it if it is a number, into this block."""
+        in_compute_thread("`store`")
+        native("blocks.store:store", self, value)
+
+    @property
+    def T(self) -> "Expression":
+        """The transpose."""
+        return Rearranged("T", self)
+
+    def __matmul__(self, other: "Expression") -> "Expression":
+        return Product(self, other)
+
+    def __add__(self, other: "Operand") -> "Expression":
+        return Operation("+", self, other)
+
+    def __radd__(self, other: float) -> "Expression":
+        return Operation("+", other, self)
+
+    def __sub__(self, other: "Operand") -> "Expression":
+        return Operation("-", self, other)
+
+    def __rsub__(self, other: float) -> "Expression":
+        return Operation("-", other, self)
+
+    def __mul__(self, other: "Operand") -> "Expression":
+        return Operation("*", self, other)
+
+    def __rmul__(self, other: float) -> "Expression":
+        return Operation("*", other, self)
+
+    def __truediv__(self, other: "Operand") -> "Expression":
+        return Operation("/", self, other)
+
+    def __rtruediv__(self, other: float) -> "Expression":
+        return Operation("/", other, self)
+
+    def __neg__(self) -> "Expression":
+        return Operation("*", self, -1.0)
+
+    def __pow__(self, other: "Operand") -> "Expression":
+        return Operation("**", self, other)
+
+    def __rpow__(self, other: float) -> "Expression":
+        return Operation("**", other, self)
+
+    def __abs__(self) -> "Expression":
+        return Lanewise(lambda x: abs(x), (self,))
+
+    def __and__(self, other: "Expression") -> "Expression":
+        return Operation("&", self, other)
+
+    def __or__(self, other: "Expression") -> "Expression":
+        return Operation("|", self, other)
+
+    def __invert__(self) -> "Expression":
+        return Operation("==", self, 0.0)
+
+    def __lt__(self, other: "Operand") -> "Expression":
+        return Operation("<", self, other)
+
+    def __le__(self, other: "Operand") -> "Expression":
+        return Operation("<=", self, other)
+
+    def __gt__(self, other: "Operand") -> "Expression":
+        return Operation(">", self, other)
+
+    def __ge__(self, other: "Operand") -> "Expression":
+        return Operation(">=", self, other)
+
+    def __eq__(self, other: "Operand") -> "Expression":  # type: ignore[override]
+        return Operation("==", self, other)
+
+    def __ne__(self, other: "Operand") -> "Expression":  # type: ignore[override]
+        return Operation("!=", self, other)
+
+    def __bool__(self) -> bool:
+        refuse(
+            "E0360",
+            "a block is neither true nor false",
+            "choose number by number with `where(condition, a, b)`, or read one with `.item(i)`",
+        )
+
+
+Operand = Expression | float
+
+
+class Operation(Expression):
+    """An operator, applied number by number."""
+
+    symbol: str
+    left: Operand
+    right: Operand
+
+    def __init__(self, symbol: str, left: Operand, right: Operand) -> None:
+        self.symbol = symbol
+        self.left = left
+        self.right = right
+
+
+class Lanewise(Expression):
+    """A function of the vector unit's lanes, applied number by number."""
+
+    function: Callable[..., Any]
+    operands: tuple[Operand, ...]
+
+    def __init__(self, function: Callable[..., Any], operands: tuple[Operand, ...]) -> None:
+        self.function = function
+        self.operands = operands
+
+
+class Product(Expression):
+    left: Expression
+    right: Expression
+
+    def __init__(self, left: Expression, right: Expression) -> None:
+        self.left = left
+        self.right = right
+
+
+class Rearranged(Expression):
+    """A transpose, a broadcast or a change of layout, by the name that a kernel calls it."""
+
+    how: str
+    operand: Operand
+
+    def __init__(self, how: str, operand: Operand) -> None:
+        self.how = how
+        self.operand = operand
+
+
+class Reduction(Expression):
+    kind: str  # "sum" or "max"
+    axis: str  # "row", "col" or "block"
+    operand: Expression
+
+    def __init__(self, kind: str, axis: str, operand: Expression) -> None:
+        self.kind = kind
+        self.axis = axis
+        self.operand = operand
+
+
+def lanewise(function: Callable[..., Any], *operands: Operand) -> Expression:
+    return Lanewise(function, operands)
+
+
+def row_sum(block: Expression) -> Expression:
+    """The sum of each row, in the first column of a block one tile wide. The rest is zero."""
+    return Reduction("sum", "row", block)
+
+
+def row_max(block: Expression) -> Expression:
+    """The maximum of each row, in the first column of a block one tile wide. The rest is zero."""
+    return Reduction("max", "row", block)
+
+
+def col_sum(block: Expression) -> Expression:
+    """The sum of each column, in the first row of a block one tile high. The rest is zero."""
+    return Reduction("sum", "col", block)
+
+
+def col_max(block: Expression) -> Expression:
+    """The maximum of each column, in the first row of a block one tile high. The rest is zero."""
+    return Reduction("max", "col", block)
+
+
+def block_sum(block: Expression) -> Expression:
+    """The sum of all numbers, as the first number of one tile. The rest is zero."""
+    return Reduction("sum", "block", block)
+
+
+def block_max(block: Expression) -> Expression:
+    """The maximum of all numbers, as the first number of one tile. The rest is zero."""
+    return Reduction("max", "block", block)
+
+
+def bcast_cols(block: Expression) -> Expression:
+    """The first column of a block one tile wide, repeated as often as the expression needs."""
+    return Rearranged("bcast_cols", block)
+
+
+def bcast_rows(block: Expression) -> Expression:
+    """The first row of a block one tile high, repeated as often as the expression needs."""
+    return Rearranged("bcast_rows", block)
+
+
+def bcast_scalar(block: Expression) -> Expression:
+    """The first number of a single tile, repeated as often as the expression needs."""
+    return Rearranged("bcast_scalar", block)
+
+
+def tilize(block: Expression) -> Expression:
+    """The numbers of a `ROW_MAJOR` block, as tiles."""
+    return Rearranged("tilize", block)
+
+
+def untilize(value: Operand) -> Expression:
+    """`value` as rows, to be stored into a `ROW_MAJOR` block."""
+    return Rearranged("untilize", value)

@@ -1,0 +1,142 @@
+"""tt-metal's init calls. None is ever needed: each only does early what an operation would do.
+
+tt-metal has renamed most of them, so several have more than one name.
+"""
+
+from ttc.chips import walks
+from ttc.chips.walks import Walk
+from ttc.firmware.lib.cb import CB
+from ttc.firmware.lib.compute import matrix, pack, tiles, unpack
+from ttc.firmware.lib.compute.engine import COMPUTING, PACKING, UNPACKING, in_compute_thread
+from ttc.lang.intrinsics import constant, refuse
+
+_PLAIN = walks.ELEMENTWISE[tiles.NO_BROADCAST]
+
+
+def compute_kernel_hw_startup(cb0: CB, cb1_or_out: CB, out: CB | None = None) -> None:
+    if out is None:
+        _prepare(a=cb0, out=cb1_or_out)
+    else:
+        _prepare(a=cb0, b=cb1_or_out, out=out)
+
+
+def reconfig_data_format(cb0: CB, cb1: CB) -> None:
+    _prepare(a=cb0, b=cb1)
+
+
+def pack_reconfig_data_format(out: CB) -> None:
+    _prepare(out=out)
+
+
+def copy_init(cb: CB) -> None:
+    _prepare(a=cb, walk=_PLAIN)
+
+
+def transpose_init(cb: CB, out: CB | None = None) -> None:
+    _prepare(a=cb, out=out, walk=walks.FACES_SWAPPED, transposed=True)
+
+
+def add_init(cb0: CB, cb1: CB, accumulate: bool = False) -> None:
+    _refuse_mode(accumulate, "accumulate", "`add_tiles` or `sub_tiles`")
+    _prepare(a=cb0, b=cb1, walk=_PLAIN)
+
+
+def bcast_init(cb0: CB, cb1: CB, out: CB | None = None, **template: object) -> None:
+    _prepare(a=cb0, b=cb1, out=out)
+
+
+def matmul_init(cb0: CB, cb1: CB, transpose: bool = False) -> None:
+    _refuse_mode(transpose, "transpose", "`matmul_tiles`")
+    matmul_block_init(cb0, cb1)
+
+
+def mm_init(cb0: CB, cb1: CB, out: CB, transpose: bool = False) -> None:
+    matmul_init(cb0, cb1, transpose)
+    _prepare(out=out)
+
+
+def matmul_block_init(
+    cb0: CB, cb1: CB, transpose: bool = False, ct: int = 1, rt: int = 1, kt: int = 1
+) -> None:
+    turned = bool(constant(transpose, "`transpose`"))
+    _prepare(a=cb1, b=cb0, walk=walks.MATMUL[int(turned)], transposed=turned)
+
+
+def mm_block_init(
+    cb0: CB, cb1: CB, out: CB, transpose: bool = False, ct: int = 1, rt: int = 1, kt: int = 1
+) -> None:
+    matmul_block_init(cb0, cb1, transpose)
+    _prepare(out=out)
+
+
+def reduce_init(cb: CB, scaler_cb: CB, out: CB, **template: object) -> None:
+    _prepare(b=scaler_cb, out=out, walk=walks.POOL_ALL)
+
+
+def tilize_init(cb: CB, width: int, out: CB) -> None:
+    _prepare(out=out, walk=walks.FACES_SWAPPED)
+
+
+def pack_untilize_init(cb: CB, out: CB | None = None, **template: object) -> None:
+    _prepare(a=cb, out=out, walk=_PLAIN)
+
+
+def reduce_uninit(*buffers: CB) -> None:
+    """There is never anything to undo: the next operation sets what it needs."""
+    in_compute_thread("an uninit call")
+
+
+binary_op_init_common = compute_kernel_hw_startup
+unary_op_init_common = compute_kernel_hw_startup
+init_sfpu = compute_kernel_hw_startup
+copy_tile_init = copy_init
+copy_tile_to_dst_init_short = copy_init
+transpose_wh_init = transpose_init
+sub_init = add_init
+mul_init = add_init
+add_tiles_init = add_init
+sub_tiles_init = add_init
+mul_tiles_init = add_init
+init_bcast = bcast_init
+add_bcast_rows_init = bcast_init
+add_bcast_rows_init_short = bcast_init
+add_bcast_cols_init = bcast_init
+add_bcast_cols_init_short = bcast_init
+sub_bcast_cols_init = bcast_init
+sub_bcast_cols_init_short = bcast_init
+mul_bcast_rows_init = bcast_init
+mul_bcast_rows_init_short = bcast_init
+mul_bcast_cols_init = bcast_init
+mul_bcast_cols_init_short = bcast_init
+mm_init_short = matmul_init
+untilize_init = pack_untilize_init
+tilize_uninit = reduce_uninit
+untilize_uninit = reduce_uninit
+pack_untilize_uninit = reduce_uninit
+
+
+def _prepare(
+    a: CB | None = None,
+    b: CB | None = None,
+    out: CB | None = None,
+    walk: Walk | None = None,
+    transposed: bool = False,
+) -> None:
+    in_compute_thread("an init call")
+    if UNPACKING and a is not None:
+        unpack.prepare(unpack.A, a.format, transposed)
+    if UNPACKING and b is not None:
+        unpack.prepare(unpack.B, b.format)
+    if COMPUTING and walk is not None:
+        matrix.prepare(walk)
+    if PACKING and out is not None:
+        pack.prepare(out.format)
+
+
+def _refuse_mode(value: bool, name: str, operation: str) -> None:
+    if constant(value, f"`{name}`"):
+        refuse(
+            "E0356",
+            f"an init call cannot switch `{name}` on, because no init changes a result",
+            f"leave it out here, and pass `{name}=True` to {operation}",
+        )

@@ -1,0 +1,156 @@
+"""TRISC1: the matrix unit, from SrcA and SrcB into Dst.
+
+Each routine does one tile, whose first Dst row it is given, along a walk of `ttc.chips.walks`.
+The caller has used `prepare` for that walk.
+"""
+
+from ttc.chips import isa, registers, walks
+from ttc.chips.formats import bf16
+from ttc.chips.instruction import Instruction
+from ttc.chips.walks import FACE_ROWS, SPARE_MODE, TILE_ROWS, Walk
+from ttc.firmware.lib.compute.dst import select_row
+from ttc.firmware.lib.compute.engine import IDLE, WORDS, change_settings, dst_is_fp32, need, stall
+from ttc.lang.intrinsics import encode
+from ttc.lang.kernel import func, unroll
+from ttc.lang.scalars import Const
+
+BOTH_SOURCES = isa.SRC_A | isa.SRC_B
+PLAIN_STEPS = walks.ELEMENTWISE[0].steps
+
+_TURNTABLE = 16  # the rows of SrcB that TRNSPSRCB transposes start here
+
+
+def prepare(walk: Walk) -> None:
+    need("Dst format", set_dst_format, (dst_is_fp32(),), (False,))
+    need("address modes", set_steps, (walk.steps,), (PLAIN_STEPS,))
+
+
+def set_dst_format(wide: bool) -> None:
+    """Every format that we unpack reads rightly as bf16, and as tf32, so this one choice serves."""
+    sources = registers.TF32 if wide else bf16.code
+    change_settings(
+        IDLE.matrix | IDLE.vector,
+        (registers.SRC_A_FORMAT, sources),
+        (registers.SRC_B_FORMAT, sources),
+        (registers.WIDE_DST, 0b11 if wide else 0),
+    )
+
+
+def set_steps(steps: tuple[int, ...]) -> None:
+    for mode in unroll(range(len(steps))):
+        isa.SETC16(word=WORDS.source_steps[mode], value=steps[mode])
+
+
+def release(sources: int) -> None:
+    isa.SETRWC(release=sources)
+
+
+def _start_at(row: int) -> None:
+    select_row(row)
+    isa.SETRWC(counters=isa.ALL_COUNTERS)
+
+
+@func(inline=False)
+def move_from_a(row: int, walk: Const[Walk]) -> None:
+    _start_at(row)
+    for dst, step in unroll(walk.visits):
+        isa.MOVA2D(dst=dst, step=step, mode=isa.MOVE_MANY)
+    release(isa.SRC_A)
+
+
+@func(inline=False)
+def spread_from_b(row: int, walk: Const[Walk], mode: Const[int]) -> None:
+    _start_at(row)
+    for dst, step in unroll(walk.visits):
+        isa.MOVB2D(dst=dst, step=step, mode=mode)
+    release(isa.SRC_B)
+
+
+@func(inline=False)
+def combine(
+    row: int,
+    instruction: Const[Instruction],
+    broadcast: Const[int],
+    accumulate: Const[int],
+    passes: Const[int],
+) -> None:
+    _start_at(row)
+    for _ in range(passes):
+        for dst, step in unroll(walks.ELEMENTWISE[broadcast].visits):
+            instruction(dst=dst, step=step, broadcast=broadcast, accumulate=accumulate)
+    release(BOTH_SOURCES)
+
+
+def record_matmuls() -> tuple[int, int]:
+    """Fill the replay buffer with one pass of each matmul. Gives the words that replay them."""
+    count = len(walks.MATMUL[0].visits)
+    isa.REPLAY(record=1, start=0, count=2 * count)
+    for dst, step in unroll(walks.MATMUL[0].visits + walks.MATMUL[1].visits):
+        isa.MVMUL(dst=dst, step=step)
+    return encode(isa.REPLAY, start=0, count=count), encode(isa.REPLAY, start=count, count=count)
+
+
+def multiply(row: int, transposed: bool, passes: int) -> None:
+    """Dst += SrcB @ SrcA. SrcB stays, to be used again."""
+    _start_at(row)
+    isa.MOP(last=passes - 1, skip=0b1111 if transposed else 0)
+    release(isa.SRC_A)
+
+
+@func(inline=False)
+def pool(row: int, instruction: Const[Instruction], walk: Const[Walk], passes: Const[int]) -> None:
+    """Fold each face of SrcA into a row of Dst, weighted by SrcB's first row, which stays."""
+    _start_at(row)
+    for _ in range(passes):
+        for dst, step in unroll(walk.visits):
+            instruction(dst=dst, step=step, whole_face=1)
+    release(isa.SRC_A)
+
+
+@func(inline=False)
+def rewrite_faces(row: int, trimmed: Const[bool], transposed: Const[bool]) -> None:
+    """Pass each face of a tile through SrcB, which turns its cleared rows into true zeros.
+
+    Pooling writes four rows, of which only the first is wanted: `trimmed` drops the rest.
+    """
+    stall(isa.BLOCK_MATRIX, IDLE.src_b_valid)
+    for face in range(row, row + TILE_ROWS, FACE_ROWS):
+        _start_at(face)
+        _rewrite_face(trimmed, transposed)
+
+
+def _rewrite_face(trimmed: bool, transposed: bool) -> None:
+    if trimmed:
+        for unwanted in unroll((1, 2, 3)):
+            isa.ZEROACC(mode=isa.CLEAR_ROW, dst=unwanted, step=SPARE_MODE)
+    for first in unroll(range(0, FACE_ROWS, 4)):
+        isa.MOVD2B(dst=first, src=_TURNTABLE + first, mode=isa.MOVE_MANY, step=SPARE_MODE)
+    if transposed:
+        isa.TRNSPSRCB()
+    for first in unroll(range(0, FACE_ROWS, 4)):
+        isa.MOVB2D(dst=first, src=_TURNTABLE + first, mode=isa.MOVE_FOUR, step=SPARE_MODE)
+
+
+@func(inline=False)
+def pool_second_face(row: int, instruction: Const[Instruction], passes: Const[int]) -> None:
+    """Fold the first row of a tile's second face into the tile's first number, and clear it."""
+    stall(isa.BLOCK_MATRIX, IDLE.src_a_valid | IDLE.src_b_valid)
+    _start_at(row + FACE_ROWS)
+    _rewrite_face(trimmed=True, transposed=True)
+    for first in unroll(range(0, FACE_ROWS, 4)):
+        isa.MOVD2A(dst=first, src=first, mode=isa.MOVE_MANY, step=SPARE_MODE)
+    isa.GATESRCRST(sources=BOTH_SOURCES)
+    select_row(row)
+    for _ in range(passes):
+        instruction(step=walks.LAST_MODE, whole_face=1)
+        isa.SETRWC(counters=isa.SRC_A)
+    release(isa.SRC_A)
+    clear_rows(row + FACE_ROWS, FACE_ROWS)
+
+
+@func(inline=False)
+def clear_rows(row: int, count: int) -> None:
+    """Cleared rows read as 0 in a sum and as minus infinity in a maximum."""
+    for each in range(row, row + count):
+        select_row(each)
+        isa.ZEROACC(mode=isa.CLEAR_ROW)

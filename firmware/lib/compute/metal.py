@@ -1,0 +1,224 @@
+"""tt-metal's compute API, on the matrix unit and the packers.
+
+C++ template arguments are keywords here. A tile index counts from the buffer's front, and `dst`
+is a tile of the half of Dst that was acquired.
+"""
+
+from ttc.firmware.lib.block import Block
+from ttc.firmware.lib.cb import CB
+from ttc.firmware.lib.compute import tiles
+from ttc.firmware.lib.compute.dst import (
+    tile_regs_acquire,
+    tile_regs_commit,
+    tile_regs_release,
+    tile_regs_wait,
+)
+from ttc.firmware.lib.compute.engine import in_compute_thread
+from ttc.firmware.lib.compute.tiles import Strip
+from ttc.lang.intrinsics import constant, refuse, replace, state
+
+
+class BroadcastType:
+    """Which part of the second tile is repeated: its first column, row or number."""
+
+    COL = tiles.COLUMNS
+    ROW = tiles.ROWS
+    SCALAR = tiles.SCALAR
+
+
+class PoolType:
+    """How a reduction combines numbers. AVG is a sum: its divisor is in the scaler tile."""
+
+    SUM = "sum"
+    AVG = "sum"
+    MAX = "max"
+
+
+class ReduceDim:
+    """What a reduction folds into one number: each row, each column or the whole tile."""
+
+    REDUCE_ROW = "row"
+    REDUCE_COL = "col"
+    REDUCE_SCALAR = "block"
+
+
+def acquire_dst() -> None:
+    """The older form of `tile_regs_acquire` and `tile_regs_wait` together."""
+    tile_regs_acquire()
+    tile_regs_wait()
+
+
+def release_dst() -> None:
+    """The older form of `tile_regs_commit` and `tile_regs_release` together."""
+    tile_regs_commit()
+    tile_regs_release()
+
+
+def copy_tile(cb: CB, tile: int, dst: int) -> None:
+    tiles.copy(_front(cb, tile), dst)
+
+
+def transpose_tile(cb: CB, tile: int, dst: int) -> None:
+    tiles.copy(_front(cb, tile), dst, transposed=True)
+
+
+transpose_wh_tile = transpose_tile
+
+
+def unary_bcast(cb: CB, tile: int, dst: int, *, dim: int) -> None:
+    tiles.spread(_front(cb, tile), _broadcast(dim), dst)
+
+
+def add_tiles(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int, accumulate: bool = False) -> None:
+    adds = constant(accumulate, "`accumulate`")
+    tiles.combine("+", _front(cb0, tile0), _front(cb1, tile1), dst, accumulate=adds)
+
+
+def sub_tiles(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int, accumulate: bool = False) -> None:
+    adds = constant(accumulate, "`accumulate`")
+    tiles.combine("-", _front(cb0, tile0), _front(cb1, tile1), dst, accumulate=adds)
+
+
+def mul_tiles(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int) -> None:
+    """Add the elementwise product to `dst`, which starts as zero."""
+    tiles.combine("*", _front(cb0, tile0), _front(cb1, tile1), dst)
+
+
+def add_tiles_bcast(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int, *, dim: int) -> None:
+    tiles.combine("+", _front(cb0, tile0), _front(cb1, tile1), dst, broadcast=_broadcast(dim))
+
+
+def sub_tiles_bcast(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int, *, dim: int) -> None:
+    tiles.combine("-", _front(cb0, tile0), _front(cb1, tile1), dst, broadcast=_broadcast(dim))
+
+
+def mul_tiles_bcast(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int, *, dim: int) -> None:
+    tiles.combine("*", _front(cb0, tile0), _front(cb1, tile1), dst, broadcast=_broadcast(dim))
+
+
+def add_tiles_bcast_rows(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int) -> None:
+    add_tiles_bcast(cb0, cb1, tile0, tile1, dst, dim=BroadcastType.ROW)
+
+
+def add_tiles_bcast_cols(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int) -> None:
+    add_tiles_bcast(cb0, cb1, tile0, tile1, dst, dim=BroadcastType.COL)
+
+
+def add_tiles_bcast_scalar(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int) -> None:
+    add_tiles_bcast(cb0, cb1, tile0, tile1, dst, dim=BroadcastType.SCALAR)
+
+
+def sub_tiles_bcast_rows(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int) -> None:
+    sub_tiles_bcast(cb0, cb1, tile0, tile1, dst, dim=BroadcastType.ROW)
+
+
+def sub_tiles_bcast_cols(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int) -> None:
+    sub_tiles_bcast(cb0, cb1, tile0, tile1, dst, dim=BroadcastType.COL)
+
+
+def sub_tiles_bcast_scalar(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int) -> None:
+    sub_tiles_bcast(cb0, cb1, tile0, tile1, dst, dim=BroadcastType.SCALAR)
+
+
+def mul_tiles_bcast_rows(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int) -> None:
+    mul_tiles_bcast(cb0, cb1, tile0, tile1, dst, dim=BroadcastType.ROW)
+
+
+def mul_tiles_bcast_cols(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int) -> None:
+    mul_tiles_bcast(cb0, cb1, tile0, tile1, dst, dim=BroadcastType.COL)
+
+
+def mul_tiles_bcast_scalar(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int) -> None:
+    mul_tiles_bcast(cb0, cb1, tile0, tile1, dst, dim=BroadcastType.SCALAR)
+
+
+def matmul_tiles(
+    cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int, transpose: bool = False
+) -> None:
+    """Add the matrix product to `dst`, which starts as zero. `transpose` turns the second tile."""
+    turned = bool(constant(transpose, "`transpose`"))
+    tiles.multiply(_front(cb0, tile0), _front(cb1, tile1), dst, transposed=turned)
+
+
+def matmul_block(
+    cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int, transpose: bool, ct: int, rt: int, kt: int
+) -> None:
+    """One step along the shared axis: `rt` tiles of `cb0`, `kt` apart, by `ct` tiles of `cb1`."""
+    turned = bool(constant(transpose, "`transpose`"))
+    for row in range(rt):
+        left = _front(cb0, tile0 + row * kt)
+        tiles.multiply(left, _front(cb1, tile1), dst + row * ct, ct, turned)
+
+
+def reduce_tile(
+    cb: CB, scaler_cb: CB, tile: int, scaler_tile: int, dst: int, *, pool: str, dim: str
+) -> None:
+    """Take a tile into the reduction in `dst`, weighted by the start of the scaler's first row."""
+    if constant(pool, "`pool`") not in (PoolType.SUM, PoolType.MAX):
+        refuse("E0355", "`pool` must be a `PoolType`: SUM, AVG or MAX")
+    if constant(dim, "`dim`") not in ("row", "col", "block"):
+        refuse("E0355", "`dim` must be a `ReduceDim`: REDUCE_ROW, REDUCE_COL or REDUCE_SCALAR")
+    tiles.reduce_further(pool, dim, _front(cb, tile), _front(scaler_cb, scaler_tile), dst)
+
+
+def tilize_block(cb: CB, width: int, out: CB) -> None:
+    """Turn 32 rows, `width` tiles long, at the front of `cb` into tiles at the back of `out`."""
+    rows = _strided(cb.front(), width)
+    for i in range(width):
+        tile_regs_acquire()
+        tiles.tilize(rows, 0, i, 0)
+        tile_regs_commit()
+        tile_regs_wait()
+        pack_tile(0, out)
+        tile_regs_release()
+
+
+def untilize_block(cb: CB, width: int, out: CB) -> None:
+    """The inverse of `tilize_block`."""
+    pack_untilize_block(cb, 1, out, width=width)
+
+
+def pack_untilize_block(cb: CB, rows: int, out: CB, *, width: int) -> None:
+    """Turn `rows` by `width` tiles at the front of `cb` into rows at the back of `out`."""
+    target = _strided(out.back(), width)
+    for down in range(rows):
+        for across in range(width):
+            tile_regs_acquire()
+            copy_tile(cb, down * width + across, 0)
+            tile_regs_commit()
+            tile_regs_wait()
+            tiles.store_rows(0, target, down, across)
+            tile_regs_release()
+
+
+def pack_tile(dst: int, cb: CB, tile: int | None = None) -> None:
+    """Write `dst` to a reserved tile of `cb`: by default the next one since the last push."""
+    if tile is None:
+        packed = state(f"packed{cb.index}")
+        tiles.store(dst, Strip(cb.back(), packed[0]))
+        packed[0] += 1
+    else:
+        tiles.store(dst, Strip(cb.back(), tile))
+
+
+def pack_reconfig_l1_acc(on: bool) -> None:
+    """From here on, add what is packed to what L1 holds, or stop doing so. Not for bfp8."""
+    in_compute_thread("`pack_reconfig_l1_acc`")
+    if on:
+        tiles.add_when_storing(True)
+    else:
+        tiles.add_when_storing(False)
+
+
+def _front(cb: CB, tile: int) -> Strip:
+    return Strip(cb.front(), tile)
+
+
+def _strided(block: Block, width: int) -> Block:
+    return replace(block, stride=constant(width, "the width in tiles"))
+
+
+def _broadcast(dim: int) -> int:
+    if constant(dim, "`dim`") not in (tiles.COLUMNS, tiles.ROWS, tiles.SCALAR):
+        refuse("E0355", "`dim` must be a `BroadcastType`: COL, ROW or SCALAR")
+    return dim

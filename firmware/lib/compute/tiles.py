@@ -1,0 +1,245 @@
+"""Operations on tiles, each split into its parts for the three TRISCs.
+
+Every one works on a strip: `count` tiles side by side, which go to Dst tiles `dst` and up. Both
+layers of the language come down to these, `ttc.metal` with strips of one tile.
+"""
+
+from typing import NamedTuple
+
+from ttc.chips import isa, walks
+from ttc.chips.formats import ROW_MAJOR, TILE_SIDE, bfp8, int32
+from ttc.chips.instruction import Instruction
+from ttc.chips.walks import FACE_ROWS, TILE_ROWS, Walk
+from ttc.firmware.lib.block import Block
+from ttc.firmware.lib.compute import matrix, pack, unpack
+from ttc.firmware.lib.compute.dst import first_row, reduced_tiles
+from ttc.firmware.lib.compute.engine import (
+    COMPUTING,
+    PACKING,
+    UNPACKING,
+    fidelity,
+    in_compute_thread,
+)
+from ttc.firmware.lib.compute.unpack import A, B
+from ttc.lang.intrinsics import refuse
+
+NO_BROADCAST, COLUMNS, ROWS, SCALAR = 0, 1, 2, 3  # as the instructions number them
+
+_INSTRUCTIONS = {"+": isa.ELWADD, "-": isa.ELWSUB, "*": isa.ELWMUL}
+_SPREADS = {
+    COLUMNS: (walks.COLUMN_SPREAD, isa.SPREAD_COLUMN),
+    ROWS: (walks.ELEMENTWISE[ROWS], isa.SPREAD_ROW),
+    SCALAR: (walks.ELEMENTWISE[SCALAR], isa.SPREAD_SCALAR),
+}
+_POOLS = {"sum": isa.GAPOOL, "max": isa.GMPOOL}
+_POOL_WALKS = {"row": walks.POOL_ACROSS, "col": walks.POOL_DOWN, "block": walks.POOL_ALL}
+
+
+class Strip(NamedTuple):
+    """Tiles of a block, by their flat indices: `first`, `first + step`, and so on."""
+
+    block: Block
+    first: int
+    step: int = 1
+
+    def line(self, position: int) -> int:
+        return self.block.tile_line(self.first + position * self.step)
+
+    def moved(self, tiles: int) -> "Strip":
+        return Strip(self.block, self.first + tiles, self.step)
+
+
+def copy(source: Strip, dst: int, count: int = 1, transposed: bool = False) -> None:
+    # The unpacker transposes each face, and the walk puts the faces in their new places.
+    walk = walks.FACES_SWAPPED if transposed else walks.ELEMENTWISE[NO_BROADCAST]
+    _check(source.block)
+    for i in range(count):
+        _unpack(A, source, i, transposed)
+        _move(dst + i, walk)
+
+
+def tilize(source: Block, down: int, across: int, dst: int, count: int = 1) -> None:
+    """As `copy`, from a block that holds rows. The strip starts at tile (`down`, `across`)."""
+    _check_rows(source)
+    first = source.tile_line(down * source.stride)
+    lines_across = TILE_SIDE * source.format.element_bytes // 16
+    for i in range(count):
+        if UNPACKING:
+            unpack.prepare(A, source.format, width=source.stride * TILE_SIDE)
+            unpack.unpack_rows(first + (across + i) * lines_across)
+        _move(dst + i, walks.FACES_SWAPPED)
+
+
+def spread(source: Strip, broadcast: int, dst: int, count: int = 1) -> None:
+    """Fill each tile with its source's first column, first row or first number."""
+    walk, mode = _SPREADS[broadcast]
+    _check(source.block)
+    for i in range(count):
+        _unpack(B, source, i)
+        if COMPUTING:
+            matrix.prepare(walk)
+            matrix.spread_from_b(first_row(dst + i), walk, mode)
+
+
+def combine(
+    operator: str,
+    left: Strip,
+    right: Strip,
+    dst: int,
+    count: int = 1,
+    broadcast: int = NO_BROADCAST,
+    accumulate: bool = False,
+) -> None:
+    """`left + right`, `-` or `*`. A product is always added to what Dst holds."""
+    passes, adds = (fidelity(), 0) if operator == "*" else (1, int(accumulate))
+    _check(left.block)
+    _check(right.block)
+    for i in range(count):
+        _unpack(A, left, i)
+        _unpack(B, right, i)
+        if COMPUTING:
+            matrix.prepare(walks.ELEMENTWISE[broadcast])
+            matrix.combine(first_row(dst + i), _INSTRUCTIONS[operator], broadcast, adds, passes)
+
+
+def multiply(left: Strip, right: Strip, dst: int, count: int = 1, transposed: bool = False) -> None:
+    """Add to Dst the first tile of `left` times each of `right`, or times its transpose."""
+    _check(left.block)
+    _check(right.block)
+    _unpack(B, left, 0)
+    for i in range(count):
+        _unpack(A, right, i, transposed)
+        if COMPUTING:
+            matrix.prepare(walks.MATMUL[int(transposed)])
+            matrix.multiply(first_row(dst + i), transposed, fidelity())
+    if COMPUTING:
+        matrix.release(isa.SRC_B)
+
+
+def multiply_along(
+    left: Strip, right: Strip, down: int, depth: int, dst: int, count: int, transposed: bool
+) -> None:
+    """Add to Dst `depth` tiles of `left` times as many strips of `right`, `down` tiles apart."""
+    for k in range(depth):
+        multiply(left.moved(k * left.step), right.moved(k * down), dst, count, transposed)
+
+
+def reduce(kind: str, axis: str, source: Strip, dst: int, count: int, lines: int = 1) -> None:
+    """The "sum" or "max" of each "row", each "col" or the whole "block", into a cleared tile.
+
+    It takes in `count` tiles of `source`, on each of `lines` rows of its block.
+    """
+    _check(source.block)
+    if UNPACKING:
+        unpack.unpack_ones()
+    passes = 2 if kind == "sum" else 1  # all of a number's bits, times one
+    for line in range(lines):
+        for i in range(count):
+            _pool(_POOLS[kind], axis, source.moved(line * source.block.stride), i, dst, passes)
+    _finish_reduction(_POOLS[kind], axis, source, dst, passes)
+
+
+def reduce_further(kind: str, axis: str, source: Strip, weights: Strip, dst: int) -> None:
+    """Take one more tile into a reduction, leaving Dst ready both to pack and to go on."""
+    _check(source.block)
+    _check(weights.block)
+    passes = 4 if kind == "sum" else 1
+    _unpack(B, weights, 0)
+    if COMPUTING:
+        matrix.prepare(_POOL_WALKS[axis])
+        # Undo the last call's finish. A fresh tile stays cleared: zeros would spoil a maximum.
+        if axis == "row" and reduced_tiles()[0] & 1 << dst:
+            matrix.rewrite_faces(first_row(dst), False, True)
+        if axis == "block":
+            matrix.clear_rows(first_row(dst) + FACE_ROWS, FACE_ROWS)
+        reduced_tiles()[0] |= 1 << dst
+    _pool(_POOLS[kind], axis, source, 0, dst, passes)
+    _finish_reduction(_POOLS[kind], axis, source, dst, passes)
+
+
+def clear(dst: int, count: int = 1) -> None:
+    if COMPUTING:
+        matrix.clear_rows(first_row(dst), count * TILE_ROWS)
+
+
+def store(dst: int, target: Strip, count: int = 1) -> None:
+    _check(target.block)
+    if PACKING:
+        pack.prepare(target.block.format)
+        for i in range(count):
+            pack.pack_tile(first_row(dst + i), target.line(i))
+
+
+def store_rows(dst: int, target: Block, down: int, across: int, count: int = 1) -> None:
+    """As `store`, into a block that holds rows. The strip starts at tile (`down`, `across`)."""
+    _check_rows(target)
+    if PACKING:
+        lines_across = TILE_SIDE * target.format.element_bytes // 16
+        line = target.tile_line(down * target.stride) + across * lines_across
+        pack.prepare(target.format)
+        pack.pack_rows(first_row(dst), count, line, target.stride * lines_across)
+
+
+def add_when_storing(on: bool) -> None:
+    if PACKING:
+        pack.set_accumulation(on)
+
+
+def _unpack(unpacker: int, source: Strip, position: int, transposed: bool = False) -> None:
+    if UNPACKING:
+        unpack.prepare(unpacker, source.block.format, transposed)
+        unpack.unpack_tile(unpacker, source.line(position))
+
+
+def _move(dst: int, walk: Walk) -> None:
+    if COMPUTING:
+        matrix.prepare(walk)
+        matrix.move_from_a(first_row(dst), walk)
+
+
+def _pool(
+    instruction: Instruction, axis: str, source: Strip, position: int, dst: int, passes: int
+) -> None:
+    # The hardware folds only columns, so rows are turned into columns first, and back at the end.
+    _unpack(A, source, position, transposed=axis == "row")
+    if COMPUTING:
+        matrix.prepare(_POOL_WALKS[axis])
+        matrix.pool(first_row(dst), instruction, _POOL_WALKS[axis], passes)
+
+
+def _finish_reduction(
+    instruction: Instruction, axis: str, source: Strip, dst: int, passes: int
+) -> None:
+    if axis == "block":
+        _unpack(A, source, 0)  # only to get a bank of SrcA, which is then written over
+    if COMPUTING:
+        if axis == "block":
+            matrix.pool_second_face(first_row(dst), instruction, passes)
+        matrix.rewrite_faces(first_row(dst), True, axis == "row")
+        matrix.release(isa.SRC_B)
+
+
+def _check_numbers(block: Block) -> None:
+    in_compute_thread("a tile operation")
+    if block.format == int32:
+        refuse(
+            "E0353",
+            f"`{block.name}` holds i32, which tile operations do not take",
+            "i32 is for indices: read one with `.item(i)`",
+        )
+
+
+def _check(block: Block) -> None:
+    _check_numbers(block)
+    if block.layout == ROW_MAJOR:
+        refuse(
+            "E0354",
+            f"`{block.name}` holds rows, where tiles are needed",
+            "read it with `tilize(...)`, or write it with `.store(untilize(...))`",
+        )
+
+
+def _check_rows(block: Block) -> None:
+    _check_numbers(block)
+    if block.format == bfp8:
+        refuse("E0354", f"`{block.name}` is bfp8, which exists only as tiles")

@@ -1,0 +1,110 @@
+"""TRISC0: tiles from L1 into SrcA and SrcB.
+
+Each source has two banks. An unpacker fills one and hands it to the matrix unit, which gives it
+back when it is done. L1 is addressed in lines: a byte address divided by 16, less one.
+"""
+
+from ttc.chips import isa
+from ttc.chips.formats import FACE_SIDE, TILE_SIDE, Format, bf16, fp32
+from ttc.chips.registers import TF32, Setting
+from ttc.firmware.lib.compute.engine import (
+    IDLE,
+    WORDS,
+    change_settings,
+    dst_is_fp32,
+    need,
+    write_address,
+)
+from ttc.lang.intrinsics import consume, encode, load, require, reserve, store
+from ttc.lang.kernel import func
+from ttc.lang.scalars import Const
+
+A, B = 0, 1  # the unpackers, by the source that each fills
+FACE_SIZE = FACE_SIDE * FACE_SIDE
+TILE_SIZE = TILE_SIDE * TILE_SIDE
+
+PLAIN_FORMAT = (bf16.code, bf16.code, False)
+PLAIN_ROWS = (FACE_SIZE, 0)
+
+_FINISHED = (IDLE.unpacker_a, IDLE.unpacker_b)
+_TWO_ONES = 0x3F803F80  # in bf16
+
+
+def prepare(unpacker: int, format: Format, transposed: bool = False, width: int = 0) -> None:
+    """Set an unpacker up for tiles, or for rows that are `width` numbers long."""
+    # The sources have 19 bits to a number, so fp32 is cut short on its way in.
+    held = format.code if format != fp32 else TF32 if dst_is_fp32() else bf16.code
+    wanted = (unpacker, format.code, held, transposed)
+    need(f"unpacker {unpacker}", set_format, wanted, (unpacker, *PLAIN_FORMAT))
+    if unpacker == A:
+        rows = (width, FACE_SIDE * (4 if held == TF32 else 2)) if width else PLAIN_ROWS
+        need("unpacker rows", set_rows, rows, PLAIN_ROWS)
+
+
+def set_format(unpacker: int, stored: int, held: int, transposed: bool) -> None:
+    words = WORDS.unpackers[unpacker]
+    change_settings(
+        _FINISHED[unpacker],
+        (Setting(words.descriptor, 0, 4), stored),
+        (Setting(words.output, 0, 4), held),
+        (Setting(words.output, 8, 1), int(transposed)),
+    )
+
+
+def set_rows(length: int, bytes_in_source: int) -> None:
+    change_settings(
+        IDLE.unpacker_a,
+        (Setting(WORDS.src_a_row_length, 0, 16), length),
+        (WORDS.src_a_stride, bytes_in_source),
+    )
+
+
+def set_span(unpacker: int, first: int, count: int) -> None:
+    """Choose the numbers of a row that one UNPACR moves."""
+    isa.SETADCXX(units=isa.UNPACKER_A << unpacker, first=first, last=first + count - 1)
+
+
+@func(inline=False)
+def unpack_tile(unpacker: Const[int], line: int) -> None:
+    write_address(_FINISHED[unpacker], WORDS.unpackers[unpacker].address, line)
+    isa.UNPACR(unpacker=unpacker, hand_over=1, contexts=1, last=1)
+
+
+def half_row_word() -> int:
+    """What this thread's MOP repeats: 16 numbers into SrcA, then down a row at both ends."""
+    return encode(isa.UNPACR, y0=1, y1=1, contexts=1, last=1)
+
+
+@func(inline=False)
+def unpack_rows(line: int) -> None:
+    """32 rows of 32 numbers into SrcA: their left halves, then their right halves.
+
+    The hardware's own mode for this differs between the chips, and on Blackhole leaves a tile
+    that only the packer can put right. This way the tile can be computed on.
+    """
+    write_address(IDLE.unpacker_a, WORDS.unpackers[A].address, line)
+    set_span(A, 0, FACE_SIDE)
+    isa.MOP(last=TILE_SIDE - 1)
+    isa.SETADC(units=isa.UNPACKER_A, axis=isa.AXIS_Y, value=0)
+    set_span(A, FACE_SIDE, FACE_SIDE)
+    isa.MOP(last=TILE_SIDE - 2)
+    isa.UNPACR(hand_over=1, contexts=1, last=1)
+    isa.SETADCXY(units=isa.UNPACKER_A, counters=isa.BOTH_Y)
+    set_span(A, 0, TILE_SIZE)
+
+
+def unpack_ones() -> None:
+    """Put ones in SrcB's first row: the weights of a plain sum or maximum."""
+    address = reserve("ones", 2 * FACE_SIDE).address
+    require("ones", _write_ones, address)
+    prepare(B, bf16)
+    set_span(B, 0, FACE_SIDE)
+    unpack_tile(B, address // 16 - 1)
+    set_span(B, 0, TILE_SIZE)
+
+
+def _write_ones(address: int) -> None:
+    last = address + 2 * FACE_SIDE - 4
+    for word in range(address, last + 4, 4):
+        store(word, _TWO_ONES)
+    consume(load(last))  # the stores must land before the unpacker looks

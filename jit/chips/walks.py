@@ -1,0 +1,72 @@
+"""The order in which the matrix unit visits the rows of a tile.
+
+A tile is 64 rows of 16 numbers: four faces of 16 rows, left to right and then top to bottom. An
+instruction names its Dst row, but reads SrcA and SrcB at two counters, and each instruction moves
+those on by one of four address modes. A walk lists the visits of one operation, and the four
+steps that lead from each visit to the next.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+TILE_ROWS = 64
+FACE_ROWS = 16
+LAST_MODE = 3  # leads back to the start, and on to the next fidelity phase
+SPARE_MODE = 2  # stands still, in a walk that has no use for it
+
+
+class Walk(NamedTuple):
+    steps: tuple[int, ...]  # for each address mode: SrcA rows at bit 0, SrcB rows at bit 8
+    visits: tuple[tuple[int, int], ...]  # for each instruction: its Dst row and its address mode
+
+
+def _walk(rows: Iterable[tuple[int, int, int]]) -> Walk:
+    """The walk through these (SrcA, SrcB, Dst) rows."""
+    places = list(rows)
+    *moves, home = (
+        (next_a - a) % TILE_ROWS | (next_b - b) % TILE_ROWS << 8
+        for (a, b, _), (next_a, next_b, _) in zip(places, [*places[1:], places[0]], strict=True)
+    )
+    steps = list(dict.fromkeys(moves))
+    modes = [*(steps.index(move) for move in moves), LAST_MODE]
+    return Walk(
+        (*steps, *[0] * (LAST_MODE - len(steps)), home),
+        tuple((dst, mode) for (_, _, dst), mode in zip(places, modes, strict=True)),
+    )
+
+
+def _row(down: int, across: int, within: int = 0) -> int:
+    return (2 * down + across) * FACE_ROWS + within
+
+
+def _cover(rows_at_once: int) -> list[tuple[int, int, int]]:
+    """A whole tile, as (face down, face across, row within the face)."""
+    faces = ((0, 0), (0, 1), (1, 0), (1, 1))
+    return [(*face, row) for face in faces for row in range(0, FACE_ROWS, rows_at_once)]
+
+
+def _matmul(transposed: bool) -> Walk:
+    """Dst += SrcB @ SrcA: eight rows of SrcB at a time, by a whole face of SrcA."""
+    return _walk(
+        (_row(j, k) if transposed else _row(k, j), _row(i, k, row), _row(i, j, row))
+        for j in (0, 1)
+        for i, k, row in _cover(8)
+    )
+
+
+MATMUL = (_matmul(False), _matmul(True))
+
+# By the `broadcast` field: none, SrcB's first column, its first row, its first number.
+ELEMENTWISE = (
+    _walk((_row(i, j, r), _row(i, j, r), _row(i, j, r)) for i, j, r in _cover(8)),
+    _walk((_row(i, j, r), _row(i, 0, r), _row(i, j, r)) for i, j, r in _cover(8)),
+    _walk((_row(i, j, r), _row(0, j), _row(i, j, r)) for i, j, r in _cover(8)),
+    _walk((_row(i, j, r), 0, _row(i, j, r)) for i, j, r in _cover(8)),
+)
+FACES_SWAPPED = _walk((_row(i, j, r), _row(i, j, r), _row(j, i, r)) for i, j, r in _cover(8))
+COLUMN_SPREAD = _walk((0, _row(i, 0, r), _row(i, j, r)) for i, j, r in _cover(4))
+
+# Pooling folds a face of SrcA into one row of Dst. Faces that share a row are combined.
+POOL_ACROSS = _walk((_row(i, j), 0, _row(i, 0)) for i, j, _ in _cover(16))
+POOL_DOWN = _walk((_row(i, j), 0, _row(0, j)) for i, j, _ in _cover(16))
+POOL_ALL = _walk((_row(i, j), 0, _row(0, 1)) for i, j, _ in _cover(16))

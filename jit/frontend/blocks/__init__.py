@@ -1,0 +1,5 @@
+"""The planner, which turns `block.store(expression)` into tile operations.
+
+`tree` reads the expression and checks its shapes, `plan` gives each part a tile of Dst, `strips`
+decides how many results are made at a time, and `store` emits the loops.
+"""

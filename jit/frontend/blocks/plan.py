@@ -1,0 +1,164 @@
+"""The steps that compute one tile of an expression, and the slot of Dst that each writes.
+
+The matrix unit reads L1 and can add its result to Dst, so it takes whatever reads blocks
+directly, and sums of such things. All that is left works on Dst, and is fused into as few passes
+of the vector unit as the slots allow. The result ends in slot 0.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ttc.frontend.blocks.tree import (
+    BROADCASTS,
+    Apply,
+    Node,
+    Product,
+    Reduction,
+    Scalar,
+    Stored,
+    needs_local,
+)
+
+
+class Load(NamedTuple):
+    slot: int
+    source: Stored
+
+
+class Combine(NamedTuple):
+    """`+`, `-` or `*` of two blocks. Only the right one can be a broadcast."""
+
+    slot: int
+    symbol: str
+    left: Stored
+    right: Stored
+    accumulate: bool
+
+
+class Multiply(NamedTuple):
+    slot: int
+    product: Product
+    accumulate: bool
+
+
+class Reduce(NamedTuple):
+    slot: int
+    reduction: Reduction
+
+
+class Fused(NamedTuple):
+    """One pass of the vector unit. It reads the parts of `tree` that `inputs` names from slots."""
+
+    slot: int
+    tree: Node
+    inputs: dict[Node, int]
+
+
+class Clear(NamedTuple):
+    slot: int
+
+
+Step = Load | Combine | Multiply | Reduce | Fused | Clear
+
+
+def plan(node: Node, capacity: int) -> list[Step]:
+    """The steps that leave `node` in slot 0 of a cleared Dst, using at most `capacity` slots."""
+    if node == Scalar(0.0):
+        return []
+    steps = _Planner(capacity).steps(node)
+    return list(_with_clears(steps))
+
+
+def slots_used(steps: list[Step]) -> int:
+    return max((step.slot for step in steps), default=0) + 1
+
+
+class _Planner:
+    def __init__(self, capacity: int) -> None:
+        self.capacity = capacity
+        self.known: dict[Node, list[Step]] = {}
+
+    def steps(self, node: Node) -> list[Step]:
+        if node not in self.known:
+            self.known[node] = self._choose(node)
+        return self.known[node]
+
+    def _choose(self, node: Node) -> list[Step]:
+        if isinstance(node, Stored):
+            return [Load(0, node)]
+        if isinstance(node, Reduction):
+            return [Reduce(0, node)]
+        if direct := _direct(node, accumulate=False):
+            return [direct]
+        if split := _split_sum(node):
+            rest, addition = split
+            return [*self.steps(rest), addition]
+        fused = self._fuse(node, _lanewise_inputs(node))
+        if slots_used(fused) <= self.capacity or not isinstance(node, Apply):
+            return fused
+        # Too many inputs at once: finish each operand in a pass of its own.
+        operands: list[Node] = [each for each in node.operands if not isinstance(each, Scalar)]
+        staged = self._fuse(node, operands)
+        if slots_used(staged) > self.capacity:
+            largest = max(operands, key=lambda operand: slots_used(self.steps(operand)))
+            raise needs_local(largest, f"the whole needs more than Dst's {self.capacity} tiles")
+        return staged
+
+    def _fuse(self, node: Node, inputs: list[Node]) -> list[Step]:
+        # The input that needs most room goes first, while the others' slots are still free.
+        ordered = sorted(dict.fromkeys(inputs), key=lambda each: -slots_used(self.steps(each)))
+        slots = {each: slot for slot, each in enumerate(ordered)}
+        moved = [_shifted(step, slot) for each, slot in slots.items() for step in self.steps(each)]
+        return [*moved, Fused(0, node, slots)]
+
+
+def _direct(node: Node, accumulate: bool) -> Combine | Multiply | None:
+    """The one step of the matrix unit that computes `node`, if there is one."""
+    match node:
+        case Product():
+            return Multiply(0, node, accumulate)
+        case Apply("+" | "-" | "*" as symbol, (Stored() as left, Stored() as right)):
+            if left.view and symbol != "-":
+                left, right = right, left
+            if not left.view and (not right.view or right.view in BROADCASTS):
+                return Combine(0, symbol, left, right, accumulate)
+    return None
+
+
+def _split_sum(node: Node) -> tuple[Node, Step] | None:
+    """A sum as the term to compute first, and a step that adds the other term to it."""
+    if isinstance(node, Apply) and node.function == "+":
+        for rest, term in (node.operands, node.operands[::-1]):
+            if addition := _direct(term, accumulate=True):
+                return rest, addition
+    return None
+
+
+def _lanewise_inputs(node: Node) -> list[Node]:
+    """The parts of `node` that are not the vector unit's to compute."""
+    if isinstance(node, Scalar):
+        return []
+    if not isinstance(node, Apply) or _direct(node, False) or _split_sum(node):
+        return [node]
+    return [each for operand in node.operands for each in _lanewise_inputs(operand)]
+
+
+def _shifted(step: Step, by: int) -> Step:
+    if isinstance(step, Fused):
+        inputs = {node: slot + by for node, slot in step.inputs.items()}
+        return Fused(step.slot + by, step.tree, inputs)
+    return step._replace(slot=step.slot + by)
+
+
+def _with_clears(steps: list[Step]) -> Iterator[Step]:
+    """Products and reductions always take in what Dst holds, so clear a slot that was used."""
+    used = set()
+    for step in steps:
+        match step:
+            case Reduce() | Multiply(accumulate=False) | Combine(symbol="*", accumulate=False):
+                if step.slot in used:
+                    yield Clear(step.slot)
+        used.add(step.slot)
+        yield step

@@ -1,0 +1,293 @@
+"""A block expression as a tree whose shapes have been checked."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from ttc.chips.formats import ROW_MAJOR, Format, fp32
+from ttc.frontend.ir import Value
+from ttc.frontend.values import Record
+
+Shape = tuple[int | None, int | None]  # in tiles; None stretches to any length
+
+MAX_TERMS = 128  # operators, functions and operands in one expression
+
+BROADCASTS = {"bcast_cols": 1, "bcast_rows": 2, "bcast_scalar": 3}  # the instructions' numbers
+
+
+class Refusal(Exception):
+    """An expression that cannot be stored. `store` gives it the user's line."""
+
+    def __init__(self, code: str, message: str, help: str | None = None) -> None:
+        super().__init__(message)
+        self.code, self.message, self.help = code, message, help
+
+
+class Stored(NamedTuple):
+    """A block in L1, and the `view` through which the unpackers read it."""
+
+    block: Record
+    view: str = ""  # or "T", "tilize", or one of BROADCASTS
+
+    @property
+    def extent(self) -> tuple[int, int]:
+        rows, columns = self.block.fields["shape"]
+        return rows, columns
+
+    @property
+    def shape(self) -> Shape:
+        rows, columns = self.extent
+        if self.view == "T":
+            return columns, rows
+        return (
+            None if self.view in ("bcast_rows", "bcast_scalar") else rows,
+            None if self.view in ("bcast_cols", "bcast_scalar") else columns,
+        )
+
+
+class Scalar(NamedTuple):
+    value: float | Value
+    shape: Shape = (None, None)
+
+
+class Apply(NamedTuple):
+    """An operator, or a function of lanes, applied number by number."""
+
+    function: Any  # an operator is its symbol
+    operands: tuple[Node, ...]
+    shape: Shape
+
+
+class Product(NamedTuple):
+    left: Stored
+    right: Stored
+    shape: Shape
+
+
+class Reduction(NamedTuple):
+    kind: str
+    axis: str
+    operand: Stored
+    shape: Shape
+
+
+Node = Stored | Scalar | Apply | Product | Reduction
+
+
+class Assignment(NamedTuple):
+    target: Stored
+    value: Node
+    untilized: bool
+    added: bool  # whether the packers add `value` to what the target holds
+
+
+def read_assignment(target: Record, value: object) -> Assignment:
+    """What `target.store(value)` asks for."""
+    if not _is_block(target):
+        raise Refusal("E0361", "only a block can be stored into, and this is an expression")
+    stored = Stored(target)
+    if target.fields["role"] == "waited":
+        raise Refusal(
+            "E0361",
+            f"`{describe(stored)}` was waited for, so it is only to be read",
+            "store into a block from `reserve()`, or into a `Local`",
+        )
+    _check_size(value)
+    untilized = isinstance(value, Record) and value.fields.get("how") == "untilize"
+    node = _read(value.fields["operand"] if isinstance(value, Record) and untilized else value)
+    if not _compatible(stored, node):
+        raise Refusal(
+            "E0362",
+            f"`{describe(node)}` is {_tiles(node.shape)}, and `{describe(stored)}` is "
+            f"{_tiles(stored.shape)}",
+            _shape_help(stored, node),
+        )
+    # Read back, an fp32 sum would lose 13 bits each time round. The packers add at full width.
+    wide = target.fields["format"] == fp32 and not untilized
+    if wide and isinstance(node, Apply) and node.function == "+" and stored in node.operands:
+        term = node.operands[1 - node.operands.index(stored)]
+        return Assignment(stored, term, untilized, added=True)
+    return Assignment(stored, node, untilized, added=False)
+
+
+def blocks_of(node: Node) -> list[Stored]:
+    """Every block that `node` reads."""
+    match node:
+        case Stored():
+            return [node]
+        case Apply():
+            return [block for operand in node.operands for block in blocks_of(operand)]
+        case Product():
+            return [node.left, node.right]
+        case Reduction():
+            return [node.operand]
+    return []
+
+
+def describe(node: Node) -> str:
+    """`node` in the kernel's notation, with each block under its buffer's name."""
+    match node:
+        case Stored(block, view):
+            name = str(block.fields["name"])
+            return f"{name}.T" if view == "T" else f"{view}({name})" if view else name
+        case Scalar(value):
+            return "..." if isinstance(value, Value) else f"{value:g}"
+        case Apply(str(symbol), (left, right)):
+            return f"{_describe_operand(left)} {symbol} {_describe_operand(right)}"
+        case Apply(function, operands):
+            name = getattr(function, "name", "f")
+            return f"{name if name.isidentifier() else 'f'}({', '.join(map(describe, operands))})"
+        case Product(left, right):
+            return f"{describe(left)} @ {describe(right)}"
+        case Reduction(kind, axis, operand):
+            return f"{axis}_{kind}({describe(operand)})"
+    raise AssertionError(node)
+
+
+def needs_local(node: Node, why: str, format: Format | None = None) -> Refusal:
+    """The error for a value that has to pass through L1, with the lines that make it do so."""
+    formats = [block.block.fields["format"] for block in blocks_of(node)]
+    format = format or max(formats, key=lambda each: each.tile_bytes, default=None)
+    name = "bf16" if format is None or not format.element_bytes else format.name
+    shape = tuple(length or 1 for length in node.shape)
+    return Refusal(
+        "E0363",
+        f"`{describe(node)}` needs a buffer, because {why}",
+        f"declare `temp = ttc.Local(ttc.{name}, {shape})` beside the circular buffers, "
+        f"write `temp.store({describe(node)})` before this line, and use `temp` here",
+    )
+
+
+def _check_size(value: object) -> None:
+    pending, terms = [value], 0
+    while pending:
+        term, terms = pending.pop(), terms + 1
+        if terms > MAX_TERMS:
+            message = f"this expression has more than {MAX_TERMS} operations and operands"
+            raise Refusal("E0365", message, "store parts of it in a `Local`")
+        if isinstance(term, Record) and not _is_block(term):
+            fields = term.fields
+            pending += [fields[name] for name in ("left", "right", "operand") if name in fields]
+            pending += fields.get("operands", ())
+
+
+def _read(value: object) -> Node:
+    if isinstance(value, bool | int | float):
+        return Scalar(float(value))
+    if isinstance(value, Value) and value.type.name in ("int", "float"):
+        return Scalar(value)
+    if isinstance(value, Record):
+        if _is_block(value):
+            return Stored(value)
+        fields = value.fields
+        match value.cls.name:
+            case "Operation":
+                return _apply(fields["symbol"], (fields["left"], fields["right"]))
+            case "Lanewise":
+                return _apply(fields["function"], fields["operands"])
+            case "Product":
+                return _product(_read(fields["left"]), _read(fields["right"]))
+            case "Reduction":
+                return _reduction(fields["kind"], fields["axis"], _read(fields["operand"]))
+            case "Rearranged":
+                return _rearranged(fields["how"], _read(fields["operand"]))
+    is_buffer = isinstance(value, Record) and value.cls.name == "CB"
+    raise Refusal(
+        "E0364",
+        "a block expression is made of blocks, `int`s and `float`s, and this has something else",
+        "take a block from the buffer: `with buffer.wait() as block:`" if is_buffer else None,
+    )
+
+
+def _is_block(record: Record) -> bool:
+    return "role" in record.fields and "stride" in record.fields
+
+
+def _apply(function: object, values: tuple[object, ...]) -> Apply:
+    operands = tuple(_read(value) for value in values)
+    shape: Shape = (None, None)
+    for i, operand in enumerate(operands):
+        for other in operands[:i]:
+            if not _compatible(other, operand):
+                raise Refusal(
+                    "E0362",
+                    f"`{describe(other)}` is {_tiles(other.shape)}, and `{describe(operand)}` is "
+                    f"{_tiles(operand.shape)}",
+                    _shape_help(other, operand),
+                )
+        shape = (shape[0] or operand.shape[0], shape[1] or operand.shape[1])
+    return Apply(function, operands, shape)
+
+
+def _product(left: Node, right: Node) -> Product:
+    left = _in_l1(left, "the left operand of `@` is read from L1 as it stands")
+    right = _in_l1(right, "the right operand of `@` is read from L1", views=("", "T"))
+    if left.shape[1] != right.shape[0]:
+        raise Refusal(
+            "E0362",
+            f"`{describe(left)}` is {_tiles(left.shape)}, and `{describe(right)}` is "
+            f"{_tiles(right.shape)}",
+            "`@` needs as many columns on its left as rows on its right",
+        )
+    return Product(left, right, (left.shape[0], right.shape[1]))
+
+
+def _reduction(kind: str, axis: str, operand: Node) -> Reduction:
+    operand = _in_l1(operand, f"`{axis}_{kind}` reads its operand from L1")
+    rows, columns = operand.extent
+    shape = (rows if axis == "row" else 1, columns if axis == "col" else 1)
+    return Reduction(kind, axis, operand, shape)
+
+
+def _rearranged(how: str, operand: Node) -> Stored:
+    if how == "untilize":
+        message = "`untilize` happens as a value is packed, so nothing can be done to its result"
+        raise Refusal("E0354", message, "make it the outermost call: `out.store(untilize(...))`")
+    if how == "T" and isinstance(operand, Stored) and operand.view == "T":
+        return Stored(operand.block)
+    if how == "tilize" and not _holds_rows(operand):
+        message = f"`{describe(operand)}` is in tiles already"
+        raise Refusal("E0354", message, "declare its buffer with `layout=ttc.ROW_MAJOR`")
+    spelt = ".T" if how == "T" else how
+    result = Stored(_in_l1(operand, f"`{spelt}` reads its operand from L1").block, how)
+    for length, stretched in zip(result.extent, result.shape, strict=True):
+        if stretched is None and length != 1:
+            raise Refusal(
+                "E0362",
+                f"`{how}` repeats one tile along the way, and `{describe(operand)}` is "
+                f"{_tiles(operand.shape)}",
+                "slice it, or reduce it first",
+            )
+    return result
+
+
+def _holds_rows(node: Node) -> bool:
+    return isinstance(node, Stored) and node.block.fields["layout"] == ROW_MAJOR and not node.view
+
+
+def _in_l1(node: Node, why: str, views: tuple[str, ...] = ("",)) -> Stored:
+    if isinstance(node, Stored) and node.view in views:
+        return node
+    raise needs_local(node, why)
+
+
+def _compatible(a: Node, b: Node) -> bool:
+    return not any(x and y and x != y for x, y in zip(a.shape, b.shape, strict=True))
+
+
+def _shape_help(a: Node, b: Node) -> str | None:
+    for small, large in ((b, a), (a, b)):
+        if small.shape == (large.shape[0], 1):
+            return f"to repeat its first column, write `bcast_cols({describe(small)})`"
+        if small.shape == (1, large.shape[1]):
+            return f"to repeat its first row, write `bcast_rows({describe(small)})`"
+    return None
+
+
+def _tiles(shape: Shape) -> str:
+    return " by ".join(str(length or "any number of") for length in shape) + " tiles"
+
+
+def _describe_operand(node: Node) -> str:
+    is_operator = isinstance(node, Apply) and isinstance(node.function, str)
+    return f"({describe(node)})" if is_operator else describe(node)
