@@ -1,1 +1,1 @@
-"""The build cache: keys, store and explanations."""
+"""The build cache: keys, the store on disk, its upkeep, and explanations of misses."""

@@ -1,1 +1,1 @@
-"""Two git revisions -> a verdict on size."""
+"""The pre-merge size gate: two git revisions, or two tt-metal caches, -> a verdict."""

@@ -1,0 +1,93 @@
+"""Keys: digests of labelled inputs, and the fingerprint of the toolchain that reads them."""
+
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from functools import cache
+from hashlib import blake2b
+from importlib.machinery import PathFinder
+
+Inputs = Mapping[str, str]
+"""What went into a build, as `label -> value`. A person can read it, and its digest is the key."""
+
+KEY_LENGTH = 32
+
+# The parts of the package that decide what a build gives, by the label they have in a manifest.
+_PARTS = {
+    "code generator": ("codegen",),
+    "compiler": (
+        *("cache", "chips", "diagnostics", "frontend", "lang", "link", "pipeline"),
+        *("size/limits.py", "size/stack.py", "names.py", "metal.py", "math.py"),
+    ),
+    "device library": ("firmware",),
+    "linker scripts": ("linker_scripts",),
+}
+
+
+def digest(data: bytes) -> str:
+    return blake2b(data, digest_size=KEY_LENGTH // 2).hexdigest()
+
+
+def key_of(inputs: Inputs) -> str:
+    """Each label and value is preceded by its length, so no two mappings read alike."""
+    text = "".join(f"{len(k)}:{k}{len(v)}:{v}" for k, v in sorted(inputs.items()))
+    return digest(text.encode("utf-8", "surrogatepass"))
+
+
+@cache
+def toolchain() -> Inputs:
+    """ttc and LLVM, by content: an edited checkout never meets what it built before the edit."""
+    inputs = {
+        f"ttc {label}": _digest_trees([package_folder(part) for part in parts])
+        for label, parts in _PARTS.items()
+    }
+    return inputs | {"llvmlite": _llvmlite_version()}
+
+
+@cache
+def kernel_library() -> str:
+    """A kernel may import from `ttc.kernels`, which the front end reads without saying so."""
+    return _digest_trees([package_folder("kernels")])
+
+
+def package_folder(name: str) -> str:
+    """A part of ttc. Some are installed beneath the package, but lie beside it in a checkout."""
+    package = os.path.dirname(os.path.dirname(__file__))
+    beneath = os.path.join(package, name)
+    return beneath if os.path.exists(beneath) else os.path.join(os.path.dirname(package), name)
+
+
+def _digest_trees(paths: list[str]) -> str:
+    state = blake2b(digest_size=KEY_LENGTH // 2)
+    for path in paths:
+        for file in _files(path):
+            with open(file, "rb", buffering=0) as stream:
+                data = stream.read()
+            state.update(f"{os.path.basename(file)}:{len(data)}:".encode())
+            state.update(data)
+    return state.hexdigest()
+
+
+def _files(path: str) -> Iterator[str]:
+    if os.path.isfile(path):
+        yield path
+    elif os.path.isdir(path):
+        for name in sorted(os.listdir(path)):
+            if name != "__pycache__" and not name.startswith("."):
+                yield from _files(os.path.join(path, name))
+
+
+def _llvmlite_version() -> str:
+    """Read from its files, since a hit must not pay for importing it."""
+    spec = PathFinder.find_spec("llvmlite", sys.path)
+    if spec and spec.origin:
+        try:
+            with open(os.path.join(os.path.dirname(spec.origin), "_version.py")) as stream:
+                for line in stream:
+                    if line.startswith("version_version"):
+                        return line.partition("=")[2].strip(" '\"\n")
+        except OSError:
+            pass
+    import llvmlite
+
+    return str(llvmlite.__version__)

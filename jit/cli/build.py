@@ -1,0 +1,124 @@
+"""`ttc build`: build kernels, and show what they use of each limit."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+
+from ttc.chips.chip import TENSIX_CORES
+from ttc.cli.options import add_build_options, build_from
+from ttc.cli.terminal import SHORT_KEY, Terminal, counted, plain, print_json
+from ttc.pipeline.result import Variant
+from ttc.pipeline.run import on_disk, siblings
+from ttc.size.limits import Limit
+
+_TABLE_WIDTH = 50  # of the limits, without their bars
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    what = "a kernel file, or a module such as ttc.kernels.add"
+    parser.add_argument("files", nargs="+", metavar="FILE[::KERNEL]", help=what)
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    add_build_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    result = build_from(args, args.files)
+    if args.json:
+        print_json(on_disk(result).to_json())
+        return result.status
+
+    terminal = Terminal()
+    if len(result.variants) > 1:
+        _show_many(terminal, result.variants)
+    elif result.variants and result.variants[0].ok:
+        _show_one(terminal, result.variants[0])
+    for variant in result.variants:
+        for note in variant.notes:
+            terminal.print(
+                f"{terminal.paint('fit:', 'yellow')} {plain(f'{variant.label}: {note}')}"
+            )
+        if not variant.ok:
+            from ttc.cli.overflow import report
+
+            if len(result.variants) > 1:
+                terminal.print()
+            report(terminal, variant, siblings(variant, result.variants))
+    if args.output is not None and result.variants:
+        only, *more = result.variants
+        folder = args.output if more else os.path.join(args.output, only.kernel, only.key)
+        terminal.print(f"wrote {plain(folder)}")
+    sys.stdout.flush()
+    for problem in result.problems:
+        Terminal(sys.stderr).diagnostic(problem)
+    return result.status
+
+
+def _show_one(terminal: Terminal, variant: Variant) -> None:
+    details = f"{variant.arch}, {_origin(variant)}, key {variant.key[:SHORT_KEY]}"
+    terminal.print(f"{terminal.paint(variant.label, 'bold')}  {terminal.paint(details, 'dim')}\n")
+    width = max(5, min(24, terminal.width - _TABLE_WIDTH))
+    rows = [
+        (x.name, x.used, x.limit, x.free, terminal.bar(x.used, x.limit, width), _percent(x))
+        for x in variant.limits
+        if not _is_routine(x, variant)
+    ]
+    terminal.table(("", "used", "limit", "free", "", ""), rows, right={5}, indent="  ")
+    _show_zones(terminal, variant)
+
+    buffers = [
+        (x.name, x.kind, f"{x.address:#x}", x.size, f"{x.file}:{x.line}")
+        for x in variant.interface.buffers
+        if x.size
+    ]
+    if buffers:
+        terminal.print()
+        terminal.table(("L1 buffer", "kind", "address", "bytes", "from"), buffers, indent="  ")
+
+
+def _is_routine(limit: Limit, variant: Variant) -> bool:
+    """Rows that say nothing about this kernel, unless the user set their limit."""
+    about_firmware = limit.name.endswith(".firmware") or limit.name.startswith("erisc.")
+    return (about_firmware or not limit.used) and limit.name not in variant.options.limits
+
+
+def _show_zones(terminal: Terminal, variant: Variant) -> None:
+    """Each zone's price on each core. The price of one that is off is in brackets."""
+    cores = [core for core in TENSIX_CORES if any(zone.core == core for zone in variant.zones)]
+    rows = []
+    for name in dict.fromkeys(zone.name for zone in variant.zones):
+        places = {zone.core: zone for zone in variant.zones if zone.name == name}
+        on = [zone.on for zone in places.values()]
+        state = "on" if all(on) else "partly" if any(on) else "off"
+        prices = {
+            core: f"{zone.bytes:,}" if zone.on else terminal.paint(f"({zone.bytes:,})", "dim")
+            for core, zone in places.items()
+        }
+        rows.append((name, state, *(prices.get(core, "") for core in cores)))
+    if rows:
+        terminal.print()
+        terminal.table(("zone", "", *cores), rows, right=range(2, 7), indent="  ")
+
+
+def _show_many(terminal: Terminal, variants: Sequence[Variant]) -> None:
+    """A line for each variant: the text of each core, and the limit that it comes closest to."""
+    rows = []
+    for variant in variants:
+        limit = variant.tightest
+        free = f"{limit.free:,}" if variant.ok else terminal.paint(f"{limit.free:,}", "red")
+        texts = [variant.cores[core].text for core in TENSIX_CORES]
+        bar = terminal.bar(limit.used, limit.limit, 10)
+        rows.append((variant.label, *texts, limit.name, free, bar, _origin(variant)))
+    terminal.table(("", *TENSIX_CORES, "tightest", "free", "", ""), rows, right={7})
+    over = sum(not variant.ok for variant in variants)
+    verdict = f"{over} over a limit" if over else "all fit"
+    terminal.print(f"{counted(len(variants), 'variant')} for {variants[0].arch}: {verdict}")
+
+
+def _origin(variant: Variant) -> str:
+    return "cached" if variant.cached else "built"
+
+
+def _percent(limit: Limit) -> str:
+    share = limit.used / limit.limit if limit.limit else float(limit.used > 0)
+    return "<1%" if 0 < share < 0.01 else f"{int(share * 100)}%"

@@ -1,0 +1,149 @@
+"""`ttc gate`: check that a merge keeps every kernel within its limits and budgets."""
+
+import argparse
+import os
+import sys
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from ttc.cli.options import add_build_options, builder_from, options_from, workers_from
+from ttc.cli.terminal import Terminal, plain, print_json
+from ttc.diagnostics import Diagnostic, Error, ExitStatus
+from ttc.gate import git, github
+from ttc.gate.check import Request, check
+from ttc.gate.settings import load
+from ttc.gate.summary import cells, headline, remarks, shown, summarise, weight
+from ttc.gate.verdict import Report, Verdict
+
+_TABLE_ROWS = 30
+_DETAILS = 10
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("files", nargs="*", metavar="PATH", help="files, folders or globs (default: the settings')")
+    add("--base", metavar="REF", help="compare the merge of the work into REF with REF")
+    add("--metal", metavar="DIR", help="gate the C++ kernels in this tt-metal cache folder")
+    add("--metal-base", metavar="DIR|REPORT.json", help="the base's cache, or its saved --json")
+    add("--ops", metavar="CSV", help="tt-metal's op CSV, to check `program` from")
+    add("--markdown", metavar="F", help="also write the report as Markdown")
+    add("--json", action="store_true", help="print one JSON object")
+    add_build_options(parser)
+    # The verdict must not depend on what the shell happens to export.
+    parser.set_defaults(watcher=False, dprint=False)
+
+
+def run(args: argparse.Namespace) -> int:
+    try:
+        report = _check(args)
+    except Error as error:  # a gate that could not run still owes its reports
+        report = Report((), (error.diagnostic,))
+
+    if args.markdown is not None:
+        with open(args.markdown, "w", encoding="utf-8") as stream:
+            stream.write(github.markdown(report))
+    if args.json:
+        print_json(report.to_json())
+    else:
+        _show(Terminal(), report)
+    if os.environ.get("GITHUB_ACTIONS") == "true":
+        # The runner reads both streams, and standard output may be the JSON's.
+        for line in github.annotations(report):
+            print(line, file=sys.stderr if args.json else sys.stdout)
+        if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
+            with open(summary, "a", encoding="utf-8") as stream:
+                stream.write(github.markdown(report))
+    return report.status
+
+
+def _check(args: argparse.Namespace) -> Report:
+    options = options_from(argparse.Namespace(**vars(args) | {"profile": args.profile or "off"}))
+    policy: dict[str, Any] = {"limits": options.limits}
+    policy |= {} if args.arch is None else {"archs": (args.arch,)}
+    policy |= {} if args.profile is None else {"profiles": (options.profile,)}
+    if args.metal is not None:
+        return _check_metal(args, policy)
+    if args.metal_base is not None or args.ops is not None:
+        raise Error(Diagnostic("E0600", "--metal-base and --ops go with --metal DIR"))
+    with workers_from(args) as workers:
+        builder = builder_from(args)
+        return check(
+            Request((*args.files,), args.base, options, policy, builder, workers, args.output)
+        )
+
+
+def _check_metal(args: argparse.Namespace, policy: dict[str, Any]) -> Report:
+    """`--base` gives only the settings and the waivers here: tt-metal did the building."""
+    from ttc.gate.metal import MetalRequest, check_metal
+
+    if args.files:
+        raise Error(Diagnostic("E0600", "--metal gates a whole cache, and takes no PATH"))
+    repository = git.repository(os.getcwd())
+    waivers: tuple[git.Waiver, ...] = ()
+    if args.base is None:
+        settings = load(repository.root if repository else os.getcwd())
+    elif repository is None:
+        raise Error(Diagnostic("E0703", "--base needs git, and a repository around this folder"))
+    else:
+        commit = git.resolve(repository, args.base)
+        waivers = git.waivers(repository, commit)
+        with TemporaryDirectory(prefix="ttc-gate-") as scratch:
+            settings = load(git.extract(repository, commit, scratch).root)
+    return check_metal(
+        MetalRequest(args.metal, args.metal_base, args.ops, settings, policy, waivers)
+    )
+
+
+def _show(terminal: Terminal, report: Report) -> None:
+    def verdict(verdict: Verdict) -> str:
+        style = "red" if verdict.fails else "green" if verdict is Verdict.OK else "yellow"
+        return terminal.paint(verdict, style)
+
+    summaries = summarise(report)
+    kept, rest = shown(summaries, _TABLE_ROWS)
+    table = [
+        (
+            verdict(s.worst.verdict),
+            s.worst.subject.label,
+            s.worst.subject.setting,
+            *cells(report, s),
+        )
+        for s in kept
+    ]
+    if table:
+        header = (
+            "",
+            "variant",
+            "for",
+            "worst",
+            "used",
+            "limit",
+            "free",
+            "growth" * bool(report.base),
+        )
+        terminal.table(header, table, right={4, 5, 6, 7})
+    if rest:
+        terminal.print(terminal.paint(rest, "dim"))
+
+    explained = [row for row in report.rows if row.reason]
+    for row in explained[:_DETAILS]:
+        title = f"{row.subject.label} ({row.subject.setting})".removesuffix(" ()")
+        terminal.print(f"\n{verdict(row.verdict)} {terminal.paint(title, 'bold')}")
+        terminal.print(f"  {plain(row.reason)}")
+        lines = [(weight(line), line.core, line.label) for line in row.lines]
+        terminal.table((), lines, right={0}, indent="    ")
+        terminal.print(f"  $ {plain(row.command)}")
+    if explained[_DETAILS:]:
+        terminal.print(f"\nand {len(explained) - _DETAILS:,} more; --json explains them all")
+    if any(row.verdict is Verdict.GREW for row in explained):
+        terminal.print(f"\nTo accept the growth, end a commit message with `{git.WAIVER}: why`.")
+
+    if report.rows:
+        terminal.print()
+    sys.stdout.flush()
+    for problem in report.problems:
+        Terminal(sys.stderr).diagnostic(problem)
+    for remark in remarks(report):
+        terminal.print(plain(remark))
+    style = "green" if report.status == ExitStatus.OK else "red"
+    terminal.print(terminal.paint(headline(report, summaries), style))

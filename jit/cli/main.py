@@ -1,0 +1,157 @@
+"""The `ttc` command: choose a subcommand, run it, and turn whatever happens into an exit status.
+
+A subcommand is a module of this package with `configure(parser)` and `run(args) -> int`. It is
+imported only when it is chosen.
+"""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any, NoReturn
+
+from ttc import __version__
+from ttc.cli.terminal import Terminal, print_json
+from ttc.diagnostics import Diagnostic, Error, ExitStatus, Span, suggest
+
+# Name -> what it does, and an example.
+COMMANDS = {
+    "build": ("build kernels and check their sizes", "ttc build ttc.kernels.matmul --profile all"),
+    "size": ("say where the bytes of a build go", "ttc size ttc.kernels.matmul --by line"),
+    "disasm": ("disassemble, with the source", "ttc disasm ttc.kernels.add --core trisc1"),
+    "run": ("run a kernel", "ttc run ttc.kernels.exp --arg x=64x64 --arg out=64x64"),
+    "profile": ("run a script and report on its kernels", "ttc profile -o report model.py"),
+    "gate": ("check that a merge keeps every kernel in budget", "ttc gate --base origin/main"),
+    "cache": ("inspect, explain and prune the build cache", "ttc cache why kernels/add.py"),
+    "explain": ("describe an error code", "ttc explain E0604"),
+}
+
+# What a shell reports for a process that the signal killed.
+_INTERRUPTED = 130
+_PIPE_CLOSED = 141
+_LISTS_IN_JSON = {"build": "variants", "size": "rows", "gate": "rows"}
+
+
+class Parser(argparse.ArgumentParser):
+    """Its complaints are diagnostics like any other, so they come as JSON too."""
+
+    def __init__(self, **settings: Any) -> None:
+        settings.setdefault("formatter_class", _Formatter)
+        super().__init__(allow_abbrev=False, **settings)
+
+    def error(self, message: str) -> NoReturn:
+        raise Error(Diagnostic("E0600", message, help=f"see `{self.prog} --help`"))
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        namespace, unknown = super().parse_known_args(args, namespace)
+        for word in unknown:
+            if word.startswith("-"):
+                help = suggest(word.partition("=")[0], self._option_string_actions)
+                help = help or f"see `{self.prog} --help`"
+                raise Error(Diagnostic("E0600", f"there is no option `{word}`", help=help))
+        if unknown and isinstance(getattr(namespace, "files", None), list):
+            namespace.files += unknown  # files that follow an option
+            return namespace, []
+        return namespace, unknown
+
+
+class _Formatter(argparse.RawDescriptionHelpFormatter):
+    def __init__(self, prog: str) -> None:
+        # Left to itself, argparse imports shutil and every compression library to learn the width.
+        super().__init__(prog, max_help_position=30, width=min(Terminal().width, 100) - 2)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    try:
+        try:
+            return _run(words)
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        # Python flushes once more as it exits, and would complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _PIPE_CLOSED
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except OSError as error:
+        Terminal(sys.stderr).diagnostic(_refused_by_system(error))
+        return ExitStatus.BAD_INPUT
+
+
+def _run(words: list[str]) -> int:
+    as_json = "--json" in words
+    try:
+        if not words or words[0] not in COMMANDS:
+            return _without_command(words)
+        summary, example = COMMANDS[words[0]]
+        description = f"{summary[0].upper()}{summary[1:]}."
+        epilog = f"example:\n  {example}"
+        parser = Parser(prog=f"ttc {words[0]}", description=description, epilog=epilog)
+        command = import_module(f"ttc.cli.{words[0]}")
+        command.configure(parser)
+        args = parser.parse_args(words[1:] if words[0] == "profile" else _join_values(words[1:]))
+        as_json = getattr(args, "json", False)
+        return int(command.run(args))
+    except BrokenPipeError:
+        raise
+    except Error as error:
+        diagnostic, status = error.diagnostic, error.status
+    except OSError as error:
+        diagnostic, status = _refused_by_system(error), ExitStatus.BAD_INPUT
+    except Exception as error:
+        import traceback
+
+        traceback.print_exc()
+        message = f"ttc {__version__} failed: {type(error).__name__}: {error}"
+        help = "this is a bug in ttc: please report it, with the traceback and the command"
+        diagnostic, status = Diagnostic("E0699", message, help=help), ExitStatus.BUG
+
+    if as_json:
+        empty: dict[str, object] = {_LISTS_IN_JSON[w]: [] for w in words[:1] if w in _LISTS_IN_JSON}
+        print_json({"schema": 1, "ok": False, "diagnostics": [diagnostic.as_json()], **empty})
+    else:
+        Terminal(sys.stderr).diagnostic(diagnostic)
+    return status
+
+
+def _join_values(words: list[str]) -> list[str]:
+    """argparse would take a value that starts with a dash, as in `--profile -qk`, for an option."""
+    joined: list[str] = []
+    for word in words:
+        if joined[-1:] == ["--diff"] or (joined[-1:] == ["--profile"] and word[:2] != "--"):
+            joined[-1] += f"={word}"
+        else:
+            joined.append(word)
+    return joined
+
+
+def _without_command(words: list[str]) -> int:
+    if words[:1] == ["--version"]:
+        print(f"ttc {__version__}")
+    elif words[:1] == ["help"] and words[1:]:
+        return _run([words[1], "--help"])
+    elif not words or words[0] in ("-h", "--help", "help"):
+        terminal = Terminal(sys.stdout if words else sys.stderr)
+        terminal.print("usage: ttc COMMAND [--help] ...\n")
+        terminal.print("A kernel compiler for Tenstorrent's Tensix cores.\n\ncommands:")
+        terminal.table((), [(name, text[0]) for name, text in COMMANDS.items()], indent="  ")
+        terminal.print(f"\nexample:\n  {COMMANDS['build'][1]}")
+        return ExitStatus.OK if words else ExitStatus.BAD_INPUT
+    else:
+        help = suggest(words[0], COMMANDS) or f"the commands are {', '.join(COMMANDS)}"
+        raise Error(Diagnostic("E0600", f"there is no command `{words[0]}`", help=help))
+    return ExitStatus.OK
+
+
+def _refused_by_system(error: OSError) -> Diagnostic:
+    file = os.fsdecode(error.filename) if isinstance(error.filename, str | bytes) else None
+    cause = error.strerror or str(error)
+    if file is None:
+        return Diagnostic("E0606", cause)
+    return Diagnostic("E0606", f"cannot use `{file}`: {cause}", Span(file))

@@ -1,0 +1,28 @@
+"""The source lines behind a row that fails."""
+
+from collections.abc import Sequence
+
+from ttc.gate.verdict import Line
+from ttc.size.binary import Binary
+from ttc.size.files import Reader
+from ttc.size.ledger import ledger
+from ttc.size.views import grown_lines, view
+
+LINES_SHOWN = 4
+
+
+def on_core(binaries: Sequence[Binary], limit: str) -> list[Binary]:
+    """The binaries whose bytes count against a limit."""
+    counted = limit == "program" or limit.endswith((".text", ".data", ".firmware"))
+    return [x for x in binaries if counted and limit.partition(".")[0] in ("program", x.core)]
+
+
+def blame(
+    old: Sequence[Binary], new: Sequence[Binary], old_read: Reader, new_read: Reader
+) -> tuple[Line, ...]:
+    """The lines that grew most. If none did, or there is no base, the heaviest."""
+    entries = ledger(*new)
+    changes = grown_lines(ledger(*old), entries, old_read, new_read) if old else []
+    lines = [Line(c.core, c.label, c.file, c.line, c.old, c.new) for c in changes if c.delta > 0]
+    lines = lines or [Line(r.core, r.label, r.file, r.line, None, r.bytes) for r in view(entries)]
+    return tuple(lines[:LINES_SHOWN])

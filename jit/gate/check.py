@@ -1,0 +1,254 @@
+"""The gate on ttc's own kernels: take two trees, build both, pair their variants, and judge."""
+
+import os
+from collections.abc import Iterable, Mapping
+from functools import partial
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+from ttc.diagnostics import Diagnostic, Error, ExitStatus, Span, suggest
+from ttc.gate import git
+from ttc.gate.globs import matches
+from ttc.gate.measure import Kernel, Measurement, build_command, command, measure, survey
+from ttc.gate.pairing import pair_kernels, pair_subjects
+from ttc.gate.settings import FILES, Policy, Settings, load, names_kernel
+from ttc.gate.verdict import Line, Report, Row, Subject, Verdict, judge, worst_first
+from ttc.pipeline.builder import Builder, check_consts
+from ttc.pipeline.options import Options
+from ttc.pipeline.result import Variant
+from ttc.pipeline.run import cache_warnings, export
+from ttc.pipeline.selector import Selector
+from ttc.pipeline.source import decode, read
+from ttc.pipeline.workers import Workers
+
+ROWS_BLAMED = 20  # reading DWARF is slow, and nobody reads past this many failures
+
+
+class Request(NamedTuple):
+    paths: tuple[str, ...]
+    base: str | None
+    options: Options
+    policy: Mapping[str, Any]
+    """The fields of a Policy that the command line sets. They outrank any settings."""
+    builder: Builder
+    workers: Workers
+    output: str | None = None
+
+
+def check(request: Request) -> Report:
+    repository = git.repository(os.getcwd())
+    root = repository.root if repository else os.getcwd()
+    request = request._replace(paths=tuple(_from_root(path, root) for path in request.paths))
+    if request.base is None:
+        tree, settings = git.work_tree(repository, root, request.paths), load(root)
+        return _Comparison(request, tree, None, settings, settings).report()
+    if repository is None:
+        message = f"--base needs git and a repository, and {root} is not in one"
+        raise Error(Diagnostic("E0703", message, help="leave --base out to check the limits alone"))
+    with TemporaryDirectory(prefix="ttc-gate-") as scratch:
+        merge = git.merge(repository, request.base, request.paths, os.path.realpath(scratch))
+        return _check_merge(request, merge)
+
+
+def _check_merge(request: Request, merge: git.Merge) -> Report:
+    """The base's settings judge, except where that would make them impossible to change."""
+    proposed = load(merge.merged.root)
+    code_changed = any(name.endswith(".py") for name in merge.changed)
+    settings_alone = not code_changed and any(name in FILES for name in merge.changed)
+    try:
+        standing = load(merge.base.root)
+        report = _Comparison(request, merge.merged, merge, standing, proposed).report()
+        if standing == proposed:
+            return report
+        if report.status == ExitStatus.OK or not settings_alone:
+            note = "the settings change: the base's judge this merge, and the new ones the next"
+            return report._replace(notes=(*report.notes, note))
+    except Error as error:
+        if not settings_alone:
+            raise _on_base(error) from None
+    report = _Comparison(request, merge.merged, merge, proposed, proposed).report()
+    return report._replace(notes=(*report.notes, "only the settings change, so the new ones judge"))
+
+
+class _Comparison:
+    """One run of the gate under one set of judging settings."""
+
+    def __init__(
+        self,
+        request: Request,
+        tree: git.Tree,
+        merge: git.Merge | None,
+        judging: Settings,
+        proposed: Settings,
+    ) -> None:
+        self.request, self.merge, self.judging, self.proposed = request, merge, judging, proposed
+        both = judging.kernels and proposed.kernels and judging.kernels + proposed.kernels
+        look = partial(survey, options=request.options, builder=request.builder)
+        self.old = look(merge.base if merge else git.Tree("", ()), request.paths or both)
+        # A kernel that is renamed out of the globs is still the same kernel.
+        renames = merge.renames if merge else {}
+        followed = tuple(new for new, old in renames.items() if old in self.old.files)
+        globs = request.paths or both
+        self.new = look(tree, globs and globs + followed)
+        self.before = pair_kernels(self.old.kernels, self.new.kernels, renames)
+        self.policies = {kernel: self.policy(kernel) for kernel in self.new.kernels}
+
+    def policy(self, kernel: Kernel) -> Policy:
+        """By its name on the base, so that a rename does not move it under another override."""
+        policy = self.judging.for_kernel(*self.before.get(kernel, kernel))
+        return policy.changed(self.request.policy)
+
+    def report(self) -> Report:
+        request = self.request
+        new, errors = measure(
+            self.new, self.policies, request.builder, request.workers, self.finish
+        )
+        on_base = {before: self.policies[kernel] for kernel, before in self.before.items()}
+        old, old_errors = measure(self.old, on_base, request.builder, request.workers, self.fit)
+        pairs = pair_subjects(old, new, self.before)
+        bases = {subject: old[before] for subject, before in pairs.items()}
+
+        rows = worst_first(row for s in new for row in self.rows(s, new[s], bases.get(s)))
+        explained = [i for i, row in enumerate(rows) if row.reason]
+        for rank, i in enumerate(sorted(explained, key=lambda i: not rows[i].verdict.fails)):
+            subject = rows[i].subject
+            rows[i] = rows[i]._replace(command=self.reproduce(rows[i], new[subject]))
+            if rank < ROWS_BLAMED:
+                rows[i] = rows[i]._replace(
+                    lines=self.lines(rows[i], new[subject], bases.get(subject))
+                )
+
+        problems = [*self.new.problems, *errors]
+        problems += [] if problems else self.unmatched(new.values())
+        problems += self.empty_globs()
+        problems += [_unusable_base(d) for d in (*self.old.problems, *old_errors)]
+        unreadable = set(self.new.files) - {file for file, _ in self.new.kernels}
+        removed = self.old.kernels.keys() - self.before.values()
+        cached = sum(measured.cached for measured in (*new.values(), *old.values()))
+        return Report(
+            rows=tuple(rows),
+            problems=(*problems, *cache_warnings(request.builder)),
+            base=f"{request.base} ({self.merge.commit[:10]})" if self.merge else None,
+            removed=tuple(sorted("::".join(k) for k in removed if k[0] not in unreadable)),
+            renamed={"::".join(k): "::".join(was) for k, was in self.before.items() if k != was},
+            waivers=self.merge.waivers if self.merge else (),
+            built=len(new) + len(old) - cached,
+            cached=cached,
+        )
+
+    def fit(self, variant: Variant) -> Variant:
+        if variant.ok or not variant.options.fit:
+            return variant
+        from ttc.pipeline.fixes import mend
+
+        return mend(self.request.builder, variant, [])
+
+    def finish(self, variant: Variant) -> Variant:
+        output = self.request.output
+        return self.fit(variant) if output is None else export(self.fit(variant), output)
+
+    def rows(self, subject: Subject, new: Measurement, old: Measurement | None) -> Iterable[Row]:
+        policy, waived = self.policies[subject[:2]], bool(self.merge and self.merge.waivers)
+        for name, (used, limit) in new.limits.items():
+            of_firmware = name.endswith(".firmware") or name.startswith("erisc.")
+            if used > limit or not of_firmware:
+                base = old.limits[name][0] if old else None
+                yield judge(subject, name, base, used, limit, policy, waived)._replace(
+                    line=new.line
+                )
+
+    def reproduce(self, row: Row, new: Measurement) -> str:
+        """`ttc build` shows an overflow best, but knows neither budgets nor the merge."""
+        subject, options = row.subject, new.job.options
+        if row.verdict is Verdict.OVER and (not self.merge or self.merge.is_work_tree):
+            return build_command(subject, options)
+        base = [f"--base={self.request.base}"] if self.merge else []
+        limits = self.request.policy.get("limits", {})
+        rest = options._replace(arch=Options().arch, profile="off", limits=limits).arguments()
+        where = ["--arch", options.arch, f"--profile={options.profile}"]
+        return command("gate", [subject.file, *base, *where, *rest])
+
+    def lines(self, row: Row, new: Measurement, old: Measurement | None) -> tuple[Line, ...]:
+        from ttc.gate.blame import blame, on_core
+        from ttc.size.binary import Binary, parse_binary
+
+        def binaries(measured: Measurement) -> list[Binary]:
+            variant = self.request.builder.build(measured.job)
+            images = variant.firmware if row.name.endswith(".firmware") else variant.cores
+            return on_core([parse_binary(image.binary) for image in images.values()], row.name)
+
+        def source(measured: Measurement, name: str) -> str | None:
+            data = read(measured.job.target.path_of(name))
+            return None if data is None else decode(data)
+
+        def from_root(line: Line) -> Line:
+            path = new.job.target.path_of(line.file)
+            found = line.file and os.path.isfile(path)
+            return line._replace(file=os.path.relpath(path, self.new.tree.root) if found else "")
+
+        readers = partial(source, old or new), partial(source, new)
+        return tuple(map(from_root, blame(binaries(old) if old else [], binaries(new), *readers)))
+
+    def unmatched(self, measured: Iterable[Measurement]) -> list[Diagnostic]:
+        """Whatever the command line or the new settings name, and no kernel has."""
+        request, kernels = self.request, self.new.kernels
+        try:
+            check_consts(request.options, [job for jobs in kernels.values() for job in jobs])
+            zones = {zone for each in measured for zone in each.zones}
+            for profile in request.policy.get("profiles", ()):
+                Selector.parse(profile).check(zones)
+        except Error as error:
+            return [error.diagnostic]
+        names = [part for kernel in kernels for part in kernel]
+        return [
+            Diagnostic(
+                "E0701",
+                f"the override for `{pattern}` matches no kernel",
+                Span(str(self.proposed.file)),
+                suggest(pattern, names),
+                severity="warning",
+            )
+            for pattern, _ in (() if request.paths else self.proposed.overrides)
+            if not any(names_kernel(pattern, *kernel) for kernel in kernels)
+        ]
+
+    def empty_globs(self) -> list[Diagnostic]:
+        """A gate that checks nothing must not pass. The base's globs may be left behind, though."""
+        files = self.new.files
+        if self.request.paths:
+            globs, span, files = self.request.paths, None, files + self.old.files
+        elif self.proposed.kernels:
+            globs, span = self.proposed.kernels, Span(str(self.proposed.file))
+        elif files or self.old.files:
+            return []
+        else:
+            help = "`git add` the kernel files, or name them"
+            return [Diagnostic("E0701", "no tracked Python file holds a kernel", help=help)]
+        help = "a glob counts from the root of the repository, and sees only tracked files"
+        return [
+            Diagnostic("E0701", f"`{glob}` matches no file that holds a kernel", span, help)
+            for glob in globs
+            if not any(matches(glob, file) for file in files)
+        ]
+
+
+def _from_root(path: str, root: str) -> str:
+    folder, name = os.path.split(os.path.abspath(path))
+    relative = os.path.relpath(os.path.join(os.path.realpath(folder), name), root)
+    if relative.split(os.sep)[0] == "..":
+        help = "run the gate in the repository that holds it"
+        raise Error(Diagnostic("E0701", f"`{path}` is outside {root}", help=help))
+    return relative.replace(os.sep, "/")
+
+
+def _on_base(error: Error) -> Error:
+    if error.diagnostic.code != "E0702":
+        return error
+    note = "this is on the base, whose settings judge: mend them in a change of their own"
+    return Error(error.diagnostic._replace(notes=(*error.diagnostic.notes, note)))
+
+
+def _unusable_base(diagnostic: Diagnostic) -> Diagnostic:
+    """Only a warning, or the change that mends a broken kernel could never merge."""
+    message = f"on the base, so growth is not checked there: {diagnostic.message}"
+    return diagnostic._replace(message=message, notes=(), help=None, severity="warning")

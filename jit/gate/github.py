@@ -1,0 +1,71 @@
+"""A report as Markdown, and as GitHub's annotations. A branch names things, so all is escaped."""
+
+import re
+from collections.abc import Iterator
+
+from ttc.diagnostics.render import printable, render
+from ttc.gate.summary import cells, headline, remarks, shown, summarise, weight
+from ttc.gate.verdict import Report
+
+_TABLE_ROWS = 100  # a comment may have 65,536 characters
+_DETAILS = 20
+_ANNOTATIONS = 50
+
+
+def markdown(report: Report) -> str:
+    summaries = summarise(report)
+    lines = [f"### ttc {_text(headline(report, summaries))}", ""]
+    kept, rest = shown(summaries, _TABLE_ROWS)
+    if kept:
+        lines.append("| verdict | variant | for | worst | used | limit | free | growth |")
+        lines.append("|---|---|---|---|--:|--:|--:|--:|")
+    for summary in kept:
+        row = summary.worst
+        verdict = f"**{row.verdict}**" if row.verdict.fails else row.verdict
+        texts = map(_text, (row.subject.label, row.subject.setting, *cells(report, summary)))
+        lines.append(f"| {verdict} | {' | '.join(texts)} |")
+    lines += ["", rest] if rest else []
+
+    for row in [row for row in report.rows if row.reason][:_DETAILS]:
+        title = f"{row.subject.label} ({row.subject.setting})".removesuffix(" ()")
+        lines += ["", f"**{row.verdict}** {_text(title)}: {_text(row.reason)}", ""]
+        details = [f"{weight(line):>8}  {line.core}  {line.label}" for line in row.lines]
+        lines += _block("\n".join([*details, f"$ {row.command}"]))
+    for problem in report.problems[:_DETAILS]:
+        lines += ["", *_block(render(problem))]
+    lines += ["", *(f"- {_text(remark)}" for remark in remarks(report))]
+    return "\n".join(lines).rstrip() + "\n"
+
+
+def annotations(report: Report) -> Iterator[str]:
+    """Workflow commands that pin each failure to the line that grew most, or to its kernel."""
+    for problem in report.problems[:_ANNOTATIONS]:
+        file, line = problem.span[:2] if problem.span else ("", 0)
+        yield _command(problem.severity, file, line, f"ttc {problem.code}", problem.message)
+    for row in [row for row in report.rows if row.reason][:_ANNOTATIONS]:
+        places = [(line.file, line.line) for line in row.lines if line.file and row.subject.file]
+        file, line = places[0] if places else (row.subject.file, row.line)
+        title = f"{row.subject.label} {row.subject.setting}".strip()
+        level = "error" if row.verdict.fails else "notice"
+        yield _command(level, file, line, title, f"{row.reason}\n{row.command}")
+
+
+def _command(level: str, file: str, line: int, title: str, message: str) -> str:
+    def escape(text: str, special: str) -> str:
+        return re.sub(f"[{special}]", lambda found: f"%{ord(found[0]):02X}", printable(text))
+
+    given = {"file": file, "line": str(line or ""), "title": title}
+    properties = (f"{name}=" + escape(text, "%\n:,") for name, text in given.items() if text)
+    return f"::{level} {','.join(properties)}::" + escape(message, "%\n")
+
+
+def _text(text: str) -> str:
+    """Text that Markdown, HTML and GitHub's mentions and links all leave alone."""
+    special = r"[\\`*\[\]<>|&~$!#]|(?<![^\W_])_|_(?![^\W_])"
+    escaped = re.sub(special, r"\\\g<0>", printable(text).replace("\n", " "))
+    return re.sub(r"@|:(?=//)|(?<=www)\.", "\\g<0>&#8203;", escaped)
+
+
+def _block(text: str) -> list[str]:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return [f"{fence}text", printable(text), fence]

@@ -1,0 +1,185 @@
+"""The gate on C++ kernels: two tt-metal caches, or one and a saved report."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ttc.chips.chip import L1_ALIGNMENT, WORMHOLE
+from ttc.diagnostics import Diagnostic, Error, Span
+from ttc.gate.blame import blame
+from ttc.gate.check import ROWS_BLAMED
+from ttc.gate.git import Waiver
+from ttc.gate.measure import command
+from ttc.gate.ops import Op, read_ops
+from ttc.gate.settings import Settings
+from ttc.gate.verdict import Report, Row, Subject, Verdict, judge, worst_first
+from ttc.pipeline.source import decode
+from ttc.size import metal
+from ttc.size.binary import read_binary
+
+Name = tuple[str, str]
+"""A kernel or an op, and a limit."""
+
+
+class Usage(NamedTuple):
+    used: int
+    limit: int | None = None
+    arch: str | None = None
+    elf: Path | None = None
+
+
+class MetalCache(NamedTuple):
+    largest: Mapping[Name, Usage]
+    loaded: Mapping[str, Mapping[str, int]]
+    """For each `<name>/<hash>`, what each core's binary takes of the kernel config buffer."""
+    problems: tuple[Diagnostic, ...]
+
+
+class MetalRequest(NamedTuple):
+    folder: str
+    base: str | None
+    ops: str | None
+    settings: Settings
+    policy: Mapping[str, Any]
+    waivers: tuple[Waiver, ...]
+
+
+def check_metal(request: MetalRequest) -> Report:
+    ops = None if request.ops is None else read_ops(request.ops)
+    cache = _read_cache(request.folder)
+    if not cache.largest and not cache.problems:
+        help = "name the folder that TT_METAL_CACHE pointed to, after the tests have run"
+        raise Error(Diagnostic("E0705", f"{request.folder} holds no tt-metal build", help=help))
+    new = {**cache.largest, **_programs(ops or [], cache, from_csv=True)}
+    old = {} if request.base is None else _read_base(request.base, ops or [])
+
+    rows = worst_first(_rows(request, new, old))
+    for rank, i in enumerate(i for i, row in enumerate(rows) if row.reason):
+        name = (rows[i].subject.kernel, rows[i].name)
+        rows[i] = _explain(request, rows[i], new[name], old.get(name), rank < ROWS_BLAMED)
+
+    if ops is None:
+        subject = Subject("", "every program", (), None, None)
+        rows.append(Row(subject, "program", None, None, WORMHOLE.config.size, Verdict.NOT_CHECKED))
+        note = "`program` is not checked: a cache does not say which kernels form one; give --ops"
+    else:
+        note = "`program` counts the binaries alone: the op CSV does not give the arguments' size"
+    checked = {kernel for kernel, _ in new}
+    removed = {kernel for kernel, name in old if kernel not in checked and name != "program"}
+    return Report(
+        tuple(rows),
+        cache.problems,
+        request.base,
+        tuple(sorted(removed)),
+        waivers=request.waivers,
+        notes=(note,),
+    )
+
+
+def _rows(
+    request: MetalRequest, new: Mapping[Name, Usage], old: Mapping[Name, Usage]
+) -> Iterator[Row]:
+    for (kernel, name), usage in new.items():
+        policy = request.settings.for_kernel(kernel, kernel).changed(request.policy)
+        subject = Subject("", kernel, (), usage.arch, None)
+        base = old[kernel, name].used if (kernel, name) in old else None
+        limit = policy.limits.get(name, usage.limit)
+        if limit is None:  # an ELF from before tt-metal noted limits: its link would have failed
+            limit = WORMHOLE.l1_size
+        yield judge(subject, name, base, usage.used, limit, policy, bool(request.waivers))
+
+
+def _explain(request: MetalRequest, row: Row, new: Usage, old: Usage | None, lines: bool) -> Row:
+    if new.elf is None:
+        return row._replace(
+            command=f"ttc gate {_quote('--metal', request.folder, '--ops', request.ops)}"
+        )
+    before = [old.elf] if old and old.elf else []
+    against = ["--diff", str(before[0])] if before else []
+    row = row._replace(command=command("size", [str(new.elf), "--by", "line", *against]))
+    if not lines:
+        return row
+    binaries = [read_binary(elf) for elf in before], [read_binary(new.elf)]
+    return row._replace(lines=blame(*binaries, lambda _: None, lambda _: None))
+
+
+def _quote(*words: str | None) -> str:
+    from shlex import join
+
+    return join(map(str, words))
+
+
+def _read_cache(folder: str) -> MetalCache:
+    if not os.path.isdir(folder):
+        raise Error(Diagnostic("E0705", f"there is no folder `{folder}`"))
+    largest: dict[Name, Usage] = {}
+    loaded: dict[str, dict[str, int]] = {}
+    problems = []
+    for build in metal.scan(folder):
+        if build.unfinished or not build.elfs:
+            cores = f" for {', '.join(build.unfinished)}" if build.unfinished else ""
+            message = f"the build of {build.label} left no ELF{cores}"
+            help = (
+                "it failed to compile or to link, as when it overflows: see the log in its folder"
+            )
+            problems.append(Diagnostic("E0706", message, Span(str(build.folder)), help))
+        for elf in build.elfs.values():
+            try:
+                binary = read_binary(elf)
+            except Error as error:
+                problems.append(error.diagnostic)
+                continue
+            sizes = loaded.setdefault(build.label, {})
+            sizes[binary.core] = max(binary.loaded, sizes.get(binary.core, 0))
+            usages = {
+                binary.text_limit_name: Usage(binary.text, None, binary.arch, elf),
+                f"{binary.core}.data": Usage(binary.data, None, binary.arch, elf),
+            } | {x.name: Usage(x.used, x.limit, binary.arch, elf) for x in binary.limits}
+            for name, usage in usages.items():
+                _keep_largest(largest, (build.name, name), usage)
+    return MetalCache(largest, loaded, tuple(problems))
+
+
+def _keep_largest(largest: dict[Name, Usage], name: Name, usage: Usage) -> None:
+    """Variants may have different limits, and a smaller one that overflows must not be hidden."""
+
+    def rank(usage: Usage) -> tuple[bool, int]:
+        return usage.limit is not None and usage.used > usage.limit, usage.used
+
+    largest[name] = max(largest.get(name, usage), usage, key=rank)
+
+
+def _programs(ops: Sequence[Op], cache: MetalCache, from_csv: bool) -> dict[Name, Usage]:
+    """Sizes come from the cache where it has all of an op's kernels: the CSV may be older."""
+    largest: dict[Name, Usage] = {}
+    for op in ops:
+        if op.builds and all(build in cache.loaded for build in op.builds):
+            builds = [cache.loaded[build] for build in op.builds]
+            cores = {core for sizes in builds for core in sizes if "erisc" not in core}
+            used = sum(max(sizes.get(core, 0) for sizes in builds) for core in cores)
+        elif not from_csv:
+            continue
+        elif op.sizes:
+            used = sum(size + -size % L1_ALIGNMENT for size in op.sizes)
+        else:
+            message = f"{op.name} has no sizes in the op CSV, and its kernels are not in the cache"
+            raise Error(Diagnostic("E0707", message, op.span, "take both from the same run"))
+        _keep_largest(largest, (op.name, "program"), Usage(used, WORMHOLE.config.size))
+    return largest
+
+
+def _read_base(base: str, ops: Sequence[Op]) -> Mapping[Name, Usage]:
+    if os.path.isdir(base):
+        cache = _read_cache(base)
+        return {**cache.largest, **_programs(ops, cache, from_csv=False)}
+    try:
+        report = json.loads(decode(Path(base).read_bytes()))
+        rows = [row for row in report["rows"] if row["used"] is not None]
+        if report["schema"] == 1 and report["rows"]:
+            return {(str(r["kernel"]), str(r["name"])): Usage(int(r["used"])) for r in rows}
+    except (ValueError, LookupError, TypeError, RecursionError, OverflowError):
+        pass
+    help = "save one with `ttc gate --metal DIR --json > REPORT.json`"
+    raise Error(Diagnostic("E0705", f"{base} is not a report of the gate", Span(base), help))

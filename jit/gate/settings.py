@@ -1,0 +1,189 @@
+"""The gate's settings: `[tool.ttc.gate]` of pyproject.toml, or `[gate]` of ttc.toml."""
+
+import os
+import re
+import tomllib
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple, NoReturn
+
+from ttc.diagnostics import Diagnostic, Error, Span, suggest
+from ttc.gate.globs import matches
+from ttc.pipeline.options import check_arch, check_limit
+from ttc.pipeline.quantities import parse_bytes
+from ttc.pipeline.selector import Selector
+from ttc.pipeline.source import decode, read
+
+FILES = {"ttc.toml": ("gate",), "pyproject.toml": ("tool", "ttc", "gate")}
+
+
+class Amount(NamedTuple):
+    """A number of bytes, or a percentage of one."""
+
+    value: float
+    percent: bool = False
+
+    def of(self, whole: int) -> float:
+        return whole * self.value / 100 if self.percent else self.value
+
+    def __str__(self) -> str:
+        return f"{self.value:g}%" if self.percent else f"{self.value:,} bytes"
+
+
+class Policy(NamedTuple):
+    """How one kernel is built and judged."""
+
+    archs: tuple[str, ...] = ("wormhole",)
+    profiles: tuple[str, ...] = ("off", "all")
+    max_growth: Amount | None = None
+    min_headroom: Amount | None = None
+    limits: Mapping[str, int] = {}
+
+    def changed(self, fields: Mapping[str, Any]) -> "Policy":
+        """Limits add to those already set. Every other field replaces."""
+        return self._replace(**{**fields, "limits": {**self.limits, **fields.get("limits", {})}})
+
+
+class Settings(NamedTuple):
+    file: str | None = None
+    kernels: tuple[str, ...] | None = None
+    """Globs from the root of the repository. None for every tracked file that holds a kernel."""
+    policy: Policy = Policy()
+    overrides: tuple[tuple[str, Mapping[str, Any]], ...] = ()
+
+    def for_kernel(self, path: str, kernel: str) -> Policy:
+        policy = self.policy
+        for pattern, fields in self.overrides:
+            if names_kernel(pattern, path, kernel):
+                policy = policy.changed(fields)
+        return policy
+
+
+def names_kernel(pattern: str, path: str, kernel: str) -> bool:
+    """Whether a glob on FILE, on KERNEL or on FILE::KERNEL covers a kernel."""
+    file, both, name = pattern.partition("::")
+    if both:
+        return matches(file, path) and matches(name, kernel)
+    return matches(pattern, path) or matches(pattern, kernel)
+
+
+def load(root: str) -> Settings:
+    """The settings of the tree at `root`, or the defaults if it has none."""
+    found = []
+    for file in FILES:
+        data = read(os.path.join(root, file))
+        if data is not None and (settings := parse(decode(data), file)):
+            found.append(settings)
+    if len(found) > 1:
+        message = f"both {' and '.join(FILES)} have settings for the gate"
+        raise Error(Diagnostic("E0702", message, Span("ttc.toml"), "keep one of them"))
+    return found[0] if found else Settings()
+
+
+def parse(text: str, file: str) -> Settings | None:
+    reader = _Reader(text, file)
+    *outer, ours, last = ("", *FILES[file])
+    table = reader.document()
+    for key in filter(None, (*outer, ours)):
+        table = reader.table(table.get(key, {}), key)
+    reader.only(table, [last])
+    return reader.settings(reader.table(table[last], last)) if last in table else None
+
+
+class _Reader:
+    """Turns TOML values into settings, and points each complaint at its line."""
+
+    def __init__(self, text: str, file: str) -> None:
+        self.text = text
+        self.file = file
+        self.fields: dict[str, Callable[[Any, str], object]] = {
+            "archs": lambda value, key: self.strings(value, key, check_arch),
+            "profiles": lambda value, key: self.strings(value, key, Selector.parse),
+            "max-growth": self.amount,
+            "min-headroom": self.amount,
+            "limits": self.limits,
+        }
+
+    def document(self) -> dict[str, Any]:
+        try:
+            return tomllib.loads(self.text)
+        except (ValueError, RecursionError) as error:
+            cause = "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
+            place = re.search(r" \(at line (\d+), column (\d+)\)", cause)
+            span = self.span(int(place[1]), int(place[2])) if place else Span(self.file)
+            message = f"this is not valid TOML: {cause[: place.start() if place else 200]}"
+            raise Error(Diagnostic("E0702", message, span)) from None
+
+    def settings(self, table: dict[str, Any]) -> Settings:
+        self.only(table, ["kernels", *self.fields, "overrides"])
+        overrides = []
+        for pattern, value in self.table(table.get("overrides", {}), "overrides").items():
+            self.only(self.table(value, pattern), self.fields)
+            overrides.append((pattern, self.policy(value)))
+        kernels = self.strings(table["kernels"], "kernels", str) if "kernels" in table else None
+        return Settings(self.file, kernels, Policy().changed(self.policy(table)), (*overrides,))
+
+    def policy(self, table: dict[str, Any]) -> dict[str, Any]:
+        given = ((key, convert) for key, convert in self.fields.items() if key in table)
+        return {key.replace("-", "_"): convert(table[key], key) for key, convert in given}
+
+    def table(self, value: Any, key: str) -> dict[str, Any]:
+        if not isinstance(value, dict):
+            self.refuse(key, f"`{key}` must be a table")
+        return value
+
+    def only(self, table: dict[str, Any], known: Iterable[str]) -> None:
+        for key in table:
+            if key not in known:
+                help = suggest(key, known) or f"the settings here are {', '.join(known)}"
+                self.refuse(key, f"there is no setting `{key}`", help)
+
+    def strings(self, value: Any, key: str, check: Callable[[str], object]) -> tuple[str, ...]:
+        items = [value] if isinstance(value, str) else value
+        if not (isinstance(items, list) and items and all(isinstance(x, str) for x in items)):
+            self.refuse(key, f"`{key}` must be a list of at least one string")
+        for item in items:
+            self.checked(key, check, item.strip())
+        return tuple(dict.fromkeys(item.strip() for item in items))
+
+    def amount(self, value: Any, key: str) -> Amount:
+        if isinstance(value, str) and value.strip().endswith("%"):
+            if not (match := re.fullmatch(r"([0-9]{1,9}(\.[0-9]{1,9})?) ?%", value.strip())):
+                self.refuse(key, f"`{value}` is not a percentage", 'write it as "2.5%"')
+            return Amount(float(match[1]), percent=True)
+        return Amount(self.size(value, key))
+
+    def size(self, value: Any, key: str) -> int:
+        if type(value) not in (int, str) or (type(value) is int and not 0 <= value < 1 << 40):
+            help = 'write bytes as 256 or "17K"' + ', or a share as "5%"' * (key in self.fields)
+            self.refuse(key, f"`{key}` must be a number of bytes", help)
+        size: int = self.checked(key, parse_bytes, str(value), key)
+        return size
+
+    def limits(self, value: Any, key: str) -> dict[str, int]:
+        """TOML reads an unquoted `trisc1.text = 17408` as a table within a table."""
+        sizes = {}
+        for name, inner in self.table(value, key).items():
+            parts = inner.items() if isinstance(inner, dict) else [("", inner)]
+            for part, size in parts:
+                full = f"{name}.{part}" if part else name
+                sizes[full] = self.size(size, full)
+                self.checked(full, check_limit, full, sizes[full])
+        return sizes
+
+    def checked(self, key: str, check: Callable[..., Any], *arguments: object) -> Any:
+        try:
+            return check(*arguments)
+        except Error as error:
+            self.refuse(key, error.diagnostic.message, error.diagnostic.help)
+
+    def refuse(self, key: str, message: str, help: str | None = None) -> NoReturn:
+        """tomllib keeps no positions, so the key is looked for, from the gate's table onward."""
+        table = re.search(rf"^[ \t]*\[{re.escape('.'.join(FILES[self.file]))}\b", self.text, re.M)
+        use = re.compile(rf"""(?<![\w-]){re.escape(key)}["']?[ \t]*[=\].]""")
+        found = use.search(self.text, table.start() if table else 0) or use.search(self.text)
+        line = self.text.count("\n", 0, found.start()) + 1 if found else 0
+        raise Error(Diagnostic("E0702", message, self.span(line), help))
+
+    def span(self, line: int, column: int = 0) -> Span:
+        lines = self.text.split("\n")
+        return Span(self.file, line, column, 0, lines[line - 1] if 0 < line <= len(lines) else "")

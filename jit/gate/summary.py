@@ -1,0 +1,79 @@
+"""What every rendering of a report says, and in which order."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ttc.diagnostics import ExitStatus
+from ttc.gate.verdict import Line, Report, Row, Subject, Verdict
+from ttc.pipeline.result import bounds_code
+
+_SEVERITY = list(Verdict)
+
+
+class Summary(NamedTuple):
+    """One subject, by its worst row."""
+
+    worst: Row
+    growth: int | None
+    """Of its binaries in all. None if the base does not have it."""
+
+
+def summarise(report: Report) -> list[Summary]:
+    """Failures first, and within each verdict the worst headroom first."""
+    subjects: dict[Subject, list[Row]] = {}
+    for row in report.rows:
+        subjects.setdefault(row.subject, []).append(row)
+    summaries = [Summary(min(rows, key=_rank), _growth(rows)) for rows in subjects.values()]
+    return sorted(summaries, key=lambda summary: _rank(summary.worst))
+
+
+def shown(summaries: Sequence[Summary], most: int) -> tuple[list[Summary], str | None]:
+    """At most `most`, those that fail or changed before the rest, and a line on what is left."""
+    by_interest = sorted(summaries, key=lambda s: (not s.worst.reason, not s.growth))
+    kept = {summary.worst.subject for summary in by_interest[:most]}
+    left = len(summaries) - len(kept)
+    rest = f"and {left:,} more; --json lists them all" if left else None
+    return [summary for summary in summaries if summary.worst.subject in kept], rest
+
+
+def headline(report: Report, summaries: Sequence[Summary]) -> str:
+    checked = [summary.worst for summary in summaries if summary.worst.used is not None]
+    failing = sum(row.verdict.fails for row in checked)
+    errors = sum(problem.severity == "error" for problem in report.problems)
+    parts = [f"{len(checked):,} checked" + (f" against {report.base}" if report.base else "")]
+    parts += [f"{failing:,} over a limit or budget"] if failing else []
+    parts += [f"{errors:,} error{'s' * (errors > 1)}"] if errors else []
+    return f"gate {'passed' if report.status == ExitStatus.OK else 'failed'}: {', '.join(parts)}"
+
+
+def remarks(report: Report) -> list[str]:
+    return [
+        *(f"waiver in {commit}: {reason}" for commit, reason in report.waivers),
+        *(f"renamed: {old} -> {new}" for new, old in report.renamed.items()),
+        *(f"removed: {kernel}" for kernel in report.removed),
+        *(f"note: {note}" for note in report.notes),
+    ]
+
+
+def cells(report: Report, summary: Summary) -> tuple[str, ...]:
+    """The limit's name, then used, limit, free and growth."""
+    row, growth = summary
+    if row.used is None:
+        return row.name, "", f"{row.limit:,}", "", ""
+    change = "new" * bool(report.base) if growth is None else f"{growth:+,}" if growth else "0"
+    return row.name, f"{row.used:,}", f"{row.limit:,}", f"{row.free:,}", change
+
+
+def weight(line: Line) -> str:
+    return f"{line.used:,}" if line.base is None else f"{line.used - line.base:+,}"
+
+
+def _rank(row: Row) -> tuple[int, bool, int]:
+    passed = not row.reason and row.used is not None
+    return _SEVERITY.index(row.verdict), passed and not bounds_code(row.name), row.free
+
+
+def _growth(rows: Sequence[Row]) -> int | None:
+    of_binaries = [row for row in rows if row.name.endswith((".text", ".data", ".firmware"))]
+    known = [row.growth for row in of_binaries or rows if row.base is not None]
+    return sum(known) if known else None

@@ -1,0 +1,152 @@
+"""The rules of the gate, and its result."""
+
+from collections.abc import Iterable, Mapping
+from enum import StrEnum
+from typing import NamedTuple
+
+from ttc.diagnostics import Diagnostic, ExitStatus
+from ttc.gate.git import Waiver
+from ttc.gate.settings import Policy
+from ttc.pipeline.result import bounds_code, label
+
+
+class Verdict(StrEnum):
+    OVER = "over"
+    TIGHT = "tight"
+    GREW = "grew"
+    WAIVED = "waived"
+    OK = "ok"
+    NOT_CHECKED = "not checked"
+
+    @property
+    def fails(self) -> bool:
+        return self in (Verdict.OVER, Verdict.TIGHT, Verdict.GREW)
+
+
+class Subject(NamedTuple):
+    """What was built: one variant, on one chip, in one instrumentation mode."""
+
+    file: str
+    kernel: str
+    consts: tuple[tuple[str, object], ...]
+    arch: str | None
+    profile: str | None
+
+    @property
+    def label(self) -> str:
+        return label(self.kernel, dict(self.consts))
+
+    @property
+    def setting(self) -> str:
+        return ", ".join(filter(None, (self.arch, self.profile and f"profile {self.profile}")))
+
+
+class Line(NamedTuple):
+    """A source line, or a named row, and its bytes on the base and after the merge."""
+
+    core: str
+    label: str
+    file: str
+    line: int
+    base: int | None
+    used: int
+
+
+class Row(NamedTuple):
+    """One limit of one subject."""
+
+    subject: Subject
+    name: str
+    base: int | None
+    used: int | None
+    limit: int
+    verdict: Verdict
+    reason: str = ""
+    line: int = 0
+    """Of the kernel, in the subject's file."""
+    lines: tuple[Line, ...] = ()
+    """Those that grew; or the heaviest, if there is no base to compare with."""
+    command: str = ""
+
+    @property
+    def free(self) -> int:
+        return self.limit - (self.used or 0)
+
+    @property
+    def growth(self) -> int:
+        return 0 if self.base is None or self.used is None else self.used - self.base
+
+    def to_json(self) -> dict[str, object]:
+        fields = self.subject._asdict() | {"consts": dict(self.subject.consts)}
+        fields |= {
+            name: getattr(self, name) for name in ("name", "base", "used", "limit", "verdict")
+        }
+        if self.reason:
+            lines = [line._asdict() for line in self.lines]
+            fields |= {"reason": self.reason, "lines": lines, "command": self.command or None}
+        return fields
+
+
+class Report(NamedTuple):
+    rows: tuple[Row, ...]
+    """The worst headroom first."""
+    problems: tuple[Diagnostic, ...] = ()
+    base: str | None = None
+    removed: tuple[str, ...] = ()
+    renamed: Mapping[str, str] = {}
+    """From the new FILE::KERNEL to the old."""
+    waivers: tuple[Waiver, ...] = ()
+    notes: tuple[str, ...] = ()
+    built: int = 0
+    cached: int = 0
+
+    @property
+    def status(self) -> ExitStatus:
+        if any(problem.severity == "error" for problem in self.problems):
+            return ExitStatus.BAD_INPUT
+        failed = any(row.verdict.fails for row in self.rows)
+        return ExitStatus.OVER_LIMIT if failed else ExitStatus.OK
+
+    def to_json(self) -> dict[str, object]:
+        return {
+            "schema": 1,
+            "ok": self.status == ExitStatus.OK,
+            "base": self.base,
+            "diagnostics": [problem.as_json() for problem in self.problems],
+            "rows": [row.to_json() for row in self.rows],
+            "removed": list(self.removed),
+            "renamed": [{"from": old, "to": new} for new, old in self.renamed.items()],
+            "waivers": [waiver._asdict() for waiver in self.waivers],
+            "notes": list(self.notes),
+            "built": self.built,
+            "cached": self.cached,
+        }
+
+
+def judge(
+    subject: Subject,
+    name: str,
+    base: int | None,
+    used: int,
+    limit: int,
+    policy: Policy,
+    waived: bool,
+) -> Row:
+    """A limit comes before headroom, and headroom before growth, which alone can be waived."""
+    row = Row(subject, name, base, used, limit, Verdict.OK)
+    most, least = policy.max_growth, policy.min_headroom
+    if row.free < 0:
+        reason = f"{name} is {-row.free:,} bytes over its limit: it uses {used:,} of {limit:,}"
+        return row._replace(verdict=Verdict.OVER, reason=reason)
+    if least and bounds_code(name) and row.free < least.of(limit):
+        reason = f"{name} has {row.free:,} bytes free of {limit:,}, and min-headroom is {least}"
+        return row._replace(verdict=Verdict.TIGHT, reason=reason)
+    budgeted = bounds_code(name) or name.endswith((".data", ".firmware"))
+    if most and budgeted and base is not None and row.growth > most.of(base):
+        reason = f"{name} grew by {row.growth:,} bytes, from {base:,}, and max-growth is {most}"
+        return row._replace(verdict=Verdict.WAIVED if waived else Verdict.GREW, reason=reason)
+    return row
+
+
+def worst_first(rows: Iterable[Row]) -> list[Row]:
+    return sorted(rows, key=lambda row: (row.used is None, row.free))

@@ -1,0 +1,83 @@
+"""Questions to the cache that take a build to answer: why a miss, and is an entry right?"""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Literal, NamedTuple
+
+from ttc.cache.entries import Entry, entries
+from ttc.cache.explain import Difference, differences, nearest, recompiled_cores
+from ttc.cache.keys import key_of, toolchain
+from ttc.cache.records import revive
+from ttc.cache.store import Damaged, ReadOnlyStore, Store
+from ttc.cache.upkeep import Eviction, evictions
+from ttc.diagnostics import Error
+from ttc.pipeline.builder import Builder, check_consts, variant_inputs
+from ttc.pipeline.options import Options
+from ttc.pipeline.result import label
+from ttc.pipeline.source import Target, read
+
+State = Literal["hit", "miss", "evicted", "damaged"]
+
+
+class Explanation(NamedTuple):
+    label: str
+    key: str
+    state: State
+    eviction: Eviction | None
+    nearest: Entry | None
+    """On a hit, the nearest of the entries that were there before this one."""
+    differences: list[Difference]
+    recompiled: list[str]
+    """The cores whose code differs from the nearest entry's."""
+
+
+def why(store: Store, target: Target, options: Options) -> Iterator[Explanation]:
+    """What `ttc build` would find for each variant. Nothing is written, and no hit is counted."""
+    builder = Builder(ReadOnlyStore(store.root))
+    jobs = builder.plan(target, options)
+    check_consts(options, jobs)
+    path, kernels = os.path.abspath(target.path), {job.target.kernel for job in jobs}
+    related = [e for e in entries(store) if e.summary.kernel in kernels or e.summary.file == path]
+    evicted = evictions(store)
+    for job in jobs:
+        inputs = variant_inputs(job, builder.recipe(job))
+        key = key_of(inputs)
+        state = _state(store, key, key in evicted)
+        written = next((entry.written for entry in related if entry.key == key), float("inf"))
+        others = [entry for entry in related if entry.key != key and entry.written <= written]
+        near = nearest(inputs, path, others) if state in ("hit", "miss") else None
+        old = near.summary.inputs if near else inputs
+        name = label(str(job.target.kernel), job.options.consts)
+        eviction = evicted[key] if state == "evicted" else None
+        changes = differences(old, inputs), recompiled_cores(old, inputs)
+        yield Explanation(name, key, state, eviction, near, *changes)
+
+
+def rebuild(variants: Sequence[Entry]) -> Iterator[tuple[Entry, list[str] | None]]:
+    """Each entry with the cores whose bytes a fresh build does not repeat.
+
+    None in place of the cores if its inputs can no longer be had: the source or ttc has changed.
+    """
+    builder = Builder(cache=False)
+    for entry in variants:
+        summary = entry.summary
+        fresh = None
+        if toolchain().items() <= summary.inputs.items():
+            options = revive(Options, list(summary.options.values()))
+            with suppress(Error):
+                fresh = builder.variant(Target(summary.file, summary.kernel), options)
+        if fresh is None or fresh.key != entry.key:
+            yield entry, None
+        else:
+            yield entry, [c for c, x in fresh.cores.items() if read(entry.elfs[c]) != x.binary]
+
+
+def _state(store: Store, key: str, was_evicted: bool) -> State:
+    try:
+        store.read("variants", key)
+    except Damaged:
+        return "damaged"
+    except OSError:
+        return "evicted" if was_evicted else "miss"
+    return "hit"

@@ -1,0 +1,108 @@
+"""Everything that decides a build, beside the source."""
+
+import os
+from collections.abc import Mapping
+from typing import Any, NamedTuple, NoReturn
+
+from ttc.chips.chip import CHIPS, CORES
+from ttc.diagnostics import Diagnostic, Error, suggest
+from ttc.frontend import program
+from ttc.pipeline.selector import Selector
+
+LIMIT_NAMES = (
+    *(f"{core}.{part}" for core in CORES for part in ("firmware", "text", "data", "stack")),
+    "program",
+    "l1",
+)
+MAX_LIMIT = 1 << 31
+_SWITCHES = ("sweep", "profile_sync", "watcher", "dprint", "fit")
+
+
+class Options(NamedTuple):
+    arch: str = "wormhole"
+    consts: Mapping[str, object] = {}
+    """Pinned constants: Python values, formats, or the text after `-D NAME=`."""
+    sweep: bool = False
+    profile: str = "off"
+    profile_sync: bool = False
+    watcher: bool = False
+    dprint: bool = False
+    fit: bool = False
+    roll: tuple[str, ...] = ()
+    """Unrolled loops to keep as loops, each as FILE:LINE."""
+    outline: tuple[str, ...] = ()
+    limits: Mapping[str, int] = {}
+    linker_script: str | None = None
+
+    @classmethod
+    def from_environment(cls, **given: Any) -> "Options":
+        """Options in which the environment decides whatever is not given, or is given as None."""
+        profile = "all" if _is_set("TT_METAL_DEVICE_PROFILER") else "off"
+        defaults: dict[str, Any] = {
+            "profile": os.environ.get("TTC_PROFILE", "").strip() or profile,
+            "watcher": _is_set("TT_METAL_WATCHER"),
+            "dprint": bool(os.environ.get("TT_METAL_DPRINT_CORES", "").strip()),
+        }
+        return cls(**defaults | {name: v for name, v in given.items() if v is not None})
+
+    def check(self) -> None:
+        """Refuse what is wrong whichever kernel is built."""
+        check_arch(self.arch)
+        Selector.parse(self.profile)
+        self.for_front_end()
+        for name, size in self.limits.items():
+            check_limit(name, size)
+
+    def for_front_end(self) -> program.Options:
+        loops = tuple(sorted(set(map(parse_place, self.roll))))
+        helpers = tuple(sorted(set(self.outline)))
+        return program.Options(self.arch, bool(self.watcher), bool(self.dprint), loops, helpers)
+
+    def arguments(self) -> list[str]:
+        """The words of a command line that give these options."""
+        words = ["--arch", self.arch] if self.arch != Options().arch else []
+        for name, value in self.consts.items():
+            words += ["-D", f"{name}={value}"]
+        if self.profile.startswith("-"):
+            words.append(f"--profile={self.profile}")
+        elif self.profile != "off":
+            words += ["--profile", self.profile]
+        words += [f"--{name.replace('_', '-')}" for name in _SWITCHES if getattr(self, name)]
+        for option, values in (
+            ("--roll", self.roll),
+            ("--outline", self.outline),
+            ("--limit", [f"{name}={size}" for name, size in self.limits.items()]),
+            ("--linker-script", [self.linker_script] if self.linker_script else []),
+        ):
+            for text in values:
+                words += [option, text]
+        return words
+
+
+def check_arch(arch: str) -> None:
+    if arch not in CHIPS:
+        help = suggest(str(arch), CHIPS) or f"choose from {', '.join(CHIPS)}"
+        _refuse(f"there is no chip called `{arch}`", help)
+
+
+def check_limit(name: str, size: int) -> None:
+    if name not in LIMIT_NAMES:
+        names = "the limits are CORE.firmware, CORE.text, CORE.data, CORE.stack, program and l1"
+        _refuse(f"there is no limit called `{name}`", suggest(name, LIMIT_NAMES) or names)
+    if not isinstance(size, int) or not 0 <= size <= MAX_LIMIT:
+        _refuse(f"the limit `{name}` cannot be {size!r}", "give a number of bytes from 0 to 2G")
+
+
+def parse_place(text: str) -> tuple[str, int]:
+    file, _, line = text.rpartition(":")
+    if not (file and line.isascii() and line.isdigit() and len(line) < 10):
+        _refuse(f"--roll: `{text}` is not a place", "name the loop as FILE:LINE, such as add.py:12")
+    return file, int(line)
+
+
+def _is_set(variable: str) -> bool:
+    return os.environ.get(variable, "").strip().lower() not in ("", "0", "false", "off")
+
+
+def _refuse(message: str, help: str) -> NoReturn:
+    raise Error(Diagnostic("E0602", message, help=help))

@@ -1,0 +1,108 @@
+"""What each stage makes, and the form in which the cache keeps it."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ttc.cache.entries import Summary
+from ttc.cache.keys import Inputs
+from ttc.cache.records import revive
+from ttc.cache.store import Item
+from ttc.cache.tiers import Kind
+from ttc.frontend.program import Constant, Interface, Shrinkable
+from ttc.link.linked import Linked
+from ttc.link.unit import Unit
+from ttc.pipeline.options import Options
+from ttc.pipeline.source import Probes, Target
+
+if TYPE_CHECKING:
+    from ttc.codegen.unit import Compiled
+
+
+class Job(NamedTuple):
+    """One variant to build: the target names its kernel, and the options pin every constant."""
+
+    target: Target
+    options: Options
+
+
+class Plan(NamedTuple):
+    """The variants that a file, its pinned constants and its sweeps come to."""
+
+    probes: Probes
+    variants: tuple[tuple[str, dict[str, Constant]], ...]
+
+
+class Recipe(NamedTuple):
+    """What is known of a variant before it is linked, except for its code."""
+
+    probes: Probes
+    inputs: Inputs
+    interface: Interface
+    shrinkable: tuple[Shrinkable, ...]
+    zones: tuple[tuple[str, str], ...]
+    """Each (zone, core)."""
+
+
+class Binaries(NamedTuple):
+    """A variant's five linked cores."""
+
+    inputs: Inputs
+    cores: Mapping[str, Linked]
+    summary: Summary | None = None
+    """For `ttc cache`. It is written with them, and a build never reads it back."""
+
+
+def _answers(folder: str, answer: Any) -> Kind[Any]:
+    """Answers to one request, each valid while its probes hold, as for each version of a helper."""
+    return Kind(
+        folder,
+        lambda answers: Item(answers, {}),
+        lambda item: tuple(revive(answer, data) for data in item.record),
+    )
+
+
+def _linked_to_item(cores: Mapping[str, Linked], **more: object) -> Item:
+    described = {core: linked.describe() for core, linked in cores.items()}
+    files = {f"{core}.elf": linked.elf for core, linked in cores.items()}
+    return Item({**more, "linked": described}, files)
+
+
+def _linked_from_item(item: Item) -> Mapping[str, Linked]:
+    described = item.record["linked"].items()
+    return {core: Linked.restore(item.files[f"{core}.elf"], data) for core, data in described}
+
+
+def _units_to_item(units: Mapping[str, Unit]) -> Item:
+    tables = {core: unit._replace(elf=None) for core, unit in units.items()}  # type: ignore[arg-type]
+    return Item(tables, {f"{core}.o": unit.elf for core, unit in units.items()})
+
+
+def _units_from_item(item: Item) -> Mapping[str, Unit]:
+    return {
+        core: revive(Unit, tables)._replace(elf=item.files[f"{core}.o"])
+        for core, tables in item.record.items()
+    }
+
+
+def _object_to_item(compiled: "Compiled") -> Item:
+    return Item(compiled._replace(elf=None), {"code.o": compiled.elf})  # type: ignore[arg-type]
+
+
+def _object_from_item(item: Item) -> "Compiled":
+    from ttc.codegen.unit import Compiled
+
+    return revive(Compiled, item.record)._replace(elf=item.files["code.o"])
+
+
+PLANS: Kind[tuple[Plan, ...]] = _answers("plans", Plan)
+RECIPES: Kind[tuple[Recipe, ...]] = _answers("recipes", Recipe)
+OBJECTS: Kind["Compiled"] = Kind("objects", _object_to_item, _object_from_item)
+PROGRAMS: Kind[Mapping[str, Unit]] = Kind("programs", _units_to_item, _units_from_item)
+SCRIPTS: Kind[Mapping[str, Any]] = Kind("scripts", lambda s: Item(s, {}), lambda i: dict(i.record))
+FIRMWARE: Kind[Mapping[str, Linked]] = Kind("firmware", _linked_to_item, _linked_from_item)
+VARIANTS: Kind[Binaries] = Kind(
+    "variants",
+    lambda new: _linked_to_item(new.cores, **new.summary._asdict() if new.summary else {}),
+    lambda item: Binaries(item.record["inputs"], _linked_from_item(item)),
+    in_memory=False,
+)

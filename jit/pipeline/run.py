@@ -1,0 +1,150 @@
+"""A whole command: every variant of every target, checked against the command as one."""
+
+import os
+from collections.abc import Mapping, Sequence
+
+from ttc.cache.store import write_atomically
+from ttc.diagnostics import Diagnostic, Error, ExitStatus, suggest
+from ttc.pipeline.builder import Builder, check_consts
+from ttc.pipeline.options import Options, parse_place
+from ttc.pipeline.products import Job
+from ttc.pipeline.result import Image, Result, Variant, label
+from ttc.pipeline.selector import Selector
+from ttc.pipeline.source import Target
+from ttc.pipeline.workers import Workers, build_jobs
+
+
+def build_all(
+    targets: Sequence[Target],
+    options: Options,
+    builder: Builder,
+    workers: Workers = Workers(),  # noqa: B008 (immutable)
+    output: str | None = None,
+) -> Result:
+    """Bad options raise. Bad source is a diagnostic, and the other kernels are still built."""
+    options.check()
+    problems: list[Diagnostic] = []
+    jobs: list[Job] = []
+    for target in dict.fromkeys(targets):
+        try:
+            jobs += builder.plan(target, options)
+        except Error as error:
+            problems.append(error.diagnostic)
+    if not problems:
+        check_consts(options, jobs)
+
+    outcomes = [outcome for _, outcome in sorted(build_jobs(builder, jobs, workers), key=_first)]
+    variants = [outcome for outcome in outcomes if isinstance(outcome, Variant)]
+    statuses = [outcome.status for outcome in outcomes if isinstance(outcome, Error)]
+    failure = max([ExitStatus.BAD_INPUT if problems else ExitStatus.OK, *statuses])
+    problems += _once_each(jobs, outcomes)
+    if not problems:
+        Selector.parse(options.profile).check({z[:2] for v in variants for z in v.zones})
+        _check_shrinking(options, variants)
+
+    variants = [v if v.ok else _mend(builder, v, variants) for v in variants]
+    if output is not None:
+        variants = [export(variant, output) for variant in variants]
+    return Result(tuple(variants), (*problems, *cache_warnings(builder)), failure)
+
+
+def export(variant: Variant, output: str) -> Variant:
+    """Write the ELFs to `output/<kernel>/<key>/`, and their firmware beneath that."""
+
+    def write(folder: str, images: Mapping[str, Image]) -> dict[str, Image]:
+        os.makedirs(folder, exist_ok=True)
+        written = {c: x._replace(elf=os.path.join(folder, f"{c}.elf")) for c, x in images.items()}
+        for image in written.values():
+            write_atomically(str(image.elf), image.binary)
+        return written
+
+    folder = os.path.abspath(os.path.join(output, variant.kernel, variant.key))
+    try:
+        firmware = write(os.path.join(folder, "firmware"), variant.firmware)
+        cores = write(folder, variant.cores)
+    except OSError as error:
+        message = f"cannot write to `{output}`: {error.strerror}"
+        raise Error(Diagnostic("E0606", message, help="give -o a folder you can write")) from None
+    cores = {core: x._replace(firmware_elf=firmware[core].elf) for core, x in cores.items()}
+    return variant._replace(cores=cores, firmware=firmware)
+
+
+def on_disk(result: Result) -> Result:
+    """The result with a file for every ELF: in a temporary folder, if the cache has none."""
+
+    def has_files(variant: Variant) -> bool:
+        paths = [path for x in variant.cores.values() for path in (x.elf, x.firmware_elf)]
+        return all(path and os.path.isfile(path) for path in paths)
+
+    if all(map(has_files, result.variants)):
+        return result
+    from tempfile import mkdtemp
+
+    folder = mkdtemp(prefix="ttc-")
+    variants = (v if has_files(v) else export(v, folder) for v in result.variants)
+    return result._replace(variants=tuple(variants))
+
+
+def cache_warnings(builder: Builder) -> list[Diagnostic]:
+    store = builder.cache.store
+    if not (store and store.trouble):
+        return []
+    message = f"the cache in {store.root} cannot be written: {store.trouble}"
+    help = (
+        "the build went on without it; set TTC_CACHE_DIR to a folder with room that you can write"
+    )
+    store.trouble = None
+    return [Diagnostic("E0621", message, help=help, severity="warning")]
+
+
+def _first(pair: tuple[int, object]) -> int:
+    return pair[0]
+
+
+def _once_each(jobs: Sequence[Job], outcomes: Sequence[Variant | Error]) -> list[Diagnostic]:
+    """One error for one mistake, however many variants of a sweep it breaks."""
+    broken: dict[Diagnostic, list[Job]] = {}
+    for job, outcome in zip(jobs, outcomes, strict=True):
+        if isinstance(outcome, Error):
+            broken.setdefault(outcome.diagnostic, []).append(job)
+    diagnostics = []
+    for diagnostic, (job, *others) in broken.items():
+        if sum(other.target == job.target for other in jobs) > 1 + len(others):
+            more = f" and {len(others)} more" if others else ""
+            note = f"in the variant {label(str(job.target.kernel), job.options.consts)}{more}"
+            diagnostic = diagnostic._replace(notes=(*diagnostic.notes, note))
+        diagnostics.append(diagnostic)
+    return diagnostics
+
+
+def _check_shrinking(options: Options, variants: Sequence[Variant]) -> None:
+    """Refuse a --roll or an --outline that changes no variant, since it is surely mistyped."""
+    found = [item for variant in variants for item in variant.shrinkable]
+    loops = {(item.file, item.line) for item in found if item.option == "roll"}
+    helpers = {item.name for item in found if item.option == "outline"}
+    for text in options.roll:
+        file, line = parse_place(text)
+        if not any(line == at and _names_file(file, name) for name, at in loops):
+            places = sorted({f"{name}:{at}" for name, at in loops})
+            help = f"they are at {', '.join(places)}" if places else "these kernels have none"
+            raise Error(Diagnostic("E0608", f"--roll: no unrolled loop is at {text}", help=help))
+    for name in options.outline:
+        if name not in helpers:
+            known = f"they are {', '.join(sorted(helpers))}" if helpers else None
+            message = f"--outline: no helper called `{name}` is copied into its callers"
+            raise Error(Diagnostic("E0608", message, help=suggest(name, helpers) or known))
+
+
+def _names_file(given: str, name: str) -> bool:
+    return f"/{name}".endswith(f"/{given}") or f"/{given}".endswith(f"/{name}")
+
+
+def _mend(builder: Builder, variant: Variant, variants: Sequence[Variant]) -> Variant:
+    from ttc.pipeline.fixes import mend
+
+    return mend(builder, variant, siblings(variant, variants))
+
+
+def siblings(variant: Variant, variants: Sequence[Variant]) -> list[Variant]:
+    """The other variants of the same kernel."""
+    return [other for other in variants if other.target == variant.target and other is not variant]

@@ -1,0 +1,207 @@
+"""The steps of a build, in order. A cache hit never imports this module.
+
+    plan_variants    source -> the kernels and constants to build
+    compile_kernel   source -> program -> LLVM IR -> an object for each core
+    link_variant     objects, linker scripts and firmware -> five ELFs
+    build_firmware   the same steps, for what the cores run between kernels
+
+Each step imports what it needs, so that a relink loads neither the front end nor LLVM.
+"""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, Literal, cast
+
+from ttc.cache.keys import Inputs, digest, key_of, package_folder, toolchain
+from ttc.cache.tiers import Cache
+from ttc.chips.chip import CHIPS, CORES, TENSIX_CORES
+from ttc.diagnostics import Diagnostic, Error, Span, suggest
+from ttc.frontend.program import Constant, Program
+from ttc.link.linked import Linked
+from ttc.link.unit import LIBRARY_PREFIX, Unit
+from ttc.pipeline.options import Options
+from ttc.pipeline.products import OBJECTS, SCRIPTS, Job, Plan, Recipe
+from ttc.pipeline.selector import Selector
+from ttc.pipeline.source import LinkerScript, Probes, Target, checksum, read
+
+if TYPE_CHECKING:
+    from ttc.frontend.ir import Module
+    from ttc.frontend.sources import Sources
+
+
+class SourceError(Error):
+    """The front end's refusal, with the files that it had looked for by then."""
+
+    probes: Probes
+
+
+def plan_variants(target: Target, options: Options) -> Plan:
+    """A pinned constant applies to the kernels that declare it."""
+    from ttc.frontend.kernels import find_kernels, variants
+
+    with _sources(target) as (sources, probes):
+        kernels = find_kernels(sources)
+        chosen = [info for info in kernels if target.kernel in (None, info.name)]
+        if not chosen:
+            raise Error(_no_kernel(target, [info.name for info in kernels]))
+        planned = []
+        for info in chosen:
+            pinned = {k: value for k, value in options.consts.items() if k in info.const_types}
+            planned += [(info.name, consts) for consts in variants(info, pinned, options.sweep)]
+    return Plan(probes, tuple(planned))
+
+
+def compile_kernel(job: Job, cache: Cache) -> tuple[Recipe, Mapping[str, Unit]]:
+    from ttc.frontend.lower import lower_kernel
+
+    target, options = job
+    consts = cast(dict[str, Constant], options.consts)
+    with _sources(target) as (sources, probes):
+        program = lower_kernel(sources, str(target.kernel), consts, options.for_front_end())
+    units = {core: _generate(module, cache) for core, module in program.modules.items()}
+    zones = {
+        (place.label, core): None
+        for core, unit in units.items()
+        for place in unit.placeholders
+        if place.kind == "zone"
+    }
+    inputs = _label_inputs(job, program, units)
+    return Recipe(probes, inputs, program.interface, program.shrinkable, (*zones,)), units
+
+
+def link_variant(
+    options: Options,
+    recipe: Recipe,
+    units: Mapping[str, Unit],
+    firmware: Mapping[str, Linked],
+    script: LinkerScript | None,
+    cache: Cache,
+) -> Mapping[str, Linked]:
+    from ttc.link.program import link_kernels
+    from ttc.size.stack import measure_kernel
+
+    cores = link_kernels(
+        CHIPS[options.arch],
+        recipe.interface.name,
+        units,
+        firmware,
+        _scripts(options.arch, "kernel", script, cache),
+        recipe.interface.argument_bytes,
+        Selector.parse(options.profile).selects,
+        options.profile_sync,
+        options.limits,
+    )
+    return {core: measure_kernel(linked, firmware[core]) for core, linked in cores.items()}
+
+
+def build_firmware(arch: str, cache: Cache) -> Mapping[str, Linked]:
+    from ttc.chips.mailbox import assembly_symbols
+    from ttc.frontend.lower import lower_firmware
+    from ttc.link.assembler import assemble
+    from ttc.link.program import link_firmware
+    from ttc.size.stack import measure_firmware
+
+    with open(os.path.join(package_folder("firmware"), "start.S"), encoding="utf-8") as stream:
+        assembly = stream.read()
+    scripts = _scripts(arch, "firmware", None, cache)
+    firmware = {}
+    for core in CORES:
+        unit = _generate(lower_firmware(arch, core), cache)
+        start = assemble(assembly, f"{LIBRARY_PREFIX}start.S", assembly_symbols(core))
+        linked = link_firmware(CHIPS[arch], core, unit, [start], scripts[core])
+        firmware[core] = measure_firmware(linked)
+    return firmware
+
+
+@contextmanager
+def _sources(target: Target) -> Iterator[tuple["Sources", Probes]]:
+    """The front end's view of the user's files, and a record of each one that it looks for."""
+    from pathlib import Path
+
+    from ttc.frontend.sources import Sources
+
+    probes: dict[str, str | None] = {}
+
+    def probe(path: Path) -> bytes | None:
+        name = os.path.relpath(path, target.folder).replace(os.sep, "/")
+        data = target.content() if name == target.name else read(str(path))
+        if data is None and path.is_file():
+            message, help = f"cannot read `{name}`", "check its permissions"
+            raise Error(Diagnostic("E0601", message, Span(str(path)), help))
+        probes[name] = checksum(data)
+        return data
+
+    folders = dict.fromkeys(map(Path, (target.folder, target.repository() or target.folder)))
+    try:
+        yield Sources(Path(target.path), read=probe, folders=list(folders)), probes
+    except Error as error:
+        refusal = SourceError(error.diagnostic, error.status)
+        refusal.probes = probes
+        raise refusal from None
+
+
+def _generate(module: "Module", cache: Cache) -> Unit:
+    """The IR names no file or line, so a core whose code did not change keeps its object."""
+    from ttc.codegen.emit import emit
+    from ttc.codegen.unit import Compiled, to_unit
+
+    def run_llvm() -> Compiled:
+        from ttc.codegen.llvm import compile_ir
+
+        return compile_ir(emitted.text)
+
+    emitted = emit(module)
+    tools = {label: toolchain()[label] for label in ("ttc code generator", "llvmlite")}
+    key = key_of(tools | {"ir": emitted.text})
+    return to_unit(emitted, cache.through(OBJECTS, key, run_llvm))
+
+
+def _scripts(
+    arch: str, kind: Literal["kernel", "firmware"], user: LinkerScript | None, cache: Cache
+) -> Mapping[str, Any]:
+    def render_and_parse() -> Mapping[str, Any]:
+        from ttc.link.templates import load_script
+
+        cores = TENSIX_CORES if kind == "kernel" else CORES
+        named = user and (user.path, user.text)
+        return {core: load_script(CHIPS[arch], core, kind, named) for core in cores}
+
+    key = key_of({**toolchain(), "arch": arch, "kind": kind, "script": repr(user)})
+    return cache.through(SCRIPTS, key, render_and_parse)
+
+
+def _label_inputs(job: Job, program: Program, units: Mapping[str, Unit]) -> Inputs:
+    """What a person would call the inputs, and then digests of all that the linker will see.
+
+    The first explain a miss. The second would keep the key right even if the first left one out.
+    """
+    options = job.options
+    inputs = {
+        "file": program.interface.file,
+        "kernel": program.interface.name,
+        **{f"-D {name}": repr(value) for name, value in program.interface.consts.items()},
+        "--arch": options.arch,
+        "--watcher": "on" if options.watcher else "off",
+        "--dprint": "on" if options.dprint else "off",
+        "--roll": " ".join(sorted(set(options.roll))) or "none",
+        "--outline": " ".join(sorted(set(options.outline))) or "none",
+        **program.reached,
+        **toolchain(),
+    }
+    for core, unit in units.items():
+        words = [(place.kind, place.word, place.routine) for place in unit.placeholders]
+        inputs[f"code for {core}"] = digest(unit.elf + repr(words).encode())
+    tables = [program.interface, *(unit._replace(elf=b"")[1:] for unit in units.values())]
+    return inputs | {"lines and names": digest(json.dumps(tables).encode())}
+
+
+def _no_kernel(target: Target, names: list[str]) -> Diagnostic:
+    if names:
+        message = f"{target.path} has no kernel called `{target.kernel}`"
+        help = suggest(str(target.kernel), names) or f"its kernels are {', '.join(names)}"
+    else:
+        message = f"{target.path} holds no kernel"
+        help = "a kernel is a function at the top level of the file, under `@ttc.kernel`"
+    return Diagnostic("E0605", message, Span(target.path), help)
