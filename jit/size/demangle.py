@@ -14,7 +14,10 @@ def demangle(symbol: str) -> str:
         return name
     import pycxxfilt
 
-    return pycxxfilt.demangle(name) or name
+    try:
+        return pycxxfilt.demangle(name) or name
+    except ValueError:
+        return name
 
 
 def short_name(name: str) -> str:

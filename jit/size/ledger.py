@@ -42,7 +42,6 @@ class Entry(NamedTuple):
     depth: int = 0  # `chain[:depth]` ends in the line that pays
     row: str = ""  # the name of the row that pays, if no line does
     zone: str = ""
-    iteration: int = 0  # of the unrolled loops around the line that pays
     callers: tuple[str, ...] = ()  # of shared and outlined code
     build: str = ""  # which kernel or variant, where a report holds several
 
@@ -131,9 +130,7 @@ class _Accountant:
         depth = self.conventions.user_depth(chain)
         if not section.executable:
             return entry._replace(depth=len(chain), row="" if chain else name)
-        # ttc has no use for columns, and numbers the iterations of `unroll` in their place.
-        iteration = chain[depth - 1].column if depth and self.binary.notes else 0
-        entry = entry._replace(zone=self.zones.around(chain), iteration=iteration)
+        entry = entry._replace(zone=self.zones.around(chain))
         if mark := self.marks.get(start):
             if mark.routine.startswith(("begin", "end")):
                 entry = entry._replace(zone=mark.label)

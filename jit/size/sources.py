@@ -36,6 +36,8 @@ class SourceMap:
 
     def __init__(self, binary: Binary) -> None:
         self._binary = binary
+        # ttc's discriminators number the iterations of `unroll`. GCC's number basic blocks.
+        self._numbers_copies = binary.notes is not None
         self._clear()
         self.problem: str | None = None
         try:
@@ -89,7 +91,8 @@ class SourceMap:
             sequence.append(entry.state)
             if entry.state.end_sequence:
                 for row, after in pairwise(sequence if self._is_code(sequence[0].address) else ()):
-                    place = Frame("", files.get(row.file, ""), row.line, row.column)
+                    copy = row.discriminator if self._numbers_copies else 0
+                    place = Frame("", files.get(row.file, ""), row.line, row.column, copy)
                     self._places.paint(row.address, after.address, place)
                 sequence = []
 
@@ -99,8 +102,9 @@ class SourceMap:
             if die.tag == "DW_TAG_subprogram":
                 scope = _Scope((), _name(die))
             elif die.tag == "DW_TAG_inlined_subroutine" and outer:
-                file, *place = (_number(die, name) for name in _CALL_SITE)
-                call = Frame(outer.function, files.get(file, ""), *place)
+                file, line, column = (_number(die, name) for name in _CALL_SITE)
+                copy = _number(die, "DW_AT_GNU_discriminator") if self._numbers_copies else 0
+                call = Frame(outer.function, files.get(file, ""), line, column, copy)
                 scope = _Scope((*outer.calls, call), _name(die))
             elif die.tag == "DW_TAG_variable":
                 self._read_variable(die)

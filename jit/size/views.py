@@ -98,7 +98,7 @@ def _row(label: str, group: list[Entry], by: str) -> Row:
         return row._replace(callers=tuple(dict.fromkeys(name for names in lists for name in names)))
     # A copy is one path of calls down to the function; for a line, also one unrolled iteration.
     paths = {
-        (entry.symbol, entry.chain[: entry.depth - 1], entry.iteration if by == "line" else 0)
+        (entry.symbol, entry.chain[: entry.depth - 1], entry.owner.copy if by == "line" else 0)
         for entry in group
         if entry.owner
     }
