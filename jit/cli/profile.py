@@ -1,0 +1,163 @@
+"""`ttc profile`: run a script, and report on every kernel that it launches."""
+
+import argparse
+import os
+import signal
+import subprocess
+import sys
+from importlib.machinery import PathFinder
+from pathlib import Path
+
+from ttc.cli.terminal import Terminal, counted, plain
+from ttc.diagnostics import Diagnostic, Error, Span
+from ttc.observe.journal import new_journal
+from ttc.observe.logs import generated_folder
+from ttc.observe.report import FILES, write_report
+from ttc.observe.script import Request
+from ttc.observe.summary import Summary
+from ttc.pipeline.selector import Selector
+
+_ROWS = 20
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "ttc profile [options] (SCRIPT.py | -m MODULE) [ARGS...]"
+    add = parser.add_argument
+    add("script", nargs=argparse.REMAINDER, metavar="SCRIPT.py", help="and its arguments")
+    add("-m", dest="module", nargs=argparse.REMAINDER, help="a module to run, and its arguments")
+    add(
+        "-o", dest="output", metavar="DIR", help="the report's folder (default: generated/profiler)"
+    )
+    add("--profile", metavar="SEL", help="the zones to record (default: TTC_PROFILE, or all)")
+    add("--profile-sync", action="store_true", help="time when work finishes, not when issued")
+    add("--no-calls", action="store_true", help="leave the script's Python calls untraced")
+
+
+def run(args: argparse.Namespace) -> int:
+    words = _words(args)
+    text = args.profile or os.environ.get("TTC_PROFILE", "").strip() or "all"
+    selector = Selector.parse(text)
+    folder = Path(args.output) if args.output else generated_folder() / "profiler"
+    journal = new_journal(folder)
+    is_module = args.module is not None
+    request = Request(str(journal), text, args.profile_sync, not args.no_calls, is_module, words)
+    status = _wait_for(request.command())
+    ending = _ending(status)
+    summary = write_report(journal, " ".join(words), ending)
+    _print_summary(Terminal(), summary, ending, folder)
+    if status == 0 and summary.calls:
+        selector.check({(key.zone, key.core) for key in summary.zones})
+    return status if status >= 0 else 128 - status
+
+
+def _words(args: argparse.Namespace) -> list[str]:
+    words: list[str] = [*(args.module or ()), *args.script]
+    words = words[1:] if words[:1] == ["--"] else words
+    if not words:
+        help = "as in `ttc profile model.py` or `ttc profile -m pytest tests`"
+        raise Error(Diagnostic("E1000", "name a script or a module to run", help=help))
+    if args.module is None and not os.path.isfile(words[0]):
+        raise Error(Diagnostic("E1000", f"there is no script `{words[0]}`", Span(words[0])))
+    if args.module is not None and not _is_module(words[0].partition(".")[0]):
+        raise Error(Diagnostic("E1000", f"there is no module `{words[0]}`"))
+    return words
+
+
+def _is_module(name: str) -> bool:
+    from importlib.util import find_spec
+
+    return bool(name and (PathFinder.find_spec(name, [os.getcwd()]) or find_spec(name)))
+
+
+def _wait_for(command: list[str]) -> int:
+    """This process outlives the script to write the report, however the script is ended."""
+    with subprocess.Popen(command) as child:
+        handlers = {
+            signal.SIGINT: signal.signal(signal.SIGINT, signal.SIG_IGN),  # the terminal tells both
+            signal.SIGTERM: signal.signal(signal.SIGTERM, lambda *_: child.terminate()),
+        }
+        try:
+            return child.wait()
+        finally:
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
+
+
+def _ending(status: int) -> str | None:
+    if status == 0:
+        return None
+    how = f"exited with status {status}" if status > 0 else f"was ended by signal {-status}"
+    return f"The script {how}. The report holds the ops that had finished."
+
+
+def _print_summary(terminal: Terminal, summary: Summary, ending: str | None, folder: Path) -> None:
+    terminal.print()
+    if summary.calls:
+        estimate = " (estimated)" if summary.estimated else ""
+        devices = counted(len({device.id for device in summary.devices}), "device")
+        headline = f"{counted(summary.calls, 'op')} on {devices}: {summary.ns / 1000:,.1f} us"
+        terminal.print(f"{terminal.paint(headline, 'bold')} of kernel time{estimate}\n")
+        _print_ops(terminal, summary)
+        _print_zones(terminal, summary)
+    else:
+        terminal.print("No profiled kernel was launched.\n")
+    for text in filter(None, (ending, *summary.losses())):
+        terminal.print(terminal.paint(text, "yellow"))
+    for text in summary.caveats():
+        terminal.print(terminal.paint(text, "dim"))
+    shown = os.path.relpath(folder) if folder.is_relative_to(Path.cwd()) else str(folder)
+    terminal.print(f"Wrote {plain(shown)}: {', '.join(FILES)}")
+    sys.stdout.flush()
+
+
+def _print_ops(terminal: Terminal, summary: Summary) -> None:
+    header = (
+        "device",
+        "kernel",
+        "shapes",
+        "grid",
+        "calls",
+        "hits",
+        "bytes",
+        "mean cycles",
+        "share",
+    )
+    rows = [
+        (
+            key.device,
+            key.kernel,
+            key.shapes,
+            key.grid,
+            op.calls,
+            op.hits,
+            op.bytes,
+            round(op.cycles / op.calls),
+            f"{op.ns / max(summary.ns, 1):.1%}",
+        )
+        for key, op in summary.slowest_ops()
+    ]
+    skip = 1 if len({key.device for key in summary.ops}) == 1 else 0
+    terminal.table(header[skip:], [row[skip:] for row in rows[:_ROWS]], right={8 - skip})
+    _print_rest(terminal, len(rows))
+
+
+def _print_zones(terminal: Terminal, summary: Summary) -> None:
+    rows = [
+        (
+            *key,
+            zone.bytes,
+            zone.visits,
+            *((round(zone.mean), f"{zone.share:.1%}") if zone.on else ("", "dropped")),
+        )
+        for key, zone in summary.slowest_zones()
+    ]
+    if rows:
+        header = ("kernel", "zone", "core", "bytes", "passes", "mean cycles", "of its core")
+        terminal.table(header, rows[:_ROWS], right={5, 6})
+        _print_rest(terminal, len(rows))
+
+
+def _print_rest(terminal: Terminal, rows: int) -> None:
+    if rows > _ROWS:
+        terminal.print(terminal.paint(f"and {rows - _ROWS:,} more, in {FILES[-1]}", "dim"))
+    terminal.print()

@@ -1,0 +1,246 @@
+"""A profile in the two CSV files of tt-metal's profiler, for the tools that read those.
+
+A column that ttc does not measure is left empty. What tt-metal has no column for (that a time is
+an estimate, which zones were dropped) is in ATTRIBUTES.
+"""
+
+import csv
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from math import prod
+from typing import TextIO
+
+from ttc.chips.chip import CHIPS, TENSIX_CORES
+from ttc.observe.journal import Signpost
+from ttc.observe.records import Call, CoreRun, DeviceInfo, OpRecord, TensorInfo, TileRun
+from ttc.observe.summary import nanoseconds
+
+Cells = dict[str, object]
+
+_BEFORE_TENSORS = (
+    *("OP CODE", "OP TYPE", "GLOBAL CALL COUNT", "DEVICE ID", "DEVICE ARCH", "ATTRIBUTES"),
+    *("MATH FIDELITY", "CORE COUNT", "AVAILABLE WORKER CORE COUNT", "SUB DEVICE ID"),
+    *("PARALLELIZATION STRATEGY", "HOST START TS", "HOST END TS", "HOST DURATION [ns]"),
+    *("DEVICE FW START CYCLE", "DEVICE FW END CYCLE", "OP TO OP LATENCY [ns]"),
+    *("OP TO OP LATENCY BR/NRISC START [ns]", "DEVICE FW DURATION [ns]"),
+    *("DEVICE KERNEL DURATION [ns]", "DEVICE KERNEL DURATION DM START [ns]"),
+    *(f"DEVICE KERNEL DURATION PER CORE {name} [ns]" for name in ("MIN", "MAX", "AVG")),
+    "DEVICE KERNEL FIRST TO LAST START [ns]",
+    *(f"DEVICE {core.upper()} KERNEL DURATION [ns]" for core in (*TENSIX_CORES, "erisc")),
+    *("DEVICE COMPUTE CB WAIT FRONT [ns]", "DEVICE COMPUTE CB RESERVE BACK [ns]"),
+    *("DISPATCH TOTAL CQ CMD OP TIME [ns]", "DISPATCH GO SEND WAIT TIME [ns]"),
+)
+_PER_TENSOR = (*(f"{axis}_PAD[LOGICAL]" for axis in "WZYX"), "LAYOUT", "DATATYPE", "MEMORY")
+_SIZE_COLUMNS = {
+    core: f"TENSIX {name} MAX KERNEL SIZE [B]"
+    for core, name in zip(
+        TENSIX_CORES, ("DM 0", "DM 1", "COMPUTE 0", "COMPUTE 1", "COMPUTE 2"), strict=True
+    )
+}
+_AFTER_TENSORS = (
+    *("METAL TRACE ID", "METAL TRACE REPLAY SESSION ID"),
+    *("COMPUTE KERNEL SOURCE", "COMPUTE KERNEL HASH"),
+    *("DATA MOVEMENT KERNEL SOURCE", "DATA MOVEMENT KERNEL HASH"),
+    *("PROGRAM HASH", "PROGRAM CACHE HIT", *_SIZE_COLUMNS.values()),
+    *(f"{eth} ETH DM {n} MAX KERNEL SIZE [B]" for eth in ("ACTIVE", "IDLE") for n in (0, 1)),
+    *("PM IDEAL [ns]", "PM COMPUTE [ns]", "PM BANDWIDTH [ns]", "PM REQ I BW", "PM REQ O BW"),
+    *("PM FPU UTIL (%)", "NOC UTIL (%)", "MULTICAST NOC UTIL (%)", "DRAM BW UTIL (%)"),
+    *("DRAM BW UTIL PER CTRL (%)", "ETH BW UTIL (%)", "NPE CONG IMPACT (%)"),
+)
+_LOG_HEADER = (
+    "PCIe slot, core_x, core_y, RISC processor type, timer_id, time[cycles since reset], data, "
+    "run host ID, trace id, trace id counter, zone name, type, source line, source file, meta data"
+)
+_ARCHS = {"wormhole": "wormhole_b0", "blackhole": "blackhole"}
+_FORMATS = {"bf16": "BFLOAT16", "fp32": "FLOAT32", "bfp8": "BFLOAT8_B", "i32": "INT32"}
+_FIDELITIES: dict[object, str] = {1: "LoFi", 2: "HiFi2", 3: "HiFi3", 4: "HiFi4"}
+
+
+class OpsTable:
+    """ops_perf_results.csv: a row for each launch and each signpost."""
+
+    def __init__(self, stream: TextIO, inputs: int, outputs: int, origin_ns: int) -> None:
+        sides = (("INPUT", max(inputs, 2)), ("OUTPUT", max(outputs, 1)))
+        tensors = [
+            f"{side}_{n}_{part}"
+            for side, most in sides
+            for n in range(most)
+            for part in _PER_TENSOR
+        ]
+        self._writer = csv.DictWriter(
+            stream, [*_BEFORE_TENSORS, *tensors, *_AFTER_TENSORS], lineterminator="\n"
+        )
+        self._writer.writeheader()
+        self._origin_ns = origin_ns
+        self._last_end: dict[DeviceInfo, int] = {}
+
+    def signpost(self, signpost: Signpost) -> None:
+        at = signpost.ns - self._origin_ns
+        self._writer.writerow(
+            {"OP CODE": _text(signpost.name), "OP TYPE": "signpost", "HOST START TS": at}
+        )
+
+    def op(self, record: OpRecord) -> None:
+        call, device, (start, end) = record.call, record.device, record.host_ns
+        fidelity = call.thread_options.get("fidelity", 4) if "compute" in call.threads else None
+        cells: Cells = {
+            "OP CODE": _text(call.kernel),
+            "OP TYPE": "tt_dnn_device",
+            "GLOBAL CALL COUNT": record.number,
+            "DEVICE ID": device.id,
+            "DEVICE ARCH": _arch(device),
+            "ATTRIBUTES": _attributes(record),
+            "MATH FIDELITY": _FIDELITIES.get(fidelity),
+            "CORE COUNT": prod(call.grid),
+            "AVAILABLE WORKER CORE COUNT": prod(device.grid),
+            "HOST START TS": start - self._origin_ns,
+            "HOST END TS": end - self._origin_ns,
+            "HOST DURATION [ns]": end - start,
+            "METAL TRACE ID": record.trace,
+            "METAL TRACE REPLAY SESSION ID": record.replay,
+        }
+        cells |= self._times(record) | _program(call)
+        for side, is_output in (("INPUT", False), ("OUTPUT", True)):
+            for n, tensor in enumerate(t for t in call.tensors if t.is_output == is_output):
+                names = (f"{side}_{n}_{part}" for part in _PER_TENSOR)
+                cells |= zip(names, _describe(tensor, device), strict=True)
+        self._writer.writerow(cells)
+
+    def _times(self, record: OpRecord) -> Cells:
+        runs = [run for tile in record.tiles for run in tile.cores]
+        if not runs:
+            return {}
+        first, last = _extent(runs)
+        tiles = [_extent(tile.cores) for tile in record.tiles if tile.cores]
+        lengths = [end - start for start, end in tiles]
+        firmware_start = min(tile.firmware_start for tile in record.tiles)
+        firmware_end = max(tile.firmware_end for tile in record.tiles)
+        moving = min((run.start for run in runs if not run.core.startswith("trisc")), default=None)
+        cycles: dict[str, float] = {
+            "DEVICE FW DURATION": firmware_end - firmware_start,
+            "DEVICE KERNEL DURATION": last - first,
+            "DEVICE KERNEL DURATION PER CORE MIN": min(lengths),
+            "DEVICE KERNEL DURATION PER CORE MAX": max(lengths),
+            "DEVICE KERNEL DURATION PER CORE AVG": sum(lengths) / len(lengths),
+            "DEVICE KERNEL FIRST TO LAST START": max(start for start, _ in tiles) - first,
+        }
+        for core in {run.core for run in runs}:
+            start, end = _extent(run for run in runs if run.core == core)
+            cycles[f"DEVICE {core.upper()} KERNEL DURATION"] = end - start
+        if moving is not None:
+            cycles["DEVICE KERNEL DURATION DM START"] = last - moving
+        # A device that was opened again has a new clock, and so no op before its first.
+        previous = self._last_end.get(record.device)
+        if previous is not None and previous <= first:
+            cycles["OP TO OP LATENCY"] = first - previous
+            if moving is not None:
+                cycles["OP TO OP LATENCY BR/NRISC START"] = moving - previous
+        self._last_end[record.device] = last
+        cells: Cells = {
+            f"{name} [ns]": round(nanoseconds(n, record.device)) for name, n in cycles.items()
+        }
+        return cells | {
+            "DEVICE FW START CYCLE": firmware_start,
+            "DEVICE FW END CYCLE": firmware_end,
+        }
+
+
+class DeviceLog:
+    """profile_log_device.csv: a row for each marker. Its first line describes one device."""
+
+    def __init__(self, stream: TextIO, device: DeviceInfo | None) -> None:
+        arch, clock, cores = (
+            (_arch(device), device.clock_mhz, prod(device.grid)) if device else ("none", 0, 0)
+        )
+        stream.write(
+            f"ARCH: {arch}, CHIP_FREQ[MHz]: {clock}, Max Compute Cores: {cores}\n{_LOG_HEADER}\n"
+        )
+        self._writer = csv.writer(stream, lineterminator="\n")
+
+    def op(self, record: OpRecord) -> None:
+        run_ids = (record.number, record.trace, record.replay)
+        remark = "estimate" if record.device.estimated else ""
+        for tile in record.tiles:
+            for core, zone, file, line, begins, cycle in _markers(tile, record.call.file):
+                timer, name, source = _identify(zone, file, line)
+                processor = core.upper().replace("TRISC", "TRISC_")
+                kind = "ZONE_START" if begins else "ZONE_END"
+                where = (record.device.id, *tile.coordinate, processor)
+                self._writer.writerow(
+                    (*where, timer, cycle, 0, *run_ids, name, kind, line, source, remark)
+                )
+
+
+def _markers(tile: TileRun, file: str) -> Iterator[tuple[str, str, str, int, bool, int]]:
+    """The user's marks, inside the zones that tt-metal's firmware always records."""
+    yield "brisc", "BRISC-FW", file, 0, True, tile.firmware_start
+    for run in tile.cores:
+        kernel = f"{run.core.upper().rstrip('012')}-KERNEL"
+        yield run.core, kernel, file, 0, True, run.start
+        for mark in run.marks:
+            yield run.core, mark.zone, mark.file, mark.line, mark.begins, mark.cycle
+        yield run.core, kernel, file, 0, False, run.end
+    yield "brisc", "BRISC-FW", file, 0, False, tile.firmware_end
+
+
+@lru_cache(maxsize=4096)
+def _identify(zone: str, file: str, line: int) -> tuple[int, str, str]:
+    """The id that tt-metal would give this zone (FNV-1a, folded), then its name and its file."""
+    digest = 0x811C9DC5
+    for byte in f"{zone},{file},{line},KERNEL_PROFILER".encode(errors="replace"):
+        digest = (digest ^ byte) * 0x01000193 & 0xFFFFFFFF
+    return digest >> 16 ^ digest & 0xFFFF, _text(zone), _text(file)
+
+
+def _extent(runs: Iterable[CoreRun]) -> tuple[int, int]:
+    starts, ends = zip(*((run.start, run.end) for run in runs), strict=True)
+    return min(starts), max(ends)
+
+
+def _arch(device: DeviceInfo) -> str:
+    return _ARCHS[CHIPS[device.arch].family]
+
+
+def _attributes(record: OpRecord) -> str:
+    call, device = record.call, record.device
+    lost = sum(run.zones_lost for tile in record.tiles for run in tile.cores)
+    remarks = {
+        "ttc.timing": f"estimate ({device.backend})" if device.estimated else "",
+        "ttc.zones_dropped": " ".join(f"{z.name}@{z.core}" for z in call.zones if z.dropped),
+        "ttc.zones_lost": lost,
+    }
+    facts = {**call.consts, **call.scalars, **{name: v for name, v in remarks.items() if v}}
+    return _text(str({name: str(value) for name, value in facts.items()}))
+
+
+def _program(call: Call) -> Cells:
+    cells: Cells = {"PROGRAM HASH": int(call.key[:16], 16), "PROGRAM CACHE HIT": call.cache_hit}
+    for title, threads in (("COMPUTE", {"compute"}), ("DATA MOVEMENT", {"reader", "writer"})):
+        present = len(threads.intersection(call.threads))
+        cells[f"{title} KERNEL SOURCE"] = _text(str([call.file] * present))
+        cells[f"{title} KERNEL HASH"] = _text(str([f"{call.kernel}/{call.key}/"] * present))
+    return cells | {
+        column: call.binary_bytes.get(core, 0) for core, column in _SIZE_COLUMNS.items()
+    }
+
+
+def _describe(tensor: TensorInfo, device: DeviceInfo) -> Iterator[str]:
+    for padded, logical in zip(
+        _four_axes(tensor.padded_shape), _four_axes(tensor.shape), strict=True
+    ):
+        yield f"{padded}[{logical}]"
+    yield "TILE" if tensor.layout == "TILED" else tensor.layout
+    yield _FORMATS[tensor.format]
+    placement = f"{tensor.shard}_sharded" if tensor.shard else "interleaved"
+    yield f"DEV_{device.id}_{tensor.memory}_{placement}".upper()
+
+
+def _four_axes(shape: tuple[int, ...]) -> tuple[int, ...]:
+    padded = (1, 1, 1, *shape)
+    return prod(padded[:-3]), *padded[-3:]
+
+
+def _text(text: str) -> str:
+    """One cell on one line, with tt-metal's `;` for a comma, that no spreadsheet evaluates."""
+    text = "".join(char if char.isprintable() else " " for char in text).replace(",", ";")
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -1,0 +1,90 @@
+"""From a journal to the files of a profile."""
+
+import os
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple
+
+from ttc.observe.journal import Journal, PythonCall, Signpost, new_journal, read_journal, unwritable
+from ttc.observe.metal_csv import DeviceLog, OpsTable
+from ttc.observe.records import DeviceInfo, OpRecord
+from ttc.observe.summary import Summary
+from ttc.observe.timeline import ChromeTrace, Layout
+
+FILES = ("ops_perf_results.csv", "profile_log_device.csv", "timeline.json", "profile.html")
+
+
+class Report(Journal):
+    """A `Listener` that writes its report into `folder` when it is closed."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(new_journal(folder))
+        self._process: int | None = os.getpid()
+
+    def close(self) -> None:
+        super().close()
+        if self._process == os.getpid():  # once, and not again as a forked child exits
+            self._process = None
+            write_report(self.path, os.path.basename(sys.argv[0]) or "profile")
+
+
+class _Survey(NamedTuple):
+    """What the first lines of the files depend on."""
+
+    origin_ns: int
+    inputs: int
+    outputs: int
+    device: DeviceInfo | None
+
+
+def write_report(journal: Path, title: str, ending: str | None = None) -> Summary:
+    """Write the files beside the journal, and remove it. `ending` says how a run went wrong."""
+    from ttc.observe.page import Page
+
+    survey, summary, page = _survey(journal), Summary(), Page()
+    layout = Layout(survey.origin_ns)
+    drafts = [journal.with_suffix(f".{name}") for name in FILES]
+    try:
+        with ExitStack() as stack:
+            ops_file, log_file, trace_file, page_file = (
+                stack.enter_context(open(path, "w", encoding="utf-8", errors="replace", newline=""))
+                for path in drafts
+            )
+            table = OpsTable(ops_file, survey.inputs, survey.outputs, survey.origin_ns)
+            log, trace = DeviceLog(log_file, survey.device), ChromeTrace(trace_file)
+            for event in read_journal(journal):
+                if isinstance(event, OpRecord):
+                    table.op(event)
+                    log.op(event)
+                    summary.add(event)
+                elif isinstance(event, Signpost):
+                    table.signpost(event)
+                slices = list(layout.slices(event))
+                page.add(event, slices)
+                for piece in slices:
+                    trace.add(piece)
+            trace.finish([*filter(None, [ending]), *summary.losses(), *summary.caveats()])
+            page_file.write(page.render(title, summary, ending))
+        for draft, name in zip(drafts, FILES, strict=True):
+            draft.replace(journal.with_name(name))
+    except OSError as error:
+        raise unwritable(journal.parent, error) from None
+    finally:
+        for path in (*drafts, journal):
+            path.unlink(missing_ok=True)
+    return summary
+
+
+def _survey(journal: Path) -> _Survey:
+    origin, inputs, outputs, device = None, 0, 0, None
+    for event in read_journal(journal):
+        if isinstance(event, OpRecord):
+            start = event.host_ns[0] if event.trace is not None else event.call.build_ns[0]
+            written = sum(tensor.is_output for tensor in event.call.tensors)
+            inputs, outputs = max(inputs, len(event.call.tensors) - written), max(outputs, written)
+            device = device or event.device
+        else:
+            start = event.start_ns if isinstance(event, PythonCall) else event.ns
+        origin = start if origin is None else min(origin, start)
+    return _Survey(origin or 0, inputs, outputs, device)

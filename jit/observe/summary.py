@@ -1,0 +1,180 @@
+"""A profile's totals, by op and by zone. Their size does not grow with the number of launches."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ttc.observe.records import Call, CoreRun, DeviceInfo, OpRecord
+from ttc.pipeline.result import label
+
+
+class Visit(NamedTuple):
+    """One pass through a zone, in cycles."""
+
+    zone: str
+    start: int
+    end: int
+    depth: int
+
+
+class OpKey(NamedTuple):
+    device: int
+    arch: str
+    kernel: str  # with its constants
+    shapes: str
+    grid: str
+
+
+@dataclass
+class OpTotal:
+    calls: int = 0
+    hits: int = 0
+    cycles: int = 0
+    longest: int = 0
+    ns: float = 0
+    bytes: int = 0  # of its largest build
+    zones_lost: int = 0
+
+
+class ZoneKey(NamedTuple):
+    kernel: str
+    zone: str
+    core: str
+
+
+@dataclass
+class ZoneTotal:
+    bytes: int = 0
+    on: int = 0  # launches in which it was on
+    dropped: int = 0  # launches in which it was wanted but did not fit
+    visits: int = 0
+    cycles: int = 0
+    longest: int = 0
+    core_cycles: int = 0  # of its core's kernel, while it was on
+
+    @property
+    def mean(self) -> float:
+        return self.cycles / max(self.visits, 1)
+
+    @property
+    def share(self) -> float:
+        return self.cycles / max(self.core_cycles, 1)
+
+
+@dataclass
+class Summary:
+    ops: dict[OpKey, OpTotal] = field(default_factory=dict)
+    zones: dict[ZoneKey, ZoneTotal] = field(default_factory=dict)
+    devices: dict[DeviceInfo, None] = field(default_factory=dict)
+    issue_times: bool = False  # some TRISC's zone was timed without --profile-sync
+
+    @property
+    def calls(self) -> int:
+        return sum(total.calls for total in self.ops.values())
+
+    @property
+    def ns(self) -> float:
+        return sum(total.ns for total in self.ops.values())
+
+    @property
+    def estimated(self) -> bool:
+        return any(device.estimated for device in self.devices)
+
+    def slowest_ops(self) -> list[tuple[OpKey, OpTotal]]:
+        return sorted(self.ops.items(), key=lambda item: -item[1].ns)
+
+    def slowest_zones(self) -> list[tuple[ZoneKey, ZoneTotal]]:
+        wanted = [(key, total) for key, total in self.zones.items() if total.on or total.dropped]
+        return sorted(wanted, key=lambda item: -item[1].cycles)
+
+    def add(self, record: OpRecord) -> None:
+        call, key, cycles = record.call, op_key(record), record.cycles
+        self.devices[record.device] = None
+        total = self.ops.setdefault(key, OpTotal())
+        total.calls += 1
+        total.hits += call.cache_hit
+        total.cycles += cycles
+        total.longest = max(total.longest, cycles)
+        total.ns += nanoseconds(cycles, record.device)
+        total.bytes = max(total.bytes, sum(call.binary_bytes.values()))
+        runs = [run for tile in record.tiles for run in tile.cores]
+        total.zones_lost += sum(run.zones_lost for run in runs)
+        for info in call.zones:
+            zone = self.zones.setdefault(ZoneKey(key.kernel, info.name, info.core), ZoneTotal())
+            zone.bytes = max(zone.bytes, info.bytes)
+            zone.on += info.on
+            zone.dropped += info.dropped
+            if info.on:
+                zone.core_cycles += sum(r.end - r.start for r in runs if r.core == info.core)
+                self.issue_times |= info.core.startswith("trisc") and not call.profile_sync
+        for run in runs:
+            for visit in visits(run):
+                zone = self.zones.setdefault(ZoneKey(key.kernel, visit.zone, run.core), ZoneTotal())
+                zone.visits += 1
+                zone.cycles += visit.end - visit.start
+                zone.longest = max(zone.longest, visit.end - visit.start)
+
+    def losses(self) -> Iterator[str]:
+        """What was asked for and is missing from the report."""
+        dropped: dict[str, list[str]] = {}
+        for key, zone in self.zones.items():
+            if zone.dropped:
+                dropped.setdefault(key.kernel, []).append(f"{key.zone}@{key.core}")
+        for kernel, zones in dropped.items():
+            yield (
+                f"{kernel} did not fit with all its zones, so it ran without {', '.join(zones)}. "
+                "Its op times are complete."
+            )
+        lost = Counter[str]()
+        for op, total in self.ops.items():
+            lost[op.kernel] += total.zones_lost
+        for kernel, count in (+lost).items():
+            yield (
+                f"{kernel} filled a core's buffer, and {count:,} later passes through zones were "
+                "dropped. Select fewer zones to see them."
+            )
+
+    def caveats(self) -> Iterator[str]:
+        """How to read the times."""
+        simulators = {device.backend for device in self.devices if device.estimated}
+        if simulators:
+            yield "Times are a simulator's estimates, not measurements of silicon."
+        if simulators & {"ttsim", "umd"}:
+            yield "ttsim has no clock: its cycles only put events in order."
+        if self.issue_times:
+            yield "A zone on a TRISC times the issue of work; --profile-sync waits for its end."
+
+
+def op_key(record: OpRecord) -> OpKey:
+    call, device = record.call, record.device
+    return OpKey(device.id, device.arch, kernel_label(call), shapes(call), _by(call.grid))
+
+
+def kernel_label(call: Call) -> str:
+    return label(call.kernel, call.consts)
+
+
+def shapes(call: Call) -> str:
+    inputs = ", ".join(_by(tensor.shape) for tensor in call.tensors if not tensor.is_output)
+    outputs = ", ".join(_by(tensor.shape) for tensor in call.tensors if tensor.is_output)
+    return f"{inputs} -> {outputs}".strip() if outputs else inputs
+
+
+def nanoseconds(cycles: float, device: DeviceInfo) -> float:
+    return cycles * 1000 / device.clock_mhz
+
+
+def visits(run: CoreRun) -> Iterator[Visit]:
+    """A core's marks in pairs, in the order in which the zones ended."""
+    starts: list[int] = []
+    for mark in run.marks:
+        if mark.begins:
+            starts.append(mark.cycle)
+        elif starts:
+            start = starts.pop()
+            yield Visit(mark.zone, start, mark.cycle, len(starts))
+
+
+def _by(extents: tuple[int, ...]) -> str:
+    return "x".join(map(str, extents))

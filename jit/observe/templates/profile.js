@@ -1,0 +1,158 @@
+const { tracks, run, ops } = JSON.parse(document.getElementById("timeline").textContent);
+const ROW = 19, AXIS = 24, LABELS = 132;
+const PALETTE = ["#a79df5", "#74d0bd", "#f7b84f", "#86bdf0", "#f58f95", "#b4d575", "#eba2dc", "#e3cba4"];
+const FIXED = { python: "#c9cfe0", build: "#f7b84f", cache: "#74d0bd", launch: "#86bdf0", kernel: "#d9dbe3" };
+const colours = new Map();
+
+function colourOf(category, name) {
+  if (FIXED[category]) return FIXED[category];
+  const key = `${category} ${name}`;
+  if (!colours.has(key)) colours.set(key, PALETTE[colours.size % PALETTE.length]);
+  return colours.get(key);
+}
+
+function duration(ns, digits = 4) {
+  const [unit, size] = [["s", 1e9], ["ms", 1e6], ["µs", 1e3]].find(([, size]) => ns >= size) ?? ["ns", 1];
+  return `${+(ns / size).toPrecision(digits)} ${unit}`;
+}
+
+// Tracks in order, with each slice on the row below the slices that contain it.
+function arrange(packed, convert) {
+  const lanes = new Map();
+  for (const [track, category, name, start, end, details] of packed) {
+    if (!lanes.has(track)) lanes.set(track, { track: tracks[track], slices: [] });
+    lanes.get(track).slices.push({ category, name, start: convert(start), end: convert(end), details });
+  }
+  const order = ({ track: [process, , rank] }) => `${process !== "host"} ${process} ${1e6 + rank}`;
+  let y = AXIS;
+  return [...lanes.values()].sort((a, b) => order(a).localeCompare(order(b))).map((lane) => {
+    const open = [];
+    let rows = 1;
+    for (const slice of lane.slices.sort((a, b) => a.start - b.start || b.end - a.end)) {
+      while (open.length && open.at(-1) <= slice.start) open.pop();
+      slice.y = y + 3 + Math.min(open.length, 11) * ROW;
+      rows = Math.min(Math.max(rows, open.push(slice.end)), 12);
+    }
+    return { ...lane, top: y, bottom: (y += rows * ROW + 5) };
+  });
+}
+
+class Timeline {
+  constructor(canvas, label, onChoose = () => {}) {
+    Object.assign(this, { canvas, label, lanes: [], whole: [0, 1], window: [0, 1] });
+    canvas.onwheel = (event) => {
+      if (!event.ctrlKey && !event.metaKey) return;
+      event.preventDefault();
+      const at = this.timeAt(event.offsetX), factor = Math.exp(Math.sign(event.deltaY) * 0.3);
+      this.look(...this.window.map((edge) => at + (edge - at) * factor));
+    };
+    canvas.onpointermove = (event) => {
+      if (event.buttons) {
+        const shift = this.timeAt(0) - this.timeAt(event.movementX);
+        this.dragged ||= event.movementX !== 0;
+        this.look(...this.window.map((edge) => edge + shift));
+      }
+      const slice = this.sliceAt(event);
+      const length = slice && slice.end > slice.start ? this.label(slice.end - slice.start) : "";
+      showTip(event, slice ? `${slice.name}  ${length}\n${slice.details}`.trim() : "");
+    };
+    canvas.onpointerdown = () => (this.dragged = false);
+    canvas.onpointerleave = (event) => showTip(event, "");
+    canvas.onclick = (event) => this.dragged || onChoose(this.sliceAt(event));
+    canvas.ondblclick = () => this.look(...this.whole);
+    new ResizeObserver(() => this.draw()).observe(canvas.parentNode);
+  }
+
+  show(lanes, end) {
+    Object.assign(this, { lanes, whole: [0, Math.max(end, 1)] });
+    this.look(...this.whole);
+  }
+
+  look(start, end) {
+    const length = Math.min(Math.max(end - start, 10), this.whole[1]);
+    const from = Math.min(Math.max(start, 0), this.whole[1] - length);
+    this.window = [from, from + length];
+    this.draw();
+  }
+
+  get scale() { return (this.canvas.clientWidth - LABELS - 4) / (this.window[1] - this.window[0]); }
+  timeAt(x) { return this.window[0] + (x - LABELS) / this.scale; }
+  xOf(time) { return LABELS + (time - this.window[0]) * this.scale; }
+
+  sliceAt({ offsetX: x, offsetY: y }) {
+    const lane = this.lanes.find((lane) => lane.top <= y && y < lane.bottom);
+    const under = (s) => s.y <= y && y < s.y + ROW && this.xOf(s.start) - 2 <= x && x <= this.xOf(s.end) + 4;
+    return x >= LABELS ? lane?.slices.findLast(under) : undefined;
+  }
+
+  draw() {
+    const { canvas } = this, width = canvas.clientWidth, height = this.lanes.at(-1)?.bottom ?? AXIS;
+    const style = getComputedStyle(canvas), theme = (name) => style.getPropertyValue(`--${name}`);
+    if (width <= LABELS + 4) return;
+    canvas.style.height = `${height}px`;
+    [canvas.width, canvas.height] = [width * devicePixelRatio, height * devicePixelRatio];
+    const pen = canvas.getContext("2d");
+    pen.scale(devicePixelRatio, devicePixelRatio);
+    pen.font = `11.5px ${style.fontFamily}`;
+    pen.textBaseline = "middle";
+    const box = (colour, ...rectangle) => { pen.fillStyle = colour; pen.fillRect(...rectangle); };
+    const write = (colour, ...text) => { pen.fillStyle = colour; pen.fillText(...text); };
+
+    const rough = 110 / this.scale, power = 10 ** Math.floor(Math.log10(rough));
+    const step = Math.max(1, power * [1, 2, 5, 10].find((factor) => power * factor >= rough));
+    for (let time = Math.ceil(this.window[0] / step) * step; time < this.window[1]; time += step) {
+      box(theme("rule"), Math.round(this.xOf(time)), 4, 1, height);
+      write(theme("soft"), this.label(time, 10), this.xOf(time) + 5, 10);
+    }
+    for (const { track: [process, name], slices, top } of this.lanes) {
+      box(theme("rule"), 0, top, width, 1);
+      write(theme("ink"), name === "ops" ? `ops, ${process.split(" (")[0]}` : name, 0, top + 12, LABELS - 8);
+      for (const { category, name, start, end, y } of slices) {
+        if (end < this.window[0] || start > this.window[1]) continue;
+        const left = Math.max(this.xOf(start), LABELS), length = Math.min(this.xOf(end), width) - left;
+        if (category === "signpost") {
+          box(theme("accent"), left, y, 1, height);
+          write(theme("accent"), name, left + 5, y + ROW / 2);
+          continue;
+        }
+        box(colourOf(category, name), left, y, Math.max(length - 0.5, category === "op" ? 3 : 1), ROW - 1);
+        if (length > 24 && pen.measureText(name).width < length - 8) write("#171a26", name, left + 4, y + ROW / 2);
+      }
+    }
+  }
+}
+
+const numbers = Object.keys(ops).map(Number);
+const detail = document.getElementById("detail");
+const cores = new Timeline(document.getElementById("op"), (cycles) => `${count(cycles)} cycles`);
+let chosen;
+
+function choose(number) {
+  const op = ops[number];
+  if (!op) return;
+  chosen = number;
+  detail.hidden = false;
+  detail.querySelector("h2").textContent = op.title;
+  detail.querySelector(".soft").textContent = op.facts;
+  const cycles = (ns) => ((ns - op.start) * op.mhz) / 1000;
+  cores.show(arrange(op.slices, cycles), cycles(op.end));
+}
+
+for (const dot of document.querySelectorAll(".dot")) {
+  dot.style.background = colourOf("zone", dot.parentNode.textContent);
+}
+const whole = new Timeline(document.getElementById("run"), duration, (slice) => {
+  choose(Number(slice?.details.match(/^op: (\d+)/)?.[1]));
+});
+whole.show(arrange(run, (ns) => ns), run.reduce((end, slice) => Math.max(end, slice[4]), 0));
+for (const [id, step] of [["earlier", -1], ["later", 1]]) {
+  document.getElementById(id).onclick = () => choose(numbers[numbers.indexOf(chosen) + step]);
+}
+const rows = [...document.querySelectorAll("[data-op]")];
+for (const row of rows) {
+  row.onclick = () => {
+    choose(Number(row.dataset.op));
+    detail.scrollIntoView({ block: "nearest" });
+  };
+}
+choose(Number(rows[0]?.dataset.op));

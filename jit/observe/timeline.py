@@ -1,0 +1,163 @@
+"""Events as slices on tracks, and those in Chrome's trace format.
+
+The host's clock and a device's are unrelated, and a simulator's runs far slower than real time. So
+each op is drawn at its launch, or straight after the op before it, and has its true length in
+device time. Slices of one track nest or follow one another, as the format requires.
+"""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple, TextIO
+
+from ttc.chips.chip import TENSIX_CORES
+from ttc.observe.journal import Event, PythonCall, Signpost
+from ttc.observe.records import DeviceInfo, OpRecord
+from ttc.observe.summary import kernel_label, nanoseconds, shapes, visits
+
+HOST = "host"
+
+
+class Track(NamedTuple):
+    process: str
+    name: str
+    rank: int  # its place among the tracks of its process
+
+
+class Slice(NamedTuple):
+    track: Track
+    category: str  # "python", "signpost", "build", "cache", "launch", "op", "kernel" or "zone"
+    name: str
+    start_ns: int
+    end_ns: int
+    details: Mapping[str, object] = {}
+
+
+class Layout:
+    """Places events, which must come in the order of the journal."""
+
+    def __init__(self, origin_ns: int) -> None:
+        self._origin_ns = origin_ns
+        self._free_from: dict[Track, int] = {}
+
+    def slices(self, event: Event) -> Iterator[Slice]:
+        if isinstance(event, Signpost):
+            at = event.ns - self._origin_ns
+            yield Slice(Track(HOST, "signposts", 0), "signpost", event.name, at, at)
+        elif isinstance(event, PythonCall):
+            start, end = event.start_ns - self._origin_ns, event.end_ns - self._origin_ns
+            where = {"source": f"{event.file}:{event.line}"}
+            yield Slice(Track(HOST, event.thread, 1), "python", event.function, start, end, where)
+        else:
+            yield from self._op(event)
+
+    def _op(self, record: OpRecord) -> Iterator[Slice]:
+        call, device = record.call, record.device
+        details = {"op": record.number, "kernel": kernel_label(call), "shapes": shapes(call)}
+        if record.trace is None:  # a replay builds nothing
+            track = Track(HOST, f"build, device {device.id}", 2 + 8 * device.id)
+            category, verb = ("cache", "cache hit") if call.build_cached else ("build", "build")
+            times = self._book(track, *(ns - self._origin_ns for ns in call.build_ns))
+            yield Slice(track, category, f"{verb} {call.kernel}", *times, {"key": call.key})
+        else:
+            details |= {"trace": record.trace, "replay": record.replay}
+        way, rank = (
+            ("launch", 3) if record.queue is None else (f"queue {record.queue}", 4 + record.queue)
+        )
+        track = Track(HOST, f"{way}, device {device.id}", rank + 8 * device.id)
+        start, end = self._book(track, *(ns - self._origin_ns for ns in record.host_ns))
+        yield Slice(track, "launch", f"launch {call.kernel}", start, end, details)
+        if record.tiles:
+            yield from self._on_device(record, start, details)
+
+    def _on_device(
+        self, record: OpRecord, launched: int, details: Mapping[str, object]
+    ) -> Iterator[Slice]:
+        device, name = record.device, record.call.kernel
+        runs = [run for tile in record.tiles for run in tile.cores]
+        first = min([tile.firmware_start for tile in record.tiles] + [run.start for run in runs])
+        last = max([tile.firmware_end for tile in record.tiles] + [run.end for run in runs])
+        ops = Track(device_title(device), "ops", 0)
+        start = max(launched, self._free_from.get(ops, 0))
+
+        def times(*cycles: int) -> tuple[int, int]:
+            begin, end = (start + round(nanoseconds(cycle - first, device)) for cycle in cycles)
+            return begin, end
+
+        self._free_from[ops] = times(first, last)[1]
+        details = {**details, "cycles": record.cycles}
+        if dropped := [f"{zone.name}@{zone.core}" for zone in record.call.zones if zone.dropped]:
+            details["zones dropped to fit"] = ", ".join(dropped)
+        yield Slice(ops, "op", name, *times(first, last), details)
+        for tile in record.tiles:
+            x, y = tile.logical
+            for run in tile.cores:
+                rank = (
+                    1 + (y * device.grid[0] + x) * len(TENSIX_CORES) + TENSIX_CORES.index(run.core)
+                )
+                track = Track(ops.process, f"({x}, {y}) {run.core}", rank)
+                facts = {"op": record.number, "cycles": run.end - run.start}
+                facts |= {"zones lost": run.zones_lost} if run.zones_lost else {}
+                yield Slice(track, "kernel", name, *times(run.start, run.end), facts)
+                for zone, begin, end, _ in sorted(visits(run), key=lambda v: (v.start, v.depth)):
+                    yield Slice(track, "zone", zone, *times(begin, end), {"cycles": end - begin})
+
+    def _book(self, track: Track, start: int, end: int) -> tuple[int, int]:
+        """Queued launches overlap. Each is drawn from when the one before it ended."""
+        start = max(start, self._free_from.get(track, 0))
+        self._free_from[track] = max(start, end)
+        return start, max(start, end)
+
+
+def device_title(device: DeviceInfo) -> str:
+    estimate = f", estimated by {device.backend}" if device.estimated else ""
+    return f"device {device.id} ({device.arch}{estimate})"
+
+
+class ChromeTrace:
+    """Writes the JSON object form of the Trace Event Format, one event on each line."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+        self._processes: dict[str, int] = {}
+        self._threads: dict[Track, dict[str, int]] = {}
+        self._separator = ""
+        stream.write('{"displayTimeUnit":"ns","traceEvents":[')
+        self._process(HOST)
+
+    def add(self, piece: Slice) -> None:
+        event = {"name": piece.name, "cat": piece.category, "ts": piece.start_ns / 1000}
+        if piece.category == "signpost":
+            event |= {"ph": "i", "s": "g"}
+        else:
+            event |= {
+                "ph": "X",
+                "dur": (piece.end_ns - piece.start_ns) / 1000,
+                "args": piece.details,
+            }
+        self._write(event | self._thread(piece.track))
+
+    def finish(self, caveats: list[str]) -> None:
+        self._stream.write(f'\n],"otherData":{json.dumps({"schema": 1, "notes": caveats})}}}\n')
+
+    def _process(self, name: str) -> int:
+        if name not in self._processes:
+            pid = self._processes[name] = len(self._processes) + 1
+            self._describe("process", {"pid": pid, "tid": 0}, name, pid)
+        return self._processes[name]
+
+    def _thread(self, track: Track) -> dict[str, int]:
+        if track not in self._threads:
+            ids = {"pid": self._process(track.process), "tid": len(self._threads) + 1}
+            self._threads[track] = ids
+            self._describe("thread", ids, track.name, track.rank)
+        return self._threads[track]
+
+    def _describe(self, what: str, ids: dict[str, int], name: str, rank: int) -> None:
+        for field, value in (("name", name), ("sort_index", rank)):
+            self._write(
+                {"name": f"{what}_{field}", "ph": "M", "ts": 0, **ids, "args": {field: value}}
+            )
+
+    def _write(self, event: Mapping[str, object]) -> None:
+        self._stream.write(f"{self._separator}\n{json.dumps(event, separators=(',', ':'))}")
+        self._separator = ","

@@ -1,0 +1,285 @@
+"""The files of a profile, made from records whose every number is known."""
+
+import csv
+import importlib.util
+import json
+import subprocess
+import sys
+import tracemalloc
+
+import pytest
+
+from support.browser import evaluate, needs_chromium
+from support.traces import slices_by_track
+from ttc.diagnostics import Error
+from ttc.observe import page
+from ttc.observe.records import (
+    Call,
+    CoreRun,
+    DeviceInfo,
+    OpRecord,
+    TensorInfo,
+    TileRun,
+    ZoneInfo,
+    ZoneMark,
+)
+from ttc.observe.report import FILES, Report, write_report
+
+WORMHOLE = DeviceInfo(0, "wormhole", "sim", 1000, (8, 8), True)
+BLACKHOLE = DeviceInfo(1, "blackhole", "sim", 1350, (13, 10), True)
+HOSTILE = '=</script><img src=x onerror=alert(1)>,"\n\x1b[2J'
+
+
+def tensor(shape, is_output=False, **changes):
+    padded = (*shape[:-2], *(-(-extent // 32) * 32 for extent in shape[-2:]))
+    info = TensorInfo("t", is_output, shape, padded, "bf16", "TILED", "dram", None)
+    return info._replace(**changes)
+
+
+CALL = Call(
+    kernel="add",
+    file="add.py",
+    consts={"DEPTH": 2},
+    key="ab" * 8,
+    cache_hit=False,
+    build_cached=False,
+    grid=(2, 1),
+    tensors=(tensor((19, 64)), tensor((19, 64)), tensor((19, 64), True)),
+    scalars={},
+    binary_bytes={"brisc": 10, "ncrisc": 20, "trisc0": 30, "trisc1": 40, "trisc2": 50},
+    threads=("reader", "compute", "writer"),
+    thread_options={},
+    selector="all",
+    profile_sync=False,
+    zones=(
+        ZoneInfo("outer", "trisc1", True, 8, False),
+        ZoneInfo("inner", "trisc1", True, 8, False),
+    ),
+    build_ns=(0, 0),
+)
+
+
+def record(number, device=WORMHOLE, zones=("outer", "inner"), lost=0, **changes):
+    """Op n runs from cycle 1000 n + 10 on one tile to 1000 n + 540 on the other."""
+    tiles, ns = [], 10**12 + number * 10**6
+    for x in range(2):
+        at = 1000 * number + 30 * x
+        marks = [
+            ZoneMark(zone, "add.py", 7, True, at + 100 + 50 * i) for i, zone in enumerate(zones)
+        ]
+        marks += [
+            mark._replace(begins=False, cycle=2 * at + 500 - mark.cycle) for mark in marks[::-1]
+        ]
+        cores = (
+            CoreRun("brisc", at + 20, at + 510, (), 0, 0),
+            CoreRun("trisc1", at + 10, at + 410, tuple(marks), lost, 0),
+        )
+        tiles.append(TileRun((x, 0), (x + 1, 1), at, at + 520, cores))
+    call = CALL._replace(build_ns=(ns, ns + 1000), **changes)
+    return OpRecord(number, device, call, (ns + 2000, ns + 9000), tuple(tiles))
+
+
+def write(folder, events):
+    report = Report(folder)
+    for event in events:
+        report.op(event) if isinstance(event, OpRecord) else report.signpost(*event)
+    report.close()
+    assert sorted(path.name for path in folder.iterdir()) == sorted(FILES)
+    with open(folder / FILES[0], newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_a_row_holds_its_own_call(tmp_path):
+    sharded = tensor((2, 3, 5, 32, 64), memory="l1", shard="height", format="bfp8")
+    first, second = write(tmp_path, [record(1), record(2, cache_hit=True, tensors=(sharded,) * 3)])
+    expected = {
+        "OP CODE": "add",
+        "DEVICE ARCH": "wormhole_b0",
+        "ATTRIBUTES": "{'DEPTH': '2'; 'ttc.timing': 'estimate (sim)'}",
+        "CORE COUNT": "2",
+        "HOST DURATION [ns]": "7000",
+        "DEVICE FW DURATION [ns]": "550",
+        "DEVICE KERNEL DURATION [ns]": "530",
+        "DEVICE KERNEL DURATION DM START [ns]": "520",
+        "DEVICE KERNEL DURATION PER CORE MAX [ns]": "500",
+        "DEVICE KERNEL FIRST TO LAST START [ns]": "30",
+        "DEVICE TRISC1 KERNEL DURATION [ns]": "430",
+        "DEVICE NCRISC KERNEL DURATION [ns]": "",
+        "OP TO OP LATENCY [ns]": "",
+        "INPUT_0_Y_PAD[LOGICAL]": "32[19]",
+        "INPUT_2_MEMORY": "",
+        "OUTPUT_0_MEMORY": "DEV_0_DRAM_INTERLEAVED",
+        "PROGRAM CACHE HIT": "False",
+        "TENSIX COMPUTE 1 MAX KERNEL SIZE [B]": "40",
+    }
+    assert {column: first[column] for column in expected} == expected
+    expected = {
+        "OP TO OP LATENCY [ns]": "470",
+        "INPUT_2_W_PAD[LOGICAL]": "6[6]",
+        "INPUT_2_DATATYPE": "BFLOAT8_B",
+        "INPUT_2_MEMORY": "DEV_0_L1_HEIGHT_SHARDED",
+        "PROGRAM CACHE HIT": "True",
+        "PROGRAM HASH": first["PROGRAM HASH"],
+    }
+    assert {column: second[column] for column in expected} == expected
+
+
+def test_two_devices_that_ran_53_and_56_ops_give_109_rows(tmp_path):
+    devices = [WORMHOLE, BLACKHOLE] * 53 + [BLACKHOLE] * 3
+    rows = write(tmp_path, [record(n, device) for n, device in enumerate(devices, 1)])
+    assert [row["DEVICE ID"] for row in rows] == [str(device.id) for device in devices]
+    assert rows[3]["DEVICE KERNEL DURATION [ns]"] == str(round(530 / 1.35))
+    assert rows[2]["OP TO OP LATENCY [ns]"] == "1470"
+
+
+def test_the_device_log_has_every_marker_in_pairs(tmp_path):
+    write(tmp_path, [record(1)._replace(trace=4, replay=2)])
+    first, *lines = (tmp_path / FILES[1]).read_text().splitlines()
+    assert first == "ARCH: wormhole_b0, CHIP_FREQ[MHz]: 1000, Max Compute Cores: 64"
+    rows = list(csv.DictReader(lines, skipinitialspace=True))
+    seen = [
+        (row["zone name"], row["type"], int(row["time[cycles since reset]"]))
+        for row in rows
+        if (row["core_x"], row["RISC processor type"]) == ("1", "TRISC_1")
+    ]
+    assert seen == [
+        ("TRISC-KERNEL", "ZONE_START", 1010),
+        ("outer", "ZONE_START", 1100),
+        ("inner", "ZONE_START", 1150),
+        ("inner", "ZONE_END", 1350),
+        ("outer", "ZONE_END", 1400),
+        ("TRISC-KERNEL", "ZONE_END", 1410),
+    ]
+    assert {(row["trace id"], row["trace id counter"]) for row in rows} == {("4", "2")}
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("tt_perf_report"), reason="needs tt-perf-report")
+def test_tt_perf_report_reads_the_csv_unchanged(tmp_path):
+    ops = [record(2), record(3, kernel="Matmul"), record(4, kernel="bare", tensors=(), threads=())]
+    write(tmp_path / "ours", [record(1, kernel="warm"), ("go", 10**12 + 1_500_000), *ops])
+    program = "from tt_perf_report.perf_report import main; main()"
+    command = [
+        sys.executable,
+        "-c",
+        program,
+        f"ours/{FILES[0]}",
+        "--csv",
+        "theirs.csv",
+        "--no-summary",
+    ]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    rows = list(csv.DictReader((tmp_path / "theirs.csv").read_text().splitlines()))
+    assert [row["OP Code"] for row in rows] == ["add", "Matmul 32 x 64 x 64", "bare"]
+    assert {(float(row["Device Time"]), row["Cores"]) for row in rows} == {(0.53, "2")}
+
+
+def test_the_timeline_nests_even_when_queued_launches_overlap(tmp_path):
+    queued = [
+        record(n)._replace(queue=0, host_ns=(10**12 + 10**7 + n, 10**12 + 10**8 + n))
+        for n in (2, 3)
+    ]
+    write(tmp_path, [record(1, BLACKHOLE), ("here", 10**12 + 1_200_000), *queued])
+    tracks = slices_by_track(tmp_path / FILES[2])
+    assert next(iter(tracks))[0] == "host"
+    zones = tracks["device 0 (wormhole, estimated by sim)", "(1, 0) trisc1"]
+    assert [(event["name"], event["dur"]) for event in zones] == [
+        ("add", 0.4),
+        ("outer", 0.3),
+        ("inner", 0.2),
+    ] * 2
+    assert [event["name"] for event in tracks["host", "signposts"]] == ["here"]
+    assert [event["name"] for event in tracks["host", "build, device 1"]] == ["build add"]
+    assert len(tracks["host", "queue 0, device 0"]) == 2
+
+
+def test_what_was_dropped_is_said_in_every_file_that_can(tmp_path):
+    op = record(1, zones=("outer",), lost=5)
+    zones = (CALL.zones[0], CALL.zones[1]._replace(on=False, dropped=True))
+    (row,) = write(tmp_path, [op._replace(call=op.call._replace(zones=zones))])
+    assert "'ttc.zones_dropped': 'inner@trisc1'; 'ttc.zones_lost': '10'" in row["ATTRIBUTES"]
+    assert row["DEVICE KERNEL DURATION [ns]"] == "530"
+    for name in FILES[2:]:
+        text = (tmp_path / name).read_text()
+        assert "ran without inner@trisc1" in text
+        assert "10 later passes" in text
+        assert "estimates" in text
+
+
+def test_a_report_of_nothing_is_still_valid(tmp_path):
+    assert write(tmp_path, []) == []
+    assert slices_by_track(tmp_path / FILES[2]) == {}
+
+
+def test_an_event_cut_short_by_a_crash_costs_only_itself(tmp_path):
+    report = Report(tmp_path)
+    report.op(record(1))
+    report.op(record(2))
+    report.path.write_bytes(report.path.read_bytes()[:-9])
+    assert write_report(report.path, "cut").calls == 1
+
+
+def test_a_folder_that_cannot_be_written_is_refused_at_the_start(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(Error, match="E1001"):
+        Report(tmp_path / "file" / "below")
+
+
+def bare(number):
+    op = record(number, zones=(), tensors=())
+    return op._replace(tiles=(op.tiles[0]._replace(cores=op.tiles[0].cores[:1]),))
+
+
+def test_10000_ops_give_10000_rows(tmp_path):
+    rows = write(tmp_path, map(bare, range(1, 10_001)))
+    assert [int(row["GLOBAL CALL COUNT"]) for row in rows] == list(range(1, 10_001))
+    assert (tmp_path / FILES[3]).stat().st_size < 5 << 20
+
+
+def test_memory_does_not_grow_with_the_run(tmp_path, monkeypatch):
+    for budget in ("RUN_SLICES", "CORE_SLICES", "_FOR_REPEATS"):
+        monkeypatch.setattr(page, budget, 30)
+
+    def peak(ops):
+        tracemalloc.start()
+        report = Report(tmp_path)
+        for number in range(ops):
+            report.op(bare(number))
+        report.close()
+        _, most = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return most
+
+    # The lesser of two, since imports and Python's own tables grow once.
+    assert min(peak(500), peak(500)) < peak(50) + 100_000
+
+
+@needs_chromium
+def test_the_page_draws_its_timeline_and_keeps_names_as_text(tmp_path):
+    events = [record(1), (HOSTILE, 10**12), record(2, kernel=HOSTILE, zones=(HOSTILE,))]
+    assert write(tmp_path, events)[1]["OP CODE"].startswith("'=</script>")
+    seen = evaluate(
+        tmp_path / FILES[3],
+        """
+        const heading = () => document.querySelector("#detail h2").textContent;
+        const first = heading();
+        const outer = cores.lanes[1].slices[1];
+        const x = cores.xOf(outer.start) + 3;
+        const pixel = cores.canvas.getContext("2d").getImageData(x, outer.y + 1, 1, 1).data;
+        const pointed = cores.sliceAt({ offsetX: x, offsetY: outer.y + 1 }).name;
+        all("#ops tr")[2].click();
+        return {
+            first, second: heading(), pointed, images: all("img").length,
+            drawn: `rgb(${[...pixel.slice(0, 3)].join(", ")})` === all(".dot")[0].style.background,
+            zone: [...all("#zones tr")[1].cells].map((cell) => cell.textContent),
+        };
+        """,
+    )
+    assert json.dumps(HOSTILE)[1:20] in json.dumps(seen.pop("second"))
+    assert seen == {
+        "first": "Op 1: add[DEPTH=2]",
+        "pointed": "outer",
+        "images": 0,
+        "drawn": True,
+        "zone": ["outer", "trisc1", "add[DEPTH=2]", "8", "2", "300", "300", "75.0%", ""],
+    }
