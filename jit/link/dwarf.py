@@ -151,7 +151,7 @@ def _scopes(rows: list[tuple[int, Origin]], end: int, base: int) -> _Scope:
 
 
 def _names(function: str) -> bytes:
-    """Without a linkage name too, binutils prefer the nearest symbol to a Python function's name."""
+    """Name and linkage name: without the second, binutils show the nearest symbol instead."""
     return terminated(function) * 2
 
 
