@@ -1,0 +1,117 @@
+"""The host's end of one queue's core: entries go in, and counts and logged reports come out."""
+
+import struct
+from collections import deque
+from collections.abc import Iterator, Sequence
+
+from ttc.chips import commands, mailbox
+from ttc.chips.chip import TENSIX_CORES
+from ttc.chips.commands import Command
+from ttc.runtime.launch import Launch
+from ttc.runtime.machine import Machine
+
+# Each entry of each queue has its own pages in DRAM, so none is reused before it is done.
+ENTRY_PAGES = 16
+QUEUE_PAGES = commands.ENTRY_COUNT * ENTRY_PAGES
+
+_WORD = struct.Struct("<I")
+_COUNTS = struct.Struct("<I28xI28xI")  # ENTRIES_DONE, LAUNCHES_DONE and LOG_WRITTEN
+
+TileLog = dict[int, bytes]
+"""What a tile held at the end of a launch, by L1 address."""
+
+
+class Channel:
+    """Lasts from the start of the dispatch kernel until the device closes or faults."""
+
+    def __init__(self, machine: Machine, number: int) -> None:
+        self.number = number
+        self.core = commands.queue_core(machine.chip, number)
+        self.tile = machine.noc.worker(*self.core)
+        self.entries = self.entries_done = 0
+        self.launches = self.launches_done = 0
+        self.logs: deque[TileLog] = deque()
+        self.is_stopped = False
+        self._machine = machine
+        self._backend = machine.backend
+        self._log_read = 0
+        self._kept: deque[tuple[int, object]] = deque()
+        # The other queue writes here whether or not this one has started.
+        self._backend.write(self.tile, commands.CONTROL, bytes(commands.CONTROL_BYTES))
+        self._write_word(commands.GO_WORD, mailbox.GO)
+
+    @property
+    def is_started(self) -> bool:
+        return self.core in self._machine.booted
+
+    @property
+    def has_room(self) -> bool:
+        return self.entries - self.entries_done < commands.ENTRY_COUNT
+
+    def start(self, dispatch_kernel: Launch) -> None:
+        for address, data in dispatch_kernel.writes():
+            self._backend.write(self.tile, address, data)
+        self._write_word(mailbox.RUN, mailbox.GO)
+
+    def launch_commands(self, launch: Launch) -> Iterator[Command]:
+        counter = mailbox.SEMAPHORES, self._machine.noc.tile_word(self.tile)
+        for address, data in launch.writes(notify=counter):
+            yield Command(commands.WRITE_GRID, launch.grid, address, data)
+        yield Command(commands.RUN_AND_HOLD if is_held(launch) else commands.RUN, launch.grid)
+
+    def stage(self, pages: Sequence[bytes]) -> int:
+        """Put up to ENTRY_PAGES pages where the next entry has its own. Gives the first."""
+        first = self.number * QUEUE_PAGES + (self.entries + 1) % commands.ENTRY_COUNT * ENTRY_PAGES
+        write_pages(self._machine, first, pages)
+        return first
+
+    def post(self, first_page: int, size: int, flags: int, after_peer: int, keep: object) -> None:
+        """Add an entry, with one write. `keep` owns memory that is in use until it is done."""
+        self.entries += 1
+        self._kept.append((self.entries, keep))
+        entry = commands.entry(self.entries, first_page, size, flags, after_peer)
+        self._backend.write(self.tile, commands.entry_address(self.entries), entry)
+
+    def poll(self) -> bool:
+        """Take in what the queue has done. True if there was anything."""
+        before = self.entries_done, self.launches_done, self._log_read
+        counts = _COUNTS.unpack(self._backend.read(self.tile, commands.CONTROL, _COUNTS.size))
+        self.entries_done, self.launches_done, log_written = counts
+        while self._kept and self._kept[0][0] <= self.entries_done:
+            self._kept.popleft()
+        if log_written != self._log_read:
+            while log_written != self._log_read:
+                self._read_record()
+            self._write_word(commands.LOG_READ, log_written)
+        return counts != before
+
+    def let_past(self, launches: int) -> None:
+        self._write_word(commands.LAUNCHES_SEEN, launches)
+
+    def stop(self) -> None:
+        self.is_stopped = True
+        self._kept.clear()
+
+    def _read_record(self) -> None:
+        start = place = commands.LOG + self._log_read % commands.LOG_BYTES
+        reports = self._backend.read(self.tile, place, mailbox.REPORTS_BYTES)
+        record, place = {mailbox.REPORTS: reports}, place + len(reports)
+        for core in TENSIX_CORES:
+            if size := mailbox.read_report(reports, core).zones * commands.ZONE_BYTES:
+                record[mailbox.zone_buffer(core)] = self._backend.read(self.tile, place, size)
+                place += size
+        self.logs.append(record)
+        self._log_read = (self._log_read + place - start) % (1 << 32)
+
+    def _write_word(self, address: int, value: int) -> None:
+        self._backend.write(self.tile, address, _WORD.pack(value))
+
+
+def is_held(launch: Launch) -> bool:
+    """Whether the host must see the launch's tiles before the next launch overwrites them."""
+    return launch.variant.options.watcher or bool(launch.variant.interface.prints)
+
+
+def write_pages(machine: Machine, first: int, pages: Sequence[bytes]) -> None:
+    for number, page in enumerate(pages, first):
+        machine.backend.write(*commands.page_place(machine.chip.name, number), page)

@@ -1,0 +1,220 @@
+"""A device's two command queues together: the order of their launches, and waiting for them.
+
+The queues share the workers, so a launch first waits, on the device, for the other queue's last
+one. Launches therefore end in the order in which the host gave them, and one list follows them all.
+"""
+
+import struct
+import time
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from importlib.resources import files
+from typing import TYPE_CHECKING, Protocol
+
+from ttc.chips import commands
+from ttc.chips.chip import Region
+from ttc.chips.commands import Command
+from ttc.chips.noc import Coordinate
+from ttc.observe import session
+from ttc.pipeline.options import Options
+from ttc.pipeline.source import Target
+from ttc.runtime.allocator import Arena
+from ttc.runtime.channel import ENTRY_PAGES, QUEUE_PAGES, Channel, is_held
+from ttc.runtime.launch import Launch
+from ttc.runtime.program import load_program, refuse_overflow
+
+if TYPE_CHECKING:
+    from ttc.runtime.device import Device
+
+
+class Recorder(Protocol):
+    def record(self, launch: Launch) -> None: ...
+
+    def abandon(self) -> None: ...
+
+
+@dataclass
+class Batch:
+    """One queued launch, or one replay."""
+
+    launches: Sequence[Launch]
+    is_logged: bool
+    is_held: bool
+    trace: int | None = None
+    replay: int | None = None
+    started_ns: int = field(default_factory=time.perf_counter_ns)
+    queue: int = 0
+    before: int = 0  # the launches that its queue was given earlier
+    seen: int = 0  # those of its own that the host has finished with
+
+
+class Dispatcher:
+    def __init__(self, device: "Device") -> None:
+        self.device = device
+        self.routes: list[int] = []  # the queues of the open `with` blocks
+        self.recorder: Recorder | None = None
+        self.traces_made = 0
+        self._has_moved = False
+        self._machine = machine = device.machine
+        pages = len(machine.noc.dram[0]) * commands.RESERVED_DRAM // commands.PAGE_BYTES
+        first = commands.QUEUE_COUNT * QUEUE_PAGES
+        region = Region(first * commands.PAGE_BYTES, (pages - first) * commands.PAGE_BYTES)
+        self.trace_memory = Arena("trace memory", region, from_top=False)
+        self._variant = device.builder.variant(
+            Target(str(files("ttc.firmware") / "dispatch.py")), Options(arch=device.arch)
+        )
+        refuse_overflow(self._variant)
+        self._idle = Launch(self._variant, load_program(self._variant), (0, 0), b"", (), None)
+        self._open_channels()
+
+    @property
+    def is_capturing(self) -> bool:
+        return self.recorder is not None
+
+    def channel(self, queue: int) -> Channel:
+        """A queue that is running. After a fault, which stops every core, it starts afresh."""
+        self._notice_halt()
+        channel = self._channels[queue]
+        if not channel.is_started:
+            pages_address = commands.page_place(self.device.arch, 0)[1]
+            arguments = struct.pack("<3I", pages_address, *self._channels[1 - queue].tile)
+            self.boot([channel.core])
+            channel.start(self._idle._replace(grid=(1, 1), arguments=arguments))
+        return channel
+
+    def boot(self, cores: Collection[Coordinate]) -> None:
+        """Booting lets time pass, in which a launch that is already running may fault."""
+        if not self._machine.booted.issuperset(cores):
+            with self._machine.supervising(self._current):
+                self._machine.boot(sorted(cores))
+
+    def submit(self, launch: Launch) -> bool:
+        if self.recorder:
+            self.recorder.record(launch)
+        elif self.routes:
+            self.enqueue(self.routes[-1], launch)
+        return bool(self.recorder or self.routes)
+
+    def enqueue(self, queue: int, launch: Launch) -> None:
+        channel = self.channel(queue)
+        self.boot(launch.cores)
+        batch = Batch((launch,), launch.call is not None, is_held(launch))
+        self.send(queue, channel.launch_commands(launch), batch=batch)
+
+    def send(
+        self, queue: int, stream: Iterable[Command], keep: object = None, batch: Batch | None = None
+    ) -> None:
+        """Put commands on a queue, in as many entries as they take."""
+        channel, pages = self.channel(queue), list(commands.paginate(stream))
+        for start in range(0, len(pages), ENTRY_PAGES):
+            part, is_last = pages[start : start + ENTRY_PAGES], start + ENTRY_PAGES >= len(pages)
+            self._await_room(channel)
+            first, size = channel.stage(part), commands.pages_size(part)
+            after = self._last_launch[1 - queue] if batch else 0
+            if batch and is_last:
+                self.post(channel, first, size, batch)
+            else:
+                channel.post(first, size, 0, after, keep)
+
+    def post(
+        self, channel: Channel, first_page: int, size: int, batch: Batch, keep: object = None
+    ) -> None:
+        """Add the entry that runs `batch`."""
+        self._await_room(channel)
+        flags = commands.LOGS * batch.is_logged | commands.STALLS * (batch.trace is not None)
+        channel.post(first_page, size, flags, self._last_launch[1 - channel.number], keep)
+        self._last_launch[channel.number] = channel.entries
+        batch.queue, batch.before = channel.number, channel.launches
+        channel.launches += len(batch.launches)
+        self._batches.append(batch)
+
+    def follow(self, queue: int, peer_entries: int) -> None:
+        """Hold a queue back until the other has done this many entries."""
+        channel = self.channel(queue)
+        self._await_room(channel)
+        channel.post(0, 0, 0, peer_entries, None)
+
+    def await_entries(self, channel: Channel, entries: int) -> None:
+        self._notice_halt()
+        self._wait(lambda: channel.is_stopped or channel.entries_done >= entries)
+
+    def synchronize(self) -> None:
+        for channel in self._channels:
+            self.await_entries(channel, channel.entries)
+
+    def close(self) -> None:
+        if self.recorder:
+            self.recorder.abandon()
+        try:
+            self.synchronize()
+        finally:
+            for channel in self._channels:
+                channel.stop()
+            self._machine.hold([each.core for each in self._channels if each.is_started])
+
+    def _open_channels(self) -> None:
+        self._channels = [Channel(self._machine, queue) for queue in range(commands.QUEUE_COUNT)]
+        self._last_launch = [0] * commands.QUEUE_COUNT  # the entry of each queue that holds it
+        self._batches: deque[Batch] = deque()
+
+    def _notice_halt(self) -> None:
+        if any(channel.entries and not channel.is_started for channel in self._channels):
+            for channel in self._channels:
+                channel.stop()
+            self._open_channels()
+
+    def _await_room(self, channel: Channel) -> None:
+        if not channel.has_room:  # wait for half, so that the next launches need not wait at all
+            self.await_entries(channel, channel.entries - commands.ENTRY_COUNT // 2)
+
+    def _wait(self, is_over: Callable[[], bool]) -> None:
+        """Each step that a queue takes restarts the machine's wait, and so its time limit."""
+        if is_over():
+            return
+        with self._machine.supervising(self._current):
+            while not is_over():
+                self._has_moved = False
+                self._machine.wait(self._current, lambda _: self._release_held() or self._has_moved)
+
+    def _current(self) -> Launch:
+        """The launch whose reports the workers hold, once those before it have been reported."""
+        for channel in self._channels:
+            if channel.entries > channel.entries_done:
+                self._has_moved |= channel.poll()
+        while self._batches:
+            batch = self._batches[0]
+            if not batch.is_logged and not batch.is_held:
+                batch.seen = self._finished(batch)
+            while batch.seen < self._finished(batch) and not is_held(batch.launches[batch.seen]):
+                self._retire(batch)
+            if batch.seen < len(batch.launches):
+                return batch.launches[batch.seen]
+            self._batches.popleft()
+        return self._idle
+
+    def _release_held(self) -> bool:
+        """Let the queue past a finished launch whose prints and checks have just been read."""
+        if not self._batches or (batch := self._batches[0]).seen == self._finished(batch):
+            return False
+        self._retire(batch)
+        if self._machine.printer:
+            self._machine.printer.finish()
+        self._channels[batch.queue].let_past(batch.before + batch.seen)
+        return True
+
+    def _finished(self, batch: Batch) -> int:
+        return min(self._channels[batch.queue].launches_done - batch.before, len(batch.launches))
+
+    def _retire(self, batch: Batch) -> None:
+        launch = batch.launches[batch.seen]
+        batch.seen += 1
+        if not batch.is_logged:
+            return
+        logs = {core: self._channels[batch.queue].logs.popleft() for core in launch.cores}
+
+        def read(core: Coordinate, address: int, size: int) -> bytes:
+            return logs[core][address][:size]
+
+        where = batch.queue, batch.trace, batch.replay
+        self.device.report(launch, session.next_number(), batch.started_ns, read, *where)
