@@ -27,7 +27,7 @@ class Instruction:
         *,
         blackhole: Mapping[str, tuple[int, int] | None] | None = None,
     ) -> None:
-        """`fields` gives Wormhole's (shift, width); `blackhole` moves, adds or (None) drops some."""
+        """`fields` has Wormhole's (shift, width); `blackhole` moves, adds or (None) drops some."""
         self.name = name
         self.opcode = opcode
         layouts = {"wormhole": fields, "blackhole": {**fields, **(blackhole or {})}}

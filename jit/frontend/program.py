@@ -41,6 +41,7 @@ class Parameter(NamedTuple):
     line: int
     format: str | None = None
     layout: str | None = None
+    written: bool = False  # a tensor that the kernel writes to
 
 
 class Buffer(NamedTuple):

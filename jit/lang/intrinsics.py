@@ -77,8 +77,11 @@ def store(address: int, value: float) -> None:
     raise device_only("store")
 
 
-def load_fixed(address: int) -> int:
-    """A load of a word that does not change while the kernel runs: it may be moved or dropped."""
+def load_fixed(address: int, natural: bool = False) -> int:
+    """A load of a word that does not change while the kernel runs: it may be moved or dropped.
+
+    `natural` promises that it is not negative, which makes `//` and `%` one instruction.
+    """
     raise device_only("load_fixed")
 
 
@@ -105,6 +108,11 @@ def issue(word: int) -> None:
 def float_bits(value: float) -> int:
     """The fp32 bits of a constant or of a run-time `float`."""
     raise device_only("float_bits")
+
+
+def float_from_bits(word: int) -> float:
+    """The `float` that has these fp32 bits."""
+    raise device_only("float_from_bits")
 
 
 def call_address(address: int) -> None:
@@ -175,7 +183,7 @@ def forget(key: str) -> None:
 
 
 def at_exit(key: str, function: Callable[..., None], /, *constants: object) -> None:
-    """Call `function(*constants)` when this core's thread ends: once per `key`, in first-use order."""
+    """Call `function(*constants)` when this core's thread ends, once for each `key`."""
     raise device_only("at_exit")
 
 
@@ -197,7 +205,7 @@ def declare(kind: str, size: int, /, **facts: object) -> Declared:
 
 
 def reserve(name: str, size: int, /, **facts: object) -> Declared:
-    """As `declare`, for the library's own use, anywhere. One name is one buffer of kind "library"."""
+    """As `declare`, for the library's use, anywhere. One name is one buffer of kind "library"."""
     raise device_only("reserve")
 
 
@@ -206,7 +214,17 @@ def claim(declared: Declared, role: str) -> None:
     raise device_only("claim")
 
 
+def writes_argument(address: int) -> None:
+    """Say that the kernel writes to the tensor whose argument words are at `address`."""
+    raise device_only("writes_argument")
+
+
 # Questions and answers at compile time.
+
+
+def entered() -> tuple[object, ...]:
+    """The records whose `with` blocks are open, outermost first."""
+    raise device_only("entered")
 
 
 def is_constant(value: object) -> bool:

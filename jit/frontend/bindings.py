@@ -1,0 +1,152 @@
+"""Which statements give each name its value, read from the syntax alone."""
+
+import ast
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
+_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_MUTATORS = frozenset(
+    ("append", "clear", "extend", "insert", "pop", "popitem", "remove", "reverse")
+    + ("setdefault", "sort", "update")
+)
+AFTER_EVERYTHING = 1 << 30
+
+
+class Binding(NamedTuple):
+    """A top-level statement that binds a name, and the `if` tests that lead to it."""
+
+    statement: ast.AST
+    position: int  # statements with a lower position have run before it
+    guards: tuple[tuple[ast.expr, bool, int], ...] = ()  # test, outcome, and the test's position
+    followed: bool = True  # False where only running the module would tell what it does
+
+
+def find_bindings(tree: ast.Module, trusted: bool) -> dict[str, list[Binding]]:
+    """Each top-level name's bindings, in order. `from m import *` is listed under "*"."""
+    bindings: dict[str, list[Binding]] = {}
+    position = 0
+
+    def visit(body: list[ast.stmt], guards: tuple[tuple[ast.expr, bool, int], ...]) -> None:
+        nonlocal position
+        for statement in body:
+            position += 1
+            if isinstance(statement, ast.If) and not _is_main_guard(statement.test):
+                here = position
+                visit(statement.body, (*guards, (statement.test, True, here)))
+                visit(statement.orelse, (*guards, (statement.test, False, here)))
+                continue
+            plain = _plainly_bound(statement)
+            for name in plain if trusted else assigned_names([statement]):
+                binding = Binding(statement, position, guards, name in plain)
+                bindings.setdefault(name, []).append(binding)
+
+    visit(tree.body, ())
+    if not trusted:
+        for name, node in _changed_from_afar(tree):
+            if name in bindings:
+                bindings[name].append(Binding(node, AFTER_EVERYTHING - 1, (), False))
+    return bindings
+
+
+def assigned_names(body: Sequence[ast.AST]) -> dict[str, bool]:
+    """The names that `body` binds, each with whether it is mentioned first to be read."""
+    read: set[str] = set()
+    assigned: dict[str, bool] = {}
+    for name, is_store in _mentions(body):
+        if is_store:
+            assigned.setdefault(name, name in read)
+        else:
+            read.add(name)
+    return assigned
+
+
+def _mentions(nodes: Sequence[ast.AST]) -> Iterator[tuple[str, bool]]:
+    """Names in the order of evaluation, with whether the mention binds them in this scope."""
+    pending = list(reversed(nodes))
+    while pending:
+        node = pending.pop()
+        children: list[ast.AST] = []
+        if isinstance(node, ast.Name):
+            yield node.id, not isinstance(node.ctx, ast.Load)
+        elif isinstance(node, _SCOPES + _COMPREHENSIONS):
+            yield from ((name, False) for name in mentioned_names(node))
+            if not isinstance(node, ast.expr):
+                yield node.name, True
+        elif isinstance(node, ast.alias):
+            yield node.asname or node.name.partition(".")[0], True
+        elif isinstance(node, ast.AugAssign):
+            yield from ((name, False) for name in mentioned_names(node.target))
+            children = [node.value, node.target]
+        elif isinstance(node, ast.Assign):
+            children = [node.value, *node.targets]
+        elif isinstance(node, ast.AnnAssign | ast.NamedExpr):
+            children = [node.value, node.target] if node.value else []
+        else:
+            if isinstance(node, ast.ExceptHandler | ast.MatchAs | ast.MatchStar) and node.name:
+                yield node.name, True
+            children = list(ast.iter_child_nodes(node))
+        pending += reversed(children)
+
+
+def mentioned_names(node: ast.AST) -> list[str]:
+    return list(dict.fromkeys(name.id for name in ast.walk(node) if isinstance(name, ast.Name)))
+
+
+def _plainly_bound(statement: ast.stmt) -> list[str]:
+    match statement:
+        case ast.FunctionDef(name=name) | ast.ClassDef(name=name):
+            return [name]
+        case ast.Import(names=names) | ast.ImportFrom(names=names):
+            return [alias.asname or alias.name.partition(".")[0] for alias in names]
+        case ast.Assign(targets=targets):
+            return list(assigned_names(targets))
+        case ast.AnnAssign(target=ast.Name(id=name), value=ast.expr()):
+            return [name]
+        case ast.AugAssign(target=ast.Name(id=name)):
+            return [name]
+    return []
+
+
+def _is_main_guard(test: ast.expr) -> bool:
+    return "__name__" in mentioned_names(test)
+
+
+def _changed_from_afar(tree: ast.Module) -> Iterator[tuple[str, ast.AST]]:
+    """Top-level names that are declared `global`, or whose list or dict is changed in place."""
+    pending: list[tuple[ast.AST, tuple[ast.FunctionDef, ...]]] = [(tree, ())]
+    while pending:
+        node, functions = pending.pop()
+        changed = None
+        match node:
+            case ast.Global(names=names):
+                yield from ((name, node) for name in names)
+            case ast.FunctionDef():
+                functions = (*functions, node)
+            case ast.Subscript(value=changed, ctx=ast.Store() | ast.Del()):
+                while isinstance(changed, ast.Subscript):
+                    changed = changed.value
+            case ast.Call(func=ast.Attribute(attr=method, value=owner)) if method in _MUTATORS:
+                changed = owner
+        if isinstance(changed, ast.Name) and _holds_collection(tree, changed.id, functions):
+            yield changed.id, node
+        pending += [(child, functions) for child in ast.iter_child_nodes(node)]
+
+
+def _holds_collection(tree: ast.Module, name: str, functions: Sequence[ast.FunctionDef]) -> bool:
+    """Whether `name`, seen from inside `functions`, may be a top-level list or dict."""
+    for statement in tree.body:
+        if isinstance(statement, ast.Assign | ast.AnnAssign) and name in _plainly_bound(statement):
+            mutable = (ast.List, ast.Dict, ast.ListComp, ast.DictComp)
+            if any(
+                isinstance(node, mutable) or getattr(node, "id", None) in ("list", "sorted")
+                for node in ast.walk(statement)
+            ):
+                return not any(name in local_names(function) for function in functions)
+    return False
+
+
+def local_names(function: ast.FunctionDef | ast.Lambda) -> frozenset[str]:
+    parameters = [node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)]
+    body = function.body if isinstance(function.body, list) else [function.body]
+    return frozenset((*parameters, *assigned_names(body)))

@@ -1,0 +1,163 @@
+"""Python's builtins, as far as a kernel has them, and the casts."""
+
+from collections.abc import Callable
+from functools import partial, reduce
+from typing import Any
+
+from ttc.frontend import ir
+from ttc.frontend.evaluator import constants, integers, operators, printing, records, sequences
+from ttc.frontend.evaluator.context import Context
+from ttc.frontend.values import (
+    NUMBERS,
+    SCALAR_TYPES,
+    SCALARS,
+    SEQUENCES,
+    Class,
+    List,
+    Pointer,
+    Range,
+    Record,
+    Subscripted,
+    Text,
+    View,
+    describe,
+    is_constant,
+    is_plain,
+)
+from ttc.lang import scalars
+
+CONSTANT_ONLY = (bin, chr, hex, ord, round)
+_PYTHON_TYPES: dict[type, type] = {
+    List: list,
+    ir.Storage: list,
+    Pointer: scalars.Ptr,
+    Range: range,
+    Text: str,
+}
+
+
+def _cast(to: type, cx: Context, value: Any = 0, /) -> Any:
+    wanted = SCALAR_TYPES[to]
+    if to is bool:
+        return operators.truth(cx, value)
+    if type(value) is Record and f"__{to.__name__}__" in value.cls.members:
+        return records.call_method(cx, value, f"__{to.__name__}__")
+    if type(value) is Pointer:
+        value = value.address
+    if type(value) in (str, *NUMBERS) or (to is float and type(value) is ir.Literal):
+        value = constants.guarded(cx, float if to is float else int, value)
+        if to is int or to is float:
+            return value
+    return integers.convert(cx, value, wanted)
+
+
+def _extreme(symbol: str, cx: Context, first: Any, /, *others: Any) -> Any:
+    values = (first, *others) if others else sequences.items(cx, first)
+    if not values:
+        cx.fail("E0210", "this always raises ValueError: the sequence is empty")
+    return operators.extreme(cx, symbol, values)
+
+
+def _quantify(wanted: bool, cx: Context, items: Any, /) -> Any:
+    tests = [lambda item=item: item for item in sequences.items(cx, items)]
+    return operators.first_to_be(cx, wanted, tests)
+
+
+def _sum(cx: Context, items: Any, /, start: Any = 0) -> Any:
+    return reduce(partial(operators.binary, cx, "+"), sequences.items(cx, items), start)
+
+
+def _view(cx: Context, kind: str, sources: tuple[Any, ...], *more: Any) -> Any:
+    sources = tuple(sequences.iterable(cx, source) for source in sources)
+    view = View(kind, (*sources, *more))
+    if all(type(source) in SEQUENCES for source in sources):
+        return sequences.items(cx, view) if sources else ()
+    if not all(type(source) in (*SEQUENCES, Range, View, ir.Storage) for source in sources):
+        cx.fail("E0203", "`ttc.unroll` must be outermost", f"write `ttc.unroll({kind}(...))`")
+    return view
+
+
+def _zip(cx: Context, *sources: Any, strict: bool = False) -> Any:
+    if strict is not False and len({len(sequences.items(cx, each)) for each in sources}) > 1:
+        cx.fail("E0210", "this always raises ValueError: the lengths differ")
+    return _view(cx, "zip", sources)
+
+
+def _sorted(cx: Context, items: Any, /, *, reverse: bool = False) -> Any:
+    values = sequences.items(cx, items)
+    if not is_plain((*values, reverse)):
+        cx.fail("E0207", "`sorted` takes only what is known at compile time")
+    return constants.guarded(cx, sorted, values, reverse=reverse)
+
+
+def _str(cx: Context, value: Any = "", /) -> Any:
+    value = integers.number(value)
+    return constants.bounded(cx, str(value)) if is_plain(value) else Text(((value, ""),))
+
+
+def _isinstance(cx: Context, value: Any, kinds: Any, /) -> bool:
+    if type(kinds) is tuple:
+        return any(_isinstance(cx, value, kind) for kind in kinds)
+    if type(kinds) is Subscripted:
+        kinds = kinds.origin
+    if type(kinds) is Class:
+        return type(value) is Record and value.cls.derives_from(kinds)
+    if kinds is None:
+        return value is None
+    if not isinstance(kinds, type):
+        cx.fail("E0204", f"`isinstance` takes a type, and this is {describe(kinds)}")
+    if type(value) in SCALARS and type(value) not in NUMBERS:
+        return value.type == SCALAR_TYPES.get(kinds) or (kinds is int and value.type != ir.FLOAT)
+    if type(value) in _PYTHON_TYPES:
+        return kinds is _PYTHON_TYPES[type(value)]
+    if type(value) is Record:
+        return kinds is tuple and value.cls.is_tuple
+    return isinstance(value, kinds) and (
+        records.is_native(value) or kinds is not tuple or type(value) is tuple
+    )
+
+
+def _hasattr(cx: Context, value: Any, name: str, /) -> bool:
+    if type(value) is Record:
+        return name in value.fields or name in value.cls.members
+    if not cx.in_library:
+        cx.fail("E0203", "a kernel cannot use Python's `hasattr`", "use `isinstance`")
+    return is_constant(value) and hasattr(value, name)
+
+
+def _describe(descriptor: type, cx: Context, function: Any, /) -> Any:
+    if not cx.in_library:
+        cx.fail("E0203", f"a kernel cannot use Python's `{descriptor.__name__}`")
+    return records.Described(descriptor, function)
+
+
+HANDLERS: dict[object, Callable[..., Any]] = {
+    **{scalar: partial(_cast, scalar) for scalar in SCALAR_TYPES if isinstance(scalar, type)},
+    **{kind: partial(_describe, kind) for kind in (classmethod, property, staticmethod)},
+    abs: lambda cx, value, /: operators.unary(cx, "abs", value),
+    all: partial(_quantify, False),
+    any: partial(_quantify, True),
+    divmod: lambda cx, a, b, /: (operators.binary(cx, "//", a, b), operators.binary(cx, "%", a, b)),
+    enumerate: lambda cx, iterable, start=0: _view(cx, "enumerate", (iterable,), start),
+    hasattr: _hasattr,
+    isinstance: _isinstance,
+    iter: lambda cx, items, /: sequences.iterable(cx, items),
+    len: lambda cx, items, /: sequences.length(cx, items),
+    list: lambda cx, items=(), /: List(sequences.items(cx, items)),
+    max: partial(_extreme, ">"),
+    min: partial(_extreme, "<"),
+    pow: lambda cx, base, exp: operators.binary(cx, "**", base, exp),
+    print: lambda cx, *values, sep=" ", end="\n": printing.emit_print(cx, values, sep, end),
+    range: lambda cx, *bounds: sequences.make_range(cx, *bounds),
+    reversed: lambda cx, items, /: _view(cx, "reversed", (items,)),
+    slice: lambda cx, first, /, *others: slice(first, *others[:2]),
+    sorted: _sorted,
+    str: _str,
+    sum: _sum,
+    tuple: lambda cx, items=(), /: sequences.items(cx, items),
+    zip: _zip,
+}
+BUILTINS: dict[str, Any] = {
+    **{f.__name__: f for f in (*HANDLERS, *CONSTANT_ONLY, dict) if f.__module__ == "builtins"},  # type: ignore[attr-defined]
+    "NotImplemented": NotImplemented,
+}

@@ -1,0 +1,199 @@
+"""Calls: finding out what is being called, and matching arguments to parameters."""
+
+import ast
+from collections.abc import Callable
+from functools import cache
+from types import BuiltinFunctionType, FunctionType, MethodDescriptorType, MethodType
+from typing import Any
+
+from ttc.chips.instruction import Instruction
+from ttc.diagnostics import Label, suggest
+from ttc.frontend import ir
+from ttc.frontend.evaluator import (
+    builtin_functions,
+    constants,
+    expressions,
+    functions,
+    hardware,
+    integers,
+    modules,
+    records,
+    vocabulary,
+)
+from ttc.frontend.evaluator.context import Context
+from ttc.frontend.values import (
+    Callback,
+    Class,
+    Decorator,
+    Foreign,
+    Function,
+    Method,
+    Record,
+    Subscripted,
+    describe,
+    is_constant,
+)
+from ttc.lang import scalars
+
+_NATIVE_CALLABLES = (BuiltinFunctionType, FunctionType, MethodType, MethodDescriptorType, type)
+
+
+def evaluate_call(cx: Context, node: ast.Call) -> Any:
+    if isinstance(node.func, ast.Attribute) and _is_super(cx, node.func.value):
+        function = cx.frame.function
+        assert function is not None and function.owner is not None
+        receiver = cx.frame.names[function.node.args.args[0].arg]
+        callee = records.attribute(cx, receiver, node.func.attr, function.owner.base)
+    else:
+        callee = expressions.evaluate(cx, node.func)
+    if callee is print and not cx.target.dprint:
+        if not cx.in_library:
+            cx.check_only(lambda: _call_with_arguments(cx, callee, node))
+        return None
+    if type(callee) is Foreign and callee.name == "typing.cast" and len(node.args) == 2:
+        return expressions.evaluate(cx, node.args[1])
+    return _call_with_arguments(cx, callee, node)
+
+
+def _is_super(cx: Context, node: ast.expr) -> bool:
+    return isinstance(node, ast.Call) and getattr(node.func, "id", "") == "super" and cx.in_library
+
+
+def _call_with_arguments(cx: Context, callee: Any, node: ast.Call) -> Any:
+    if type(callee) is Foreign:
+        modules.refuse_host_value(cx, callee)
+    arguments = expressions.evaluate_all(cx, node.args)
+    keywords: dict[str, Any] = {}
+    for keyword in node.keywords:
+        value = expressions.evaluate(cx, keyword.value)
+        if keyword.arg is None and (type(value) is not dict or set(map(type, value)) - {str}):
+            cx.fail("E0204", f"`**` takes a dict of names, and this is {describe(value)}")
+        for name, given in ({keyword.arg: value} if keyword.arg else value).items():
+            if name in keywords:
+                cx.fail("E0208", f"`{name}` is given twice")
+            keywords[name] = given
+    return call(cx, callee, arguments, keywords)
+
+
+def call(cx: Context, callee: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
+    kind = type(callee)
+    if kind is Function:
+        return functions.invoke(cx, callee, bind(cx, callee, arguments, keywords))
+    if kind is Method:
+        return call(cx, callee.function, [callee.receiver, *arguments], keywords)
+    if kind is Instruction and not arguments:
+        return hardware.issue(cx, hardware.encode(cx, callee, **keywords))
+    if kind is Class:
+        return records.construct(cx, callee, arguments, keywords)
+    if kind is Record and "__call__" in callee.cls.members:
+        return call(cx, records.attribute(cx, callee, "__call__"), arguments, keywords)
+    if kind is Callback:
+        return callee.function(*arguments, **keywords)
+    if kind is Decorator:
+        return call(cx, callee.function, arguments, {**callee.options, **keywords})
+    if kind is Subscripted and callee.origin is scalars.Ptr:
+        return call(cx, scalars.Ptr, [callee, *arguments], keywords)
+    if kind is Subscripted:
+        return call(cx, callee.origin, arguments, keywords)
+    if kind is Foreign:
+        if callee.name in ("typing.overload", "typing.final"):
+            return arguments[0] if arguments else None
+        modules.refuse_host_value(cx, callee)
+    if isinstance(callee, _NATIVE_CALLABLES):
+        if handler := _handlers().get(callee):
+            return _call_handler(cx, callee.__name__, handler, arguments, keywords)
+        if _is_trusted(callee):
+            return _call_native(cx, callee, arguments, keywords)
+    cx.fail("E0204", f"{describe(callee)} cannot be called")
+
+
+@cache
+def _handlers() -> dict[object, Callable[..., Any]]:
+    return {**builtin_functions.HANDLERS, **vocabulary.HANDLERS, **hardware.HANDLERS}
+
+
+def _call_handler(
+    cx: Context, name: str, handler: Any, arguments: list[Any], keywords: dict[str, Any]
+) -> Any:
+    try:
+        return handler(cx, *arguments, **keywords)
+    except TypeError as error:
+        if error.__traceback__ and error.__traceback__.tb_next:
+            raise  # from inside the handler, so not a matter of its arguments
+    import inspect
+
+    signature = inspect.signature(handler)
+    accepted = list(signature.parameters)[1:]
+    try:
+        signature.bind(cx, *arguments, **keywords)
+        problem = "these arguments do not fit"
+    except TypeError as error:
+        problem = str(error)
+    unknown = next((keyword for keyword in keywords if keyword not in accepted), None)
+    help = (unknown and suggest(unknown, accepted)) or f"it takes ({', '.join(accepted)})"
+    cx.fail("E0208", f"wrong call of `{name}`: {problem}", help)
+
+
+def _is_trusted(callee: Any) -> bool:
+    """CPython runs only `math`, the chip tables, and the harmless methods of constants."""
+    module = getattr(callee, "__module__", None) or ""
+    is_pure = callee in builtin_functions.CONSTANT_ONLY or type(callee) is MethodDescriptorType
+    return is_pure or module == "math" or module.startswith("ttc.chips")
+
+
+def _call_native(cx: Context, callee: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
+    for value in (*arguments, *keywords.values()):
+        if type(value) is Record and not cx.in_library:
+            help = f"for blocks, see `ttc.math.{callee.__name__}`"
+            cx.fail("E0204", f"`{callee.__name__}` takes constants, not {describe(value)}", help)
+        if not is_constant(value):
+            if getattr(callee, "__module__", None) == "math" and type(value) is ir.Value:
+                integers.refuse_float(cx)
+            cx.fail("E0207", f"`{callee.__name__}` takes only what is known at compile time")
+    return constants.guarded(cx, callee, *arguments, **keywords)
+
+
+def bind(
+    cx: Context, function: Function, arguments: list[Any], keywords: dict[str, Any]
+) -> dict[str, Any]:
+    """Parameter names to values, in the order of the signature."""
+    signature = function.node.args
+    positional = [parameter.arg for parameter in (*signature.posonlyargs, *signature.args)]
+    bound = dict(zip(positional, arguments, strict=False))
+    if len(arguments) > len(positional) and not signature.vararg:
+        own = function.owner is not None
+        counts = f"{len(positional) - own} positional arguments, and got {len(arguments) - own}"
+        _refuse(cx, function, f"takes {counts}")
+    named = [*positional[len(signature.posonlyargs) :], *(p.arg for p in signature.kwonlyargs)]
+    extra = {}
+    for name in keywords:
+        if name in named and name in bound:
+            _refuse(cx, function, f"gets `{name}` twice")
+        if name not in named:
+            if not signature.kwarg:
+                _refuse(cx, function, f"has no parameter `{name}`", suggest(name, named))
+            extra[name] = keywords[name]
+    for name in (*positional[len(bound) :], *named[len(named) - len(signature.kwonlyargs) :]):
+        if name in keywords and name not in extra:
+            bound[name] = keywords[name]
+        elif name in (defaults := functions.defaults(cx, function)):
+            bound[name] = defaults[name]
+        else:
+            _refuse(cx, function, f"needs `{name}`")
+    if signature.vararg:
+        bound[signature.vararg.arg] = tuple(arguments[len(positional) :])
+    if signature.kwarg:
+        if not is_constant(tuple(extra.values())) and not function.file.library:
+            cx.fail("E0207", f"`**{signature.kwarg.arg}` takes only what is known at compile time")
+        bound[signature.kwarg.arg] = extra
+    return bound
+
+
+def _refuse(cx: Context, function: Function, problem: str, help: str | None = None) -> None:
+    name = function.name.removesuffix(".__init__")
+    signature = function.node.args
+    parameters = [p.arg for p in (*signature.posonlyargs, *signature.args, *signature.kwonlyargs)]
+    usage = f"call it as `{name}({', '.join(p for p in parameters if p != 'self')})`"
+    is_users = not function.file.library
+    related = (Label(function.file.span(function.node), "defined here"),) if is_users else ()
+    cx.fail("E0208", f"`{name}` {problem}", help or usage, related=related)

@@ -1,0 +1,66 @@
+"""`assert`, and the places where Python would raise: the watcher faults there."""
+
+import ast
+
+from ttc.frontend import ir
+from ttc.frontend.evaluator import expressions, joins, modules, operators, specialise
+from ttc.frontend.evaluator.context import Context, Jumped
+from ttc.frontend.values import Text
+from ttc.link.unit import ASSERT_FRAME, Placeholder
+
+_LONG_DIVISION = "ttc.firmware.lib.long_division"
+
+
+def mark(cx: Context, routine: str, label: str) -> None:
+    file, line = cx.user_line()
+    cx.emit(ir.Insert(cx.site, Placeholder("mark", 0, routine, label, file, line)))
+    if routine == "fault":
+        cx.emit(ir.Halt(cx.site))
+        raise Jumped
+
+
+def refuse_or_fault(cx: Context, raises: ir.Value | bool, exception: str) -> None:
+    """Python raises here if `raises`. A certainty is a build error; else the watcher checks."""
+    if raises is True:
+        cx.fail("E0210", f"this always raises {exception}")
+    if raises is not False and cx.target.watcher and not cx.in_library:
+        with cx.charged_to(ASSERT_FRAME):
+            joins.branch(cx, raises, lambda: mark(cx, "fault", exception), lambda: None)
+
+
+def execute_assert(cx: Context, node: ast.Assert) -> None:
+    # Outside the threads, an assert on constants guards a variant, and so stops the build.
+    is_static = cx.in_kernel_body and not cx.run_time_depth
+
+    def check() -> None:
+        with cx.charged_to(ASSERT_FRAME):
+            holds = operators.condition(cx, node.test)
+            if holds is False and is_static:
+                message = f"this assertion fails: {_message(cx, node)}"
+                cx.fail("E0214", message, "choose constants that satisfy it", deliberate=True)
+            joins.branch(cx, holds, lambda: None, lambda: mark(cx, "fault", _message(cx, node)))
+
+    if cx.target.watcher:
+        check()
+    elif is_static or not cx.in_library:
+        cx.check_only(check)
+
+
+def _message(cx: Context, node: ast.Assert) -> str:
+    """The text that the host shows. It stays out of device memory, so it holds no values."""
+    if node.msg is None:
+        return f"assert {ast.unparse(node.test)}"
+    found = []
+    cx.check_only(lambda: found.append(expressions.evaluate(cx, node.msg)))  # type: ignore[arg-type]
+    if found and type(found[0]) is str:
+        return found[0]
+    if found and type(found[0]) is Text:
+        return ast.unparse(node.msg)[2:-1]
+    return ast.unparse(node.msg)
+
+
+def link_long_division(cx: Context) -> None:
+    """Add the routines that LLVM calls for a 64-bit division. The linker drops the unused."""
+    for name, type in (("udiv", ir.U64), ("umod", ir.U64), ("div", ir.I64), ("mod", ir.I64)):
+        routine = modules.library_name(cx, _LONG_DIVISION, name)
+        specialise.export(cx, routine, f"__{name}di3", (type, type))

@@ -1,0 +1,117 @@
+"""Computing with constants under CPython, within bounds on their size."""
+
+import math
+import re
+from collections.abc import Callable
+from typing import Any
+
+from ttc.frontend import ir, limits
+from ttc.frontend.evaluator import integers
+from ttc.frontend.evaluator.context import Context
+from ttc.frontend.values import SEQUENCES, List
+
+# Functions whose cost grows with the value of an argument, and the largest that each may get.
+_COSTLY = {math.factorial: 500, math.comb: 4096, math.perm: 4096, round: 1 << limits.INTEGER_BITS}
+_RAISED_BY_PYTHON = (ArithmeticError, LookupError, TypeError, ValueError)
+
+
+def fold(cx: Context, symbol: str, a: float, b: float) -> Any:
+    """`a symbol b` on plain numbers, which are as wide as Python's."""
+    if isinstance(a, int) and isinstance(b, int) and b > limits.INTEGER_BITS // 64:
+        growth = b if symbol == "<<" else b * (abs(a).bit_length() - 1) if symbol == "**" else 0
+        if a and growth > limits.INTEGER_BITS:
+            _too_large(cx)
+    try:
+        result = integers.ARITHMETIC[symbol](a, b)
+    except _RAISED_BY_PYTHON as error:
+        _would_raise(cx, error)
+    if type(result) is int:
+        if not -0x80000000 <= result <= 0x7FFFFFFF:
+            cx.width_sensitive_folds += not cx.in_library
+            bounded(cx, result)
+    elif type(result) is complex:
+        cx.fail("E0203", "this gives a complex number, and kernels have none")
+    return result
+
+
+def join_or_repeat(cx: Context, symbol: str, a: Any, b: Any) -> Any:
+    """`+` and `*` on tuples, lists and strings, or None where that is not what this is."""
+    kinds = (str, *SEQUENCES)
+    if symbol == "+" and type(a) is type(b) and type(a) in kinds:
+        return bounded(cx, type(a)(a + b))
+    items, times = (a, integers.number(b)) if type(a) in kinds else (b, integers.number(a))
+    if symbol != "*" or type(items) not in kinds or type(times) not in (int, bool):
+        return None
+    if len(items) * times > limits.SEQUENCE_LENGTH:
+        _too_large(cx)
+    return bounded(cx, type(items)(items * max(0, min(times, limits.SEQUENCE_LENGTH))))
+
+
+def guarded(cx: Context, function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+    """Call a trusted function on constants. What it raises becomes an error at the line."""
+    plain = [_as_python(argument) for argument in arguments]
+    if any(
+        isinstance(argument, int) and abs(argument) > _COSTLY.get(function, math.inf)
+        for argument in plain
+    ) or (function is round and len(plain) > 1 and abs(plain[1] or 0) > limits.INTEGER_BITS):
+        _too_large(cx)
+    if function in (math.prod, math.lcm):
+        factors = plain[0] if function is math.prod and plain else plain
+        sizes = (n.bit_length() for n in factors if isinstance(n, int) and abs(n) > 1)
+        if isinstance(factors, tuple | list) and sum(sizes) > 4 * limits.INTEGER_BITS:
+            _too_large(cx)
+    try:
+        result = function(*plain, **{name: _as_python(value) for name, value in keywords.items()})
+    except _RAISED_BY_PYTHON as error:
+        _would_raise(cx, error)
+    return bounded(cx, from_python(result))
+
+
+def formatted(cx: Context, value: Any, spec: str) -> str:
+    if any(len(digits) > 3 for digits in re.findall(r"\d+", spec)):
+        cx.fail("E0103", "a format's width and precision are limited to 999")
+    return guarded(cx, format, value, spec)  # type: ignore[no-any-return]
+
+
+def from_python(value: Any) -> Any:
+    if type(value) is list:
+        return List(map(from_python, value))
+    is_view = type(value).__name__ in ("dict_keys", "dict_values", "dict_items")
+    return tuple(value) if is_view else value
+
+
+def _as_python(value: Any) -> Any:
+    if type(value) in SEQUENCES:
+        return (list if type(value) is List else tuple)(map(_as_python, value))
+    return value.number if type(value) is ir.Literal else value
+
+
+def bounded(cx: Context, value: Any) -> Any:
+    if type(value) is int:
+        if value.bit_length() > limits.INTEGER_BITS:
+            _too_large(cx)
+    elif type(value) is str or type(value) in SEQUENCES:
+        # Nested items count too: `t = (t, t)` doubles a tuple without making it longer.
+        total, pending = 0, [value]
+        while pending:
+            sequence = pending.pop()
+            total += len(sequence)
+            if total > limits.SEQUENCE_LENGTH:
+                _too_large(cx)
+            if type(sequence) is not str:
+                pending += [part for part in sequence if type(part) in (str, *SEQUENCES)]
+        cx.step(total // 32)
+    return value
+
+
+def _would_raise(cx: Context, error: Exception) -> Any:
+    cx.fail("E0210", f"this always raises {type(error).__name__}: {error}")
+
+
+def _too_large(cx: Context) -> Any:
+    cx.fail(
+        "E0103",
+        "this constant would be too large",
+        f"an integer may have {limits.INTEGER_BITS:,} bits, "
+        f"and a tuple or a string {limits.SEQUENCE_LENGTH:,} items",
+    )

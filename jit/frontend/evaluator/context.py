@@ -1,0 +1,282 @@
+"""The state of one evaluation: the stack of frames, and the IR written so far."""
+
+import ast
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+
+from ttc.diagnostics import Diagnostic, Error, Label
+from ttc.frontend import ir, limits
+from ttc.frontend.bindings import AFTER_EVERYTHING
+from ttc.frontend.program import Buffer, Options, Print
+from ttc.frontend.sources import SourceFile, Sources
+from ttc.frontend.values import Function
+from ttc.lang.intrinsics import Target
+
+if TYPE_CHECKING:
+    from ttc.frontend.evaluator.joins import Join
+
+
+class Jumped(Exception):
+    """The path being evaluated has ended: it returned, broke out, or never goes on."""
+
+
+class NotConstant(Exception):
+    """An attempt to fold met something that has to happen at run time."""
+
+
+class Cleanup(NamedTuple):
+    """An open `with` block."""
+
+    manager: Any
+    leave: Callable[[], object]
+
+
+class Frame:
+    """One call of a function, or the top level of a module."""
+
+    __slots__ = (
+        "assigning",
+        "caller",
+        "caller_site",
+        "charge",
+        "cleanups",
+        "copy",
+        "depth",
+        "enclosing",
+        "file",
+        "function",
+        "is_root",
+        "loops",
+        "name",
+        "names",
+        "node",
+        "position",
+        "returns",
+    )
+
+    def __init__(self, name: str, file: SourceFile, node: ast.AST, caller: "Frame | None") -> None:
+        self.name = name
+        self.file = file
+        self.node = node  # what is being evaluated
+        self.caller = caller
+        self.depth: int = caller.depth + 1 if caller else 0
+        self.names: dict[str, Any] = {}
+        self.function: Function | None = None
+        self.enclosing: Frame | None = None
+        self.position = AFTER_EVERYTHING  # how much of the module has run
+        self.is_root = caller is None  # of an IR function, where inline chains end
+        self.caller_site: ir.Site | None = None
+        self.copy = 0
+        self.charge: str | None = None  # a frame of ttc.link.unit that the code now goes under
+        self.assigning: ast.expr | None = None  # the target of the assignment being evaluated
+        self.returns: Join | None = None
+        self.loops: tuple[tuple[Join, Join], ...] = ()  # where `break` and `continue` go
+        self.cleanups: tuple[Cleanup, ...] = ()
+
+    def site(self) -> ir.Site:
+        if self.caller_site is None and self.caller and not self.is_root:
+            self.caller_site = self.caller.site()
+        line = getattr(self.node, "lineno", 0)
+        site = ir.Site(self.name, self.file.name, line, self.copy, self.caller_site)
+        return ir.Site(self.charge, self.file.name, line, 0, site) if self.charge else site
+
+    def stack(self) -> Iterator["Frame"]:
+        frame: Frame | None = self
+        while frame:
+            yield frame
+            frame = frame.caller
+
+
+class Shared:
+    """What the five cores of one kernel have in common."""
+
+    def __init__(self, sources: Sources | None, options: Options) -> None:
+        self.sources = sources
+        self.options = options
+        self.buffers: list[Buffer] = []
+        self.claim_sites: dict[tuple[int, str], tuple[SourceFile, ast.AST]] = {}
+        self.prints: dict[Print, int] = {}
+        self.written_arguments: set[int] = set()
+        self.reached: dict[str, str] = {}
+        self.user_values: dict[object, Any] = {}
+        self.folded_calls: dict[object, Any] = {}
+
+
+class Context:
+    """The evaluation of one core's code."""
+
+    def __init__(self, shared: Shared, target: Target, frame: Frame) -> None:
+        self.shared = shared
+        self.target = target
+        self.target_key = (target.chip.name, *target[1:])
+        self.frame = frame
+        self.block: ir.Block = []
+        self.functions: list[ir.Function] = []
+        self.specialisations: dict[object, Any] = {}
+        self.storage: dict[object, ir.Storage] = {}
+        self.exit_calls: dict[str, tuple[Any, tuple[Any, ...]]] = {}
+        self.initial_state: dict[str, ir.Function] = {}
+        self.in_kernel_body = False
+        self.threads: dict[str, tuple[Function, dict[str, Any]]] = {}
+        self.thread: str | None = None
+        self.declarations = 0
+        self.folding = False  # loops run now, and nothing may be left for run time
+        self.run_time_depth = 0  # of the run-time branches and loops around this point
+        self.steps_left = limits.STEPS
+        self.operations_left = limits.OPERATIONS
+        self.labels = 0
+        # Loop variables that began as plain constants, and how to give one another type.
+        self.guessed_types: dict[ir.Value, Callable[[ir.Type], None]] = {}
+        self.open_joins: list[Join] = []
+        self.effects = 0  # counts what a zone would call work
+        # Copies of loops and helpers, for --roll and --outline. Those turn constants into
+        # run-time values, so one is unsafe if that could change a result.
+        self.copies: Counter[tuple[str, str, str, int]] = Counter()
+        self.unsafe_to_shrink: set[tuple[str, str, str, int]] = set()
+        self.width_sensitive_folds = 0
+
+    @property
+    def in_library(self) -> bool:
+        return self.frame.file.library
+
+    @property
+    def site(self) -> ir.Site:
+        return self.frame.site()
+
+    def user_frame(self) -> Frame:
+        """The innermost frame outside the library; in firmware, the innermost of all."""
+        return next((frame for frame in self.frame.stack() if not frame.file.library), self.frame)
+
+    def user_line(self) -> tuple[str, int]:
+        frame = self.user_frame()
+        return frame.file.name, getattr(frame.node, "lineno", 0)
+
+    def variable_name(self, otherwise: str) -> str:
+        """What the user calls the thing being made or indexed, for symbols and reports."""
+        frame = self.user_frame()
+        for node in (getattr(frame.node, "value", None), frame.assigning):
+            if isinstance(node, ast.Name):
+                return node.id
+        return otherwise
+
+    def step(self, count: int = 1) -> None:
+        self.steps_left -= count
+        if self.steps_left < 0:
+            limit = limits.FOLDING_STEPS if self.folding else limits.STEPS
+            self.fail(
+                "E0103",
+                f"evaluating this takes more than the limit of {limit:,} steps",
+                "leave long loops to run time: `range` stays a loop, and `ttc.unroll` does not",
+            )
+
+    def not_while_folding(self) -> None:
+        if self.folding:
+            raise NotConstant
+
+    def emit(self, statement: ir.Statement) -> None:
+        self.not_while_folding()
+        self.block.append(statement)
+        self.operations_left -= 1
+        if self.operations_left < 0:
+            self.fail(
+                "E0103",
+                f"this core's code grows past the limit of {limits.OPERATIONS:,} operations",
+                "use `range` in place of `ttc.unroll`, or `@ttc.func(inline=False)` on a helper",
+            )
+
+    def emit_effect(self, statement: ir.Statement) -> None:
+        """Emit something that the world outside the core can notice."""
+        self.only_in_thread("this")
+        self.emit(statement)
+        self.effects += 1
+
+    def only_in_thread(self, what: str) -> None:
+        if self.in_kernel_body and not self.frame.charge:
+            self.fail(
+                "E0115",
+                f"{what} has an effect, but stands outside the kernel's threads",
+                "move it into a function marked `@ttc.reader`, `@ttc.compute` or `@ttc.writer`",
+            )
+
+    def compute(
+        self, operation: str, type: ir.Type, *operands: ir.Operand, natural: bool = False
+    ) -> ir.Value:
+        result = ir.Value(type, natural)
+        self.emit(ir.Compute(self.frame.site(), result, operation, operands))
+        return result
+
+    def nested(self, fill: Callable[[], object]) -> ir.Block:
+        """The code that `fill` writes on a path of its own, with its own copy of the names."""
+        frame, outer = self.frame, self.block
+        saved = (frame.names, frame.node, frame.loops, frame.cleanups, frame.charge)
+        frame.names = dict(frame.names)
+        self.block = block = []
+        self.run_time_depth += 1
+        try:
+            fill()
+        except Jumped:
+            pass
+        finally:
+            self.frame, self.block = frame, outer
+            frame.names, frame.node, frame.loops, frame.cleanups, frame.charge = saved
+            self.run_time_depth -= 1
+        return block
+
+    def check_only(self, fill: Callable[[], object]) -> None:
+        """Evaluate code that is switched off, for its errors alone."""
+        effects, folding, self.folding = self.effects, self.folding, False
+        try:
+            self.nested(fill)
+        finally:
+            self.effects, self.folding = effects, folding
+
+    @contextmanager
+    def charged_to(self, name: str) -> Iterator[None]:
+        frame = self.frame
+        outer, frame.charge = frame.charge, name
+        try:
+            yield
+        finally:
+            frame.charge = outer
+
+    @contextmanager
+    def entering(self, frame: Frame) -> Iterator[None]:
+        outer, self.frame = self.frame, frame
+        try:
+            yield
+        finally:
+            self.frame = outer
+
+    def fail(
+        self,
+        code: str,
+        message: str,
+        help: str | None = None,
+        *,
+        node: ast.AST | None = None,
+        related: tuple[Label, ...] = (),
+        deliberate: bool = False,
+    ) -> NoReturn:
+        """Raise an error at the user's innermost line, with the calls that led there."""
+        innermost = self.frame
+        if node is not None:
+            innermost.node = node
+        frames = [frame for frame in innermost.stack() if not frame.file.library]
+        frames = frames or list(innermost.stack())
+        notes = []
+        if frames[0] is not innermost and not deliberate:
+            at = f"{innermost.file.name}:{getattr(innermost.node, 'lineno', 0)}"
+            notes.append(f"found inside `{innermost.name}` ({at}), with what this line gave it")
+        chain = [
+            Label(caller.file.span(caller.node), _reached_from(callee))
+            for callee, caller in zip(frames, frames[1:], strict=False)
+            if callee.name != caller.name and not isinstance(caller.node, ast.FunctionDef)
+        ]
+        span = frames[0].file.span(frames[0].node)
+        raise Error(Diagnostic(code, message, span, help, tuple(notes), (*related, *chain[:8])))
+
+
+def _reached_from(frame: Frame) -> str:
+    return "needed here" if frame.name == "<module>" else f"`{frame.name}` is called here"

@@ -1,0 +1,267 @@
+"""Expressions: one function for each kind of node."""
+
+import ast
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
+
+from ttc.frontend import ir
+from ttc.frontend.evaluator import (
+    access,
+    calls,
+    constants,
+    functions,
+    joins,
+    modules,
+    operators,
+    records,
+    sequences,
+    statements,
+)
+from ttc.frontend.evaluator.context import Context, Frame
+from ttc.frontend.values import (
+    SEQUENCES,
+    List,
+    Record,
+    Text,
+    Unusable,
+    describe,
+    is_constant,
+    is_plain,
+)
+
+SYMBOLS: dict[type[ast.AST], str] = {
+    **{ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%"},
+    **{ast.Pow: "**", ast.LShift: "<<", ast.RShift: ">>", ast.MatMult: "@"},
+    **{ast.BitAnd: "&", ast.BitOr: "|", ast.BitXor: "^"},
+    **{ast.USub: "-", ast.UAdd: "+", ast.Invert: "~"},
+    **{ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="},
+    **{ast.Is: "is", ast.IsNot: "is not", ast.In: "in", ast.NotIn: "not in"},
+}
+
+
+def evaluate(cx: Context, node: ast.expr) -> Any:
+    frame = cx.frame
+    outer, frame.node = frame.node, node
+    value = _EVALUATORS.get(type(node), _unsupported)(cx, node)
+    if type(value) is Unusable:
+        refuse_unusable(cx, node, value)
+    frame.node = outer
+    return value
+
+
+def refuse_unusable(cx: Context, node: ast.expr, value: Unusable) -> NoReturn:
+    subject = f"`{node.id}`" if isinstance(node, ast.Name) else "this value"
+    cx.fail(value.code, f"{subject} {value.reason}", value.help, node=node)
+
+
+def evaluate_all(cx: Context, nodes: Sequence[ast.expr]) -> list[Any]:
+    values: list[Any] = []
+    for node in nodes:
+        if isinstance(node, ast.Starred):
+            values += records.unpack(cx, evaluate(cx, node.value), None)
+        else:
+            values.append(evaluate(cx, node))
+    return values
+
+
+def _unsupported(cx: Context, node: ast.expr) -> NoReturn:
+    statements.refuse_construct(cx, node)
+
+
+def _constant(cx: Context, node: ast.Constant) -> Any:
+    kind = type(node.value)
+    if kind is bytes or kind is complex:
+        cx.fail("E0203", f"kernels have no `{kind.__name__}` values")
+    return node.value if cx.in_library else constants.bounded(cx, node.value)
+
+
+def _name(cx: Context, node: ast.Name) -> Any:
+    try:
+        return cx.frame.names[node.id]
+    except KeyError:
+        return modules.outer_name(cx, node.id)
+
+
+def _named(cx: Context, node: ast.NamedExpr) -> Any:
+    value = evaluate(cx, node.value)
+    if cx.frame.function is None or cx.frame.name == "<comprehension>":
+        cx.fail("E0203", "`:=` works only directly in a function's body", "assign on its own line")
+    statements.assign(cx, node.target, value)
+    return value
+
+
+def _binary(cx: Context, node: ast.BinOp) -> Any:
+    left = evaluate(cx, node.left)
+    return operators.binary(cx, SYMBOLS[type(node.op)], left, evaluate(cx, node.right))
+
+
+def _unary(cx: Context, node: ast.UnaryOp) -> Any:
+    if isinstance(node.op, ast.Not):
+        return operators.negate(cx, operators.condition(cx, node.operand))
+    return operators.unary(cx, SYMBOLS[type(node.op)], evaluate(cx, node.operand))
+
+
+def _boolean(cx: Context, node: ast.BoolOp) -> Any:
+    decided = joins.Join(cx)
+
+    def sides() -> Any:
+        for side in node.values[:-1]:
+            _stop_if(cx, decided, evaluate(cx, side), isinstance(node.op, ast.Or))
+        return evaluate(cx, node.values[-1])
+
+    return decided.run(cx, sides)
+
+
+def _stop_if(cx: Context, decided: joins.Join, value: Any, outcome: bool) -> None:
+    truth = operators.truth(cx, value)
+    stops = truth if outcome else operators.negate(cx, truth)
+    joins.branch(cx, stops, lambda: decided.jump(cx, value), lambda: None)
+
+
+def _compare(cx: Context, node: ast.Compare) -> Any:
+    left = evaluate(cx, node.left)
+    if len(node.ops) == 1:
+        right = node.comparators[0]
+        # A set is fine where only membership is asked of it.
+        is_set = isinstance(right, ast.Set) and isinstance(node.ops[0], ast.In | ast.NotIn)
+        value = _tuple(cx, right) if is_set else evaluate(cx, right)  # type: ignore[arg-type]
+        return operators.compare(cx, SYMBOLS[type(node.ops[0])], left, value)
+    decided = joins.Join(cx)
+
+    def links() -> Any:
+        previous, outcome = left, None
+        for operator, comparator in zip(node.ops, node.comparators, strict=True):
+            if outcome is not None:
+                _stop_if(cx, decided, outcome, False)
+            following = evaluate(cx, comparator)
+            outcome = operators.compare(cx, SYMBOLS[type(operator)], previous, following)
+            previous = following
+        return outcome
+
+    return decided.run(cx, links)
+
+
+def _conditional(cx: Context, node: ast.IfExp) -> Any:
+    test = operators.condition(cx, node.test)
+    return joins.branch(
+        cx, test, lambda: evaluate(cx, node.body), lambda: evaluate(cx, node.orelse)
+    )
+
+
+def _tuple(cx: Context, node: ast.Tuple | ast.List | ast.Set) -> Any:
+    items = (List if isinstance(node, ast.List) else tuple)(evaluate_all(cx, node.elts))
+    return items if cx.in_library else constants.bounded(cx, items)
+
+
+def _dict(cx: Context, node: ast.Dict) -> Any:
+    pairs: list[Any] = []
+    for key, value in zip(node.keys, node.values, strict=True):
+        if key is not None:
+            pairs.append((evaluate(cx, key), evaluate(cx, value)))
+        elif type(merged := evaluate(cx, value)) is dict:
+            pairs += merged.items()
+        else:
+            cx.fail("E0204", f"`**` takes a dict, and this is {describe(merged)}", node=value)
+    return _table(cx, pairs)
+
+
+def _table(cx: Context, pairs: Sequence[tuple[Any, Any]]) -> dict[Any, Any]:
+    for key, value in pairs:
+        if not is_constant((key, value)):
+            cx.fail("E0207", "a dict may hold only what is known at compile time", "use a tuple")
+        if type(value) is dict and any(type(inner) is dict for inner in value.values()):
+            cx.fail("E0103", "dicts may nest only two deep")
+    return {access.dict_key(cx, key): value for key, value in pairs}
+
+
+def _comprehension(cx: Context, node: ast.ListComp | ast.GeneratorExp | ast.DictComp) -> Any:
+    results: list[Any] = []
+
+    def generate(clauses: list[ast.comprehension]) -> None:
+        cx.step()
+        if not clauses and isinstance(node, ast.DictComp):
+            results.append((evaluate(cx, node.key), evaluate(cx, node.value)))
+        elif not clauses:
+            results.append(evaluate(cx, node.elt))  # type: ignore[union-attr]
+        elif clauses[0].is_async:
+            statements.refuse_construct(cx, node)
+        else:
+            for item in sequences.items(cx, evaluate(cx, clauses[0].iter)):
+                statements.assign(cx, clauses[0].target, item)
+                if all(_constant_filter(cx, test) for test in clauses[0].ifs):
+                    generate(clauses[1:])
+
+    outer = cx.frame
+    frame = Frame("<comprehension>", outer.file, node, outer)
+    frame.enclosing, frame.position = outer, outer.position
+    with cx.entering(frame):
+        generate(node.generators)
+    if isinstance(node, ast.DictComp):
+        return _table(cx, results)
+    return constants.bounded(cx, (List if isinstance(node, ast.ListComp) else tuple)(results))
+
+
+def _constant_filter(cx: Context, test: ast.expr) -> bool:
+    keeps = operators.condition(cx, test)
+    if not isinstance(keeps, bool):
+        message = "the filter of a comprehension must be known at compile time"
+        cx.fail("E0207", message, "write a `for` loop with an `if`", node=test)
+    return keeps
+
+
+def _f_string(cx: Context, node: ast.JoinedStr) -> Any:
+    pieces: list[Any] = []
+    for part in node.values:
+        if not isinstance(part, ast.FormattedValue):
+            pieces.append(evaluate(cx, part))
+            continue
+        value = evaluate(cx, part.value)
+        spec = evaluate(cx, part.format_spec) if part.format_spec else ""
+        if type(spec) is not str:
+            cx.fail("E0207", "a format's width and precision must be known at compile time")
+        if type(value) is ir.Literal and value.type != ir.FLOAT:
+            value = value.number
+        if is_plain(value):
+            convert = {ord("r"): repr, ord("s"): str, ord("a"): ascii}.get(part.conversion)
+            pieces.append(constants.formatted(cx, convert(value) if convert else value, spec))
+        elif part.conversion != -1 and spec:
+            cx.fail("E0203", "a run-time value takes `!r` or a format, not both", "drop the `!r`")
+        elif cx.in_library and type(value) not in (ir.Value, Text, Record, *SEQUENCES):
+            pieces.append(describe(value))
+        else:
+            pieces.append((value, spec))
+    if all(type(piece) is str for piece in pieces):
+        return constants.bounded(cx, "".join(pieces))
+    return Text(constants.bounded(cx, tuple(pieces)))
+
+
+def _slice(cx: Context, node: ast.Slice) -> Any:
+    return slice(
+        *(evaluate(cx, part) if part else None for part in (node.lower, node.upper, node.step))
+    )
+
+
+_EVALUATORS: dict[type[ast.AST], Callable[[Context, Any], Any]] = {
+    ast.Attribute: lambda cx, node: access.attribute(cx, evaluate(cx, node.value), node.attr),
+    ast.BinOp: _binary,
+    ast.BoolOp: _boolean,
+    ast.Call: lambda cx, node: calls.evaluate_call(cx, node),
+    ast.Compare: _compare,
+    ast.Constant: _constant,
+    ast.Dict: _dict,
+    ast.DictComp: _comprehension,
+    ast.GeneratorExp: _comprehension,
+    ast.IfExp: _conditional,
+    ast.JoinedStr: _f_string,
+    ast.Lambda: lambda cx, node: functions.define(cx, node),
+    ast.List: _tuple,
+    ast.ListComp: _comprehension,
+    ast.Name: _name,
+    ast.NamedExpr: _named,
+    ast.Slice: _slice,
+    ast.Subscript: lambda cx, node: access.subscript(
+        cx, evaluate(cx, node.value), evaluate(cx, node.slice)
+    ),
+    ast.Tuple: _tuple,
+    ast.UnaryOp: _unary,
+}

@@ -1,0 +1,194 @@
+"""Defining a function, and calling it: folded, expanded in place, or as a real call."""
+
+import ast
+from functools import lru_cache
+from typing import Any
+
+from ttc.diagnostics import Error
+from ttc.frontend import bindings, ir, limits
+from ttc.frontend.evaluator import calls, expressions, modules, specialise, statements
+from ttc.frontend.evaluator.context import Context, Frame, NotConstant
+from ttc.frontend.evaluator.joins import Join
+from ttc.frontend.values import (
+    SCALARS,
+    Function,
+    Subscripted,
+    is_plain,
+)
+
+_NOT_FOLDED = object()
+
+
+def define(cx: Context, node: ast.FunctionDef | ast.Lambda) -> Any:
+    frame = cx.frame
+    function = Function(node, frame.file, frame if frame.name != "<module>" else None)
+    function.position = frame.position
+    if function.scope:
+        function.defaults = _evaluate_defaults(cx, node)
+    if not frame.file.library and (found := _generator_keyword(node)):
+        statements.refuse_construct(cx, found)
+    value: Any = function
+    outer = frame.node
+    for decorator in reversed(getattr(node, "decorator_list", ())):
+        frame.node = decorator
+        value = calls.call(cx, expressions.evaluate(cx, decorator), [value], {})
+    frame.node = outer
+    return value
+
+
+@lru_cache(maxsize=1024)
+def _generator_keyword(node: ast.AST) -> ast.AST | None:
+    """What changes a function's meaning even where it is never reached."""
+    keywords = (ast.Yield, ast.YieldFrom, ast.Global, ast.Nonlocal)
+    return next((inner for inner in ast.walk(node) if isinstance(inner, keywords)), None)
+
+
+def defaults(cx: Context, function: Function) -> dict[str, Any]:
+    if function.defaults is not None:
+        return function.defaults
+    file, node = function.file, function.node
+    values = file.library_values if file.library else cx.shared.user_values
+    key = (node, cx.target_key)
+    if key not in values:
+        values[key] = modules.at_top_level(
+            cx, file, node, function.position, _evaluate_defaults, node
+        )
+    return values[key]  # type: ignore[return-value]
+
+
+def _evaluate_defaults(cx: Context, node: ast.FunctionDef | ast.Lambda) -> dict[str, Any]:
+    positional = (*node.args.posonlyargs, *node.args.args)
+    pairs = (
+        *zip(
+            positional[len(positional) - len(node.args.defaults) :], node.args.defaults, strict=True
+        ),
+        *zip(node.args.kwonlyargs, node.args.kw_defaults, strict=True),
+    )
+    return {name.arg: expressions.evaluate(cx, value) for name, value in pairs if value}
+
+
+def annotation(cx: Context, node: ast.expr | None) -> Any:
+    """What an annotation names, or None. Python checks none, so one that we cannot read is fine."""
+    if not isinstance(node, ast.Name | ast.Attribute | ast.Subscript):
+        return None
+    frame, outer = cx.frame, cx.frame.node
+    try:
+        if isinstance(node, ast.Subscript):
+            return Subscripted(expressions.evaluate(cx, node.value), ())
+        return expressions.evaluate(cx, node)
+    except Error:
+        return None
+    finally:
+        cx.frame, frame.node = frame, outer
+
+
+def locals_of(function: Function) -> frozenset[str]:
+    return _local_names(function.node)
+
+
+_local_names = lru_cache(maxsize=1024)(bindings.local_names)
+
+
+def invoke(cx: Context, function: Function, arguments: dict[str, Any]) -> Any:
+    """Call with bound arguments, in whichever way suits the function."""
+    is_library = function.file.library
+    if is_library and function.inline is not False:
+        return expand(cx, function, arguments)
+    annotations = _annotations(cx, function)
+    if not is_library:
+        _refuse_recursion(cx, function)
+        for name, value in arguments.items():
+            if type(value) in SCALARS:
+                arguments[name] = statements.as_annotated(cx, value, annotations.get(name))
+    if cx.folding or (
+        cx.in_kernel_body and not is_library and not is_plain(tuple(arguments.values()))
+    ):
+        return expand(cx, function, arguments)
+    if not is_library and (folded := _fold(cx, function, arguments)) is not _NOT_FOLDED:
+        return folded
+    key = ("outline", function.name, function.file.name, function.node.lineno)
+    is_outlined = not is_library and function.name in cx.shared.options.outline
+    folds = cx.width_sensitive_folds
+    if function.inline is False or is_outlined:
+        result = specialise.call_shared(cx, function, arguments, annotations)
+    elif function.inline or cx.in_kernel_body:
+        result = expand(cx, function, arguments)
+    else:
+        result = specialise.call(cx, function, arguments, "inlinable")
+    if function.inline is not False and isinstance(function.node, ast.FunctionDef):
+        cx.copies[key] += 1
+        if cx.width_sensitive_folds != folds and not is_outlined:
+            cx.unsafe_to_shrink.add(key)
+    return result
+
+
+def _annotations(cx: Context, function: Function) -> dict[str, Any]:
+    frame = _frame(cx, function)
+    frame.function = None  # they are evaluated outside the function
+    signature = function.node.args
+    parameters = (*signature.posonlyargs, *signature.args, *signature.kwonlyargs)
+    with cx.entering(frame):
+        return {parameter.arg: annotation(cx, parameter.annotation) for parameter in parameters}
+
+
+def _refuse_recursion(cx: Context, function: Function) -> None:
+    if any(frame.function and frame.function.node is function.node for frame in cx.frame.stack()):
+        message = f"`{function.name}` calls itself, so its stack would have no bound"
+        cx.fail("E0209", message, "write it as a loop")
+
+
+def _frame(cx: Context, function: Function) -> Frame:
+    frame = Frame(function.name, function.file, function.node, cx.frame)
+    frame.function, frame.enclosing = function, function.scope
+    if function.file is cx.frame.file:
+        frame.position = cx.frame.position
+    return frame
+
+
+def expand(cx: Context, function: Function, arguments: dict[str, Any], root: bool = False) -> Any:
+    """Evaluate the body here, with the arguments as they are."""
+    caller, frame, body = cx.frame, _frame(cx, function), function.node.body
+    if frame.depth > limits.CALL_DEPTH:
+        message = f"calls nest deeper than the limit of {limits.CALL_DEPTH}"
+        cx.fail("E0103", message, "flatten some of the helpers, or split the expression")
+    frame.names, frame.is_root = arguments, root
+    cx.frame = frame
+    try:
+        if not isinstance(body, list):
+            cx.step()
+            return expressions.evaluate(cx, body)
+        frame.returns = Join(cx)
+        return frame.returns.run(cx, lambda: _run(cx, body), merge_names=False)
+    finally:
+        cx.frame = caller
+
+
+def _run(cx: Context, body: list[ast.stmt]) -> Any:
+    last = body[-1]
+    if not isinstance(last, ast.Return) or last.value is None:
+        return statements.execute_block(cx, body)
+    statements.execute_block(cx, body[:-1])
+    cx.step()
+    cx.frame.node = last
+    return expressions.evaluate(cx, last.value)
+
+
+def _fold(cx: Context, function: Function, arguments: dict[str, Any]) -> Any:
+    """Try to run a call on constants to its end, loops included, as CPython would."""
+    if not is_plain(tuple(arguments.values())):
+        return _NOT_FOLDED
+    key = (specialise.flatten((function, *arguments.values()), []), cx.target_key)
+    if key not in cx.shared.folded_calls:
+        steps, budget = cx.steps_left, min(cx.steps_left, limits.FOLDING_STEPS)
+        cx.folding, cx.steps_left = True, budget
+        try:
+            result = expand(cx, function, dict(arguments))
+        except (NotConstant, Error):
+            result = _NOT_FOLDED
+        finally:
+            cx.folding, cx.steps_left = False, steps - (budget - cx.steps_left)
+        # It may hand back a run-time value that it captured, which is good for this call alone.
+        run_time: list[ir.Value] = []
+        specialise.flatten(result, run_time)
+        cx.shared.folded_calls[key] = _NOT_FOLDED if run_time else result
+    return cx.shared.folded_calls[key]

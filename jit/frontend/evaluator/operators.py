@@ -1,0 +1,219 @@
+"""Operators on values of any kind: folded, emitted, or handed to a record's special methods."""
+
+import ast
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ttc.frontend import ir, limits
+from ttc.frontend.evaluator import constants, expressions, integers, joins, records, sequences
+from ttc.frontend.evaluator.context import Context
+from ttc.frontend.values import (
+    NUMBERS,
+    SCALARS,
+    SEQUENCES,
+    Class,
+    Function,
+    Pointer,
+    Range,
+    Record,
+    Text,
+    describe,
+    identity,
+    is_plain,
+)
+
+_METHODS = {
+    **{"+": "add", "-": "sub", "*": "mul", "/": "truediv", "//": "floordiv", "%": "mod"},
+    **{"**": "pow", "<<": "lshift", ">>": "rshift", "&": "and", "|": "or", "^": "xor"},
+    **{"@": "matmul", "==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"},
+}
+_MIRRORED = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+_UNARY_METHODS = {"-": "__neg__", "+": "__pos__", "~": "__invert__", "abs": "__abs__"}
+
+
+def binary(cx: Context, symbol: str, a: Any, b: Any) -> Any:
+    left, right = type(a), type(b)
+    if left in NUMBERS and right in NUMBERS:
+        return constants.fold(cx, symbol, a, b)
+    if left in SCALARS and right in SCALARS:
+        return integers.arithmetic(cx, symbol, a, b)
+    method = _METHODS[symbol]
+    result = _special(cx, (a, f"__{method}__", b), (b, f"__r{method}__", a))
+    if result is not NotImplemented:
+        return result
+    if left is Pointer and right in SCALARS and symbol in ("+", "-"):
+        offset = binary(cx, "*", integers.convert(cx, b, ir.INT), a.element.bits // 8)
+        return Pointer(a.element, binary(cx, symbol, a.address, offset))
+    if symbol == "|" and all(
+        side is None or isinstance(side, type | Class | tuple) for side in (a, b)
+    ):
+        if left not in SEQUENCES and right not in SEQUENCES:
+            return (a, b)  # a union of types, which is all that `isinstance` needs of one
+    if (joined := constants.join_or_repeat(cx, symbol, a, b)) is not None:
+        return joined
+    help = "use an f-string" if left is str and symbol == "%" else None
+    cx.fail("E0204", f"`{symbol}` is not defined for {describe(a)} and {describe(b)}", help)
+
+
+def unary(cx: Context, symbol: str, value: Any) -> Any:
+    kind = type(value)
+    if kind in (int, bool) or (kind is float and symbol != "~"):
+        return getattr(value + 0 if kind is bool else value, _UNARY_METHODS[symbol])()
+    if kind is Record and _UNARY_METHODS[symbol] in value.cls.members:
+        return records.call_method(cx, value, _UNARY_METHODS[symbol])
+    if kind not in (ir.Value, ir.Literal):
+        cx.fail("E0204", f"`{symbol}` is not defined for {describe(value)}")
+    if symbol == "~":
+        return binary(cx, "^", value, -1)
+    if symbol == "+" or (symbol == "abs" and integers.is_natural(value)):
+        return binary(cx, "+", value, 0)
+    negated = binary(cx, "-", 0, value)
+    if symbol == "-":
+        return negated
+    return integers.select(cx, integers.compare(cx, "<", value, 0), negated, value)
+
+
+def compare(cx: Context, symbol: str, a: Any, b: Any) -> Any:
+    left, right = type(a), type(b)
+    if symbol in ("is", "is not"):
+        return _same_object(cx, a, b) == (symbol == "is")
+    if symbol in ("in", "not in"):
+        found = _contains(cx, b, a)
+        return found if symbol == "in" else negate(cx, found)
+    if left in NUMBERS and right in NUMBERS:
+        return integers.COMPARISONS[symbol](a, b)
+    if left in SCALARS and right in SCALARS:
+        return integers.compare(cx, symbol, a, b)
+    mirrored = f"__{_METHODS[_MIRRORED[symbol]]}__"
+    result = _special(cx, (a, f"__{_METHODS[symbol]}__", b), (b, mirrored, a))
+    if result is not NotImplemented:
+        return result
+    if symbol == "!=":
+        return negate(cx, truth(cx, compare(cx, "==", a, b)))
+    if symbol == "==":
+        return _equal(cx, a, b)
+    if left is right and left in (str, *SEQUENCES) and is_plain(a) and is_plain(b):
+        return constants.guarded(cx, integers.COMPARISONS[symbol], a, b)
+    cx.fail("E0204", f"`{symbol}` is not defined for {describe(a)} and {describe(b)}")
+
+
+def _special(cx: Context, *attempts: tuple[Any, str, Any]) -> Any:
+    for receiver, method, other in attempts:
+        if type(receiver) is Record and method in receiver.cls.members:
+            result = records.call_method(cx, receiver, method, other)
+            if result is not NotImplemented:
+                return result
+    return NotImplemented
+
+
+def _same_object(cx: Context, a: Any, b: Any) -> bool:
+    singletons = (type(None), type, Class, Function, ir.Storage)
+    if any(type(side) in singletons or side is NotImplemented for side in (a, b)):
+        return a is b
+    if type(a) is type(b) is bool or cx.in_library or records.is_native(a) or records.is_native(b):
+        return a is b or identity(a) == identity(b)
+    cx.fail("E0203", "`is` compares only with `None` and with formats in a kernel", "use `==`")
+
+
+def _equal(cx: Context, a: Any, b: Any) -> Any:
+    left, right = type(a), type(b)
+    if {left, right} & {Text, Range, ir.Storage} and a is not None and b is not None:
+        cx.fail("E0203", f"{describe(a)} and {describe(b)} cannot be compared in a kernel")
+    if left is right is Record:
+        if a.cls is not b.cls:
+            return False
+        a, b = tuple(a.fields.values()), tuple(b.fields.values())
+    elif left is right is Pointer:
+        return compare(cx, "==", a.address, b.address)
+    elif left is not right or left not in SEQUENCES:
+        format_a, format_b = (getattr(side, "tile_format", side) for side in (a, b))
+        return bool(format_a == format_b) and type(format_a) is type(format_b)
+    if len(a) != len(b):
+        return False
+    tests = [lambda x=x, y=y: compare(cx, "==", x, y) for x, y in zip(a, b, strict=True)]
+    return first_to_be(cx, False, tests)
+
+
+def _contains(cx: Context, container: Any, member: Any) -> Any:
+    if type(container) is str and type(member) is str:
+        return member in container
+    if type(container) is Range and type(member) in SCALARS:
+        start, stop, step = container
+
+        def within(before: str, after: str) -> Any:
+            tests = (
+                lambda: compare(cx, before, start, member),
+                lambda: compare(cx, after, member, stop),
+                lambda: compare(
+                    cx, "==", binary(cx, "%", member, step), binary(cx, "%", start, step)
+                ),
+            )
+            return first_to_be(cx, False, tests)
+
+        upward = compare(cx, ">", step, 0)
+        return joins.branch(cx, upward, lambda: within("<=", "<"), lambda: within(">=", ">"))
+    if type(container) is str:
+        cx.fail("E0204", f"`in` looks for a `str` in a `str`, and this is {describe(member)}")
+    candidates = sequences.items(cx, container)
+    return first_to_be(cx, True, [lambda c=c: compare(cx, "==", member, c) for c in candidates])
+
+
+def first_to_be(cx: Context, wanted: bool, tests: Sequence[Callable[..., Any]]) -> Any:
+    """`any` (True) or `all` (False) of the tests, which are evaluated only as far as needed."""
+    decided = joins.Join(cx)
+
+    def try_each() -> Any:
+        for position, test in enumerate(tests):
+            outcome = truth(cx, test())
+            if position == len(tests) - 1 or outcome is wanted:
+                return outcome
+            stops = outcome if wanted else negate(cx, outcome)
+            joins.branch(cx, stops, lambda: decided.jump(cx, wanted), lambda: None)
+        return not wanted
+
+    return decided.run(cx, try_each)
+
+
+def extreme(cx: Context, symbol: str, values: Sequence[Any]) -> Any:
+    """`min` ("<") or `max` (">")."""
+    best = values[0]
+    for value in values[1:]:
+        kinds = {type(best), type(value)}
+        if kinds.issubset(SCALARS) and not kinds.issubset(NUMBERS):
+            best = integers.extreme(cx, symbol, best, value)
+        elif type(better := compare(cx, symbol, value, best)) is not bool:
+            help = "for blocks, use `ttc.math.minimum` or `ttc.math.maximum`"
+            cx.fail("E0204", f"{describe(best)} and {describe(value)} have no order", help)
+        elif better:
+            best = value
+    return best
+
+
+def truth(cx: Context, value: Any) -> ir.Value | bool:
+    kind = type(value)
+    if kind is bool:
+        return value  # type: ignore[no-any-return]
+    if kind is ir.Value or kind is ir.Literal:
+        result = integers.convert(cx, value, ir.BOOL)
+        return bool(result.number) if isinstance(result, ir.Literal) else result
+    if kind is Record and "__bool__" in value.cls.members:
+        return truth(cx, records.call_method(cx, value, "__bool__"))
+    if kind is Range or (kind is Record and "__len__" in value.cls.members):
+        return truth(cx, sequences.length(cx, value))
+    if kind is Pointer or kind is Text or (kind is Record and not cx.in_library):
+        cx.fail("E0204", f"{describe(value)} is neither true nor false")
+    return bool(value)
+
+
+def negate(cx: Context, value: ir.Value | bool) -> ir.Value | bool:
+    if isinstance(value, bool):
+        return not value
+    return cx.compute("xor", ir.BOOL, value, ir.Literal(ir.BOOL, 1))
+
+
+def condition(cx: Context, node: ast.expr) -> ir.Value | bool:
+    """The truth of an expression. Here the sides of `and` and `or` need no common type."""
+    if isinstance(node, ast.BoolOp) and len(node.values) <= limits.NESTING:
+        tests = [lambda side=side: condition(cx, side) for side in node.values]
+        return first_to_be(cx, isinstance(node.op, ast.Or), tests)  # type: ignore[no-any-return]
+    return truth(cx, expressions.evaluate(cx, node))

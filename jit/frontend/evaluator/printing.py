@@ -1,0 +1,93 @@
+"""`print`. The text stays on the host: a core sends only the number of the print, and its values."""
+
+from typing import Any
+
+from ttc.frontend import ir
+from ttc.frontend.evaluator import (
+    calls,
+    constants,
+    integers,
+    modules,
+    operators,
+    records,
+    sequences,
+)
+from ttc.frontend.evaluator.context import Context
+from ttc.frontend.program import Print, PrintedValue
+from ttc.frontend.values import SEQUENCES, List, Pointer, Record, Text, describe, is_plain
+from ttc.lang.intrinsics import PRINT_MODULE
+from ttc.link.unit import PRINT_FRAME
+
+_SILENT_CORES = ("trisc1", "trisc2")  # a compute thread prints once, from TRISC0
+
+
+def emit_print(cx: Context, values: tuple[Any, ...], sep: Any, end: Any) -> None:
+    cx.not_while_folding()
+    cx.only_in_thread("`print`")
+    sep, end = " " if sep is None else sep, "\n" if end is None else end
+    if type(sep) is not str or type(end) is not str:
+        cx.fail("E0207", "`sep` and `end` must be strings that are known at compile time")
+    with cx.charged_to(PRINT_FRAME):
+        pieces = [piece for value in values for piece in (sep, *_pieces(cx, value, ""))]
+        if cx.target.dprint and cx.target.core not in _SILENT_CORES:
+            _send(cx, [*pieces[1:], end])
+
+
+def _pieces(cx: Context, value: Any, spec: str, quoted: bool = False) -> list[Any]:
+    """`value` as strings and (run-time value, format spec) pairs."""
+    kind = type(value)
+    if kind is ir.Literal or is_plain(value):
+        is_quoted = quoted and kind is not ir.Literal
+        return [repr(value) if is_quoted else constants.formatted(cx, value, spec)]
+    if kind is ir.Value:
+        sample = 0.0 if value.type == ir.FLOAT else False if value.type == ir.BOOL else 0
+        constants.formatted(cx, sample, spec)
+        return [(value, spec)]
+    if kind is Pointer:
+        return _pieces(cx, integers.convert(cx, value.address, ir.U32), spec or "#x")
+    if kind is Record and "__printed__" in value.cls.members:
+        return [(value, spec)]
+    if spec:
+        cx.fail("E0204", f"the format `{spec}` does not apply to {describe(value)}")
+    if kind is Text:
+        inner = ([piece] if type(piece) is str else _pieces(cx, *piece) for piece in value.pieces)
+        return [piece for pieces in inner for piece in pieces]
+    if kind in SEQUENCES or kind is ir.Storage:
+        items = sequences.items(cx, value)
+        listed = [piece for item in items for piece in (", ", *_pieces(cx, item, "", quoted=True))]
+        if kind is List or kind is ir.Storage:
+            return ["[", *listed[1:], "]"]
+        return ["(", *listed[1:], ",)" if len(items) == 1 else ")"]
+    cx.fail("E0204", f"{describe(value)} cannot be printed", "print numbers, tuples or blocks")
+
+
+def _send(cx: Context, pieces: list[Any]) -> None:
+    def library(name: str, *arguments: Any) -> None:
+        calls.call(cx, modules.library_name(cx, PRINT_MODULE, name), list(arguments), {})
+
+    def put_values() -> None:
+        parts.clear()
+        for piece in pieces:
+            if type(piece) is str:
+                parts.append(parts.pop() + piece if parts and type(parts[-1]) is str else piece)  # type: ignore[operator]
+                continue
+            value, spec = piece
+            if type(value) is Record:
+                details = records.call_method(cx, value, "__printed__")
+                parts.append(PrintedValue(value.cls.name, spec, details))
+                continue
+            parts.append(PrintedValue(value.type.name, spec))
+            if value.type == ir.FLOAT:
+                library("put", cx.compute("bitcast", ir.INT, value))
+                continue
+            library("put", integers.convert(cx, value, ir.INT))
+            if value.type.bits == 64:
+                library("put", integers.convert(cx, operators.binary(cx, ">>", value, 32), ir.INT))
+
+    # The print's number depends on what its records say of themselves, and is sent before them.
+    parts: list[str | PrintedValue] = []
+    cx.check_only(put_values)
+    prints = cx.shared.prints
+    library("begin", prints.setdefault(Print(tuple(parts), *cx.user_line()), len(prints)))
+    put_values()
+    library("end")

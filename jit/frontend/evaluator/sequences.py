@@ -1,0 +1,197 @@
+"""Things with items: tuples, ranges and arrays, and views of them."""
+
+from typing import Any
+
+from ttc.frontend import ir, limits
+from ttc.frontend.evaluator import checks, integers, joins, operators, records
+from ttc.frontend.evaluator.context import Context
+from ttc.frontend.values import (
+    SCALARS,
+    SEQUENCES,
+    Range,
+    Record,
+    Unrolled,
+    View,
+    describe,
+    is_constant,
+)
+
+
+def iterable(cx: Context, value: Any) -> Any:
+    """`value` as something that `walk` takes: a tuple, `Range`, array, `View` or `Unrolled`."""
+    kind = type(value)
+    if kind in SEQUENCES or kind in (Range, View, Unrolled, ir.Storage):
+        return value
+    if kind is Record:
+        if "__iter__" in value.cls.members:
+            return iterable(cx, records.call_method(cx, value, "__iter__"))
+        if value.cls.is_tuple:
+            return tuple(value.fields.values())
+    elif kind in (str, dict) or (isinstance(value, tuple) and records.is_native(value)):
+        return tuple(value)
+    cx.fail("E0204", f"{describe(value)} has no items to go through")
+
+
+def items(cx: Context, value: Any, limit: int | None = None) -> tuple[Any, ...]:
+    """All the items, whose number must be known at compile time."""
+    value = iterable(cx, value)
+    if type(value) is Unrolled:
+        return items(cx, value.items, limit)
+    count = length(cx, value)
+    if type(count) is ir.Value:
+        help = "use a plain `for` over `range`, or make the bound a `Const`"
+        cx.fail("E0207", "the number of items here must be known at compile time", help)
+    count, limit = integers.number(count), limit or limits.SEQUENCE_LENGTH
+    if count > limit:
+        what = "unroll" if limit == limits.UNROLL else "list"
+        message = f"this would {what} {count:,} items, and the limit is {limit:,}"
+        cx.fail("E0103", message, "use a plain `for` over `range`, which stays a loop")
+    cx.step(count // 8)
+    if type(value) in SEQUENCES:
+        return tuple(value)
+    return tuple(item(cx, value, position) for position in range(count))
+
+
+def known_range(bounds: Range) -> range | None:
+    return range(*map(integers.number, bounds)) if is_constant(bounds) else None
+
+
+def make_range(cx: Context, *arguments: Any) -> Range:
+    if not 1 <= len(arguments) <= 3:
+        cx.fail("E0208", f"`range` takes 1 to 3 arguments, and got {len(arguments)}")
+    for argument in arguments:
+        if type(argument) not in SCALARS or integers.type_of(argument) == ir.FLOAT:
+            help = "divide with `//`, which gives an integer" if type(argument) is float else None
+            cx.fail("E0204", f"`range` takes integers, and got {describe(argument)}", help)
+    bounds = Range(0, arguments[0], 1) if len(arguments) == 1 else Range(*(*arguments, 1)[:3])
+    is_zero = operators.compare(cx, "==", bounds.step, 0)
+    checks.refuse_or_fault(cx, is_zero, "ValueError: the step of a range must not be zero")
+    return bounds
+
+
+def typed_bounds(cx: Context, bounds: Range) -> tuple[ir.Operand, ir.Operand, Any]:
+    """Start and stop in the counter's type. A constant step stays plain: it may be negative."""
+    counter = None
+    for bound in bounds:
+        if own := integers.type_of(bound):
+            own = ir.INT if own.bits < 32 else own
+            counter = integers.common_type(cx, ir.Value(counter or own), ir.Value(own))
+    if counter is None:
+        counter = integers.smallest_type(*bounds[:2]) or ir.INT
+    start, stop = (integers.exactly(cx, bound, counter) for bound in bounds[:2])
+    if type(bounds.step) is not int:
+        return start, stop, integers.convert(cx, bounds.step, counter)
+    integers.exactly(cx, abs(bounds.step), counter)
+    return start, stop, bounds.step
+
+
+def length(cx: Context, value: Any) -> Any:
+    kind = type(value)
+    if kind is ir.Storage:
+        return value.length
+    if kind is Range:
+        return _range_length(cx, value)
+    if kind is View:
+        sources = value.sources[:1] if value.kind == "enumerate" else value.sources
+        return operators.extreme(cx, "<", [length(cx, source) for source in sources])
+    if kind is Record and "__len__" in value.cls.members:
+        return records.call_method(cx, value, "__len__")
+    value = iterable(cx, value)
+    if type(value) in SEQUENCES:
+        return len(value)
+    return length(cx, value.items if type(value) is Unrolled else value)
+
+
+def _range_length(cx: Context, bounds: Range) -> Any:
+    start, stop, step = (integers.number(bound) for bound in bounds)
+
+    def steps(low: Any, high: Any, stride: Any) -> Any:
+        def count() -> Any:
+            span = operators.binary(cx, "-", operators.binary(cx, "-", high, low), 1)
+            return operators.binary(cx, "+", operators.binary(cx, "//", span, stride), 1)
+
+        return joins.branch(cx, operators.compare(cx, "<", low, high), count, lambda: 0)
+
+    return joins.branch(
+        cx,
+        operators.compare(cx, ">", step, 0),
+        lambda: steps(start, stop, step),
+        lambda: steps(stop, start, operators.binary(cx, "-", 0, step)),
+    )
+
+
+def item(cx: Context, value: Any, position: Any) -> Any:
+    """The item at a position that is known to be in range, and not negative."""
+    kind = type(value)
+    if kind is Range:
+        return operators.binary(
+            cx, "+", value.start, operators.binary(cx, "*", position, value.step)
+        )
+    if kind is ir.Storage:
+        return load_element(cx, ir.Element(value, integers.convert(cx, position, ir.INT)))
+    if kind is not View:
+        return _pick(cx, value, position) if type(position) is ir.Value else value[position]
+    if value.kind == "zip":
+        return tuple(item(cx, source, position) for source in value.sources)
+    source = value.sources[0]
+    if value.kind == "enumerate":
+        return (operators.binary(cx, "+", value.sources[1], position), item(cx, source, position))
+    last = operators.binary(cx, "-", length(cx, source), 1)
+    return item(cx, source, operators.binary(cx, "-", last, position))
+
+
+def load_element(cx: Context, element: ir.Element) -> ir.Value:
+    storage = element.storage
+    natural = storage.kind == "table" and min(storage.initial) >= 0
+    result = ir.Value(storage.element, natural)
+    cx.emit(ir.Load(cx.site, result, element))
+    return result
+
+
+def checked_position(cx: Context, index: Any, count: Any) -> Any:
+    """Python's index, which may count from the end, as a position."""
+    if type(index) not in SCALARS or integers.type_of(index) == ir.FLOAT:
+        cx.fail("E0204", f"an index must be an integer, and this is {describe(index)}")
+    index = integers.number(index)
+    if type(index) is ir.Value and index.type.bits < 32:
+        index = integers.convert(cx, index, ir.INT)
+    if type(index) is ir.Value and cx.in_library:
+        return index
+    if not integers.is_natural(index):
+        from_end = operators.binary(cx, "+", index, count)
+        negative = operators.compare(cx, "<", index, 0)
+        index = joins.branch(cx, negative, lambda: from_end, lambda: index)
+    if type(index) is not ir.Value or cx.target.watcher:
+        below, above = (
+            operators.compare(cx, *test) for test in (("<", index, 0), (">=", index, count))
+        )
+        outside = operators.binary(cx, "|", below, above)
+        checks.refuse_or_fault(cx, outside, "IndexError: index out of range")
+    return index
+
+
+def _pick(cx: Context, choices: tuple[Any, ...], position: ir.Value) -> Any:
+    """A tuple's item at a run-time position: from a table if they are constants."""
+    if not choices:
+        cx.fail("E0210", "this always raises IndexError: the tuple is empty")
+    try:
+        pattern = joins.generalise(choices)
+    except joins.Mismatch:
+        help = "only numbers of one type can be chosen at run time: use `if`, or `ttc.unroll`"
+        cx.fail("E0207", "the index of this tuple must be known at compile time", help)
+    if type(pattern) is not ir.Variable:
+        if type(pattern) in SEQUENCES:
+            columns = zip(*choices, strict=True)
+            return type(pattern)(_pick(cx, column, position) for column in columns)
+        if all(choice == pattern for choice in choices):
+            return pattern
+        cx.fail("E0207", "the index of this tuple must be known at compile time")
+    operands = [integers.convert(cx, choice, pattern.type) for choice in choices]
+    if len(choices) > 2 and is_constant(choices) and pattern.type != ir.BOOL:
+        numbers = tuple(map(integers.number, operands))
+        table = ir.Storage(cx.variable_name("table"), "table", pattern.type, len(numbers), numbers)
+        return item(cx, cx.storage.setdefault((pattern.type, numbers), table), position)
+    result = operands[-1]
+    for at, operand in enumerate(operands[:-1]):
+        result = integers.select(cx, integers.compare(cx, "==", position, at), operand, result)
+    return result

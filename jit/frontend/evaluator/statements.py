@@ -1,0 +1,203 @@
+"""Statements: one function for each kind of node."""
+
+import ast
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
+
+from ttc.frontend import ir
+from ttc.frontend.evaluator import (
+    access,
+    calls,
+    checks,
+    expressions,
+    functions,
+    integers,
+    joins,
+    loops,
+    operators,
+    records,
+    with_blocks,
+)
+from ttc.frontend.evaluator.context import Context
+from ttc.frontend.values import SCALAR_TYPES, SCALARS, List, Record, View, describe
+
+_HOST_ONLY = "it is fine in host code that no kernel reaches"
+_IMPORT = ("`import` in a function", "import at the top of the file")
+_CONSTRUCTS = {
+    "AsyncFor": ("`async for`", "the threads run side by side already"),
+    "AsyncFunctionDef": ("`async def`", "the threads run side by side already"),
+    "AsyncWith": ("`async with`", "the threads run side by side already"),
+    "Await": ("`await`", "the threads run side by side already"),
+    "ClassDef": ("`class`", "group values in a tuple"),
+    "Delete": ("`del`", "remove it: a name costs nothing"),
+    "Global": ("`global`", "return the new value, or keep it in a `ttc.array`"),
+    "Import": _IMPORT,
+    "ImportFrom": _IMPORT,
+    "Match": ("`match`", "use `if` and `elif`"),
+    "Nonlocal": ("`nonlocal`", "return the new value, or keep it in a `ttc.array`"),
+    "Raise": ("`raise`", "use `assert`, which the watcher checks"),
+    "Set": ("a set", "use a tuple"),
+    "SetComp": ("a set", "use a tuple"),
+    "Starred": ("`*` here", "put it in a tuple or a call"),
+    "Try": ("`try`", "there are no exceptions on a core: test with `if`"),
+    "TryStar": ("`try`", "there are no exceptions on a core: test with `if`"),
+    "Yield": ("`yield`", "return a tuple, or pass the loop's body in as a function"),
+    "YieldFrom": ("`yield from`", "return a tuple, or pass the loop's body in as a function"),
+}
+
+
+def execute_block(cx: Context, body: Sequence[ast.stmt]) -> None:
+    frame = cx.frame
+    outer = frame.node
+    for statement in body:
+        frame.node = statement
+        cx.step()
+        _EXECUTORS.get(type(statement), refuse_construct)(cx, statement)
+    frame.node = outer
+
+
+def refuse_construct(cx: Context, node: ast.AST) -> NoReturn:
+    what, help = _CONSTRUCTS.get(type(node).__name__, ("this construct", _HOST_ONLY))
+    cx.fail("E0203", f"a kernel cannot use {what}", help, node=node)
+
+
+def assign(cx: Context, target: ast.expr, value: Any) -> None:
+    if isinstance(target, ast.Name):
+        cx.frame.names[target.id] = value
+    elif isinstance(target, ast.Tuple | ast.List):
+        _unpack(cx, target.elts, value)
+    elif isinstance(target, ast.Subscript):
+        owner = expressions.evaluate(cx, target.value)
+        access.store_item(cx, owner, expressions.evaluate(cx, target.slice), value)
+    elif isinstance(target, ast.Attribute):
+        records.set_field(cx, expressions.evaluate(cx, target.value), target.attr, value)
+    else:
+        refuse_construct(cx, target)
+
+
+def _unpack(cx: Context, targets: list[ast.expr], value: Any) -> None:
+    star = next((at for at, part in enumerate(targets) if isinstance(part, ast.Starred)), None)
+    items = list(records.unpack(cx, value, len(targets) if star is None else None))
+    if len(items) != len(targets) if star is None else len(items) < len(targets) - 1:
+        cx.fail("E0210", f"this unpacks {len(items)} values into {len(targets)} names")
+    if star is not None:
+        rest = slice(star, star + len(items) - len(targets) + 1)
+        items[rest] = [List(items[rest])]
+    for target, item in zip(targets, items, strict=True):
+        assign(cx, target.value if isinstance(target, ast.Starred) else target, item)
+
+
+def assigned_value(cx: Context, node: ast.Assign | ast.AnnAssign) -> Any:
+    """The right side of an assignment, typed as its annotation says."""
+    assert node.value is not None
+    frame = cx.frame
+    frame.assigning = target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+    value = expressions.evaluate(cx, node.value)
+    frame.assigning = None
+    is_iterator = isinstance(node.value, ast.GeneratorExp) or (
+        isinstance(node.value, ast.Call)
+        and getattr(node.value.func, "id", None) in ("enumerate", "reversed", "zip")
+    )
+    if isinstance(target, ast.Name) and (is_iterator or type(value) is View) and not cx.in_library:
+        help = "write it where it is used, or wrap it in `tuple(...)`"
+        cx.fail("E0203", "an iterator cannot be kept, since Python would use it up", help)
+    if isinstance(node, ast.AnnAssign) and type(value) in SCALARS:
+        return as_annotated(cx, value, functions.annotation(cx, node.annotation))
+    return value
+
+
+def as_annotated(cx: Context, scalar: Any, annotation: Any) -> Any:
+    """An annotation gives a constant its type, and must not contradict a value's own."""
+    wanted = SCALAR_TYPES.get(annotation) if isinstance(annotation, type) else None
+    own = integers.type_of(scalar)
+    if wanted is None or annotation in (int, bool, float) or own == ir.FLOAT:
+        return scalar
+    if own and integers.wider(own, wanted) != wanted:
+        message = f"this is annotated `{wanted.name}`, and gets {describe(scalar)}"
+        cx.fail("E0205", message, f"cast it with `{wanted.name}(...)`")
+    return integers.exactly(cx, scalar, wanted)
+
+
+def _assign(cx: Context, node: ast.Assign) -> None:
+    value = assigned_value(cx, node)
+    for target in node.targets:
+        assign(cx, target, value)
+
+
+def _annotated_assign(cx: Context, node: ast.AnnAssign) -> None:
+    if node.value is not None:
+        assign(cx, node.target, assigned_value(cx, node))
+
+
+def _augmented_assign(cx: Context, node: ast.AugAssign) -> None:
+    target = node.target
+    if isinstance(target, ast.Subscript):
+        owner, index = expressions.evaluate_all(cx, (target.value, target.slice))
+        access.store_item(cx, owner, index, updated(cx, access.subscript(cx, owner, index), node))
+    else:
+        assign(cx, target, updated(cx, expressions.evaluate(cx, target), node))
+
+
+def updated(cx: Context, old: Any, node: ast.AugAssign) -> Any:
+    symbol = expressions.SYMBOLS[type(node.op)]
+    if not cx.in_library and type(old) is List:
+        cx.fail("E0203", "a list cannot change in a kernel", f"write `a = a {symbol} b`")
+    if not cx.in_library and type(old) is Record and "store" in old.cls.members:
+        name = ast.unparse(node.target)
+        help = f"write `{name}.store({name} {symbol} ...)`"
+        cx.fail("E0203", f"`{symbol}=` would rebind the name, and leave the block as it is", help)
+    return operators.binary(cx, symbol, old, expressions.evaluate(cx, node.value))
+
+
+def _expression(cx: Context, node: ast.Expr) -> None:
+    if isinstance(node.value, ast.Call):
+        cx.frame.node = node.value
+        calls.evaluate_call(cx, node.value)  # nobody reads the result, so paths may disagree on it
+    elif not isinstance(node.value, ast.Constant):
+        expressions.evaluate(cx, node.value)
+
+
+def _if(cx: Context, node: ast.If) -> None:
+    test = operators.condition(cx, node.test)
+    if isinstance(test, bool):
+        execute_block(cx, node.body if test else node.orelse)
+    else:
+        joins.branch(
+            cx, test, lambda: execute_block(cx, node.body), lambda: execute_block(cx, node.orelse)
+        )
+
+
+def _return(cx: Context, node: ast.Return) -> None:
+    value = expressions.evaluate(cx, node.value) if node.value else None
+    assert cx.frame.returns is not None
+    cx.frame.returns.jump(cx, value)
+
+
+def _break_or_continue(cx: Context, node: ast.Break | ast.Continue) -> None:
+    is_continue = isinstance(node, ast.Continue)
+    if not cx.frame.loops:
+        word = "continue" if is_continue else "break"
+        cx.fail("E0102", f"`{word}` is outside any loop", "use `return` to leave a function")
+    cx.frame.loops[-1][is_continue].jump(cx)
+
+
+def _define(cx: Context, node: ast.FunctionDef) -> None:
+    cx.frame.names[node.name] = functions.define(cx, node)
+
+
+_EXECUTORS: dict[type[ast.AST], Callable[[Context, Any], object]] = {
+    ast.AnnAssign: _annotated_assign,
+    ast.Assert: lambda cx, node: checks.execute_assert(cx, node),
+    ast.Assign: _assign,
+    ast.AugAssign: _augmented_assign,
+    ast.Break: _break_or_continue,
+    ast.Continue: _break_or_continue,
+    ast.Expr: _expression,
+    ast.For: lambda cx, node: loops.execute_for(cx, node),
+    ast.FunctionDef: _define,
+    ast.If: _if,
+    ast.Pass: lambda cx, node: None,
+    ast.Return: _return,
+    ast.While: lambda cx, node: loops.execute_while(cx, node),
+    ast.With: lambda cx, node: with_blocks.execute_with(cx, node),
+}

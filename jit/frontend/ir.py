@@ -1,0 +1,287 @@
+"""The structured IR: what is left of a kernel once everything constant has been evaluated.
+
+Control flow is `If`, `Loop`, and `Leave`, which jumps to the end of an enclosing `Scope`. A `Value`
+is assigned once; what differs between paths goes through a `Variable`.
+"""
+
+from collections.abc import Iterator
+from typing import Literal as OneOf
+from typing import NamedTuple, TypeAlias
+
+from ttc.link.unit import Placeholder
+
+
+class Type(NamedTuple):
+    name: str
+    bits: int
+    signed: bool
+
+    @property
+    def lowest(self) -> int:
+        return -(1 << self.bits - 1) if self.signed else 0
+
+    @property
+    def highest(self) -> int:
+        return (1 << self.bits - self.signed) - 1
+
+    def holds(self, number: int) -> bool:
+        return self.lowest <= number <= self.highest
+
+    def wrap(self, number: int) -> int:
+        return (number - self.lowest) % (1 << self.bits) + self.lowest
+
+
+BOOL = Type("bool", 1, False)
+U8 = Type("u8", 8, False)
+U16 = Type("u16", 16, False)
+INT = Type("int", 32, True)
+U32 = Type("u32", 32, False)
+I64 = Type("i64", 64, True)
+U64 = Type("u64", 64, False)
+FLOAT = Type("float", 32, False)  # only ever moved about, as its bits
+
+
+class Value:
+    """A scalar that is known only at run time."""
+
+    __slots__ = ("natural", "type")
+
+    def __init__(self, type: Type, natural: bool = False) -> None:
+        self.type = type
+        self.natural = natural or not type.signed  # never negative, so `//` and `%` are cheap
+
+
+class Literal(NamedTuple):
+    """A constant that has a fixed-width type, such as `u32(1)`."""
+
+    type: Type
+    number: int
+
+
+Operand: TypeAlias = Value | Literal
+
+
+class Variable:
+    """A slot of one function, which LLVM turns into a register."""
+
+    __slots__ = ("natural", "type")
+
+    def __init__(self, type: Type, natural: bool = False) -> None:
+        self.type = type
+        self.natural = natural
+
+
+class Storage:
+    """An array in the core's private RAM. Its kind is one of:
+
+    "array", which starts zeroed; "table", which is constant; and "state", one element that is
+    `initial` at the start and needs no RAM if a single function uses it.
+    """
+
+    __slots__ = ("element", "initial", "kind", "length", "name")
+
+    def __init__(
+        self,
+        name: str,
+        kind: OneOf["array", "table", "state"],
+        element: Type,
+        length: int,
+        initial: tuple[int, ...] = (),
+    ) -> None:
+        self.name = name
+        self.kind = kind
+        self.element = element
+        self.length = length
+        self.initial = initial
+
+
+class Element(NamedTuple):
+    storage: Storage
+    position: Operand
+
+
+class Site(NamedTuple):
+    """A line of a function, and the call that was expanded to get there."""
+
+    function: str
+    file: str
+    line: int
+    copy: int  # tells the rounds of an unrolled loop apart; 0 outside one
+    caller: "Site | None"
+
+
+class Compute(NamedTuple):
+    """An operation without effects, named as LLVM names it: "add", "icmp slt", "zext", "select"."""
+
+    site: Site
+    result: Value
+    operation: str
+    operands: tuple[Operand, ...]
+
+
+class Load(NamedTuple):
+    """A load from an address is volatile unless it is `fixed`; one from an element never is."""
+
+    site: Site
+    result: Value
+    source: Operand | Element | Variable
+    fixed: bool = False
+
+
+class Store(NamedTuple):
+    site: Site
+    target: Operand | Element | Variable
+    value: Operand
+
+
+class AddressOf(NamedTuple):
+    site: Site
+    result: Value
+    symbol: str
+
+
+class Call(NamedTuple):
+    site: Site
+    results: tuple[Value, ...]
+    callee: "Function | Operand"
+    arguments: tuple[Operand, ...]
+
+
+class Insert(NamedTuple):
+    """An instruction that LLVM cannot write, and that the linker puts in."""
+
+    site: Site
+    placeholder: Placeholder
+    operand: Operand | None = None
+
+
+class Barrier(NamedTuple):
+    site: Site
+
+
+class Zone:
+    """One `with ttc.zone(...)`. Whether a TRISC has work in it is known only at its end."""
+
+    __slots__ = ("has_work",)
+
+    def __init__(self) -> None:
+        self.has_work = True
+
+
+class ZoneMark(NamedTuple):
+    site: Site
+    placeholder: Placeholder
+    zone: Zone
+
+
+class Require(NamedTuple):
+    """The engine state `key` must be as `set_up` leaves it. `set_up.place_set_up` removes these."""
+
+    site: Site
+    key: str
+    set_up: "Function"
+
+
+class Assume(NamedTuple):
+    """The engine state `key` is now as `set_up` leaves it, or (None) unknown."""
+
+    site: Site
+    key: str
+    set_up: "Function | None"
+
+
+class If(NamedTuple):
+    site: Site
+    condition: Operand
+    then: "Block"
+    otherwise: "Block"
+
+
+class Loop(NamedTuple):
+    """Repeats its body until something leaves."""
+
+    site: Site
+    body: "Block"
+    finite: bool
+
+
+class Scope(NamedTuple):
+    label: int
+    body: "Block"
+
+
+class Leave(NamedTuple):
+    site: Site
+    label: int
+    moves: "Block"  # stores to the variables that are read after the scope
+
+
+class Halt(NamedTuple):
+    """Control never gets here."""
+
+    site: Site
+
+
+class Return(NamedTuple):
+    site: Site
+    results: tuple[Operand, ...]
+
+
+Statement: TypeAlias = (
+    Compute
+    | Load
+    | Store
+    | AddressOf
+    | Call
+    | Insert
+    | Barrier
+    | ZoneMark
+    | Require
+    | Assume
+    | If
+    | Loop
+    | Scope
+    | Leave
+    | Halt
+    | Return
+)
+Block: TypeAlias = list[Statement]
+
+
+class Function:
+    __slots__ = ("body", "has_effects", "linkage", "name", "parameters", "results", "site")
+
+    def __init__(
+        self, name: str, site: Site, linkage: OneOf["exported", "shared", "inlinable"]
+    ) -> None:
+        self.name = name
+        self.site = site
+        self.linkage = linkage  # a "shared" function is never copied into its callers
+        self.parameters: tuple[Value, ...] = ()
+        self.results: tuple[Type, ...] = ()
+        self.body: Block = []
+        self.has_effects = False
+
+
+class Module(NamedTuple):
+    """One core's code: callees before their callers, and the entry last."""
+
+    functions: tuple[Function, ...]
+
+
+def blocks_of(statement: Statement) -> tuple[Block, ...]:
+    """The blocks that stand directly in a statement."""
+    if isinstance(statement, If):
+        return (statement.then, statement.otherwise)
+    if isinstance(statement, Loop | Scope):
+        return (statement.body,)
+    return (statement.moves,) if isinstance(statement, Leave) else ()
+
+
+def statements_in(block: Block) -> Iterator[Statement]:
+    """Every statement of a block, however deep."""
+    pending = [block]
+    while pending:
+        for statement in pending.pop():
+            yield statement
+            pending += blocks_of(statement)

@@ -1,0 +1,180 @@
+"""A kernel and its constants -> the IR of each of five cores."""
+
+import ast
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ttc.chips.chip import CHIPS, TENSIX_CORES, THREAD_OF_CORE
+from ttc.frontend import ir, kernels
+from ttc.frontend.evaluator import calls, functions, integers, modules, operators, records
+from ttc.frontend.evaluator.context import Context, Frame, Jumped, Shared
+from ttc.frontend.evaluator.vocabulary import KernelDefinition, as_data
+from ttc.frontend.program import Constant, Interface, Options, Parameter, Program, Shrinkable
+from ttc.frontend.set_up import place_set_up
+from ttc.frontend.sources import Sources, own_module
+from ttc.frontend.values import SCALAR_TYPES, Class, Function, Subscripted
+from ttc.lang import scalars
+from ttc.lang.intrinsics import ARGUMENT_HOOK, Target
+from ttc.link.unit import FIRMWARE_ENTRY, KERNEL_ENTRY
+
+
+def lower_kernel(
+    sources: Sources, name: str, consts: Mapping[str, Constant], options: Options
+) -> Program:
+    chip, shared = CHIPS[options.arch], Shared(sources, options)
+    code: dict[str, ir.Module] = {}
+    shrinkable: list[Shrinkable] = []
+    interface = None
+    # In the order of the data, so that the first error is the first that a reader would meet.
+    for core in (*TENSIX_CORES[1:], TENSIX_CORES[0]):
+        target = Target(chip, core, options.watcher, options.dprint)
+        with kernels.evaluating(shared, target, sources.main) as cx:
+            definition = kernels.find_definition(cx, name)
+            if interface and THREAD_OF_CORE[core] not in interface.threads:
+                code[core] = _module(cx, definition.function, KERNEL_ENTRY, lambda: None)
+                continue
+            code[core], interface = _lower_core(cx, definition, consts)
+            shrinkable += [
+                Shrinkable(*key, core, copies)  # type: ignore[arg-type]
+                for key, copies in cx.copies.items()
+                if key not in cx.unsafe_to_shrink
+            ]
+    assert interface is not None
+    parameters = tuple(
+        parameter._replace(written=chip.config.start + parameter.offset in shared.written_arguments)
+        for parameter in interface.parameters
+    )
+    interface = interface._replace(
+        parameters=parameters, buffers=tuple(shared.buffers), prints=tuple(shared.prints)
+    )
+    return Program(
+        interface, {core: code[core] for core in TENSIX_CORES}, tuple(shrinkable), shared.reached
+    )
+
+
+def lower_firmware(arch: str, core: str) -> ir.Module:
+    file = own_module(f"ttc.firmware.{core}")
+    assert file is not None
+    with kernels.evaluating(Shared(None, Options(arch)), Target(CHIPS[arch], core), file) as cx:
+        main = modules.member(cx, file, FIRMWARE_ENTRY)
+        return _module(cx, main, FIRMWARE_ENTRY, lambda: functions.expand(cx, main, {}, root=True))
+
+
+def _lower_core(
+    cx: Context, definition: KernelDefinition, consts: Mapping[str, Constant]
+) -> tuple[ir.Module, Interface]:
+    """Evaluate the kernel's body, which declares buffers and threads; then this core's thread."""
+    function, role = definition.function, THREAD_OF_CORE[cx.target.core]
+    info = kernels.describe_kernel(cx, definition._replace(sweeps=()))
+    parameters: list[Parameter] = []
+
+    def body() -> None:
+        values = {
+            name: kernels.const_value(consts[name], kind) for name, kind in info.const_types.items()
+        }
+        cx.in_kernel_body = True
+        arguments = _arguments(cx, function, values, parameters)
+        start = len(cx.block)
+        if functions.expand(cx, function, arguments | values, root=True) is not None:
+            cx.fail("E0111", "a kernel returns nothing", "write its results to a tensor")
+        cx.in_kernel_body = False
+        if role in cx.threads:
+            _run_thread(cx, role)
+        else:
+            del cx.block[start:]
+
+    module = _module(cx, function, KERNEL_ENTRY, body)
+    options = {
+        name: as_data(value) for _, given in cx.threads.values() for name, value in given.items()
+    }
+    return module, Interface(
+        name=function.name,
+        file=function.file.name,
+        line=function.node.lineno,
+        consts=dict(consts),
+        grid=definition.grid,
+        parameters=tuple(parameters),
+        argument_bytes=sum(parameter.size for parameter in parameters),
+        buffers=(),
+        threads={role: thread.name for role, (thread, _) in cx.threads.items()},
+        thread_options=options,
+        prints=(),
+    )
+
+
+def _run_thread(cx: Context, role: str) -> None:
+    thread = cx.threads[role][0]
+    cx.thread = role
+    cx.frame = frame = Frame(thread.name, thread.file, thread.node, None)
+    signature = thread.node.args
+    if signature.args or signature.posonlyargs or signature.kwonlyargs:
+        cx.fail("E0114", "a thread has no parameters", "it sees the kernel's own: remove these")
+    if functions.expand(cx, thread, calls.bind(cx, thread, [], {}), root=True) is not None:
+        cx.fail("E0114", "a thread returns nothing", "write its results to a buffer or a tensor")
+    frame.node = ast.Pass(lineno=thread.node.end_lineno or 0, col_offset=0)
+    while cx.exit_calls:
+        function, constants = cx.exit_calls.pop(next(iter(cx.exit_calls)))
+        calls.call(cx, function, list(constants), {})
+
+
+def _module(cx: Context, function: Function, symbol: str, body: Callable[[], object]) -> ir.Module:
+    site = ir.Site(function.name, function.file.name, function.node.lineno, 0, None)
+    entry = ir.Function(symbol, site, "exported")
+    cx.block = entry.body
+    try:
+        body()
+        returns = True
+    except Jumped:
+        returns = False
+    if cx.thread:
+        thread = cx.threads[cx.thread][0]
+        entry.site = ir.Site(thread.name, thread.file.name, thread.node.lineno, 0, None)
+    if returns:
+        entry.body.append(ir.Return(entry.site, ()))
+    return place_set_up(ir.Module((*cx.functions, entry)), cx.initial_state)
+
+
+def _arguments(
+    cx: Context, function: Function, consts: dict[str, Any], parameters: list[Parameter]
+) -> dict[str, Any]:
+    """The values of the run-time parameters, which are words in L1. Lists them in `parameters`."""
+    signature = function.node.args
+    frame = Frame(function.name, function.file, function.node, None)
+    frame.names = dict(consts)
+    arguments = {}
+    with cx.entering(frame):
+        for node in (*signature.posonlyargs, *signature.args):
+            frame.node = node
+            offset = sum(parameter.size for parameter in parameters)
+            value, kind, size, *tensor = _argument(cx, node, cx.target.chip.config.start + offset)
+            arguments[node.arg] = value
+            parameters.append(
+                Parameter(node.arg, kind, offset, size, node.lineno, *map(as_data, tensor))
+            )  # type: ignore[arg-type]
+    return arguments
+
+
+def _argument(cx: Context, node: ast.arg, address: int) -> tuple[Any, ...]:
+    stated = kernels.read_annotation(cx, node)
+    origin, subscripts = stated if type(stated) is Subscripted else (stated, ())
+    if type(origin) is Class and ARGUMENT_HOOK in origin.members:
+        hook = records.attribute(cx, origin, ARGUMENT_HOOK)
+        value, *facts = calls.call(cx, hook, [address, *subscripts], {})
+        return value, origin.name, *facts
+    scalar = SCALAR_TYPES.get(stated) if isinstance(stated, type) else None
+    if scalar is None:
+        help = f"annotate it, as in `{node.arg}: Tensor`; or `int`, `u32` or `float`"
+        if origin is scalars.Const:
+            help = f"a `Const` is keyword-only: write `*, {node.arg}: Const[...]`"
+        cx.fail("E0111", f"`{node.arg}` is not of a type that a launch can pass", help)
+
+    def word(at: int, kind: ir.Type) -> ir.Value:
+        result = ir.Value(kind)
+        cx.emit(ir.Load(cx.site, result, ir.Literal(ir.INT, at), fixed=True))
+        return result
+
+    if scalar.bits < 64:
+        value = word(address, ir.FLOAT if scalar == ir.FLOAT else ir.INT)
+        return integers.convert(cx, value, scalar), scalar.name, 4
+    low, high = (integers.convert(cx, word(address + at, ir.U32), scalar) for at in (0, 4))
+    return operators.binary(cx, "|", operators.binary(cx, "<<", high, 32), low), scalar.name, 8

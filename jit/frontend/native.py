@@ -1,0 +1,68 @@
+"""How a planner written in ordinary Python, such as the one for blocks, writes device code."""
+
+import ast
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from ttc.frontend.evaluator import (
+    access,
+    calls,
+    integers,
+    joins,
+    loops,
+    modules,
+    operators,
+    vocabulary,
+)
+from ttc.frontend.evaluator.context import Context
+from ttc.frontend.values import Callback, Range
+
+
+class Emitter:
+    """The evaluator, at the place where the library called `native`."""
+
+    def __init__(self, cx: Context) -> None:
+        self._cx = cx
+        self.target = cx.target
+
+    def lookup(self, module: str, name: str) -> Any:
+        return modules.library_name(self._cx, module, name)
+
+    def call(self, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        return calls.call(self._cx, function, list(arguments), keywords)
+
+    def attribute(self, value: Any, name: str) -> Any:
+        return access.attribute(self._cx, value, name)
+
+    def method(self, value: Any, name: str, /, *arguments: Any, **keywords: Any) -> Any:
+        return self.call(self.attribute(value, name), *arguments, **keywords)
+
+    def binary(self, symbol: str, a: Any, b: Any) -> Any:
+        operate = operators.binary if symbol in integers.ARITHMETIC else operators.compare
+        return operate(self._cx, symbol, a, b)
+
+    def loop(self, bounds: Any, body: Callable[[Any], object], unroll: bool = False) -> None:
+        """Run `body` for each index of a `range`, or below a count. One round is no loop."""
+        if not isinstance(bounds, range):
+            loops.walk(self._cx, Range(0, bounds, 1), body, {})
+        elif unroll:
+            loops.walk(self._cx, tuple(bounds), body, {})
+        else:
+            loops.walk(self._cx, Range(bounds.start, bounds.stop, bounds.step), body, {})
+
+    def when(self, condition: Any, then: Callable[[], object]) -> None:
+        joins.branch(self._cx, operators.truth(self._cx, condition), then, lambda: None)
+
+    def callback(self, function: Callable[..., Any]) -> Callback:
+        """`function` as a value that library code can call."""
+        return Callback(function)
+
+    def thread_option(self, name: str, default: Any) -> Any:
+        return vocabulary.thread_option(self._cx, name, default)
+
+    def refuse(self, code: str, message: str, help: str | None = None) -> NoReturn:
+        self._cx.fail(code, message, help, deliberate=True)
+
+    def source_text(self) -> str:
+        """What the user wrote at the place being evaluated."""
+        return ast.unparse(self._cx.user_frame().node)

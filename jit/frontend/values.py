@@ -1,0 +1,274 @@
+"""What an expression can evaluate to.
+
+A constant is the Python object itself, and a run-time scalar is an `ir.Value`. The classes here
+are the rest. Any of them may hold run-time scalars, which `parts` and `rebuild` reach.
+"""
+
+import ast
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ttc.frontend import ir
+from ttc.lang import scalars
+
+if TYPE_CHECKING:
+    from ttc.frontend.evaluator.context import Frame
+    from ttc.frontend.sources import SourceFile
+
+SCALAR_TYPES: dict[object, ir.Type] = {
+    bool: ir.BOOL,
+    int: ir.INT,
+    float: ir.FLOAT,
+    scalars.i32: ir.INT,
+    scalars.i64: ir.I64,
+    scalars.u8: ir.U8,
+    scalars.u16: ir.U16,
+    scalars.u32: ir.U32,
+    scalars.u64: ir.U64,
+}
+
+
+class List(tuple[Any, ...]):
+    """A list. Nothing may change one, so it is a tuple that remembers its spelling."""
+
+    def __repr__(self) -> str:
+        return repr(list(self))
+
+
+class Function:
+    """A `def` or a `lambda`, with the frame that it closes over."""
+
+    __slots__ = ("defaults", "file", "inline", "name", "node", "owner", "position", "scope")
+
+    def __init__(
+        self, node: ast.FunctionDef | ast.Lambda, file: "SourceFile", scope: "Frame | None"
+    ) -> None:
+        self.node = node
+        self.name = node.name if isinstance(node, ast.FunctionDef) else "<lambda>"
+        self.file = file
+        self.scope = scope
+        self.inline: bool | None = None
+        self.owner: Class | None = None
+        self.defaults: dict[str, Any] | None = None  # at top level they are evaluated on demand,
+        self.position = 0  # as of this position in the module
+
+
+class Class:
+    """A class of the device library, whose instances are records."""
+
+    def __init__(self, node: ast.ClassDef, file: "SourceFile", base: "Class | None") -> None:
+        self.name = node.name
+        self.file = file
+        self.base = base
+        self.is_tuple: bool = base.is_tuple if base else False  # it derives from NamedTuple
+        self.fields: list[str] = list(base.fields) if base else []
+        self.members: dict[str, Any] = dict(base.members) if base else {}
+
+    def derives_from(self, other: object) -> bool:
+        return self is other or (self.base is not None and self.base.derives_from(other))
+
+
+class Record:
+    __slots__ = ("cls", "fields", "under_construction")
+
+    def __init__(self, cls: Class, fields: dict[str, Any]) -> None:
+        self.cls = cls
+        self.fields = fields
+        self.under_construction = 0  # while `__init__` runs: one more than the run-time depth
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Record) and self.cls is other.cls and self.fields == other.fields
+
+    def __hash__(self) -> int:
+        return hash((self.cls, *self.fields))
+
+    def __repr__(self) -> str:
+        return f"{self.cls.name}({', '.join(f'{k}={v!r}' for k, v in self.fields.items())})"
+
+
+class Method(NamedTuple):
+    function: Any
+    receiver: Any
+
+
+class Pointer(NamedTuple):
+    element: ir.Type
+    address: Any
+
+
+class Range(NamedTuple):
+    start: Any
+    stop: Any
+    step: Any
+
+
+class View(NamedTuple):
+    """`enumerate`, `zip` or `reversed` of something that a run-time loop can walk."""
+
+    kind: str
+    sources: tuple[Any, ...]
+
+
+class Unrolled(NamedTuple):
+    items: Any
+
+
+class Text(NamedTuple):
+    """An f-string with run-time values in it: strings, and (value, format spec) pairs."""
+
+    pieces: tuple[Any, ...]
+
+
+class Subscripted(NamedTuple):
+    """A type with something in brackets: `Ptr[u32]`, `Const[int]`, `Tensor[bf16]`."""
+
+    origin: Any
+    arguments: tuple[Any, ...]
+
+
+class Decorator(NamedTuple):
+    """One of `ttc.lang.kernel`'s decorators, with the options that it was called with."""
+
+    function: Any
+    options: dict[str, Any]
+
+
+class ZoneName(NamedTuple):
+    name: str
+
+
+class Charge(NamedTuple):
+    frame: str
+
+
+class Callback(NamedTuple):
+    """A function of the compiler that library code can call."""
+
+    function: Callable[..., Any]
+
+
+class Foreign(NamedTuple):
+    """Something of a module that only the host can run, such as `os.getenv`."""
+
+    name: str
+    folder: Any = None  # of a relative import
+
+
+class Unusable(NamedTuple):
+    """What a name holds when paths disagree about it. Only reading it is an error."""
+
+    code: str
+    reason: str  # completes "`x` ..."
+    help: str
+
+
+SEQUENCES = (tuple, List)
+NUMBERS = (int, bool, float)
+SCALARS = (*NUMBERS, ir.Value, ir.Literal)
+_COMPOUNDS = frozenset((*SEQUENCES, Method, Pointer, Range, View, Unrolled, Text))
+
+
+def parts(value: Any) -> Sequence[Any] | None:
+    """What `value` is made of, or None if it is a leaf."""
+    kind = type(value)
+    if kind in _COMPOUNDS:
+        return value  # type: ignore[no-any-return]
+    if kind is Record:
+        return tuple(value.fields.values())
+    if kind is slice:
+        return (value.start, value.stop, value.step)
+    return None
+
+
+def rebuild(like: Any, new_parts: Sequence[Any]) -> Any:
+    """A value of the same form as `like`, made of other parts."""
+    kind = type(like)
+    if kind is Record:
+        return Record(like.cls, dict(zip(like.fields, new_parts, strict=True)))
+    return kind(new_parts) if kind in SEQUENCES else kind(*new_parts)
+
+
+def form(value: Any) -> object:
+    """Equal for two compound values that differ only in their parts."""
+    return (value.cls, *value.fields) if type(value) is Record else type(value)
+
+
+def identity(leaf: Any) -> object:
+    """Equal for two leaves that mean the same: unlike `==`, it tells 1 from 1.0 and from True."""
+    kind = type(leaf)
+    if kind is float:
+        return (kind, repr(leaf))
+    try:
+        hash(leaf)
+    except TypeError:
+        return _ByIdentity(leaf)
+    return (kind, leaf)
+
+
+class _ByIdentity:
+    def __init__(self, held: object) -> None:
+        self.held = held
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _ByIdentity) and self.held is other.held
+
+    def __hash__(self) -> int:
+        return id(self.held)
+
+
+def is_constant(value: Any) -> bool:
+    if type(value) is ir.Value:
+        return False
+    inner = parts(value)
+    return inner is None or all(map(is_constant, inner))
+
+
+def is_plain(value: Any) -> bool:
+    """Whether `value` is constant data that means under CPython what it means in a kernel."""
+    kind = type(value)
+    if kind in SEQUENCES:
+        return all(map(is_plain, value))
+    if kind is dict:
+        return all(map(is_plain, value.values()))
+    return value is None or kind in (*NUMBERS, str) or kind.__module__.startswith("ttc.chips")
+
+
+def describe(value: Any) -> str:
+    """The kind of a value, for an error message: "a run-time `u32`", "a `Tensor`"."""
+    match value:
+        case ir.Value():
+            return f"a run-time `{value.type.name}`"
+        case ir.Literal():
+            name = value.type.name
+        case None:
+            return "`None`"
+        case Record():
+            name = value.cls.name
+        case Class():
+            return f"the class `{value.name}`"
+        case type():
+            return f"the type `{value.__name__}`"
+        case Function():
+            return f"the function `{value.name}`"
+        case Foreign():
+            return f"the host's `{value.name}`"
+        case Pointer():
+            name = f"Ptr[{value.element.name}]"
+        case _:
+            name = _KIND_NAMES.get(type(value).__name__, type(value).__name__)
+    return f"{'an' if name[0] in 'aeioAEIO' else 'a'} `{name}`"
+
+
+_KIND_NAMES = {
+    "Storage": "array",
+    "List": "list",
+    "Range": "range",
+    "Text": "str",
+    "View": "iterator",
+    "Unrolled": "ttc.unroll",
+    "ZoneName": "ttc.zone",
+    "Method": "method",
+    "SourceFile": "module",
+    "Subscripted": "type",
+    "builtin_function_or_method": "function",
+}
