@@ -1,5 +1,6 @@
 """Functions of blocks: elementwise mathematics, reductions and broadcasts."""
 
+from ttc.firmware.lib.compute.expression import Expression as Expression
 from ttc.firmware.lib.compute.expression import bcast_cols as bcast_cols
 from ttc.firmware.lib.compute.expression import bcast_rows as bcast_rows
 from ttc.firmware.lib.compute.expression import bcast_scalar as bcast_scalar

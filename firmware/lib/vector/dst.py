@@ -1,12 +1,12 @@
 """Where lanes come from and go to: the tiles of Dst, counted from the one that is selected.
 
-The vector unit works on 32 numbers at once: the even or the odd columns of four rows of a face.
-A tile takes 32 such rounds.
+Only TRISC1 may call these. The vector unit works on 32 numbers at once: the even or the odd
+columns of four rows of a face. A tile takes 32 such rounds.
 """
 
 from ttc.chips import isa
 from ttc.chips.walks import TILE_ROWS
-from ttc.firmware.lib.compute.engine import COMPUTING, IDLE, dst_is_fp32, stall
+from ttc.firmware.lib.compute.engine import IDLE, dst_is_fp32, stall
 from ttc.firmware.lib.vector.lanes import Bits, Lanes, Number, Term, as_lanes
 from ttc.lang.intrinsics import is_constant, native
 
@@ -28,16 +28,10 @@ def write_lanes(value: Number, dst: int, tiles: int = 1, origin: tuple[int, int]
         store = Term("store_fp32", as_lanes(value), details=_address(dst))
     else:  # the store alone would truncate
         store = Term("store_bf16", rounded_to_bf16(as_lanes(value)), details=_address(dst))
-    _run(store, tiles, origin)
-
-
-def read_bits(dst: int) -> Bits:
-    """A tile of integers. Dst must be 32 bits wide."""
-    return Bits("load_bits", details=_address(dst))
-
-
-def write_bits(value: Bits, dst: int) -> None:
-    _run(Term("store_bits", value, details=_address(dst)), 1, (0, 0))
+    stall(isa.BLOCK_VECTOR, IDLE.matrix)
+    native("lanes.loop:run", store, tiles * ROUNDS, lambda axis: _index(axis, tiles, origin))
+    stall(isa.BLOCK_MATRIX | isa.BLOCK_CONFIG, IDLE.vector)
+    isa.SETRWC(counters=isa.DST_COUNTER)
 
 
 def rounded_to_bf16(value: Lanes) -> Lanes:
@@ -51,14 +45,6 @@ def lane_index(axis: int) -> Lanes:
 
 def _address(dst: int) -> tuple[int]:
     return (dst * TILE_ROWS & DST_ROWS - 1,)
-
-
-def _run(store: Term, tiles: int, origin: tuple[int, int]) -> None:
-    if COMPUTING:
-        stall(isa.BLOCK_VECTOR, IDLE.matrix)
-        native("lanes.loop:run", store, tiles * ROUNDS, lambda axis: _index(axis, tiles, origin))
-        stall(isa.BLOCK_MATRIX | isa.BLOCK_CONFIG, IDLE.vector)
-        isa.SETRWC(counters=isa.DST_COUNTER)
 
 
 def _index(axis: int, tiles: int, origin: tuple[int, int]) -> Lanes:

@@ -12,12 +12,12 @@ from ttc.firmware.lib.vector.lanes import (
     Bits,
     Lanes,
     Number,
-    as_bits,
     as_lanes,
     maximum,
     minimum,
     polynomial,
     positive_recip,
+    recip,
     where,
 )
 from ttc.lang.intrinsics import is_constant
@@ -142,7 +142,7 @@ def power(base: Number, y: Number) -> Lanes:
     x = as_lanes(base)
     known = isinstance(y, (int, float)) and is_constant(y)
     if isinstance(y, (int, float)) and known and abs(y) <= 64 and y == int(y):
-        return x ** int(y)
+        return _whole_power(x, int(y))
     # The logarithm's error is multiplied by y, so it is always the long one.
     magnitude = abs(x)
     logarithm = where(magnitude == math.inf, math.inf, _finite_log(magnitude, LOG_PRECISE))
@@ -156,22 +156,17 @@ def power(base: Number, y: Number) -> Lanes:
     return where((x < 0) & (whole.to_float() != minimum(abs(y), 2**24)), math.nan, result)
 
 
+def _whole_power(x: Lanes, n: int) -> Lanes:
+    if n < 0:
+        return _whole_power(recip(x), -n)
+    if n < 2:
+        return x if n else as_lanes(1)
+    squares = _whole_power(x * x, n // 2)
+    return squares * x if n % 2 else squares
+
+
 def _truncate(magnitude: Lanes) -> Bits:
     """The whole part of a number from 0 up to 2 ** 32."""
     digits = magnitude.with_exponent(1).bits
     shifted = Bits("shift", digits, magnitude.exponent - (127 + 23))
     return where(magnitude < 1, 0, shifted.as_float()).bits
-
-
-def to_integer(x: Lanes) -> Bits:
-    """Two's complement, rounded towards zero; the nearest such integer if out of range."""
-    whole = _truncate(minimum(abs(x), 2**31))
-    largest = as_bits(2**31 - 1).as_float()
-    signed = where(x < 0, (0 - whole).as_float(), whole.as_float())
-    return where(x >= 2**31, largest, signed).bits
-
-
-def from_integer(bits: Bits) -> Lanes:
-    """The number nearest to a two's complement integer."""
-    negative = -(0 - bits).to_float()
-    return where(bits == 2**31, -(2**31), where(bits >> 31 == 0, bits.to_float(), negative))

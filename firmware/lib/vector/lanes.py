@@ -69,15 +69,13 @@ class Lanes(Term):
     def __rtruediv__(self, other: Number) -> Lanes:
         return recip(self) * other
 
-    def __pow__(self, power: int) -> Lanes:
-        if not is_constant(power) or not isinstance(power, int):
-            refuse("E0383", "`**` on lanes takes a constant `int`", help="use `power(x, y)`")
-        if power < 0:
-            return recip(self**-power)
-        if power < 2:
-            return self if power else as_lanes(1)
-        squares = (self * self) ** (power // 2)
-        return squares * self if power % 2 else squares
+    def __pow__(self, other: Number) -> Lanes:
+        from ttc.firmware.lib.vector.functions import power  # which is written in lanes
+
+        return power(self, other)
+
+    def __rpow__(self, other: Number) -> Lanes:
+        return as_lanes(other) ** self
 
     def __neg__(self) -> Lanes:
         return Lanes("negate", self)
@@ -106,6 +104,19 @@ class Lanes(Term):
 
     def __ne__(self, other: Number) -> Mask:  # type: ignore[override]
         return ~(self == other)
+
+    def __invert__(self) -> Mask:
+        mask = as_mask(self)
+        if len(mask.tests) == 1:
+            return Mask((_OPPOSITE[mask.tests[0]],), mask.tested)
+        return Mask(mask.tests, mask.tested, not mask.inverted)
+
+    def __and__(self, other: Number) -> Mask:
+        left, right = _all_of(as_mask(self)), _all_of(as_mask(other))
+        return Mask(left.tests + right.tests, left.tested + right.tested)
+
+    def __or__(self, other: Number) -> Mask:
+        return ~(~self & ~as_mask(other))
 
     @property
     def bits(self) -> Bits:
@@ -205,18 +216,6 @@ class Mask(Lanes):
         self.op = "select"
         self.operands = (as_lanes(int(not inverted)), as_lanes(int(inverted)), *tested)
         self.details = tests
-
-    def __invert__(self) -> Mask:
-        if len(self.tests) == 1:
-            return Mask((_OPPOSITE[self.tests[0]],), self.tested)
-        return Mask(self.tests, self.tested, not self.inverted)
-
-    def __and__(self, other: Number) -> Mask:
-        left, right = _all_of(self), _all_of(as_mask(other))
-        return Mask(left.tests + right.tests, left.tested + right.tested)
-
-    def __or__(self, other: Number) -> Mask:
-        return ~(~self & ~as_mask(other))
 
 
 Number: TypeAlias = Lanes | float

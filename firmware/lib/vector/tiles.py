@@ -5,15 +5,13 @@ A scalar operand is a number, where tt-metal takes its bits.
 
 from collections.abc import Callable
 
-from ttc.chips.formats import bf16, bfp8, int32
+from ttc.chips.formats import fp32, int32
 from ttc.firmware.lib.compute.dst import first_row, select_tile
 from ttc.firmware.lib.compute.engine import COMPUTING, dst_is_fp32, in_compute_thread
 from ttc.firmware.lib.vector import functions, lanes
 from ttc.firmware.lib.vector.dst import (
-    read_bits,
     read_lanes,
     rounded_to_bf16,
-    write_bits,
     write_lanes,
 )
 from ttc.firmware.lib.vector.lanes import Lanes
@@ -23,7 +21,11 @@ from ttc.lang.kernel import unroll
 
 def apply_tile(function: Callable[..., Lanes | float], dst: int, *others: int) -> None:
     """Replace tile `dst` by `function` of its lanes, and of the lanes of the tiles `others`."""
-    if _select(dst, *others):
+    in_compute_thread("a vector operation")
+    if COMPUTING:
+        for other in unroll(others):
+            first_row(other)  # which checks that there is such a tile
+        select_tile(dst)
         write_lanes(function(read_lanes(0), *[read_lanes(other - dst) for other in others]), 0)
 
 
@@ -32,16 +34,6 @@ def _binary(function: Callable[[Lanes, Lanes], Lanes], a: int, b: int, out: int 
         apply_tile(function, a, b)
     else:
         apply_tile(lambda _, x, y: function(x, y), out, a, b)
-
-
-def _select(dst: int, *others: int) -> bool:
-    """Count Dst's tiles from `dst`, and say whether this core is the one with work to do."""
-    in_compute_thread("a vector operation")
-    if COMPUTING:
-        for other in unroll(others):
-            first_row(other)  # which checks that there is such a tile
-        select_tile(dst)
-    return COMPUTING
 
 
 def exp_tile(dst: int) -> None:
@@ -215,20 +207,11 @@ def where_tile(condition: int, chosen: int, other: int, out: int) -> None:
 
 
 def typecast_tile(dst: int, source: object, target: object) -> None:
-    """Convert between formats. An `i32` is rounded towards zero, and stops at its limits."""
-    old, new = tile_format(source), tile_format(target)
-    if int32 in (old, new) and not dst_is_fp32():
-        refuse(
-            "E0384",
-            "an `i32` tile does not fit a 16-bit Dst",
-            help="use `@ttc.compute(fp32_accumulate=True)`",
-        )
-    if _select(dst) and old != new and dst_is_fp32():
-        value = functions.from_integer(read_bits(0)) if old == int32 else read_lanes(0)
-        if new == int32:
-            write_bits(functions.to_integer(value), 0)
-        else:
-            write_lanes(rounded_to_bf16(value) if new in (bf16, bfp8) else value, 0)
+    """Round to the precision of `target`. The unpacker and the packer do the rest."""
+    if int32 in (tile_format(source), tile_format(target)):
+        refuse("E0384", "a compute thread cannot convert to or from `i32`", "use `.item(i)`")
+    if dst_is_fp32() and tile_format(target) != fp32:
+        apply_tile(rounded_to_bf16, dst)
 
 
 def _no_init(*ignored: object) -> None:

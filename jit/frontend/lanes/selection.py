@@ -34,7 +34,6 @@ class Form(NamedTuple):
 FORMS = {
     "load_bf16": Form(isa.SFPLOAD, {"mode": 2}, details=("address",)),
     "load_fp32": Form(isa.SFPLOAD, {"mode": 3}, details=("address",)),
-    "load_bits": Form(isa.SFPLOAD, {"mode": 4}, details=("address",)),
     "multiply_add": Form(isa.SFPMAD, {}, ("va", "vb", "vc")),
     "negate": Form(isa.SFPMOV, {"mode": 1}, ("vc",)),
     "absolute": Form(isa.SFPSETSGN, {"mode": 1}, ("vc",)),
@@ -56,7 +55,7 @@ FORMS = {
     "xor": Form(isa.SFPXOR, {}, ("vc", "vd"), commutes=True),
     "invert": Form(isa.SFPNOT, {}, ("vc",)),
 }
-STORE_MODES = {"store_bf16": 2, "store_fp32": 3, "store_bits": 4}
+STORE_MODES = {"store_bf16": 2, "store_fp32": 3}
 TEST_MODES = {"negative": 0, "not zero": 2, "not negative": 4, "zero": 6}
 _OPPOSITE_TEST = 4  # the bit in which a test's mode differs from its opposite's
 

@@ -1,0 +1,86 @@
+"""Layer normalisation over the last axis, of any length.
+
+A band of 32 rows streams through three times: for the means, for the variances about them, and
+for the result. Taking the variance from the mean of squares would save a pass, and would cancel
+badly for rows that lie far from zero.
+"""
+
+import ttc
+from ttc import CB, Const, Local, Tensor, bf16, fp32
+from ttc.kernels.edges import inside, read_clipped, write_clipped
+from ttc.math import bcast_cols, bcast_rows, row_sum, rsqrt, square, where
+
+
+@ttc.sweep(BLOCK=[1, 4, 8])
+@ttc.kernel
+def layernorm(
+    x: Tensor,
+    gamma: Tensor,
+    beta: Tensor,
+    out: Tensor,
+    *,
+    EPSILON: Const[float] = 1e-5,
+    BLOCK: Const[int] = 4,
+) -> None:
+    """`gamma` and `beta` are one row as long as those of `x`. BLOCK tiles are taken at a time."""
+    cb_x = CB(bf16, shape=(1, BLOCK))
+    cb_weights = CB(bf16, shape=(2, BLOCK))
+    cb_out = CB(bf16, shape=(1, BLOCK))
+    squares = Local(fp32, (1, BLOCK))
+    mean = Local(fp32, (1, 1))
+    spread = Local(fp32, (1, 1))
+
+    width = x.shape[-1]
+    down, across = x.tile_shape[-2], x.tile_shape[-1]
+    bands = ttc.my_share(x.tiles // across)
+    columns = range(0, across, BLOCK)
+
+    @ttc.reader
+    def load() -> None:
+        for band in bands:
+            plane, row = divmod(band, down)
+            for passes_left in range(2, -1, -1):
+                for column in columns:
+                    with cb_x.reserve() as block, ttc.zone("read"):
+                        read_clipped(x, (plane, row, column), block)
+                    if passes_left == 0:
+                        with cb_weights.reserve() as weights:
+                            read_clipped(gamma, (0, 0, column), weights[0])
+                            read_clipped(beta, (0, 0, column), weights[1])
+
+    @ttc.compute(fp32_accumulate=True)
+    def normalise() -> None:
+        for band in bands:
+            row = band % down
+            mean.store(0.0)
+            for _ in columns:
+                with cb_x.wait() as block, ttc.zone("mean"):
+                    mean.store(mean + row_sum(block))
+            mean.store(mean / width)
+
+            spread.store(0.0)
+            for column in columns:
+                with cb_x.wait() as block, ttc.zone("variance"):
+                    centred = block - bcast_cols(mean)
+                    squares.store(where(inside(x, row, column), square(centred), 0.0))
+                    spread.store(spread + row_sum(squares))
+            spread.store(rsqrt(spread / width + EPSILON))
+
+            for column in columns:
+                with (
+                    cb_x.wait() as block,
+                    cb_weights.wait() as weights,
+                    cb_out.reserve() as result,
+                    ttc.zone("scale"),
+                ):
+                    normal = (block - bcast_cols(mean)) * bcast_cols(spread)
+                    scaled = normal * bcast_rows(weights[0]) + bcast_rows(weights[1])
+                    result.store(where(inside(x, row, column), scaled, 0.0))
+
+    @ttc.writer
+    def save() -> None:
+        for band in bands:
+            plane, row = divmod(band, down)
+            for column in columns:
+                with cb_out.wait() as result, ttc.zone("write"):
+                    write_clipped(result, out, (plane, row, column))

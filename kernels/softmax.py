@@ -1,0 +1,67 @@
+"""Softmax over the last axis, of any length.
+
+A band of 32 rows streams through twice. The first pass keeps each row's maximum so far, and the
+sum of its exponentials, which shrinks whenever the maximum grows. The second pass divides.
+"""
+
+import math
+
+import ttc
+from ttc import CB, Const, Local, Tensor, bf16, fp32
+from ttc.kernels.edges import inside, read_clipped, write_clipped
+from ttc.math import bcast_cols, exp, maximum, recip, row_max, row_sum, where
+
+LOWEST = -1e38  # not -inf, from which a masked score could not be subtracted
+
+
+@ttc.sweep(BLOCK=[1, 4, 8])
+@ttc.kernel
+def softmax(x: Tensor, out: Tensor, *, BLOCK: Const[int] = 4) -> None:
+    """`x` and `out` have the same shape. BLOCK is how many tiles of a band are taken at a time."""
+    cb_x = CB(bf16, shape=(1, BLOCK))
+    cb_out = CB(bf16, shape=(1, BLOCK))
+    scores = Local(fp32, (1, BLOCK))
+    top = Local(bf16, (1, 1))
+    new_top = Local(bf16, (1, 1))
+    total = Local(fp32, (1, 1))
+
+    down, across = x.tile_shape[-2], x.tile_shape[-1]
+    bands = ttc.my_share(x.tiles // across)
+    columns = range(0, across, BLOCK)
+
+    @ttc.reader
+    def load() -> None:
+        for band in bands:
+            plane, row = divmod(band, down)
+            for _ in range(2):
+                for column in columns:
+                    with cb_x.reserve() as block, ttc.zone("read"):
+                        read_clipped(x, (plane, row, column), block)
+
+    @ttc.compute(fp32_accumulate=True)
+    def normalise() -> None:
+        for band in bands:
+            row = band % down
+            top.store(LOWEST)
+            total.store(0.0)
+            for column in columns:
+                with cb_x.wait() as block, ttc.zone("max"):
+                    scores.store(where(inside(x, row, column), block, -math.inf))
+                    new_top.store(maximum(top, row_max(scores)))
+                with ttc.zone("sum"):
+                    scores.store(exp(scores - bcast_cols(new_top)))
+                    total.store(total * exp(top - new_top) + row_sum(scores))
+                    top.store(new_top)
+            total.store(recip(total))
+            for column in columns:
+                with cb_x.wait() as block, cb_out.reserve() as result, ttc.zone("divide"):
+                    shares = exp(block - bcast_cols(top)) * bcast_cols(total)
+                    result.store(where(inside(x, row, column), shares, 0.0))
+
+    @ttc.writer
+    def save() -> None:
+        for band in bands:
+            plane, row = divmod(band, down)
+            for column in columns:
+                with cb_out.wait() as result, ttc.zone("write"):
+                    write_clipped(result, out, (plane, row, column))
