@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from ttc.diagnostics import Error as Error
     from ttc.names import *  # noqa: F403
     from ttc.pipeline.build import build as build
+    from ttc.observe.session import profile as profile
+    from ttc.observe.session import signpost as signpost
     from ttc.runtime.device import open_device as open_device
 else:
     # The host's names, and their modules. The names that a kernel uses are in ttc.names.
@@ -19,6 +21,8 @@ else:
         "Error": "ttc.diagnostics",
         "build": "ttc.pipeline.build",
         "open_device": "ttc.runtime.device",
+        "profile": "ttc.observe.session",
+        "signpost": "ttc.observe.session",
     }
 
     def __getattr__(name):

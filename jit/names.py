@@ -3,6 +3,7 @@
 from ttc.chips.formats import ROW_MAJOR as ROW_MAJOR
 from ttc.chips.formats import TILED as TILED
 from ttc.chips.formats import Format as Format
+from ttc.chips.formats import Layout as Layout
 from ttc.chips.formats import bf16 as bf16
 from ttc.chips.formats import bfp8 as bfp8
 from ttc.chips.formats import fp32 as fp32

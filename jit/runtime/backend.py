@@ -1,6 +1,8 @@
 """The one interface that every way of reaching a chip has."""
 
-from typing import Protocol
+from typing import Protocol, runtime_checkable
+
+from ttc.sim.places import Wait
 
 Coordinate = tuple[int, int]
 """A tile's place on NoC 0, as a kernel would address it."""
@@ -23,3 +25,11 @@ class Backend(Protocol):
         """Let about this many cycles pass, or fewer if every core is waiting for the host."""
 
     def close(self) -> None: ...
+
+
+@runtime_checkable
+class Introspective(Protocol):
+    """A back end that sees inside its cores. Holding them in reset clears what a fault left."""
+
+    def waits(self) -> tuple[Wait, ...] | None:
+        """What each core that is in a kernel waits for; None while anything can still move."""

@@ -29,6 +29,10 @@ _HELP = (
 _MOST_UNSENT_BYTES = 8 << 20
 
 
+class SimulatorExit(Error):
+    """ttsim ended its process, or had to be ended."""
+
+
 def find_library(chip: Chip) -> Path:
     """The library that TT_METAL_SIMULATOR names, or this chip's beside the other chip's."""
     given = os.environ.get("TT_METAL_SIMULATOR")
@@ -94,7 +98,7 @@ class Ttsim:
         try:
             reply = child.ask(request)
             if reply is None:
-                raise Error(self._diagnose(child.last_words()), ExitStatus.FAULT)
+                raise SimulatorExit(self._diagnose(child.last_words()), ExitStatus.FAULT)
         except BaseException:  # Ctrl-C too: how much of the request was done is unknown
             child.close()
             raise

@@ -1,0 +1,225 @@
+"""`ttc run`: build a kernel, launch it once, and say what it did."""
+
+import argparse
+import io
+import re
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import nullcontext, redirect_stdout
+from pathlib import Path
+from typing import NamedTuple, NoReturn
+
+import numpy as np
+
+from ttc.cli.options import add_build_options, build_from, builder_from, options_from, pairs
+from ttc.cli.terminal import Terminal, counted, plain, print_json
+from ttc.diagnostics import Diagnostic, Error
+from ttc.observe import session
+from ttc.observe.records import OpRecord
+from ttc.pipeline.result import Result, Variant
+from ttc.pipeline.selector import Selector
+from ttc.runtime.device import Device, fit_for_launch
+from ttc.runtime.inputs import DEFAULT_SHAPE, find_parameter, make_arguments
+from ttc.runtime.settings import BACKENDS, Settings
+from ttc.runtime.storage import shape_text
+from ttc.runtime.tensor import DeviceTensor
+from ttc.runtime.tiles import Array
+
+
+class Outcome(NamedTuple):
+    variant: Variant
+    record: OpRecord
+    tensors: dict[str, Array]
+    changed: set[str]
+    watcher_log: Path | None
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", metavar="FILE[::KERNEL]", help="a kernel file, or a module")
+    values = f"a number; for a tensor, a .npy file or a shape of random data ({DEFAULT_SHAPE})"
+    add("--arg", metavar="NAME=VALUE", action="append", help=values)
+    add("--save", metavar="NAME=F.npy", action="append", help="write a tensor to a file afterwards")
+    add("--grid", metavar="XxY", type=_grid, help="the cores to run on (default: the kernel's)")
+    backends = f"{', '.join(BACKENDS)} (default: sim; ttsim if TT_METAL_SIMULATOR is set)"
+    add("--backend", metavar="B", help=backends)
+    add("--schedules", metavar="N", type=int, default=1, help="compare N interleavings on sim")
+    add("--seed", metavar="N", type=int, default=0, help="of the random data and the schedule")
+    add("--timeout", metavar="SECONDS", type=float, help="stop a kernel that takes longer")
+    add("--json", action="store_true", help="print one JSON object")
+    add_build_options(parser)
+    parser.set_defaults(watcher=True, dprint=True)
+
+
+def run(args: argparse.Namespace) -> int:
+    settings = Settings(args.backend, args.seed, args.timeout, args.schedules).checked()
+    result = build_from(args, [args.file])
+    _check_request(args, result)
+    builder = builder_from(args)
+    result = result._replace(variants=tuple(fit_for_launch(builder, v) for v in result.variants))
+    outcomes, status, printed = [], result.status, io.StringIO()
+    try:
+        with redirect_stdout(printed) if args.json else nullcontext():
+            for variant in result.variants if result.ok else ():
+                with Device(variant.options, settings, builder) as device:
+                    outcomes.append(_launch(device, variant, args))
+                if not args.json:
+                    _show(Terminal(), outcomes[-1], settings)
+    except Error as error:
+        result, status = (
+            result._replace(problems=(*result.problems, error.diagnostic)),
+            error.status,
+        )
+
+    if args.json:
+        runs = [_as_json(outcome) for outcome in outcomes]
+        print_json(result.to_json() | {"runs": runs, "prints": printed.getvalue().splitlines()})
+    else:
+        _show_problems(Terminal(sys.stderr), result)
+    return status
+
+
+def _check_request(args: argparse.Namespace, result: Result) -> None:
+    """Refuse now what would otherwise be found only after a long run."""
+    kernels = list(dict.fromkeys(variant.kernel for variant in result.variants))
+    if len(kernels) > 1:
+        names = ", ".join(f"{args.file}::{kernel}" for kernel in kernels)
+        _refuse(f"{args.file} holds {len(kernels)} kernels", f"name one: {names}")
+    for name, file in pairs(args.save, "--save", "out=out.npy").items():
+        if len(result.variants) > 1:
+            _refuse("--save cannot keep the results of a whole sweep", "pick a variant with -D")
+        if any(find_parameter(v, name, "--save").type != "Tensor" for v in result.variants):
+            _refuse(f"--save: `{name}` is not a tensor")
+        if Path(file).is_dir() or not Path(file).parent.is_dir():
+            _refuse(f"--save: `{file}` cannot be a file", "give a name in a folder that exists")
+
+
+def _launch(device: Device, variant: Variant, args: argparse.Namespace) -> Outcome:
+    arguments = make_arguments(device, variant, pairs(args.arg, "--arg", "a=64x128"))
+    named = zip(variant.interface.parameters, arguments, strict=True)
+    tensors = {p.name: value for p, value in named if isinstance(value, DeviceTensor)}
+    before = {name: tensor.numpy().tobytes() for name, tensor in tensors.items()}
+    selector = options_from(args).profile
+    selector = selector if Selector.parse(selector).timed else "kernel"
+    with session.profile("kernel") as records:
+        device.submit(device.bind(variant, args.grid, arguments, selector, time.perf_counter_ns()))
+    after = {name: tensor.numpy() for name, tensor in tensors.items()}
+    for name, file in pairs(args.save, "--save", "out=out.npy").items():
+        with open(file, "wb") as stream:
+            np.save(stream, after[name])
+    changed = {name for name in after if after[name].tobytes() != before[name]}
+    watcher = device.machine.watcher
+    return Outcome(variant, records[0], after, changed, watcher.log.path if watcher else None)
+
+
+def _show(terminal: Terminal, outcome: Outcome, settings: Settings) -> None:
+    variant, record = outcome.variant, outcome.record
+    where = f"{shape_text(record.call.grid)} cores of {variant.arch} ({settings.backend_name})"
+    terminal.print(f"{terminal.paint(variant.label, 'bold')} ran on {where}: {_time(outcome)}")
+    if settings.schedules > 1:
+        terminal.print(f"{settings.schedules:,} schedules gave the same bytes")
+    rows = [
+        (
+            tensor.name,
+            f"{shape_text(tensor.shape)} {tensor.format}",
+            "changed" if tensor.name in outcome.changed else "",
+            *(f"{figure:.5g}" for figure in _statistics(outcome.tensors[tensor.name])),
+        )
+        for tensor in record.call.tensors
+    ]
+    if rows:
+        terminal.table(("tensor", "", "", "min", "mean", "max"), rows, (3, 4, 5), indent="  ")
+    _show_zones(terminal, record)
+    for note in variant.notes:
+        terminal.print(plain(note))
+    if outcome.watcher_log:
+        stacks = ", ".join(f"{core} {used}" for core, used in _stack_use(record).items())
+        terminal.print(terminal.paint(f"stack used, in bytes: {stacks or 'none'}", "dim"))
+        terminal.print(terminal.paint(f"watcher log: {outcome.watcher_log}", "dim"))
+
+
+def _time(outcome: Outcome) -> str:
+    device, options, cycles = outcome.record.device, outcome.variant.options, outcome.record.cycles
+    if device.estimated and device.backend != "sim":
+        return f"{cycles:,} ticks of ttsim's clock, which measures no time"
+    remarks = ["an estimate"] * device.estimated + ["with the watcher on"] * options.watcher
+    return ", ".join([f"{cycles:,} cycles", *remarks])
+
+
+def _show_zones(terminal: Terminal, record: OpRecord) -> None:
+    rows = [
+        (zone, core, len(times), sum(times) // len(times), max(times))
+        for (zone, core), times in _zone_times(record).items()
+    ]
+    if rows:
+        terminal.table(("zone", "core", "count", "mean", "max"), rows, indent="  ")
+    if any(core.startswith("trisc") for _, core, *_ in rows) and not record.call.profile_sync:
+        terminal.print("on a TRISC, a zone times the issue of work; --profile-sync waits for it")
+    if lost := sum(run.zones_lost for tile in record.tiles for run in tile.cores):
+        terminal.print(f"{counted(lost, 'zone')} found the buffer full, and went unrecorded")
+    if dropped := [f"{zone.name}@{zone.core}" for zone in record.call.zones if zone.dropped]:
+        terminal.print(plain(f"left out so that the kernel fits: {', '.join(dropped)}"))
+
+
+def _show_problems(terminal: Terminal, result: Result) -> None:
+    for problem in result.problems:
+        terminal.diagnostic(problem)
+    if overflowing := [variant for variant in result.variants if not variant.ok]:
+        from ttc.cli.overflow import report
+
+        report(terminal, result.variants)
+        if overflowing[0].options.watcher or overflowing[0].options.dprint:
+            terminal.print("checks and prints take room too: try --no-watcher and --no-dprint")
+
+
+def _as_json(outcome: Outcome) -> dict[str, object]:
+    record = outcome.record
+    return {
+        "key": record.call.key,
+        "backend": record.device.backend,
+        "grid": record.call.grid,
+        "cycles": record.cycles,
+        "estimated": record.device.estimated,
+        "stack_used": _stack_use(record) if outcome.watcher_log else None,
+        "changed": sorted(outcome.changed),
+        "zones": [
+            {"name": zone, "core": core, "cycles": times}
+            for (zone, core), times in _zone_times(record).items()
+        ],
+    }
+
+
+def _statistics(array: Array) -> Sequence[float]:
+    with np.errstate(all="ignore"):
+        return array.min(), array.mean(dtype=np.float64), array.max()
+
+
+def _stack_use(record: OpRecord) -> dict[str, int]:
+    deepest: dict[str, int] = defaultdict(int)
+    for run in (run for tile in record.tiles for run in tile.cores):
+        deepest[run.core] = max(deepest[run.core], run.stack_used)
+    return deepest
+
+
+def _zone_times(record: OpRecord) -> dict[tuple[str, str], list[int]]:
+    times = defaultdict(list)
+    for run in (run for tile in record.tiles for run in tile.cores):
+        starts = []
+        for mark in run.marks:
+            if mark.begins:
+                starts.append(mark.cycle)
+            else:
+                times[mark.zone, run.core].append(mark.cycle - starts.pop())
+    return times
+
+
+def _grid(text: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"\s*([0-9]{1,4})\s*[xX,]\s*([0-9]{1,4})\s*", text)):
+        raise argparse.ArgumentTypeError("expected columns and rows, such as 8x7")
+    return int(match[1]), int(match[2])
+
+
+def _refuse(message: str, help: str | None = None) -> NoReturn:
+    raise Error(Diagnostic("E0840", message, help=help))

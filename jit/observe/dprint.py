@@ -1,0 +1,194 @@
+"""Device print. A core sends a print's number and its values; the text is put together here.
+
+Output is by whole lines, each with tt-metal's prefix, so that cores never interrupt each other.
+"""
+
+import os
+import re
+import struct
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple, NoReturn
+
+import numpy as np
+
+from ttc.chips.noc import Coordinate
+from ttc.diagnostics import Diagnostic, Error, ExitStatus
+from ttc.frontend.program import Print, PrintedValue
+from ttc.observe.logs import LogFile, generated_folder, printable_with_tabs
+
+RISC_NAMES = {"brisc": "BR", "ncrisc": "NC", "trisc0": "TR0", "trisc1": "TR1", "trisc2": "TR2"}
+
+_SCALAR_CODES = {"float": "f", "int": "i", "i32": "i", "i64": "q", "u64": "Q"}  # the rest are "I"
+_CORE = r"\(?(\d{1,3}),(\d{1,3})\)?"
+_CORE_RANGE = re.compile(rf"{_CORE}(?:-{_CORE})?(?:,|$)")
+_EVERY_CORE = ((0, 0), (999, 999))
+
+
+class Filter(NamedTuple):
+    """Whose prints are shown, and where. The others are drained and dropped."""
+
+    rectangles: tuple[tuple[Coordinate, Coordinate], ...] = (_EVERY_CORE,)
+    riscs: frozenset[str] = frozenset(RISC_NAMES)
+    devices: frozenset[int] | None = None
+    prefix: bool = True
+    file: str | None = None
+    file_per_risc: bool = False
+
+    @classmethod
+    def from_environment(cls, cores: str | None = None) -> "Filter":
+        """tt-metal's TT_METAL_DPRINT_* variables. `cores` takes the place of ..._CORES."""
+
+        def variable(name: str) -> str:
+            return os.environ.get(f"TT_METAL_DPRINT_{name}", "").strip()
+
+        return cls(
+            _parse_cores(cores or variable("CORES") or "all"),
+            _parse_riscs(variable("RISCVS")),
+            _parse_devices(variable("CHIPS")),
+            prefix=variable("PREPEND_DEVICE_CORE_RISC") != "0",
+            file=variable("FILE") or None,
+            file_per_risc=variable("ONE_FILE_PER_RISC") not in ("", "0"),
+        )
+
+    def shows(self, device: int, logical: Coordinate, core: str) -> bool:
+        x, y = logical
+        return (
+            core in self.riscs
+            and (self.devices is None or device in self.devices)
+            and any(x0 <= x <= x1 and y0 <= y <= y1 for (x0, y0), (x1, y1) in self.rectangles)
+        )
+
+
+@dataclass
+class _Stream:
+    """What one core has sent that is not yet a whole print, and not yet a whole line."""
+
+    data: bytearray = field(default_factory=bytearray)
+    text: str = ""
+
+
+class Printer:
+    def __init__(self, device: int, shown: Filter) -> None:
+        self._device = device
+        self._shown = shown
+        self._streams: dict[tuple[Coordinate, str], _Stream] = {}
+        self._files: dict[Path, LogFile] = {}
+
+    def feed(self, logical: Coordinate, core: str, data: bytes, prints: Sequence[Print]) -> None:
+        """Take the next bytes of a core's ring. They may start and end in the middle of a print."""
+        if not self._shown.shows(self._device, logical, core):
+            return
+        stream = self._streams.setdefault((logical, core), _Stream())
+        stream.data += data
+        *lines, stream.text = (stream.text + "".join(_take_prints(stream.data, prints))).split("\n")
+        self._write(logical, core, lines)
+
+    def finish(self) -> None:
+        """End the lines that a launch has left open."""
+        streams, self._streams = self._streams, {}
+        for (logical, core), stream in streams.items():
+            self._write(logical, core, [stream.text] if stream.text else [])
+
+    def _write(self, logical: Coordinate, core: str, lines: list[str]) -> None:
+        if not lines:
+            return
+        (x, y), shown = logical, self._shown
+        prefixed = shown.prefix and not shown.file_per_risc
+        prefix = f"{self._device}:{x}-{y}:{RISC_NAMES[core]}: " if prefixed else ""
+        text = printable_with_tabs("".join(f"{prefix}{line}\n" for line in lines))
+        if shown.file_per_risc:
+            name = f"device-{self._device}_worker-core-{x}-{y}_{core.upper()}.txt"
+            path = generated_folder() / "dprint" / name
+        elif shown.file:
+            path = Path(shown.file)
+        else:
+            sys.stdout.write(text)
+            sys.stdout.flush()
+            return
+        self._files.setdefault(path, LogFile(path)).write(text)
+
+
+def _take_prints(data: bytearray, prints: Sequence[Print]) -> Iterator[str]:
+    """The text of each whole print at the front of `data`, which is removed."""
+    while data:
+        index = int.from_bytes(data[:4], "little")
+        if index >= len(prints):
+            message = f"a print buffer was overwritten: this kernel has no print number {index}"
+            raise Error(Diagnostic("E0833", message), ExitStatus.FAULT)
+        parts = prints[index].parts
+        values = [part for part in parts if not isinstance(part, str)]
+        if len(data) < 4 + sum(struct.calcsize(_layout(value)) for value in values):
+            return
+        del data[:4]
+        yield "".join(part if isinstance(part, str) else _take_value(data, part) for part in parts)
+
+
+def _layout(value: PrintedValue) -> str:
+    """The `struct` format of a value's words."""
+    match value.details:
+        case ("tile", format, int(rows), int(columns)):
+            return f"<{rows * columns}{'i' if format == 'i32' else 'f'}"
+    return f"<{_SCALAR_CODES.get(value.type, 'I')}"
+
+
+def _take_value(data: bytearray, value: PrintedValue) -> str:
+    layout = _layout(value)
+    numbers = struct.unpack_from(layout, data)
+    del data[: struct.calcsize(layout)]
+    match value.details:
+        case ("tile", format, _, int(columns)):
+            spec = value.spec or ("g" if format in ("bf16", "bfp8") else "")
+            cells = [_show(number, spec) for number in numbers]
+            rows = (cells[start : start + columns] for start in range(0, len(cells), columns))
+            return "\n".join(map(" ".join, rows))
+    return _show(bool(numbers[0]) if value.type == "bool" else numbers[0], value.spec)
+
+
+def _show(number: float, spec: str) -> str:
+    if isinstance(number, float):
+        number = float(str(np.float32(number))) if not spec else number  # 0.1, not 0.100000001
+    try:
+        return format(number, spec)
+    except (ValueError, OverflowError):  # such as `:c` of a negative number
+        return str(number)
+
+
+def _parse_cores(text: str) -> tuple[tuple[Coordinate, Coordinate], ...]:
+    rest, rectangles = "".join(text.split()), []
+    if rest.lower() in ("all", "worker"):
+        return (_EVERY_CORE,)
+    while match := _CORE_RANGE.match(rest):
+        x0, y0 = int(match[1]), int(match[2])
+        x1, y1 = (int(match[3]), int(match[4])) if match[3] else (x0, y0)
+        rectangles.append(((min(x0, x1), min(y0, y1)), (max(x0, x1), max(y0, y1))))
+        rest = rest[match.end() :]
+    if rest or not rectangles:
+        _refuse("CORES", text, "all, 0,0 or (0,0),(1,1) or (0,0)-(3,3)")
+    return tuple(rectangles)
+
+
+def _parse_riscs(text: str) -> frozenset[str]:
+    known = {name: {core} for core, name in RISC_NAMES.items()}
+    known |= {core.upper(): {core} for core in RISC_NAMES}
+    known |= {"TR*": {"trisc0", "trisc1", "trisc2"}, "ALL": set(RISC_NAMES)}
+    known |= {name: set() for name in ("ER", "ER0", "ER1", "ER*")}  # no kernel runs on Ethernet
+    words = re.findall(r"[^,+\s]+", text.upper()) or ["ALL"]
+    if not known.keys() >= set(words):
+        _refuse("RISCVS", text, "a list of BR, NC, TR0, TR1, TR2 and TR*, such as BR+NC")
+    return frozenset(core for word in words for core in known[word])
+
+
+def _parse_devices(text: str) -> frozenset[int] | None:
+    if text.lower() in ("", "all"):
+        return None
+    if not re.fullmatch(r"\d{1,6}(\s*,\s*\d{1,6})*", text):
+        _refuse("CHIPS", text, "all, or device numbers such as 0,1")
+    return frozenset(map(int, text.split(",")))
+
+
+def _refuse(variable: str, text: str, expected: str) -> NoReturn:
+    message = f"TT_METAL_DPRINT_{variable} cannot be `{text[:80]}`"
+    raise Error(Diagnostic("E0804", message, help=f"write {expected}"))

@@ -1,0 +1,40 @@
+"""Log files, where tt-metal's users look for them."""
+
+import os
+import sys
+from pathlib import Path
+
+from ttc.diagnostics import Diagnostic
+from ttc.diagnostics.render import printable, render
+
+_started: set[Path] = set()  # devices of one process share a log, so only the first empties it
+
+
+def generated_folder() -> Path:
+    return Path(os.environ.get("TT_METAL_LOGS_PATH") or ".", "generated").absolute()
+
+
+def printable_with_tabs(text: str) -> str:
+    return "\t".join(map(printable, text.split("\t")))
+
+
+class LogFile:
+    """A file that appears with its first line. If it cannot be written, the run goes on."""
+
+    def __init__(self, path: Path, *, append: bool = False) -> None:
+        self.path = path.absolute()
+        self._append = append
+        self._has_warned = False
+
+    def write(self, text: str) -> None:
+        mode = "a" if self._append or self.path in _started else "w"
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with self.path.open(mode, encoding="utf-8", errors="replace") as file:
+                file.write(text)
+            _started.add(self.path)
+        except OSError as error:
+            if not self._has_warned:
+                message = f"cannot write {self.path}: {error.strerror}"
+                print(render(Diagnostic("E0805", message, severity="warning")), file=sys.stderr)
+            self._has_warned = True

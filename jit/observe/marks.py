@@ -1,0 +1,51 @@
+"""From what the firmware recorded on a tile to times and named zones.
+
+A mark records the address after itself and the low word of the clock. The ELF says which zone is
+at that address, and the kernel's 64-bit start time supplies the high word.
+"""
+
+import struct
+from collections.abc import Callable, Mapping
+
+from ttc.chips import mailbox
+from ttc.chips.noc import Coordinate
+from ttc.diagnostics import Diagnostic, Error, ExitStatus
+from ttc.link.unit import Mark
+from ttc.observe.records import CoreRun, TileRun, ZoneMark
+
+Sites = Mapping[str, Mapping[int, Mark]]
+"""For each core that has a kernel, its marks by the address that a routine records for them."""
+
+Reader = Callable[[int, int], bytes]
+"""Gives the bytes at (address, size) of one tile's L1, or of a copy that a dispatcher saved."""
+
+_PAIR = struct.Struct("<II")
+
+
+def read_tile(logical: Coordinate, coordinate: Coordinate, sites: Sites, read: Reader) -> TileRun:
+    """What one tile says of the launch that it has just finished."""
+    reports = read(mailbox.REPORTS, mailbox.REPORTS_BYTES)
+    cores = []
+    for core, known in sites.items():
+        report = mailbox.read_report(reports, core)
+        size = 2 * report.zones * _PAIR.size
+        recorded = read(mailbox.zone_buffer(core), size) if size else b""
+        marks = _name_marks(recorded, known, report.kernel_start, f"{core} of core {logical}")
+        times = report.kernel_start, report.kernel_end
+        cores.append(CoreRun(core, *times, marks, report.zones_dropped, report.stack_used))
+    return TileRun(logical, coordinate, *mailbox.firmware_times(reports), tuple(cores))
+
+
+def _name_marks(
+    recorded: bytes, known: Mapping[int, Mark], cycle: int, whose: str
+) -> tuple[ZoneMark, ...]:
+    marks = []
+    for address, low_word in _PAIR.iter_unpack(recorded):
+        if (site := known.get(address)) is None:
+            message = f"the zone buffer on {whose} was overwritten: {address:#x} is not a mark"
+            help = "look for a write through a stray `Ptr`, or turn the watcher on"
+            raise Error(Diagnostic("E0833", message, help=help), ExitStatus.FAULT)
+        cycle += (low_word - cycle) % (1 << 32)
+        begins = site.routine.startswith("begin")
+        marks.append(ZoneMark(site.label, site.file, site.line, begins, cycle))
+    return tuple(marks)

@@ -1,0 +1,155 @@
+"""The watcher's log: where every core is, in tt-metal's format, with source lines added.
+
+The checks themselves are code in the kernel. A core that fails one stops at a mark, and
+`failed_check` reads the cause from the mark's label.
+"""
+
+import os
+import re
+import time
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from ttc.chips import mailbox
+from ttc.chips.chip import TENSIX_CORES
+from ttc.chips.noc import Coordinate
+from ttc.diagnostics import Diagnostic, Error
+from ttc.link.unit import Mark
+from ttc.observe.logs import LogFile, generated_folder, printable_with_tabs
+from ttc.observe.marks import Sites
+
+DEFAULT_INTERVAL = 1.0  # seconds between dumps
+_LEGEND = """\
+Legend:
+\tComma separated list specifies waypoint for BRISC,NCRISC,TRISC0,TRISC1,TRISC2
+\tW=waiting for a launch, K=in the kernel, D=done. Longer names end in W (waiting) or D (done)
+\trmsg: H=host dispatch, BRISC's NoC, G=go or D=done; B, N, T in upper case have a kernel
+\tsmsg: G or D for NCRISC, TRISC0, TRISC1, TRISC2
+\tIndented lines give the source line of each waypoint and fault
+"""
+
+
+class Watched(NamedTuple):
+    """What the watcher must know of a kernel."""
+
+    name: str
+    file: str
+    sites: Sites
+    stack_bounds: Mapping[str, int]  # the compiler's worst case, by core
+    stack_sizes: Mapping[str, int]
+
+
+class TileState(NamedTuple):
+    logical: Coordinate
+    coordinate: Coordinate
+    running: bool
+    reports: Mapping[str, mailbox.Report]
+
+
+class _StackUse(NamedTuple):
+    used: int
+    logical: Coordinate
+    kernel: Watched
+
+
+def failed_check(report: mailbox.Report, marks: Mapping[int, Mark]) -> str:
+    """The cause of the fault in `report`."""
+    mark = marks.get(report.fault)
+    if mark is None:
+        return f"the mailbox was overwritten: {report.fault:#x} is not the address of a check"
+    return mark.label.format(*report.fault_detail) if mark.routine == "check" else mark.label
+
+
+class Watcher:
+    def __init__(self, device: int) -> None:
+        append = os.environ.get("TT_METAL_WATCHER_APPEND", "0") not in ("", "0")
+        self.log = LogFile(generated_folder() / "watcher" / "watcher.log", append=append)
+        self._device = device
+        self._interval = _interval(os.environ.get("TT_METAL_WATCHER", ""))
+        self._opened = self._last_dump = time.monotonic()
+        self._dumps = 0
+        self._kernel_ids: dict[str, int] = {}
+        self._deepest: dict[str, _StackUse] = {}
+        self._latest: tuple[Watched, list[TileState]] | None = None
+
+    def observe(self, kernel: Watched, tiles: Iterable[TileState]) -> None:
+        """Note the state of a launch's tiles, and dump it if the interval has passed."""
+        self._latest = kernel, list(tiles)
+        for tile in self._latest[1]:
+            for core, report in tile.reports.items():
+                deepest = self._deepest.get(core)
+                if not tile.running and report.stack_used > (deepest.used if deepest else 0):
+                    self._deepest[core] = _StackUse(report.stack_used, tile.logical, kernel)
+        if time.monotonic() - self._last_dump >= self._interval:
+            self.dump()
+
+    def dump(self) -> None:
+        """Write the latest state, unless it has been written."""
+        if self._latest is None:
+            return
+        (kernel, tiles), self._latest = self._latest, None
+        name = f"{kernel.file}::{kernel.name}"
+        kernel_id = self._kernel_ids.setdefault(name, len(self._kernel_ids) + 1)
+        self._dumps += 1
+        lines = ["-----", f"Dump #{self._dumps} at {self._seconds()}"]
+        for tile in tiles:
+            lines += [self._status_line(tile, kernel, kernel_id), *_source_lines(tile, kernel)]
+        lines += [f"k_id[{kernel_id}]: {name}", *self._stack_summary()]
+        lines.append(f"Dump #{self._dumps} completed at {self._seconds()}")
+        text = printable_with_tabs("\n".join(lines) + "\n")
+        self.log.write(_LEGEND + text if self._dumps == 1 else text)
+        self._last_dump = time.monotonic()
+
+    def _seconds(self) -> str:
+        return f"{time.monotonic() - self._opened:.3f}s"
+
+    def _status_line(self, tile: TileState, kernel: Watched, kernel_id: int) -> str:
+        (x, y), (noc_x, noc_y) = tile.logical, tile.coordinate
+        waypoints = ",".join(f"{_waypoint(tile, core, kernel):>4}" for core in TENSIX_CORES)
+        in_use = [core in kernel.sites for core in TENSIX_CORES[:3]]
+        letters = "".join(c if used else c.lower() for c, used in zip("BNT", in_use, strict=True))
+        others = "".join("G" if _is_running(tile, core) else "D" for core in TENSIX_CORES[1:])
+        return (
+            f"Device {self._device} worker core(x={x:2},y={y:2}) virtual(x={noc_x:2},y={noc_y:2}): "
+            f"{waypoints}  rmsg:H1{'G' if tile.running else 'D'}|{letters} smsg:{others} "
+            f"k_ids:{'|'.join(str(kernel_id * used) for used in in_use)}"
+        )
+
+    def _stack_summary(self) -> list[str]:
+        lines = [
+            f"\t{core} highest stack usage: {use.used}/{use.kernel.stack_sizes[core]}, "
+            f"on core (x={use.logical[0]},y={use.logical[1]}), running kernel {use.kernel.name} "
+            f"(at most {use.kernel.stack_bounds[core]} by the compiler's bound)"
+            for core, use in sorted(self._deepest.items())
+        ]
+        return ["Stack usage summary:", *lines] if lines else []
+
+
+def _is_running(tile: TileState, core: str) -> bool:
+    return core in tile.reports and tile.reports[core].status == mailbox.GO
+
+
+def _waypoint(tile: TileState, core: str, kernel: Watched) -> str:
+    if not _is_running(tile, core):
+        return "D" if core in kernel.sites else "W"
+    mark = kernel.sites[core].get(tile.reports[core].waypoint)
+    return mark.label if mark else "K"
+
+
+def _source_lines(tile: TileState, kernel: Watched) -> Iterable[str]:
+    for core, report in tile.reports.items():
+        marks = kernel.sites[core]
+        mark = marks.get(report.fault or report.waypoint)
+        if mark and _is_running(tile, core):
+            what = f"FAULT: {failed_check(report, marks)}" if report.fault else mark.label
+            yield f"\t{core} at {mark.file}:{mark.line}: {' '.join(what.split())}"
+
+
+def _interval(text: str) -> float:
+    text = text.strip().lower()
+    if text in ("", "0", "false", "off", "true", "on"):
+        return DEFAULT_INTERVAL
+    if not (match := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?(ms|s)?", text)):
+        help = "give the time between dumps, such as 1 (second) or 250ms"
+        raise Error(Diagnostic("E0804", f"TT_METAL_WATCHER cannot be `{text[:80]}`", help=help))
+    return float(match[1]) / (1000 if match[2] == "ms" else 1)

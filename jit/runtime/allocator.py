@@ -1,0 +1,137 @@
+"""Who owns which addresses of DRAM and L1.
+
+An allocation takes the same addresses in every bank, so one list of ranges describes all DRAM
+banks, and one the L1 of all cores. Memory is taken for as long as something refers to its
+`Allocation`: there is no call to forget, and nothing is freed under a launch that still uses it.
+"""
+
+import linecache
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+from weakref import WeakSet
+
+from ttc.chips.chip import Region
+from ttc.chips.noc import PAGE_ALIGNMENT
+from ttc.diagnostics import Diagnostic, Error, ExitStatus, Label, Span
+
+_ASSIGNMENT = re.compile(r"\s*([\w.]+)\s*(?::[^=]+)?=\s*[\w.]+\.(?:tensor|empty)\(")
+_MAP_ROWS = 12
+_MAP_WIDTH = 24
+
+
+class Owner(NamedTuple):
+    kind: str  # "tensor", "buffer", "trace 1's buffers"
+    name: str | None = None
+    detail: str = ""  # "64x64 bf16"
+    span: Span | None = None  # the line that made it
+
+    def __str__(self) -> str:
+        name = self.name
+        if name is None and self.span:
+            assignment = _ASSIGNMENT.match(linecache.getline(self.span.file, self.span.line))
+            name = assignment[1] if assignment else None
+        words = self.kind, name and f"`{name}`", self.detail and f"({self.detail})"
+        return " ".join(word for word in words if word)
+
+
+class Allocation:
+    def __init__(self, region: Region, owner: Owner, holds_data: bool = True) -> None:
+        self.region = region
+        self.owner = owner
+        self.holds_data = holds_data  # between launches; if not, any kernel's buffers may use it
+
+
+class Arena:
+    """One kind of memory. Tensors fill DRAM from the bottom, and L1 from the top."""
+
+    def __init__(self, name: str, region: Region, *, from_top: bool) -> None:
+        self.name = name
+        self.region = region
+        self._from_top = from_top
+        self._bank = "core" if from_top else "bank"
+        self._live: WeakSet[Allocation] = WeakSet()
+
+    def allocate(self, size: int, owner: Owner) -> Allocation:
+        """The first gap that is large enough, or an error that says what is in the way."""
+        size += -size % PAGE_ALIGNMENT
+        gaps = self._gaps()
+        for gap in reversed(gaps) if self._from_top else gaps:
+            if gap.size >= size:
+                return self.claim(Region(self._start_in(gap, size), size), owner)
+        raise Error(self._out_of_memory(size, owner, gaps), ExitStatus.OVER_LIMIT)
+
+    def claim(self, region: Region, owner: Owner, *, holds_data: bool = True) -> Allocation:
+        """Keep later allocations out of `region`, whoever else has it. A trace needs this."""
+        allocation = Allocation(region, owner, holds_data)
+        self._live.add(allocation)
+        return allocation
+
+    def allocations(self) -> list[Allocation]:
+        return sorted(self._live, key=lambda taken: (taken.region, taken.owner.kind))
+
+    def draw(self, visitors: Iterable[Allocation] = ()) -> str:
+        """A map from the top down, with the gaps, and with `visitors` that want a place."""
+        visitors = list(visitors)
+        taken = [*visitors, *self.allocations()]
+        rows = [(each.region, "#", _with_place(each.owner)) for each in taken]
+        rows += [(gap, "-", "free") for gap in self._gaps(visitors)]
+        largest = sorted(rows, key=lambda row: -row[0].size)
+        lines = [f"{self.name}, in bytes per {self._bank}:"]
+        for region, fill, text in sorted(largest[:_MAP_ROWS], reverse=True):
+            extent = f"{region.start:#08x}-{region.end:#08x} {region.size:>13,}"
+            lines.append(f"{extent} |{self._bar(region, fill)}| {text}")
+        if hidden := largest[_MAP_ROWS:]:
+            lines.append(f"and {len(hidden)} smaller ranges")
+        return "\n".join(lines)
+
+    def _start_in(self, gap: Region, size: int) -> int:
+        return gap.end - size if self._from_top else gap.start
+
+    def _gaps(self, visitors: Iterable[Allocation] = ()) -> list[Region]:
+        gaps, position = [], self.region.start
+        taken = sorted(each.region for each in (*self._live, *visitors))
+        for region in (*taken, Region(self.region.end, 0)):
+            start = position + -position % PAGE_ALIGNMENT
+            end = region.start - region.start % PAGE_ALIGNMENT
+            if end > start:
+                gaps.append(Region(start, end - start))
+            position = max(position, region.end)
+        return gaps
+
+    def _bar(self, region: Region, fill: str) -> str:
+        def column(address: int) -> int:
+            return (address - self.region.start) * _MAP_WIDTH // self.region.size
+
+        first = min(max(column(region.start), 0), _MAP_WIDTH - 1)
+        last = min(max(column(region.end - 1), first), _MAP_WIDTH - 1)
+        return (" " * first + fill * (last - first + 1)).ljust(_MAP_WIDTH)
+
+    def _out_of_memory(self, size: int, owner: Owner, gaps: list[Region]) -> Diagnostic:
+        best = max(gaps, key=lambda gap: gap.size, default=Region(self.region.start, 0))
+        message = (
+            f"no room in {self.name} for {owner}: it needs {size:,} bytes per {self._bank}, "
+            f"{size - best.size:,} more than the largest gap"
+        )
+        # Slide it from the gap as far as the memory allows, to find whom it would have to evict.
+        start = min(max(self._start_in(best, size), self.region.start), self.region.end - size)
+        wanted = Region(start, size)
+        in_the_way = [each.owner for each in self.allocations() if overlap(each.region, wanted)]
+        if size > self.region.size:
+            in_the_way = []
+        elif in_the_way:
+            message += f", and would overlap {' and '.join(map(str, in_the_way[:3]))}"
+        related = tuple(Label(each.span, f"{each}") for each in in_the_way[:3] if each.span)
+        help = "drop or `free()` the tensors that are done with, and release traces"
+        if self._from_top:
+            help += "; or spread it over more cores, or keep it in DRAM"
+        return Diagnostic("E0812", message, owner.span, help, (self.draw(),), related)
+
+
+def overlap(first: Region, second: Region) -> int:
+    """The bytes that two regions share."""
+    return max(0, min(first.end, second.end) - max(first.start, second.start))
+
+
+def _with_place(owner: Owner) -> str:
+    return f"{owner}, {owner.span.file}:{owner.span.line}" if owner.span else str(owner)

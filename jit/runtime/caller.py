@@ -1,0 +1,15 @@
+"""The line of the user's program that called into ttc, for errors to point at."""
+
+import sys
+from types import FrameType
+
+from ttc.diagnostics import Span
+
+
+def caller() -> Span | None:
+    frame: FrameType | None = sys._getframe(1)
+    while frame and str(frame.f_globals.get("__name__")).startswith("ttc."):
+        if frame.f_globals["__name__"].startswith("ttc.cli."):
+            return None  # a command line asked, not a program
+        frame = frame.f_back
+    return Span(frame.f_code.co_filename, frame.f_lineno) if frame else None

@@ -1,0 +1,102 @@
+"""A kernel's arguments from text, for `ttc run`: numbers, shapes of random data, and .npy files."""
+
+import math
+import re
+from collections.abc import Mapping
+from typing import NoReturn
+
+import ml_dtypes
+import numpy as np
+
+from ttc.chips.formats import FORMATS, LAYOUTS, int32
+from ttc.diagnostics import Diagnostic, Error, Span, suggest
+from ttc.frontend.program import Parameter
+from ttc.pipeline.result import Variant
+from ttc.runtime.device import Device
+from ttc.runtime.tiles import Array
+
+DEFAULT_SHAPE = "64x64"
+MAX_ELEMENTS = 1 << 28
+_RANDOM_INDEX_LIMIT = 32  # so that random integers are valid as positions within a tile
+_SHAPE = re.compile(r"[0-9]{1,10}(?:\s*[xX×]\s*[0-9]{1,10}){0,7}")  # noqa: RUF001
+
+
+def make_arguments(device: Device, variant: Variant, given: Mapping[str, str]) -> list[object]:
+    """One value for each parameter. Random data depends only on the seed and the position."""
+    parameters = variant.interface.parameters
+    for name in given:
+        find_parameter(variant, name, "--arg")
+    arguments: list[object] = []
+    for position, parameter in enumerate(parameters):
+        if parameter.type == "Tensor":
+            random = np.random.default_rng([device.settings.seed, position])
+            array = _array(parameter, given.get(parameter.name, DEFAULT_SHAPE), random)
+            format, layout = FORMATS[str(parameter.format)], LAYOUTS[str(parameter.layout)]
+            arguments.append(device.tensor(array, format, layout=layout, name=parameter.name))
+        elif parameter.name in given:
+            arguments.append(_number(parameter, given[parameter.name]))
+        else:
+            missing = [p.name for p in parameters if p.type != "Tensor" and p.name not in given]
+            message = f"`{variant.kernel}` needs a value for `{parameter.name}`"
+            help = "add " + " ".join(f"--arg {name}=VALUE" for name in missing)
+            raise Error(
+                Diagnostic("E0840", message, Span(variant.target.path, parameter.line), help)
+            )
+    return arguments
+
+
+def find_parameter(variant: Variant, name: str, option: str) -> Parameter:
+    by_name = {parameter.name: parameter for parameter in variant.interface.parameters}
+    if name not in by_name:
+        help = suggest(name, by_name) or f"its parameters are ({', '.join(by_name)})"
+        if name in variant.consts:
+            help = f"it is a constant: set it with -D {name}=VALUE"
+        _refuse(f"{option}: `{variant.kernel}` has no run-time parameter `{name}`", help)
+    return by_name[name]
+
+
+def _array(parameter: Parameter, text: str, random: np.random.Generator) -> Array:
+    if not _SHAPE.fullmatch(text.strip()):
+        return _load(parameter, text)
+    shape = tuple(map(int, re.findall("[0-9]+", text)))
+    _check_size(parameter, shape)
+    if parameter.format == int32.name:
+        return random.integers(_RANDOM_INDEX_LIMIT, size=shape, dtype=np.int32)
+    return random.random(shape, np.float32) * 2 - 1
+
+
+def _load(parameter: Parameter, path: str) -> Array:
+    help = f"`{parameter.name}` is a tensor: give a shape such as 64x128, or a .npy file"
+    try:
+        array: Array = np.lib.format.open_memmap(path, mode="r")
+    except OSError as error:
+        _refuse(f"--arg {parameter.name}: cannot read `{path}`: {error.strerror}", help)
+    except Exception as error:  # NumPy's parser of headers raises many kinds
+        _refuse(f"--arg {parameter.name}: `{path}` is not a .npy file of numbers: {error}", help)
+    _check_size(parameter, array.shape)
+    # The format has no name for bfloat16, and `numpy.save` writes it as two plain bytes.
+    return array.view(ml_dtypes.bfloat16) if array.dtype == np.dtype("V2") else array
+
+
+def _check_size(parameter: Parameter, shape: tuple[int, ...]) -> None:
+    *leading, rows, columns = 1, 1, *shape
+    if math.prod(leading) * max(rows, 32) * max(columns, 32) > MAX_ELEMENTS:
+        message = f"--arg {parameter.name}: a tensor may have {MAX_ELEMENTS:,} elements here"
+        _refuse(f"{message}, padding included", "launch from Python for larger ones")
+
+
+def _number(parameter: Parameter, text: str) -> float:
+    word = text.strip().lower()
+    try:
+        if parameter.type == "float":
+            return float(word)
+        if word in ("true", "false"):
+            return word == "true"
+        return int(word, 10 if word.lstrip("+-").isdigit() else 0)
+    except ValueError:
+        message = f"--arg {parameter.name}: `{text[:80]}` is not a value of type {parameter.type}"
+        _refuse(message, "write a number, such as 12, 0x40 or (for a float) 0.5")
+
+
+def _refuse(message: str, help: str) -> NoReturn:
+    raise Error(Diagnostic("E0840", message, help=help))

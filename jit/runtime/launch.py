@@ -1,0 +1,157 @@
+"""A launch, checked and ready: the same value is run directly, queued, or kept by a trace."""
+
+import operator
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from ttc.chips import mailbox
+from ttc.chips.chip import CHIPS, Chip, Region
+from ttc.chips.noc import Coordinate
+from ttc.diagnostics import Diagnostic, Error, ExitStatus, Label, Span
+from ttc.observe.records import Call, TensorInfo, ZoneInfo
+from ttc.pipeline.result import Variant
+from ttc.pipeline.selector import Selector
+from ttc.runtime.allocator import Allocation, Arena, Owner, overlap
+from ttc.runtime.caller import caller
+from ttc.runtime.program import Program, Write
+from ttc.runtime.storage import Storage
+from ttc.runtime.tensor import DeviceTensor
+
+
+class Operand(NamedTuple):
+    """A tensor argument. Holding it keeps the tensor's memory taken, but not the tensor alive."""
+
+    name: str
+    storage: Storage
+    allocation: Allocation
+
+
+class Launch(NamedTuple):
+    variant: Variant
+    program: Program
+    grid: Coordinate
+    arguments: bytes
+    operands: tuple[Operand, ...]
+    call: Call | None  # None unless it is profiled
+
+    @property
+    def cores(self) -> list[Coordinate]:
+        """Logical coordinates, row by row."""
+        return [(x, y) for y in range(self.grid[1]) for x in range(self.grid[0])]
+
+    def writes(self, notify: tuple[int, int] = (0, 0)) -> list[Write]:
+        """What every tile of the grid must hold before any is told to go."""
+        program = self.program
+        message = mailbox.launch_message(
+            self.grid,
+            program.kernels,
+            program.circular_buffers,
+            program.semaphores,
+            measure_stack=self.variant.options.watcher,
+            notify=notify,
+        )
+        arguments = CHIPS[self.variant.arch].config.start, self.arguments
+        return [w for w in (arguments, *program.binaries, (mailbox.LAUNCH, message)) if w[1]]
+
+
+def check_grid(grid: Any, chip: Chip) -> Coordinate:
+    try:
+        x, y = map(operator.index, grid)
+    except (TypeError, ValueError):
+        message = f"a grid is two integers, (x, y), not {grid!r:.80}"
+        raise Error(Diagnostic("E0823", message, caller())) from None
+    if not (1 <= x <= chip.grid[0] and 1 <= y <= chip.grid[1]):
+        message = "{}'s grids go from 1x1 to {}x{}, not {}x{}".format(chip.name, *chip.grid, x, y)
+        raise Error(Diagnostic("E0823", message, caller()))
+    return x, y
+
+
+def operands_of(variant: Variant, arguments: Sequence[object]) -> tuple[Operand, ...]:
+    return tuple(
+        Operand(parameter.name, value.storage, value.allocation)
+        for parameter, value in zip(variant.interface.parameters, arguments, strict=True)
+        if isinstance(value, DeviceTensor)
+    )
+
+
+def buffers_of(variant: Variant) -> list[Allocation]:
+    """The kernel's buffers, as the L1 map shows them."""
+    return [
+        Allocation(
+            Region(buffer.address, buffer.size),
+            Owner(
+                "circular buffer" if buffer.kind == "cb" else "buffer",
+                buffer.name,
+                span=Span(variant.sources.get(buffer.file, buffer.file), buffer.line),
+            ),
+        )
+        for buffer in variant.interface.buffers
+        if buffer.size
+    ]
+
+
+def check_clash(launch: Launch, l1: Arena) -> None:
+    """Refuse a kernel whose buffers, which grow upward, reach a tensor. Those grow downward."""
+    wanted = launch.program.buffers
+    reached = [a for a in l1.allocations() if a.holds_data and overlap(a.region, wanted)]
+    if not reached:
+        return
+    tensor, buffers = reached[0], buffers_of(launch.variant)
+    buffer = next(each for each in buffers if each.region.end > tensor.region.start)
+    shortfall = wanted.end - tensor.region.start
+    message = (
+        f"the buffers of `{launch.variant.kernel}` reach {shortfall:,} bytes into {tensor.owner}, "
+        f"starting with {buffer.owner}"
+    )
+    last = tuple(extent - 1 for extent in launch.grid)
+    notes = f"the kernel runs on the cores (0, 0) to {last}", l1.draw(buffers)
+    help = f"make the buffers {shortfall:,} bytes smaller, or free the tensor or keep it in DRAM"
+    related = (Label(tensor.owner.span, "the tensor was made here"),) if tensor.owner.span else ()
+    diagnostic = Diagnostic("E0814", message, buffer.owner.span, help, notes, related)
+    raise Error(diagnostic, ExitStatus.OVER_LIMIT)
+
+
+def describe_call(
+    launch: Launch,
+    arguments: Sequence[Any],
+    selector: str,
+    cache_hit: bool,
+    build_ns: tuple[int, int],
+) -> Call:
+    variant, interface = launch.variant, launch.variant.interface
+    selects = Selector.parse(selector).selects
+    named = list(zip(interface.parameters, arguments, strict=True))
+    return Call(
+        kernel=variant.kernel,
+        file=variant.target.path,
+        consts=dict(variant.consts),
+        key=variant.key,
+        cache_hit=cache_hit,
+        build_cached=variant.cached,
+        grid=launch.grid,
+        tensors=tuple(
+            _describe_tensor(each.name, each is launch.operands[-1], each.storage)
+            for each in launch.operands
+        ),
+        scalars={
+            parameter.name: float(value) if parameter.type == "float" else int(value)
+            for parameter, value in named
+            if parameter.type != "Tensor"
+        },
+        binary_bytes=launch.program.binary_bytes,
+        threads=tuple(interface.threads),
+        thread_options=interface.thread_options,
+        selector=selector,
+        profile_sync=variant.options.profile_sync,
+        zones=tuple(
+            ZoneInfo(*zone, dropped=not zone.on and selects(zone.name, zone.core))
+            for zone in variant.zones
+        ),
+        build_ns=build_ns,
+    )
+
+
+def _describe_tensor(name: str, is_output: bool, storage: Storage) -> TensorInfo:
+    shapes = storage.shape, storage.padded_shape
+    encoding = storage.format.name, storage.layout.name
+    return TensorInfo(name, is_output, *shapes, *encoding, storage.memory, storage.shard)

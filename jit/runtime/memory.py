@@ -1,0 +1,61 @@
+"""A device's two arenas, and what to try before saying that one is full."""
+
+import gc
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
+
+from ttc.chips.chip import Chip, Region
+from ttc.chips.commands import RESERVED_DRAM
+from ttc.chips.noc import noc_of
+from ttc.diagnostics import Error
+from ttc.runtime.allocator import Allocation, Arena, Owner
+from ttc.runtime.backend import Backend
+from ttc.runtime.launch import Launch, check_clash
+from ttc.runtime.storage import Storage
+
+T = TypeVar("T")
+
+_NULL_BYTES = 0x1000  # no tensor is at address 0
+_ZEROS = bytes(1 << 20)
+
+
+class Memory:
+    def __init__(self, chip: Chip, starts_zeroed: bool) -> None:
+        dram_bytes = noc_of(chip.name).dram_bank_bytes - RESERVED_DRAM - _NULL_BYTES
+        self.dram = Arena("DRAM", Region(_NULL_BYTES, dram_bytes), from_top=False)
+        self.l1 = Arena("L1", chip.unreserved, from_top=True)
+        self._dram_used_up_to = 0 if starts_zeroed else self.dram.region.end
+
+    def allocate(
+        self,
+        storage: Storage,
+        owner: Owner,
+        synchronize: Callable[[], None],
+        clear_on: Backend | None,
+    ) -> Allocation:
+        """Take room for a tensor, and fill it with zeros if given the back end to do that on."""
+        arena = self.dram if storage.memory == "dram" else self.l1
+        allocation = _patiently(lambda: arena.allocate(storage.bank_bytes, owner), synchronize)
+        start, end = allocation.region.start, allocation.region.end
+        if arena is self.dram:  # a simulator should not have to find memory for pages never used
+            end, self._dram_used_up_to = sorted((end, self._dram_used_up_to))
+        if arena is self.l1:
+            synchronize()  # a queued kernel may have its buffers here
+        if clear_on:
+            for address in range(start, end, len(_ZEROS)):
+                for bank in storage.banks:
+                    clear_on.write(bank, address, _ZEROS[: end - address])
+        return allocation
+
+    def check_clash(self, launch: Launch, synchronize: Callable[[], None]) -> None:
+        _patiently(lambda: check_clash(launch, self.l1), synchronize)
+
+
+def _patiently(attempt: Callable[[], T], synchronize: Callable[[], None]) -> T:
+    """Dead tensors can hold memory, through a queued launch or a cycle of references."""
+    with suppress(Error):
+        return attempt()
+    synchronize()
+    gc.collect()
+    return attempt()

@@ -1,0 +1,89 @@
+"""A build's ELFs, unpacked once into what a launch writes and what an observer looks up.
+
+Nothing here depends on arguments, shapes, addresses or the grid, so one `Program` serves every
+launch of the same binaries.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from ttc.chips import mailbox
+from ttc.chips.chip import CHIPS, DATA_RAM, THREAD_OF_CORE, Region
+from ttc.diagnostics import Diagnostic, Error, ExitStatus, Span
+from ttc.link.reader import Executable, read_executable
+from ttc.observe.marks import Sites
+from ttc.pipeline.result import Variant
+
+Write = tuple[int, bytes]
+"""An L1 address, and the bytes that go there."""
+
+
+class Program(NamedTuple):
+    binaries: tuple[Write, ...]
+    kernels: Mapping[str, mailbox.Kernel]  # for the cores whose thread the kernel has
+    sites: Sites
+    binary_bytes: dict[str, int]
+    stack_sizes: Mapping[str, int]
+    circular_buffers: int
+    semaphores: tuple[int, ...]  # their initial values
+    buffers: Region  # all the L1 that the kernel declares
+
+
+def load_program(variant: Variant) -> Program:
+    interface, chip = variant.interface, CHIPS[variant.arch]
+    executables = {core: read_executable(image.binary) for core, image in variant.cores.items()}
+    # The cores of an absent thread stay idle, so that no report gives them a time.
+    executables = {c: x for c, x in executables.items() if THREAD_OF_CORE[c] in interface.threads}
+    kernels = {core: _kernel(executable) for core, executable in executables.items()}
+    semaphores = sorted(
+        (b for b in interface.buffers if b.kind == "semaphore"), key=lambda b: b.number
+    )
+    floor = chip.unreserved.start
+    ceiling = max((buffer.address + buffer.size for buffer in interface.buffers), default=floor)
+    return Program(
+        binaries=tuple(write for each in executables.values() for write in segments(each)),
+        kernels=kernels,
+        sites={
+            core: {
+                mark.address + 4: mark._replace(file=variant.sources.get(mark.file, mark.file))
+                for mark in executable.notes.marks
+            }
+            for core, executable in executables.items()
+        },
+        binary_bytes={c: sum(len(s.data) for s in x.segments) for c, x in executables.items()},
+        stack_sizes={core: chip.cores[core].data.end - kernels[core].bss_end for core in kernels},
+        circular_buffers=sum(buffer.kind == "cb" for buffer in interface.buffers),
+        semaphores=tuple(int(str(semaphore.facts["initial"])) for semaphore in semaphores),
+        buffers=Region(floor, max(ceiling - floor, 0)),
+    )
+
+
+def segments(executable: Executable) -> list[Write]:
+    return [(each.load_address, each.data) for each in executable.segments if each.data]
+
+
+def refuse_overflow(variant: Variant) -> None:
+    """`--limit` can raise a limit to see what would fit, but not make room on the chip."""
+    over = [limit for limit in variant.limits if limit.used > min(limit.limit, limit.capacity)]
+    if not over:
+        return
+    message, *others = (
+        f"`{each.name}` uses {each.used:,} bytes of {min(each.limit, each.capacity):,}, "
+        f"{each.used - min(each.limit, each.capacity):,} too many"
+        for each in over
+    )
+    help = "`ttc build` with the same options shows where the bytes go, and fixes that it has tried"
+    span = Span(variant.target.path, variant.interface.line)
+    diagnostic = Diagnostic(
+        "E0821", f"{variant.label} does not fit {variant.arch}: {message}", span, help, (*others,)
+    )
+    raise Error(diagnostic, ExitStatus.OVER_LIMIT)
+
+
+def _kernel(executable: Executable) -> mailbox.Kernel:
+    data = next((each for each in executable.segments if each.address >= DATA_RAM), None)
+    if data is None:
+        origin = executable.symbols["__data_origin"]
+        return mailbox.Kernel(executable.entry, 0, origin, origin, origin)
+    ends = (data.address + size + -size % 4 for size in (len(data.data), data.memory_size))
+    return mailbox.Kernel(executable.entry, data.load_address, data.address, *ends)

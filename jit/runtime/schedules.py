@@ -1,0 +1,62 @@
+"""One launch under several schedules, to find results that depend on timing.
+
+Each further schedule runs on a simulator of its own, from a copy of the launch's tensors. So a
+device opened with that seed alone does exactly the same.
+"""
+
+import numpy as np
+
+from ttc.diagnostics import Diagnostic, Error, ExitStatus, Span
+from ttc.runtime.backend import Backend
+from ttc.runtime.backends.sim import SimBackend
+from ttc.runtime.launch import Launch, Operand
+from ttc.runtime.machine import Machine
+
+
+def run_schedules(machine: Machine, launch: Launch, seeds: range) -> None:
+    """Run on `machine`, whose seed is the first, then insist on the same bytes from the others."""
+    before = [_read(machine.backend, operand) for operand in launch.operands]
+    machine.run(launch)
+    expected = [_read(machine.backend, operand) for operand in launch.operands]
+    for seed in seeds[1:]:
+        backend = SimBackend(machine.chip, seed)
+        try:
+            for operand, banks in zip(launch.operands, before, strict=True):
+                for bank, data in zip(operand.storage.banks, banks, strict=True):
+                    backend.write(bank, operand.allocation.region.start, data)
+            Machine(backend, machine.chip, machine.firmware, machine.timeout).run(launch)
+            for operand, banks in zip(launch.operands, expected, strict=True):
+                if (found := _read(backend, operand)) != banks:
+                    raise _race(launch, operand, {seeds[0]: banks, seed: found})
+        except Error as error:
+            note = f"this is schedule {seed}: replay it with `--seed {seed}`, or `seed={seed}`"
+            diagnostic = error.diagnostic._replace(notes=(*error.diagnostic.notes, note))
+            raise Error(diagnostic, error.status) from None
+        finally:
+            backend.close()
+
+
+def _read(backend: Backend, operand: Operand) -> list[bytes]:
+    address, size = operand.allocation.region.start, operand.storage.bank_bytes
+    return [backend.read(bank, address, size) for bank in operand.storage.banks]
+
+
+def _race(launch: Launch, operand: Operand, by_seed: dict[int, list[bytes]]) -> Error:
+    seeds = list(by_seed)
+    first, second = (
+        operand.storage.gather(np.frombuffer(b"".join(banks), np.uint8))
+        for banks in by_seed.values()
+    )
+    places = np.argwhere(first.view(np.uint32) != second.view(np.uint32))
+    note = "they differ only in the padding"
+    if len(places):
+        place = tuple(map(int, places[0]))
+        note = (
+            f"{len(places):,} of {first.size:,} elements differ; the first, at {list(place)}, "
+            f"is {first[place]} under schedule {seeds[0]} and {second[place]} under {seeds[1]}"
+        )
+    variant = launch.variant
+    message = f"what `{variant.kernel}` leaves in `{operand.name}` depends on timing"
+    help = "look for two cores that write one place, or a read that no semaphore puts after a write"
+    span = Span(variant.target.path, variant.interface.line)
+    return Error(Diagnostic("E0832", message, span, help, (note,)), ExitStatus.FAULT)

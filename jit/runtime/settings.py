@@ -1,0 +1,82 @@
+"""Checking what `open_device` is given, and opening the back end that it names."""
+
+import os
+from collections.abc import Callable, Mapping
+from typing import NamedTuple, NoReturn
+
+from ttc.chips.chip import Chip
+from ttc.diagnostics import Diagnostic, Error, suggest
+from ttc.runtime.backend import DEFAULT_TIMEOUT, Backend
+from ttc.runtime.caller import caller
+
+BACKENDS = ("sim", "ttsim", "umd")
+BUILD_OPTIONS = ("profile", "profile_sync", "fit", "roll", "outline", "limits", "linker_script")
+MAX_SCHEDULES = 10_000
+MAX_SEED = (1 << 32) - 1
+
+
+class Settings(NamedTuple):
+    backend: str | Callable[[Chip], Backend] | None = None
+    seed: int = 0
+    timeout: float | None = None
+    schedules: int = 1
+    print_cores: str | None = None
+
+    def checked(self) -> "Settings":
+        """With the back end and the time limit decided."""
+        backend = self.backend or ("ttsim" if os.environ.get("TT_METAL_SIMULATOR") else "sim")
+        if not callable(backend) and backend not in BACKENDS:
+            help = suggest(str(backend), BACKENDS) or f"choose from {', '.join(BACKENDS)}"
+            _refuse(f"there is no back end called `{backend}`", help)
+        _check_number("seed", self.seed, 0, MAX_SEED)
+        _check_number("schedules", self.schedules, 1, MAX_SCHEDULES)
+        if self.schedules > 1 and backend != "sim":
+            _refuse("only the `sim` back end can vary its schedule", "choose that back end")
+        timeout = self.timeout
+        if timeout is None:
+            timeout = None if backend == "sim" else DEFAULT_TIMEOUT
+        elif not (isinstance(timeout, int | float) and timeout > 0):
+            _refuse(f"the timeout cannot be {timeout!r:.80}", "give a positive number of seconds")
+        return self._replace(backend=backend, timeout=timeout)
+
+    @property
+    def backend_name(self) -> str:
+        return str(getattr(self.backend, "__name__", self.backend)).lower()
+
+    @property
+    def is_simulated(self) -> bool:
+        return self.backend != "umd" or bool(os.environ.get("TT_METAL_SIMULATOR"))
+
+    def open_backend(self, chip: Chip, index: int) -> Backend:
+        """Each is imported only when chosen: `sim` brings numba, and `umd` is an extra."""
+        if callable(self.backend):
+            return self.backend(chip)
+        if self.backend == "ttsim":
+            from ttc.runtime.backends.ttsim import Ttsim
+
+            return Ttsim(chip, self.timeout or DEFAULT_TIMEOUT)
+        if self.backend == "umd":
+            from ttc.runtime.backends.umd import Umd
+
+            return Umd(chip, index)
+        from ttc.runtime.backends.sim import SimBackend
+
+        return SimBackend(chip, self.seed)
+
+
+def check_build_options(given: Mapping[str, object]) -> None:
+    known = ("arch", "backend", "seed", "timeout", "schedules", "watcher", "dprint", *BUILD_OPTIONS)
+    for name in given.keys() - known:
+        help = suggest(name, known) or f"its options are {', '.join(known)}"
+        _refuse(f"`open_device` has no option `{name}`", help)
+
+
+def _check_number(name: str, value: object, lowest: int, highest: int) -> None:
+    if not (isinstance(value, int) and lowest <= value <= highest):
+        _refuse(
+            f"`{name}` cannot be {value!r:.80}", f"give an integer from {lowest} to {highest:,}"
+        )
+
+
+def _refuse(message: str, help: str) -> NoReturn:
+    raise Error(Diagnostic("E0800", message, caller(), help))

@@ -1,0 +1,170 @@
+"""How a tensor is cut into pages and dealt out to banks: everything about it but its address."""
+
+import math
+import operator
+from collections.abc import Iterable
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+
+from ttc.chips import noc as network
+from ttc.chips.formats import FORMATS, LAYOUTS, TILE_SIDE, TILED, Format, Layout, as_format
+from ttc.chips.noc import Coordinate, Noc, Placement
+from ttc.diagnostics import Diagnostic, Error, suggest
+from ttc.runtime import tiles
+from ttc.runtime.caller import caller
+from ttc.runtime.tiles import Array, Bytes
+
+MEMORIES = ("dram", "l1")
+SHARDINGS = ("height", "width", "block")
+
+
+class Storage(NamedTuple):
+    shape: tuple[int, ...]
+    format: Format
+    layout: Layout
+    memory: str
+    shard: str | None
+    placement: Placement
+    page_bytes: int
+    row_pages: int  # pages in a row of tiles; in a row of elements if row-major
+    pages: int
+    banks: tuple[Coordinate, ...]  # the tiles that hold pages, in the order of `Placement.locate`
+    slots: int  # pages in the fullest bank
+
+    @property
+    def padded_shape(self) -> tuple[int, ...]:
+        return _padded(self.shape)
+
+    @property
+    def bank_bytes(self) -> int:
+        return self.slots * self.page_bytes
+
+    def scatter(self, array: Array) -> Bytes:
+        """What each bank holds of `array`: one row of `bank_bytes` for each of `banks`."""
+        rows, columns = (1, 1, *self.shape)[-2:]
+        planes = array.reshape(-1, rows, columns)
+        padded = np.zeros((len(planes), self.padded_shape[-2], self._stored_columns), array.dtype)
+        padded[:, :rows, :columns] = planes
+        matrix = padded.reshape(-1, self._stored_columns)
+        pages = tiles.tilize(matrix) if self.layout == TILED else matrix.reshape(self.pages, -1)
+        banks = np.zeros((len(self.banks), self.slots, self.page_bytes), np.uint8)
+        banks[self._places()] = tiles.encode(pages, self.format)
+        return banks.reshape(len(self.banks), -1)
+
+    def gather(self, banks: Bytes) -> Array:
+        """The array that `scatter` dealt out, without its padding."""
+        pages = banks.reshape(len(self.banks), self.slots, self.page_bytes)[self._places()]
+        numbers = tiles.decode(pages, self.format)
+        if self.layout == TILED:
+            numbers = tiles.untilize(numbers, self._stored_columns)
+        rows, columns = (1, 1, *self.shape)[-2:]
+        planes = numbers.reshape(-1, self.padded_shape[-2], self._stored_columns)
+        return planes[:, :rows, :columns].reshape(self.shape).copy()
+
+    @property
+    def _stored_columns(self) -> int:
+        """More than the padded shape's, where the last shard of a row-major row is not full."""
+        if self.layout == TILED:
+            return self.row_pages * TILE_SIDE
+        return self.row_pages * self.page_bytes // self.format.element_bytes
+
+    def _places(self) -> tuple[Any, Any]:
+        every_page: Any = np.arange(self.pages)
+        return self.placement.locate(every_page)
+
+
+def plan_storage(
+    shape: object,
+    format: object,
+    layout: Layout,
+    memory: str,
+    shard: str | None,
+    grid: Coordinate,
+    noc: Noc,
+) -> Storage:
+    """Check a request for a tensor, and lay it out. `grid` holds it if it is in L1."""
+    shape, format = _check_shape(shape), _check_format(format, layout)
+    _check_choice("memory", memory, MEMORIES)
+    *leading, rows, columns = _padded(shape)
+    height, width = math.prod(leading) * rows // TILE_SIDE, columns // TILE_SIDE  # in tiles
+    down = across = 1
+    if shard is not None:
+        _check_choice("shard", shard, SHARDINGS)
+        if memory != "l1":
+            _refuse("only a tensor in L1 can be sharded", "leave `memory` out")
+        cores = grid[0] * grid[1]
+        across, down = {"height": (1, cores), "width": (cores, 1), "block": grid}[shard]
+    shard_height, shard_width = _ceiling(height, down), _ceiling(width, across)
+    down, across = _ceiling(height, shard_height), _ceiling(width, shard_width)
+
+    if layout == TILED:
+        page_bytes, row_pages, pages = format.tile_bytes, width, height * width
+        shard_pages = shard_height, shard_width
+    else:
+        page_bytes = shard_width * TILE_SIDE * format.element_bytes
+        row_pages, pages = across, height * TILE_SIDE * across
+        shard_pages = shard_height * TILE_SIDE, 1
+
+    if shard is None:
+        placement = network.in_dram(noc) if memory == "dram" else network.in_l1(grid)
+        bank_count, slots = min(pages, placement.columns), _ceiling(pages, placement.columns)
+    else:
+        # Blocks keep their rows and columns on the grid, also when too few to fill its width.
+        used = (across, down) if shard == "block" else grid
+        placement = network.sharded(row_pages, shard_pages, used)
+        bank_count, slots = down * across, math.prod(shard_pages)
+
+    if memory == "dram":
+        banks = noc.dram[0][:bank_count]
+    else:
+        places = (divmod(number, placement.grid_width) for number in range(bank_count))
+        banks = tuple(noc.worker(x, y) for y, x in places)
+    return Storage(
+        shape, format, layout, memory, shard, placement, page_bytes, row_pages, pages, banks, slots
+    )
+
+
+def shape_text(shape: Iterable[int]) -> str:
+    return "x".join(map(str, shape)) or "scalar"
+
+
+def _padded(shape: tuple[int, ...]) -> tuple[int, ...]:
+    rows, columns = (_ceiling(extent, TILE_SIDE) * TILE_SIDE for extent in (1, 1, *shape)[-2:])
+    return *shape[:-2], rows, columns
+
+
+def _ceiling(dividend: int, divisor: int) -> int:
+    return -(-dividend // divisor)
+
+
+def _check_shape(shape: Any) -> tuple[int, ...]:
+    try:
+        extents = tuple(map(operator.index, shape if isinstance(shape, Iterable) else [shape]))
+    except TypeError:
+        _refuse(f"{shape!r:.80} is not a shape", "give a tuple of integers, such as (64, 128)")
+    if min(extents, default=1) < 1:
+        _refuse(f"a tensor cannot have the shape {extents}", "every extent must be at least 1")
+    return extents
+
+
+def _check_format(given: object, layout: Layout) -> Format:
+    format = as_format(given)
+    if format is None:
+        formats = ", ".join(f"ttc.{name}" for name in FORMATS)
+        _refuse(f"{given!r:.80} is not a format", f"the formats are {formats}")
+    if layout not in LAYOUTS.values():
+        _refuse(f"{layout!r:.80} is not a layout", "the layouts are ttc.TILED and ttc.ROW_MAJOR")
+    if layout != TILED and not format.element_bytes:
+        _refuse(f"{format.name} shares exponents within a tile, so it cannot be {layout.name}")
+    return format
+
+
+def _check_choice(option: str, value: str, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        help = suggest(str(value), choices) or f"choose from {', '.join(choices)}"
+        _refuse(f"`{option}` cannot be {value!r:.80}", help)
+
+
+def _refuse(message: str, help: str | None = None) -> NoReturn:
+    raise Error(Diagnostic("E0810", message, caller(), help))

@@ -1,0 +1,74 @@
+"""Numbers as the device stores them: formats, tiles and faces.
+
+A tile is four row-major 16x16 faces. A bfp8 tile starts with one exponent for each of its 64 face
+rows, and then has a sign and seven bits of magnitude for each number.
+"""
+
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+from numpy.typing import NDArray
+
+from ttc.chips.formats import FACE_SIDE, TILE_SIDE, Format, bf16, bfp8, fp32, int32
+
+Array = NDArray[Any]
+Bytes = NDArray[np.uint8]
+
+_FACE_ROWS = TILE_SIDE * TILE_SIDE // FACE_SIDE
+_STORED_AS: dict[Format, Any] = {bf16: ml_dtypes.bfloat16, fp32: np.float32, int32: np.int32}
+
+
+def tilize(matrix: Array) -> Array:
+    """One row for each tile of a matrix of whole tiles, holding its faces one after another."""
+    rows, columns = matrix.shape
+    faces = matrix.reshape(rows // TILE_SIDE, 2, FACE_SIDE, columns // TILE_SIDE, 2, FACE_SIDE)
+    return faces.transpose(0, 3, 1, 4, 2, 5).reshape(-1, TILE_SIDE * TILE_SIDE)
+
+
+def untilize(tiles: Array, columns: int) -> Array:
+    """The matrix, `columns` elements wide, that `tilize` made these tiles from."""
+    faces = tiles.reshape(-1, columns // TILE_SIDE, 2, 2, FACE_SIDE, FACE_SIDE)
+    return faces.transpose(0, 2, 4, 1, 3, 5).reshape(-1, columns)
+
+
+def encode(pages: Array, format: Format) -> Bytes:
+    """Each row of numbers as a row of bytes, rounded to nearest. For bfp8 a row is a tile."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        if format == bfp8:
+            return _encode_bfp8(pages.astype(np.float32))
+        return np.ascontiguousarray(pages, _STORED_AS[format]).view(np.uint8)
+
+
+def decode(pages: Bytes, format: Format) -> Array:
+    """The numbers in rows of bytes, exactly: as int32 for i32, and as float32 for the rest."""
+    if format == bfp8:
+        return _widen(_bfp8_to_bf16(pages))
+    pages = np.ascontiguousarray(pages)
+    return _widen(pages.view(np.uint16)) if format == bf16 else pages.view(_STORED_AS[format])
+
+
+def _widen(bf16_bits: Array) -> Array:
+    wide: Array = bf16_bits.astype(np.uint32) << 16
+    return wide.view(np.float32)
+
+
+def _encode_bfp8(tiles: Array) -> Bytes:
+    bits = tiles.reshape(-1, _FACE_ROWS, FACE_SIDE).view(np.uint32)
+    exponents = (bits >> 23 & 0xFF).astype(np.int32)
+    shared = exponents.max(axis=2, keepdims=True)
+    significands = np.where(exponents > 0, bits & 0x7FFFFF | 0x800000, 0)  # denormals become zero
+    scaled = np.ldexp(significands.astype(np.float64), exponents - shared - 17)
+    magnitudes = np.minimum(np.rint(scaled), 127).astype(np.uint8)
+    signs = np.where(magnitudes > 0, bits >> 31, 0).astype(np.uint8)  # -0 would mean -infinity
+    numbers = (signs << 7 | magnitudes).reshape(len(tiles), -1)
+    return np.concatenate([shared[:, :, 0].astype(np.uint8), numbers], axis=1)
+
+
+def _bfp8_to_bf16(tiles: Bytes) -> Array:
+    shared = np.repeat(tiles[:, :_FACE_ROWS], FACE_SIDE, axis=1).astype(np.int32)
+    numbers = tiles[:, _FACE_ROWS:].astype(np.int32)
+    signs, magnitudes = numbers >> 7, numbers & 0x7F
+    shifts = 7 - np.frexp(magnitudes)[1]  # bring the leading one to the top of the seven bits
+    normal = signs << 15 | (shared - shifts & 0xFF) << 7 | magnitudes << shifts + 1 & 0x7E
+    return np.where(magnitudes > 0, normal, signs * 0xFF80)

@@ -1,0 +1,53 @@
+"""Fixtures that every area shares: a private environment, and devices on each back end."""
+
+import os
+from contextlib import ExitStack
+
+import pytest
+
+import ttc
+from support.backends import ARCHES, BACKENDS, backend_named
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_environment(tmp_path_factory):
+    """One build cache for the session, logs out of the checkout, and no switches from outside."""
+    shared = tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        shared = shared.parent
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(("TT_METAL_", "TTC_")) and name != "TT_METAL_SIMULATOR":
+                patch.delenv(name)
+        patch.setenv("TTC_CACHE_DIR", str(shared / "ttc-cache"))
+        patch.setenv("TT_METAL_LOGS_PATH", str(tmp_path_factory.mktemp("logs")))
+        yield
+
+
+@pytest.fixture(params=ARCHES)
+def arch(request):
+    return request.param
+
+
+@pytest.fixture(params=BACKENDS)
+def backend(request):
+    """`sim`, and `ttsim` too when TT_METAL_SIMULATOR is set. Parametrize it to pick others."""
+    return request.param
+
+
+@pytest.fixture
+def open_device():
+    """`ttc.open_device`, closed after the test. It defaults to `sim`, and also knows "wolfpine"."""
+    with ExitStack() as devices:
+
+        def opener(arch="wormhole", backend="sim", **options):
+            options.setdefault("timeout", 120)
+            return devices.enter_context(ttc.open_device(arch, backend_named(backend), **options))
+
+        yield opener
+
+
+@pytest.fixture
+def device(open_device, arch, backend):
+    """A fresh device of each chip on each back end."""
+    return open_device(arch, backend)
