@@ -76,6 +76,7 @@ class _Run:
                 self._statement(node, None)
             elif node[2] != DISCARD and node[3].get("type") != "INFO":
                 self._output(number, *node[1:])
+        self.evaluator.line = 0
         if sum(output.size for output in self.now.outputs.values()) > MAX_IMAGE:
             self._complain("E0403", f"the sections take more than {MAX_IMAGE >> 20} MiB")
         return self.now
@@ -179,8 +180,10 @@ class _Run:
             if named is not None and named not in regions:
                 message, hint = f"there is no memory region `{named}`", suggest(named, regions)
                 raise script_error(self.script, self.evaluator.line, "E0403", message, hint)
-        if "region" in options or "address" in options or not regions or not needed:
+        if "region" in options or "address" in options:
             return options.get("region")
+        if "load_region" in options or not regions or not needed:
+            return options.get("load_region")
         for region in regions.values():
             wanted, _, unwanted = region.attributes.lower().partition("!")
             if _has_any(flags, wanted) and not _has_any(flags, unwanted):

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from ttc.link import elf
 from ttc.link.linker import arrange, write
 from ttc.link.script_parser import parse_script
 from ttc.link.unit import PLACEHOLDERS_PER_WIDTH, Unit
@@ -59,8 +60,24 @@ def link(objects, script=FLAT, defined=None):
 def saved(folder, data, name="ours.elf"):
     path = folder / name
     path.write_bytes(data)
-    path.chmod(0o755)
     return path
+
+
+def run_on_qemu(folder, data):
+    """Its standard output. QEMU maps segments by the page, so each gets pages of its own."""
+    image = bytearray(data)
+    header = elf.FILE_HEADER.unpack_from(data)
+    for number in range(header[10]):
+        at = header[5] + number * elf.PROGRAM_HEADER.size
+        kind, offset, address, load, size, *rest = elf.PROGRAM_HEADER.unpack_from(data, at)
+        image += bytes((address - len(image)) % 4096)
+        elf.PROGRAM_HEADER.pack_into(image, at, kind, len(image), address, load, size, *rest)
+        image += data[offset : offset + size]
+    path = saved(folder, image, "paged.elf")
+    path.chmod(0o755)
+    return subprocess.run(
+        ["qemu-riscv32", path], capture_output=True, check=True, timeout=20
+    ).stdout
 
 
 def placed_sections(path):
@@ -110,10 +127,10 @@ def compile_unit(ir, placeholders=(), origins=(), features="+m,+relax", expected
             scope = len(nodes)
             nodes.append("distinct !DISubprogram(unit: !0, type: !4, spFlags: DISPFlagDefinition)")
             line = line.replace("{", f"nounwind !dbg !{scope} {{")
-        elif "; at " in line:
+        elif "; at " in line or "call " in line:
             line, _, number = line.partition("; at ")
             line += f", !dbg !{len(nodes)}"
-            nodes.append(f"!DILocation(line: {number}, scope: !{scope})")
+            nodes.append(f"!DILocation(line: {number or 0}, scope: !{scope})")
         lines.append(line)
     lines += ["!llvm.dbg.cu = !{!0}", "!llvm.module.flags = !{!2, !3}"]
     lines += [f"!{number} = {node}" for number, node in enumerate(nodes)]

@@ -1,0 +1,249 @@
+"""Linker scripts: placement against GNU ld, and scripts that are wrong."""
+
+import contextlib
+import json
+import random
+
+import pytest
+
+from support.linking import (
+    binutil,
+    gnu_assemble,
+    gnu_link,
+    link,
+    needs_binutils,
+    placed_sections,
+    saved,
+    section_bytes,
+    symbol_values,
+)
+from ttc.chips.chip import CHIPS, WORMHOLE
+from ttc.diagnostics import Error
+from ttc.link.assembler import assemble
+from ttc.link.linker import arrange, write
+from ttc.link.objects import read_object
+from ttc.link.script_parser import parse_script
+from ttc.link.templates import load_script
+
+PROGRAM = """
+.section .text.helper, "ax"
+helper: lui a0, %hi(table); lw a0, %lo(table)(a0); ret
+.section .text.unused, "ax"
+unused: nop; ret
+.section .text.kernel_main, "ax"
+.globl kernel_main
+kernel_main: jal helper; lui a0, %hi(zeros); sw a0, %lo(zeros)(a0); ret
+.section .text.start, "ax"
+.globl _start
+_start: j kernel_main
+.section .rodata.table, "a"
+.balign 8
+table: .word helper, flag, small
+.section .data.flag, "aw"
+flag: .byte 1
+.section .sdata, "aw"
+.balign 2
+small: .half 2
+.section .bss.zeros, "aw", @nobits
+.balign 16
+zeros: .zero 37
+"""
+FIRMWARE = """
+.section .reset, "ax"
+j _start
+.section .marks, "ax"
+.globl __mark_begin
+__mark_begin: jr tp
+.section .text.start, "ax"
+.globl _start
+_start: lui a0, %hi(zeros); lui sp, %hi(__stack_top); j _start
+.bss
+zeros: .zero 6
+"""
+SIMPLE = """MEMORY { ROM (rx) : ORIGIN = 0x1000, LENGTH = 4K
+         RAM (rw) : ORIGIN = 0x8000, LENGTH = 1K }
+ENTRY(_start)
+SECTIONS {
+  .text : { KEEP(*(.text.start)) *(.text.*) } > ROM
+  .data : ALIGN(8) { *(.rodata.* .data.* .sdata) end = ALIGN(4); } > RAM AT> ROM
+  .bss (NOLOAD) : { *(.bss.*) } > RAM
+  PROVIDE(image = LOADADDR(.data) + (SIZEOF(.data) > 4 ? 1 : 2));
+}
+ASSERT(end < 0x9000, "too far")
+"""
+
+
+def assert_placed_as_by_gnu(folder, program, script, defined):
+    stored = json.loads(json.dumps(script))
+    arranged = arrange([read_object(program.read_bytes(), "input.o")], stored, defined)
+    ours = saved(folder, write(arranged, "test", {}))
+    theirs = gnu_link(folder, [program], script["text"], defined)
+    sections = placed_sections(theirs)
+    assert placed_sections(ours) == sections
+    assert symbol_values(ours).items() >= symbol_values(theirs).items()
+    for name in (".text", ".data"):
+        assert section_bytes(ours, name) == section_bytes(theirs, name)
+    binutil("readelf", "--all", "--debug-dump", ours)
+
+
+@needs_binutils
+@pytest.mark.parametrize("arch", CHIPS)
+@pytest.mark.parametrize("kind", ["kernel", "firmware"])
+def test_gnu_ld_takes_our_scripts_and_places_as_we_do(tmp_path, arch, kind):
+    chip = CHIPS[arch]
+    program = gnu_assemble(tmp_path, PROGRAM if kind == "kernel" else FIRMWARE)
+    defined = {"__text_origin": 0x9010, "__data_origin": 0xFFB00014, "__firmware_size": 300}
+    for core in chip.cores:
+        script = load_script(chip, core, kind)
+        assert_placed_as_by_gnu(tmp_path, program, script, defined if kind == "kernel" else {})
+
+
+def expression(rng, depth):
+    if depth == 0:
+        return rng.choice(["3", "0x40", "2K", "017", "SIZEOF(.data)", "LENGTH(RAM)", "given"])
+    left, right = expression(rng, depth - 1), expression(rng, rng.randrange(depth))
+    operator = rng.choice(["+", "-", "*", "&", "|", "<", ">=", "==", "&&", "||"])
+    return rng.choice(
+        [
+            *[f"{left} {operator} {right}"] * 3,
+            f"({left}) {rng.choice(['/', '%', '<<', '>>'])} ({rng.randrange(1, 9)})  * 1",
+            f"{rng.choice('-~!')}({left})",
+            f"({left} ? {right} : 5)",
+            f"{rng.choice(['MAX', 'MIN'])}({left}, {right})",
+        ]
+    )
+
+
+def random_script(rng):
+    symbols = (f"symbol{n}" for n in range(1000))
+
+    def body(*patterns):
+        lines = [f"*({pattern})" for pattern in rng.sample(patterns, len(patterns))]
+        for _ in range(rng.randrange(4)):
+            extra = [f". = ALIGN({1 << rng.randrange(2, 7)});", f". += {4 * rng.randrange(9)};"]
+            extra += [f"{next(symbols)} = {rng.choice(['.', '. + 4', 'ALIGN(32)', '12'])};"]
+            lines.insert(rng.randrange(len(lines) + 1), rng.choice(extra))
+        return "{ " + " ".join(lines) + " }"
+
+    def aligned():
+        return rng.choice(["", "", f"ALIGN({1 << rng.randrange(8)})"])
+
+    rom, ram = rng.choice([("> ROM", "> RAM")] * 3 + [("", "")])
+    load = rng.choice(["", "AT(0x3000)", "AT(ADDR(.text) + SIZEOF(.text))"])
+    load_region = "AT> ROM" if not load and rng.random() < 0.6 else ""
+    text = body(".text.start", rng.choice([".text.*", "SORT(.text.*)", ".text.[hk]*"]))
+    data = body(".rodata.*", ".data.f?ag", ".sdata")
+    data = data.replace("}", rng.choice(["", "LONG(given) BYTE(7)", "QUAD(-2) SHORT(.)"]) + " }")
+    return f"""
+    ENTRY(_start) /* a comment */
+    MEMORY {{
+      ROM (rx) : ORIGIN = {0x1000 + 4 * rng.randrange(64)}, LENGTH = 16K
+      RAM (w!x) : o = 0x8000 + {rng.randrange(64)}, l = 4K
+    }}
+    SECTIONS {{
+      .text {rng.choice(["", "0x1200"])} : {aligned()} {text} {rom}
+      .empty : {{ *(.nothing) }} {rom}
+      .data : {load} {aligned()} {data} {ram} {load_region}
+      after_data = .;
+      .bss {rng.choice(["", "(NOLOAD)"])} : {aligned()} {body(".bss.*")} {ram}
+    }}
+    first = {expression(rng, 3)};
+    second = DEFINED(first) + DEFINED(never) + LOADADDR(.data);
+    """
+
+
+@needs_binutils
+def test_random_scripts_place_as_in_gnu_ld(tmp_path):
+    program = gnu_assemble(tmp_path, PROGRAM)
+    for seed in range(60):
+        script = parse_script(random_script(random.Random(seed)), f"seed{seed}.ld")
+        assert_placed_as_by_gnu(tmp_path, program, script, {"given": 77})
+
+
+@needs_binutils
+def test_unused_sections_go_unless_kept(tmp_path):
+    def symbols(script):
+        return symbol_values(saved(tmp_path, link([assemble(PROGRAM, "a.S")], script)))
+
+    assert "unused" not in symbols(SIMPLE)
+    assert "unused" in symbols(SIMPLE.replace("*(.text.*)", "KEEP(a.S(.text.*))"))
+
+
+def test_a_value_may_be_used_before_it_is_set():
+    script = parse_script("early = late + SIZEOF(.text);\n" + SIMPLE + "late = end;", "a.ld")
+    symbols = arrange([assemble(PROGRAM, "a.S")], script, {}).placement.symbols
+    assert symbols["early"] == 0x8010 + 32
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "code", "line", "words"),
+    [
+        ("> RAM AT", "> RAMM AT", "E0403", 6, "did you mean `RAM`"),
+        ("end < 0x9000", "end < 0x8000", "E0405", 10, "too far"),
+        ("end < 0x9000", "edn", "E0403", 10, "no symbol `edn`"),
+        ("ALIGN(4);", "ALIGN(4)", "E0401", 6, "`}`"),
+        ("ALIGN(4)", "ALING(4)", "E0403", 6, "did you mean `ALIGN`"),
+        ("ALIGN(4)", "1 / 0", "E0403", 6, "division by zero"),
+        ("ALIGN(4)", "+".join("1" * 500), "E0401", 6, "operators deep"),
+        ("ALIGN(8)", "ALIGN(6)", "E0403", 6, "power of two"),
+        ("end = ALIGN(4)", "end = .; . = 2", "E0403", 6, "cannot move back"),
+        ("end = ALIGN(4)", "end = .; . += 2000M", "E0403", 0, "more than 16 MiB"),
+        ("end = ALIGN(4)", "end = .; . += SIZEOF(.data)", "E0403", 0, "never settle"),
+        (" .sdata", "", "E0404", 0, "does not place .sdata"),
+        (".bss (NOLOAD)", "/DISCARD/", "E0404", 0, "discards .bss.zeros"),
+        ("0x8000", "0x1000", "E0406", 6, "overlaps .text"),
+        ("ENTRY(_start)", "ENTRY(start)", "E0410", 0, "did you mean `_start`"),
+        ("ENTRY(_start)", "PHDRS { text PT_LOAD; }", "E0401", 3, "unexpected"),
+    ],
+)
+def test_a_mistake_in_a_script_is_an_error_at_its_line(old, new, code, line, words):
+    assert old in SIMPLE
+    with pytest.raises(Error) as caught:
+        link([assemble(PROGRAM, "a.S")], SIMPLE.replace(old, new))
+    assert (caught.value.diagnostic.code, caught.value.diagnostic.span.line) == (code, line)
+    assert words in str(caught.value)
+
+
+def test_damaged_scripts_link_or_are_refused():
+    rng = random.Random(4)
+    program = assemble(PROGRAM, "a.S")
+    pieces = [*SIMPLE.split(), *"(){}:;,*/.=-~09\0é", "", "0xFFFFFFFF", "1 << 63", "/*", "[z-a]"]
+    linked = 0
+    for _ in range(800):
+        at = rng.randrange(len(SIMPLE))
+        with contextlib.suppress(Error):
+            link([program], SIMPLE[:at] + rng.choice(pieces) + SIMPLE[at + rng.randrange(5) :])
+            linked += 1
+    assert 30 < linked < 500
+
+
+@pytest.mark.parametrize(
+    ("template", "line", "words"),
+    [
+        ("\n{{ cor.name }}", 2, "'cor' is undefined"),
+        ("\n\n{% if %}", 3, "Expected an expression"),
+        ("{{ core.__class__.__mro__ }}", 1, "unsafe"),
+        ("{% for a in chip.cores %}{% endfor %}", 1, "may not use `for`"),
+        ("{% include '/etc/passwd' %}", 1, "may not use `include`"),
+        ("{{ core.name.center(10) }}", 1, "may not use `call`"),
+        ("{{ 9 ** 9 ** 9 }}", 1, "may not use `pow`"),
+        ("{{ 'x' * 10000000000 }}", 1, "two integers"),
+        ("{{ 1 // 0 }}", 1, "by zero"),
+        ("{{ core.name | hex }}", 1, "integer"),
+        ("{{ chip }}" * 500, 0, "at most 65,536"),
+        (" " * 70_000, 0, "at most 65,536"),
+        ("{{" + "(" * 5000 + "}}", 0, "nested too deeply"),
+    ],
+    ids=range(13),
+)
+def test_a_template_only_computes_numbers(template, line, words):
+    with pytest.raises(Error) as caught:
+        load_script(WORMHOLE, "brisc", "kernel", ("mine.ld", template))
+    assert caught.value.diagnostic.span[:2] == ("mine.ld", line)
+    assert words in caught.value.diagnostic.message
+
+
+def test_a_script_saved_on_windows_is_the_same_script():
+    plain = load_script(WORMHOLE, "brisc", "kernel", ("a.ld", SIMPLE))
+    windows = "\ufeff" + SIMPLE.replace("\n", "\r\n")
+    assert load_script(WORMHOLE, "brisc", "kernel", ("a.ld", windows)) == plain
