@@ -5,7 +5,7 @@ from ttc import func, i64, u64
 
 @func(inline=False)
 def _divide(dividend: int, divisor: int) -> tuple[int, int]:
-    """Quotient and remainder, a bit at a time: the dividend shifts out as the quotient shifts in."""
+    """Quotient and remainder. The dividend shifts out as the quotient shifts in."""
     remainder: int = u64(0)
     for _ in range(64):
         carry = remainder >> 63

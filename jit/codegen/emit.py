@@ -155,8 +155,8 @@ class _FunctionWriter:
         self.locations: dict[ir.Site, str] = {}
         line = module.site_number(function.site)
         self.scope = module.add_metadata(
-            f'distinct !DISubprogram(name: "f", scope: !1, file: !1, line: {line}, scopeLine: {line}, '
-            "type: !4, spFlags: DISPFlagDefinition, unit: !0)"
+            f'distinct !DISubprogram(name: "f", scope: !1, file: !1, line: {line}, '
+            f"scopeLine: {line}, type: !4, spFlags: DISPFlagDefinition, unit: !0)"
         )
 
     def text(self) -> str:

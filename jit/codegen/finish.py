@@ -7,7 +7,8 @@ from ttc.diagnostics import Diagnostic, Error
 from ttc.link.unit import PLACEHOLDER_WIDTHS, PLACEHOLDERS_PER_WIDTH
 
 _PLACEHOLDER = re.compile(
-    r"(?:tail )?call void @ttc\.\w+\(i32 (\d+)(?:, i32 (?:\w+ )*?(%[\w.]+|-?\d+|poison|undef))?\)(?: #\d+)?"
+    r"(?:tail )?call void @ttc\.\w+\(i32 (\d+)"
+    r"(?:, i32 (?:\w+ )*?(%[\w.]+|-?\d+|poison|undef))?\)(?: #\d+)?"
 )
 _LOCATION = re.compile(
     r"^!(\d+) = (?:distinct )?!DILocation\(line: (\d+), scope: !(\d+)(?:, inlinedAt: !(\d+))?.*$",
@@ -42,7 +43,7 @@ def _refuse_stray_stores(text: str) -> None:
 
 
 def _store_placeholders(text: str) -> tuple[str, tuple[int, ...]]:
-    """Turn each placeholder into a store that is exactly one instruction, for the linker to find."""
+    """Turn each placeholder into a store of exactly one instruction, for the linker to find."""
     found = set()
 
     def store(call: re.Match[str]) -> str:
@@ -52,8 +53,8 @@ def _store_placeholders(text: str) -> tuple[str, tuple[int, ...]]:
         address = f"ptr inttoptr (i32 {-1 - number % PLACEHOLDERS_PER_WIDTH} to ptr), align {width}"
         if value == "0" or width == 4:
             return f"store volatile i{8 * width} {value}, {address}"
-        narrowed = f"%used.{call.start()}"
-        return f"{narrowed} = trunc i32 {value} to i{8 * width}\nstore volatile i{8 * width} {narrowed}, {address}"
+        narrowing = f"%used.{call.start()} = trunc i32 {value} to i{8 * width}"
+        return f"{narrowing}\nstore volatile i{8 * width} %used.{call.start()}, {address}"
 
     text = _PLACEHOLDER.sub(store, text)
     assert "call void @ttc." not in text, "LLVM changed a placeholder"

@@ -43,7 +43,9 @@ def _optimise(text: str) -> str:
     tuning.loop_vectorization = tuning.slp_vectorization = False
     with llvm.create_context() as context, llvm.parse_assembly(text, context) as module:
         module.verify()  # so that a mistake of ours is an exception, where LLVM would abort
-        with llvm.create_pass_builder(_machine(), tuning) as builder:
-            with builder.getModulePassManager() as passes:
-                passes.run(module, builder)
+        with (
+            llvm.create_pass_builder(_machine(), tuning) as builder,
+            builder.getModulePassManager() as passes,
+        ):
+            passes.run(module, builder)
         return str(module)

@@ -6,10 +6,7 @@ from typing import NamedTuple
 
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
-_MUTATORS = frozenset(
-    ("append", "clear", "extend", "insert", "pop", "popitem", "remove", "reverse")
-    + ("setdefault", "sort", "update")
-)
+_MUTATORS = {*dir(list), *dir(dict)} - {*dir(tuple), "copy", "get", "items", "keys", "values"}
 AFTER_EVERYTHING = 1 << 30
 
 
@@ -117,13 +114,14 @@ def _changed_from_afar(tree: ast.Module) -> Iterator[tuple[str, ast.AST]]:
     pending: list[tuple[ast.AST, tuple[ast.FunctionDef, ...]]] = [(tree, ())]
     while pending:
         node, functions = pending.pop()
-        changed = None
+        changed: ast.expr | None = None
         match node:
             case ast.Global(names=names):
                 yield from ((name, node) for name in names)
             case ast.FunctionDef():
                 functions = (*functions, node)
-            case ast.Subscript(value=changed, ctx=ast.Store() | ast.Del()):
+            case ast.Subscript(ctx=ast.Store() | ast.Del()):
+                changed = node.value
                 while isinstance(changed, ast.Subscript):
                     changed = changed.value
             case ast.Call(func=ast.Attribute(attr=method, value=owner)) if method in _MUTATORS:

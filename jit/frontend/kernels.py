@@ -57,14 +57,17 @@ def _reading(sources: Sources) -> Any:
     return evaluating(Shared(sources, Options()), Target(WORMHOLE, "brisc"), sources.main)
 
 
-def _kernel_nodes(cx: Context) -> Iterator[ast.FunctionDef]:
+def _kernel_nodes(cx: Context) -> Iterator[ast.FunctionDef | ast.AsyncFunctionDef]:
     """Top-level functions under `@ttc.kernel`. Other decorators are the host's business."""
     file = cx.frame.file
     for name, bindings in file.bindings.items():
         for node, position, *_ in bindings:
-            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name == name:
-                if any(_is_kernel(cx, decorator, position) for decorator in node.decorator_list):
-                    yield node  # type: ignore[misc]
+            if (
+                isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
+                and node.name == name
+                and any(_is_kernel(cx, decorator, position) for decorator in node.decorator_list)
+            ):
+                yield node
 
 
 def _is_kernel(cx: Context, decorator: ast.expr, position: int) -> bool:

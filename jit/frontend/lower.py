@@ -148,9 +148,8 @@ def _arguments(
             offset = sum(parameter.size for parameter in parameters)
             value, kind, size, *tensor = _argument(cx, node, cx.target.chip.config.start + offset)
             arguments[node.arg] = value
-            parameters.append(
-                Parameter(node.arg, kind, offset, size, node.lineno, *map(as_data, tensor))
-            )  # type: ignore[arg-type]
+            format, layout = (str(as_data(fact)) for fact in tensor) if tensor else (None, None)
+            parameters.append(Parameter(node.arg, kind, offset, size, node.lineno, format, layout))
     return arguments
 
 

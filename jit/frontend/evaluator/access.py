@@ -92,11 +92,18 @@ def subscript(cx: Context, owner: Any, index: Any) -> Any:
 
 
 def _slice(cx: Context, owner: Any, index: slice) -> Any:
-    if type(owner) in (Range, ir.Storage):
+    if type(owner) is Range and is_constant((*owner, index)):
+        part = constants.guarded(cx, lambda: range(*owner)[index])
+        return Range(part.start, part.stop, part.step)
+    known = sequences.known_range(owner) if type(owner) is Range else None
+    if type(owner) in (Range, ir.Storage) and known is None:
         cx.fail("E0203", f"{describe(owner)} cannot be sliced", "index it in a loop")
     if not is_constant(index):
         cx.fail("E0207", "the bounds of this slice must be known at compile time")
     bounds = slice(*map(integers.number, (index.start, index.stop, index.step)))
+    if known is not None:
+        part = constants.guarded(cx, known.__getitem__, bounds)
+        return Range(part.start, part.stop, part.step)
     positions = constants.guarded(cx, lambda: range(len(owner))[bounds])
     return owner[bounds] if type(owner) is str else type(owner)(owner[at] for at in positions)
 

@@ -4,6 +4,7 @@ import ast
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from ttc.diagnostics import Diagnostic, Error, Label
@@ -212,7 +213,8 @@ class Context:
         frame, outer = self.frame, self.block
         saved = (frame.names, frame.node, frame.loops, frame.cleanups, frame.charge)
         frame.names = dict(frame.names)
-        self.block = block = []
+        block: ir.Block = []
+        self.block = block
         self.run_time_depth += 1
         try:
             fill()
@@ -271,7 +273,7 @@ class Context:
             notes.append(f"found inside `{innermost.name}` ({at}), with what this line gave it")
         chain = [
             Label(caller.file.span(caller.node), _reached_from(callee))
-            for callee, caller in zip(frames, frames[1:], strict=False)
+            for callee, caller in pairwise(frames)
             if callee.name != caller.name and not isinstance(caller.node, ast.FunctionDef)
         ]
         span = frames[0].file.span(frames[0].node)

@@ -21,7 +21,7 @@ class Mismatch(Exception):
     def unusable(self) -> Unusable:
         first, second = self.args
         if type(first) is Unusable or type(second) is Unusable:
-            return first if type(first) is Unusable else second  # type: ignore[no-any-return]
+            return first if type(first) is Unusable else second
         if type(first) in SCALARS and type(second) in SCALARS:
             help = "give it one type on every path, with a cast such as `u32(...)`"
         else:

@@ -23,9 +23,25 @@ from ttc.frontend.values import (
 )
 
 _METHODS = {
-    **{"+": "add", "-": "sub", "*": "mul", "/": "truediv", "//": "floordiv", "%": "mod"},
-    **{"**": "pow", "<<": "lshift", ">>": "rshift", "&": "and", "|": "or", "^": "xor"},
-    **{"@": "matmul", "==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"},
+    "+": "add",
+    "-": "sub",
+    "*": "mul",
+    "/": "truediv",
+    "//": "floordiv",
+    "%": "mod",
+    "**": "pow",
+    "<<": "lshift",
+    ">>": "rshift",
+    "&": "and",
+    "|": "or",
+    "^": "xor",
+    "@": "matmul",
+    "==": "eq",
+    "!=": "ne",
+    "<": "lt",
+    "<=": "le",
+    ">": "gt",
+    ">=": "ge",
 }
 _MIRRORED = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _UNARY_METHODS = {"-": "__neg__", "+": "__pos__", "~": "__invert__", "abs": "__abs__"}
@@ -44,11 +60,8 @@ def binary(cx: Context, symbol: str, a: Any, b: Any) -> Any:
     if left is Pointer and right in SCALARS and symbol in ("+", "-"):
         offset = binary(cx, "*", integers.convert(cx, b, ir.INT), a.element.bits // 8)
         return Pointer(a.element, binary(cx, symbol, a.address, offset))
-    if symbol == "|" and all(
-        side is None or isinstance(side, type | Class | tuple) for side in (a, b)
-    ):
-        if left not in SEQUENCES and right not in SEQUENCES:
-            return (a, b)  # a union of types, which is all that `isinstance` needs of one
+    if symbol == "|" and cx.in_library and (b is None or isinstance(b, type | Class)):
+        return (a, b)  # a union of types, which is all that `isinstance` needs of one
     if (joined := constants.join_or_repeat(cx, symbol, a, b)) is not None:
         return joined
     help = "use an f-string" if left is str and symbol == "%" else None

@@ -1,4 +1,4 @@
-"""`print`. The text stays on the host: a core sends only the number of the print, and its values."""
+"""`print`. The text stays on the host: a core sends the number of the print, and its values."""
 
 from typing import Any
 
