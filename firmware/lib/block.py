@@ -7,8 +7,7 @@ from ttc.firmware.lib.compute.expression import Expression
 from ttc.firmware.lib.elements import load_element, store_element
 from ttc.firmware.lib.hardware import CORE, MOVES_DATA, receive_word, refresh_l1, send_word
 from ttc.firmware.lib.indexing import checked_index, select
-from ttc.lang import intrinsics
-from ttc.lang.intrinsics import constant, refuse, replace
+from ttc.lang.intrinsics import constant, float_from_bits, refuse, replace
 
 # A core counts L1 as its engines do: the NoC in bytes, unpackers and packers in lines of 16.
 UNIT = 1 if MOVES_DATA else 16
@@ -97,7 +96,7 @@ class Block(Expression):
             send_word("trisc2", bits)
         elif not MOVES_DATA:
             bits = receive_word("trisc0")
-        return bits if self.format == int32 else intrinsics.float_from_bits(bits)  # type: ignore[return-value]
+        return bits if self.format == int32 else float_from_bits(bits)  # type: ignore[return-value]
 
     def set_item(self, index: int | tuple[int, int], value: float) -> None:
         """Change one element, in the reader or the writer."""

@@ -7,13 +7,13 @@ from ttc.firmware.lib.block import UNIT, Block, in_units
 from ttc.firmware.lib.counters import difference, publish
 from ttc.firmware.lib.hardware import CHIP, CORE, MOVES_DATA, refresh_l1, settle_l1
 from ttc.firmware.lib.watcher import check, waypoint
-from ttc.lang import intrinsics
 from ttc.lang.intrinsics import (
     Declared,
     claim,
     constant,
     current_thread,
     declare,
+    entered,
     is_constant,
     load,
     refuse,
@@ -206,7 +206,7 @@ class Held:
     end: str
 
     def __init__(self, buffer: CB, end: str) -> None:
-        for other in intrinsics.entered():
+        for other in entered():
             if isinstance(other, Held) and other.end == end and other.buffer.index == buffer.index:
                 message = f"a block at this end of `{buffer.name}` is held already"
                 refuse("E0306", message, "give the buffer a larger `shape`, and slice one block")

@@ -13,7 +13,7 @@ from ttc.firmware.lib.hardware import CHIP, poll, refresh_l1
 from ttc.firmware.lib.semaphore import Semaphore
 from ttc.firmware.lib.tensor import Tensor, noc_address, page_address
 from ttc.firmware.lib.watcher import waypoint
-from ttc.lang.intrinsics import constant, is_constant, load_fixed, refuse, store
+from ttc.lang.intrinsics import constant, is_constant, load_fixed, refuse, store, writes_argument
 from ttc.lang.scalars import Ptr, u32, u64
 
 Word = int | Ptr[int] | Semaphore
@@ -170,6 +170,8 @@ def noc_async_write_page(
     page: int, accessor: Pages, source: Word, size: int = 0, offset: int = 0, noc: int | None = None
 ) -> None:
     """A `size` of 0 is the whole page."""
+    if not isinstance(accessor, InterleavedAddrGen):
+        writes_argument(accessor.words)
     destination = accessor.get_noc_addr(page, offset)
     noc_async_write(source, destination, int(size) or accessor.page_bytes, noc)
 

@@ -11,12 +11,12 @@ Cores = tuple[int | range, int | range]
 
 def core() -> tuple[int, int]:
     """This core's logical (x, y)."""
-    return load_fixed(mailbox.CORE_X), load_fixed(mailbox.CORE_Y)
+    return load_fixed(mailbox.CORE_X, natural=True), load_fixed(mailbox.CORE_Y, natural=True)
 
 
 def grid() -> tuple[int, int]:
     """The columns and rows of cores that this launch runs on."""
-    return load_fixed(mailbox.GRID_X), load_fixed(mailbox.GRID_Y)
+    return load_fixed(mailbox.GRID_X, natural=True), load_fixed(mailbox.GRID_Y, natural=True)
 
 
 def my_share(count: int) -> range:

@@ -24,7 +24,15 @@ def select(index: int | slice, length: int, what: str) -> tuple[int, int]:
     if not is_constant((index.start, index.stop, index.step)):
         help = "pick one at a time with a run-time index, or loop with `ttc.unroll`"
         refuse("E0310", "the bounds of a block's slice must be constants", help)
-    picked = range(length)[index]
-    if picked.step != 1 or len(picked) == 0:
+    start, stop = _bound(index.start, 0, length), _bound(index.stop, length, length)
+    if index.step not in (None, 1) or start >= stop:
         refuse("E0310", f"a slice must pick at least one {what} of {length}, in steps of 1")
-    return picked.start, len(picked)
+    return start, stop - start
+
+
+def _bound(given: int | None, default: int, length: int) -> int:
+    if given is None:
+        return default
+    if not isinstance(given, int):
+        refuse("E0310", f"the bounds of a slice are integers, not {given}")
+    return max(given + length, 0) if given < 0 else min(given, length)

@@ -37,7 +37,8 @@ class Shape:
         rank = len(self)
         message = "there is no axis {0} in a tensor of {1} axes"
         check(lambda: axis >= -AXES and (axis < 0 or axis < rank), message, axis, rank)
-        return field(self.words, self.first + AXES + (axis if axis < 0 else axis - rank))
+        place = self.first + AXES + (axis if axis < 0 else axis - rank)
+        return load_fixed(self.words + 4 * place, natural=True)
 
     def __unpack__(self, count: int | None) -> tuple[int, ...]:
         """The last `count` extents. Any before them must be 1."""
@@ -111,7 +112,7 @@ class Tensor:
 
 
 def field(words: int, index: int) -> int:
-    return load_fixed(words + 4 * index)
+    return load_fixed(words + 4 * index, natural=index != mailbox.TENSOR_ADDRESS)
 
 
 def noc_address(tile: int, address: int) -> u64:

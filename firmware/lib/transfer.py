@@ -13,7 +13,7 @@ from ttc.firmware.lib.grid import Cores, corners, spans
 from ttc.firmware.lib.hardware import settle_l1
 from ttc.firmware.lib.tensor import AXES, Tensor, field, locate
 from ttc.firmware.lib.watcher import check
-from ttc.lang.intrinsics import refuse
+from ttc.lang.intrinsics import refuse, writes_argument
 from ttc.lang.kernel import func, unroll
 from ttc.lang.scalars import Const, u32
 
@@ -33,6 +33,7 @@ def read(tensor: Tensor, index: Position, block: Block) -> None:
 def write(block: Block, tensor: Tensor, index: Position) -> None:
     """Write `block` to the tiles from a flat `index` on, or from `(..., row, column)` on."""
     _check_operands("`ttc.write(block, tensor, index)`", tensor, block)
+    writes_argument(tensor.words)
     if block.role != "waited":
         noc.await_reads()
         settle_l1()
