@@ -1,1 +1,5 @@
-"""The built-in Tensix simulator."""
+"""The built-in simulator: plain Python over one block of memory, compiled by numba.
+
+`machine.Machine` is the way in. `state` lays out the memory, `scheduler` is the main loop, and
+each other module models one piece of hardware.
+"""

@@ -1,0 +1,63 @@
+"""The built-in simulator as a back end."""
+
+from ttc.chips.chip import Chip
+from ttc.runtime.backend import Coordinate
+from ttc.runtime.faults import Fault
+from ttc.sim.machine import Machine, Stopped
+from ttc.sim.places import Wait
+from ttc.sim.violations import Unmodelled, Violation
+from ttc.sim.waits import find_waits
+
+
+class SimBackend:
+    """Seed 0 is the plain schedule, whose cycles are the estimate. Any other adds delays.
+
+    After a fault, memory can be read. Holding a tile's five cores in reset clears all but its L1.
+    """
+
+    def __init__(self, chip: Chip, seed: int = 0) -> None:
+        self._machine = Machine(chip, seed)
+
+    @property
+    def cycles(self) -> int:
+        return int(self._machine.chip.now)
+
+    @property
+    def instructions(self) -> int:
+        """RISC-V instructions run. A polling core sleeps, and adds none."""
+        return int(self._machine.chip.instructions)
+
+    def read(self, tile: Coordinate, address: int, size: int) -> bytes:
+        try:
+            return self._machine.read(tile, address, size)
+        except Violation as violation:
+            raise _host_fault(violation, tile, address) from None
+
+    def write(self, tile: Coordinate, address: int, data: bytes) -> None:
+        try:
+            self._machine.write(tile, address, data)
+        except Violation as violation:
+            raise _host_fault(violation, tile, address) from None
+
+    def advance(self, cycles: int) -> None:
+        try:
+            self._machine.run(cycles)
+        except Stopped as stopped:
+            message = _describe(stopped.violation, stopped.detail)
+            raise Fault(stopped.violation.code, message, *stopped.at, stopped.issued) from None
+
+    def waits(self) -> tuple[Wait, ...] | None:
+        """What each core that is in a kernel waits for; None while anything can still move."""
+        return tuple(find_waits(self._machine)) if self._machine.asleep else None
+
+    def close(self) -> None:
+        """The memory is freed with this object."""
+
+
+def _describe(violation: Violation, detail: str) -> str:
+    opening = "the simulator does not model " if isinstance(violation, Unmodelled) else ""
+    return f"{opening}{violation} ({detail})" if detail else f"{opening}{violation}"
+
+
+def _host_fault(violation: Violation, tile: Coordinate, address: int) -> Fault:
+    return Fault(violation.code, _describe(violation, f"the host, at {address:#x} of {tile}"))

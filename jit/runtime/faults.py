@@ -1,0 +1,130 @@
+"""From a back end's fault, which knows addresses, to a report, which knows source lines."""
+
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from ttc.chips.chip import THREAD_OF_CORE, Chip
+from ttc.chips.noc import Coordinate, noc_of
+from ttc.diagnostics import Diagnostic, Error, ExitStatus, Label, Span
+from ttc.link.unit import LIBRARY_PREFIX, Frame
+from ttc.pipeline.result import Variant
+from ttc.sim.places import Place
+
+if TYPE_CHECKING:
+    from ttc.size.sources import SourceMap
+
+_LINELESS_RUN = 256  # bytes to look back for a line, from code that has none
+_HELP = {
+    "E0902": "`backend='ttsim'` runs Tenstorrent's simulator, which models more",
+    "E0903": (
+        "wait with `noc_async_read_barrier()` or `noc_async_write_barrier()`; "
+        "a `with` on the buffer does so by itself"
+    ),
+}
+
+
+class Fault(Error):
+    """A core did what it must not. `stack` holds each call's address, outermost first, and then
+    the pc. For a hazard, `issued` is where the transfer began."""
+
+    def __init__(
+        self,
+        code: str,
+        message: str,
+        tile: Coordinate | None = None,
+        core: str | None = None,
+        stack: tuple[int, ...] = (),
+        issued: Place | None = None,
+    ) -> None:
+        notes = (f"on {core} of tile {tile}, at pc {stack[-1]:#x}",) if stack else ()
+        super().__init__(Diagnostic(code, message, notes=notes), ExitStatus.FAULT)
+        self.code, self.message, self.issued = code, message, issued
+        self.tile, self.core, self.stack = tile, core, stack
+
+
+class Running(NamedTuple):
+    """What was launched."""
+
+    variant: Variant
+    chip: Chip
+    grid: Coordinate
+
+    def cores(self) -> dict[Coordinate, Coordinate]:
+        """The logical coordinate of each tile of the grid, row by row."""
+        worker, (columns, rows) = noc_of(self.chip.name).worker, self.grid
+        return {worker(x, y): (x, y) for y in range(rows) for x in range(columns)}
+
+    def span(self, file: str, line: int, column: int = 0) -> Span:
+        """A place in a file that an ELF or the kernel's interface names."""
+        path = Path(self.variant.sources.get(file, file))
+        text = self.variant.target.text if str(path) == self.variant.target.path else None
+        lines = text.splitlines() if text else []
+        if path.is_absolute() and path.is_relative_to(Path.cwd()):
+            path = path.relative_to(Path.cwd())
+        return Span(
+            str(path), line, column, source=lines[line - 1] if 0 < line <= len(lines) else None
+        )
+
+    def thread_name(self, thread: str) -> str:
+        """Such as "the reader `load`"."""
+        function = self.variant.interface.threads.get(thread)
+        kind = "compute thread" if thread == "compute" else thread
+        return f"the {kind} `{function}`" if function else f"the {kind}"
+
+
+class Tracer:
+    """Turns addresses into the kernel's frames. An ELF's DWARF is read when it is first needed."""
+
+    def __init__(self, running: Running) -> None:
+        self._running = running
+        self._source_map = cache(self._read)
+
+    def frames(self, core: str, stack: Iterable[int]) -> list[Frame]:
+        """Outermost first, with inlined calls. Firmware's frames are left out."""
+        source_map, frames = self._source_map(core), list[Frame]()
+        for address in stack:
+            chain = source_map.chain(address)
+            if chain and not chain[-1].line and not chain[-1].function.startswith("OUTLINED"):
+                earlier = map(source_map.chain, range(address, address - _LINELESS_RUN, -4))
+                chain = next((each for each in earlier if each and each[-1].line), chain)
+            frames += [frame for frame in chain if frame.line]
+        return frames
+
+    def spans(self, core: str, stack: Iterable[int]) -> list[Span]:
+        """The lines in the user's files, innermost first."""
+        frames = [f for f in self.frames(core, stack) if not f.file.startswith(LIBRARY_PREFIX)]
+        return [self._running.span(f.file, f.line, f.column) for f in reversed(frames)]
+
+    def _read(self, core: str) -> "SourceMap":
+        from ttc.size.binary import parse_binary
+        from ttc.size.sources import SourceMap
+
+        return SourceMap(parse_binary(self._running.variant.cores[core].binary))
+
+
+def explain(fault: Fault, running: Running) -> Error:
+    """The fault with its logical core, its source line and its call chain."""
+    core, logical = fault.core, running.cores().get(fault.tile or (-1, -1))
+    if logical is None or core is None:
+        return Error(fault.diagnostic, ExitStatus.FAULT)
+    tracer, kernel = Tracer(running), running.variant.interface
+    lines = tracer.spans(core, fault.stack)
+    related = [Label(span, "called from here") for span in lines[1:]]
+    if fault.issued and (issued := tracer.spans(fault.issued.core, fault.issued.stack)):
+        issuer = running.thread_name(THREAD_OF_CORE[fault.issued.core])
+        if lines and fault.stack[-1] != fault.issued.stack[-1] and "ends" not in fault.message:
+            related.append(Label(issued[0], f"{issuer} starts the transfer here"))
+        else:
+            lines, related = issued, [Label(span, "called from here") for span in issued[1:]]
+    pc = f", at pc {fault.stack[-1]:#x}" if fault.stack else ""
+    notes = [f"in {running.thread_name(THREAD_OF_CORE[core])}, on {core} of core {logical}{pc}"]
+    if frames := tracer.frames(core, fault.stack):
+        calls = (f"{frame.function} at {frame.file}:{frame.line}" for frame in reversed(frames))
+        notes.append("\n".join(("call chain, innermost first:", *calls)))
+    span = lines[0] if lines else running.span(kernel.file, kernel.line)
+    help = _HELP.get(fault.code)
+    return Error(
+        Diagnostic(fault.code, fault.message, span, help, (*notes,), (*related,)), fault.status
+    )

@@ -1,0 +1,177 @@
+"""An RV32IM core. A word whose low bits are not 11 is a Tensix instruction, rotated."""
+
+from ttc.sim import timing
+from ttc.sim.bus import load_register, store_register
+from ttc.sim.hazards import check_exit, check_read, check_write
+from ttc.sim.native import WORD, i32, leading_zeros, native
+from ttc.sim.polling import is_polling, note_load, note_progress, wake_pollers
+from ttc.sim.registers import RAM
+from ttc.sim.state import POLLING, RUNNING, Chip, Core, Tile
+from ttc.sim.tensix.expanders import push
+from ttc.sim.tensix.state import MAX_CALLS
+from ttc.sim.violations import Illegal
+
+_LOAD, _FENCE, _IMMEDIATE, _AUIPC, _STORE, _REGISTER = 0x03, 0x0F, 0x13, 0x17, 0x23, 0x33
+_LUI, _BRANCH, _JALR, _JAL = 0x37, 0x63, 0x67, 0x6F
+_RA, _SP = 1, 2
+
+
+@native
+def _arithmetic(function: int, alternate: bool, a: int, b: int) -> int:
+    if function == 0:
+        return a - b if alternate else a + b
+    if function == 1:
+        return a << (b & 31)
+    if function == 2:
+        return 1 if a < b else 0
+    if function == 3:
+        return 1 if a & WORD < b & WORD else 0
+    if function == 4:
+        return a ^ b
+    if function == 5:
+        return (a if alternate else a & WORD) >> (b & 31)
+    return a | b if function == 6 else a & b
+
+
+@native
+def _multiply_or_divide(function: int, a: int, b: int) -> int:
+    if function == 0:
+        return a * b
+    if function < 4:
+        return (a & WORD if function == 3 else a) * (b if function == 1 else b & WORD) >> 32
+    if b == 0:
+        return a if function & 2 else -1
+    if function & 1:
+        a, b = a & WORD, b & WORD
+    quotient = abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
+    return a - quotient * b if function & 2 else quotient
+
+
+@native
+def _load(tile: Tile, core: Core, address: int, function: int) -> int:
+    size = 1 << (function & 3)
+    if address & size - 1:
+        tile.subject = address
+        raise Illegal("a misaligned load")
+    if 0 <= address - RAM < core.ram_size:
+        word = core.ram[address - RAM >> 2] & WORD
+        core.clock += timing.RAM_LOAD - 1
+    else:
+        tile.subject = address
+        if address < tile.l1_size:
+            check_read(tile, address, size)
+            word = tile.l1_words[address >> 2] & WORD
+            note_load(core, address & ~3, word)
+            core.clock += timing.L1_LOAD - 1
+        elif size == 4:
+            word = load_register(tile, core, address)
+            core.clock += timing.REGISTER_LOAD - 1
+        else:
+            raise Illegal("a load of less than a word from outside L1 and RAM")
+        tile.subject = -1
+    spare = 64 - 8 * size
+    value = word >> 8 * (address & 3) << spare >> spare
+    return int(value & (1 << 8 * size) - 1 if function & 4 else value)
+
+
+@native
+def _store(chip: Chip, tile: Tile, core: Core, address: int, size: int, value: int) -> None:
+    tile.subject = address
+    if address & size - 1:
+        raise Illegal("a misaligned store")
+    mask, value = (1 << 8 * size) - 1 << 8 * (address & 3), value << 8 * (address & 3)
+    if 0 <= address - RAM < core.ram_size:
+        before = core.ram[address - RAM >> 2]
+        after = i32(before & ~mask | value & mask)
+        core.ram[address - RAM >> 2] = after
+        weight = address * 0x5851F42D4C957F2D
+        core.ram_digest += (after - before) * (weight ^ weight >> 29 | 1)
+    elif address < tile.l1_size:
+        before = tile.l1_words[address >> 2]
+        if (before ^ value) & mask:
+            check_write(tile, address, size)
+            tile.l1_words[address >> 2] = before & ~mask | value & mask
+            note_progress(core)
+            wake_pollers(tile, core.clock)
+    elif size == 4:
+        store_register(chip, tile, core, address, value & WORD)
+    else:
+        raise Illegal("a store of less than a word to outside L1 and RAM")
+    tile.subject = -1
+
+
+@native
+def _track_calls(tile: Tile, core: Core, word: int, target: int) -> None:
+    """Keeps the call chain. Firmware enters a kernel by the only call through a pointer."""
+    chain, link = core.at, word >> 7 & 31
+    if link:
+        chain.calls[chain.depth & MAX_CALLS - 1] = chain.pc
+        chain.depth += 1
+        if word & 0x7F == _JALR and link == _RA != word >> 15 & 31 and not core.kernel_depth:
+            core.kernel_depth = chain.depth
+    elif chain.depth and target == chain.calls[chain.depth - 1 & MAX_CALLS - 1] + 4:
+        if chain.depth == core.kernel_depth:
+            check_exit(tile, core)
+            core.kernel_depth = 0
+        chain.depth -= 1
+
+
+@native
+def run_core(chip: Chip, tile: Tile, core: Core, horizon: int) -> None:
+    """Runs until `horizon`, or until the core sleeps or stalls."""
+    x, pc = core.x, core.at.pc
+    tile.agent, tile.subject = core.index, -1
+    while core.clock < horizon and core.status == RUNNING:
+        core.at.pc = pc
+        if pc & 3 or pc >= tile.l1_size:
+            raise Illegal("a jump to an address that holds no instruction")
+        word = tile.l1_words[(pc & WORD) >> 2] + 0
+        opcode, rd, function = word & 0x7F, word >> 7 & 31, word >> 12 & 7
+        a, b, upper = x[word >> 15 & 31], x[word >> 20 & 31], word >> 25
+        target = pc + 4
+        if opcode == _IMMEDIATE and (function & 3 != 1 or not upper & ~(function << 3 & 32)):
+            x[rd] = _arithmetic(function, function == 5 and upper != 0, a, word >> 20)
+            if word & 0xFFFFF == _SP << 15 | _SP << 7 | _IMMEDIATE and core.kernel_depth:
+                core.lowest_sp = min(core.lowest_sp, x[_SP] & WORD)
+        elif opcode == _REGISTER and (upper == 0 or (upper == 32 and function % 5 == 0)):
+            x[rd] = _arithmetic(function, upper != 0, a, b)
+        elif opcode == _REGISTER and upper == 1:
+            x[rd] = _multiply_or_divide(function, a, b)
+            division = max(timing.DIVIDE_LEAST, 33 - leading_zeros(a))
+            core.clock += (timing.MULTIPLY if function < 4 else division) - 1
+        elif opcode == _BRANCH and function >> 1 != 1:
+            holds = a == b if function < 4 else a < b if function < 6 else a & WORD < b & WORD
+            if holds != function & 1:
+                offset = word >> 19 & -4096 | word << 4 & 0x800 | word >> 20 & 0x7E0
+                target = pc + (offset | word >> 7 & 0x1E) & WORD
+        elif opcode == _LOAD and function & 3 != 3 and function != 6:
+            value = _load(tile, core, a + (word >> 20) & WORD, function)
+            if core.status != RUNNING:
+                return
+            x[rd] = value
+        elif opcode == _STORE and function < 3:
+            _store(chip, tile, core, a + (upper << 5 | rd) & WORD, 1 << function, b)
+            if core.status > POLLING:
+                return
+        elif opcode in (_LUI, _AUIPC):
+            x[rd] = (word & -4096) + (pc if opcode == _AUIPC else 0)
+        elif opcode == _JAL or (opcode == _JALR and function == 0):
+            offset = word >> 11 & -0x100000 | word & 0xFF000 | word >> 9 & 0x800
+            offset |= word >> 20 & 0x7FE
+            target = (pc + offset if opcode == _JAL else a + (word >> 20) & ~1) & WORD
+            _track_calls(tile, core, word, target)
+            x[rd] = pc + 4
+        elif word & 3 != 3 and word != 0:
+            note_progress(core)
+            push(tile, core, ((word & WORD) >> 2 | word << 30) & WORD)
+            if core.status != RUNNING:
+                return
+        elif opcode != _FENCE or function != 0 or not tile.blackhole:
+            raise Illegal("an instruction that these cores do not have")
+        x[0] = 0
+        core.clock += 1
+        if target <= pc and is_polling(tile, core, target):
+            core.status = POLLING
+        pc = target
+        chip.instructions += 1
+    core.at.pc = pc

@@ -1,0 +1,148 @@
+"""The instructions that move no tile data: registers, configuration, counters and semaphores."""
+
+from ttc.sim import registers, timing
+from ttc.sim.native import WORD, leading_zeros, native
+from ttc.sim.state import Chip, Tile
+from ttc.sim.tensix import opcodes as op
+from ttc.sim.tensix.state import Semaphore, Source, Thread, X
+from ttc.sim.violations import Illegal, Unmodelled
+
+COUNTER_MASKS = (0x3FFFF, 0x1FFF, 0xFF, 0xFF)
+
+
+@native
+def write_stream(tile: Tile, address: int, value: int) -> None:
+    tile.streams[address >> 12 & 63, registers.stream_count(tile, address)] = value & 0x1FFFF
+
+
+@native
+def write_config(chip: Chip, tile: Tile, index: int, value: int) -> None:
+    word = chip.config_words[index]
+    if not word.writable or value & word.refused:
+        tile.subject = registers.CONFIG + 4 * index
+        raise Unmodelled("this configuration word, or a feature that its value switches on")
+    tile.tensix.config_words[index] = value
+    for field in range(word.fields):
+        tile.tensix.config_slots[word.slots[field]] = (
+            value >> word.shifts[field] & word.masks[field]
+        )
+
+
+@native
+def _write_thread_config(chip: Chip, thread: Thread, index: int, value: int) -> None:
+    word = chip.thread_words[index]
+    if not word.writable or value & word.refused:
+        raise Unmodelled("this thread setting, or a feature that its value switches on")
+    for field in range(word.fields):
+        thread.config_slots[word.slots[field]] = value >> word.shifts[field] & word.masks[field]
+
+
+@native
+def semaphore_of(word: int) -> int:
+    chosen = word >> 2 & 255
+    if not chosen or chosen & chosen - 1:
+        raise Unmodelled("an instruction on no semaphore, or on several")
+    return 63 - leading_zeros(chosen)
+
+
+@native
+def set_semaphore(semaphore: Semaphore, value: int, most: int, now: int) -> None:
+    if not 0 <= value <= most:
+        raise Illegal("a Tensix semaphore goes below zero or above its maximum")
+    if semaphore.value == 0:
+        semaphore.nonzero_since = now
+    if semaphore.value >= semaphore.limit:
+        semaphore.below_limit_since = now
+    semaphore.value = value
+
+
+@native
+def hand_over(source: Source, now: int) -> None:
+    """Passes the bank that the unpacker has filled to the matrix unit."""
+    if source.valid[source.filling]:
+        raise Illegal("a source bank is handed to the matrix unit, which already has it")
+    source.valid[source.filling], source.passed_at[source.filling] = 1, now
+    source.filling ^= 1
+
+
+@native
+def _set_counter(thread: Thread, word: int, side: int, axis: int, value: int) -> None:
+    code = word >> 24
+    for unit in range(3):
+        if not word >> 21 + unit & 1:
+            continue
+        if code == op.INCADCXY or code == op.INCADCZW:
+            total = thread.counters[unit, side, axis] + value & COUNTER_MASKS[axis]
+        else:
+            returns = code == op.ADDRCRXY or code == op.ADDRCRZW
+            total = value + (thread.counter_marks[unit, side, axis] if returns else 0)
+            total &= COUNTER_MASKS[axis]
+            thread.counter_marks[unit, side, axis] = total
+        thread.counters[unit, side, axis] = total
+
+
+@native
+def _set_counters(thread: Thread, word: int) -> None:
+    code = word >> 24
+    if code == op.SETADC:
+        _set_counter(thread, word, word >> 20 & 1, word >> 18 & 3, word & 0xFFFF)
+    elif code == op.SETADCXX:
+        for side in range(2):
+            _set_counter(thread, word, side, X, word >> 10 * side & 1023)
+    else:
+        for field in range(4):
+            if word >> field & 1 or code == op.INCADCXY or code == op.INCADCZW:
+                axis = (2 if code >= op.SETADCZW else 0) + (field & 1)
+                _set_counter(thread, word, field >> 1, axis, word >> 6 + 3 * field & 7)
+
+
+@native
+def execute_control(chip: Chip, tile: Tile, thread: Thread, word: int) -> int:
+    """Returns the cycles taken, as every unit's `execute` does."""
+    code, tensix, held = word >> 24, tile.tensix, thread.registers
+    if code == op.SETDMAREG:
+        index, shift = word >> 1 & 63, 16 * (word & 1)
+        held[index] = held[index] & ~(0xFFFF << shift) | (word >> 8 & 0xFFFF) << shift
+    elif code == op.WRCFG:
+        count = 4 if word & 0x8000 else 1
+        if (word | word >> 16) & count - 1:
+            raise Illegal("a misaligned write of four configuration words")
+        for index in range(count):
+            write_config(chip, tile, (word & 255) + index, held[(word >> 16 & 63) + index])
+    elif code == op.RDCFG:
+        held[word >> 16 & 63] = tensix.config_words[word & 255]
+    elif code >= op.RMWCIB0:
+        shift = 8 * (code - op.RMWCIB0)
+        mask, before = (word >> 16 & 255) << shift, tensix.config_words[word & 255]
+        write_config(chip, tile, word & 255, before & ~mask | word >> 8 << shift & mask)
+    elif code == op.SETC16:
+        _write_thread_config(chip, thread, word >> 16 & 255, word & 0xFFFF)
+    elif op.SETADC <= code <= op.ADDRCRZW or code == op.SETADCXX:
+        _set_counters(thread, word)
+    elif op.SEMINIT <= code <= op.SEMGET:
+        semaphore = tensix.semaphores[semaphore_of(word)]
+        value = semaphore.value + (1 if code == op.SEMPOST else -1)
+        if code == op.SEMINIT:
+            semaphore.limit, value = word >> 20 & 15, word >> 16 & 15
+        set_semaphore(semaphore, value, 15 if code == op.SEMGET else semaphore.limit, thread.clock)
+    elif code == op.STOREREG:
+        address = registers.RAM | (word & 0x3FFFF) << 2
+        if not registers.STREAMS <= address < registers.MOP_CONFIG:
+            raise Unmodelled("a STOREREG to anything but a stream register")
+        write_stream(tile, address, held[word >> 18 & 63])
+        return timing.SCALAR_OPERATION
+    elif code == op.ADDDMAREG or code == op.MULDMAREG:
+        a, b = held[word & 63], held[word >> 6 & 63]
+        held[word >> 12 & 63] = (
+            a + b & WORD if code == op.ADDDMAREG else (a & 0xFFFF) * (b & 0xFFFF)
+        )
+        return timing.SCALAR_OPERATION
+    elif code == op.SETDVALID:
+        for index in range(2):
+            if word >> index & 1:
+                hand_over(tensix.sources[index], thread.clock)
+    elif code == op.ATGETM or code == op.ATRELM:
+        if (tensix.mutex == tile.agent) != (code == op.ATRELM):
+            raise Illegal("a mutex is taken twice, or released by a thread that does not hold it")
+        tensix.mutex = tile.agent if code == op.ATGETM else 0
+    return 1

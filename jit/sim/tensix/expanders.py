@@ -1,0 +1,96 @@
+"""From a core to its thread's queue, through the MOP expander and then the replay expander."""
+
+from ttc.sim.hazards import copy_chain
+from ttc.sim.native import native
+from ttc.sim.state import BRISC, NCRISC, QUEUE_FULL, Core, Tile
+from ttc.sim.tensix import opcodes as op
+from ttc.sim.tensix.state import QUEUE_SIZE, Thread
+from ttc.sim.violations import Illegal, Unmodelled
+
+STALL_DEPTH = 52  # a core cannot push to a queue longer than this; only expansion adds to one
+
+
+@native
+def _enqueue(thread: Thread, core: Core, word: int) -> None:
+    if word == op.NOP << 24:
+        return
+    if thread.tail - thread.head == QUEUE_SIZE - 1:
+        raise Unmodelled("a MOP that expands to some 500 instructions or more")
+    queued = thread.queue[thread.tail & QUEUE_SIZE - 1]
+    queued.word, queued.pushed_at = word, core.clock
+    copy_chain(queued.at, core.at)
+    thread.tail += 1
+
+
+@native
+def _replay(thread: Thread, core: Core, word: int) -> None:
+    if thread.record_left:
+        thread.replay[thread.record_at & 31] = word
+        thread.record_at += 1
+        thread.record_left -= 1
+        if thread.record_runs:
+            _enqueue(thread, core, word)
+        return
+    if word >> 24 != op.REPLAY:
+        _enqueue(thread, core, word)
+        return
+    start, length = word >> 14 & 1023, word >> 4 & 1023
+    if start > 31 or not 1 <= length <= 32 or word & 12 or word & 3 == 2:
+        raise Illegal("a REPLAY with operands out of range")
+    if word & 1:
+        thread.record_at, thread.record_left, thread.record_runs = start, length, word & 2
+    else:
+        for index in range(start, start + length):
+            _enqueue(thread, core, thread.replay[index & 31])
+
+
+@native
+def _masked_loop(thread: Thread, core: Core, word: int) -> None:
+    """Each bit of a mask chooses between the main instructions and those that skip them."""
+    mop, count, skips = thread.mop, (word >> 16 & 127) + 1, thread.mop_mask << 16 | word & 0xFFFF
+    if count > 32 or mop[1] > 3:
+        raise Unmodelled("this MOP")
+    for turn in range(count):
+        skipped = skips >> turn & 1
+        for slot in range(7, 8) if skipped else range(3, 7 if mop[1] & 2 else 4):
+            _replay(thread, core, mop[slot])
+        if mop[1] & 1:
+            _replay(thread, core, mop[8 if skipped else 2])
+
+
+@native
+def _nested_loop(thread: Thread, core: Core, word: int) -> None:
+    """An inner loop of one or two instructions, whose last is replaced, inside an outer loop."""
+    mop = thread.mop
+    if word & 0x7FFFFF or not 1 <= mop[0] <= 32 or not 1 <= mop[1] <= 64:
+        raise Unmodelled("this MOP")
+    alternates = 0 if mop[6] >> 24 == op.NOP else 1
+    for outer in range(mop[0]):
+        if mop[2] >> 24 != op.NOP:
+            _replay(thread, core, mop[2])
+        for inner in range((mop[1] << alternates) - 1):
+            _replay(thread, core, mop[5 + (inner & alternates)])
+        _replay(thread, core, mop[7 if outer == mop[0] - 1 else 8])
+        for slot in range(3, 5):
+            if mop[slot] >> 24 == op.NOP:
+                break
+            _replay(thread, core, mop[slot])
+
+
+@native
+def push(tile: Tile, core: Core, word: int) -> None:
+    if core.index == NCRISC:
+        raise Illegal("NCRISC cannot push Tensix instructions")
+    if core.index == BRISC:
+        raise Unmodelled("a Tensix instruction pushed by BRISC")
+    thread = tile.tensix.threads[core.index - 1]
+    if thread.tail - thread.head > STALL_DEPTH:
+        core.status = QUEUE_FULL
+    elif word >> 24 == op.MOP_CFG:
+        thread.mop_mask = word & 0xFFFF
+    elif word >> 24 != op.MOP:
+        _replay(thread, core, word)
+    elif word & 1 << 23:
+        _nested_loop(thread, core, word)
+    else:
+        _masked_loop(thread, core, word)

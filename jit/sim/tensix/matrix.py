@@ -1,0 +1,116 @@
+"""The matrix unit: products, element-wise operations and pooling, from the sources into Dst."""
+
+from ttc.sim.native import i32, native
+from ttc.sim.state import Tile
+from ttc.sim.tensix import dst, moves, products
+from ttc.sim.tensix import opcodes as op
+from ttc.sim.tensix.floats import ONE, rank
+from ttc.sim.tensix.state import DST, SRC_A, SRC_B, TF32, Thread
+from ttc.sim.violations import Illegal, Unmodelled
+
+
+@native
+def _operand_format(tile: Tile, thread: Thread, which: int) -> int:
+    format, config = moves.source_format(tile, thread, which, which), tile.tensix.config
+    if not moves.FLOAT_FORMATS >> format & 1 or config.override_a or config.keep_denormals:
+        raise Unmodelled("matrix arithmetic on integers, on denormals or in an overridden format")
+    return format
+
+
+@native
+def _arithmetic(tile: Tile, thread: Thread, word: int) -> None:
+    code, tensix, wide = word >> 24, tile.tensix, tile.tensix.config.matrix_fp32
+    adds, by_matrix = code == op.ELWADD or code == op.ELWSUB, code == op.MVMUL or code == op.GAPOOL
+    count = 4 if code == op.GAPOOL else 8
+    phase = thread.fidelity + thread.config.fidelity_base & 3
+    if adds and phase:
+        raise Illegal("an addition outside the first fidelity phase")
+    for which in range(2):
+        rows = 16 if by_matrix and which == SRC_A else 8
+        first, format = dst.source_row(thread, which, 0, rows), _operand_format(tile, thread, which)
+        products.decode(tensix, which, first, rows, format, products.WHOLE if adds else phase)
+    if by_matrix:
+        products.multiply_matrices(tensix, count)
+    else:
+        if word & 3 << 19 or code == op.ELWSUB:
+            products.broadcast_b(tensix, word & 1 << 19, word & 1 << 20, code == op.ELWSUB)
+        products.combine_elements(tensix, not adds)
+    row = dst.dst_row(thread, word, count)
+    if adds and not word & 1 << 21:
+        for index in range(128):
+            tensix.values[index] = 0
+    else:
+        dst.read_rows(tensix, row, count, wide)
+    products.accumulate(tensix, 16 * count, wide, tile.blackhole)
+    dst.write_rows(tensix, row, count, wide)
+
+
+@native
+def _pool_maximum(tile: Tile, thread: Thread, word: int) -> None:
+    """Each column's maximum over a row of Dst and sixteen of SrcA. A cleared row is the least."""
+    tensix, wide = tile.tensix, tile.tensix.config.matrix_fp32
+    a, b = tensix.sources[SRC_A], tensix.sources[SRC_B]
+    face = a.banks[a.reading, 16 * dst.source_row(thread, SRC_A, 0, 16) :]
+    scales = b.banks[b.reading, 16 * dst.source_row(thread, SRC_B, 0, 8) :]
+    mask = -1 if _operand_format(tile, thread, SRC_A) == TF32 else -0x10000
+    row = dst.dst_row(thread, word, 4)
+    dst.read_rows(tensix, row, 1, wide)
+    for column in range(16):
+        if scales[column] != ONE:
+            raise Unmodelled("a maximum scaled by anything but 1")
+        best = -1 if tensix.dst_cleared[dst.upper_row(row, wide)] else tensix.values[column]
+        best &= -0x2000 if wide else -0x10000
+        for index in range(column, 256, 16):
+            value = i32(face[index] & mask if face[index] & 0x7F800000 else 0)
+            best = value if rank(value) > rank(best) else best
+        tensix.values[column] = best
+    for index in range(16, 64):
+        tensix.values[index] = 0
+    dst.write_rows(tensix, row, 4, wide)
+
+
+@native
+def _set_rows(thread: Thread, word: int) -> None:
+    for counter in range(3):
+        value, returns = word >> 6 + 4 * counter & 15, word >> 18 + counter & 1
+        mask = 1023 if counter == DST else 63
+        if word >> 24 == op.INCRWC and not returns:
+            thread.rows[counter] = thread.rows[counter] + value & mask
+        elif word >> 24 == op.INCRWC or word >> counter & 1:
+            value += thread.row_marks[counter] if returns else 0
+            thread.rows[counter] = thread.row_marks[counter] = value & mask
+    if word & 8:
+        thread.fidelity = 0
+
+
+@native
+def execute_matrix(tile: Tile, thread: Thread, word: int) -> int:
+    code, tensix, steps = word >> 24, tile.tensix, True
+    pools = code == op.GMPOOL or code == op.GAPOOL
+    if code == op.GMPOOL:
+        _pool_maximum(tile, thread, word)
+    elif op.MVMUL <= code <= op.GAPOOL:
+        _arithmetic(tile, thread, word)
+    elif code == op.MOVA2D or code == op.MOVB2D:
+        moves.move_to_dst(tile, thread, word)
+    elif code == op.MOVD2A or code == op.MOVD2B:
+        moves.move_from_dst(tile, thread, word)
+    elif code == op.MOVB2A:
+        moves.move_b_to_a(tensix, thread, word)
+    elif code == op.ZEROACC:
+        steps = moves.clear_dst(tile, thread, word)
+    else:
+        steps = False
+        if code == op.SETRWC or code == op.INCRWC:
+            _set_rows(thread, word)
+        elif code == op.TRNSPSRCB:
+            moves.transpose_b(tensix)
+        elif code == op.ZEROSRC:
+            moves.clear_sources(tensix, word)
+    if steps:
+        mode = word >> (15 if pools else 14) & 7 if tile.blackhole else word >> 15 & 3
+        dst.step_counters(thread, mode, True)
+    if code >= op.MVMUL:
+        kept = 0 if code == op.CLEARDVALID else thread.config.keep_valid
+        dst.release_sources(tensix, thread, word >> 22 & 3, kept)
+    return 1

@@ -1,0 +1,122 @@
+"""The matrix unit's arithmetic, which is not IEEE's.
+
+It knows no infinity, NaN or denormal. An operation makes one or two terms for each result, as an
+exponent and a signed integer, and `accumulate` adds those to Dst. A fidelity phase multiplies five
+bits of SrcA's mantissa by seven of SrcB's. The inner loops have no branches, so that LLVM turns
+them into host vector code.
+"""
+
+from ttc.sim.native import i32, leading_zeros, native
+from ttc.sim.tensix.state import SRC_A, SRC_B, TF32, Tensix
+
+_ZERO = -1000  # the exponent of zero, so low that any product with it underflows
+WHOLE = -1  # in place of a fidelity phase: all eleven bits
+
+
+@native
+def decode(tensix: Tensix, which: int, row: int, count: int, format: int, phase: int) -> None:
+    """Splits rows of a source into `exponents` and signed `mantissas`, cut down to a phase."""
+    precision = 0x7FF if format == TF32 else 0x7F8
+    down, mask, up, bias = 0, 0x7FF, 0, 0
+    if phase != WHOLE and which == SRC_A:
+        down, mask, bias = (1, 31, 132) if phase & 1 else (6, 31, 127)
+    elif phase != WHOLE:
+        down, mask, up, bias = (0, 15, 3, 7) if phase & 2 else (4, 127, 0, 0)
+    source = tensix.sources[which]
+    values = source.banks[source.reading, 16 * row :]
+    for index in range(16 * count):
+        value = values[index]
+        exponent = i32(value >> 23 & 255)
+        mantissa = i32(i32((value >> 13 | 0x400) & precision) >> (down & 7) & mask) << (up & 7)
+        tensix.exponents[which, index] = exponent - bias if exponent else _ZERO
+        tensix.mantissas[which, index] = (-mantissa if value < 0 else mantissa) if exponent else 0
+
+
+@native
+def _round_off(value: int, bits: int) -> int:
+    """Shifts right, with halves rounding up."""
+    bits = min(i32(bits), i32(30)) & 31
+    return i32(value + (i32(1 << bits) >> 1)) >> bits
+
+
+@native
+def _round_off_magnitude(value: int, bits: int) -> int:
+    magnitude = i32(_round_off(abs(i32(value)), bits))
+    return i32(-magnitude) if i32(value) < 0 else magnitude
+
+
+@native
+def multiply_matrices(tensix: Tensix, rows: int) -> None:
+    """SrcB times SrcA. Each term sums eight products, aligned to the largest of them."""
+    exponents, mantissas = tensix.exponents, tensix.mantissas
+    for row in range(rows):
+        for term in range(2):
+            at, tops, sums = 16 * (row & 7), tensix.term_exponents, tensix.term_mantissas
+            for column in range(16):
+                top = total = i32(0)
+                for k in range(8):
+                    a, b = 128 * term + 16 * k + column, at + 8 * term + k
+                    top = max(top, i32(exponents[SRC_A, a] + exponents[SRC_B, b]))
+                for k in range(8):
+                    a, b = 128 * term + 16 * k + column, at + 8 * term + k
+                    product = i32(mantissas[SRC_A, a] * mantissas[SRC_B, b])
+                    below = top - exponents[SRC_A, a] - exponents[SRC_B, b]
+                    total = i32(total + _round_off_magnitude(product, below))
+                tops[term, at + column] = top
+                sums[term, at + column] = total if top > 0 else 0
+
+
+@native
+def broadcast_b(tensix: Tensix, one_column: int, one_row: int, negated: bool) -> None:
+    kept = (0 if one_row else 0x70) | (0 if one_column else 15)
+    for index in range(127, -1, -1):
+        mantissa = tensix.mantissas[SRC_B, index & kept]
+        tensix.mantissas[SRC_B, index] = -mantissa if negated else mantissa
+        tensix.exponents[SRC_B, index] = tensix.exponents[SRC_B, index & kept]
+
+
+@native
+def combine_elements(tensix: Tensix, multiplies: bool) -> None:
+    for index in range(128):
+        a, b = tensix.mantissas[SRC_A, index], tensix.mantissas[SRC_B, index]
+        a_exponent, b_exponent = tensix.exponents[SRC_A, index], tensix.exponents[SRC_B, index]
+        if multiplies:
+            top, total = i32(a_exponent + b_exponent), i32(a * b)
+        else:
+            top = max(a_exponent, b_exponent)
+            a_aligned = _round_off_magnitude(a, top - a_exponent)
+            total = i32(a_aligned + _round_off_magnitude(b, top - b_exponent))
+        tensix.term_exponents[0, index] = top if top > 0 else 0
+        tensix.term_mantissas[0, index] = total if top > 0 else 0
+        tensix.term_exponents[1, index] = tensix.term_mantissas[1, index] = 0
+
+
+@native
+def accumulate(tensix: Tensix, count: int, wide: int, blackhole: int) -> None:
+    """Adds the terms to `tensix.values`, rounding to fp32 if `wide` and to bf16 if not."""
+    coarse, dropped = (0, 0) if wide else (13, 16)
+    exponents, mantissas = tensix.term_exponents, tensix.term_mantissas
+    for index in range(count):
+        before = tensix.values[index]
+        exponent = i32(before >> 23 & 255)
+        top = max(exponent, exponents[0, index], exponents[1, index])
+        total = _round_off(before & 0x7FFFFF | 0x800000 if exponent else 0, top - exponent)
+        total = _round_off(total, coarse)
+        total = -total if before < 0 else total
+        total += _round_off(
+            _round_off(mantissas[0, index] << 13, top - exponents[0, index]), coarse
+        )
+        total += _round_off(
+            _round_off(mantissas[1, index] << 13, top - exponents[1, index]), coarse
+        )
+        magnitude = abs(i32(total << coarse))
+        excess = i32(8 - leading_zeros(magnitude))
+        if i32(total << coarse) == -1 and not blackhole:
+            excess = i32(4)  # Wormhole miscounts the leading ones of -1
+        down = i32(excess + dropped)
+        mantissa = i32(_round_off(magnitude, max(down, i32(0))) << (max(i32(-down), i32(0)) & 31))
+        mantissa = i32(mantissa << dropped)
+        exponent = i32(top + excess + (mantissa >> 24 & 1))
+        result = i32(0x7F800000 if exponent >= 255 else exponent << 23 | mantissa & 0x7FFFFF)
+        result = i32(result | i32(total) & -0x80000000)
+        tensix.values[index] = result if (top > 0) & (magnitude != 0) & (exponent > 0) else 0

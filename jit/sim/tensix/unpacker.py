@@ -1,0 +1,164 @@
+"""The two unpackers, which convert values in L1 and put them in SrcA, SrcB or Dst."""
+
+from ttc.sim import timing
+from ttc.sim.hazards import check_read
+from ttc.sim.native import leading_zeros, native
+from ttc.sim.state import Tile
+from ttc.sim.tensix import dst
+from ttc.sim.tensix import opcodes as op
+from ttc.sim.tensix.control import COUNTER_MASKS, hand_over
+from ttc.sim.tensix.floats import flushed
+from ttc.sim.tensix.state import (
+    BF16,
+    BFP8,
+    FP32,
+    INT32,
+    SRC_A,
+    TF32,
+    UINT16,
+    Thread,
+    UnpackerConfig,
+    W,
+    X,
+    Y,
+    Z,
+)
+from ttc.sim.violations import Illegal, Unmodelled
+
+
+@native
+def value_size(format: int) -> int:
+    return 4 >> (format & 3)
+
+
+@native
+def _from_bfp8(byte: int, exponent: int) -> int:
+    magnitude = byte & 127
+    if not magnitude:
+        return 0xFF800000 if byte & 128 else 0
+    zeros = leading_zeros(magnitude) - 57
+    return (byte & 128) << 24 | (exponent - zeros & 255) << 23 | (magnitude << zeros & 63) << 17
+
+
+@native
+def _check(thread: Thread, config: UnpackerConfig) -> None:
+    source, result = config.in_format, config.out_format
+    if config.to_dst:
+        modelled = (source == FP32 and (result in (FP32, TF32))) or source == result == INT32
+    elif source == FP32:
+        modelled = result in (TF32, BF16)
+    else:
+        modelled = source == result and (source in (BF16, BFP8, UINT16))
+    if not modelled:
+        raise Unmodelled("unpacking between these formats")
+    if not config.uncompressed or (config.row_stride & 15 and not config.tilize):
+        raise Unmodelled("unpacking compressed or shifted rows")
+    if config.to_dst == thread.config.src_a_by_address or (config.to_dst and config.transpose):
+        raise Illegal("the unpacker's settings disagree on whether it fills a source or Dst")
+
+
+@native
+def _read_row(tile: Tile, config: UnpackerConfig, address: int, count: int, exponents: int) -> None:
+    """Converts up to sixteen values into `tensix.values`. `exponents` is an address times 16."""
+    values, format = tile.tensix.values, config.in_format
+    tile.subject = address
+    if max(address + count * value_size(format), exponents + count >> 4) > tile.l1_size:
+        raise Illegal("unpacking from past the end of L1")
+    check_read(tile, address, count * value_size(format))
+    address &= 0xFFFFFF
+    if format == BF16:
+        for index in range(count):
+            values[index] = tile.l1_halves[(address >> 1) + index] << 16
+    elif format == BFP8:
+        for index in range(count):
+            values[index] = _from_bfp8(tile.l1[address + index], tile.l1[exponents + index >> 4])
+    elif format == UINT16:
+        for index in range(count):
+            values[index] = dst.from_cell(tile.l1_halves[(address >> 1) + index])
+    else:
+        for index in range(count):
+            value = tile.l1_words[(address >> 2) + index]
+            if not config.to_dst:
+                value = value & -0x2000 if config.out_format == TF32 else flushed(value) & -0x10000
+            values[index] = value
+
+
+@native
+def _write_row(tile: Tile, which: int, row: int, count: int) -> None:
+    tensix, config = tile.tensix, tile.tensix.config.unpackers[which]
+    if config.to_dst and row < 1024:
+        for column in range(count):
+            dst.write_value(tensix, row, column, 1, tensix.values[column])
+        return
+    if row >= 64 and (config.to_dst or which != SRC_A or not tile.blackhole):
+        raise Illegal("unpacking past the last row")
+    source, row = tensix.sources[which], row & 63
+    bank = source.banks[source.filling]
+    if config.transpose:
+        for column in range(count):
+            bank[16 * (row & 48 | column) + (row & 15)] = tensix.values[column]
+    else:
+        for column in range(count):
+            bank[16 * row + column] = tensix.values[column]
+
+
+@native
+def _first_row(thread: Thread, config: UnpackerConfig, which: int) -> int:
+    out = thread.counters[which, 1]
+    position = out[Y] * config.out_y_stride + out[Z] * config.out_z_stride
+    position //= value_size(config.out_format)
+    if which == SRC_A:
+        position = (position if config.to_dst or config.out_base_adds else 0) + config.out_base - 64
+    if position < 0 or position & 15 or out[W]:
+        raise Unmodelled("unpacking to anywhere but the start of a row")
+    return int(position >> 4)
+
+
+@native
+def _unpack(tile: Tile, thread: Thread, which: int) -> int:
+    config, at = tile.tensix.config.unpackers[which], thread.counters[which, 0]
+    _check(thread, config)
+    size, planes = value_size(config.in_format), max(config.z_size, 1)
+    first = at[X] + config.x_size * (at[Y] + config.y_size * (at[Z] + planes * at[W]))
+    count, row = thread.counters[which, 1, X] + 1 - at[X], _first_row(thread, config, which)
+    base = (config.base + config.offset + 1 & 0xFFFFFFF) << 4
+    start = base + first * size
+    if config.in_format == BFP8:
+        start += (config.x_size * config.y_size * planes + 255) // 256 * 16
+    if count <= 0 or ((config.tilize or config.transpose) and start & 15):
+        raise Illegal("unpacking nothing, or rearranging from a misaligned address")
+    rate = 128 if tile.blackhole else 64 if config.tilize else 16 << config.throttle
+    if which == SRC_A and not config.to_dst and count > 16 and row % max(rate // (16 * size), 1):
+        raise Unmodelled("a burst of rows that straddles a face of SrcA")
+
+    run = 32 if tile.blackhole and size > 1 else 16  # values that lie together when tilizing
+    stride = config.row_stride << 4 if config.tilize else run * size
+    for done in range(0, count, 16):
+        address = start + (done >> 5 if run == 32 else done >> 4) * stride + (done & run - 1) * size
+        exponents = (base << 4) + first + done if config.in_format == BFP8 else 0
+        _read_row(tile, config, address, min(16, count - done), exponents)
+        _write_row(tile, which, row + (done >> 4), min(16, count - done))
+    return int(timing.UNPACK_START + count * size // rate)
+
+
+@native
+def execute_unpacker(tile: Tile, thread: Thread, word: int) -> int:
+    which, cycles = word >> 23 & 1, 1
+    source = tile.tensix.sources[which]
+    if word >> 24 == op.UNPACR:
+        cycles, hands_over = _unpack(tile, thread, which), word & 0x40 != 0
+        for field in range(4):
+            side, axis = field >> 1, Y if field & 1 else Z
+            total = thread.counters[which, side, axis] + (word >> 15 + 2 * field & 3)
+            thread.counters[which, side, axis] = total & COUNTER_MASKS[axis]
+    else:
+        hands_over = word & 0x100 != 0 or word & 7 == 7
+        if word & 7 == 5 and which != SRC_A:
+            raise Unmodelled("filling SrcB with minus infinity")
+        if word & 7 != 7:
+            for index in range(1024):
+                source.banks[source.filling, index] = -0x2000 if word & 4 else 0
+    if hands_over:
+        source.formats[source.filling] = tile.tensix.config.unpackers[which].out_format
+        hand_over(source, thread.clock + cycles)
+    return cycles
