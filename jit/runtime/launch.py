@@ -130,8 +130,9 @@ def describe_call(
         build_cached=variant.cached,
         grid=launch.grid,
         tensors=tuple(
-            _describe_tensor(each.name, each is launch.operands[-1], each.storage)
-            for each in launch.operands
+            _describe_tensor(parameter.name, parameter.written, value.storage)
+            for parameter, value in named
+            if parameter.type == "Tensor"
         ),
         scalars={
             parameter.name: float(value) if parameter.type == "float" else int(value)
