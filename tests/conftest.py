@@ -7,6 +7,7 @@ import pytest
 
 import ttc
 from support.backends import ARCHES, BACKENDS, backend_named
+from support.projects import enter_project, own_cache
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -51,3 +52,15 @@ def open_device():
 def device(open_device, arch, backend):
     """A fresh device of each chip on each back end."""
     return open_device(arch, backend)
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """The current folder is a new one, with kernel.py and the helpers.py that it imports."""
+    return enter_project(tmp_path, monkeypatch)
+
+
+@pytest.fixture
+def store(tmp_path, monkeypatch):
+    """A cache of the test's own, in which no kernel has been built."""
+    return own_cache(tmp_path / "cache", monkeypatch)
