@@ -9,7 +9,7 @@ from ttc.chips.chip import TENSIX_CORES
 from ttc.cli.options import add_build_options, build_from
 from ttc.cli.terminal import SHORT_KEY, Terminal, counted, plain, print_json
 from ttc.pipeline.result import Variant
-from ttc.pipeline.run import on_disk, siblings
+from ttc.pipeline.run import on_disk
 from ttc.size.limits import Limit
 
 _TABLE_WIDTH = 50  # of the limits, without their bars
@@ -36,14 +36,12 @@ def run(args: argparse.Namespace) -> int:
     for variant in result.variants:
         for note in variant.notes:
             terminal.print(
-                f"{terminal.paint('fit:', 'yellow')} {plain(f'{variant.label}: {note}')}"
+                f"{terminal.paint('fit:', 'yellow')} {plain(variant.label)} {plain(note)}"
             )
-        if not variant.ok:
-            from ttc.cli.overflow import report
+    if not all(variant.ok for variant in result.variants):
+        from ttc.cli.overflow import report
 
-            if len(result.variants) > 1:
-                terminal.print()
-            report(terminal, variant, siblings(variant, result.variants))
+        report(terminal, result.variants)
     if args.output is not None and result.variants:
         only, *more = result.variants
         folder = args.output if more else os.path.join(args.output, only.kernel, only.key)

@@ -139,9 +139,9 @@ class _Comparison:
     def fit(self, variant: Variant) -> Variant:
         if variant.ok or not variant.options.fit:
             return variant
-        from ttc.pipeline.fixes import mend
+        from ttc.pipeline.fixes import fit
 
-        return mend(self.request.builder, variant, [])
+        return fit(self.request.builder, variant)
 
     def finish(self, variant: Variant) -> Variant:
         output = self.request.output

@@ -95,6 +95,8 @@ class _Reader:
     def __init__(self, text: str, file: str) -> None:
         self.text = text
         self.file = file
+        table = re.search(rf"^[ \t]*\[{re.escape('.'.join(FILES[file]))}\b", text, re.M)
+        self.position = table.start() if table else 0  # of the table being read
         self.fields: dict[str, Callable[[Any, str], object]] = {
             "archs": lambda value, key: self.strings(value, key, check_arch),
             "profiles": lambda value, key: self.strings(value, key, Selector.parse),
@@ -115,12 +117,13 @@ class _Reader:
 
     def settings(self, table: dict[str, Any]) -> Settings:
         self.only(table, ["kernels", *self.fields, "overrides"])
-        overrides = []
+        kernels = self.strings(table["kernels"], "kernels", str) if "kernels" in table else None
+        policy, overrides = Policy().changed(self.policy(table)), []
         for pattern, value in self.table(table.get("overrides", {}), "overrides").items():
+            self.position = self.find(pattern) or self.position
             self.only(self.table(value, pattern), self.fields)
             overrides.append((pattern, self.policy(value)))
-        kernels = self.strings(table["kernels"], "kernels", str) if "kernels" in table else None
-        return Settings(self.file, kernels, Policy().changed(self.policy(table)), (*overrides,))
+        return Settings(self.file, kernels, policy, tuple(overrides))
 
     def policy(self, table: dict[str, Any]) -> dict[str, Any]:
         given = ((key, convert) for key, convert in self.fields.items() if key in table)
@@ -177,12 +180,15 @@ class _Reader:
             self.refuse(key, error.diagnostic.message, error.diagnostic.help)
 
     def refuse(self, key: str, message: str, help: str | None = None) -> NoReturn:
-        """tomllib keeps no positions, so the key is looked for, from the gate's table onward."""
-        table = re.search(rf"^[ \t]*\[{re.escape('.'.join(FILES[self.file]))}\b", self.text, re.M)
-        use = re.compile(rf"""(?<![\w-]){re.escape(key)}["']?[ \t]*[=\].]""")
-        found = use.search(self.text, table.start() if table else 0) or use.search(self.text)
-        line = self.text.count("\n", 0, found.start()) + 1 if found else 0
+        found = self.find(key)
+        line = 0 if found is None else self.text.count("\n", 0, found) + 1
         raise Error(Diagnostic("E0702", message, self.span(line), help))
+
+    def find(self, key: str) -> int | None:
+        """tomllib keeps no positions, so a key is looked for, from the table being read onward."""
+        use = re.compile(rf"""(?<![\w-]){re.escape(key)}["']?[ \t]*[=\].]""")
+        found = use.search(self.text, self.position) or use.search(self.text)
+        return found.start() if found else None
 
     def span(self, line: int, column: int = 0) -> Span:
         lines = self.text.split("\n")

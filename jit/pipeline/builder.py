@@ -36,7 +36,7 @@ from ttc.pipeline.selector import Selector
 from ttc.pipeline.source import Target, checksum, read, read_linker_script
 from ttc.size.limits import Limit, check_limits, stack_use
 
-Answer = TypeVar("Answer", Plan, Recipe)
+Answer = TypeVar("Answer", bound=Plan | Recipe)
 _ANSWERS_PER_REQUEST = 8
 _LAUNCHES_REMEMBERED = 1024
 
@@ -178,8 +178,8 @@ class Builder:
         answer = self._recall(kind, key, target)
         if answer is None:
             answer = make()
-            answers: tuple[Answer, ...] = (answer, *(self.cache.get(kind, key) or ()))
-            self.cache.put(kind, key, answers[:_ANSWERS_PER_REQUEST])
+            earlier = self.cache.get(kind, key) or ()
+            self.cache.put(kind, key, (answer, *earlier[: _ANSWERS_PER_REQUEST - 1]))
         return answer
 
     def _limits(

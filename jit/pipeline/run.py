@@ -33,7 +33,8 @@ def build_all(
     if not problems:
         check_consts(options, jobs)
 
-    outcomes = [outcome for _, outcome in sorted(build_jobs(builder, jobs, workers), key=_first)]
+    by_position = dict(build_jobs(builder, jobs, workers))
+    outcomes = [by_position[position] for position in range(len(jobs))]
     variants = [outcome for outcome in outcomes if isinstance(outcome, Variant)]
     statuses = [outcome.status for outcome in outcomes if isinstance(outcome, Error)]
     failure = max([ExitStatus.BAD_INPUT if problems else ExitStatus.OK, *statuses])
@@ -42,7 +43,10 @@ def build_all(
         Selector.parse(options.profile).check({z[:2] for v in variants for z in v.zones})
         _check_shrinking(options, variants)
 
-    variants = [v if v.ok else _mend(builder, v, variants) for v in variants]
+    if not all(variant.ok for variant in variants):
+        from ttc.pipeline.fixes import mend
+
+        variants = mend(builder, variants)
     if output is not None:
         variants = [export(variant, output) for variant in variants]
     return Result(tuple(variants), (*problems, *cache_warnings(builder)), failure)
@@ -90,15 +94,9 @@ def cache_warnings(builder: Builder) -> list[Diagnostic]:
     if not (store and store.trouble):
         return []
     message = f"the cache in {store.root} cannot be written: {store.trouble}"
-    help = (
-        "the build went on without it; set TTC_CACHE_DIR to a folder with room that you can write"
-    )
+    help = "the build went on without it; set TTC_CACHE_DIR to a writable folder with room"
     store.trouble = None
     return [Diagnostic("E0621", message, help=help, severity="warning")]
-
-
-def _first(pair: tuple[int, object]) -> int:
-    return pair[0]
 
 
 def _once_each(jobs: Sequence[Job], outcomes: Sequence[Variant | Error]) -> list[Diagnostic]:
@@ -137,14 +135,3 @@ def _check_shrinking(options: Options, variants: Sequence[Variant]) -> None:
 
 def _names_file(given: str, name: str) -> bool:
     return f"/{name}".endswith(f"/{given}") or f"/{given}".endswith(f"/{name}")
-
-
-def _mend(builder: Builder, variant: Variant, variants: Sequence[Variant]) -> Variant:
-    from ttc.pipeline.fixes import mend
-
-    return mend(builder, variant, siblings(variant, variants))
-
-
-def siblings(variant: Variant, variants: Sequence[Variant]) -> list[Variant]:
-    """The other variants of the same kernel."""
-    return [other for other in variants if other.target == variant.target and other is not variant]

@@ -116,8 +116,8 @@ def _find_module(name: str) -> str | None:
     parts = name.split(".")
     if not all(map(str.isidentifier, parts)) or parts[-1] == "py":
         return None
-    if parts[:2] == ["ttc", "kernels"]:
-        parts, folders = parts[2:], [package_folder("kernels")]
+    if parts[:2] in (["ttc", "kernels"], ["ttc", "firmware"]):
+        parts, folders = parts[2:], [package_folder(parts[1])]
     else:
         folders = [os.getcwd(), *sys.path]
     path = None
