@@ -1,0 +1,80 @@
+"""What the compute library and the planner refuse, and what they say to do instead."""
+
+import re
+
+import pytest
+
+import ttc
+from support.blocks import Buffer, source
+
+INPUTS = {
+    "a": Buffer((2, 2)),
+    "column": Buffer((2, 1)),
+    "rows": Buffer((2, 2), layout="ROW_MAJOR"),
+    "indices": Buffer((2, 2), "i32"),
+}
+OUTPUTS = {"z": Buffer((2, 2))}
+LOCALS = {"t": Buffer((2, 2)), "long": Buffer((1, 12))}
+
+
+def build(folder, body, **rest):
+    path = folder / "kernel.py"
+    path.write_text(source(body, INPUTS, OUTPUTS, **{"locals": LOCALS, **rest}))
+    return ttc.build(path), path.read_text().splitlines()
+
+
+@pytest.mark.parametrize(
+    ("line", "code", "said"),
+    [
+        ("metal.copy_tile(cb_a, 0, 8)", "E0352", "tiles 0 to 7"),
+        ("z.store(indices)", "E0353", ".item(i)"),
+        ("z.store(rows + a)", "E0354", "tilize("),
+        ("z.store(tilize(a))", "E0354", "ROW_MAJOR"),
+        ("z.store(untilize(a))", "E0354", "ROW_MAJOR"),
+        ("z.store(untilize(a) + 1)", "E0354", "outermost"),
+        ("metal.unary_bcast(cb_a, 0, 0, dim=7)", "E0355", "BroadcastType"),
+        ("metal.matmul_init(cb_a, cb_a, True)", "E0356", "`transpose=True` to `matmul_tiles`"),
+        ("if a > 0: z.store(a)", "E0360", "where("),
+        ("a.store(0)", "E0361", "waited for"),
+        ("(t + t).store(a)", "E0361", "expression"),
+        ("z.store(a - column)", "E0362", "bcast_cols(cb_column)"),
+        ("z.store(row_sum(a))", "E0362", "2 by 1 tiles"),
+        ("z.store(column @ a)", "E0362", "as many columns"),
+        ("z.store(bcast_cols(a))", "E0362", "slice it"),
+        ("z.store(a.T @ a)", "E0363", "temp.store(cb_a.T)"),
+        ("z.store(a - bcast_cols(row_max(a)))", "E0363", "ttc.Local(ttc.bf16, (2, 1))"),
+        ("z.store(exp(t) @ a)", "E0363", "temp.store(exp(t))"),
+        ("t.store(t.T)", "E0363", "overwritten"),
+        ("t.store(a @ t)", "E0363", "overwritten"),
+        ("long[0, 1:].store(long[0, :-1])", "E0363", "(1, 11)"),
+        ("z.store(cb_a)", "E0364", "wait()"),
+        ("z.store(a + None)", "E0364", "blocks"),
+        (f"z.store({' + '.join(['a'] * 70)})", "E0365", "128"),
+    ],
+)
+def test_refusals(tmp_path, line, code, said):
+    result, lines = build(tmp_path, line)
+    (problem,) = result.diagnostics
+    assert problem.code == code
+    assert said in f"{problem.message} {problem.help}"
+    assert lines[result.to_json()["diagnostics"][0]["line"] - 1].strip() == line
+
+
+@pytest.mark.parametrize("options", ["fidelity=0", "fidelity='HiFi4'", "fp32_accumulate=2"])
+def test_bad_options(tmp_path, options):
+    result, _ = build(tmp_path, "z.store(a @ a)", options=options)
+    assert [problem.code for problem in result.diagnostics] == ["E0350"]
+
+
+def test_the_local_that_an_error_shows_mends_it(tmp_path):
+    result, _ = build(tmp_path, "z.store((t * t) @ a)")
+    shown = r"ttc\.Local\(ttc\.(\w+), \((\d+), (\d+)\)\).*`(temp\.store.*?)` before"
+    format, rows, columns, store = re.search(shown, result.diagnostics[0].help).groups()
+    locals = {**LOCALS, "temp": Buffer((int(rows), int(columns)), format)}
+    assert build(tmp_path, f"{store}\nz.store(temp @ a)", locals=locals)[0].ok
+
+
+def test_a_store_outside_the_compute_thread(tmp_path):
+    text = source("pass", INPUTS, OUTPUTS).replace("ttc.read(t_a, 0, block)", "block.store(1)")
+    (tmp_path / "kernel.py").write_text(text)
+    assert [problem.code for problem in ttc.build(tmp_path / "kernel.py").diagnostics] == ["E0351"]

@@ -1,0 +1,109 @@
+"""tt-metal's compute calls against NumPy, with their init calls and without."""
+
+import re
+
+import numpy as np
+import pytest
+
+from support.blocks import Buffer, Program, assert_close, evaluate
+
+MODES = pytest.mark.parametrize("options", ["", "fp32_accumulate=True"], ids=["bf16", "fp32"])
+INPUTS = {"a": Buffer((1, 2)), "b": Buffer((1, 2), "bfp8"), "weights": Buffer()}
+
+# An init call, the calls that leave a result in Dst tile 1, and that result.
+CASES = [
+    ("copy_tile_init(cb_b)", "copy_tile(cb_b, 1, 1)", "b1"),
+    ("transpose_wh_init(cb_a, cb_z)", "transpose_wh_tile(cb_a, 1, 1)", "a1.T"),
+    ("binary_op_init_common(cb_a, cb_b, cb_z)", "add_tiles(cb_a, cb_b, 0, 1, 1)", "a0 + b1"),
+    (
+        "sub_tiles_init(cb_b, cb_a)",
+        "copy_tile(cb_a, 0, 1); sub_tiles(cb_b, cb_a, 0, 1, 1, accumulate=True)",
+        "a0 + b0 - a1",
+    ),
+    ("mm_init(cb_a, cb_b, cb_z)", "mul_tiles(cb_a, cb_b, 1, 1, 1)", "a1 * b1"),
+    ("init_bcast(cb_a, cb_b, cb_z)", "add_tiles_bcast_rows(cb_a, cb_b, 0, 0, 1)", "a0 + b0[:1]"),
+    ("tilize_uninit(cb_a, cb_z)", "sub_tiles_bcast_cols(cb_a, cb_b, 0, 0, 1)", "a0 - b0[:, :1]"),
+    ("bcast_init(cb_a, cb_b)", "mul_tiles_bcast_scalar(cb_a, cb_b, 0, 1, 1)", "a0 * b1[0, 0]"),
+    ("init_sfpu(cb_a, cb_z)", "unary_bcast(cb_a, 1, 1, dim=metal.BroadcastType.ROW)", "a1[:1]"),
+    (
+        "matmul_init(cb_a, cb_b)",
+        "matmul_tiles(cb_a, cb_b, 0, 0, 1); matmul_tiles(cb_a, cb_b, 1, 1, 1, transpose=True)",
+        "a0 @ b0 + a1 @ b1.T",
+    ),
+    (
+        "mm_block_init(cb_a, cb_b, cb_z, False, 2, 2, 1)",
+        "matmul_block(cb_a, cb_b, 0, 0, 0, False, 2, 2, 1)",
+        "a0 @ b1",
+    ),
+    *(
+        (
+            "reduce_init(cb_a, cb_weights, cb_z)",
+            "; ".join(
+                f"reduce_tile(cb_a, cb_weights, {tile}, 0, 1, pool=metal.PoolType.{kind.upper()}, "
+                f"dim=metal.ReduceDim.REDUCE_{dim})"
+                for tile in (0, 1)
+            ),
+            f"{axis}_{kind}(stack((a0, a1), {int(axis == 'row')}))",
+        )
+        for kind in ("sum", "max")
+        for axis, dim in (("row", "ROW"), ("col", "COL"), ("block", "SCALAR"))
+    ),
+]
+
+
+def qualified(calls):
+    return re.sub(r"(^|; )(?=\w)", r"\1metal.", calls)
+
+
+@MODES
+@pytest.mark.parametrize("inits", [False, True])
+def test_tile_calls(device, tmp_path, options, inits):
+    sections = [
+        f"{init if inits else 'reduce_uninit()'}; tile_regs_acquire(); {calls}; "
+        "tile_regs_commit(); tile_regs_wait(); pack_tile(1, cb_z); tile_regs_release()"
+        for init, calls, _ in CASES
+    ]
+    body, outputs = "\n".join(map(qualified, sections)), {"z": Buffer((len(CASES), 1))}
+    program = Program(device, tmp_path, body, INPUTS, outputs, options=options, mean=-1.25)
+    program.tensors["weights"].write(np.ones((32, 32), np.float32))
+    tiles = {f"{n}{i}": program.values[n][:, 32 * i :][:, :32] for n in "ab" for i in (0, 1)}
+    results = program.run()["z"].reshape(-1, 32, 32)
+    for (_, calls, meaning), result in zip(CASES, results, strict=True):
+        expected = evaluate(meaning, {**tiles, "stack": np.concatenate}, (32, 32))
+        assert_close(result, expected, 0.025, calls)
+
+
+def test_the_packers_add_until_the_next_kernel(device, tmp_path):
+    body = """
+        for i in range(3):
+            if i:
+                metal.pack_reconfig_l1_acc(i > 0)
+            metal.acquire_dst()
+            metal.copy_tile(cb_a, i & 1, 0)
+            metal.pack_tile(0, cb_z, 0)
+            metal.release_dst()
+    """
+    program = Program(device, tmp_path, body, INPUTS, {"z": Buffer(format="fp32")})
+    a = program.values["a"]
+    for _ in range(2):
+        assert_close(program.run()["z"], 2 * a[:, :32] + a[:, 32:], 1e-6)
+
+
+def test_tilize_and_untilize_blocks(device, tmp_path):
+    body = """
+        metal.tilize_init(cb_rows, 3, cb_tiled)
+        metal.tilize_block(cb_rows, 3, cb_tiled)
+        metal.untilize_block(cb_a, 2, cb_flat)
+        metal.pack_untilize_block(cb_a, 2, cb_narrow, width=1)
+    """
+    inputs = {"rows": Buffer((1, 3), layout="ROW_MAJOR"), "a": Buffer((1, 2))}
+    outputs = {
+        "tiled": Buffer((1, 3)),
+        "flat": Buffer((1, 2), layout="ROW_MAJOR"),
+        "narrow": Buffer((2, 1), layout="ROW_MAJOR"),
+    }
+    program = Program(device, tmp_path, body, inputs, outputs)
+    (rows, a), results = program.values.values(), program.run()
+    np.testing.assert_array_equal(results["tiled"], rows)
+    np.testing.assert_array_equal(results["flat"], a)
+    np.testing.assert_array_equal(results["narrow"], np.vstack(np.hsplit(a, 2)))

@@ -1,0 +1,84 @@
+"""sdpa and sdpa_decode against attention written the plain way in NumPy, and their sizes."""
+
+import numpy as np
+import pytest
+
+import ttc
+from support.blocks import assert_close
+from ttc.kernels.sdpa import sdpa
+from ttc.kernels.sdpa_decode import sdpa_decode
+
+
+def attention(q, k, v, visible):
+    """q is (..., heads, queries, size); k and v may have fewer heads."""
+    k, v = (np.repeat(x, q.shape[-3] // x.shape[-3], axis=-3) for x in (k, v))
+    scores = np.where(visible, q @ k.swapaxes(-1, -2) / np.sqrt(q.shape[-1]), -np.inf)
+    weights = np.exp(scores - scores.max(-1, keepdims=True))
+    return weights / weights.sum(-1, keepdims=True) @ v
+
+
+def tensors(device, *described):
+    random = np.random.default_rng(0)
+    made = [
+        device.tensor(random.standard_normal(shape, np.float32) * spread, format)
+        for shape, format, spread in described
+    ]
+    return made, [tensor.numpy().astype(np.float64) for tensor in made]
+
+
+def check(out, expected):
+    got = out.numpy().astype(np.float64)
+    assert np.corrcoef(got.ravel(), expected.ravel())[0, 1] >= 0.9999
+    assert_close(got, expected, 0.015)
+
+
+@pytest.mark.parametrize(
+    ("batch", "heads", "key_heads", "queries", "keys", "size", "chunk", "causal"),
+    [
+        (1, 2, 1, 256, 256, 128, 128, True),
+        (1, 1, 1, 128, 256, 128, 128, False),
+        (2, 4, 2, 70, 70, 40, 32, True),
+        (1, 2, 2, 100, 75, 64, 64, False),
+        (1, 1, 1, 130, 40, 64, 64, True),
+    ],
+)
+def test_sdpa(device, batch, heads, key_heads, queries, keys, size, chunk, causal):
+    cache = (batch, key_heads, keys, size), ttc.bf16, 1
+    inputs, (q, k, v) = tensors(device, ((batch, heads, queries, size), ttc.bf16, 2), cache, cache)
+    out = device.empty(q.shape)
+    sdpa(*inputs, out, HEAD=size, CHUNK=chunk, CAUSAL=causal)
+    check(out, attention(q, k, v, np.tri(queries, keys, dtype=bool) | (not causal)))
+
+
+def check_decode(device, heads, key_heads, length, positions, size, grid, **consts):
+    users = len(positions)
+    cache = (users, key_heads, length, size), consts.get("CACHE", ttc.bfp8), 1
+    inputs, (q, k, v) = tensors(device, ((users, heads, size), ttc.bf16, 2), cache, cache)
+    out = device.empty(q.shape)
+    where = device.tensor(np.array(positions, np.int32), ttc.i32)
+    sdpa_decode[grid](*inputs, where, out, HEAD=size, HEADS=heads, **consts)
+    visible = np.arange(length) <= np.reshape(positions, (-1, 1, 1, 1))
+    check(out, attention(q[:, :, None], k, v, visible)[:, :, 0])
+
+
+@pytest.mark.parametrize("length", [32, 128, 1024, 2048])
+def test_sdpa_decode(device, length):
+    check_decode(device, 32, 8, length, [length - 1], 128, (4, 1))
+
+
+@pytest.mark.parametrize(
+    ("heads", "key_heads", "grid", "cache"),
+    [(6, 2, (7, 2), ttc.bfp8), (40, 4, (1, 1), ttc.bf16)],
+)
+def test_sdpa_decode_of_several_users(device, heads, key_heads, grid, cache):
+    check_decode(device, heads, key_heads, 100, [0, 99, 40], 48, grid, CHUNK=32, CACHE=cache)
+
+
+@pytest.mark.parametrize("kernel", ["sdpa", "sdpa_decode"])
+def test_every_variant_fits_2024_in_half_the_room_with_all_zones_on(kernel):
+    result = ttc.build(f"ttc.kernels.{kernel}", arch="wormhole-2024", sweep=True, profile="all")
+    assert result.ok and len(result.variants) == 8
+    for variant in result.variants:
+        assert all(zone.on for zone in variant.zones)
+        used = {limit.name: limit.used for limit in variant.limits}
+        assert max(used[f"trisc{n}.text"] for n in range(3)) <= 8192
