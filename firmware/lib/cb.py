@@ -6,7 +6,7 @@ from ttc.firmware.lib import noc
 from ttc.firmware.lib.block import UNIT, Block, in_units
 from ttc.firmware.lib.counters import difference, publish
 from ttc.firmware.lib.hardware import CHIP, CORE, MOVES_DATA, refresh_l1, settle_l1
-from ttc.firmware.lib.watcher import check, waypoint
+from ttc.firmware.lib.watcher import check, insist, waypoint
 from ttc.lang.intrinsics import (
     Declared,
     claim,
@@ -20,6 +20,7 @@ from ttc.lang.intrinsics import (
     state,
     tile_format,
 )
+from ttc.lang.scalars import u32
 
 # Every TRISC follows both ends of a buffer, but only the one with the engine waits and signals.
 ACTS = {"producer": MOVES_DATA or CORE == "trisc2", "consumer": MOVES_DATA or CORE == "trisc0"}
@@ -98,7 +99,7 @@ class CB:
             settle_l1()
         if CORE == "trisc2":
             state(f"packed{self.index}")[0] = 0
-        self._advance("producer", pages)
+        self._advance("producer", int(pages))
 
     def wait_front(self, pages: int) -> None:
         """Wait until `pages` tiles have been pushed and not yet popped."""
@@ -113,7 +114,7 @@ class CB:
     def pop_front(self, pages: int) -> None:
         """Hand the room of `pages` tiles back to the producer."""
         self._begin("consumer", pages, "pops")
-        self._advance("consumer", pages)
+        self._advance("consumer", int(pages))
 
     def pages_reservable_at_back(self, pages: int) -> bool:
         """Whether `reserve_back(pages)` would return at once."""
@@ -158,10 +159,10 @@ class CB:
 
     def _has_room(self, pages: int) -> bool:
         used = difference(self._count("producer")[0], load(self._counter("consumer")))
-        return used <= self.pages - pages
+        return used <= self.pages - int(pages)
 
     def _has_pages(self, pages: int) -> bool:
-        return difference(load(self._counter("producer")), self._count("consumer")[0]) >= pages
+        return difference(load(self._counter("producer")), self._count("consumer")[0]) >= int(pages)
 
     def _advance(self, end: str, pages: int) -> None:
         if self.pages & (self.pages - 1):
@@ -174,8 +175,10 @@ class CB:
 
     def _begin(self, end: str, pages: int, verb: str) -> bool:
         """Check an operation on `pages` tiles, and say whether this core is to carry it out."""
+        if not isinstance(pages, int):
+            refuse("E0315", "a buffer counts whole tiles, so this takes an integer")
         self._claim(end)
-        if is_constant(pages) and not (isinstance(pages, int) and 0 <= pages <= self.pages):
+        if is_constant(pages) and not 0 <= pages <= self.pages:
             message = f"this {verb} {pages} tiles of `{self.name}`, which holds {self.pages}"
             refuse("E0304", message, "give the buffer a greater `depth`, or take fewer at a time")
         if ACTS[end] and not (is_constant(pages) and pages == 1):
@@ -184,7 +187,10 @@ class CB:
                 f"this {verb} {{0}} tiles from tile {{1}} of `{self.name}`, which holds "
                 f"{self.pages}: they straddle its end"
             )
-            check(lambda: 0 <= pages <= self.pages - place, message, pages, place)
+            # A count that divides the buffer straddles only after another count, so it stays free.
+            divides = is_constant(pages) and self.pages % max(pages, 1) == 0
+            guard = check if divides else insist
+            guard(lambda: u32(pages) <= u32(self.pages - place), message, pages, place)
         return ACTS[end]
 
     def _claim(self, end: str) -> None:

@@ -88,10 +88,10 @@ def get_noc_addr(
     """`get_noc_addr(x, y, address)` for a NoC coordinate; `get_noc_addr(address)` for this core."""
     _use(noc)
     if y is None:
-        return noc_address(network.own_tile(), _address(x))
+        return noc_address(network.own_tile(), _target(x))
     if address is None or not isinstance(x, int):
         refuse("E0315", "`get_noc_addr` takes (x, y, address), or an address alone")
-    return noc_address(network.tile_at(int(x), int(y)), _address(address))
+    return noc_address(network.tile_at(int(x), int(y)), _target(address))
 
 
 def get_noc_multicast_addr(
@@ -101,7 +101,7 @@ def get_noc_multicast_addr(
     _use(noc)
     xs, ys = (int(x_start), int(x_end)), (int(y_start), int(y_end))
     first, last = network.tile_at(min(*xs), min(*ys)), network.tile_at(max(*xs), max(*ys))
-    return noc_address(network.rectangle(first, last), _address(address))
+    return noc_address(network.rectangle(first, last), _target(address))
 
 
 def TensorAccessorArgs(tensor: Tensor) -> Tensor:
@@ -274,7 +274,7 @@ def noc_semaphore_wait_min(semaphore: Word, value: int) -> None:
 
 
 def noc_semaphore_set(semaphore: Word, value: int) -> None:
-    store(_address(semaphore), value)
+    store(_target(semaphore), value)
 
 
 def noc_semaphore_inc(destination: u64, increment: int, noc: int | None = None) -> None:
@@ -316,6 +316,10 @@ def _buffer(cb: CB) -> CB:
 
 def _address(word: Word) -> int:
     return word.address if isinstance(word, Semaphore) else int(word)
+
+
+def _target(word: Word) -> int:
+    return word.signalled() if isinstance(word, Semaphore) else int(word)
 
 
 def _split(address: u64) -> tuple[int, int]:

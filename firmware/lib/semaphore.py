@@ -5,31 +5,31 @@ from ttc.firmware.lib import noc
 from ttc.firmware.lib.grid import Cores, spans
 from ttc.firmware.lib.hardware import CHIP, MOVES_DATA, poll
 from ttc.firmware.lib.watcher import waypoint
-from ttc.lang.intrinsics import constant, current_thread, declare, refuse, store
+from ttc.lang.intrinsics import Declared, claim, constant, current_thread, declare, refuse, store
 
 
 class Semaphore:
     """A count on each core, set to `initial` at every launch. Declare it outside the threads."""
 
-    index: int
+    declared: Declared
 
     def __init__(self, initial: int = 0) -> None:
         value = constant(initial, "a semaphore's initial value")
         if not isinstance(value, int) or not 0 <= value < 1 << 31:
             refuse("E0321", f"a semaphore starts at an integer from 0 to 2**31 - 1, not {value}")
-        self.index = declare("semaphore", 0, initial=int(value)).index
-        if self.index >= CHIP.max_semaphores:
+        self.declared = declare("semaphore", 0, initial=int(value))
+        if self.declared.index >= CHIP.max_semaphores:
             message = f"a kernel on {CHIP.name} has at most {CHIP.max_semaphores} semaphores"
             refuse("E0303", message, "let one count on, instead of taking a new one for each step")
 
     @property
     def address(self) -> int:
-        return mailbox.SEMAPHORES + self.index * mailbox.SEMAPHORE_BYTES
+        return mailbox.SEMAPHORES + self.declared.index * mailbox.SEMAPHORE_BYTES
 
     def wait(self, n: int) -> None:
         """Wait until this core's count is at least `n`."""
         waypoint("NSMW")
-        while poll(self.address) < n:
+        while poll(self.address) < int(n):
             pass
         waypoint("NSMD")
 
@@ -38,16 +38,22 @@ class Semaphore:
         if not MOVES_DATA or current_thread() is None:
             message = "several cores would set this semaphore, each in its own time"
             refuse("E0305", message, "set it in the reader or the writer")
-        store(self.address, n)
+        store(self.signalled(), n)
 
     def inc(self, n: int = 1, cores: Cores | None = None) -> None:
         """Add `n` to the count of each of `cores=(xs, ys)`, or else to this core's."""
         noc.require_interface("`inc`")
         if cores is None:
-            noc.add(noc.own_tile(), self.address, n)
+            noc.add(noc.own_tile(), self.signalled(), int(n))
         else:
             xs, ys = spans(cores)
             for y in ys:
                 for x in xs:
-                    noc.add(noc.worker_tile(x, y), self.address, n)
+                    noc.add(noc.worker_tile(x, y), self.signalled(), int(n))
         noc.await_atomics()
+
+    def signalled(self) -> int:
+        """The address, noting for deadlock reports that this thread may change the count."""
+        if current_thread() is not None:
+            claim(self.declared, f"signaller {current_thread()}")
+        return self.address

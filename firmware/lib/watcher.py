@@ -1,4 +1,4 @@
-"""The watcher's part of the library: waypoints and checks. Without --watcher they emit nothing."""
+"""The watcher's part of the library: waypoints and checks, which are free when it is off."""
 
 from collections.abc import Callable
 
@@ -20,7 +20,12 @@ def check(holds: Callable[[], bool], message: str, first: int = 0, second: int =
     """Stop the core unless `holds()`. The host puts the values in `message`, at {0} and {1}."""
     if TARGET.watcher:
         with charged_to(CHECK_FRAME):
-            if not holds():
-                store(REPORT + mailbox.FAULT_DETAIL, first)
-                store(REPORT + mailbox.FAULT_DETAIL + 4, second)
-                mark("check", message)
+            insist(holds, message, first, second)
+
+
+def insist(holds: Callable[[], bool], message: str, first: int = 0, second: int = 0) -> None:
+    """As `check`, but also without the watcher."""
+    if not holds():
+        store(REPORT + mailbox.FAULT_DETAIL, first)
+        store(REPORT + mailbox.FAULT_DETAIL + 4, second)
+        mark("check", message)

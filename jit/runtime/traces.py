@@ -54,11 +54,9 @@ class Trace:
             if self._state:
                 self.abandon()
 
-    def __len__(self) -> int:
-        return len(self._launches)
-
     def __repr__(self) -> str:
-        return f"<ttc trace {self.id} on queue {self.cq}: {self._state or f'{len(self)} launches'}>"
+        state = self._state or f"{len(self._launches)} launches"
+        return f"<ttc trace {self.id} on queue {self.cq}: {state}>"
 
     def replay(self) -> None:
         """Put the whole trace on its queue. The host does not wait for it."""

@@ -1,0 +1,137 @@
+"""The firmware fits, and runs kernel after kernel, on our simulator and on other people's."""
+
+import struct
+
+import numpy as np
+import pytest
+
+import ttc
+from support.launching import copy, whole_numbers
+from ttc import CB, Tensor, i32
+from ttc.chips import mailbox
+from ttc.chips.chip import CHIPS, CORES
+from ttc.chips.noc import noc_of
+from ttc.link.reader import read_executable
+from ttc.pipeline.builder import Builder
+
+EVERY_BACKEND = pytest.mark.parametrize("backend", ["sim", "ttsim", "wolfpine"])
+SQUARES = (0, 1, 4, 9, 16, 25, 36, 49)
+
+
+@pytest.mark.parametrize("arch", CHIPS)
+def test_all_six_firmwares_fit_tt_metals_limits(arch):
+    (variant,) = ttc.build("ttc.kernels.add", arch=arch).variants
+    limits = {limit.name: limit for limit in variant.limits}
+    for core in CORES:
+        limit = limits[f"{core}.firmware"]
+        assert 0 < limit.used <= limit.limit == CHIPS[arch].cores[core].firmware.size
+
+
+@pytest.mark.parametrize(
+    ("kernel", "arch", "most"), [("add", "wormhole", 2640), ("tilize", "blackhole", 2072)]
+)
+def test_kernels_take_half_of_tt_metals_bytes(kernel, arch, most):
+    (variant,) = ttc.build(f"ttc.kernels.{kernel}", arch=arch).variants
+    assert sum(image.text + image.data for image in variant.cores.values()) <= most
+
+
+@ttc.kernel
+def variables(out: Tensor[i32], n: int):
+    cb = CB(i32, depth=1)
+
+    @ttc.writer
+    def save():
+        counts = ttc.array(int, 8)
+        counts[n] += SQUARES[n]
+        with cb.reserve() as block:
+            for i in range(8):
+                block.set_item(i, counts[i])
+            ttc.write(block, out, 0)
+
+
+@EVERY_BACKEND
+def test_each_launch_gets_its_data_and_zeroed_variables_with_no_reset(device):
+    out, values = device.empty((32, 32), i32), whole_numbers((32, 64))
+    source, copied = device.tensor(values, ttc.bf16), device.empty(values.shape)
+    for n in 3, 3, 5:
+        variables(out, n)
+        assert out.numpy()[0, :8].tolist() == [n * n * (i == n) for i in range(8)]
+    copy(source, copied)
+    variables(out, 7)
+    np.testing.assert_array_equal(copied.numpy(), values)
+    assert out.numpy()[0, 7] == 49
+
+
+@ttc.kernel
+def nested_zones(out: Tensor[i32], laps: int):
+    cb = CB(i32, depth=1)
+
+    @ttc.writer
+    def save():
+        with ttc.zone("whole"), cb.reserve() as block:
+            for lap in range(laps):
+                with ttc.zone("lap"):
+                    block.set_item(0, lap)
+                    with ttc.zone("step"):
+                        block.set_item(1, lap)
+            ttc.write(block, out, 0)
+
+
+@EVERY_BACKEND
+@pytest.mark.parametrize("laps", [63, 70])
+def test_a_full_zone_buffer_counts_what_it_drops_and_closes_what_it_opened(device, laps):
+    out = device.empty((32, 32), i32)
+    with ttc.profile("all") as ops:
+        nested_zones(out, laps)
+    (run,) = ops[0].tiles[0].cores
+    lap = [("lap", True), ("step", True), ("step", False), ("lap", False)]
+    assert [(m.zone, m.begins) for m in run.marks] == [("whole", True), *lap * 63, ("whole", False)]
+    assert run.zones_lost == 2 * (laps - 63)
+    cycles = [run.start, *(mark.cycle for mark in run.marks), run.end]
+    assert cycles == sorted(set(cycles))
+    assert out.numpy()[0, 1] == laps - 1
+
+
+def test_wormhole_2024_runs_kernels_that_follow_their_firmware(open_device, backend):
+    from ttc.kernels.add import add
+
+    device = open_device("wormhole-2024", backend)
+    values, out = whole_numbers((64, 96)), device.empty((64, 96))
+    add(device.tensor(values, ttc.bf16), device.tensor(values, ttc.bf16), out)
+    np.testing.assert_array_equal(out.numpy(), 2 * values)
+
+
+@pytest.mark.parametrize(
+    ("arch", "backend"), [("wormhole", "ttsim"), ("blackhole", "ttsim"), ("wormhole", "wolfpine")]
+)
+def test_an_ethernet_core_takes_launches(arch, backend, open_device):
+    chip, noc = CHIPS[arch], noc_of(arch)
+    bus, tile = open_device(arch, backend).machine.backend, noc.ethernet
+    firmware = read_executable(Builder.shared().firmware(arch)["erisc"].binary)
+
+    def write(address, *words):
+        bus.write(tile, address, struct.pack(f"<{len(words)}I", *words))
+
+    def finish():
+        for _ in range(40):
+            bus.advance(500)
+            if bus.read(tile, mailbox.RUN, 4) == bytes(4):
+                return
+        pytest.fail("the core never became idle")
+
+    write(0xFFB121B0, 0x1800 if arch == "blackhole" else 0x800)
+    for segment in firmware.segments:
+        bus.write(tile, segment.load_address, segment.data)
+    bus.write(tile, mailbox.RUN, mailbox.boot_block(noc, (0, 0), tile))
+    if arch == "blackhole":
+        write(0xFFB14000, firmware.entry)
+    write(0xFFB121B0, 0x1000 if arch == "blackhole" else 0)
+    finish()
+    entry = chip.cores["erisc"].firmware.end
+    for value in 41, 42:
+        write(entry, value << 20 | 0x513, 0x7EA02E23, 0x8067)  # li a0, value; sw a0, 0x7fc; ret
+        message = mailbox.launch_message((1, 1), {"erisc": mailbox.Kernel(entry)}, 0)
+        bus.write(tile, mailbox.LAUNCH, message)
+        write(mailbox.RUN, mailbox.GO)
+        finish()
+        assert bus.read(tile, 0x7FC, 4) == struct.pack("<I", value)

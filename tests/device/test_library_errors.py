@@ -1,0 +1,116 @@
+"""Misuse of the library is an error at the user's line: at build time, or else from the watcher."""
+
+import textwrap
+
+import pytest
+
+import ttc
+from support.launching import raises
+
+TEMPLATE = """\
+import ttc
+from ttc import CB, ROW_MAJOR, Semaphore, Tensor, bf16, fp32, metal
+
+@ttc.kernel
+def misuse(t: Tensor, n: int):
+    cb, wide, flag = CB(bf16), CB(bf16, shape=(2, 3)), Semaphore()
+{declarations}
+
+    @ttc.{thread}
+    def thread():
+{body}
+"""
+
+
+def write_kernel(folder, thread, body):
+    """The file, and its last line, which is the one at fault. A thread of None is the kernel."""
+    declarations, inside = ("", body) if thread else (body, "pass")
+    text = TEMPLATE.format(
+        declarations=textwrap.indent(declarations, " " * 4),
+        thread=thread or "reader",
+        body=textwrap.indent(inside, " " * 8),
+    )
+    (path := folder / "misuse.py").write_text(text)
+    return path, 7 + body.count("\n") + (4 if thread else 0)
+
+
+HELD = "with wide.reserve() as x:\n    "
+
+
+@pytest.mark.parametrize(
+    ("thread", "body", "code", "words"),
+    [
+        (None, "b = CB(bf16, depth=0)", "E0302", "at least 1"),
+        (None, "b = CB(bf16, shape=4)", "E0302", "(rows, columns)"),
+        (None, "b = CB(bf16, shape=(1, 0))", "E0302", "(1, 0)"),
+        (None, "b = CB(ttc.bfp8, layout=ROW_MAJOR)", "E0302", "only in tiles"),
+        (None, "for _ in ttc.unroll(range(31)):\n    b = CB(bf16)", "E0303", "at most 32"),
+        (None, "for _ in ttc.unroll(range(16)):\n    s = Semaphore()", "E0303", "at most 16"),
+        (None, "s = Semaphore(-1)", "E0321", "not -1"),
+        (None, "cb.push_back(1)", "E0305", "outside the threads"),
+        ("writer", "cb.wait_front(3)", "E0304", "waits for 3 tiles"),
+        ("compute", "metal.cb_reserve_back(wide, 13)", "E0304", "holds 12"),
+        ("compute", "flag.set(1)", "E0305", "semaphore"),
+        ("compute", "cb.pages_available_at_front(1)", "E0305", "disagree"),
+        ("compute", "with cb.wait() as x:\n    ttc.write(x, t, 0)", "E0301", "NoC"),
+        ("compute", HELD + "x.item(0)", "E0311", "while it fills"),
+        ("reader", "metal.noc_async_read_barrier(1)", "E0301", "NoC 0"),
+        ("reader", "with cb.wait() as x, cb.wait() as y: pass", "E0306", "held already"),
+        ("reader", HELD + "x[2, 0].clear()", "E0310", "no tile row 2"),
+        ("reader", HELD + "x[0, n:].clear()", "E0310", "constants"),
+        ("reader", HELD + "x.item((0, 96))", "E0310", "no column 96"),
+        ("reader", HELD + "x[:, 1:].clear()", "E0312", "gaps"),
+        ("reader", HELD + "ttc.read(x, 0, t)", "E0315", "a tensor and a block"),
+        ("reader", HELD + "ttc.read(t, 0.5, x)", "E0315", "integer"),
+        ("reader", HELD + "ttc.send(x, x[0], (0, 0))", "E0316", "2x3 tiles"),
+        ("reader", HELD + "ttc.send(x, x, (range(0, 4, 2), 0))", "E0320", "steps of 1"),
+        ("reader", "flag.inc(cores=3)", "E0320", "pair"),
+        ("reader", "metal.cb_wait_front(0, 1)", "E0315", "circular buffer"),
+        ("reader", "metal.noc_async_read(n, 0, 16)", "E0315", "u64"),
+        ("reader", "n = t.shape[4]", "E0313", "-4 to 3"),
+    ],
+)
+def test_build_errors_point_at_the_users_line(tmp_path, thread, body, code, words):
+    path, line = write_kernel(tmp_path, thread, body)
+    (diagnostic,) = ttc.build(path).diagnostics
+    assert (diagnostic.code, diagnostic.span.line) == (code, line), diagnostic
+    assert diagnostic.span.file.endswith("misuse.py")
+    assert words in diagnostic.message
+
+
+@pytest.mark.parametrize(
+    ("buffer", "words"), [("CB(fp32)", "is fp32"), ("CB(bf16, layout=ROW_MAJOR)", "is ROW_MAJOR")]
+)
+def test_a_transfer_never_converts(tmp_path, buffer, words):
+    path, _ = write_kernel(tmp_path, "reader", "ttc.read(t, 0, cb.back())")
+    path.write_text(path.read_text().replace("CB(bf16),", f"{buffer},"))
+    (diagnostic,) = ttc.build(path).diagnostics
+    assert diagnostic.code == "E0316" and words in diagnostic.message
+
+
+NOC_READ = "metal.noc_async_read({}, metal.get_write_ptr(cb) + {}, 64)"
+
+
+@pytest.mark.parametrize(
+    ("body", "n", "words"),
+    [
+        (HELD + "ttc.read(t, n, x)", 1, "up to number 6 of a tensor that has 6"),
+        (HELD + "ttc.read(t, (0, n), x)", 1, "up to column 3"),
+        (HELD + "ttc.read(t, (n, 0), x)", 1, "up to row 2"),
+        (HELD + "x[0, n].clear()", 3, "no tile column 3"),
+        ("flag.inc(cores=(n, 0))", 1, "not all in the grid"),
+        ("flag.set(t.shape[n])", 2, "no axis 2"),
+        ("wide.push_back(n)\nwide.reserve_back(n)", 7, "straddle"),
+        (NOC_READ.format("t.get_noc_addr(0)", "n"), 16, "equal modulo"),
+        (NOC_READ.format("t.get_noc_addr(0)", "n"), 1 << 21, "outside this core's L1"),
+        (NOC_READ.format("metal.get_noc_addr(n)", "0"), 1 << 21, "outside the other core's L1"),
+        (NOC_READ.format("metal.get_noc_addr(n, n, 0x8000)", "0"), 40, "coordinate (40, 40)"),
+    ],
+)
+def test_the_watcher_stops_at_the_users_line(tmp_path, open_device, backend, body, n, words):
+    path, line = write_kernel(tmp_path, "reader", body)
+    scope = {"__name__": "misuse", "__file__": str(path)}
+    exec(compile(path.read_text(), path, "exec"), scope)
+    device = open_device("wormhole", backend, watcher=True)
+    with raises("E0830", words, f"misuse.py:{line}"):
+        scope["misuse"](device.empty((64, 96)), n)
