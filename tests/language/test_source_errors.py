@@ -1,0 +1,250 @@
+"""Wrong programs. The line that the error must point at ends with `#!` and the error's code."""
+
+import ast
+import re
+import textwrap
+
+import pytest
+
+import ttc
+from support.command import ttc as command
+from ttc.frontend.kernels import find_kernels, variants
+from ttc.frontend.lower import lower_kernel
+from ttc.frontend.program import Options
+from ttc.frontend.sources import Sources
+
+HEADER = "import math, os, ttc\nfrom ttc import CB, Const, Ptr, Tensor, bf16, i64, u8, u32\n"
+
+
+def lower(path, **options):
+    sources = Sources(path)
+    (info,) = find_kernels(sources)
+    return lower_kernel(sources, info.name, variants(info, {}, False)[0], Options(**options))
+
+
+def in_thread(body, top=""):
+    kernel = "@ttc.kernel\ndef k(n: int, w: u32, x: float):\n    @ttc.reader\n    def load():\n"
+    return textwrap.dedent(top) + "\n" + kernel + textwrap.indent(textwrap.dedent(body), " " * 8)
+
+
+def check(tmp_path, source, says):
+    path = tmp_path / "k.py"
+    path.write_text(source := HEADER + textwrap.dedent(source) + "\n")
+    with pytest.raises(ttc.Error) as caught:
+        lower(path)
+    marker = re.search(r"#! (E\d+)", source)
+    found = caught.value.diagnostic
+    assert (found.code, found.span.line) == (marker[1], source.count("\n", 0, marker.start()) + 1)
+    assert says in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("body", "says"),
+    [
+        ("if n:\n    a = 1\nb = a  #! E0202", "not assigned on every path"),
+        ("for i in range(n):\n    pass\nb = i  #! E0202", "not assigned on every path"),
+        ("n += 1  #! E0202", "read before it is assigned"),
+        ("for i in range(3):\n    b = a  #! E0202\n    a = i", "`a`"),
+        ("count = 1\nb = cuont  #! E0201", "did you mean `count`?"),
+        ("ttc.my_shares(4)  #! E0201", "did you mean `my_share`?"),
+        ("b = exp(n)  #! E0201", "from ttc.math import exp"),
+        ("b = n + w  #! E0205", "cast"),
+        ("b = n < w  #! E0205", "cast"),
+        ("b: u32 = n  #! E0205", "`u32(...)`"),
+        ("b = n if n else w  #! E0212", "one path"),
+        ("b = x * 2  #! E0206", "no float unit"),
+        ("b = n / 2  #! E0206", "`//`"),
+        ("b = n * 0.5  #! E0206", "no float unit"),
+        ("b = math.sqrt(n)  #! E0206", "no float unit"),
+        ("b = n ** -1  #! E0206", "no float unit"),
+        ("b = 2 ** n  #! E0207", "1 << n"),
+        ("b = n // 2**40  #! E0213", "i64"),
+        ("b = n // 0  #! E0210", "ZeroDivisionError"),
+        ("b = (1, 2)[2]  #! E0210", "IndexError"),
+        ("a, b = 1, 2, 3  #! E0210", "3 values into 2"),
+        ("b = math.sqrt(-1)  #! E0210", "ValueError"),
+        ("for i in ttc.unroll(range(n)):  #! E0207\n    pass", "compile time"),
+        ("for i in range(4 / 2):  #! E0204\n    pass", "`//`"),
+        ("b = 'a' if n else 'b'  #! E0212", "only numbers"),
+        ("b = [1]\nb.append(2)  #! E0211", "cannot change"),
+        ("b = [1]\nb[0] = 2  #! E0203", "ttc.array"),
+        ("b = [1]\nb += [2]  #! E0203", "cannot change"),
+        ("b = zip((1,), (2,))  #! E0203", "use it up"),
+        ("b = open('f')  #! E0203", "Python's `open`"),
+        ("b = ttc.bf16.__class__  #! E0211", "no attribute"),
+        ("b = min(n, 2, key=abs)  #! E0208", "min"),
+        ("cb = CB(bf16)  #! E0115", "above the threads"),
+        ("with ttc.zone('a,b'):  #! E0116\n    pass", "--profile"),
+        ("Ptr[u32](-4)[0] = 1  #! E0210", "0xfffffffc"),
+        ("print(f'{n:q}')  #! E0210", "format code"),
+        ("assert nn > 0  #! E0201", "`nn`"),
+        ("break  #! E0102", "outside any loop"),
+    ],
+)
+def test_an_error_in_a_thread(tmp_path, body, says):
+    check(tmp_path, in_thread(body), says)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "for i in ttc.unroll(range(10**6)):  #! E0103\n    pass",
+        "b = 2**10**9  #! E0103",
+        "b = 1 << 10**9  #! E0103",
+        "b = 'a' * 10**9  #! E0103",
+        "b = (0,) * 10**30  #! E0103",
+        "b = math.factorial(10**9)  #! E0103",
+        "b = f'{1:1000000000}'  #! E0103",
+        "b = tuple(range(10**30))  #! E0103",
+        "b = ttc.array(u32, 10**9)  #! E0103",
+        "b = 7\nfor i in ttc.unroll(range(99)): b = b * b  #! E0103",
+        "b = ()\nfor i in ttc.unroll(range(99)): b = (b, b)  #! E0103",
+        "b = " + "-" * 500 + "n  #! E0103",
+    ],
+)
+def test_input_past_a_limit_is_refused(tmp_path, body):
+    check(tmp_path, in_thread(body), "E0103")
+
+
+@pytest.mark.parametrize(
+    ("top", "says"),
+    [
+        ("N = int(os.getenv('N', '2'))  #! E0105", "-D"),
+        ("import numpy as np\nN = np.prod([2, 3])  #! E0105", "numpy.prod"),
+        ("from helpres import f\nN = f()  #! E0104", "helpres.f"),
+        ("N = 1\nfor N in range(3): pass  #! E0106", "only running"),
+        ("N = 1\nif __name__ == '__main__':\n    N = 2  #! E0106", "only running"),
+        ("N = 1\ndef grow():\n    global N  #! E0106\n    N += 1", "only running"),
+        ("N = [1]\nN.append(2)  #! E0106", "only running"),
+        ("N = M + 1  #! E0202\nM = 1", "move its definition up"),
+        ("N = CB(bf16)  #! E0207", "move it into the kernel"),
+        ("class N: pass  #! E0203", "`class`"),
+        ("def f(k):\n    return f(k - 1) if k else 0  #! E0209\nN = f(3)", "calls itself"),
+        ("def f():\n    while True: pass  #! E0103\nN = f()", "steps"),
+        ("def f():\n    return 1\n    yield  #! E0203\nN = f()", "`yield`"),
+        ("def f(depth): return depth\nN = f(dept=1)  #! E0208", "did you mean `depth`?"),
+        ("N = (1,  #! E0102", "never closed"),
+    ],
+)
+def test_an_error_at_the_top_of_the_file(tmp_path, top, says):
+    check(tmp_path, in_thread("b = N", top), says)
+
+
+@pytest.mark.parametrize(
+    ("source", "says"),
+    [
+        ("@ttc.kernal  #! E0201\ndef k(): pass", "did you mean `kernel`?"),
+        ("@ttc.kernel(gird=(1, 1))  #! E0208\ndef k(): pass", "did you mean `grid`?"),
+        ("@ttc.kernel(grid=(0, 1))  #! E0113\ndef k(): pass", "positive"),
+        ("@ttc.kernel\ndef k(a): pass  #! E0111", "a: Tensor"),
+        ("@ttc.kernel\ndef k(N: Const[int]): pass  #! E0111", "keyword-only"),
+        ("@ttc.kernel\ndef k(*, N=2): pass  #! E0111", "N: Const[int]"),
+        ("@ttc.kernel\ndef k(*, N: Const[int] = 'two'): pass  #! E0112", "Const[int]"),
+        (
+            "@ttc.sweep(DEPHT=[1])  #! E0113\n@ttc.kernel\ndef k(*, DEPTH: Const[int] = 1): pass",
+            "DEPTH",
+        ),
+        (
+            "@ttc.sweep(A=range(100), B=range(100))  #! E0103\n@ttc.kernel\n"
+            "def k(*, A: Const[int] = 1, B: Const[int] = 1): pass",
+            "4,096 variants",
+        ),
+        ("@ttc.kernel\ndef k():\n    @ttc.reader\n    def a(): return 1  #! E0114", "nothing"),
+        ("@ttc.kernel\ndef k():\n    print(1)  #! E0115", "@ttc.reader"),
+        (
+            "@ttc.kernel\ndef k(*, N: Const[int] = 1):\n    assert N > 1, f'N is {N}'  #! E0214",
+            "N is 1",
+        ),
+        (
+            "@ttc.kernel\ndef k():\n    @ttc.reader\n    def a(): pass\n"
+            "    @ttc.reader  #! E0114\n    def b(): pass",
+            "the first is here",
+        ),
+        (
+            "@ttc.kernel\ndef k():\n    @ttc.compute(fidelty=2)  #! E0114\n    def a(): pass",
+            "fidelity",
+        ),
+    ],
+)
+def test_an_error_in_a_kernels_outline(tmp_path, source, says):
+    check(tmp_path, source, says)
+
+
+def test_a_bad_call_two_helpers_deep_is_one_error_with_its_chain(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "helpers.py").write_text(
+        "def scale(value, by):\n    return value * by\n\n"
+        "def inner(value):\n    return 'é' and scale(value)\n\n"
+        "def outer(value):\n    return inner(value) + 1\n"
+    )
+    (tmp_path / "k.py").write_text(HEADER + in_thread("b = outer(n)", "from helpers import outer"))
+    status, _, err = command("build", "k.py")
+    assert status == 2
+    assert err.strip() == textwrap.dedent("""\
+        error[E0208]: `scale` needs `by`
+         --> helpers.py:5:20
+        5 |     return 'é' and scale(value)
+          |                    ^^^^^^^^^^^^
+         --> helpers.py:1:1
+        1 | def scale(value, by):
+          | --------------------- defined here
+         --> helpers.py:8:12
+        8 |     return inner(value) + 1
+          |            ------------ `inner` is called here
+         --> k.py:8:13
+        8 |         b = outer(n)
+          |             -------- `outer` is called here
+          = help: call it as `scale(value, by)`""")
+
+
+# One statement for each construct that kernels refuse, and one program with all the others.
+REFUSED = [
+    "async def g(): pass",
+    "async for i in n: pass",
+    "async with n: pass",
+    "await n",
+    "class C: pass",
+    "del b",
+    "global g",
+    "nonlocal w",
+    "import math",
+    "from math import pi",
+    "match n:\n    case 1 | [_, *c] | {1: 2} | int() | None: pass",
+    "raise ValueError",
+    "try: pass\nexcept Exception: pass",
+    "try: pass\nexcept* Exception: pass",
+    "b = {1, 2}",
+    "b = {c for c in (1,)}",
+    "yield",
+    "yield from ()",
+]
+ACCEPTED = """
+a: int = [1 + 2][0]
+a += -n if n > 0 and not w else ~+a
+b, *c = [k for k in (1, 2, 3)][1:], {k: 2 for k in (1,)}, {1: 2}, sum(k for k in (1,))
+def g(p, *, q=(lambda: 1)()):
+    return p
+while (a := g(a, q=2)) > 0:
+    for _ in range(a):
+        continue
+    break
+with ttc.zone("z"):
+    if a:
+        pass
+assert a, f"{a:x}"
+"""
+
+
+@pytest.mark.parametrize("statement", REFUSED)
+def test_a_refused_construct_is_an_error_at_its_line(tmp_path, statement):
+    first, *rest = statement.split("\n")
+    check(tmp_path, in_thread("\n".join([f"{first}  #! E0203", *rest])), "cannot use")
+
+
+def test_every_construct_of_the_grammar_is_accepted_or_refused(tmp_path):
+    (tmp_path / "k.py").write_text(HEADER + in_thread(ACCEPTED))
+    assert lower(tmp_path / "k.py", watcher=True).interface.threads == {"reader": "load"}
+    met = {type(node) for text in (ACCEPTED, *REFUSED) for node in ast.walk(ast.parse(text))}
+    grammar = {*ast.stmt.__subclasses__(), *ast.expr.__subclasses__()}
+    newer = {"TypeAlias", "TemplateStr", "Interpolation"}  # refused by the same default as these
+    assert {kind.__name__ for kind in grammar - met} <= newer
