@@ -127,7 +127,8 @@ class Context:
         self.run_time_depth = 0  # of the run-time branches and loops around this point
         self.steps_left = limits.STEPS
         self.operations_left = limits.OPERATIONS
-        self.labels = 0
+        self.labels = 0  # depends on what this process has folded before, so reaches no output
+        self.unrolled_rounds = 0
         # Loop variables that began as plain constants, and how to give one another type.
         self.guessed_types: dict[ir.Value, Callable[[ir.Type], None]] = {}
         self.open_joins: list[Join] = []

@@ -88,7 +88,7 @@ def _unroll(cx: Context, node: ast.For, items: Any, body: Body) -> None:
 
     def one_copy(item: Any) -> None:
         if not rolled and not file.library:
-            frame.copy = cx.labels = cx.labels + 1
+            frame.copy = cx.unrolled_rounds = cx.unrolled_rounds + 1
         body(item)
 
     try:
