@@ -39,7 +39,7 @@ def builds_of(target: str, args: argparse.Namespace) -> Iterator[Build]:
 def _builds(target: str, args: argparse.Namespace) -> Iterable[Build]:
     overrides = options_from(args).limits
     if os.path.isdir(target):
-        return _in_folder(Path(target), overrides)
+        return _in_folder(Path(target), args.firmware, overrides)
     if os.path.isfile(target) and _is_binary(target):
         return [_of_files(target, [read_binary(target)], overrides)]
     if re.fullmatch("[0-9a-fA-F]{4,64}", target) and not os.path.exists(target):
@@ -64,7 +64,7 @@ def _of_variant(variant: Variant, with_firmware: bool) -> Build:
     images = [*variant.cores.values(), *(variant.firmware.values() if with_firmware else ())]
     binaries = tuple(parse_binary(image.binary, image.elf or "") for image in images)
     read = _reader(os.path.dirname(variant.target.path), variant.sources)
-    return Build(variant.kernel, variant.label, binaries, variant.limits, read)
+    return Build(variant.kernel, variant.label, binaries, _relevant(variant.limits, binaries), read)
 
 
 def _in_cache(key: str, overrides: Mapping[str, int]) -> Build:
@@ -76,10 +76,11 @@ def _in_cache(key: str, overrides: Mapping[str, int]) -> Build:
     binaries = tuple(read_binary(path) for path in entry.elfs.values())
     limits = [Limit(name, used, most) for name, (used, most) in entry.summary.limits.items()]
     read = _reader(os.path.dirname(file), {})
-    return Build(kernel, label(kernel, consts), binaries, _override(limits, overrides), read)
+    shown = _relevant(_override(limits, overrides), binaries)
+    return Build(kernel, label(kernel, consts), binaries, shown, read)
 
 
-def _in_folder(root: Path, overrides: Mapping[str, int]) -> Iterator[Build]:
+def _in_folder(root: Path, with_firmware: bool, overrides: Mapping[str, int]) -> Iterator[Build]:
     found = metal.scan(root)
     for build in found:
         yield _of_metal(build, overrides)
@@ -88,8 +89,9 @@ def _in_folder(root: Path, overrides: Mapping[str, int]) -> Iterator[Build]:
     # What `ttc build -o` wrote, or one core's folder of a tt-metal cache.
     folders: dict[Path, list[Path]] = {}
     for path in sorted(root.rglob("*.elf")):
-        if path.stem in metal.CORE_FOLDERS:
-            folders.setdefault(path.parent, []).append(path)
+        is_beside = path.parent.name == "firmware" and path.parent != root
+        if path.stem in metal.CORE_FOLDERS and (with_firmware or not is_beside):
+            folders.setdefault(path.parents[is_beside], []).append(path)
     if not folders:
         help = "name a kernel file, an ELF, or a folder that tt-metal or `ttc build -o` wrote"
         raise Error(Diagnostic("E0501", f"`{root}` holds no builds", Span(str(root)), help))
@@ -125,6 +127,14 @@ def _of_files(name: str, binaries: list[Binary], overrides: Mapping[str, int]) -
     kernels = [binary.notes.kernel for binary in binaries if binary.notes and binary.notes.kernel]
     kernel = kernels[0] if kernels else name
     return Build(kernel, name, tuple(binaries), _override(limits, overrides), _reader("", {}))
+
+
+def _relevant(limits: Iterable[Limit], binaries: Iterable[Binary]) -> tuple[Limit, ...]:
+    """A kernel's author can do nothing about firmware's limits, so they show only when broken."""
+    if any(binary.firmware for binary in binaries):
+        return tuple(limits)
+    firmwares = re.compile(r"^erisc\.|\.firmware$")
+    return tuple(limit for limit in limits if limit.free < 0 or not firmwares.search(limit.name))
 
 
 def _override(limits: list[Limit], overrides: Mapping[str, int]) -> tuple[Limit, ...]:

@@ -5,23 +5,20 @@ piece becomes one entry. Views only group entries, so they cannot disagree with 
 """
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from ttc.chips import riscv
-from ttc.link.unit import KERNEL_ENTRY, Frame
+from ttc.link.unit import Frame
 from ttc.size.binary import Binary, Section, Symbol
 from ttc.size.conventions import Kind, conventions_of
 from ttc.size.demangle import demangle, short_name
 from ttc.size.files import place
 from ttc.size.ranges import RangeMap
 from ttc.size.sources import Chain, SourceMap
+from ttc.size.unlined import FRAMES, LEFT_OVER, infer_chains, name_rows
 from ttc.size.zones import Zones
 
-FRAMES = "frames and spills"
-CONSTANTS = "hoisted constants"
-OUTLINED_CALLS = "calls to outlined code"
-LEFT_OVER = "no source line"
 PADDING = "padding"
 
 _OUTLINED = "OUTLINED_FUNCTION_"
@@ -42,7 +39,8 @@ class Entry(NamedTuple):
     depth: int = 0  # `chain[:depth]` ends in the line that pays
     row: str = ""  # the name of the row that pays, if no line does
     zone: str = ""
-    callers: tuple[str, ...] = ()  # of shared and outlined code
+    is_moved: bool = False  # a mark that is charged to its zone's line, wherever it stands
+    callers: frozenset[str] = frozenset()  # of shared and outlined code
     build: str = ""  # which kernel or variant, where a report holds several
 
     @property
@@ -56,6 +54,7 @@ class _Piece(NamedTuple):
     end: int
     symbol: Symbol | None
     chain: Chain
+    row: str = ""
 
 
 def ledger(*binaries: Binary) -> tuple[Entry, ...]:
@@ -74,6 +73,9 @@ class _Accountant:
         self.conventions = conventions_of(binary)
         self.marks = {mark.address: mark for mark in binary.notes.marks} if binary.notes else {}
         self.pieces = [piece for section in binary.sections for piece in self.cut(section)]
+        if binary.notes and not sources.problem:
+            functions = groupby(self.pieces, lambda piece: piece.symbol)
+            self.pieces = [piece for _, body in functions for piece in self.complete(list(body))]
         self.zones = Zones(binary, {piece.chain for piece in self.pieces})
         self.functions = {
             piece.start: piece.symbol
@@ -88,7 +90,9 @@ class _Accountant:
             piece.symbol for piece in self.pieces if self.conventions.user_depth(piece.chain)
         }
         self.purposes: dict[Symbol | None, Kind | None] = {}
-        self.callers = {symbol: self.name_callers(calls) for symbol, calls in self.calls.items()}
+        self.callers = {
+            symbol: frozenset(map(self.name_caller, calls)) for symbol, calls in self.calls.items()
+        }
 
     def entries(self) -> list[Entry]:
         return [self.entry(piece) for piece in self.pieces]
@@ -102,24 +106,36 @@ class _Accountant:
         for low, high in pairwise(sorted(edges)):
             yield _Piece(section, low, high, symbols[low], self.sources.chain(low))
 
+    def complete(self, function: list[_Piece]) -> Iterator[_Piece]:
+        """Give a line or a named row to each instruction of one of the user's functions."""
+        known = [p.chain if self.conventions.user_depth(p.chain) else () for p in function]
+        if not (function[0].section.executable and any(known)):
+            yield from function
+            return
+        words = [piece.section.word(piece.start) for piece in function]
+        rows = list(name_rows(words))
+        # A prologue bears the line of its `def`, and so do constants that were hoisted up to it.
+        heading = known[0] if rows[0] == FRAMES else ()
+        inferred = infer_chains(words, known)
+        for piece, chain, row, guess in zip(function, known, rows, inferred, strict=True):
+            if row and chain in ((), heading):
+                yield piece._replace(row=row)
+            else:
+                yield piece._replace(chain=guess) if guess else piece._replace(row=LEFT_OVER)
+
     def callees(self, piece: _Piece) -> Iterator[Symbol]:
         for address in range(piece.start, piece.end, 4) if piece.section.executable else ():
             callee = self.functions.get(_jump_target(piece.section, address))
             if callee and callee != piece.symbol:
                 yield callee
 
-    def name_callers(self, calls: list[_Piece]) -> tuple[str, ...]:
-        names = {}
-        for call in calls:
-            if frame := self.sources.user_frame(call.start):
-                names[frame.file, frame.line] = place(frame.file, frame.line)
-            else:
-                name = (call.chain and call.chain[0].function) or _name_of(call.symbol)
-                names[name, 0] = name
-        return tuple(names[key] for key in sorted(names))
+    def name_caller(self, call: _Piece) -> str:
+        if depth := self.conventions.user_depth(call.chain):
+            return place(call.chain[depth - 1].file, call.chain[depth - 1].line)
+        return short_name((call.chain and call.chain[0].function) or _name_of(call.symbol))
 
     def entry(self, piece: _Piece) -> Entry:
-        section, start, end, symbol, chain = piece
+        section, start, end, symbol, chain, row = piece
         kind = Kind.FIRMWARE if self.binary.firmware else self.kind(piece)
         name = _name_of(symbol)
         entry = Entry(self.binary.core, section.name, start, end - start, kind, name, chain)
@@ -134,21 +150,24 @@ class _Accountant:
         if mark := self.marks.get(start):
             if mark.routine.startswith(("begin", "end")):
                 entry = entry._replace(zone=mark.label)
-            if mark.line and not (depth and chain[depth - 1][1:3] == (mark.file, mark.line)):
+            if mark.line and not (
+                depth and not row and chain[depth - 1][1:3] == (mark.file, mark.line)
+            ):
                 # LLVM merged or outlined the mark, or it ends a zone: the notes know its line.
                 outer = chain[: max(depth - 1, 0)]
                 inner = chain[len(outer)] if chain else Frame(name, "", 0, 0)
                 here = inner._replace(file=mark.file, line=mark.line)
-                return entry._replace(chain=(*outer, here), depth=len(outer) + 1)
+                return entry._replace(chain=(*outer, here), depth=len(outer) + 1, is_moved=True)
+        callers = self.callers.get(symbol, frozenset())
         if name.startswith(_OUTLINED):
-            return entry._replace(row=name, callers=self.callers.get(symbol, ()))
+            return entry._replace(row=name, callers=callers)
+        if row:
+            return entry._replace(row=row)
         if depth:
             return entry._replace(depth=depth)
         if chain and self.is_shared(symbol):
             row = f"shared: {short_name(chain[0].function or name)}"
-            return entry._replace(row=row, callers=self.callers.get(symbol, ()))
-        if self.binary.notes and not self.sources.problem:
-            return entry._replace(row=self.row_without_line(piece))
+            return entry._replace(row=row, callers=callers)
         if chain and chain[0].line:
             return entry._replace(depth=1)
         return entry._replace(row=name or LEFT_OVER)
@@ -180,23 +199,6 @@ class _Accountant:
             wanted = {self.purpose(call) for call in self.calls.get(piece.symbol, ())}
             self.purposes[piece.symbol] = wanted.pop() if len(wanted) == 1 else None
         return self.purposes[piece.symbol]
-
-    def row_without_line(self, piece: _Piece) -> str:
-        """The code generator's own instructions have no line. Their shape says what they are."""
-        if any(callee.name.startswith(_OUTLINED) for callee in self.callees(piece)):
-            return OUTLINED_CALLS
-        if piece.symbol and piece.symbol.name != KERNEL_ENTRY and self.is_shared(piece.symbol):
-            return f"shared: {piece.symbol.name}"
-        match riscv.decode(piece.section.word(piece.start)):
-            case riscv.Decoded(rs1=riscv.SP) | riscv.Decoded(rd=riscv.SP):
-                return FRAMES
-            case riscv.Decoded("jalr", riscv.ZERO, riscv.RA):
-                return FRAMES
-            case riscv.Decoded("lui") | riscv.Decoded("addi", rs1=riscv.ZERO | riscv.GP):
-                return CONSTANTS
-            case riscv.Decoded("addi", rs1=source) if _holds_upper(piece, source):
-                return CONSTANTS
-        return LEFT_OVER
 
 
 def _name_of(symbol: Symbol | None) -> str:
@@ -232,13 +234,3 @@ def _jump_target(section: Section, address: int) -> int:
     if word & 0x7F == riscv.AUIPC and (after := section.word(address + 4)) & 0x7F == riscv.JALR:
         return (address + (word & ~0xFFF) + riscv.signed(after >> 20, 12)) & riscv.WORD
     return -1
-
-
-def _holds_upper(piece: _Piece, register: int) -> bool:
-    """Whether the last instruction before `piece` to write `register` was a `lui`."""
-    first = max(piece.section.address, piece.start - 256)
-    for address in range(piece.start - 4, first - 1, -4):
-        earlier = riscv.decode(piece.section.word(address))
-        if earlier and earlier.rd == register:
-            return earlier.name == "lui"
-    return False

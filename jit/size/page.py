@@ -17,7 +17,7 @@ from ttc.size.views import LABELS, Change, Row, view
 TEMPLATES = Path(__file__).with_name("templates")
 _CONTEXT = 4  # lines shown on each side of one that has bytes
 _SHOWN_WHOLE = 160  # a file this short is not abridged
-_CHANGES_SHOWN = 200
+_ROWS_SHOWN = 100
 
 
 class SourceLine(NamedTuple):
@@ -33,7 +33,6 @@ class Listing(NamedTuple):
     cores: list[str]
     heaviest: int
     lines: list[SourceLine]
-    found: bool
 
 
 def environment(*folders: Path) -> jinja2.Environment:
@@ -63,9 +62,10 @@ def render_page(
             builds=[_build(sheet) for sheet in sheets],
             views=[name for name in LABELS if name != "core"],
             by="line" if by == "core" else by,
-            changes=changes and sorted(changes, key=lambda c: -abs(c.delta))[:_CHANGES_SHOWN],
+            changes=changes and sorted(changes, key=lambda c: -abs(c.delta))[:_ROWS_SHOWN],
             growth=sum(change.delta for change in changes or ()),
             changed=len(changes or ()),
+            most_rows=_ROWS_SHOWN,
             base=base,
             kinds=list(Kind),
             fullness=fullness,
@@ -95,7 +95,7 @@ def _build(sheet: Sheet) -> dict[str, Any]:
         "cores": cores,
         "cells": cells,
         "listings": listings,
-        "named": [row for row in views["line"] if not row.line],
+        "named": [row for row in views["line"] if row.file not in numbers],
     }
 
 
@@ -111,9 +111,9 @@ def _listings(sheet: Sheet, rows: list[Row]) -> list[Listing]:
         charged = [row for cores in lines.values() for row in cores.values()]
         sizes = [row.bytes for row in charged]
         used = [core for core in order if any(row.core == core for row in charged)]
-        text = source_lines(sheet.read, file)
-        shown = list(_excerpt(_highlight(file, text), lines))
-        listings.append(Listing(file, sum(sizes), used, max(sizes), shown, bool(text)))
+        if text := source_lines(sheet.read, file):
+            shown = list(_excerpt(_highlight(file, text), lines))
+            listings.append(Listing(file, sum(sizes), used, max(sizes), shown))
     return sorted(listings, key=lambda listing: -listing.total)
 
 
@@ -123,7 +123,7 @@ def _excerpt(code: list[Markup], charged: dict[int, dict[str, Row]]) -> Iterator
     shown = {*charged, *(n for n in everything if n in near or len(code) <= _SHOWN_WHOLE)}
     for number in sorted(shown):
         text = code[number - 1] if number in everything else Markup()
-        after_gap = bool(code) and number > 1 and number - 1 not in shown
+        after_gap = number > 1 and number - 1 not in shown
         yield SourceLine(number, text, charged.get(number, {}), after_gap)
 
 

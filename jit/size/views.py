@@ -9,6 +9,7 @@ from ttc.size.conventions import Kind
 from ttc.size.demangle import short_name
 from ttc.size.files import Reader, place, source_lines
 from ttc.size.ledger import Entry
+from ttc.size.unlined import WITHIN_FUNCTIONS
 
 OUTSIDE_ZONES = "outside zones"
 
@@ -49,7 +50,7 @@ def _line(entry: Entry) -> str:
 def _function(entry: Entry) -> str:
     if entry.depth:
         return entry.chain[entry.depth - 1].function or entry.symbol or _line(entry)
-    return entry.row
+    return entry.chain[0].function if entry.chain and entry.row in WITHIN_FUNCTIONS else entry.row
 
 
 def _inline(entry: Entry) -> str:
@@ -79,7 +80,7 @@ def view(entries: Iterable[Entry], by: str = "line") -> list[Row]:
     """One row for each build, core and label, heaviest first."""
     groups: dict[tuple[str, str, str, str], list[Entry]] = {}
     for entry in entries:
-        file = entry.owner.file if entry.owner and by in ("line", "function") else ""
+        file = entry.owner.file if entry.owner and by == "line" else ""
         groups.setdefault((entry.build, entry.core, LABELS[by](entry), file), []).append(entry)
     rows = [_row(label, group, by) for (_, _, label, _), group in groups.items()]
     return sorted(rows, key=lambda row: (-row.bytes, row.build, row.core, row.label))
@@ -93,17 +94,23 @@ def _row(label: str, group: list[Entry], by: str) -> Row:
     row = Row(first.core, label, kinds.total(), kinds.most_common(1)[0][0], build=first.build)
     if by not in ("line", "function"):
         return row
-    if first.owner is None:
-        lists = dict.fromkeys(entry.callers for entry in group)
-        return row._replace(callers=tuple(dict.fromkeys(name for names in lists for name in names)))
+    owned = [(entry, entry.owner) for entry in group if entry.owner]
+    if not owned:
+        callers = {name for entry in group for name in entry.callers}
+        return row._replace(callers=tuple(sorted(callers, key=_by_line)))
     # A copy is one path of calls down to the function; for a line, also one unrolled iteration.
     paths = {
-        (entry.symbol, entry.chain[: entry.depth - 1], entry.owner.copy if by == "line" else 0)
-        for entry in group
-        if entry.owner
+        (entry.symbol, entry.chain[: entry.depth - 1], owner.copy if by == "line" else 0)
+        for entry, owner in owned
+        if not entry.is_moved
     }
-    line = min(entry.owner.line for entry in group if entry.owner)
-    return row._replace(file=first.owner.file, line=line, copies=len(paths))
+    line, file = min((owner.line, owner.file) for _, owner in owned)
+    return row._replace(file=file, line=line, copies=len(paths) or 1)
+
+
+def _by_line(caller: str) -> tuple[str, int, str]:
+    file, _, line = caller.rpartition(":")
+    return file, len(line), line
 
 
 def diff(old: Iterable[Row], new: Iterable[Row]) -> list[Change]:

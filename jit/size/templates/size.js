@@ -66,8 +66,11 @@ function treemap(article) {
     const size = count(row.bytes) + (row.copies > 1 ? ` in ${row.copies} copies` : "");
     position(cell, box, 2);
     cell.dataset.bytes = row.bytes;
-    if (box[2] > 52 && box[3] > 26) element(cell, "b", "", row.label.split(" > ").at(-1));
-    if (box[2] > 52 && box[3] > 44) element(cell, "span", "", size);
+    const name = row.label.split(" > ").at(-1);
+    const fits = box[2] > 7 * name.length + 16;
+    const heading = fits ? name : name.replace(/^shared: |^[^ :]+(?=:\d)/, "");
+    if (box[2] > 42 && box[3] > 26) element(cell, "b", "", heading);
+    if (box[2] > 42 && box[3] > 44) element(cell, "span", "", size);
     if (box[2] > 96 && box[3] > 64) element(cell, "code", "", source);
     const facts = `${size} on ${row.core}, mostly ${kinds[row.kind]}`;
     cell.onmousemove = (event) => showTip(event, [row.label, facts, source].join("\n").trim());

@@ -1,0 +1,68 @@
+"""Owners for the instructions that LLVM leaves without a line.
+
+It drops the line of whatever it hoists out of a loop or merges with a twin, and its own spills,
+copies and jumps never had one. Some of these are known by their shape, and get a named row. The
+rest go to the line that reads their result or, failing that, to the line that computed their
+operand. Both are looked for in address order, so across a branch the answer is a good guess.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from ttc.chips import riscv
+from ttc.chips.riscv import RA, SP, T0, ZERO, Decoded
+from ttc.size.sources import Chain
+
+FRAMES = "frames and spills"
+CONSTANTS = "hoisted constants"
+OUTLINED_CALLS = "calls to outlined code"
+MERGED = "shared by several lines"
+LEFT_OVER = "no source line"
+WITHIN_FUNCTIONS = (FRAMES, CONSTANTS, OUTLINED_CALLS, MERGED, LEFT_OVER)
+
+_ARGUMENTS = range(10, 18)
+
+
+def name_rows(words: Sequence[int]) -> Iterator[str]:
+    """For each instruction of a function, the row that it belongs in if it has no line, or ""."""
+    last_write: dict[int, str] = {}  # the name of the instruction, by register
+    for word in words:
+        instruction = riscv.decode(word)
+        if instruction is None:
+            yield MERGED if word and riscv.is_tensix(word) else ""  # these are never hoisted
+            continue
+        name, rd, rs1, *_ = instruction
+        if SP in (rd, rs1) or (name, rd, rs1) == ("jalr", ZERO, RA):
+            yield FRAMES
+        elif (name, rd) == ("jal", T0):
+            yield OUTLINED_CALLS
+        elif name == "lui" or (name == "addi" and (rs1 == ZERO or last_write.get(rs1) == "lui")):
+            yield CONSTANTS
+        else:
+            yield ""
+        last_write[rd] = name
+
+
+def infer_chains(words: Sequence[int], known: Sequence[Chain]) -> list[Chain]:
+    """`known`, with as many of its empty chains filled in as the flow of values allows."""
+    chains = list(known)
+    code = [(index, found) for index, word in enumerate(words) if (found := riscv.decode(word))]
+    readers: dict[int, Chain] = {}
+    for index, instruction in reversed(code):
+        chains[index] = chains[index] or readers.get(instruction.rd, ())
+        readers.pop(instruction.rd, None)
+        if chains[index]:
+            readers |= dict.fromkeys(_operands(instruction), chains[index])
+    writers: dict[int, Chain] = {}
+    for index, instruction in code:
+        sources = [writers.get(register, ()) for register in _operands(instruction)]
+        if instruction[:2] == ("jal", ZERO):  # it ends the block before it
+            sources = chains[max(index - 1, 0) : index]
+        chains[index] = chains[index] or next(filter(None, sources), ())
+        writers[instruction.rd] = chains[index]
+    return chains
+
+
+def _operands(instruction: Decoded) -> Sequence[int]:
+    if instruction.form == "jump" and instruction.rd == RA:
+        return _ARGUMENTS
+    return [register for register in (instruction.rs1, instruction.rs2) if register != ZERO]
