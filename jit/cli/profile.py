@@ -111,46 +111,32 @@ def _print_summary(terminal: Terminal, summary: Summary, ending: str | None, fol
 
 
 def _print_ops(terminal: Terminal, summary: Summary) -> None:
+    names, rows = summary.short_names(), []
+    for key, op in summary.slowest_ops():
+        times = (round(op.cycles / op.calls), f"{op.ns / max(summary.ns, 1):.1%}")
+        counts = (op.calls, op.hits, op.bytes)
+        rows.append((key.device, names[key.kernel], key.grid, *counts, *times, key.shapes))
     header = (
         "device",
         "kernel",
-        "shapes",
         "grid",
         "calls",
         "hits",
         "bytes",
         "mean cycles",
         "share",
+        "shapes",
     )
-    rows = [
-        (
-            key.device,
-            key.kernel,
-            key.shapes,
-            key.grid,
-            op.calls,
-            op.hits,
-            op.bytes,
-            round(op.cycles / op.calls),
-            f"{op.ns / max(summary.ns, 1):.1%}",
-        )
-        for key, op in summary.slowest_ops()
-    ]
     skip = 1 if len({key.device for key in summary.ops}) == 1 else 0
-    terminal.table(header[skip:], [row[skip:] for row in rows[:_ROWS]], right={8 - skip})
+    terminal.table(header[skip:], [row[skip:] for row in rows[:_ROWS]], right={7 - skip})
     _print_rest(terminal, len(rows))
 
 
 def _print_zones(terminal: Terminal, summary: Summary) -> None:
-    rows = [
-        (
-            *key,
-            zone.bytes,
-            zone.visits,
-            *((round(zone.mean), f"{zone.share:.1%}") if zone.on else ("", "dropped")),
-        )
-        for key, zone in summary.slowest_zones()
-    ]
+    names, rows = summary.short_names(), []
+    for key, zone in summary.slowest_zones():
+        times = (round(zone.mean), f"{zone.share:.1%}") if zone.on else ("", "dropped")
+        rows.append((names[key.kernel], key.zone, key.core, zone.bytes, zone.visits, *times))
     if rows:
         header = ("kernel", "zone", "core", "bytes", "passes", "mean cycles", "of its core")
         terminal.table(header, rows[:_ROWS], right={5, 6})

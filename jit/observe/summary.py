@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ttc.frontend.program import Constant
 from ttc.observe.records import Call, CoreRun, DeviceInfo, OpRecord
 from ttc.pipeline.result import label
 
@@ -67,6 +68,7 @@ class Summary:
     ops: dict[OpKey, OpTotal] = field(default_factory=dict)
     zones: dict[ZoneKey, ZoneTotal] = field(default_factory=dict)
     devices: dict[DeviceInfo, None] = field(default_factory=dict)
+    kernels: dict[str, tuple[str, dict[str, Constant]]] = field(default_factory=dict)  # by label
     issue_times: bool = False  # some TRISC's zone was timed without --profile-sync
 
     @property
@@ -88,9 +90,21 @@ class Summary:
         wanted = [(key, total) for key, total in self.zones.items() if total.on or total.dropped]
         return sorted(wanted, key=lambda item: -item[1].cycles)
 
+    def short_names(self) -> dict[str, str]:
+        """Each kernel's label with only the constants that tell it from its other variants."""
+        values: dict[tuple[str, str], set[Constant]] = {}
+        for name, consts in self.kernels.values():
+            for const, value in consts.items():
+                values.setdefault((name, const), set()).add(value)
+        return {
+            full: label(name, {c: value for c, value in consts.items() if len(values[name, c]) > 1})
+            for full, (name, consts) in self.kernels.items()
+        }
+
     def add(self, record: OpRecord) -> None:
         call, key, cycles = record.call, op_key(record), record.cycles
         self.devices[record.device] = None
+        self.kernels[key.kernel] = call.kernel, call.consts
         total = self.ops.setdefault(key, OpTotal())
         total.calls += 1
         total.hits += call.cache_hit

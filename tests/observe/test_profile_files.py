@@ -1,11 +1,11 @@
 """The files of a profile, made from records whose every number is known."""
 
 import csv
+import gc
 import importlib.util
 import json
 import subprocess
 import sys
-import tracemalloc
 
 import pytest
 
@@ -240,18 +240,19 @@ def test_memory_does_not_grow_with_the_run(tmp_path, monkeypatch):
     for budget in ("RUN_SLICES", "CORE_SLICES", "_FOR_REPEATS"):
         monkeypatch.setattr(page, budget, 30)
 
-    def peak(ops):
-        tracemalloc.start()
+    def held_after_the_last_op(self, *_):
+        gc.collect()
+        held.append(sys.getallocatedblocks())
+        return ""
+
+    held = []
+    monkeypatch.setattr(page.Page, "render", held_after_the_last_op)
+    for ops in (50, 50, 1050):
         report = Report(tmp_path)
         for number in range(ops):
             report.op(bare(number))
         report.close()
-        _, most = tracemalloc.get_traced_memory()
-        tracemalloc.stop()
-        return most
-
-    # The lesser of two, since imports and Python's own tables grow once.
-    assert min(peak(500), peak(500)) < peak(50) + 100_000
+    assert held[2] - held[1] < 500  # under one object for each op
 
 
 @needs_chromium
@@ -281,5 +282,5 @@ def test_the_page_draws_its_timeline_and_keeps_names_as_text(tmp_path):
         "pointed": "outer",
         "images": 0,
         "drawn": True,
-        "zone": ["outer", "trisc1", "add[DEPTH=2]", "8", "2", "300", "300", "75.0%", ""],
+        "zone": ["outer", "trisc1", "add", "8", "2", "300", "300", "75.0%", ""],
     }

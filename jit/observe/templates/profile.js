@@ -107,12 +107,16 @@ class Timeline {
     for (const { track: [process, name], slices, top } of this.lanes) {
       box(theme("rule"), 0, top, width, 1);
       write(theme("ink"), name === "ops" ? `ops, ${process.split(" (")[0]}` : name, 0, top + 12, LABELS - 8);
+      let written = 0;
       for (const { category, name, start, end, y } of slices) {
         if (end < this.window[0] || start > this.window[1]) continue;
         const left = Math.max(this.xOf(start), LABELS), length = Math.min(this.xOf(end), width) - left;
         if (category === "signpost") {
           box(theme("accent"), left, y, 1, height);
-          write(theme("accent"), name, left + 5, y + ROW / 2);
+          if (left > written) {
+            write(theme("accent"), name, left + 5, y + ROW / 2);
+            written = left + pen.measureText(name).width + 8;
+          }
           continue;
         }
         box(colourOf(category, name), left, y, Math.max(length - 0.5, category === "op" ? 3 : 1), ROW - 1);
