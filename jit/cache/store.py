@@ -114,8 +114,9 @@ class Store:
         files = {**item.files, "json": _seal(key, body.encode())}
         try:
             os.makedirs(os.path.join(self.folder, kind), exist_ok=True)
-            for name, data in files.items():
-                write_atomically(self.path(kind, key, name), data)
+            with suppress(FileNotFoundError):  # evicted by another process before it was complete
+                for name, data in files.items():
+                    write_atomically(self.path(kind, key, name), data)
             if self.count(sum(map(len, files.values()))) > self.cap or self.is_being_measured():
                 from ttc.cache.upkeep import enforce_cap
 

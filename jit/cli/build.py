@@ -12,7 +12,7 @@ from ttc.pipeline.result import Variant
 from ttc.pipeline.run import on_disk
 from ttc.size.limits import Limit
 
-_TABLE_WIDTH = 50  # of the limits, without their bars
+_TABLE_WIDTH = 52  # of the limits, without their bars
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -1,4 +1,4 @@
-"""A small user's project in the current folder, with a cache of its own and perhaps a repository."""
+"""A small project in the current folder, with a cache of its own and perhaps a repository."""
 
 import os
 import shutil

@@ -1,0 +1,48 @@
+name: ttc size gate
+description: Fail a pull request whose merge would put a Tensix kernel over a limit or a budget.
+
+inputs:
+  base:
+    description: The revision to merge into. Empty checks the work tree against the limits alone.
+    default: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
+  args:
+    description: More arguments for `ttc gate`, separated by spaces.
+    default: ""
+  python-version:
+    description: The Python that ttc is installed for.
+    default: "3.12"
+
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@v5
+      with:
+        python-version: ${{ inputs.python-version }}
+        update-environment: false
+
+    - name: Install ttc
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+      # -I, so that no module of the branch under test is imported in place of Python's own.
+      run: |
+        "$PYTHON" -I -m venv "$RUNNER_TEMP/ttc"
+        "$RUNNER_TEMP/ttc/bin/python" -I -m pip install --quiet "$GITHUB_ACTION_PATH"
+
+    - uses: actions/cache@v4
+      with:
+        path: ${{ runner.temp }}/ttc-cache
+        key: ttc-${{ github.sha }}
+        restore-keys: ttc-
+
+    - name: Gate
+      shell: bash
+      # Inputs arrive as variables, and never as text of the script.
+      env:
+        BASE: ${{ inputs.base }}
+        ARGS: ${{ inputs.args }}
+      run: |
+        set -f
+        export TTC_CACHE_DIR="$RUNNER_TEMP/ttc-cache"
+        "$RUNNER_TEMP/ttc/bin/ttc" gate ${BASE:+"--base=$BASE"} $ARGS

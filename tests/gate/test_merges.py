@@ -1,0 +1,290 @@
+"""The gate on real git repositories."""
+
+import shlex
+
+import pytest
+
+from support.command import ttc
+from support.projects import HELPERS, KERNEL, build, used
+
+BASE = ("--base", "main")
+
+
+def gate(*words, status):
+    outcome = ttc("gate", *words, "--json", "-j", "1")
+    assert (outcome.status, outcome.json["ok"]) == (status, status == 0), outcome.out[:2000]
+    return outcome.json
+
+
+def failures(report):
+    return {(r["name"], r["verdict"]) for r in report["rows"] if r["verdict"] != "ok"}
+
+
+def cause(report):
+    return " ".join(f"{d['message']} {d['help']}" for d in report["diagnostics"])
+
+
+def settings(project, text):
+    project.write({"ttc.toml": f"[gate]\n{text}\n"})
+
+
+def grow(project, block=12):
+    project.edit("helpers.py", "BLOCK = 4", f"BLOCK = {block}")
+
+
+@pytest.fixture
+def text(project):
+    """NCRISC's, with no zones on."""
+    return used(build("kernel.py"), "ncrisc.text")
+
+
+def test_with_no_settings_it_builds_every_variant_with_zones_off_and_on(project):
+    project.write({"notes.py": "print 'not even Python 3'"})
+    project.branch()
+    project.write({"untracked.py": KERNEL.replace("STEP + N", "missing")})
+    rows = gate(status=0)["rows"]
+    built = {(r["kernel"], r["consts"]["N"], r["arch"], r["profile"]) for r in rows}
+    assert built == {("count", n, "wormhole", p) for n in (1, 2) for p in ("off", "all")}
+    free = [row["limit"] - row["used"] for row in rows]
+    assert free == sorted(free) and {row["base"] for row in rows} == {None}
+    gate("untracked.py", status=2)
+
+
+def test_a_kernel_that_cannot_be_profiled_does_not_merge(project, text):
+    settings(project, f"limits.ncrisc.text = {text}")
+    project.branch()
+    rows = [row for row in gate(*BASE, status=1)["rows"] if row["verdict"] != "ok"]
+    assert {(r["profile"], r["used"] - r["limit"]) for r in rows} == {("all", 8)}
+    program, *words = shlex.split(rows[0]["command"])
+    assert (program, words[0], ttc(*words).status) == ("ttc", "build", 1)
+
+
+def test_two_changes_that_each_fit_may_not_fit_together(project, text):
+    settings(project, f"profiles = ['off']\nlimits.ncrisc.text = {text * 4}")
+    project.branch()
+    project.edit("kernel.py", "range(BLOCK)", "range(BLOCK * 3)")
+    project.commit()
+    gate(status=0)
+    project.git("checkout", "--quiet", "main")
+    grow(project)
+    project.commit()
+    gate(status=0)
+    project.git("checkout", "--quiet", "work")
+
+    report = gate(*BASE, status=1)
+    assert failures(report) == {("ncrisc.text", "over")}
+    assert ttc(*shlex.split(report["rows"][0]["command"])[1:]).status == 1
+
+
+def test_the_repository_is_left_as_it_was(project):
+    def everything():
+        return {path: path.read_bytes() for path in project.root.rglob("*") if path.is_file()}
+
+    settings(project, "max-growth = 0")
+    project.branch()
+    project.edit("kernel.py", "STEP = 3", "STEP = 5")
+    project.git("add", "kernel.py")
+    grow(project)  # not even staged, and it counts
+    before = everything()
+    assert ("ncrisc.text", "grew") in failures(gate(*BASE, status=1))
+    assert everything() == before
+
+
+def test_growth_names_the_line_that_grew_though_it_moved(project, text):
+    settings(project, "max-growth = '10%'")
+    project.branch()
+    grow(project)
+    project.write({"kernel.py": "# moved\n" + KERNEL})
+    rows = gate(*BASE, status=1)["rows"]
+    row = next(r for r in rows if r["name"] == "ncrisc.text" and r["profile"] == "off")
+    assert (row["verdict"], row["base"]) == ("grew", text)
+    assert (row["lines"][0]["file"], row["lines"][0]["line"]) == ("kernel.py", 17)
+    assert row["lines"][0]["base"] > 0
+    assert ttc(*shlex.split(row["command"])[1:]).status == 1
+    shown = ttc("gate", *BASE).out
+    assert "kernel.py:17" in shown and row["command"] in shown and "Size-Waiver" in shown
+
+
+def test_growth_equal_to_the_budget_passes(project):
+    project.branch()
+    grow(project)
+    most = max(row["used"] - row["base"] for row in gate(*BASE, status=0)["rows"])
+    for budget, status in ((most, 0), (most - 1, 1)):
+        project.git("checkout", "--quiet", "main")
+        settings(project, f"max-growth = {budget}")
+        project.git("add", "ttc.toml")
+        project.git("commit", "--quiet", "-m", "Budget")
+        project.git("checkout", "--quiet", "work")
+        gate(*BASE, status=status)
+
+
+def test_a_waiver_waives_growth_and_never_a_limit_or_headroom(project, text):
+    settings(project, "max-growth = 8\nmin-headroom = 100")
+    project.branch()
+    grow(project)
+    project.commit("Unroll more\n\nSize-Waiver:")
+    gate(*BASE, status=1)
+    project.commit("Explain\n\nSize-Waiver: twice as fast")
+    report = gate(*BASE, status=0)
+    assert {verdict for _, verdict in failures(report)} == {"waived"}
+    assert "twice as fast" in ttc("gate", *BASE).out
+    for limit, verdict in (
+        (text + 8, "over"),
+        (used(build("kernel.py"), "ncrisc.text") + 99, "tight"),
+    ):
+        report = gate(*BASE, "--limit", f"ncrisc.text={limit}", status=1)
+        assert ("ncrisc.text", verdict) in failures(report)
+
+
+def test_a_waiver_on_the_base_is_spent(project):
+    settings(project, "max-growth = 8")
+    project.git("init", "--quiet", "--initial-branch=main")
+    project.commit("Old\n\nSize-Waiver: long ago")
+    grow(project)
+    assert gate(*BASE, status=1)["waivers"] == []
+
+
+@pytest.mark.parametrize(
+    "escape", ["max-growth = '999%'", "kernels = ['other.py']", "overrides.count.max-growth = 9999"]
+)
+def test_a_branch_cannot_raise_its_own_budget(project, escape):
+    project.write({"other.py": "import ttc\n\n@ttc.kernel\ndef other():\n    pass\n"})
+    settings(project, "max-growth = 8\nkernels = ['kernel.py']")
+    project.branch()
+    grow(project)
+    settings(project, escape)
+    assert ("ncrisc.text", "grew") in failures(gate(*BASE, status=1))
+
+
+@pytest.mark.parametrize("old", ["min-headroom = '16K'", "max-grwoth = 1"])
+def test_a_change_of_settings_alone_can_merge(project, old):
+    settings(project, old)
+    project.branch()
+    assert ttc("gate", *BASE).status != 0
+    settings(project, "min-headroom = 16")
+    assert "the new ones judge" in gate(*BASE, status=0)["notes"][0]
+    grow(project)
+    assert ttc("gate", *BASE).status != 0
+
+
+def test_overrides_apply_to_their_kernels(project):
+    project.write({"other.py": KERNEL.replace("def count", "def other")})
+    settings(
+        project, "max-growth = 8\n[gate.overrides.'other.py']\nmax-growth = '1K'\nprofiles = 'off'"
+    )
+    project.branch()
+    grow(project)
+    rows = gate(*BASE, status=1)["rows"]
+    assert {row["kernel"] for row in rows if row["verdict"] != "ok"} == {"count"}
+    assert {row["profile"] for row in rows if row["kernel"] == "other"} == {"off"}
+
+
+@pytest.mark.parametrize(
+    ("file", "edits"),
+    [
+        ("renamed.py", {}),
+        ("kernel.py", {"def count": "def tally"}),
+        ("renamed.py", {"def count": "def tally"}),
+        ("kernel.py", {"= 1):": "= 1, M: ttc.Const[int] = 0):"}),
+        ("kernel.py", {"N=[1, 2]": "N=[3, 4]"}),
+    ],
+)
+def test_growth_is_followed_through_renames_and_new_constants(project, file, edits):
+    settings(project, "max-growth = 8\nkernels = ['kernel.py']")
+    project.branch()
+    if file != "kernel.py":
+        project.git("mv", "kernel.py", file)
+        settings(project, f"kernels = ['{file}']")
+    for old, new in edits.items():
+        project.edit(file, old, new)
+    grow(project)
+    report = gate(*BASE, status=1)
+    assert ("ncrisc.text", "grew") in failures(report) and report["removed"] == []
+
+
+def test_removed_and_new_kernels_are_listed(project):
+    project.branch()
+    project.git("rm", "--quiet", "kernel.py")
+    project.write({"new.py": "import ttc\n\n@ttc.kernel\ndef fresh():\n    pass\n"})
+    project.commit()
+    report = gate(*BASE, status=0)
+    assert report["removed"] == ["kernel.py::count"]
+    assert {(row["kernel"], row["base"]) for row in report["rows"]} == {("fresh", None)}
+    assert "removed: kernel.py::count" in ttc("gate", *BASE).out
+
+
+def test_a_first_run_with_no_kernels_on_the_base_works(project):
+    project.git("init", "--quiet", "--initial-branch=main")
+    project.git("commit", "--quiet", "--allow-empty", "-m", "Nothing")
+    project.git("checkout", "--quiet", "-b", "work")
+    settings(project, "max-growth = 0")
+    project.commit()
+    assert gate(*BASE, status=0)["rows"]
+
+
+def test_only_the_changed_kernel_is_built(project, store):
+    project.write({"other.py": KERNEL.replace("def count", "def other")})
+    project.branch()
+    assert gate(*BASE, status=0)["built"] == 8
+    project.edit("other.py", "STEP = 3", "STEP = 6")
+    report = gate(*BASE, status=0)
+    assert (report["built"], report["cached"]) == (4, 12)
+
+
+def test_it_runs_from_a_subfolder_and_follows_imports_and_links(project, monkeypatch):
+    project.write({"ops/deep.py": KERNEL.replace("def count", "def deep"), "lib/real.py": HELPERS})
+    (project.root / "helpers.py").unlink()
+    (project.root / "helpers.py").symlink_to("lib/real.py")
+    project.branch()
+    monkeypatch.chdir("ops")
+    assert {row["file"] for row in gate(".", *BASE, status=0)["rows"]} == {"ops/deep.py"}
+
+
+def test_a_link_out_of_the_repository_is_not_followed(project, tmp_path):
+    project.branch()
+    (project.root / "helpers.py").rename(tmp_path / "outside.py")
+    (project.root / "helpers.py").symlink_to(tmp_path / "outside.py")
+    assert "helpers" in cause(gate(*BASE, status=2))
+
+
+@pytest.mark.parametrize(("old", "new"), [("n * STEP", "n * STEPP"), ("n * STEP", "n * * (")])
+def test_a_kernel_that_does_not_compile_fails_but_its_mending_merges(project, old, new):
+    project.branch()
+    project.edit("kernel.py", old, new)
+    (diagnostic,) = gate(*BASE, status=2)["diagnostics"]
+    assert (diagnostic["file"], diagnostic["line"]) == ("kernel.py", 23)
+    shown = ttc("gate", *BASE)
+    assert new in shown.err and "removed" not in shown.out
+    project.commit()
+    project.edit("kernel.py", new, old)
+    (warning,) = gate("--base", "work", status=0)["diagnostics"]
+    assert warning["severity"] == "warning"
+
+
+def test_it_fails_closed(project, tmp_path, monkeypatch):
+    assert "not in one" in cause(gate(*BASE, status=2))
+    project.branch()
+    assert "`mian` is not a commit" in cause(gate("--base", "mian", status=2))
+    assert "is not a commit" in cause(gate("--base=--output=x", status=2))
+    assert "matches no file" in cause(gate("helpers.py", status=2))
+    assert "matches no zone" in cause(gate("--profile", "fil", status=2))
+    settings(project, "kernels = ['kernel.py', 'kernles/*.py']")
+    project.commit()
+    assert "`kernles/*.py` matches no file" in cause(gate(*BASE, status=2))
+
+    project.git(
+        "clone", "--quiet", "--depth=1", "--no-single-branch", project.root.as_uri(), "../shallow"
+    )
+    monkeypatch.chdir(tmp_path / "shallow")
+    assert "fetch-depth: 0" in cause(gate("--base", "origin/main", status=2))
+
+
+def test_a_conflict_and_a_repository_with_no_kernels_fail(project):
+    project.branch()
+    for branch, block in (("work", 5), ("main", 6)):
+        project.git("checkout", "--quiet", branch)
+        grow(project, block)
+        project.commit()
+    assert "conflicts with `work` in helpers.py" in cause(gate("--base", "work", status=2))
+    project.git("rm", "--quiet", "kernel.py")
+    assert "no tracked Python file" in cause(gate(status=2))

@@ -1,0 +1,94 @@
+"""The gate on tt-metal's caches, filled by GCC."""
+
+import pytest
+
+from support.command import ttc
+from support.cpp import KERNEL, compile_kernel, install, needs_gcc, readelf_sizes
+
+pytestmark = [needs_gcc, pytest.mark.usefixtures("project")]
+
+OPS = """\
+OP CODE,COMPUTE KERNEL HASH,DATA MOVEMENT KERNEL HASH,TENSIX DM 0 MAX KERNEL SIZE [B],\
+TENSIX COMPUTE 1 MAX KERNEL SIZE [B],IDLE ETH DM 0 MAX KERNEL SIZE [B]
+Sdpa,['sdpa/1/'],['reader/7/'; 'reader/8/'],4,4,0
+Ring,['ring/5/'],[],35000,35660.0,999
+Signpost,,,,,
+"""
+
+
+@pytest.fixture(scope="module")
+def elfs(tmp_path_factory):
+    longer = KERNEL.replace("step(*PORT);\n    }", "step(*PORT); step(*PORT); step(*PORT);\n    }")
+    return {
+        "small": compile_kernel(tmp_path_factory.mktemp("small")),
+        "large": compile_kernel(tmp_path_factory.mktemp("large"), longer),
+        "over": compile_kernel(tmp_path_factory.mktemp("over"), text=64),
+    }
+
+
+@pytest.fixture
+def caches(project, elfs):
+    project.write({"ttc.toml": "[gate]\nmax-growth = 16\n"})
+    install(elfs["small"], project.root / "old/3072/kernels/sdpa/1")
+    install(elfs["small"], project.root / "old/3072/kernels/gone/1")
+    install(elfs["small"], project.root / "new/tt-metal-cache99/kernels/sdpa/1")
+    return project.root / "new/tt-metal-cache99/kernels"
+
+
+def gate(*words, status):
+    outcome = ttc("gate", "--metal", *words, "--json")
+    assert outcome.status == status, outcome.out
+    return outcome.json
+
+
+def row(report, kernel, name):
+    return next(r for r in report["rows"] if (r["kernel"], r["name"]) == (kernel, name))
+
+
+@pytest.mark.parametrize("base", ["old", "saved.json"])
+def test_the_largest_variant_is_compared_with_a_cache_or_a_report(project, caches, elfs, base):
+    project.write({"saved.json": ttc("gate", "--metal", "old", "--json").out})
+    assert gate("new", "--metal-base", base, status=0)["removed"] == ["gone"]
+    install(elfs["large"], caches / "sdpa/2")
+    found = row(gate("new", "--metal-base", base, status=1), "sdpa", "trisc1.text")
+    sizes = [readelf_sizes(elfs[name])[".text"] for name in ("small", "large")]
+    assert [found[key] for key in ("base", "used", "limit", "verdict")] == [*sizes, 1024, "grew"]
+    assert found["lines"][0]["label"].startswith("kernel.cpp:")
+
+
+def test_the_bases_settings_and_the_branchs_waiver_apply(project, caches, elfs):
+    project.branch()
+    install(elfs["large"], caches / "sdpa/2")
+    project.write({"ttc.toml": "[gate]\n"})
+    gate("new", "--metal-base", "old", "--base", "main", status=1)
+    project.commit("Grow\n\nSize-Waiver: needed")
+    gate("new", "--metal-base", "old", "--base", "main", status=0)
+
+
+def test_a_smaller_variant_over_its_own_limit_is_not_hidden(caches, elfs):
+    install(elfs["large"], caches / "sdpa/2")
+    install(elfs["over"], caches / "sdpa/3")
+    assert row(gate("new", status=1), "sdpa", "trisc1.text")["verdict"] == "over"
+
+
+def test_it_fails_closed(project, caches):
+    for words in (["absent"], ["new", "--metal-base", "kernel.py"], ["new", "--ops", "kernel.py"]):
+        assert gate(*words, status=2)["diagnostics"]
+    (project.root / "empty").mkdir()
+    assert "holds no tt-metal build" in gate("empty", status=2)["diagnostics"][0]["message"]
+    gate("new", "--metal-base", "empty", status=0)
+    (caches / "sdpa/1/trisc0").mkdir()
+    assert "no ELF for trisc0" in gate("new", status=2)["diagnostics"][0]["message"]
+
+
+def test_program_is_checked_from_the_op_csv_or_shown_as_not_checked(project, caches, elfs):
+    assert gate("new", status=0)["rows"][-1]["verdict"] == "not checked"
+    assert "not checked" in ttc("gate", "--metal", "new").out
+    install(elfs["small"], caches / "reader/7", ["ncrisc"])
+    install(elfs["large"], caches / "reader/8", ["ncrisc"])
+    project.write({"ops.csv": OPS})
+    report = gate("new", "--ops", "ops.csv", status=1)
+    stored = [readelf_sizes(elfs[name]) for name in ("small", "large")]
+    assert row(report, "Sdpa", "program")["used"] == sum(s[".text"] + s[".data"] for s in stored)
+    ring = row(report, "Ring", "program")
+    assert (ring["used"], ring["limit"], ring["verdict"]) == (35008 + 35664, 70656, "over")

@@ -1,0 +1,109 @@
+"""Markdown, GitHub's annotations, and the action and the hook that ttc ships."""
+
+import os
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+from markdown_it import MarkdownIt
+
+from support.command import ttc
+from support.projects import TTC
+from ttc.gate.git import Waiver
+from ttc.gate.github import annotations, markdown
+from ttc.gate.verdict import Line, Report, Row, Subject, Verdict
+
+ROOT = Path(__file__).parents[2]
+AWKWARD = "a|b <img src=x> [l](u) *c* _d_ `e` ``` @team 50%,x:y\n::error::z"
+
+
+@pytest.fixture
+def grown(project):
+    project.write({"ttc.toml": "[gate]\nmax-growth = 8\n"})
+    project.branch()
+    project.edit("helpers.py", "BLOCK = 4", "BLOCK = 12")
+    return project
+
+
+def test_on_github_with_no_token_it_annotates_and_summarises(grown, tmp_path, monkeypatch):
+    monkeypatch.delenv("GITHUB_TOKEN", raising=False)
+    monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(tmp_path / "summary.md"))
+    outcome = ttc("gate", "--base", "main", "--json", "--markdown", tmp_path / "report.md")
+    assert (outcome.status, outcome.json["ok"]) == (1, False)
+    assert re.search(
+        r"^::error file=kernel.py,line=16,title=count.*::ncrisc.text grew", outcome.err, re.M
+    )
+    report = (tmp_path / "report.md").read_text()
+    assert report == (tmp_path / "summary.md").read_text()
+    assert "gate failed" in report and "kernel.py:16" in report and "$ ttc gate kernel.py" in report
+
+
+def test_a_gate_that_cannot_run_says_so_in_its_markdown(grown, tmp_path):
+    assert ttc("gate", "--base", "absent", "--markdown", tmp_path / "report.md").status == 2
+    assert "is not a commit" in (tmp_path / "report.md").read_text()
+
+
+def test_what_a_branch_names_stays_text():
+    subject = Subject(AWKWARD, "k", (("NAME", AWKWARD),), "wormhole", "all")
+    lines = (Line("brisc", AWKWARD, AWKWARD, 3, 1, 9),)
+    row = Row(subject, "brisc.text", 1, 9, 8, Verdict.OVER, "over", 1, lines, AWKWARD)
+    report = Report((row,), waivers=(Waiver("abc", AWKWARD),), removed=(AWKWARD,))
+
+    html = MarkdownIt("commonmark").enable("table").render(markdown(report))
+    assert set(re.findall(r"<(\w+)", html)) == {
+        *(
+            "h3",
+            "table",
+            "thead",
+            "tbody",
+            "tr",
+            "th",
+            "td",
+            "p",
+            "strong",
+            "pre",
+            "code",
+            "ul",
+            "li",
+        )
+    }
+    assert (html.count("<td"), html.count("<code")) == (8, 1) and "-9" not in html
+    assert "@team" not in html.partition("<pre>")[0] + html.partition("</pre>")[2]
+    (annotation,) = annotations(report)
+    assert re.fullmatch(r"::error file=[^,:\n]+,line=3,title=[^,:\n]+::[^\n]+", annotation)
+
+
+def install_ttc(folder):
+    (folder / "bin").mkdir(parents=True)
+    (folder / "bin/ttc").write_text(f'#!/bin/sh\nexec {shlex.join(TTC)} "$@"\n')
+    (folder / "bin/ttc").chmod(0o755)
+    return folder / "bin"
+
+
+def test_the_actions_script(grown, tmp_path):
+    steps = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
+    assert not any("${{" in step.get("run", "") for step in steps)
+    install_ttc(tmp_path / "ttc")
+    (tmp_path / "ttc-cache").symlink_to(os.environ["TTC_CACHE_DIR"])
+    for base, status in (("main", 1), ("", 0)):
+        inputs = {"RUNNER_TEMP": str(tmp_path), "BASE": base, "ARGS": "--profile off k*.py"}
+        script = ["bash", "-eo", "pipefail", "-c", steps[-1]["run"]]
+        done = subprocess.run(script, env=os.environ | inputs, capture_output=True, text=True)
+        assert done.returncode == status and "2 checked" in done.stdout, done.stderr
+
+
+def test_the_hook_stops_a_commit(project, tmp_path, monkeypatch):
+    (hook,) = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
+    assert re.search(hook["files"], "ops/helpers.py") and not hook["pass_filenames"]
+    project.branch()
+    monkeypatch.setenv("PATH", str(install_ttc(tmp_path / "tools")), prepend=os.pathsep)
+    project.write({".git/hooks/pre-commit": f"#!/bin/sh\nexec {hook['entry']}\n"})
+    (project.root / ".git/hooks/pre-commit").chmod(0o755)
+    project.commit()
+    project.write({"ttc.toml": "[gate]\nlimits.ncrisc.text = 8\n"})
+    with pytest.raises(AssertionError, match="over its limit"):
+        project.commit()
