@@ -1,17 +1,21 @@
 """The overflow report: which limit, by how much, why, and what to do. One screen for a kernel."""
 
+import copy
+import io
 import shlex
 import textwrap
 from collections.abc import Sequence
 
 from ttc.cli.terminal import Terminal, counted, plain
-from ttc.pipeline.fixes import is_beyond_code, possible_steps
+from ttc.pipeline.fixes import PARTIAL, is_beyond_code, possible_steps
 from ttc.pipeline.overflow import Explanation, Weight, explain, limit_named
 from ttc.pipeline.result import Variant
 from ttc.size.files import line_text, read_source, source_lines
 from ttc.size.limits import Limit
 
-_MAX_LIMITS, _MAX_WEIGHTS, _MAX_FRAMES, _MAX_GROWTH, _MAX_NAMES = 3, 4, 10, 2, 5
+SCREEN = 24  # lines. The list of what is heaviest gets those that the other parts leave.
+_FEWEST_WEIGHTS, _MOST_WEIGHTS = 3, 8
+_MAX_LIMITS, _MAX_GROWTH, _MAX_NAMES = 3, 2, 5
 _TITLES = {
     "text": "heaviest lines",
     "program": "heaviest lines, over all five cores",
@@ -36,9 +40,17 @@ def report(terminal: Terminal, variants: Sequence[Variant]) -> None:
         family = [variant for variant in variants if variant.target == target]
         over = [variant for variant in family if not variant.ok]
         worst = min(over, key=lambda variant: _worst_limits(variant)[0].free)
-        if len(variants) > 1:
-            terminal.print()
-        _Report(terminal, worst).show(family, [v for v in over if v is not worst])
+        limit, *others = _worst_limits(worst)
+        explanation = explain(worst, limit, family)
+
+        top, middle, bottom = (_Part(terminal, worst) for _ in range(3))
+        top.limits(limit, others, [variant for variant in over if variant is not worst])
+        bottom.zones(explanation)
+        bottom.growth(explanation)
+        bottom.fixes(limit)
+        above = len(variants) + 3 if len(variants) > 1 else 0  # the table of the variants
+        middle.heaviest(explanation, SCREEN - above - top.height - bottom.height - 2)
+        terminal.stream.write("\n" * bool(above) + top.text + middle.text + bottom.text)
 
 
 def _worst_limits(variant: Variant) -> list[Limit]:
@@ -55,73 +67,102 @@ def _some(names: Sequence[str]) -> str:
     return ", ".join(names[:_MAX_NAMES]) + more
 
 
-class _Report:
-    def __init__(self, terminal: Terminal, variant: Variant) -> None:
-        self.terminal, self.variant = terminal, variant
+class _Part:
+    """Some lines of a report, held back so that they can be counted."""
 
-    def show(self, family: Sequence[Variant], also_over: Sequence[Variant]) -> None:
-        limit, *others = _worst_limits(self.variant)
-        explanation = explain(self.variant, limit, family)
-        self.headline(limit)
-        self.limits(limit, others)
+    def __init__(self, terminal: Terminal, variant: Variant) -> None:
+        self.variant = variant
+        self.terminal = copy.copy(terminal)
+        self.terminal.stream = self.buffer = io.StringIO()
+
+    @property
+    def text(self) -> str:
+        return self.buffer.getvalue()
+
+    @property
+    def height(self) -> int:
+        return self.text.count("\n")
+
+    def limits(self, limit: Limit, others: Sequence[Limit], also_over: Sequence[Variant]) -> None:
+        variant, terminal = self.variant, self.terminal
+        culprit = "the firmware" if _kind(limit) == "firmware" else variant.label
+        text = f"{culprit} is {counted(-limit.free, 'byte')} over {limit.name} on {variant.arch}"
+        terminal.print(f"{terminal.paint('error[E0610]', 'red')}: {terminal.paint(text, 'bold')}")
+        for each in (limit, *others)[:_MAX_LIMITS]:
+            terms = " + ".join(f"{label} {size:,}" for label, size in each.terms)
+            is_a_sum = len(each.terms) > 1 and _kind(each) in ("text", "program")
+            over = f", {-each.free:,} over" * (each is not limit)
+            self.say(
+                f"{each.name} uses {each.used:,} of {each.limit:,}{over}{f': {terms}' * is_a_sum}"
+            )
+        if unlisted := others[_MAX_LIMITS - 1 :]:
+            self.say(f"limits also over: {_some([each.name for each in unlisted])}")
         if also_over:
-            self.say(f"variants also over: {_some([variant.label for variant in also_over])}")
-        most = _MAX_FRAMES if _kind(limit) == "stack" else _MAX_WEIGHTS
-        self.weights(_TITLES[_kind(limit)], explanation.weights, most, "")
-        self.zones(explanation)
-        if nearest := explanation.nearest:
+            self.say(f"variants also over: {_some([each.label for each in also_over])}")
+
+    def heaviest(self, explanation: Explanation, room: int) -> None:
+        kind, weights = _kind(explanation.limit), list(explanation.weights)
+        title = _TITLES[kind]
+        if kind == "stack":
+            room = max(room, _MOST_WEIGHTS)
+            if len(weights) > room:
+                rest = weights[room - 1 :]
+                weights[room - 1 :] = [Weight(f"{len(rest)} more", sum(w.bytes for w in rest))]
+        elif len(weights) > (room := max(_FEWEST_WEIGHTS, min(room, _MOST_WEIGHTS))):
+            title, weights = f"{title} ({room} of {len(weights)})", weights[:room]
+        self.heading(title)
+        self.table(weights, "")
+
+    def zones(self, explanation: Explanation) -> None:
+        if explanation.zones:
+            total = sum(explanation.zones.values())
+            prices = _some([f"{name} {price:,}" for name, price in explanation.zones.items()])
+            self.say(f"zones add {total:,} bytes: {prices}")
+
+    def growth(self, explanation: Explanation) -> None:
+        limit, nearest = explanation.limit, explanation.nearest
+        if nearest:
             grown = limit.used - limit_named(nearest, limit.name).used
-            title = f"{grown:+,} bytes against {nearest.label}, which fits"
-            self.weights(title, explanation.growth, _MAX_GROWTH, "+")
-        self.fixes(limit)
+            self.heading(f"{grown:+,} bytes against {nearest.label}, which fits")
+            self.table(explanation.growth[:_MAX_GROWTH], "+")
+
+    def fixes(self, limit: Limit) -> None:
+        terminal, fixes = self.terminal, self.variant.fixes
+        if not fixes:
+            self.heading(f"no fix found{self.what_was_tried()}")
+            firmware_alone = dict(limit.terms).get("firmware", 0) > limit.limit
+            self.say(f"help: {_ADVICE['firmware' if firmware_alone else _kind(limit)]}")
+            return
+        partial = ", but other variants still overflow" * fixes[0].summary.endswith(PARTIAL)
+        self.heading(f"fixes, each built and measured: append one, or --fit{partial}")
+        words = [terminal.paint(shlex.join(fix.args), "cyan") for fix in fixes]
+        rows = [(f"{fix.free:7,} free", text) for fix, text in zip(fixes, words, strict=True)]
+        terminal.table((), rows, right={0}, indent="  ")
+
+    def what_was_tried(self) -> str:
+        if any(map(is_beyond_code, self.variant.overflows)):
+            return ""
+        options = [step.option for step in possible_steps(self.variant)]
+        tried = ["dropping every zone"] if any(zone.on for zone in self.variant.zones) else []
+        for option, verb, noun in (("roll", "rolling", "loop"), ("outline", "outlining", "helper")):
+            tried += [f"{verb} {counted(options.count(option), noun)}"] if option in options else []
+        if not tried:
+            return ": there is no zone to drop, loop to roll or helper to outline"
+        return f", even by {' and '.join(tried)}"
 
     def say(self, text: str) -> None:
         wrapper = textwrap.TextWrapper(self.terminal.width, "  ", "    ", break_on_hyphens=False)
         self.terminal.print(wrapper.fill(plain(text)))
 
     def heading(self, text: str) -> None:
-        self.terminal.print(f"  {self.terminal.paint(text, 'bold')}")
+        self.terminal.print(f"\n  {self.terminal.paint(text, 'bold')}")
 
-    def headline(self, limit: Limit) -> None:
-        variant, paint = self.variant, self.terminal.paint
-        culprit = "the firmware" if _kind(limit) == "firmware" else variant.label
-        text = f"{culprit} is {counted(-limit.free, 'byte')} over {limit.name} on {variant.arch}"
-        self.terminal.print(f"{paint('error[E0610]', 'red')}: {paint(text, 'bold')}")
-
-    def limits(self, limit: Limit, others: Sequence[Limit]) -> None:
+    def table(self, weights: Sequence[Weight], sign: str) -> None:
+        labels = [w.label + f" ({w.copies:,} copies)" * (w.copies > 1) for w in weights]
+        room = self.terminal.width - max(map(len, labels), default=0) - 15
         rows = [
-            (
-                x.name,
-                x.used,
-                f"of {x.limit:,}",
-                self.terminal.bar(x.used, x.limit, 10),
-                -x.free,
-                "over",
-            )
-            for x in (limit, *others)[:_MAX_LIMITS]
-        ]
-        self.terminal.table((), rows, indent="  ")
-        if unlisted := others[_MAX_LIMITS - 1 :]:
-            self.say(f"also over: {_some([x.name for x in unlisted])}")
-        for shown in (limit, *others):
-            if shown.name == "program" or (shown is limit and _kind(limit) == "text"):
-                terms = " + ".join(f"{label} {size:,}" for label, size in shown.terms)
-                if len(shown.terms) > 1:
-                    self.say(f"{shown.name} = {terms}")
-
-    def weights(self, title: str, weights: Sequence[Weight], most: int, sign: str) -> None:
-        self.terminal.print()
-        self.heading(title)
-        shown = list(weights)
-        if len(shown) > most:
-            rest = shown[most - 1 :] if not sign else []
-            summary = Weight(f"{len(rest)} more", sum(weight.bytes for weight in rest))
-            shown = [*shown[: most - 1], summary] if rest else shown[:most]
-        labels = [w.label + (f" ({w.copies} copies)" if w.copies > 1 else "") for w in shown]
-        room = self.terminal.width - max(map(len, labels), default=0) - 17
-        rows = [
-            (f"{weight.bytes:{sign},}".rjust(7), label, self.excerpt(weight, room))
-            for weight, label in zip(shown, labels, strict=True)
+            (f"{weight.bytes:{sign}7,}", label, self.excerpt(weight, room))
+            for weight, label in zip(weights, labels, strict=True)
         ]
         self.terminal.table((), rows, right={0}, indent="  ")
 
@@ -130,45 +171,6 @@ class _Report:
         text = line_text(source_lines(read_source, path), weight.line) if path else ""
         if weight.line and f":{weight.line}" not in weight.label:
             text = f"{weight.file}:{weight.line}  {text}"
-        return self.clipped(text, room)
-
-    def zones(self, explanation: Explanation) -> None:
-        if not explanation.zones:
-            return
-        total = sum(explanation.zones.values())
-        prices = _some([f"{name} {price:,}" for name, price in explanation.zones.items()])
-        self.terminal.print()
-        self.say(f"zones add {total:,} bytes: {prices}")
-
-    def fixes(self, limit: Limit) -> None:
-        terminal, variant = self.terminal, self.variant
-        terminal.print()
-        if not variant.fixes:
-            self.heading(f"no fix found{self.what_was_tried()}")
-            self.say(f"help: {_ADVICE[_kind(limit)]}")
-            return
-        self.heading("fixes, each built and measured: append one, or --fit")
-        widest = max(len(shlex.join(fix.args)) for fix in variant.fixes)
-        rows = []
-        for summary, arguments, free in variant.fixes:
-            words = terminal.paint(shlex.join(arguments), "cyan")
-            remark = self.clipped(summary, terminal.width - widest - 18)
-            rows.append((f"{free:,} free".rjust(12), words, remark))
-        terminal.table((), rows, right={0}, indent="  ")
-
-    def clipped(self, text: str, room: int) -> str:
-        text = text if len(text) <= room else f"{text[: room - 3]}..." if room > 10 else ""
+        if len(text) > room:
+            text = f"{text[: room - 3]}..." if room > 10 else ""
         return self.terminal.paint(text, "dim")
-
-    def what_was_tried(self) -> str:
-        if any(map(is_beyond_code, self.variant.overflows)):
-            return ""
-        options = [step.option for step in possible_steps(self.variant)]
-        tried = [
-            *["dropping every zone"] * any(zone.on for zone in self.variant.zones),
-            *[f"rolling {counted(options.count('roll'), 'loop')}"] * ("roll" in options),
-            *[f"outlining {counted(options.count('outline'), 'helper')}"] * ("outline" in options),
-        ]
-        if not tried:
-            return ": there is no zone to drop, loop to roll or helper to outline"
-        return f" by {' or '.join(tried)}"

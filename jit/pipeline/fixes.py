@@ -19,6 +19,7 @@ from ttc.size.limits import Limit
 
 MAX_SINGLE_TRIALS = 8  # loops and helpers that are tried alone; each trial is a compile
 MAX_OFFERED = 4
+PARTIAL = " (other variants still overflow)"  # ends the summary of a fix for one variant only
 
 
 class Step(NamedTuple):
@@ -51,16 +52,17 @@ class Change(NamedTuple):
         joined = ([f"{k}={value}"] if value.startswith("-") else [k, value] for k, value in pairs)
         return tuple(word for words in joined for word in words)
 
-    def summary(self) -> str:
-        verbs = {"roll": "roll the loop at", "outline": "outline"}
+    def summary(self, *, done: bool = False) -> str:
+        roll, outline, drop = (
+            ("rolled", "outlined", "dropped") if done else ("roll", "outline", "drop")
+        )
+        verbs = {"roll": f"{roll} the loop at", "outline": outline}
         parts = [f"{verbs[option]} {operand}" for option, operand in self.steps]
-        cores: dict[str, list[str]] = {}
-        for zone, core in self.zones:
-            cores.setdefault(zone, []).append(core)
-        if cores:
-            listed = (f"{z} on {' and '.join(on)}" if any(on) else z for z, on in cores.items())
-            parts.append(f"drop zone{'s' * (len(cores) > 1)} {', '.join(listed)}")
-        return "; ".join(parts)
+        if self.zones:
+            several = len({zone for zone, _ in self.zones}) > 1
+            listed = ", ".join(f"{zone}{core and '@'}{core}" for zone, core in self.zones)
+            parts.append(f"{drop} zone{'s' * several} {listed}")
+        return " and ".join(parts)
 
 
 def mend(builder: Builder, variants: Sequence[Variant]) -> list[Variant]:
@@ -76,7 +78,7 @@ def mend(builder: Builder, variants: Sequence[Variant]) -> list[Variant]:
 
     def alone(variant: Variant) -> Variant:
         search = _Search(builder, [variant])
-        return search.with_fixes(variant, search.offers(), " (others still overflow)")
+        return search.with_fixes(variant, search.offers(), PARTIAL)
 
     return [variant if variant.ok else alone(variant) for variant in variants]
 
@@ -157,6 +159,9 @@ class _Search:
     def fits(self, change: Change) -> bool:
         return self.distance(change) == (0, 0)
 
+    def compiles(self, change: Change) -> bool:
+        return self.distance(change)[0] <= len(self.variants)
+
     def room(self, change: Change) -> int:
         """The bytes that a change which fits leaves free in the worst variant."""
         result = self.build(change, self.variants[0])
@@ -172,7 +177,7 @@ class _Search:
         singles = [Change((step,)) for step in steps[:MAX_SINGLE_TRIALS]]
         enough = sorted(filter(self.fits, singles), key=self.room, reverse=True)
         yield from enough
-        useful = () if enough else self.harmless(singles, steps[MAX_SINGLE_TRIALS:])
+        useful = () if enough else self.best_together(singles, steps[MAX_SINGLE_TRIALS:])
         if useful and self.fits(Change(useful)):
             yield self.fewest_steps(Change(useful))
             useful = ()
@@ -183,21 +188,25 @@ class _Search:
         if only_zones:
             yield only_zones
 
-    def harmless(self, tried: list[Change], untried: list[Step]) -> tuple[Step, ...]:
-        """The steps that made nothing worse, best first, then the untried ones that compile."""
-        unchanged = self.distance(Change())
-        ranked = sorted(tried, key=self.distance)
-        steps = tuple(change.steps[0] for change in ranked if self.distance(change) <= unchanged)
+    def best_together(self, tried: list[Change], untried: list[Step]) -> tuple[Step, ...]:
+        """The steps that get closest when taken together, best first.
+
+        One that costs bytes alone may save them with others: the outliner shares the bodies of two
+        unrolled loops, and no longer can when one is rolled.
+        """
+        ranked = sorted(filter(self.compiles, tried), key=self.distance)
+        steps = tuple(change.steps[0] for change in ranked)
         groups = [untried] if untried else []
         for _ in range(2 * MAX_SINGLE_TRIALS):
-            if not groups:
-                break
-            group = groups.pop()
-            if self.distance(Change((*steps, *group))) <= self.distance(Change(steps)):
+            group = groups.pop() if groups else []
+            if self.compiles(Change((*steps, *group))):
                 steps = (*steps, *group)
             elif len(group) > 1:
                 groups += group[len(group) // 2 :], group[: len(group) // 2]
-        return steps
+        worse = {c.steps[0] for c in ranked if self.distance(c) > self.distance(Change())}
+        harmless = tuple(step for step in steps if step not in worse)
+        rolls = tuple(step for step in steps if step.option == "roll")
+        return min((), harmless, rolls, steps, key=lambda group: self.distance(Change(group)))
 
     def fewest_steps(self, change: Change) -> Change:
         """A change that fits, less the steps that it can do without."""
@@ -246,5 +255,6 @@ class _Search:
             return variant
         limit = _freed(variant, result)
         over = next(-x.free for x in variant.overflows if x.name == limit.name)
-        note = f"was {over:,} bytes over {limit.name}; {change.summary()}; {limit.free:,} free"
+        done = f"{change.summary(done=True)}, which leaves {limit.free:,} free"
+        note = f"was {over:,} bytes over {limit.name}; {done}"
         return result._replace(notes=(note,))

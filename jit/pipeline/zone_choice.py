@@ -1,6 +1,5 @@
 """Chooses the fewest zones to drop. Prices are exact, so this is arithmetic and builds nothing."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from itertools import combinations, islice
@@ -90,11 +89,4 @@ def name_zones(dropped: Collection[Place], variants: Sequence[Variant]) -> list[
 
 def deselect(profile: str, named: Iterable[tuple[str, str]]) -> str:
     """The selection `profile`, less what `name_zones` named."""
-    return ",".join([profile, *(f"-{_glob(zone)}{core and '@'}{core}" for zone, core in named)])
-
-
-def _glob(zone: str) -> str:
-    """A pattern for this name, in which nothing is taken for the syntax of a selection."""
-    if zone == "all":
-        return "[a]ll"
-    return re.sub(r"[,@]|^\s|\s$", "?", re.sub(r"[*?\[]", r"[\g<0>]", zone))
+    return ",".join([profile, *(f"-{zone}{core and '@'}{core}" for zone, core in named)])

@@ -39,7 +39,8 @@ def check_limits(
         kernel = kernels.get(core, _NO_KERNEL)
         terms = [Term("firmware", below.image)]
         limits.append(_limit(f"{core}.firmware", terms, chip.cores[core].firmware.size, overrides))
-        limits += binary_limits(chip, core, below, kernel, overrides)
+        own = binary_limits(chip, core, below, kernel, overrides)
+        limits += (limit for limit in own if core in kernels or limit.name in overrides)
         limits.append(_stack_limit(chip, core, below, kernel, overrides))
     return (
         *limits,
