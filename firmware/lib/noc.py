@@ -5,6 +5,8 @@ buffer, so that boot can fill in what never changes. A remote place is a tile wo
 A barrier compares the interface's count of responses with the core's count of requests.
 """
 
+from collections.abc import Callable
+
 from ttc.chips import mailbox, noc
 from ttc.firmware.lib.hardware import CHIP, CORE, MOVES_DATA, refresh_l1, settle_l1
 from ttc.firmware.lib.watcher import check, waypoint
@@ -92,6 +94,7 @@ def rectangle(first: int, last: int) -> int:
 
 def read_packet(tile: int, source: int, destination: int, size: int) -> None:
     _check_transfer(tile, source, destination, size, NETWORK.dram_read_alignment)
+    _check_destination(destination, size)
     _await_free(READER)
     store(READER + NETWORK.source_tile, tile)
     _start_copy(READER, source, destination, size)
@@ -100,6 +103,7 @@ def read_packet(tile: int, source: int, destination: int, size: int) -> None:
 
 def write_packet(source: int, tile: int, destination: int, size: int) -> None:
     _check_transfer(tile, destination, source, size, noc.L1_ALIGNMENT)
+    _check_destination(destination, size, lambda: _is_dram(tile))
     _await_free(WRITER)
     store(WRITER + NETWORK.destination_tile, tile)
     _start_copy(WRITER, source, destination, size)
@@ -109,6 +113,7 @@ def write_packet(source: int, tile: int, destination: int, size: int) -> None:
 def add(tile: int, address: int, amount: int) -> None:
     """Add to a word of a tile's L1, atomically. Whoever sees the sum sees this core's stores."""
     _check_transfer(tile, address, STATE, 4, noc.L1_ALIGNMENT)
+    _check_destination(address, 4)
     settle_l1()
     _await_free(ADDER)
     store(ADDER + NETWORK.source_tile, tile)
@@ -235,6 +240,7 @@ def _check_multicast(tiles: int, remote: int, local: int, size: int) -> None:
         _check_worker(tiles & corner)
         _check_worker(tiles >> 12 & corner)
         _check_remote_l1(remote, local, size)
+        _check_destination(remote, size)
 
 
 def _check_local(address: int, size: int) -> None:
@@ -248,6 +254,23 @@ def _check_remote_l1(remote: int, local: int, size: int) -> None:
     message = "a NoC transfer of {1} bytes at {0:#x} lies outside the other core's L1"
     check(lambda: _in_l1(remote, size), message, remote, size)
     _check_aligned(remote, local, noc.L1_ALIGNMENT)
+
+
+def _check_destination(
+    address: int, size: int, is_dram: Callable[[], bool] = lambda: False
+) -> None:
+    """Below the buffers, only the semaphores are a kernel's to change."""
+    last = mailbox.SEMAPHORES + mailbox.SEMAPHORE_COUNT * mailbox.SEMAPHORE_BYTES - size
+    check(
+        lambda: (
+            u32(address) >= CHIP.unreserved.start
+            or mailbox.SEMAPHORES <= address <= last
+            or is_dram()
+        ),
+        "a NoC transfer of {1} bytes to {0:#x} would overwrite the mailboxes, firmware or kernels",
+        address,
+        size,
+    )
 
 
 def _check_aligned(remote: int, local: int, alignment: int) -> None:

@@ -10,7 +10,7 @@ from ttc.chips import mailbox
 from ttc.chips.formats import ROW_MAJOR, TILED, Format, Layout, bf16
 from ttc.firmware.lib import noc
 from ttc.firmware.lib.watcher import check
-from ttc.lang.intrinsics import is_constant, load_fixed, refuse, tile_format
+from ttc.lang.intrinsics import is_constant, load, load_fixed, refuse, tile_format
 from ttc.lang.kernel import func
 from ttc.lang.scalars import u32, u64
 
@@ -128,13 +128,17 @@ def page_address(words: int, page: int, base: int, page_bytes: int) -> u64:
 
 def locate(words: int, page: int) -> tuple[int, int]:
     """The tile that holds `page`, and its slot there: `Placement.locate`, on the device."""
-    columns, shard_columns, shard_rows, shards_across, grid_width = [
-        u32(field(words, mailbox.TENSOR_PLACEMENT + index)) for index in range(5)
-    ]
-    row, column = divmod(u32(page), columns)
+    row, column = divmod(u32(page), _placement(words, "columns"))
+    shard_columns = _placement(words, "shard_columns")
     if shard_columns == 0:
         return noc.dram_tile(int(column)), int(row)
-    down, row = divmod(row, shard_rows)
+    down, row = divmod(row, _placement(words, "shard_rows"))
     across, column = divmod(column, shard_columns)
-    y, x = divmod(down * shards_across + across, grid_width)
+    shard = down * _placement(words, "shards_across") + across
+    y, x = divmod(shard, _placement(words, "grid_width"))
     return noc.worker_tile(int(x), int(y)), int(row * shard_columns + column)
+
+
+def _placement(words: int, name: str) -> u32:
+    """A volatile load: hoisted out of a loop, the five would cost more in spills than they save."""
+    return u32(load(words + 4 * mailbox.placement_word(name)))

@@ -86,11 +86,10 @@ def _move(reading: bool, tensor: Tensor, index: Position, block: Block) -> None:
     if tensor.layout == ROW_MAJOR:
         row, column = _corner(tensor, index, block)
         width = TILE_SIDE * block.format.element_bytes
-        first_row, offset = row * TILE_SIDE, column * width
-        _move_rows(
-            reading, tensor.words, first_row, offset, block.address,
-            rows * TILE_SIDE, columns * width, block.stride * width,
-        )  # fmt: skip
+        for line in range(rows * TILE_SIDE):
+            local = block.address + line * block.stride * width
+            first = row * TILE_SIDE + line
+            _move_row(reading, tensor.words, first, column * width, local, columns * width)
         return
     if isinstance(index, tuple):
         row, column = _corner(tensor, index, block)
@@ -100,10 +99,12 @@ def _move(reading: bool, tensor: Tensor, index: Position, block: Block) -> None:
         message = "this moves tiles up to number {0} of a tensor that has {1}"
         last = first + block.tiles - 1
         check(lambda: first >= 0 and last < tensor.tiles, message, last, tensor.tiles)
-    if block.tiles == 1:
-        _move_tile(reading, tensor.words, first, block.address)
-    else:
-        _move_tiles(reading, tensor.words, first, block.address, rows, columns, pitch, block.stride)
+        if block.contiguous:
+            rows, columns = 1, block.tiles
+    for down in range(rows):
+        for across in range(columns):
+            local = block.tile_line(down * block.stride + across)
+            _move_tile(reading, tensor.words, first + down * pitch + across, local)
 
 
 def _integer(index: int) -> int:
@@ -155,43 +156,19 @@ def _move_tile(reading: Const[bool], words: int, page: int, local: int) -> None:
 
 
 @func(inline=False)
-def _move_tiles(
-    reading: Const[bool],
-    words: int,
-    page: int,
-    local: int,
-    rows: int,
-    columns: int,
-    pitch: int,
-    stride: int,
+def _move_row(
+    reading: Const[bool], words: int, row: int, offset: int, local: int, size: Const[int]
 ) -> None:
-    """`pitch` and `stride` are the tiles from one row to the next, in the tensor and in L1."""
-    size = field(words, mailbox.TENSOR_PAGE_BYTES)
-    for row in range(rows):
-        for column in range(columns):
-            place = local + (row * stride + column) * size
-            _move_part(reading, words, page + row * pitch + column, 0, place, size)
-
-
-@func(inline=False)
-def _move_rows(
-    reading: Const[bool],
-    words: int,
-    first_row: int,
-    offset: int,
-    local: int,
-    rows: int,
-    width: int,
-    stride: int,
-) -> None:
-    """Move `width` bytes from `offset` of each row. A packet ends where a page does."""
-    page_bytes = u32(field(words, mailbox.TENSOR_PAGE_BYTES))
-    for row in range(first_row, first_row + rows):
-        done = 0
-        while done < width:
-            page, within = divmod(u32(offset + done), page_bytes)
-            size = min(width - done, int(page_bytes - within), noc.NETWORK.largest_packet)
-            first_page = row * field(words, mailbox.TENSOR_ROW_PAGES)
-            _move_part(reading, words, first_page + int(page), int(within), local + done, size)
-            done += size
-        local += stride
+    """Move `size` bytes from `offset` of a row. A packet ends where a page does."""
+    left = size
+    while True:
+        page_bytes = u32(field(words, mailbox.TENSOR_PAGE_BYTES))
+        across, within = divmod(u32(offset), page_bytes)
+        part = min(left, int(page_bytes - within))
+        if size > noc.NETWORK.largest_packet:
+            part = min(part, noc.NETWORK.largest_packet)
+        page = row * field(words, mailbox.TENSOR_ROW_PAGES) + int(across)
+        _move_part(reading, words, page, int(within), local, part)
+        offset, local, left = offset + part, local + part, left - part
+        if left == 0:
+            return

@@ -187,6 +187,11 @@ def tensor_words(
     return address, page_bytes, row_pages, tiles, min(len(shape), 4), *shapes, *placement
 
 
+def placement_word(name: str) -> int:
+    """Which of a tensor's words holds a field of its `Placement`."""
+    return TENSOR_PLACEMENT + Placement._fields.index(name)
+
+
 def read_report(reports: bytes, core: str) -> Report:
     """`core`'s report, from the REPORTS_BYTES bytes at REPORTS."""
     fields = struct.unpack_from("<5Ii2I2Q4I", reports, SLOTS[core] * REPORT_BYTES)

@@ -73,17 +73,17 @@ class Channel:
         self._backend.write(self.tile, commands.entry_address(self.entries), entry)
 
     def poll(self) -> bool:
-        """Take in what the queue has done. True if there was anything."""
-        before = self.entries_done, self.launches_done, self._log_read
+        """Take in what the queue has done. True if that made room in its log."""
         counts = _COUNTS.unpack(self._backend.read(self.tile, commands.CONTROL, _COUNTS.size))
         self.entries_done, self.launches_done, log_written = counts
         while self._kept and self._kept[0][0] <= self.entries_done:
             self._kept.popleft()
-        if log_written != self._log_read:
-            while log_written != self._log_read:
-                self._read_record()
-            self._write_word(commands.LOG_READ, log_written)
-        return counts != before
+        if log_written == self._log_read:
+            return False
+        while log_written != self._log_read:
+            self._read_record()
+        self._write_word(commands.LOG_READ, log_written)
+        return True
 
     def let_past(self, launches: int) -> None:
         self._write_word(commands.LAUNCHES_SEEN, launches)

@@ -4,6 +4,7 @@ The queues share the workers, so a launch first waits, on the device, for the ot
 one. Launches therefore end in the order in which the host gave them, and one list follows them all.
 """
 
+import itertools
 import struct
 import time
 from collections import deque
@@ -26,6 +27,8 @@ from ttc.runtime.program import load_program, refuse_overflow
 
 if TYPE_CHECKING:
     from ttc.runtime.device import Device
+
+_POLLS_PER_WAIT = 32
 
 
 class Recorder(Protocol):
@@ -55,7 +58,7 @@ class Dispatcher:
         self.routes: list[int] = []  # the queues of the open `with` blocks
         self.recorder: Recorder | None = None
         self.traces_made = 0
-        self._has_moved = False
+        self._has_read_log = False
         self._machine = machine = device.machine
         pages = len(machine.noc.dram[0]) * commands.RESERVED_DRAM // commands.PAGE_BYTES
         first = commands.QUEUE_COUNT * QUEUE_PAGES
@@ -169,19 +172,36 @@ class Dispatcher:
             self.await_entries(channel, channel.entries - commands.ENTRY_COUNT // 2)
 
     def _wait(self, is_over: Callable[[], bool]) -> None:
-        """Each step that a queue takes restarts the machine's wait, and so its time limit."""
         if is_over():
             return
         with self._machine.supervising(self._current):
             while not is_over():
-                self._has_moved = False
-                self._machine.wait(self._current, lambda _: self._release_held() or self._has_moved)
+                self._wait_a_while(is_over)
+
+    def _wait_a_while(self, is_over: Callable[[], bool]) -> None:
+        """Until a queue has been helped on, or has moved on by itself.
+
+        The machine's time limit is for one launch, so its wait must end while launches do. But it
+        polls ever more seldom, which a long replay should gain from: it gets some polls first.
+        """
+        polls, before = itertools.count(1), self._launches_done()
+        self._has_read_log = False
+
+        def has_moved(_: object) -> bool:
+            if self._release_held() or self._has_read_log or is_over():
+                return True
+            return next(polls) >= _POLLS_PER_WAIT and self._launches_done() != before
+
+        self._machine.wait(self._current, has_moved)
+
+    def _launches_done(self) -> list[int]:
+        return [channel.launches_done for channel in self._channels]
 
     def _current(self) -> Launch:
         """The launch whose reports the workers hold, once those before it have been reported."""
         for channel in self._channels:
             if channel.entries > channel.entries_done:
-                self._has_moved |= channel.poll()
+                self._has_read_log |= channel.poll()
         while self._batches:
             batch = self._batches[0]
             if not batch.is_logged and not batch.is_held:
