@@ -19,6 +19,7 @@ from ttc.diagnostics import Diagnostic, Error
 from ttc.observe import session
 from ttc.observe.records import OpRecord
 from ttc.pipeline.result import Result, Variant
+from ttc.pipeline.run import on_disk
 from ttc.pipeline.selector import Selector
 from ttc.runtime.device import Device, fit_for_launch
 from ttc.runtime.inputs import DEFAULT_SHAPE, find_parameter, make_arguments
@@ -74,8 +75,9 @@ def run(args: argparse.Namespace) -> int:
         )
 
     if args.json:
+        lines = printed.getvalue().splitlines()
         runs = [_as_json(outcome) for outcome in outcomes]
-        print_json(result.to_json() | {"runs": runs, "prints": printed.getvalue().splitlines()})
+        print_json(on_disk(result).to_json() | {"ok": not status, "runs": runs, "prints": lines})
     else:
         _show_problems(Terminal(sys.stderr), result)
     return status

@@ -155,7 +155,8 @@ def _default_report() -> Listener:
     if not _default_reports:
         from ttc.observe.report import Report
 
-        report = Report(generated_folder() / "profiler")
+        folder = os.environ.get("TT_METAL_PROFILER_DIR") or generated_folder() / "profiler"
+        report = Report(Path(folder))
         atexit.register(report.close)
         _default_reports.append(report)
     return _default_reports[0]

@@ -30,7 +30,7 @@ def split_call(
         note = f"its run-time parameters are ({', '.join(signature.parameters)})"
         message = f"cannot call `{function.__name__}`: {error}"
         raise Error(Diagnostic("E0822", message, caller(), notes=(note,))) from None
-    bound.apply_defaults()
+    bound.apply_defaults()  # the compiler refuses defaults, and says why
     return bound.args, consts
 
 

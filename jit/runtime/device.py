@@ -5,6 +5,7 @@ a command queue, and `report` reads its times and marks once it has ended.
 """
 
 import time
+import weakref
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol, Self
@@ -16,6 +17,7 @@ from ttc.chips.noc import Coordinate
 from ttc.diagnostics import Diagnostic, Error
 from ttc.lang.kernel import Kernel
 from ttc.observe import session
+from ttc.observe.calls import untraced
 from ttc.observe.dprint import Filter, Printer
 from ttc.observe.marks import read_tile
 from ttc.observe.records import DeviceInfo, OpRecord
@@ -156,7 +158,10 @@ class Device:
 
     def launch(self, kernel: Kernel, /, *arguments: object, **consts: object) -> None:
         """Build the kernel if need be, and run it. The same as calling it."""
-        self.submit(self.prepare(kernel, arguments, consts))
+        try:
+            self.submit(self.prepare(kernel, arguments, consts))
+        except Error as error:
+            raise error.with_traceback(None) from None  # the compiler's frames would bury it
 
     def queue(self, cq: int = 0) -> "Queue":
         """Command queue 0 or 1, which runs launches in order while the host goes on."""
@@ -170,6 +175,7 @@ class Device:
 
         return Trace(self, cq)
 
+    @untraced()
     def synchronize(self) -> None:
         """Wait until every launch has ended."""
         if self.dispatcher:
@@ -204,6 +210,7 @@ class Device:
     def is_capturing(self) -> bool:
         return self.dispatcher is not None and self.dispatcher.is_capturing
 
+    @untraced()
     def prepare(
         self, kernel: Kernel, given: Sequence[object], named: Mapping[str, object]
     ) -> Launch:
@@ -243,6 +250,7 @@ class Device:
         call = describe_call(launch, arguments, selector, cached is not None, build_ns)
         return launch._replace(call=call)
 
+    @untraced()
     def submit(self, launch: Launch) -> None:
         if self.dispatcher and self.dispatcher.submit(launch):
             return
@@ -287,11 +295,14 @@ class Device:
             help = "read results with `.numpy()` before the `with` block ends"
             raise Error(Diagnostic("E0824", f"device {self.id} has been closed", caller(), help))
 
+    @untraced()
     def _open_machine(self) -> Machine:
         options, settings = self.options, self.settings
         shown = Filter.from_environment(settings.print_cores) if options.dprint else None
         printer = Printer(self.id, shown) if shown else None
         watcher = Watcher(self.id) if options.watcher else None
+        if watcher:
+            weakref.finalize(self, watcher.dump)  # for a program that never closes its device
         backend = settings.open_backend(self.chip, self.id)
         firmware = partial(self.builder.firmware, self.arch)
         return Machine(backend, self.chip, firmware, settings.timeout, printer, watcher)

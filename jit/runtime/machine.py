@@ -174,11 +174,26 @@ class Machine:
             for core, report in tile.reports.items():
                 if report.fault and report.status == mailbox.GO:
                     message = failed_check(report, launch.program.sites[core])
-                    stack = report.fault_caller - 4, report.fault - 4
+                    stack = self._stack_at_fault(launch, tile.coordinate, core, report)
                     raise Fault("E0830", message, tile.coordinate, core, stack)
                 if report.unfinished:
                     message = "the kernel returned while a NoC transfer was in flight"
                     raise Fault("E0831", message, tile.coordinate, core)
+
+    def _stack_at_fault(
+        self, launch: Launch, tile: Coordinate, core: str, report: mailbox.Report
+    ) -> tuple[int, ...]:
+        """The calls that led to a failed check, as far as they are known, and then the check."""
+        check, call = report.fault - 4, report.fault_caller - 4
+        waits = self.backend.waits() if isinstance(self.backend, Introspective) else None
+        for wait in waits or ():
+            if (wait.at.tile, wait.at.core) == (tile, core):
+                return *(each for each in wait.at.stack[:-1] if each != check), check
+        # `ra` is the caller's, unless it is left over from a call that the function made itself.
+        for _, start, size in read_executable(launch.variant.cores[core].binary).functions:
+            if start <= check < start + size and not start <= call < start + size:
+                return call, check
+        return (check,)
 
     def _raise_if_stuck(self, launch: Launch, states: list[TileState], seconds: float) -> None:
         backend = self.backend

@@ -1,0 +1,194 @@
+"""Opening devices and launching kernels: arguments, grids, the program cache and limits."""
+
+import os
+import signal
+import threading
+
+import numpy as np
+import pytest
+
+import ttc
+from support.launching import copy, raises, whole_numbers
+from ttc import CB, Const, Semaphore, Tensor, fp32, i32, i64, u8, u32
+from ttc.kernels.add import add
+
+
+@ttc.kernel
+def echo(out: Tensor[i32], a: int, b: u32, c: i64, d: u8, e: bool, *, EXTRA: Const[int] = 0):
+    scratch = CB(i32, depth=1)
+
+    @ttc.writer
+    def save():
+        with scratch.reserve() as block:
+            block.clear()
+            block.set_item(0, a + EXTRA)
+            block.set_item(1, int(b))
+            block.set_item(2, int(c >> 32))
+            block.set_item(3, int(d))
+            block.set_item(4, int(e))
+            ttc.write(block, out, 0)
+
+
+@ttc.kernel(grid=(2, 1))
+def where_am_i(out: Tensor[i32]):
+    scratch = CB(i32, depth=1)
+
+    @ttc.writer
+    def save():
+        x, y = ttc.core()
+        with scratch.reserve() as block:
+            block.set_item(0, 1000 * ttc.grid()[0] + 100 * ttc.grid()[1] + 10 * x + y)
+            ttc.write(block, out, (y, x))
+
+
+@ttc.kernel
+def busy(out: Tensor):
+    count = Semaphore()
+
+    @ttc.writer
+    def for_ever():
+        n = 0
+        while True:
+            n += 1
+            count.set(n)
+
+
+def test_scalars_arrive_by_position_or_by_name(device):
+    out = device.empty((1, 5), i32)
+    echo(out, -7, 0xFFFFFFFE, -(2**40), 200, True)
+    assert out.numpy().tolist() == [[-7, -2, -256, 200, 1]]
+    device.launch(echo, e=np.False_, d=np.uint8(1), c=2**33, b=3, a=np.int64(4), out=out, EXTRA=10)
+    assert out.numpy().tolist() == [[14, 3, 2, 1, 0]]
+
+
+def test_the_grid_changes_without_a_rebuild(device):
+    out = device.empty((96, 96), i32)
+    with ttc.profile("kernel") as ops:
+        where_am_i(out)
+        assert out.numpy()[::32, ::32].tolist() == [[2100, 2110, 0], [0, 0, 0], [0, 0, 0]]
+        where_am_i[3, 2](out)
+    assert out.numpy()[:64:32, ::32].tolist() == [[3200, 3210, 3220], [3201, 3211, 3221]]
+    assert [op.call.cache_hit for op in ops] == [False, True]
+
+
+def test_the_whole_grid_runs(open_device, arch):
+    device = open_device(arch)
+    x, y = device.grid
+    out = device.empty((32 * y, 32 * x), i32)
+    where_am_i[x, y](out)
+    expected = 1000 * x + 100 * y + 10 * np.arange(x) + np.arange(y)[:, None]
+    np.testing.assert_array_equal(out.numpy()[::32, ::32], expected)
+
+
+def test_a_hundred_values_of_an_argument_are_one_program(open_device):
+    out = open_device().empty((1, 5), i32)
+    with ttc.profile("kernel") as ops:
+        for value in range(100):
+            echo(out, value, 0, 0, 0, False)
+            assert out.numpy()[0, 0] == value
+        echo(out, 0, 0, 0, 0, False, EXTRA=1)
+    assert [op.call.cache_hit for op in ops] == [False, *[True] * 99, False]
+    assert all(op.call.build_cached for op in ops[1:100])
+
+
+def test_the_2024_memory_map_runs_too(open_device, backend):
+    device, array = open_device("wormhole-2024", backend), whole_numbers((64, 96))
+    a, out = device.tensor(array, ttc.bf16), device.empty(array.shape)
+    add(a, a, out)
+    np.testing.assert_array_equal(out.numpy(), 2 * array)
+
+
+@pytest.mark.parametrize(
+    ("call", "code", "words"),
+    [
+        (lambda t: echo(t, 1), "E0822", "missing a required argument: 'b'"),
+        (lambda t: echo(t, 1, 2, 3, 4, True, 6), "E0822", "too many"),
+        (lambda t: echo(t, 2**31, 0, 0, 0, True), "E0822", "-2147483648 to 2147483647"),
+        (lambda t: echo(t, 0, -1, 0, 0, True), "E0822", "`b` of `echo` is of type u32"),
+        (lambda t: echo(t, 0, 0, 0, 256, True), "E0822", "0 to 255, not 256"),
+        (lambda t: echo(t, 1.5, 0, 0, 0, True), "E0822", "type float"),
+        (lambda t: echo(t, t, 0, 0, 0, True), "E0822", "was given a tensor"),
+        (lambda t: echo(t, 0, 0, 0, 0, True, EXTRAS=1), "E0", "did you mean `EXTRA`"),
+        (lambda t: t.device.launch(where_am_i, np.ones(3)), "E0822", "device.tensor(array)"),
+        (lambda t: where_am_i(t.device.empty((1, 1), fp32)), "E0822", "but was given fp32"),
+        (lambda t: where_am_i[9, 1](t), "E0823", "1x1 to 8x8, not 9x1"),
+        (lambda t: where_am_i[4](t), "E0823", "two integers"),
+        (lambda t: t.device.launch(print), "E0822", "@ttc.kernel"),
+    ],
+)  # fmt: skip
+def test_a_bad_call_is_refused(open_device, call, code, words):
+    with raises(code, words):
+        call(open_device().empty((32, 64), i32))
+
+
+def test_devices_have_their_own_memory_and_the_lowest_free_id(open_device):
+    first, second = open_device(), open_device("blackhole")
+    a, b = first.tensor(np.ones((32, 32))), second.tensor(np.full((32, 32), 2.0))
+    assert (a.address, second.id) == (b.address, first.id + 1)
+    add(b, b, b)
+    assert (a.numpy()[0, 0], b.numpy()[0, 0]) == (1, 4)
+    with raises("E0822", f"is on device {second.id}"):
+        copy(a, b)
+    first.close()
+    assert open_device().id == first.id
+    with raises("E0824", "has been closed"):
+        a.numpy()
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"backend": "tsim"}, "did you mean"),
+        ({"arch": "wormwhole"}, "did you mean `wormhole`"),
+        ({"wacher": True}, "did you mean `watcher`"),
+        ({"seed": -1}, "from 0"),
+        ({"timeout": 0}, "positive"),
+        ({"schedules": 2, "backend": "ttsim"}, "only the `sim`"),
+    ],
+)
+def test_bad_options_are_refused(options, words):
+    with raises("E0", words):
+        ttc.open_device(**options)
+
+
+def test_a_build_over_a_limit_is_not_loaded(open_device):
+    device = open_device(limits={"ncrisc.text": 64})
+    a, out = device.tensor(np.ones((32, 32))), device.empty((32, 32))
+    with raises("E0821", "`ncrisc.text` uses", "of 64") as caught:
+        copy(a, out)
+    assert caught.value.status == 1
+    assert not out.numpy().any()
+
+
+def test_a_raised_limit_makes_no_room_on_the_chip(open_device):
+    @ttc.kernel
+    def hoard(out: Tensor):
+        tiles = CB(fp32, depth=400)
+
+        @ttc.reader
+        def load():
+            tiles.reserve_back(1)
+
+    with raises("E0821", "`l1` uses"):
+        hoard(open_device(limits={"l1": 2**21}).empty((32, 32)))
+
+
+def test_a_slow_kernel_meets_the_time_limit_and_not_the_deadlock_detector(open_device, backend):
+    device = open_device(backend=backend, timeout=0.3)
+    with raises("E0", "0.3 s") as caught:
+        busy(device.empty((32, 32)))
+    assert caught.value.status == 3
+    assert "deadlock" not in caught.value.diagnostic.message
+
+
+def test_sim_goes_on_after_ctrl_c(open_device):
+    device = open_device()
+    a, out = device.tensor(np.ones((32, 32))), device.empty((32, 32))
+    launch = device.prepare(busy, [out], {})
+    copy(out, out)
+    timer = threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT])
+    with pytest.raises(KeyboardInterrupt):
+        timer.start()
+        device.submit(launch)
+    copy(a, out)
+    assert out.numpy().all()
