@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from ttc.chips.chip import THREAD_OF_CORE, Chip
+from ttc.chips.mailbox import buffer_counters
 from ttc.chips.noc import Coordinate, noc_of
 from ttc.diagnostics import Diagnostic, Error, ExitStatus, Label, Span
 from ttc.link.unit import LIBRARY_PREFIX, Frame
@@ -22,6 +23,7 @@ _HELP = {
         "wait with `noc_async_read_barrier()` or `noc_async_write_barrier()`; "
         "a `with` on the buffer does so by itself"
     ),
+    "E0906": "push and pop in counts that add up to the buffer's size exactly",
 }
 
 
@@ -37,10 +39,11 @@ class Fault(Error):
         core: str | None = None,
         stack: tuple[int, ...] = (),
         issued: Place | None = None,
+        address: int | None = None,
     ) -> None:
         notes = (f"on {core} of tile {tile}, at pc {stack[-1]:#x}",) if stack else ()
         super().__init__(Diagnostic(code, message, notes=notes), ExitStatus.FAULT)
-        self.code, self.message, self.issued = code, message, issued
+        self.code, self.message, self.issued, self.address = code, message, issued, address
         self.tile, self.core, self.stack = tile, core, stack
 
 
@@ -123,8 +126,15 @@ def explain(fault: Fault, running: Running) -> Error:
     if frames := tracer.frames(core, fault.stack):
         calls = (f"{frame.function} at {frame.file}:{frame.line}" for frame in reversed(frames))
         notes.append("\n".join(("call chain, innermost first:", *calls)))
+    message = fault.message
+    for buffer in kernel.buffers:
+        counters = buffer_counters(running.chip.name, buffer.number) if buffer.kind == "cb" else ()
+        if fault.code == "E0906" and fault.address in counters:
+            pages = buffer.facts["pages"]
+            message = f"these tiles straddle the end of `{buffer.name}`, which holds {pages}"
+        elif fault.address is not None and 0 <= fault.address - buffer.address < buffer.size:
+            offset = fault.address - buffer.address
+            notes.insert(0, f"{fault.address:#x} is byte {offset:,} of `{buffer.name}`")
     span = lines[0] if lines else running.span(kernel.file, kernel.line)
     help = _HELP.get(fault.code)
-    return Error(
-        Diagnostic(fault.code, fault.message, span, help, (*notes,), (*related,)), fault.status
-    )
+    return Error(Diagnostic(fault.code, message, span, help, (*notes,), (*related,)), fault.status)

@@ -1,7 +1,8 @@
 """A simulated chip, as Python sees it."""
 
 import mmap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import cast
 
 import numpy as np
@@ -27,11 +28,13 @@ from ttc.sim.timing import NEVER
 from ttc.sim.violations import Hazard, Illegal, Violation
 
 
+@dataclass(eq=False)
 class Stopped(Exception):
-    """A violation, with where it happened and, for a hazard, where its transfer was issued."""
-
-    def __init__(self, violation: Violation, detail: str, at: Place, issued: Place | None) -> None:
-        self.violation, self.detail, self.at, self.issued = violation, detail, at, issued
+    violation: Violation
+    at: Place
+    address: int | None
+    instruction: str | None  # the Tensix instruction, if it was one
+    issued: Place | None  # where the transfer of a hazard began
 
 
 def _zeros(size: int) -> Ints:
@@ -96,6 +99,11 @@ class Machine:
     def step(self, tile: Tile, core: int) -> None:
         """Runs one instruction of one core, and nothing else."""
         self._request(tile.index, entry.STEP, 0, core)
+
+    def set_ring_sizes(self, tile: Coordinate, sizes: Sequence[int]) -> None:
+        """Tells how many pages the first streams of a tile count round, to catch a `Straddle`."""
+        known = self.chip.tiles[self._endpoint(tile, 0, 0)].ring_sizes
+        known[: len(sizes)], known[len(sizes) :] = sizes, 0
 
     def read(self, tile: Coordinate, address: int, size: int) -> bytes:
         endpoint = self._endpoint(tile, address, size)
@@ -183,13 +191,13 @@ class Machine:
 
     def _stopped(self, violation: Violation) -> Stopped:
         tile = self.chip.tiles[self.chip.current]
-        details = [f"address {tile.subject:#x}"] if tile.subject >= 0 else []
+        address, instruction = int(tile.subject) if tile.subject >= 0 else None, None
         if tile.agent < FIRST_THREAD:
             at = place_of(tile, tile.agent, tile.cores[tile.agent].at)
         else:
             queued = cast(Queued, next_in_queue(tile, tile.agent - FIRST_THREAD))
             at = place_of(tile, tile.agent - FIRST_THREAD + 1, queued.at)
-            details.insert(0, describe(int(queued.word)))
+            instruction = describe(int(queued.word))
         hazard = isinstance(violation, Hazard)
         issued = place_of(tile, tile.culprit_core, tile.culprit) if hazard else None
-        return Stopped(violation, ", ".join(details), at, issued)
+        return Stopped(violation, at, address, instruction, issued)

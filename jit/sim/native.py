@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import cgutils
 from numba.cpython.unsafe import numbers
 from numpy.typing import NDArray
 
@@ -20,6 +21,17 @@ SIGN = 0x80000000
 i32 = cast(Callable[[int], int], np.int32)
 """Wraps to 32 bits, which also lets LLVM fit twice as many lanes in a host vector."""
 leading_zeros = cast(Callable[[int], int], numbers.leading_zeros)
+
+
+def _reserve(_: Any) -> Any:
+    def generate(context: Any, builder: Any, *_: Any) -> Any:
+        return cast(Any, cgutils).alloca_once(builder, context.get_data_type(numba.int32), 128)
+
+    return cast(Any, numba.types).CPointer(numba.int32)(), generate
+
+
+scratch = cast(Callable[[], Ints], numba.extending.intrinsic(_reserve))
+"""128 words on the stack. LLVM vectorises a loop that writes there, since nothing can alias it."""
 
 
 class Record:
@@ -74,8 +86,8 @@ def native(function: F) -> F:
 
 
 def inlined(function: F) -> F:
-    """For the upper levels of the call tree. numba optimises and emits all that a function calls
-    again with each caller, so there a level costs seconds of compilation."""
+    """For the body of a loop that must be vectorised, and for the upper levels of the call tree:
+    numba optimises and emits all that a function calls again, which there costs seconds."""
     return cast(F, numba.njit(inline="always")(function))
 
 

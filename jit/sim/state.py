@@ -96,6 +96,8 @@ class Tile(Record):
     tensix: Tensix
     mail = ints(64, 4, 4)  # by sender and receiver: a word with bit 32 set, or 0
     streams = ints(64, 64, 2)
+    ring_sizes = ints(64, 64)  # of the circular buffer that each stream counts for; 0 if not known
+    ring_places = ints(64, 64, 2)
     cores = records(Core, 5)
     nocs = records(Interface, 2)
     l1 = ints(8, MAX_L1)  # last, since a reset clears all that comes before

@@ -17,6 +17,12 @@ class Unmodelled(Violation):
     code = "E0902"
 
 
+class Straddle(Violation):
+    """Tiles that are pushed or popped together do not lie together."""
+
+    code = "E0906"
+
+
 class Hazard(Violation):
     """The result depends on when a NoC transfer lands."""
 

@@ -1,5 +1,7 @@
 """The built-in simulator as a back end."""
 
+from collections.abc import Sequence
+
 from ttc.chips.chip import Chip
 from ttc.runtime.backend import Coordinate
 from ttc.runtime.faults import Fault
@@ -43,8 +45,14 @@ class SimBackend:
         try:
             self._machine.run(cycles)
         except Stopped as stopped:
-            message = _describe(stopped.violation, stopped.detail)
-            raise Fault(stopped.violation.code, message, *stopped.at, stopped.issued) from None
+            violation, address = stopped.violation, stopped.address
+            details = stopped.instruction, None if address is None else f"address {address:#x}"
+            message = _describe(violation, ", ".join(filter(None, details)))
+            raise Fault(violation.code, message, *stopped.at, stopped.issued, address) from None
+
+    def watch_buffers(self, tile: Coordinate, pages: Sequence[int]) -> None:
+        """Give the sizes of a tile's circular buffers, so that straddling an end is a fault."""
+        self._machine.set_ring_sizes(tile, pages)
 
     def waits(self) -> tuple[Wait, ...] | None:
         """What each core that is in a kernel waits for; None while anything can still move."""

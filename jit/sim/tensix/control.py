@@ -11,11 +11,6 @@ COUNTER_MASKS = (0x3FFFF, 0x1FFF, 0xFF, 0xFF)
 
 
 @native
-def write_stream(tile: Tile, address: int, value: int) -> None:
-    tile.streams[address >> 12 & 63, registers.stream_count(tile, address)] = value & 0x1FFFF
-
-
-@native
 def write_config(chip: Chip, tile: Tile, index: int, value: int) -> None:
     word = chip.config_words[index]
     if not word.writable or value & word.refused:
@@ -129,7 +124,7 @@ def execute_control(chip: Chip, tile: Tile, thread: Thread, word: int) -> int:
         address = registers.RAM | (word & 0x3FFFF) << 2
         if not registers.STREAMS <= address < registers.MOP_CONFIG:
             raise Unmodelled("a STOREREG to anything but a stream register")
-        write_stream(tile, address, held[word >> 18 & 63])
+        registers.write_stream(tile, address, held[word >> 18 & 63], True)
         return timing.SCALAR_OPERATION
     elif code == op.ADDDMAREG or code == op.MULDMAREG:
         a, b = held[word & 63], held[word >> 6 & 63]

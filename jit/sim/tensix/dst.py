@@ -5,7 +5,7 @@ A row of 32-bit values takes two, eight apart. Clearing only flags a row: it rea
 any cell of it is written, and then its other cells show what they held before.
 """
 
-from ttc.sim.native import i32, native
+from ttc.sim.native import i32, native, scratch
 from ttc.sim.tensix.state import DST, DST_ROWS, Tensix, Thread
 from ttc.sim.violations import Illegal, Unmodelled
 
@@ -28,26 +28,27 @@ def upper_row(row: int, wide: int) -> int:
 
 @native
 def read_rows(tensix: Tensix, first: int, count: int, wide: int) -> None:
-    """Reads up to eight rows into `tensix.values`, as fp32."""
+    """Reads rows that lie within one group of eight into `tensix.values`, as fp32."""
+    row, values, kept = upper_row(first, wide), scratch(), 0xFFFF if wide else 0
+    upper, lower = tensix.dst[16 * row :], tensix.dst[16 * (row | 8) :]
+    for index in range(16 * count):
+        values[index] = from_cell(upper[index]) | lower[index] & kept
     for index in range(count):
-        row = upper_row(first + index, wide)
-        kept, lower = (0 if tensix.dst_cleared[row] else -1), 0xFFFF if wide else 0
-        for column in range(16):
-            value = from_cell(tensix.dst[16 * row + column])
-            value |= tensix.dst[16 * (row | 8) + column] & lower
-            tensix.values[16 * (index & 7) + column] = value & kept
+        mask = 0 if tensix.dst_cleared[row + index] else -1
+        for at in range(16 * index, 16 * index + 16):
+            tensix.values[at] = values[at] & mask
 
 
 @native
 def write_rows(tensix: Tensix, first: int, count: int, wide: int) -> None:
+    row = upper_row(first, wide)
+    upper, lower = tensix.dst[16 * row :], tensix.dst[16 * (row | 8) :]
+    for index in range(16 * count):
+        upper[index] = to_cell(tensix.values[index])
+    for index in range(16 * count if wide else 0):
+        lower[index] = tensix.values[index]
     for index in range(count):
-        row = upper_row(first + index, wide)
-        tensix.dst_cleared[row] = 0
-        for column in range(16):
-            tensix.dst[16 * row + column] = to_cell(tensix.values[16 * (index & 7) + column])
-        if wide:
-            for column in range(16):
-                tensix.dst[16 * (row | 8) + column] = tensix.values[16 * (index & 7) + column]
+        tensix.dst_cleared[row + index] = 0
 
 
 @native

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ttc.sim.native import SIGN, WORD, i32, leading_zeros, native
+from ttc.sim.native import SIGN, WORD, i32, inlined, leading_zeros, native
 
 ONE = 0x3F800000
 INFINITY = 0x7F800000
@@ -24,15 +24,15 @@ def flushed(value: int) -> int:
 
 @native
 def _significand(value: int) -> int:
-    return value & FRACTION | 0x800000 if value & INFINITY else 0
+    return i32(value & FRACTION | 0x800000) if value & INFINITY else i32(0)
 
 
 @native
 def _align(value: int, bits: int) -> int:
     """Shifts right. Lost bits leave a sticky one, unless nothing else is left."""
-    bits = min(bits, 40)
-    kept = value >> bits
-    return kept | (1 if (kept != 0) & (kept << bits != value) else 0)
+    value, bits = i32(value), min(i32(bits), i32(31)) & 31
+    kept = i32(value >> bits)
+    return i32(kept | ((kept != 0) & (i32(kept << bits) != value)))
 
 
 @native
@@ -49,44 +49,47 @@ def _exceptional(a: int, b: int, c: int, blackhole: int) -> int:
     return c if c & MAGNITUDE == INFINITY else sign | INFINITY
 
 
-@native
-def multiply_add(a: int, b: int, c: int, blackhole: int) -> int:
-    """The product keeps three guard bits, so this is neither fused nor two roundings."""
-    sign, nan = (a ^ b) & SIGN, 0
+@inlined
+def multiply_add(a: int, b: int, c: int, nan: int, blackhole: int) -> int:
+    """`a * b + c` for finite operands, with `nan` 0. The product keeps three guard bits, so this
+    is neither fused nor two roundings. It has no branches, so that it can be vectorised."""
     product = _significand(a) * _significand(b)
-    product = product >> 20 | (1 if product & 0xFFFFF else 0)
-    addend = _significand(c) << 3
-    exponent, c_exponent = (a >> 23 & 255) + (b >> 23 & 255) - 127, c >> 23 & 255
-    if max(a >> 23 & 255, b >> 23 & 255, c_exponent, exponent) >= 255:
-        nan = _exceptional(a, b, c, blackhole)
-        if not nan & 1:
-            return nan
-        exponent = min(exponent, 255)
-    zero = sign & c if blackhole else nan
-    if product == 0 or exponent < 0:
-        if not nan:
-            return c if addend else zero
-        product = exponent = 0
+    product, addend = i32(product >> 20 | (product & 0xFFFFF != 0)), i32(_significand(c) << 3)
+    exponent = min(i32((a >> 23 & 255) + (b >> 23 & 255) - 127), i32(255))
+    vanishes = (product == 0) | (exponent < 0)
+    product, exponent = i32(0 if vanishes else product), i32(0 if vanishes else exponent)
+    top = max(exponent, i32(c >> 23 & 255))
+    product, aligned = _align(product, top - exponent), _align(addend, top - (c >> 23 & 255))
+    total = abs(i32(product + (-aligned if (a ^ b ^ c) & SIGN else aligned)))
+    sign = i32((a ^ b if i32(product) >= i32(aligned) else c) & SIGN)
 
-    top = max(exponent, c_exponent)
-    product, addend = _align(product, top - exponent), _align(addend, top - c_exponent)
-    total = abs(product + (addend if c & SIGN == sign else -addend))
-    if total == 0:
-        return zero
-    sign = sign if product >= addend else c & SIGN
-    excess = 37 - leading_zeros(total)
-    exponent = top + excess
-    if exponent >= 255:
-        return nan if nan else sign | INFINITY
-    if exponent <= 0 and blackhole:
-        excess, exponent = excess + 1, 0
-    sticky = 1 if (excess > 0) & (total & (excess | 1 if blackhole else 1) != 0) else 0
-    total = total << max(-excess, 0) >> max(excess, 0) | sticky
-    result = (exponent << 23) + (total >> 3 & FRACTION)
-    result += 1 if (total & 7) + (result & 1) > 4 else 0
-    if exponent < 0 or result <= FRACTION:
-        return sign if blackhole else nan
-    return (nan if nan else sign) | result
+    excess = i32(5 - leading_zeros(total))
+    exponent = i32(top + excess)
+    lifted = (exponent <= 0) & (blackhole != 0)  # there a denormal may yet round up to a normal
+    excess, exponent = i32(excess + lifted), i32(0 if lifted else exponent)
+    sticky = (excess > 0) & (i32(total & (excess | 1 if blackhole else 1)) != 0)
+    left, right = max(i32(-excess), i32(0)) & 31, max(excess, i32(0)) & 31
+    normal = i32(i32(total << left) >> right | sticky)
+    result = i32((exponent << 23) + (normal >> 3 & FRACTION))
+    result = i32(result + (i32((normal & 7) + (result & 1)) > 4))
+
+    underflows = (exponent < 0) | (result <= FRACTION)
+    result = i32((sign if blackhole else nan) if underflows else (nan if nan else sign) | result)
+    result = i32((nan if nan else sign | INFINITY) if exponent >= 255 else result)
+    result = i32(((a ^ b) & c & SIGN if blackhole else nan) if total == 0 else result)
+    return i32(c) if vanishes & (addend != 0) & (nan == 0) else result
+
+
+@native
+def is_exceptional(a: int, b: int, c: int) -> bool:
+    first, second = a >> 23 & 255, b >> 23 & 255
+    return max(first, second, c >> 23 & 255, first + second - 127) >= 255
+
+
+@native
+def multiply_add_exceptional(a: int, b: int, c: int, blackhole: int) -> int:
+    result = _exceptional(a, b, c, blackhole)
+    return multiply_add(a, b, c, result, blackhole) if result & 1 else result
 
 
 @native

@@ -6,7 +6,7 @@ bits of SrcA's mantissa by seven of SrcB's. The inner loops have no branches, so
 them into host vector code.
 """
 
-from ttc.sim.native import i32, leading_zeros, native
+from ttc.sim.native import i32, leading_zeros, native, scratch
 from ttc.sim.tensix.state import SRC_A, SRC_B, TF32, Tensix
 
 _ZERO = -1000  # the exponent of zero, so low that any product with it underflows
@@ -36,7 +36,7 @@ def decode(tensix: Tensix, which: int, row: int, count: int, format: int, phase:
 def _round_off(value: int, bits: int) -> int:
     """Shifts right, with halves rounding up."""
     bits = min(i32(bits), i32(30)) & 31
-    return i32(value + (i32(1 << bits) >> 1)) >> bits
+    return i32(i32(value + (i32(1 << bits) >> 1)) >> bits)
 
 
 @native
@@ -48,22 +48,23 @@ def _round_off_magnitude(value: int, bits: int) -> int:
 @native
 def multiply_matrices(tensix: Tensix, rows: int) -> None:
     """SrcB times SrcA. Each term sums eight products, aligned to the largest of them."""
-    exponents, mantissas = tensix.exponents, tensix.mantissas
-    for row in range(rows):
-        for term in range(2):
-            at, tops, sums = 16 * (row & 7), tensix.term_exponents, tensix.term_mantissas
+    exponents, mantissas, tops, sums = tensix.exponents, tensix.mantissas, scratch(), scratch()
+    for term in range(2):
+        for at in range(0, 16 * rows, 16):
             for column in range(16):
                 top = total = i32(0)
                 for k in range(8):
-                    a, b = 128 * term + 16 * k + column, at + 8 * term + k
+                    a, b = 128 * term + 16 * k + column, (at & 0x70) + 8 * term + k
                     top = max(top, i32(exponents[SRC_A, a] + exponents[SRC_B, b]))
                 for k in range(8):
-                    a, b = 128 * term + 16 * k + column, at + 8 * term + k
+                    a, b = 128 * term + 16 * k + column, (at & 0x70) + 8 * term + k
                     product = i32(mantissas[SRC_A, a] * mantissas[SRC_B, b])
                     below = top - exponents[SRC_A, a] - exponents[SRC_B, b]
                     total = i32(total + _round_off_magnitude(product, below))
-                tops[term, at + column] = top
-                sums[term, at + column] = total if top > 0 else 0
+                tops[at + column], sums[at + column] = top, total if top > 0 else 0
+        for index in range(16 * rows):
+            tensix.term_exponents[term, index] = tops[index]
+            tensix.term_mantissas[term, index] = sums[index]
 
 
 @native

@@ -1,10 +1,20 @@
 """The vector unit: 32 lanes, each with registers and a flag that can switch the lane off."""
 
-from ttc.sim.native import SIGN, WORD, i32, leading_zeros, native
+from ttc.sim.native import SIGN, WORD, i32, leading_zeros, native, scratch
 from ttc.sim.state import Tile
 from ttc.sim.tensix import dst
 from ttc.sim.tensix import opcodes as op
-from ttc.sim.tensix.floats import FRACTION, INFINITY, MAGNITUDE, ONE, flushed, multiply_add, rank
+from ttc.sim.tensix.floats import (
+    FRACTION,
+    INFINITY,
+    MAGNITUDE,
+    ONE,
+    flushed,
+    is_exceptional,
+    multiply_add,
+    multiply_add_exceptional,
+    rank,
+)
 from ttc.sim.tensix.moves import FLOAT_FORMATS
 from ttc.sim.tensix.state import Tensix, Thread
 from ttc.sim.violations import Illegal, Unmodelled
@@ -134,13 +144,18 @@ def _multiply_add(tile: Tile, word: int, enabled: int) -> None:
         raise Illegal("an SFPADD in which neither factor is the constant 1")
     if code < op.SFPMAD:
         b, c = (target, 9) if code == op.SFPMULI else (10, target)
+    firsts, seconds, addends, results = scratch(), scratch(), scratch(), scratch()
     for lane in range(32):
+        firsts[lane] = immediate if code < op.SFPMAD else lanes[a, lane] ^ word << 31
+        seconds[lane], addends[lane] = lanes[b, lane], lanes[c, lane] ^ word << 30 & SIGN
+    for lane in range(32):
+        results[lane] = multiply_add(firsts[lane], seconds[lane], addends[lane], 0, tile.blackhole)
+    for lane in range(32):
+        x, y, z = firsts[lane] & WORD, seconds[lane] & WORD, addends[lane] & WORD
+        if is_exceptional(x, y, z):
+            results[lane] = multiply_add_exceptional(x, y, z, tile.blackhole)
         if enabled >> lane & 1:
-            factor = immediate if code < op.SFPMAD else (lanes[a, lane] ^ word << 31) & WORD
-            addend = (lanes[c, lane] ^ word << 30 & SIGN) & WORD
-            lanes[target, lane] = multiply_add(
-                factor, lanes[b, lane] & WORD, addend, tile.blackhole
-            )
+            lanes[target, lane] = results[lane]
 
 
 @native
