@@ -44,12 +44,11 @@ def prepare_kernel() -> None:
 
 def run_kernel() -> None:
     """Call this core's kernel, if it has one, and time it until its work is really done."""
-    entry = load(KERNEL + mailbox.ENTRY)
-    if entry == 0:
+    if load(KERNEL + mailbox.ENTRY) == 0:
         return
     call_address(symbol_address("arm_instruments"))
     record_time(REPORT + mailbox.KERNEL_START)
-    call_address(entry)
+    call_address(symbol_address("call_kernel"))
     if MOVES_DATA:
         while noc.in_flight():
             store(REPORT + mailbox.UNFINISHED, 1)

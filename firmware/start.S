@@ -40,6 +40,35 @@ arm_instruments:
 3:  ret
     .size arm_instruments, . - arm_instruments
 
+// Call the kernel. It need keep no register but sp: saving them here costs it no bytes.
+.macro each_saved_register access
+    \access ra, 0(sp)
+    \access s0, 4(sp)
+    \access s1, 8(sp)
+    \access s2, 12(sp)
+    \access s3, 16(sp)
+    \access s4, 20(sp)
+    \access s5, 24(sp)
+    \access s6, 28(sp)
+    \access s7, 32(sp)
+    \access s8, 36(sp)
+    \access s9, 40(sp)
+    \access s10, 44(sp)
+    \access s11, 48(sp)
+.endm
+
+    .globl call_kernel
+    .type call_kernel, @function
+call_kernel:
+    addi sp, sp, -64
+    each_saved_register sw
+    lw t1, KERNEL_ENTRY(zero)
+    jalr t1
+    each_saved_register lw
+    addi sp, sp, 64
+    ret
+    .size call_kernel, . - call_kernel
+
 .if IS_ETHERNET
 // An Ethernet core has no register that invalidates its instruction cache. Running through more
 // code than the cache holds evicts the last kernel.

@@ -232,7 +232,7 @@ def buffer_counters(arch: str, index: int) -> tuple[int, int]:
 
 def assembly_symbols(core: str) -> dict[str, int]:
     """The constants that firmware/start.S is assembled with for `core`."""
-    report = report_address(core)
+    report, kernel = report_address(core), KERNELS + SLOTS[core] * KERNEL_BYTES
     return {
         "HAS_RESET_VECTOR": int(SLOTS[core] == 0),
         "HAS_TENSIX_THREAD": int(core.startswith("trisc")),
@@ -244,6 +244,7 @@ def assembly_symbols(core: str) -> dict[str, int]:
         "ZONES_SKIPPED": report + ZONES_SKIPPED,
         "ZONE_BUFFER": zone_buffer(core),
         "MEASURE_STACK": MEASURE_STACK,
-        "STACK_FLOOR": KERNELS + SLOTS[core] * KERNEL_BYTES + BSS_END,
+        "KERNEL_ENTRY": kernel + ENTRY,
+        "STACK_FLOOR": kernel + BSS_END,
         "STACK_PAINT": STACK_PAINT,
     }
