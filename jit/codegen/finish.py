@@ -7,32 +7,25 @@ from ttc.diagnostics import Diagnostic, Error
 from ttc.link.unit import PLACEHOLDER_WIDTHS, PLACEHOLDERS_PER_WIDTH
 
 _PLACEHOLDER = re.compile(
-    r"(?:tail )?call void @ttc\.\w+\(i32 (\d+)"
+    r"call void @ttc\.\w+\(i32 (\d+)"
     r"(?:, i32 (?:\w+ )*?(%[\w.]+|-?\d+|poison|undef))?\)(?: #\d+)?"
 )
-_LOCATION = re.compile(
-    r"^!(\d+) = (?:distinct )?!DILocation\(line: (\d+), scope: !(\d+)(?:, inlinedAt: !(\d+))?.*$",
-    re.MULTILINE,
-)
-_FUNCTION = re.compile(r"^!(\d+) = distinct !DISubprogram\(.*?line: (\d+),.*$", re.MULTILINE)
 _STRAY_STORE = re.compile(r"store volatile [^\n]*inttoptr \(i32 (-\d{1,4}) to ptr\)")
 _WIDE_SHIFT = re.compile(r"(?:shl|lshr|ashr)[\w ]* i64 [^,\n]+, %|@llvm\.fsh[lr]\.i64")
 
 
 class Finished(NamedTuple):
     text: str
-    chains: tuple[tuple[int, ...], ...]
     placeholders: tuple[int, ...]
 
 
 def finish(text: str) -> Finished:
     _refuse_stray_stores(text)
     text, placeholders = _store_placeholders(text)
-    text, chains = _flatten_locations(text)
-    if _WIDE_SHIFT.search(text):
+    if " i64 " in text and _WIDE_SHIFT.search(text):
         # At its smallest setting LLVM calls a library to shift 64 bits, and there is none.
         text = text.replace("minsize ", "")
-    return Finished(text, chains, placeholders)
+    return Finished(text, placeholders)
 
 
 def _refuse_stray_stores(text: str) -> None:
@@ -56,29 +49,6 @@ def _store_placeholders(text: str) -> tuple[str, tuple[int, ...]]:
         narrowing = f"%used.{call.start()} = trunc i32 {value} to i{8 * width}"
         return f"{narrowing}\nstore volatile i{8 * width} %used.{call.start()}, {address}"
 
-    text = _PLACEHOLDER.sub(store, text)
+    text = _PLACEHOLDER.sub(store, text.replace("tail call void @ttc.", "call void @ttc."))
     assert "call void @ttc." not in text, "LLVM changed a placeholder"
     return text, tuple(sorted(found))
-
-
-def _flatten_locations(text: str) -> tuple[str, tuple[tuple[int, ...], ...]]:
-    """Give each chain of inlined calls one line number, so that a line table says everything."""
-    starts = {name: int(line) for name, line in _FUNCTION.findall(text)}
-    locations = {name: (int(line), *rest) for name, line, *rest in _LOCATION.findall(text)}
-    chains: dict[tuple[int, ...], int] = {}
-
-    def number(chain: tuple[int, ...]) -> int:
-        return chains.setdefault(chain, len(chains) + 1)
-
-    def location(match: re.Match[str]) -> str:
-        chain, name = [], match[1]
-        while name:
-            line, scope, name = locations[name]
-            chain.append(line or -starts[scope])
-        return f"!{match[1]} = !DILocation(line: {number(tuple(chain))}, scope: !{scope})"
-
-    def function(match: re.Match[str]) -> str:
-        line = number((starts[match[1]],))
-        return re.sub(r"(line|scopeLine): \d+", rf"\1: {line}", match[0])
-
-    return _FUNCTION.sub(function, _LOCATION.sub(location, text)), tuple(chains)

@@ -9,6 +9,19 @@ import llvmlite.binding as llvm
 from ttc.codegen.finish import finish
 from ttc.codegen.unit import Compiled
 
+# The front end has folded, and `function` has inlined and shared what is computed twice. These do
+# the rest in a third of the time of LLVM's own pipeline, and none of them unrolls a loop.
+_PASSES = (
+    "sroa",
+    "ipsccp",
+    "dead_arg_elimination",
+    "simplify_cfg",
+    "instruction_combine",
+    "aggressive_dce",
+    "loop_deletion",
+    "simplify_cfg",
+    "tail_call_elimination",
+)
 _lock = threading.Lock()  # a target machine compiles one module at a time
 
 
@@ -34,18 +47,19 @@ def compile_ir(text: str) -> Compiled:
             llvm.create_context() as context,
             llvm.parse_assembly(finished.text, context) as module,
         ):
-            return Compiled(_machine().emit_object(module), finished.chains, finished.placeholders)
+            return Compiled(_machine().emit_object(module), finished.placeholders)
 
 
 def _optimise(text: str) -> str:
-    tuning = llvm.create_pipeline_tuning_options(speed_level=2)
-    tuning.loop_unrolling = tuning.loop_interleaving = False  # size follows from the source
-    tuning.loop_vectorization = tuning.slp_vectorization = False
-    with llvm.create_context() as context, llvm.parse_assembly(text, context) as module:
+    machine, tuning = _machine(), llvm.create_pipeline_tuning_options()
+    with (
+        llvm.create_context() as context,
+        llvm.parse_assembly(text, context) as module,
+        llvm.create_pass_builder(machine, tuning) as builder,
+        llvm.create_new_module_pass_manager() as passes,
+    ):
         module.verify()  # so that a mistake of ours is an exception, where LLVM would abort
-        with (
-            llvm.create_pass_builder(_machine(), tuning) as builder,
-            builder.getModulePassManager() as passes,
-        ):
-            passes.run(module, builder)
+        for name in _PASSES:
+            getattr(passes, f"add_{name}_pass")()
+        passes.run(module, builder)
         return str(module)

@@ -23,10 +23,7 @@ class Frame(NamedTuple):
 
 
 Origin = tuple[Frame, ...]
-"""Where an instruction comes from: innermost frame first, its symbol's own function last.
-
-The first frame's line is 0 when LLVM merged instructions of several lines.
-"""
+"""Where an instruction comes from: innermost frame first, its symbol's own function last."""
 
 
 class Placeholder(NamedTuple):

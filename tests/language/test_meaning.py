@@ -143,7 +143,8 @@ PROGRAMS = {
                 x, y = y, x + y
             first, *rest = (a, b, x)
             pair = (a, b) if a < b else (b, 7)
-            return x, rest[-1], *pair, PRIMES[a % 5], PRIMES[-1 - b % 5], pair == (a, b), b in PRIMES
+            picked = PRIMES[a % 5], PRIMES[-1 - b % 5]
+            return x, rest[-1], *pair, *picked, pair == (a, b), b in PRIMES
     """,
     "arrays": """
         def fill(values, start):
@@ -193,7 +194,7 @@ PROGRAMS = {
     "64 bits": """
         def f(a, b):
             wide = i64(a) * 0x123456789 - 5
-            return wide // (b or 1), wide % (b or 1), u64(wide) // 1000003, wide << b % 70, wide >> b % 70
+            return *divmod(wide, b or 1), u64(wide) // 1000003, wide << b % 70, wide >> b % 70
     """,
     "one copy of a helper": """
         @ttc.func(inline=False)
@@ -208,7 +209,8 @@ PROGRAMS = {
             total = 0
             for x, y in zip(range(a, 20, 3), range(9, b, -2)):
                 total = total * 7 + x * y
-            return total, a in range(1, 9, 2), b not in {0, 2}, any(n > a for n in (b, 2)), len(range(a, b))
+            tests = a in range(1, 9, 2), b not in {0, 2}, any(n > a for n in (b, 2))
+            return total, *tests, len(range(a, b))
     """,
 }
 
@@ -261,7 +263,7 @@ def test_a_range_stays_a_loop_and_unroll_does_not(tmp_path):
 def test_a_rolled_loop_and_an_outlined_helper_give_the_same_results(tmp_path):
     program = """
         def step(x, k):
-            return (x * 31 + k) ^ (x >> 3)
+            return ((x * 31 + k) ^ (x >> 3) ^ k) + (x & k) - (x | k)
         def f(x):
             for k in ttc.unroll(range(2, 40, 3)):
                 x = step(x, k)

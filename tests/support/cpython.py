@@ -33,6 +33,7 @@ def _wrapping_type(name, bits, signed):
         members[f"__{word}__"] = method(getattr(operator, f"__{word}__"))
     for word in _BINARY:
         members[f"__r{word}__"] = method(getattr(operator, f"__{word}__"), reflected=True)
+    members["__divmod__"] = lambda a, b: (a // b, a % b)
     kind = type(name, (int,), members)
     return kind
 

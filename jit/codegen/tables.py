@@ -1,0 +1,92 @@
+"""What the functions of one LLVM module share: symbols, metadata, and the numbered tables."""
+
+import re
+from collections import Counter
+
+from ttc.codegen.inlining import Layout
+from ttc.diagnostics import Diagnostic, Error, Span
+from ttc.frontend import ir
+from ttc.link.unit import PLACEHOLDER_WIDTHS, PLACEHOLDERS_PER_WIDTH, Placeholder
+
+METADATA = """\
+!llvm.dbg.cu = !{!0}
+!llvm.module.flags = !{!2, !3}
+!0 = distinct !DICompileUnit(language: DW_LANG_C, file: !1, emissionKind: LineTablesOnly)
+!1 = !DIFile(filename: "sites", directory: "")
+!2 = !{i32 2, !"Debug Info Version", i32 3}
+!3 = !{i32 2, !"Dwarf Version", i32 4}
+!4 = !DISubroutineType(types: !5)
+!5 = !{}
+!6 = !{i32 0, i32 -2147483648}
+!7 = !{!"llvm.loop.mustprogress"}
+!8 = !{!"ttc"}
+!9 = !{!"private", !8, i64 0}
+!10 = !{!9, !9, i64 0}
+!11 = !{!"device", !8, i64 0}
+!12 = !{!11, !11, i64 0}"""
+_FIRST_FREE_METADATA = 13
+NATURAL = ", !range !6"
+INVARIANT = ", !invariant.load !5"
+# No pointer reaches an array or a state word, so a device access never makes LLVM reload one.
+PRIVATE_MEMORY, DEVICE_MEMORY = ", !tbaa !10", ", !tbaa !12"
+
+
+class Tables:
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self.sites: dict[ir.Site, int] = {}
+        self.placeholders: dict[Placeholder, int] = {}
+        self.metadata: list[str] = []
+        self.external: dict[str, None] = {}
+        self._symbols: dict[object, str] = {}
+        self._taken: Counter[str] = Counter()
+        for function in layout.functions:
+            if function.linkage == "exported":
+                self._symbols[function] = f'@"{function.name}"'
+                self._taken[function.name] += 1
+
+    def is_local(self, storage: ir.Storage) -> bool:
+        """Whether a state word can be a variable of the entry function, and take no RAM."""
+        return storage.kind == "state" and self.layout.users[storage] == {self.layout.functions[0]}
+
+    def symbol(self, named: ir.Function | ir.Storage) -> str:
+        if named not in self._symbols:
+            name = re.sub(r"[^\w.]+", "_", named.name).strip("_.") or "unnamed"
+            name = name.encode("ascii", "backslashreplace").decode().replace("\\", "_")
+            name = re.sub(r"^(llvm|ttc)\.", r"\1_", name)
+            self._taken[name] += 1
+            number = self._taken[name]
+            self._symbols[named] = f'@"{name}.{number}"' if number > 1 else f'@"{name}"'
+        return self._symbols[named]
+
+    def subprogram(self, site: ir.Site) -> str:
+        line = self._line(site)
+        return self._add(
+            f'distinct !DISubprogram(name: "f", scope: !1, file: !1, line: {line}, '
+            f"scopeLine: {line}, type: !4, spFlags: DISPFlagDefinition, unit: !0)"
+        )
+
+    def location(self, site: ir.Site, subprogram: str) -> str:
+        return self._add(f"!DILocation(line: {self._line(site)}, scope: {subprogram})")
+
+    def finite_loop(self) -> str:
+        return self._add(f"distinct !{{!{_FIRST_FREE_METADATA + len(self.metadata)}, !7}}")
+
+    def placeholder_number(self, placeholder: Placeholder, site: ir.Site) -> int:
+        number = self.placeholders.setdefault(placeholder, len(self.placeholders))
+        limit = len(PLACEHOLDER_WIDTHS) * PLACEHOLDERS_PER_WIDTH
+        if number >= limit:
+            while site.caller:
+                site = site.caller
+            message = f"a core can have {limit:,} different Tensix words, marks and asserts"
+            span = Span(site.file, site.line)
+            raise Error(Diagnostic("E0103", message, span, "use `range` in place of `ttc.unroll`"))
+        return number
+
+    def _line(self, site: ir.Site) -> int:
+        return self.sites.setdefault(site, len(self.sites) + 1)
+
+    def _add(self, text: str) -> str:
+        name = f"!{_FIRST_FREE_METADATA + len(self.metadata)}"
+        self.metadata.append(f"{name} = {text}")
+        return name
