@@ -8,7 +8,7 @@ badly for rows that lie far from zero.
 import ttc
 from ttc import CB, Const, Local, Tensor, bf16, fp32
 from ttc.kernels.edges import inside, read_clipped, write_clipped
-from ttc.math import bcast_cols, bcast_rows, row_sum, rsqrt, square, where
+from ttc.math import bcast_cols, bcast_rows, relu, row_sum, rsqrt, square, where
 
 
 @ttc.sweep(BLOCK=[1, 4, 8])
@@ -26,8 +26,9 @@ def layernorm(
     cb_x = CB(bf16, shape=(1, BLOCK))
     cb_weights = CB(bf16, shape=(2, BLOCK))
     cb_out = CB(bf16, shape=(1, BLOCK))
-    squares = Local(fp32, (1, BLOCK))
-    mean = Local(fp32, (1, 1))
+    work = Local(fp32, (1, BLOCK))
+    mean = Local(bf16, (1, 1))  # roughly: the matrix unit could not subtract all of an fp32
+    rest = Local(fp32, (1, 1))  # of the mean
     spread = Local(fp32, (1, 1))
 
     width = x.shape[-1]
@@ -52,19 +53,22 @@ def layernorm(
     def normalise() -> None:
         for band in bands:
             row = band % down
-            mean.store(0.0)
+            rest.store(0.0)
             for _ in columns:
                 with cb_x.wait() as block, ttc.zone("mean"):
-                    mean.store(mean + row_sum(block))
-            mean.store(mean / width)
+                    rest.store(rest + row_sum(block))
+            mean.store(rest / width)
 
+            rest.store(0.0)
             spread.store(0.0)
             for column in columns:
                 with cb_x.wait() as block, ttc.zone("variance"):
-                    centred = block - bcast_cols(mean)
-                    squares.store(where(inside(x, row, column), square(centred), 0.0))
-                    spread.store(spread + row_sum(squares))
-            spread.store(rsqrt(spread / width + EPSILON))
+                    work.store(where(inside(x, row, column), block - bcast_cols(mean), 0.0))
+                    rest.store(rest + row_sum(work))
+                    work.store(work * work)
+                    spread.store(spread + row_sum(work))
+            rest.store(rest / width)
+            spread.store(rsqrt(relu(spread / width - square(rest)) + EPSILON))
 
             for column in columns:
                 with (
@@ -73,8 +77,8 @@ def layernorm(
                     cb_out.reserve() as result,
                     ttc.zone("scale"),
                 ):
-                    normal = (block - bcast_cols(mean)) * bcast_cols(spread)
-                    scaled = normal * bcast_rows(weights[0]) + bcast_rows(weights[1])
+                    work.store((block - bcast_cols(mean) - bcast_cols(rest)) * bcast_cols(spread))
+                    scaled = work * bcast_rows(weights[0]) + bcast_rows(weights[1])
                     result.store(where(inside(x, row, column), scaled, 0.0))
 
     @ttc.writer

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from ttc.firmware.lib.compute.expression import Expression, lanewise
 from ttc.firmware.lib.vector import functions, lanes
-from ttc.firmware.lib.vector.dst import lane_index
+from ttc.firmware.lib.vector.dst import Index
 from ttc.firmware.lib.vector.lanes import Lanes, Term, as_lanes
 
 Elements = TypeVar("Elements", Expression, Lanes)
@@ -23,6 +23,8 @@ def _each(function: Callable[..., Any], *operands: Any) -> Any:
 
 
 def _unary(function: Callable[[Lanes], Lanes], x: Elements) -> Elements:
+    if isinstance(x, Expression):
+        return lanewise(function, x)
     result: Elements = _each(lambda value: function(as_lanes(value)), x)
     return result
 
@@ -118,9 +120,9 @@ def where(condition: Elements, chosen: Elements | float, other: Elements | float
 
 def row_index() -> Expression:
     """Each element's row in the block that is being stored, from 0."""
-    return lanewise(lambda: lane_index(0))
+    return lanewise(lambda: Index(0))
 
 
 def col_index() -> Expression:
     """Each element's column in the block that is being stored, from 0."""
-    return lanewise(lambda: lane_index(1))
+    return lanewise(lambda: Index(1))

@@ -7,11 +7,12 @@ columns of four rows of a face. A tile takes 32 such rounds.
 from ttc.chips import isa
 from ttc.chips.walks import TILE_ROWS
 from ttc.firmware.lib.compute.engine import IDLE, dst_is_fp32, stall
-from ttc.firmware.lib.vector.lanes import Bits, Lanes, Number, Term, as_lanes
+from ttc.firmware.lib.vector.lanes import Bits, Lanes, Mask, Number, Term, as_bits, as_lanes
 from ttc.lang.intrinsics import is_constant, native
 
 ROUNDS = 32
 DST_ROWS = 1024
+BEYOND_ANY_BLOCK = 0xFFFF  # L1 has no room for a block with so many rows or columns
 
 
 def read_lanes(dst: int) -> Lanes:
@@ -22,14 +23,14 @@ def read_lanes(dst: int) -> Lanes:
 def write_lanes(value: Number, dst: int, tiles: int = 1, origin: tuple[int, int] = (0, 0)) -> None:
     """Compute `value` for every element of `tiles` tiles from `dst` on, and put it there.
 
-    For `lane_index`, the tiles lie side by side, and the first element is at `origin`.
+    For `Index`, the tiles lie side by side, and the first element is at `origin`.
     """
     if dst_is_fp32():
         store = Term("store_fp32", as_lanes(value), details=_address(dst))
     else:  # the store alone would truncate
         store = Term("store_bf16", rounded_to_bf16(as_lanes(value)), details=_address(dst))
     stall(isa.BLOCK_VECTOR, IDLE.matrix)
-    native("lanes.loop:run", store, tiles * ROUNDS, lambda axis: _index(axis, tiles, origin))
+    native("lanes.loop:run", store, tiles * ROUNDS, lambda axis: _index(axis, origin[axis]))
     stall(isa.BLOCK_MATRIX | isa.BLOCK_CONFIG, IDLE.vector)
     isa.SETRWC(counters=isa.DST_COUNTER)
 
@@ -38,25 +39,56 @@ def rounded_to_bf16(value: Lanes) -> Lanes:
     return Lanes("round", value)
 
 
-def lane_index(axis: int) -> Lanes:
-    """Each element's row (axis 0) or column (axis 1)."""
-    return Lanes("index", details=(axis,))
+class Index(Lanes):
+    """Each element's row (axis 0) or column (axis 1) in its block.
+
+    With integers and with each other, indices compare as integers, which takes half the code.
+    """
+
+    whole: Bits
+
+    def __init__(self, axis: int) -> None:
+        self.whole = Bits("index", details=(axis,))
+        Lanes.__init__(self, "convert", self.whole)
+
+    def __lt__(self, other: Number) -> Mask:
+        if isinstance(other, Index):
+            return Mask(("negative",), (self.whole - other.whole,))
+        if isinstance(other, int):
+            bound = _short(int(min(max(other, 0), BEYOND_ANY_BLOCK)))
+            return Mask(("negative",), (self.whole - bound,))
+        return Lanes.__lt__(self, other)
+
+    def __le__(self, other: Number) -> Mask:
+        if isinstance(other, Index):
+            return ~(other < self)
+        if isinstance(other, int):
+            return self < min(other, BEYOND_ANY_BLOCK) + 1
+        return Lanes.__le__(self, other)
+
+    def __gt__(self, other: Number) -> Mask:
+        return ~(self <= other)
+
+    def __ge__(self, other: Number) -> Mask:
+        return ~(self < other)
 
 
 def _address(dst: int) -> tuple[int]:
     return (dst * TILE_ROWS & DST_ROWS - 1,)
 
 
-def _index(axis: int, tiles: int, origin: tuple[int, int]) -> Lanes:
-    # This is 64 * round + 2 * lane. From bit 1 up, it holds: the pair of columns (3 bits), the row
-    # among four (2), odd columns, the group of four rows (2), right face, lower face, the tile.
-    position = Bits("position")
-    upper = position >> 5
+def _index(axis: int, origin: int) -> Bits:
+    # Twice a lane's number holds its pair of columns (bits 1-3) and its row among four (4-5). The
+    # round's holds: odd columns (0), the four rows (1-2), right face (3), lower face (4), the tile.
+    # Adding a bit a second time moves it up one place.
+    lane, round_ = Bits("lane number"), Bits("round number")
     if axis == 0:
-        index = position >> 4 & 3 | upper & 12 | upper >> 1 & 16
+        index = (lane >> 4) + (round_ & 0b10110) + (round_ & 0b110)
     else:
-        odd_and_tile = 1 if is_constant(tiles) and tiles == 1 else 0xFFE1
-        index = upper & 16 | upper >> 1 & odd_and_tile | position & 14
-    if not is_constant(origin[axis]):
-        return (index + Bits("scalar", details=(origin[axis],))).to_float()
-    return (index + origin[axis] if origin[axis] else index).to_float()
+        index = (lane & 0b1110) + (round_ & 0xFFE9) + (round_ & 0b1000)
+    return index if is_constant(origin) and origin == 0 else index + _short(origin)
+
+
+def _short(value: int) -> Bits:
+    """`as_bits` for 16 bits, which one instruction loads."""
+    return as_bits(value) if is_constant(value) else Bits("scalar", details=(value,))

@@ -23,6 +23,8 @@ _OPPOSITE = {
 class Term:
     """An operation that ttc.frontend.lanes knows, on other terms and on plain numbers."""
 
+    __lanes__ = True  # so that a helper which is given one is always expanded
+
     op: str
     operands: tuple[Term, ...]
     details: tuple[object, ...]

@@ -120,6 +120,7 @@ class Context:
         self.exit_calls: dict[str, tuple[Any, tuple[Any, ...]]] = {}
         self.initial_state: dict[str, ir.Function] = {}
         self.in_kernel_body = False
+        self.builds_lanes = False  # whether a function of the vector unit's lanes is open
         self.threads: dict[str, tuple[Function, dict[str, Any]]] = {}
         self.thread: str | None = None
         self.declarations = 0

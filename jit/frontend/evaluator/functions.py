@@ -12,6 +12,7 @@ from ttc.frontend.evaluator.joins import Join
 from ttc.frontend.values import (
     SCALARS,
     Function,
+    Record,
     Subscripted,
     is_plain,
 )
@@ -106,6 +107,8 @@ def invoke(cx: Context, function: Function, arguments: dict[str, Any]) -> Any:
         return expand(cx, function, arguments)
     if not is_library and (folded := _fold(cx, function, arguments)) is not _NOT_FOLDED:
         return folded
+    if not is_library and (cx.builds_lanes or any(map(_is_lanes, arguments.values()))):
+        return _expand_on_lanes(cx, function, arguments)
     key = ("outline", function.name, function.file.name, function.node.lineno)
     is_outlined = not is_library and function.name in cx.shared.options.outline
     folds = cx.width_sensitive_folds
@@ -120,6 +123,19 @@ def invoke(cx: Context, function: Function, arguments: dict[str, Any]) -> Any:
         if cx.width_sensitive_folds != folds and not is_outlined:
             cx.unsafe_to_shrink.add(key)
     return result
+
+
+def _is_lanes(value: Any) -> bool:
+    return type(value) is Record and "__lanes__" in value.cls.members
+
+
+def _expand_on_lanes(cx: Context, function: Function, arguments: dict[str, Any]) -> Any:
+    """A function of lanes has no code to share, and its arguments would take long to compare."""
+    outer, cx.builds_lanes = cx.builds_lanes, True
+    try:
+        return expand(cx, function, arguments)
+    finally:
+        cx.builds_lanes = outer
 
 
 def _annotations(cx: Context, function: Function) -> dict[str, Any]:

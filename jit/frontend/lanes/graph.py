@@ -56,8 +56,8 @@ class Graph:
                 return self._multiply(*operands)
             case "negate":
                 return self._negate(*operands)
-            case "round":
-                return self._round(*operands)
+            case "round" if operands[0].fits_bf16:
+                return operands[0]
             case "reinterpret":
                 return operands[0]
         return self._node(op, *operands, details=details)
@@ -87,16 +87,6 @@ class Graph:
         if value.is_product:  # it stays a product, which a sum can still absorb
             return self._multiply(value.operands[0], self._negate(value.operands[1]))
         return self._node("negate", value)
-
-    def _round(self, value: Node) -> Node:
-        if value.fits_bf16:
-            return value
-        if value.op == "select" and any(choice.fits_bf16 for choice in value.operands[:2]):
-            # Rounding makes a NaN infinite, so one that was chosen on purpose goes round it.
-            chosen, other, *tested = value.operands
-            choices = self._round(chosen), self._round(other)
-            return self._node("select", *choices, *tested, details=value.details)
-        return self._node("round", value)
 
 
 def count_uses(root: Node) -> Counter[Node]:

@@ -11,7 +11,7 @@ from ttc.frontend.lanes.graph import Graph, Node, count_uses
 from ttc.frontend.lanes.registers import allocate
 from ttc.frontend.lanes.schedule import schedule
 from ttc.frontend.lanes.selection import select
-from ttc.frontend.lanes.words import LANE_NUMBERS, POSITION, REGISTERS, Word
+from ttc.frontend.lanes.words import REGISTERS, ROUND_NUMBER, Word
 from ttc.frontend.native import Emitter
 from ttc.frontend.values import Record
 
@@ -20,8 +20,8 @@ MAX_TERMS = 2000
 
 _SPLIT_IT = "store a part of it in a `Local` first"
 _NEXT_ROUND = Word(isa.INCRWC, {"dst": 2}, {}, {})
-_FIRST_POSITION = Word(isa.SFPMOV, {}, {"vc": LANE_NUMBERS}, {"vd": POSITION})
-_NEXT_POSITION = Word(isa.SFPIADD, {"mode": 5, "value": 64}, {"vc": POSITION}, {"vd": POSITION})
+_START_COUNT = Word(isa.SFPLOADI, {"value": 0}, {}, {"vd": ROUND_NUMBER})
+_COUNT = Word(isa.SFPIADD, {"mode": 5, "value": 1}, {"vc": ROUND_NUMBER}, {"vd": ROUND_NUMBER})
 
 
 def run(emitter: Emitter, store: Record, rounds: object, index: object) -> None:
@@ -38,9 +38,9 @@ def run(emitter: Emitter, store: Record, rounds: object, index: object) -> None:
             help=_SPLIT_IT,
         )
     body = [*schedule(words), _NEXT_ROUND]
-    if any(node.op == "position" for node in count_uses(root)):
-        _issue(emitter, [_FIRST_POSITION])
-        body.append(_NEXT_POSITION)
+    if any(node.op == "round number" for node in count_uses(root)):
+        _issue(emitter, [_START_COUNT])
+        body.append(_COUNT)
     emitter.loop(rounds, lambda _: _issue(emitter, body))
 
 

@@ -16,7 +16,8 @@ from ttc.frontend.lanes.words import (
     ALWAYS_ZERO,
     ENABLE_ALL_LANES,
     FIRST_VIRTUAL,
-    POSITION,
+    LANE_NUMBERS,
+    ROUND_NUMBER,
     Word,
 )
 
@@ -106,8 +107,10 @@ class _Selector:
         if node.bits in _BUILT_IN:
             return _BUILT_IN[node.bits]
         match node.op:
-            case "position":
-                return POSITION
+            case "lane number":
+                return LANE_NUMBERS
+            case "round number":
+                return ROUND_NUMBER
             case "constant" | "scalar":
                 return self._load_number(node, next(self._unused))
             case "minimum" | "maximum":
@@ -130,8 +133,12 @@ class _Selector:
         self.words.append(Word(isa.SFPMOV, {}, {"vc": register}, {"vd": copy}))
         return copy
 
+    def _is_spent(self, node: Node) -> bool:
+        """Whether its one user may overwrite it."""
+        return self._uses[node] == 1 and node.op not in ("lane number", "round number")
+
     def _apply(self, form: Form, operands: tuple[Node, ...], details: tuple[object, ...]) -> int:
-        if form.commutes and self._uses[operands[1]] > 1:
+        if form.commutes and not self._is_spent(operands[1]):
             operands = operands[::-1]
         reads = dict(zip(form.operands, self._registers_of(operands), strict=True))
         if "vd" in reads:
@@ -164,7 +171,7 @@ class _Selector:
         else:
             return None
         bits = number.bits
-        if bits is None or bits in _BUILT_IN or not number.fits_bf16 or self._uses[value] > 1:
+        if bits is None or bits in _BUILT_IN or not number.fits_bf16 or not self._is_spent(value):
             return None
         return self._apply(Form(instruction, {"value": bits >> 16}, ("vd",)), (value,), ())
 

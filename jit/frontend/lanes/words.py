@@ -7,7 +7,7 @@ from ttc.chips import isa
 from ttc.chips.instruction import Instruction
 
 REGISTERS = 8  # those that can be written
-POSITION = 7  # kept from round to round in a loop that asks where its lanes are
+ROUND_NUMBER = 7  # in a loop that asks for it
 ALWAYS_ZERO, ALWAYS_ONE, LANE_NUMBERS = 9, 10, 15
 FIRST_VIRTUAL = 16  # from here on, a number stands for a register that is not chosen yet
 
