@@ -12,10 +12,10 @@ from ttc.diagnostics import Diagnostic, Error, ExitStatus
 from ttc.gate import git, github
 from ttc.gate.check import Request, check
 from ttc.gate.settings import load
-from ttc.gate.summary import cells, headline, remarks, shown, summarise, weight
+from ttc.gate.summary import cells, details, headline, remarks, shown, summarise, weight
 from ttc.gate.verdict import Report, Verdict
 
-_TABLE_ROWS = 30
+_TABLE_ROWS = 24
 _DETAILS = 10
 
 
@@ -125,17 +125,16 @@ def _show(terminal: Terminal, report: Report) -> None:
     if rest:
         terminal.print(terminal.paint(rest, "dim"))
 
-    explained = [row for row in report.rows if row.reason]
-    for row in explained[:_DETAILS]:
-        title = f"{row.subject.label} ({row.subject.setting})".removesuffix(" ()")
+    explained = details(report)
+    for row, title in explained[:_DETAILS]:
         terminal.print(f"\n{verdict(row.verdict)} {terminal.paint(title, 'bold')}")
         terminal.print(f"  {plain(row.reason)}")
         lines = [(weight(line), line.core, line.label) for line in row.lines]
         terminal.table((), lines, right={0}, indent="    ")
         terminal.print(f"  $ {plain(row.command)}")
     if explained[_DETAILS:]:
-        terminal.print(f"\nand {len(explained) - _DETAILS:,} more; --json explains them all")
-    if any(row.verdict is Verdict.GREW for row in explained):
+        terminal.print(f"\nand {len(explained) - _DETAILS:,} more; --json lists them all")
+    if any(row.verdict is Verdict.GREW for row in report.rows):
         terminal.print(f"\nTo accept the growth, end a commit message with `{git.WAIVER}: why`.")
 
     if report.rows:

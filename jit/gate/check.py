@@ -12,7 +12,7 @@ from ttc.gate.globs import matches
 from ttc.gate.measure import Kernel, Measurement, build_command, command, measure, survey
 from ttc.gate.pairing import pair_kernels, pair_subjects
 from ttc.gate.settings import FILES, Policy, Settings, load, names_kernel
-from ttc.gate.verdict import Line, Report, Row, Subject, Verdict, judge, worst_first
+from ttc.gate.verdict import Line, Report, Row, Subject, Verdict, judge, with_lines, worst_first
 from ttc.pipeline.builder import Builder, check_consts
 from ttc.pipeline.options import Options
 from ttc.pipeline.result import Variant
@@ -20,8 +20,6 @@ from ttc.pipeline.run import cache_warnings, export
 from ttc.pipeline.selector import Selector
 from ttc.pipeline.source import decode, read
 from ttc.pipeline.workers import Workers
-
-ROWS_BLAMED = 20  # reading DWARF is slow, and nobody reads past this many failures
 
 
 class Request(NamedTuple):
@@ -57,8 +55,9 @@ def _check_merge(request: Request, merge: git.Merge) -> Report:
     settings_alone = not code_changed and any(name in FILES for name in merge.changed)
     try:
         standing = load(merge.base.root)
-        report = _Comparison(request, merge.merged, merge, standing, proposed).report()
-        if standing == proposed:
+        comparison = _Comparison(request, merge.merged, merge, standing, proposed)
+        report = comparison.report()
+        if comparison.judging == proposed:
             return report
         if report.status == ExitStatus.OK or not settings_alone:
             note = "the settings change: the base's judge this merge, and the new ones the next"
@@ -81,10 +80,14 @@ class _Comparison:
         judging: Settings,
         proposed: Settings,
     ) -> None:
-        self.request, self.merge, self.judging, self.proposed = request, merge, judging, proposed
         both = judging.kernels and proposed.kernels and judging.kernels + proposed.kernels
         look = partial(survey, options=request.options, builder=request.builder)
         self.old = look(merge.base if merge else git.Tree("", ()), request.paths or both)
+        # A base with neither kernels nor settings has no budget to keep but the chip's limits.
+        self.first_run = bool(merge) and not self.old.files and judging.file is None
+        if self.first_run:
+            judging, both = proposed, proposed.kernels
+        self.request, self.merge, self.judging, self.proposed = request, merge, judging, proposed
         # A kernel that is renamed out of the globs is still the same kernel.
         renames = merge.renames if merge else {}
         followed = tuple(new for new, old in renames.items() if old in self.old.files)
@@ -109,14 +112,9 @@ class _Comparison:
         bases = {subject: old[before] for subject, before in pairs.items()}
 
         rows = worst_first(row for s in new for row in self.rows(s, new[s], bases.get(s)))
-        explained = [i for i, row in enumerate(rows) if row.reason]
-        for rank, i in enumerate(sorted(explained, key=lambda i: not rows[i].verdict.fails)):
-            subject = rows[i].subject
-            rows[i] = rows[i]._replace(command=self.reproduce(rows[i], new[subject]))
-            if rank < ROWS_BLAMED:
-                rows[i] = rows[i]._replace(
-                    lines=self.lines(rows[i], new[subject], bases.get(subject))
-                )
+        rows = with_lines(
+            rows, lambda row: self.lines(row, new[row.subject], bases.get(row.subject))
+        )
 
         problems = [*self.new.problems, *errors]
         problems += [] if problems else self.unmatched(new.values())
@@ -149,13 +147,13 @@ class _Comparison:
 
     def rows(self, subject: Subject, new: Measurement, old: Measurement | None) -> Iterable[Row]:
         policy, waived = self.policies[subject[:2]], bool(self.merge and self.merge.waivers)
-        for name, (used, limit) in new.limits.items():
+        for name, (used, limit, capacity) in new.limits.items():
+            limit = min(limit, capacity) if self.first_run else limit
             of_firmware = name.endswith(".firmware") or name.startswith("erisc.")
             if used > limit or not of_firmware:
                 base = old.limits[name][0] if old else None
-                yield judge(subject, name, base, used, limit, policy, waived)._replace(
-                    line=new.line
-                )
+                row = judge(subject, name, base, used, limit, policy, waived)
+                yield row._replace(line=new.line, command=row.reason and self.reproduce(row, new))
 
     def reproduce(self, row: Row, new: Measurement) -> str:
         """`ttc build` shows an overflow best, but knows neither budgets nor the merge."""
@@ -166,7 +164,7 @@ class _Comparison:
         limits = self.request.policy.get("limits", {})
         rest = options._replace(arch=Options().arch, profile="off", limits=limits).arguments()
         where = ["--arch", options.arch, f"--profile={options.profile}"]
-        return command("gate", [subject.file, *base, *where, *rest])
+        return command("gate", subject.file, [*base, *where, *rest])
 
     def lines(self, row: Row, new: Measurement, old: Measurement | None) -> tuple[Line, ...]:
         from ttc.gate.blame import blame, on_core
@@ -195,7 +193,9 @@ class _Comparison:
         try:
             check_consts(request.options, [job for jobs in kernels.values() for job in jobs])
             zones = {zone for each in measured for zone in each.zones}
-            for profile in request.policy.get("profiles", ()):
+            judged_in_full = self.judging == self.proposed and not request.paths
+            settled = [p.profiles for p in self.policies.values()] if judged_in_full else []
+            for profile in set().union(request.policy.get("profiles", ()), *settled):
                 Selector.parse(profile).check(zones)
         except Error as error:
             return [error.diagnostic]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ttc.diagnostics.render import printable, render
-from ttc.gate.summary import cells, headline, remarks, shown, summarise, weight
+from ttc.gate.summary import cells, details, headline, remarks, shown, summarise, weight
 from ttc.gate.verdict import Report
 
 _TABLE_ROWS = 100  # a comment may have 65,536 characters
@@ -26,11 +26,10 @@ def markdown(report: Report) -> str:
         lines.append(f"| {verdict} | {' | '.join(texts)} |")
     lines += ["", rest] if rest else []
 
-    for row in [row for row in report.rows if row.reason][:_DETAILS]:
-        title = f"{row.subject.label} ({row.subject.setting})".removesuffix(" ()")
+    for row, title in details(report)[:_DETAILS]:
         lines += ["", f"**{row.verdict}** {_text(title)}: {_text(row.reason)}", ""]
-        details = [f"{weight(line):>8}  {line.core}  {line.label}" for line in row.lines]
-        lines += _block("\n".join([*details, f"$ {row.command}"]))
+        heaviest = [f"{weight(line):>8}  {line.core}  {line.label}" for line in row.lines]
+        lines += _block("\n".join([*heaviest, f"$ {row.command}"]))
     for problem in report.problems[:_DETAILS]:
         lines += ["", *_block(render(problem))]
     lines += ["", *(f"- {_text(remark)}" for remark in remarks(report))]
@@ -42,10 +41,9 @@ def annotations(report: Report) -> Iterator[str]:
     for problem in report.problems[:_ANNOTATIONS]:
         file, line = problem.span[:2] if problem.span else ("", 0)
         yield _command(problem.severity, file, line, f"ttc {problem.code}", problem.message)
-    for row in [row for row in report.rows if row.reason][:_ANNOTATIONS]:
+    for row, title in details(report)[:_ANNOTATIONS]:
         places = [(line.file, line.line) for line in row.lines if line.file and row.subject.file]
         file, line = places[0] if places else (row.subject.file, row.line)
-        title = f"{row.subject.label} {row.subject.setting}".strip()
         level = "error" if row.verdict.fails else "notice"
         yield _command(level, file, line, title, f"{row.reason}\n{row.command}")
 

@@ -1,6 +1,7 @@
 """Building every kernel of one tree, and keeping only the numbers."""
 
 import os
+import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -34,8 +35,8 @@ class Measurement(NamedTuple):
     job: Job
     line: int
     cached: bool
-    limits: Mapping[str, tuple[int, int]]
-    """Used and limit, by name."""
+    limits: Mapping[str, tuple[int, int, int]]
+    """Used, limit and the chip's capacity, by name."""
     zones: frozenset[tuple[str, str]]
 
 
@@ -83,7 +84,7 @@ def measure(
             Job(variant.target, variant.options),
             variant.interface.line,
             outcome.cached,
-            {limit.name: (limit.used, limit.limit) for limit in variant.limits},
+            {x.name: (x.used, x.limit, x.capacity) for x in variant.limits},
             frozenset((zone.name, zone.core) for zone in variant.zones),
         )
 
@@ -97,14 +98,11 @@ def measure(
 
 
 def build_command(subject: Subject, options: Options) -> str:
-    return command("build", [f"{subject.file}::{subject.kernel}", *options.arguments()])
+    return command("build", f"{subject.file}::{subject.kernel}", options.arguments())
 
 
-def command(name: str, words: Iterable[str]) -> str:
-    from shlex import join
-
-    first, *rest = words
-    return join(["ttc", name, f"./{first}" if first.startswith("-") else first, *rest])
+def command(name: str, file: str, words: Iterable[str]) -> str:
+    return shlex.join(["ttc", name, f"./{file}" if file.startswith("-") else file, *words])
 
 
 def in_repository(diagnostic: Diagnostic, tree: Tree) -> Diagnostic:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,12 +10,10 @@ from typing import Any, NamedTuple
 from ttc.chips.chip import L1_ALIGNMENT, WORMHOLE
 from ttc.diagnostics import Diagnostic, Error, Span
 from ttc.gate.blame import blame
-from ttc.gate.check import ROWS_BLAMED
 from ttc.gate.git import Waiver
-from ttc.gate.measure import command
 from ttc.gate.ops import Op, read_ops
 from ttc.gate.settings import Settings
-from ttc.gate.verdict import Report, Row, Subject, Verdict, judge, worst_first
+from ttc.gate.verdict import Line, Report, Row, Subject, Verdict, judge, with_lines, worst_first
 from ttc.pipeline.source import decode
 from ttc.size import metal
 from ttc.size.binary import read_binary
@@ -55,11 +54,12 @@ def check_metal(request: MetalRequest) -> Report:
     new = {**cache.largest, **_programs(ops or [], cache, from_csv=True)}
     old = {} if request.base is None else _read_base(request.base, ops or [])
 
-    rows = worst_first(_rows(request, new, old))
-    for rank, i in enumerate(i for i, row in enumerate(rows) if row.reason):
-        name = (rows[i].subject.kernel, rows[i].name)
-        rows[i] = _explain(request, rows[i], new[name], old.get(name), rank < ROWS_BLAMED)
+    def lines(row: Row) -> tuple[Line, ...]:
+        before, after = (side.get((row.subject.kernel, row.name)) for side in (old, new))
+        binaries = ([read_binary(x.elf)] if x and x.elf else [] for x in (before, after))
+        return blame(next(binaries), next(binaries), lambda _: None, lambda _: None)
 
+    rows = with_lines(worst_first(_rows(request, new, old)), lines)
     if ops is None:
         subject = Subject("", "every program", (), None, None)
         rows.append(Row(subject, "program", None, None, WORMHOLE.config.size, Verdict.NOT_CHECKED))
@@ -88,27 +88,20 @@ def _rows(
         limit = policy.limits.get(name, usage.limit)
         if limit is None:  # an ELF from before tt-metal noted limits: its link would have failed
             limit = WORMHOLE.l1_size
-        yield judge(subject, name, base, usage.used, limit, policy, bool(request.waivers))
-
-
-def _explain(request: MetalRequest, row: Row, new: Usage, old: Usage | None, lines: bool) -> Row:
-    if new.elf is None:
-        return row._replace(
-            command=f"ttc gate {_quote('--metal', request.folder, '--ops', request.ops)}"
+        row = judge(subject, name, base, usage.used, limit, policy, bool(request.waivers))
+        yield row._replace(
+            command=row.reason and _reproduce(request, usage, old.get((kernel, name)))
         )
-    before = [old.elf] if old and old.elf else []
-    against = ["--diff", str(before[0])] if before else []
-    row = row._replace(command=command("size", [str(new.elf), "--by", "line", *against]))
-    if not lines:
-        return row
-    binaries = [read_binary(elf) for elf in before], [read_binary(new.elf)]
-    return row._replace(lines=blame(*binaries, lambda _: None, lambda _: None))
 
 
-def _quote(*words: str | None) -> str:
-    from shlex import join
-
-    return join(map(str, words))
+def _reproduce(request: MetalRequest, new: Usage, old: Usage | None) -> str:
+    if new.elf is None:
+        base = [] if request.base is None else ["--metal-base", request.base]
+        return shlex.join(
+            ["ttc", "gate", "--metal", request.folder, *base, "--ops", str(request.ops)]
+        )
+    against = ["--diff", str(old.elf)] if old and old.elf else []
+    return shlex.join(["ttc", "size", str(new.elf), "--by", "line", *against])
 
 
 def _read_cache(folder: str) -> MetalCache:

@@ -1,13 +1,15 @@
 """What every rendering of a report says, and in which order."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from ttc.diagnostics import ExitStatus
-from ttc.gate.verdict import Line, Report, Row, Subject, Verdict
+from ttc.gate.verdict import Line, Report, Row, Subject, Verdict, explained
 from ttc.pipeline.result import bounds_code
 
 _SEVERITY = list(Verdict)
+_ROWS_OF_A_KERNEL = 2
 
 
 class Summary(NamedTuple):
@@ -28,12 +30,27 @@ def summarise(report: Report) -> list[Summary]:
 
 
 def shown(summaries: Sequence[Summary], most: int) -> tuple[list[Summary], str | None]:
-    """At most `most`, those that fail or changed before the rest, and a line on what is left."""
-    by_interest = sorted(summaries, key=lambda s: (not s.worst.reason, not s.growth))
-    kept = {summary.worst.subject for summary in by_interest[:most]}
+    """At most `most`: each kernel's worst few, and first those that fail or changed."""
+    seen = Counter[tuple[str, str]]()
+    few = []
+    for summary in sorted(summaries, key=lambda s: (not s.worst.reason, not s.growth)):
+        seen[summary.worst.subject[:2]] += 1
+        if seen[summary.worst.subject[:2]] <= _ROWS_OF_A_KERNEL or len(summaries) <= most:
+            few.append(summary.worst.subject)
+    kept = set(few[:most])
     left = len(summaries) - len(kept)
     rest = f"and {left:,} more; --json lists them all" if left else None
     return [summary for summary in summaries if summary.worst.subject in kept], rest
+
+
+def details(report: Report) -> list[tuple[Row, str]]:
+    """The worst row of each kernel and verdict, and a title that counts the others like it."""
+    titled = []
+    for first, *others in explained(report.rows):
+        row = report.rows[first]
+        title = f"{row.subject.label} ({row.subject.setting})".removesuffix(" ()")
+        titled.append((row, f"{title}, and {len(others):,} more like it" if others else title))
+    return titled
 
 
 def headline(report: Report, summaries: Sequence[Summary]) -> str:

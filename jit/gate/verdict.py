@@ -1,13 +1,16 @@
 """The rules of the gate, and its result."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import StrEnum
+from itertools import islice, zip_longest
 from typing import NamedTuple
 
 from ttc.diagnostics import Diagnostic, ExitStatus
 from ttc.gate.git import Waiver
 from ttc.gate.settings import Policy
 from ttc.pipeline.result import bounds_code, label
+
+ROWS_WITH_LINES = 24
 
 
 class Verdict(StrEnum):
@@ -146,6 +149,25 @@ def judge(
         reason = f"{name} grew by {row.growth:,} bytes, from {base:,}, and max-growth is {most}"
         return row._replace(verdict=Verdict.WAIVED if waived else Verdict.GREW, reason=reason)
     return row
+
+
+def explained(rows: Sequence[Row]) -> list[list[int]]:
+    """The positions of the rows that have a reason, grouped by kernel and verdict, failures first.
+
+    One mistake usually fails a whole sweep, which must not crowd out the next kernel's.
+    """
+    groups: dict[tuple[str, str, Verdict], list[int]] = {}
+    for position, row in enumerate(rows):
+        if row.reason:
+            groups.setdefault((*row.subject[:2], row.verdict), []).append(position)
+    return sorted(groups.values(), key=lambda group: not rows[group[0]].verdict.fails)
+
+
+def with_lines(rows: Sequence[Row], lines: Callable[[Row], tuple[Line, ...]]) -> list[Row]:
+    """Reading DWARF is slow, so only so many rows get their lines: each group's worst first."""
+    turns = (position for turn in zip_longest(*explained(rows)) for position in turn)
+    chosen = set(islice((position for position in turns if position is not None), ROWS_WITH_LINES))
+    return [row._replace(lines=lines(row)) if i in chosen else row for i, row in enumerate(rows)]
 
 
 def worst_first(rows: Iterable[Row]) -> list[Row]:

@@ -102,7 +102,15 @@ def test_growth_names_the_line_that_grew_though_it_moved(project, text):
     assert row["lines"][0]["base"] > 0
     assert ttc(*shlex.split(row["command"])[1:]).status == 1
     shown = ttc("gate", *BASE).out
-    assert "kernel.py:17" in shown and row["command"] in shown and "Size-Waiver" in shown
+    assert "kernel.py:17" in shown and "$ ttc gate kernel.py" in shown and "Size-Waiver" in shown
+
+
+def test_a_failing_sweep_does_not_crowd_out_another_kernel(project):
+    wide = KERNEL.replace("N=[1, 2]", f"N={list(range(13))}").replace("range(BLOCK)", "range(9)")
+    project.write({"wide.py": wide.replace("def count", "def wide")})
+    shown = ttc("gate", "--limit", "ncrisc.text=8", "-j", "1").out
+    assert "and 25 more like it" in shown and "$ ttc build kernel.py::count" in shown
+    assert len(shown.splitlines()) < 30
 
 
 def test_growth_equal_to_the_budget_passes(project):
@@ -217,9 +225,11 @@ def test_a_first_run_with_no_kernels_on_the_base_works(project):
     project.git("init", "--quiet", "--initial-branch=main")
     project.git("commit", "--quiet", "--allow-empty", "-m", "Nothing")
     project.git("checkout", "--quiet", "-b", "work")
-    settings(project, "max-growth = 0")
+    project.write({"broken.py": KERNEL.replace("STEP + N", "missing")})
+    settings(project, "max-growth = 0\nkernels = ['kernel.py']\nlimits.ncrisc.text = '1M'")
     project.commit()
-    assert gate(*BASE, status=0)["rows"]
+    rows = gate(*BASE, status=0)["rows"]
+    assert {row["limit"] for row in rows if row["name"] == "ncrisc.text"} == {16 * 1024}
 
 
 def test_only_the_changed_kernel_is_built(project, store):
@@ -268,6 +278,8 @@ def test_it_fails_closed(project, tmp_path, monkeypatch):
     assert "is not a commit" in cause(gate("--base=--output=x", status=2))
     assert "matches no file" in cause(gate("helpers.py", status=2))
     assert "matches no zone" in cause(gate("--profile", "fil", status=2))
+    settings(project, "profiles = ['fil']")
+    assert "matches no zone" in cause(gate(status=2))
     settings(project, "kernels = ['kernel.py', 'kernles/*.py']")
     project.commit()
     assert "`kernles/*.py` matches no file" in cause(gate(*BASE, status=2))
