@@ -17,6 +17,7 @@ from ttc.cli.options import add_build_options, build_from, builder_from, options
 from ttc.cli.terminal import Terminal, counted, plain, print_json
 from ttc.diagnostics import Diagnostic, Error
 from ttc.observe import session
+from ttc.observe.logs import profiler_folder
 from ttc.observe.records import OpRecord
 from ttc.pipeline.result import Result, Variant
 from ttc.pipeline.run import on_disk
@@ -61,8 +62,12 @@ def run(args: argparse.Namespace) -> int:
     builder = builder_from(args)
     result = result._replace(variants=tuple(fit_for_launch(builder, v) for v in result.variants))
     outcomes, status, printed = [], result.status, io.StringIO()
+    is_profiled = result.ok and Selector.parse(options_from(args).profile).timed
     try:
-        with redirect_stdout(printed) if args.json else nullcontext():
+        with (
+            redirect_stdout(printed) if args.json else nullcontext(),
+            session.profile("kernel", profiler_folder()) if is_profiled else nullcontext(),
+        ):
             for variant in result.variants if result.ok else ():
                 with Device(variant.options, settings, builder) as device:
                     outcomes.append(_launch(device, variant, args))
@@ -79,6 +84,9 @@ def run(args: argparse.Namespace) -> int:
         runs = [_as_json(outcome) for outcome in outcomes]
         print_json(on_disk(result).to_json() | {"ok": not status, "runs": runs, "prints": lines})
     else:
+        if is_profiled and outcomes:
+            Terminal().print(plain(f"profile: {profiler_folder()}"))
+        sys.stdout.flush()
         _show_problems(Terminal(sys.stderr), result)
     return status
 

@@ -14,6 +14,10 @@ def generated_folder() -> Path:
     return Path(os.environ.get("TT_METAL_LOGS_PATH") or ".", "generated").absolute()
 
 
+def profiler_folder() -> Path:
+    return Path(os.environ.get("TT_METAL_PROFILER_DIR") or generated_folder() / "profiler")
+
+
 def printable_with_tabs(text: str) -> str:
     return "\t".join(map(printable, text.split("\t")))
 

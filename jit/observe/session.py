@@ -17,7 +17,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from ttc.observe.logs import generated_folder
+from ttc.observe.logs import profiler_folder
 from ttc.observe.records import Listener, OpRecord
 from ttc.pipeline.selector import Selector
 
@@ -155,8 +155,7 @@ def _default_report() -> Listener:
     if not _default_reports:
         from ttc.observe.report import Report
 
-        folder = os.environ.get("TT_METAL_PROFILER_DIR") or generated_folder() / "profiler"
-        report = Report(Path(folder))
+        report = Report(profiler_folder())
         atexit.register(report.close)
         _default_reports.append(report)
     return _default_reports[0]

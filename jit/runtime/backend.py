@@ -1,5 +1,6 @@
 """The one interface that every way of reaching a chip has."""
 
+from collections.abc import Sequence
 from typing import Protocol, runtime_checkable
 
 from ttc.sim.places import Wait
@@ -33,3 +34,6 @@ class Introspective(Protocol):
 
     def waits(self) -> tuple[Wait, ...] | None:
         """What each core that is in a kernel waits for; None while anything can still move."""
+
+    def watch_buffers(self, tile: Coordinate, pages: Sequence[int]) -> None:
+        """Fault if a push or a pop straddles the end of circular buffer i, of `pages[i]`."""

@@ -303,7 +303,7 @@ class Device:
         watcher = Watcher(self.id) if options.watcher else None
         if watcher:
             weakref.finalize(self, watcher.dump)  # for a program that never closes its device
-        backend = settings.open_backend(self.chip, self.id)
+        backend = settings.open_backend(self.chip)
         firmware = partial(self.builder.firmware, self.arch)
         return Machine(backend, self.chip, firmware, settings.timeout, printer, watcher)
 

@@ -45,7 +45,7 @@ class Launch(NamedTuple):
         message = mailbox.launch_message(
             self.grid,
             program.kernels,
-            program.circular_buffers,
+            len(program.buffer_pages),
             program.semaphores,
             measure_stack=self.variant.options.watcher,
             notify=notify,

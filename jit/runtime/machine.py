@@ -49,6 +49,7 @@ class Machine:
         self.printer = printer
         self.watcher = watcher
         self.booted: set[Coordinate] = set()  # logical; a tile boots when it is first needed
+        self._introspective = backend if isinstance(backend, Introspective) else None
         self._is_wedged = False
 
     def run(self, launch: Launch) -> None:
@@ -61,7 +62,11 @@ class Machine:
                     self.backend.write(tile, address, data)
             for tile in tiles:
                 self.backend.write(tile, mailbox.RUN, _WORD.pack(mailbox.GO))
-            self.wait(lambda: launch, lambda states: not any(tile.running for tile in states))
+            self._watch_buffers(tiles, launch.program.buffer_pages)
+            try:
+                self.wait(lambda: launch, lambda states: not any(tile.running for tile in states))
+            finally:
+                self._watch_buffers(tiles, ())  # the next launch may come from a queue
 
     def boot(self, cores: Iterable[Coordinate]) -> None:
         """Load and start the firmware on those of these tiles that do not run it yet."""
@@ -113,8 +118,9 @@ class Machine:
                 if done(states):
                     return
                 if not has_printed:  # else a core may only have been waiting for room to print
-                    self._raise_if_stuck(launch, states, progress.seconds)
+                    self._raise_if_deadlocked(launch)
                     step = min(2 * step, _LAST_STEP)
+                self._raise_if_late(launch, states, progress.seconds)
                 finished = sum(not tile.running for tile in states)
                 progress.show(launch.variant.kernel, finished, len(states))
         finally:
@@ -135,6 +141,11 @@ class Machine:
         finally:
             if self.printer:
                 self.printer.finish()
+
+    def _watch_buffers(self, tiles: list[Coordinate], pages: tuple[int, ...]) -> None:
+        if self._introspective:
+            for tile in tiles:
+                self._introspective.watch_buffers(tile, pages)
 
     def _inspect(self, launch: Launch) -> list[TileState]:
         states = []
@@ -185,7 +196,7 @@ class Machine:
     ) -> tuple[int, ...]:
         """The calls that led to a failed check, as far as they are known, and then the check."""
         check, call = report.fault - 4, report.fault_caller - 4
-        waits = self.backend.waits() if isinstance(self.backend, Introspective) else None
+        waits = self._introspective.waits() if self._introspective else None
         for wait in waits or ():
             if (wait.at.tile, wait.at.core) == (tile, core):
                 return *(each for each in wait.at.stack[:-1] if each != check), check
@@ -195,10 +206,11 @@ class Machine:
                 return call, check
         return (check,)
 
-    def _raise_if_stuck(self, launch: Launch, states: list[TileState], seconds: float) -> None:
-        backend = self.backend
-        if isinstance(backend, Introspective) and (waits := backend.waits()) is not None:
-            raise deadlock(waits, self._running(launch), backend)
+    def _raise_if_deadlocked(self, launch: Launch) -> None:
+        if self._introspective and (waits := self._introspective.waits()) is not None:
+            raise deadlock(waits, self._running(launch), self.backend)
+
+    def _raise_if_late(self, launch: Launch, states: list[TileState], seconds: float) -> None:
         if self.timeout is not None and seconds > self.timeout:
             stall = self._describe_stall(launch, states)
             message = f"`{launch.variant.kernel}` did not finish in {self.timeout:g} s"
@@ -209,7 +221,9 @@ class Machine:
         return stalled(self._running(launch), self.backend, unfinished).diagnostic
 
     def _post_mortem(self, error: BaseException, launch: Launch) -> BaseException:
-        states = self._inspect(launch) if self.booted.issuperset(launch.cores) else []
+        # After Ctrl-C the last poll will do: another could make ttsim replay the whole run.
+        has_news = isinstance(error, Error) and self.booted.issuperset(launch.cores)
+        states = self._inspect(launch) if has_news else []
         self._drain_prints(launch, states)
         if self.watcher:
             self.watcher.dump()
@@ -223,7 +237,7 @@ class Machine:
 
     def _halt(self) -> None:
         self.hold(sorted(self.booted))
-        self._is_wedged = not isinstance(self.backend, Introspective)
+        self._is_wedged = self._introspective is None
 
     def _running(self, launch: Launch) -> Running:
         return Running(launch.variant, self.chip, launch.grid)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from ttc.chips import mailbox
 from ttc.chips.chip import CHIPS, DATA_RAM, THREAD_OF_CORE, Region
 from ttc.diagnostics import Diagnostic, Error, ExitStatus, Span
+from ttc.frontend.program import Interface
 from ttc.link.reader import Executable, read_executable
 from ttc.observe.marks import Sites
 from ttc.pipeline.result import Variant
@@ -24,7 +25,7 @@ class Program(NamedTuple):
     sites: Sites
     binary_bytes: dict[str, int]
     stack_sizes: Mapping[str, int]
-    circular_buffers: int
+    buffer_pages: tuple[int, ...]  # of each circular buffer
     semaphores: tuple[int, ...]  # their initial values
     buffers: Region  # all the L1 that the kernel declares
 
@@ -35,9 +36,6 @@ def load_program(variant: Variant) -> Program:
     # The cores of an absent thread stay idle, so that no report gives them a time.
     executables = {c: x for c, x in executables.items() if THREAD_OF_CORE[c] in interface.threads}
     kernels = {core: _kernel(executable) for core, executable in executables.items()}
-    semaphores = sorted(
-        (b for b in interface.buffers if b.kind == "semaphore"), key=lambda b: b.number
-    )
     floor = chip.unreserved.start
     ceiling = max((buffer.address + buffer.size for buffer in interface.buffers), default=floor)
     return Program(
@@ -52,8 +50,8 @@ def load_program(variant: Variant) -> Program:
         },
         binary_bytes={c: sum(len(s.data) for s in x.segments) for c, x in executables.items()},
         stack_sizes={core: chip.cores[core].data.end - kernels[core].bss_end for core in kernels},
-        circular_buffers=sum(buffer.kind == "cb" for buffer in interface.buffers),
-        semaphores=tuple(int(str(semaphore.facts["initial"])) for semaphore in semaphores),
+        buffer_pages=_facts(interface, "cb", "pages"),
+        semaphores=_facts(interface, "semaphore", "initial"),
         buffers=Region(floor, max(ceiling - floor, 0)),
     )
 
@@ -78,6 +76,12 @@ def refuse_overflow(variant: Variant) -> None:
         "E0821", f"{variant.label} does not fit {variant.arch}: {message}", span, help, (*others,)
     )
     raise Error(diagnostic, ExitStatus.OVER_LIMIT)
+
+
+def _facts(interface: Interface, kind: str, fact: str) -> tuple[int, ...]:
+    """One fact of each buffer of a kind, in the order of their numbers."""
+    by_number = {each.number: each.facts[fact] for each in interface.buffers if each.kind == kind}
+    return tuple(int(str(by_number[number])) for number in sorted(by_number))
 
 
 def _kernel(executable: Executable) -> mailbox.Kernel:

@@ -47,7 +47,7 @@ class Settings(NamedTuple):
     def is_simulated(self) -> bool:
         return self.backend != "umd" or bool(os.environ.get("TT_METAL_SIMULATOR"))
 
-    def open_backend(self, chip: Chip, index: int) -> Backend:
+    def open_backend(self, chip: Chip) -> Backend:
         """Each is imported only when chosen: `sim` brings numba, and `umd` is an extra."""
         if callable(self.backend):
             return self.backend(chip)
@@ -58,7 +58,7 @@ class Settings(NamedTuple):
         if self.backend == "umd":
             from ttc.runtime.backends.umd import Umd
 
-            return Umd(chip, index)
+            return Umd(chip)
         from ttc.runtime.backends.sim import SimBackend
 
         return SimBackend(chip, self.seed)

@@ -95,6 +95,11 @@ def test_four_cores_that_overrun_their_rings_print_whole_lines(open_device, back
             assert own == [f"{x}-{y}:NC: core {x} {y} line {i}" for i in range(300)]
 
 
+def test_a_kernel_that_keeps_printing_still_meets_the_time_limit(open_device):
+    with raises("E0905", "did not finish in 0.2 s"):
+        open_device(dprint="7,7", timeout=0.2).launch(chatter, 2**31 - 1)
+
+
 @pytest.mark.parametrize(
     ("variables", "speakers"),
     [

@@ -109,6 +109,20 @@ def test_pushes_may_fill_a_buffer_but_not_straddle_its_end(open_device, watcher)
         device.launch(uneven, 7)
 
 
+def test_sim_sees_a_straddle_that_the_kernel_does_not_check(open_device):
+    @ttc.kernel
+    def offset():
+        ring = CB(bf16, depth=12)
+
+        @ttc.reader
+        def supply():
+            ring.push_back(9)
+            ring.push_back(6)  # it divides the buffer, so only the watcher would check it
+
+    with raises("E0906", "`ring`"):
+        open_device().launch(offset)
+
+
 @ttc.kernel
 def hasty(a: Tensor, out: Tensor, *, READ_BARRIER: Const[bool], WRITE_BARRIER: Const[bool]):
     tiles = CB(bf16)

@@ -1,12 +1,14 @@
 """Tenstorrent's user-mode driver, the way to a card. Tried over ttsim, never on a card.
 
-The driver loads ttsim into this process, so a simulator fault ends the process; and it can load
-a library only once. Use the `ttsim` back end to simulate.
+The driver loads ttsim into this process, so a simulator fault ends the process. To simulate, use
+the `ttsim` back end.
 """
 
+import itertools
 import os
 import time
-from typing import Any
+from typing import Any, ClassVar
+from weakref import WeakValueDictionary
 
 from ttc.chips.chip import Chip
 from ttc.diagnostics import Diagnostic, Error
@@ -17,15 +19,18 @@ _ARCHITECTURES = {"wormhole": "WORMHOLE_B0", "blackhole": "BLACKHOLE"}
 
 
 class Umd:
-    """Card number `index`; or ttsim behind the driver, when TT_METAL_SIMULATOR is set."""
+    """The first card that is not open yet; or ttsim, when TT_METAL_SIMULATOR is set."""
 
-    def __init__(self, chip: Chip, index: int = 0) -> None:
+    _open: ClassVar[WeakValueDictionary[int, "Umd"]] = WeakValueDictionary()
+
+    def __init__(self, chip: Chip) -> None:
         try:
             import tt_umd
         except ImportError:
             help = "pip install 'tensix-ttc[umd]'"
             raise _refusal("the `umd` back end needs the tt-umd package", help) from None
         self.simulated = bool(os.environ.get("TT_METAL_SIMULATOR"))
+        self._index = index = next(n for n in itertools.count() if n not in self._open)
         self._clock_hz = chip.clock_mhz * 1e6
         try:
             self._device: Any = (
@@ -37,6 +42,7 @@ class Umd:
         found = self._device.get_arch().name
         if found != _ARCHITECTURES[chip.family]:
             raise _refusal(f"the device is a {found}, not a {chip.family}", "give its `arch`")
+        self._open[index] = self
 
     def read(self, tile: Coordinate, address: int, size: int) -> bytes:
         return bytes(self._device.noc_read(*tile, address, size))
@@ -50,6 +56,7 @@ class Umd:
 
     def close(self) -> None:
         self._device = None
+        self._open.pop(self._index, None)
 
 
 def _open_simulator(tt_umd: Any, chip: Chip) -> Any:
@@ -57,7 +64,7 @@ def _open_simulator(tt_umd: Any, chip: Chip) -> Any:
     if not library.with_name("soc_descriptor.yaml").is_file():
         help = f"copy tt-metal's descriptor of {chip.family} there"
         raise _refusal(f"tt-umd needs a soc_descriptor.yaml beside {library}", help)
-    return tt_umd.TTSimTTDevice.create(library)
+    return tt_umd.TTSimTTDevice.create(library, copy_sim_binary=True)  # a chip for each device
 
 
 def _open_card(tt_umd: Any, index: int) -> Any:
