@@ -104,7 +104,7 @@ def possible_steps(variant: Variant) -> Counter[Step]:
     over = {limit.name.partition(".")[0] for limit in variant.overflows}
     copies = Counter[Step]()
     for item in variant.shrinkable:
-        if item.core in over or "program" in over:
+        if item.copies > 1 and (item.core in over or "program" in over):
             place = f"{os.path.basename(item.file)}:{item.line}"
             copies[Step(item.option, item.name or place)] += item.copies
     for option in ("roll", "outline"):

@@ -6,6 +6,8 @@ of variable size, so the bound is exact for the paths that the code has.
 """
 
 from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import chain
 from struct import iter_unpack
 from typing import NamedTuple
 
@@ -43,8 +45,8 @@ def worst_case(executable: Executable) -> Bound:
     return _Walker(executable).bound(executable.entry)
 
 
-def _depth(chain: Chain) -> int:
-    return sum(frame.bytes for frame in chain)
+def _depth(frames: Chain) -> int:
+    return sum(frame.bytes for frame in frames)
 
 
 class _Walker:
@@ -62,7 +64,7 @@ class _Walker:
         index = bisect_right(self.starts, entry) - 1
         function = self.functions[index] if index >= 0 else Extent("", 0, 0)
         if entry >= function.address + function.size:
-            function = Extent(f"{entry:#x}", entry, 1 << 32)
+            function = Extent(f"{entry:#x}", entry, 4 * len(self.words))
         if entry not in self.bounds:
             self.bounds[entry] = None
             self.bounds[entry] = self._walk(function, entry)
@@ -88,8 +90,17 @@ class _Walker:
                 indirect.append((Term(name, depth), *inner.at_indirect_call))
             return depth + inner.left_on_stack
 
-        while pending or (tables and (pending := self._unseen(inside, seen, max(tables)))):
-            pc, depth = pending.pop()
+        def starts() -> Iterator[tuple[int, int]]:
+            """A jump through a table may land on any code that nothing else reaches."""
+            for pc in chain(inside, [None]):
+                while pending:
+                    yield pending.pop()
+                if pc is None or not tables:
+                    return
+                if pc not in seen:
+                    yield pc, max(tables)
+
+        for pc, depth in starts():
             while pc in inside and pc not in seen and pc in words:
                 seen.add(pc)
                 word = words[pc]
@@ -117,15 +128,6 @@ class _Walker:
                     chains.append((Term(name, depth),))
                 pc += 4
         return Bound(max(chains, key=_depth), max(indirect, key=_depth, default=()), left)
-
-    def _unseen(self, inside: range, seen: set[int], depth: int) -> list[tuple[int, int]]:
-        """A jump through a table may land on any code of its function that nothing else reaches."""
-        for pc in inside:
-            if pc not in self.words:
-                break
-            if pc not in seen:
-                return [(pc, depth)]
-        return []
 
     def _target(self, pc: int, word: int) -> int | None:
         """Where a jal or a jalr goes, if the code says."""

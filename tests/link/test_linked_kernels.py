@@ -11,10 +11,11 @@ from support.linking import binutil, needs_binutils, placed_sections, saved
 from support.overflowing import limits, line_of, variants, write_kernel
 from ttc.chips import riscv
 from ttc.chips.chip import CHIPS, DATA_RAM
-from ttc.kernels.add import add
+from ttc.kernels.softmax import softmax
 from ttc.link.reader import read_executable
 
-TABLE = "table = (3, 1, 4, 1, 5, 9)\nseen = ttc.array(int, 8)\nseen[n] = table[n]\nout[0] = seen[2]"
+TABLE = "table = (3, 1, 4, 1, 5, 9)\nseen = ttc.array(int, 8)\nseen[n] = table[n]\n"
+TABLE += "out[0] = seen[2]\nprint('seen', seen[5], seen[n - 1])"
 SCRIPT = """
 MEMORY {
   CODE : ORIGIN = __text_origin + 64, LENGTH = 4K
@@ -59,12 +60,22 @@ def test_mark_routines_leave_the_stack_alone_as_the_bound_assumes(arch):
         assert all(riscv.SP not in riscv.decode(word)[1:4] for word in words)
 
 
+def test_a_run_goes_no_deeper_than_the_bound(open_device, arch, backend):
+    device = open_device(arch, backend, watcher=True)
+    x, out = (device.tensor(np.ones((32, 256)), ttc.bf16) for _ in range(2))
+    with ttc.profile("all") as ops:
+        softmax(x, out)
+    (variant,) = ttc.build("ttc.kernels.softmax", arch=arch, watcher=True).variants
+    for run in ops[0].tiles[0].cores:
+        assert 0 < run.stack_used <= variant.cores[run.core].stack
+
+
 def build_with(folder, script, *more):
     (folder / "mine.ld").write_text(script)
     return [write_kernel(folder, TABLE), "--linker-script", folder / "mine.ld", *more]
 
 
-def test_a_users_script_decides_placement_and_the_kernel_still_runs(tmp_path, open_device):
+def test_a_users_script_decides_placement_and_the_kernel_still_runs(tmp_path, backend):
     file, _, script = build_with(tmp_path, SCRIPT)
     usual, moved = (
         read_executable(ttc.build(file, linker_script=each).variants[0].cores["brisc"].binary)
@@ -72,12 +83,8 @@ def test_a_users_script_decides_placement_and_the_kernel_still_runs(tmp_path, op
     )
     assert moved.segments[0].address == usual.segments[0].address + 64
     assert moved.segments[1].address == usual.segments[1].address + 32 >= DATA_RAM
-
-    device = open_device(linker_script=str(script))
-    a = device.tensor(np.ones((32, 32)), ttc.bf16)
-    out = device.empty((32, 32), ttc.bf16)
-    add(a, a, out)
-    assert (out.numpy() == 2).all()
+    outcome = command("run", file, "--arg", "n=5", "--linker-script", script, "--backend", backend)
+    assert (outcome.status, "seen 9 0" in outcome.out) == (0, True)
 
 
 @pytest.mark.parametrize(

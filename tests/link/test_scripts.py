@@ -95,7 +95,7 @@ def test_gnu_ld_takes_our_scripts_and_places_as_we_do(tmp_path, arch, kind):
     defined = {"__text_origin": 0x9010, "__data_origin": 0xFFB00014, "__firmware_size": 300}
     for core in chip.cores:
         script = load_script(chip, core, kind)
-        assert_placed_as_by_gnu(tmp_path, program, script, defined if kind == "kernel" else {})
+        assert_placed_as_by_gnu(tmp_path, program, script, defined if core != "erisc" else {})
 
 
 def expression(rng, depth):

@@ -153,3 +153,18 @@ def test_every_limit_over_at_once_still_fits_a_screen_and_the_elfs_are_written(t
         command += ["--limit", f"{core}.text=0", "--limit", f"{core}.stack=0"]
     assert checked_fixes(command) == []
     assert len(list((tmp_path / "out").glob("small/*/*.elf"))) == 5
+
+
+def test_an_assert_in_a_helper_called_from_20_places(tmp_path):
+    helper = "def put(p, k: int):\n    assert k < 100\n    p[k] = k\n"
+    body = "".join(f"put(out, n + {k})\n" for k in range(20))
+    file = write_kernel(tmp_path, body, helper)
+    bare = write_kernel(tmp_path, body, helper.replace("assert k < 100", "pass"), name="bare")
+
+    def kinds(*words):
+        rows = ttc("size", *words, "--by", "kind", "--json").json["rows"]
+        return {row["label"]: row["bytes"] for row in rows if row["core"] == "brisc"}
+
+    assert kinds(file, "--watcher")["asserts"] > 0
+    assert kinds(file) == kinds(bare)
+    assert "asserts" not in kinds(file)
