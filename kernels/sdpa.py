@@ -16,6 +16,7 @@ import math
 
 import ttc
 from ttc import CB, Block, Const, Local, Tensor, bf16, fp32
+from ttc.firmware.lib.watcher import insist
 from ttc.math import bcast_cols, col_index, exp, maximum, recip, row_index, row_max, row_sum, where
 
 LOWEST = -1e30  # below every score, yet finite: infinity less infinity is not a number
@@ -23,6 +24,12 @@ LOWEST = -1e30  # below every score, yet finite: infinity less infinity is not a
 
 def tiles(length: int) -> int:
     return (length + 31) // 32
+
+
+def expect_head(tensor: Tensor, size: int) -> None:
+    """Checked even without the watcher: with the wrong HEAD, writes would miss the output."""
+    found = tensor.shape[-1]
+    insist(lambda: found == size, "heads have {0} numbers, but HEAD is {1}", found, size)
 
 
 def read_chunk(tensor: Tensor, head: int, chunk: int, block: Block) -> None:
@@ -72,7 +79,7 @@ def sdpa(
 
     @ttc.reader
     def load() -> None:
-        assert queries.shape[-1] == HEAD, "HEAD must be the last axis of the tensors"
+        expect_head(queries, HEAD)
         assert queries.shape[-3] % keys.shape[-3] == 0, "query heads must form whole groups"
         group = queries.shape[-3] // keys.shape[-3]
         for job in ttc.my_share(jobs):
@@ -84,7 +91,7 @@ def sdpa(
                     read_chunk(keys, head // group, seen, k)
                     read_chunk(values, head // group, seen, v)
 
-    @ttc.compute(fidelity=FIDELITY, fp32_accumulate=True)
+    @ttc.compute(fidelity=FIDELITY)
     def attend() -> None:
         for job in ttc.my_share(jobs):
             chunk = job % query_chunks

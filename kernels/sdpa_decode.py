@@ -15,7 +15,7 @@ import math
 
 import ttc
 from ttc import CB, Const, Format, Local, Semaphore, Tensor, bf16, bfp8, fp32, i32
-from ttc.kernels.sdpa import LOWEST, read_chunk, tiles
+from ttc.kernels.sdpa import LOWEST, expect_head, read_chunk, tiles
 from ttc.math import bcast_cols, col_index, exp, maximum, recip, row_index, row_max, row_sum, where
 
 
@@ -63,7 +63,7 @@ def sdpa_decode(
 
     @ttc.reader
     def load() -> None:
-        assert queries.shape[-1] == HEAD, "HEAD must be the last axis of the tensors"
+        expect_head(queries, HEAD)
         assert queries.tile_shape[-2] == TALL, "HEADS must be the number of query heads"
         for user in range(y, users, grid_rows):
             with cb_position.reserve() as tile:
@@ -78,7 +78,7 @@ def sdpa_decode(
                     read_chunk(keys, user * key_heads + head, chunk, k)
                     read_chunk(values, user * key_heads + head, chunk, v)
 
-    @ttc.compute(fidelity=FIDELITY, fp32_accumulate=True)
+    @ttc.compute(fidelity=FIDELITY)
     def attend() -> None:
         acc, top, total = partial[:, :WIDE], partial[:, WIDE], partial[:, WIDE + 1]
         group = queries.shape[-2] // key_heads

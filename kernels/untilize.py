@@ -28,7 +28,7 @@ def untilize(
             with cb_tiles.reserve() as tiles, ttc.zone("read"):
                 ttc.read(x, i * WIDTH, tiles)
 
-    @ttc.compute(fp32_accumulate=fp32 == IN)
+    @ttc.compute
     def rearrange() -> None:
         for _ in ttc.my_share(strips):
             with cb_tiles.wait() as tiles, cb_rows.reserve() as rows, ttc.zone("untilize"):

@@ -40,7 +40,7 @@ class Packer(NamedTuple):
     sections: int  # size of the exponents, in units of 16 bytes, at bit 16
     address: int
     formats: int  # uncompressed 0, output 4, input 8
-    accumulate: Setting
+    accumulate: tuple[Setting, Setting]  # add to L1; do not skip the rows of Dst that are clear
     counters: int  # rows in a face, at bit 8
     first_row: int
 
@@ -75,7 +75,14 @@ REGISTERS = {
         src_a_counted=Setting(41, 8, 1),
         src_a_stride=Setting(44, 12, 12),
         packers=tuple(
-            Packer(word, word + 1, word + 2, Setting(word + 3, 21, 1), 24 + i, 152 + i)
+            Packer(
+                word,
+                word + 1,
+                word + 2,
+                (Setting(word + 3, 21, 1), Setting(word + 3, 22, 1)),
+                24 + i,
+                152 + i,
+            )
             for i, word in enumerate((56, 84, 96, 124))
         ),
         pack_stride=Setting(8, 12, 12),
@@ -94,7 +101,7 @@ REGISTERS = {
         src_a_row_length=86,
         src_a_counted=Setting(50, 8, 1),
         src_a_stride=Setting(56, 16, 16),
-        packers=(Packer(68, 69, 70, Setting(71, 19, 1), 28, 180),),
+        packers=(Packer(68, 69, 70, (Setting(71, 19, 1), Setting(70, 2, 1)), 28, 180),),
         pack_stride=Setting(12, 16, 16),
         pack_wide=Setting(18, 0, 1),
         pack_columns=24,

@@ -60,6 +60,10 @@ class Emitter:
     def thread_option(self, name: str, default: Any) -> Any:
         return vocabulary.thread_option(self._cx, name, default)
 
+    def declared_formats(self) -> set[object]:
+        """The names of the formats of the kernel's buffers."""
+        return {buffer.facts.get("format") for buffer in self._cx.shared.buffers}
+
     def refuse(self, code: str, message: str, help: str | None = None) -> NoReturn:
         self._cx.fail(code, message, help, deliberate=True)
 

@@ -1,11 +1,12 @@
 """Each block operation against NumPy, on blocks that do not fit Dst at once."""
 
+import re
+
 import numpy as np
 import pytest
 
-from support.blocks import Buffer, Program, assert_close, evaluate
+from support.blocks import MODES, Buffer, Program, assert_close, evaluate
 
-MODES = pytest.mark.parametrize("options", ["", "fp32_accumulate=True"], ids=["bf16", "fp32"])
 FORMATS = ("bf16", "fp32", "bfp8")
 INPUTS = {
     "a": Buffer((2, 5)),
@@ -68,8 +69,9 @@ def test_moves_and_maxima_are_exact(device, tmp_path, options):
         np.testing.assert_array_equal(got, expected, expression)
 
 
-@pytest.mark.parametrize(("options", "bound"), [("", 0.03), ("fp32_accumulate=True", 0.005)])
-def test_arithmetic(device, tmp_path, options, bound):
+@MODES
+def test_arithmetic(device, tmp_path, options):
+    bound = 0.005 if "True" in options else 0.03
     for expression, got, expected in run_each(device, tmp_path, ROUNDED, options=options, mean=1.5):
         assert_close(got, expected, bound, expression)
 
@@ -101,6 +103,13 @@ def test_rows_in_and_out(device, tmp_path, options, format):
     assert_close(program.run()["z"], np.hstack([x[:, 96:] + y, x[:, :96]]), 0.008)
 
 
+def test_an_fp32_buffer_makes_dst_fp32(device, tmp_path):
+    wide = Buffer(format="fp32")
+    program = Program(device, tmp_path, "z.store(exp(x))", {"x": Buffer()}, {"z": wide})
+    assert_close(program.run()["z"], np.exp(program.values["x"]), 1e-5)
+
+
+@pytest.mark.parametrize("arch", ["wormhole"])
 def test_each_pass_of_fidelity_is_closer(device, tmp_path):
     errors = []
     for passes in (1, 2, 3, 4):
@@ -128,6 +137,18 @@ def test_a_sum_into_fp32_keeps_every_bit(device, tmp_path):
     np.testing.assert_allclose(results["first"], 4096 + 100 * x[0, 0], atol=0.03)
 
 
+def test_a_printed_local_shows_what_was_stored_last(open_device, backend, tmp_path, capfd):
+    body = """
+        for i in range(3):
+            t.store(10 * i + 71)
+            print(t.elements[31, 31])
+        z.store(t)
+    """
+    device = open_device("blackhole", backend, dprint=True)
+    Program(device, tmp_path, body, {}, {"z": Buffer()}, locals={"t": Buffer()}).run()
+    assert re.findall(r"[789]1", capfd.readouterr().out) == ["71", "81", "91"]
+
+
 def test_locals_slices_and_run_time_scalars(device, tmp_path):
     body = """
         t.store(a)
@@ -146,3 +167,24 @@ def test_locals_slices_and_run_time_scalars(device, tmp_path):
     t[:, 32:96] = t[:, 32:96] @ program.values["square"]
     t[32:, 128:] = t[32:, 96:128].T
     assert_close(program.run(2, 0.75)["z"], t, 0.03)
+
+
+def test_stores_in_a_helper_that_stays_a_function(device, tmp_path):
+    body = """
+        @ttc.func(inline=False)
+        def step(into, weights):
+            into.store(into @ weights.T)
+
+        t.store(tilize(rows[0, :2]))
+        for i in range(count):
+            step(t, square)
+            if i == 1:
+                break
+            t.store(t - bcast_rows(row[0, :2]))
+        z.store(t)
+    """
+    rest = {"locals": {"t": Buffer((1, 2), "fp32")}, "scalars": "count: int"}
+    program = Program(device, tmp_path, body, INPUTS, {"z": Buffer((1, 2))}, **rest)
+    rows, square, row = (program.values[name] for name in ("rows", "square", "row"))
+    assert_close(program.run(0)["z"], rows[:32, :64], 0)
+    assert_close(program.run(5)["z"], (rows[:32, :64] @ square.T - row[0, :64]) @ square.T, 0.01)

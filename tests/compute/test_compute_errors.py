@@ -27,6 +27,7 @@ def build(folder, body, **rest):
     ("line", "code", "said"),
     [
         ("metal.copy_tile(cb_a, 0, 8)", "E0352", "tiles 0 to 7"),
+        ("metal.pack_tile(0, cb_z, 4)", "E0357", "holds 4"),
         ("z.store(indices)", "E0353", ".item(i)"),
         ("z.store(rows + a)", "E0354", "tilize("),
         ("z.store(tilize(a))", "E0354", "ROW_MAJOR"),

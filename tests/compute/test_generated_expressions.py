@@ -7,7 +7,7 @@ import pytest
 
 from support.blocks import Buffer, Program, assert_close, evaluate
 
-SEEDS = range(int(os.environ.get("TTC_TEST_SEEDS", "4")))
+SEEDS = range(int(os.environ.get("TTC_TEST_SEEDS", "3")))
 PER_KERNEL = 8
 
 

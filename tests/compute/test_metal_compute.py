@@ -5,9 +5,9 @@ import re
 import numpy as np
 import pytest
 
-from support.blocks import Buffer, Program, assert_close, evaluate
+import ttc
+from support.blocks import MODES, Buffer, Program, assert_close, evaluate
 
-MODES = pytest.mark.parametrize("options", ["", "fp32_accumulate=True"], ids=["bf16", "fp32"])
 INPUTS = {"a": Buffer((1, 2)), "b": Buffer((1, 2), "bfp8"), "weights": Buffer()}
 
 # An init call, the calls that leave a result in Dst tile 1, and that result.
@@ -107,3 +107,20 @@ def test_tilize_and_untilize_blocks(device, tmp_path):
     np.testing.assert_array_equal(results["tiled"], rows)
     np.testing.assert_array_equal(results["flat"], a)
     np.testing.assert_array_equal(results["narrow"], np.vstack(np.hsplit(a, 2)))
+
+
+@pytest.mark.parametrize(
+    ("calls", "said"),
+    [
+        ("copy_tile(cb_a, 0, 0)", "no `tile_regs_acquire`"),
+        ("tile_regs_acquire(); tile_regs_acquire()", "acquires Dst again"),
+        ("tile_regs_acquire(); tile_regs_commit(); pack_tile(0, cb_z)", "no `tile_regs_wait`"),
+        ("tile_regs_acquire(); copy_tile(cb_a, 0, n)", "no tile 8 in Dst"),
+        ("tile_regs_acquire(); copy_tile(cb_a, n, 0)", "outside the buffer"),
+    ],
+)
+def test_the_watcher_stops_misuse(open_device, tmp_path, calls, said):
+    device = open_device(watcher=True)
+    program = Program(device, tmp_path, qualified(calls), INPUTS, {"z": Buffer()}, scalars="n: int")
+    with pytest.raises(ttc.Error, match=said):
+        program.run(8)

@@ -2,9 +2,7 @@
 
 import itertools
 
-import pytest
-
-from support.blocks import Buffer, Program, assert_close, evaluate
+from support.blocks import MODES, Buffer, Program, assert_close, evaluate
 
 INPUTS = {
     "a": Buffer(),
@@ -36,7 +34,6 @@ FORMS = {
     "out_small": ("bfp8", "TILED"),
     "out_rows": ("bf16", "ROW_MAJOR"),
 }
-MODES = pytest.mark.parametrize("options", ["", "fp32_accumulate=True"], ids=["bf16", "fp32"])
 
 
 def tour(count):

@@ -82,3 +82,15 @@ def test_every_variant_fits_2024_in_half_the_room_with_all_zones_on(kernel):
         assert all(zone.on for zone in variant.zones)
         used = {limit.name: limit.used for limit in variant.limits}
         assert max(used[f"trisc{n}.text"] for n in range(3)) <= 8192
+
+
+def test_a_wrong_head_size_stops_the_kernel(open_device):
+    device = open_device()
+    small = [device.empty((1, 1, 32, 64)) for _ in range(4)]
+    with pytest.raises(ttc.Error, match="heads have 64 numbers, but HEAD is 128"):
+        sdpa(*small)
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_sdpa_decode_under_other_schedules(open_device, seed):
+    check_decode(open_device(seed=seed), 6, 2, 100, [0, 99, 40], 48, (7, 2), CHUNK=32)

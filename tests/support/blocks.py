@@ -5,8 +5,14 @@ import textwrap
 from typing import NamedTuple
 
 import numpy as np
+import pytest
 
 import ttc
+from support.backends import ARCHES, HAS_TTSIM
+
+# Each chip with each format of Dst. The builds are slow, so without ttsim each chip takes one.
+_MODES = [(arch, f"fp32_accumulate={wide}") for arch in ARCHES for wide in (False, True)]
+MODES = pytest.mark.parametrize(("arch", "options"), _MODES if HAS_TTSIM else _MODES[1:3])
 
 KERNEL = """\
 import math

@@ -16,7 +16,8 @@ from ttc.firmware.lib.compute.engine import (
     stall,
 )
 from ttc.firmware.lib.compute.engine import dst_is_fp32 as dst_is_fp32
-from ttc.lang.intrinsics import is_constant, refuse, state
+from ttc.firmware.lib.watcher import check
+from ttc.lang.intrinsics import TARGET, is_constant, refuse, state
 
 FULL_HALVES = 1 << 1  # semaphores, as their bits
 PACKS_DONE = 1 << 2
@@ -35,10 +36,12 @@ def first_row(tile: int) -> int:
         refuse(
             "E0352",
             f"there is no tile {tile} in Dst",
-            f"a kernel has tiles 0 to {dst_tiles() - 1}: 8 tiles, or 4 with `fp32_accumulate`",
+            f"this kernel has tiles 0 to {dst_tiles() - 1}: Dst holds 8 in bf16, and 4 with "
+            "`fp32_accumulate`, which an fp32 buffer turns on unless it is set to False",
         )
-    if not is_constant(tile):
-        assert 0 <= tile < dst_tiles(), "no such tile in Dst"
+    check(lambda: 0 <= tile < dst_tiles(), "there is no tile {0} in Dst", tile)
+    first = "`tile_regs_wait`" if PACKING else "`tile_regs_acquire`"
+    check(lambda: _held()[0] == 1, f"this uses Dst with no {first} before it")
     return _half()[0] + tile * TILE_ROWS
 
 
@@ -60,6 +63,7 @@ def tile_regs_acquire() -> None:
     """Wait for a free half of Dst, and clear it."""
     in_compute_thread("`tile_regs_acquire`")
     if COMPUTING:
+        _take_turn(1, "this acquires Dst again before `tile_regs_commit`")
         blocked = isa.BLOCK_MATRIX | isa.BLOCK_VECTOR | isa.BLOCK_SYNC
         isa.SEMWAIT(semaphores=FULL_HALVES, until=isa.NOT_FULL, blocked=blocked)
         isa.ZEROACC(mode=isa.CLEAR_HALF, dst=_half()[0] >> 9)
@@ -70,6 +74,7 @@ def tile_regs_commit() -> None:
     """Hand the half that was acquired to the packers."""
     in_compute_thread("`tile_regs_commit`")
     if COMPUTING:
+        _take_turn(0, "this commits Dst with no `tile_regs_acquire` before it")
         stall(isa.BLOCK_MATRIX | isa.BLOCK_VECTOR, IDLE.matrix | IDLE.vector)
         isa.SEMPOST(semaphores=FULL_HALVES)
         _half()[0] ^= HALF_ROWS
@@ -79,6 +84,7 @@ def tile_regs_wait() -> None:
     """Wait until a half of Dst has been committed."""
     in_compute_thread("`tile_regs_wait`")
     if PACKING:
+        _take_turn(1, "this waits for Dst again before `tile_regs_release`")
         blocked = isa.BLOCK_TRANSFERS | isa.BLOCK_SYNC
         isa.SEMWAIT(semaphores=FULL_HALVES, until=isa.NOT_ZERO, blocked=blocked)
 
@@ -87,6 +93,7 @@ def tile_regs_release() -> None:
     """Give the half that was packed back to the math thread."""
     in_compute_thread("`tile_regs_release`")
     if PACKING:
+        _take_turn(0, "this releases Dst with no `tile_regs_wait` before it")
         stall(isa.BLOCK_TRANSFERS, IDLE.packers)
         isa.SEMGET(semaphores=FULL_HALVES)
         _half()[0] ^= HALF_ROWS
@@ -99,14 +106,23 @@ def await_packs() -> None:
     every tile that was unpacked before it.
     """
     if PACKING:
-        blocked = isa.BLOCK_SYNC
-        isa.SEMWAIT(semaphores=PACKS_DONE, until=isa.NOT_FULL, blocked=blocked)
+        isa.SEMWAIT(semaphores=PACKS_DONE, until=isa.NOT_FULL, blocked=isa.BLOCK_SYNC)
         stall(isa.BLOCK_TRANSFERS, IDLE.packers)
         isa.SEMPOST(semaphores=PACKS_DONE)
     if UNPACKING:
         blocked = isa.BLOCK_TRANSFERS | isa.BLOCK_SYNC
         isa.SEMWAIT(semaphores=PACKS_DONE, until=isa.NOT_ZERO, blocked=blocked)
         isa.SEMGET(semaphores=PACKS_DONE)
+
+
+def _take_turn(held: int, mistake: str) -> None:
+    if TARGET.watcher:
+        check(lambda: _held()[0] != held, mistake)
+        _held()[0] = held
+
+
+def _held() -> list[int]:
+    return state("Dst held")
 
 
 def _half() -> list[int]:

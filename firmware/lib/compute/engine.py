@@ -8,6 +8,7 @@ from ttc.lang.intrinsics import (
     TARGET,
     assume_at_start,
     current_thread,
+    native,
     refuse,
     require,
     thread_option,
@@ -34,7 +35,9 @@ def fidelity() -> int:
 
 def dst_is_fp32() -> bool:
     """Whether Dst holds fp32 numbers. If not, it holds twice as many in bf16."""
-    wide = thread_option("fp32_accumulate", False)
+    wide: object = thread_option("fp32_accumulate", None)
+    if wide is None:  # whoever pays for an fp32 buffer does not want it rounded to bf16
+        wide = native("blocks.store:declares_fp32")
     if not isinstance(wide, bool):
         refuse("E0350", f"`fp32_accumulate` must be True or False, not {wide!r}")
     return wide

@@ -20,8 +20,12 @@ PLAIN_STEPS = walks.ELEMENTWISE[0].steps
 _TURNTABLE = 16  # the rows of SrcB that TRNSPSRCB transposes start here
 
 
-def prepare(walk: Walk) -> None:
+def prepare_dst() -> None:
     need("Dst format", set_dst_format, (dst_is_fp32(),), (False,))
+
+
+def prepare(walk: Walk) -> None:
+    prepare_dst()
     need("address modes", set_steps, (walk.steps,), (PLAIN_STEPS,))
 
 

@@ -13,9 +13,10 @@ from ttc.firmware.lib.compute.dst import (
     tile_regs_release,
     tile_regs_wait,
 )
-from ttc.firmware.lib.compute.engine import in_compute_thread
+from ttc.firmware.lib.compute.engine import PACKING, UNPACKING, in_compute_thread
 from ttc.firmware.lib.compute.tiles import Strip
-from ttc.lang.intrinsics import constant, refuse, replace, state
+from ttc.firmware.lib.watcher import check
+from ttc.lang.intrinsics import constant, is_constant, refuse, replace, state
 
 
 class BroadcastType:
@@ -195,10 +196,10 @@ def pack_tile(dst: int, cb: CB, tile: int | None = None) -> None:
     """Write `dst` to a reserved tile of `cb`: by default the next one since the last push."""
     if tile is None:
         packed = state(f"packed{cb.index}")
-        tiles.store(dst, Strip(cb.back(), packed[0]))
+        tiles.store(dst, _within(cb, cb.back(), packed[0]))
         packed[0] += 1
     else:
-        tiles.store(dst, Strip(cb.back(), tile))
+        tiles.store(dst, _within(cb, cb.back(), tile))
 
 
 def pack_reconfig_l1_acc(on: bool) -> None:
@@ -211,7 +212,20 @@ def pack_reconfig_l1_acc(on: bool) -> None:
 
 
 def _front(cb: CB, tile: int) -> Strip:
-    return Strip(cb.front(), tile)
+    return _within(cb, cb.front(), tile)
+
+
+def _within(cb: CB, block: Block, tile: int) -> Strip:
+    if is_constant(tile) and not (isinstance(tile, int) and 0 <= tile < cb.pages):
+        help = "tiles are counted from 0, at the read or the write pointer"
+        refuse("E0357", f"there is no tile {tile} in `{cb.name}`, which holds {cb.pages}", help)
+    if UNPACKING if block.role == "waited" else PACKING:
+        end = block.buffer + cb.pages * cb.format.tile_bytes
+        message = f"tile {{0}} from this end of `{cb.name}` lies outside the buffer"
+        check(
+            lambda: tile >= 0 and block.address + tile * cb.format.tile_bytes < end, message, tile
+        )
+    return Strip(block, tile)
 
 
 def _strided(block: Block, width: int) -> Block:

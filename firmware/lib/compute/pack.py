@@ -49,7 +49,8 @@ def set_format(format: Format, wide: bool) -> None:
 
 def set_accumulation(on: bool) -> None:
     """Choose between adding to what L1 holds, and replacing it."""
-    change_settings(IDLE.packers, *[(packer.accumulate, int(on)) for packer in WORDS.packers])
+    flags = [flag for packer in WORDS.packers for flag in packer.accumulate]
+    change_settings(IDLE.packers, *[(flag, int(on)) for flag in flags])
 
 
 def set_span(count: int) -> None:

@@ -159,6 +159,7 @@ def reduce_further(kind: str, axis: str, source: Strip, weights: Strip, dst: int
 
 def clear(dst: int, count: int = 1) -> None:
     if COMPUTING:
+        matrix.prepare_dst()
         matrix.clear_rows(first_row(dst), count * TILE_ROWS)
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ttc.chips.formats import ROW_MAJOR, TILE_SIDE
+from ttc.chips.formats import ROW_MAJOR, TILE_SIDE, fp32
 from ttc.frontend.blocks import plan
 from ttc.frontend.blocks.strips import strip_width
 from ttc.frontend.blocks.tree import (
@@ -48,6 +48,10 @@ def store(emitter: Emitter, target: Record, value: object) -> None:
     emitter.loop(rows, make_row)
     if assignment.added:
         _call(emitter, "compute.tiles:add_when_storing", False)
+
+
+def declares_fp32(emitter: Emitter) -> bool:
+    return fp32.name in emitter.declared_formats()
 
 
 def _check_layout(assignment: Assignment) -> None:
