@@ -42,7 +42,11 @@ def _builds(target: str, args: argparse.Namespace) -> Iterable[Build]:
         return _in_folder(Path(target), args.firmware, overrides)
     if os.path.isfile(target) and _is_binary(target):
         return [_of_files(target, [read_binary(target)], overrides)]
-    if re.fullmatch("[0-9a-fA-F]{4,64}", target) and not os.path.exists(target):
+    if (
+        re.fullmatch("[0-9a-fA-F]{4,64}", target)
+        and not os.path.exists(target)
+        and not os.path.exists(f"{target}.py")
+    ):
         return [_in_cache(target, overrides)]
     if target.endswith(".elf"):
         raise Error(Diagnostic("E0501", f"there is no file `{target}`", Span(target)))

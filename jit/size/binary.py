@@ -1,9 +1,10 @@
 """A linked Tensix ELF, from ttc or from tt-metal: what it loads, and what it may load."""
 
 import io
+import json
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from elftools.elf.sections import SymbolTableSection
 from ttc.chips.chip import L1_ALIGNMENT
 from ttc.diagnostics import Diagnostic, Error, Span
 from ttc.link.reader import parse_notes
-from ttc.link.unit import NOTES_SECTION, Notes
+from ttc.link.unit import NOTES_SCHEMA, NOTES_SECTION, Notes
 from ttc.size.limits import Limit
 from ttc.size.metal import CORE_FOLDERS
 
@@ -116,7 +117,7 @@ def _parse(file: ELFFile, elf: bytes, path: str) -> Binary:
     }
     sections = tuple(_sections(file, elf) if file.num_sections() else _segments(file, elf))
     if NOTES_SECTION in contents:
-        notes = parse_notes(contents[NOTES_SECTION])
+        notes = _notes(contents[NOTES_SECTION], path)
         binary = Binary(
             path, notes.core, notes.arch, notes.kernel is None, sections, (), notes, elf
         )
@@ -142,6 +143,21 @@ def _check_header(file: ELFFile, length: int, path: str) -> None:
     needed = file["e_shoff"] + file["e_shnum"] * file["e_shentsize"]
     if needed > length:
         raise ValueError(f"it has {length} bytes of at least {needed}")
+
+
+def _notes(section: bytes, path: str) -> Notes:
+    if json.loads(section)["schema"] != NOTES_SCHEMA:
+        raise _refusal("E0502", "another version of ttc wrote this ELF", path, "build it again")
+    notes = parse_notes(section)
+    typed: list[tuple[Sequence[object], tuple[type, ...]]] = [
+        ((notes.arch, notes.core, notes.kernel or ""), (str, str, str)),
+        *((mark, (int, str, str, str, int)) for mark in notes.marks),
+        *((span, (str, str, int, int)) for span in notes.spans),
+        *((price, (str, int)) for price in notes.zones.items()),
+    ]
+    if any(tuple(map(type, values)) != types for values, types in typed):
+        raise ValueError(f"a field of its {NOTES_SECTION} section has the wrong type")
+    return notes
 
 
 def _sections(file: ELFFile, elf: bytes) -> Iterator[Section]:

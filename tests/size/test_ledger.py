@@ -247,6 +247,21 @@ def test_disassembly_interleaves_source_and_names_tensix_instructions(file):
     assert ".ttinsn" not in ttc("disasm", file).out
 
 
+def test_damaged_notes_never_end_in_a_traceback(file, tmp_path):
+    (variant,) = package.build(file, profile="all").variants
+    whole, refused = variant.cores["trisc1"].binary, 0
+    start = whole.index(b'{"schema"')
+    for value in re.compile(rb'(?<=[:,\[])(\d+|"[^"]*"(?!:))').finditer(
+        whole, start, whole.index(b"]]}", start)
+    ):
+        wrong = (b"7" if len(value[0]) == 1 else b"[]").ljust(len(value[0]))
+        (tmp_path / "x.elf").write_bytes(whole[: value.start()] + wrong + whole[value.end() :])
+        status = ttc("size", tmp_path / "x.elf", "--by", "zone").status
+        assert status in (0, 2)
+        refused += status == 2
+    assert refused > 15
+
+
 def test_a_tensix_word_is_shown_whole():
     word = isa.ELWADD.encode("blackhole", dst=8, step=5)
     assert tensix_text(word, "blackhole") == "ELWADD dst=8, step=5"
