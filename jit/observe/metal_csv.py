@@ -13,7 +13,7 @@ from typing import TextIO
 from ttc.chips.chip import CHIPS, TENSIX_CORES
 from ttc.observe.journal import Signpost
 from ttc.observe.records import Call, CoreRun, DeviceInfo, OpRecord, TensorInfo, TileRun
-from ttc.observe.summary import nanoseconds
+from ttc.observe.summary import is_hit, nanoseconds
 
 Cells = dict[str, object]
 
@@ -73,6 +73,7 @@ class OpsTable:
         self._writer.writeheader()
         self._origin_ns = origin_ns
         self._last_end: dict[DeviceInfo, int] = {}
+        self._last_start: dict[tuple[int, int | None], int] = {}
 
     def signpost(self, signpost: Signpost) -> None:
         at = signpost.ns - self._origin_ns
@@ -81,7 +82,12 @@ class OpsTable:
         )
 
     def op(self, record: OpRecord) -> None:
-        call, device, (start, end) = record.call, record.device, record.host_ns
+        call, device, start, end = (
+            record.call,
+            record.device,
+            self._start(record),
+            record.host_ns[1],
+        )
         fidelity = call.thread_options.get("fidelity", 4) if "compute" in call.threads else None
         cells: Cells = {
             "OP CODE": _text(call.kernel),
@@ -96,6 +102,7 @@ class OpsTable:
             "HOST START TS": start - self._origin_ns,
             "HOST END TS": end - self._origin_ns,
             "HOST DURATION [ns]": end - start,
+            "PROGRAM CACHE HIT": is_hit(record),
             "METAL TRACE ID": record.trace,
             "METAL TRACE REPLAY SESSION ID": record.replay,
         }
@@ -105,6 +112,12 @@ class OpsTable:
                 names = (f"{side}_{n}_{part}" for part in _PER_TENSOR)
                 cells |= zip(names, _describe(tensor, device), strict=True)
         self._writer.writerow(cells)
+
+    def _start(self, record: OpRecord) -> int:
+        """The ops of a replay start together. Readers sort by this, so they go 1 ns apart."""
+        queue = record.device.id, record.queue
+        start = self._last_start[queue] = max(record.host_ns[0], self._last_start.get(queue, 0) + 1)
+        return start
 
     def _times(self, record: OpRecord) -> Cells:
         runs = [run for tile in record.tiles for run in tile.cores]
@@ -214,7 +227,7 @@ def _attributes(record: OpRecord) -> str:
 
 
 def _program(call: Call) -> Cells:
-    cells: Cells = {"PROGRAM HASH": int(call.key[:16], 16), "PROGRAM CACHE HIT": call.cache_hit}
+    cells: Cells = {"PROGRAM HASH": int(call.key[:16], 16)}
     for title, threads in (("COMPUTE", {"compute"}), ("DATA MOVEMENT", {"reader", "writer"})):
         present = len(threads.intersection(call.threads))
         cells[f"{title} KERNEL SOURCE"] = _text(str([call.file] * present))

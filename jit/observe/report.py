@@ -80,7 +80,7 @@ def _survey(journal: Path) -> _Survey:
     origin, inputs, outputs, device = None, 0, 0, None
     for event in read_journal(journal):
         if isinstance(event, OpRecord):
-            start = event.host_ns[0] if event.trace is not None else event.call.build_ns[0]
+            start = event.call.build_ns[0] if event.replay in (None, 1) else event.host_ns[0]
             written = sum(tensor.is_output for tensor in event.call.tensors)
             inputs, outputs = max(inputs, len(event.call.tensors) - written), max(outputs, written)
             device = device or event.device

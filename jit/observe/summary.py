@@ -107,7 +107,7 @@ class Summary:
         self.kernels[key.kernel] = call.kernel, call.consts
         total = self.ops.setdefault(key, OpTotal())
         total.calls += 1
-        total.hits += call.cache_hit
+        total.hits += is_hit(record)
         total.cycles += cycles
         total.longest = max(total.longest, cycles)
         total.ns += nanoseconds(cycles, record.device)
@@ -163,6 +163,11 @@ class Summary:
 def op_key(record: OpRecord) -> OpKey:
     call, device = record.call, record.device
     return OpKey(device.id, device.arch, kernel_label(call), shapes(call), _by(call.grid))
+
+
+def is_hit(record: OpRecord) -> bool:
+    """Whether the device had run these binaries before, as it has in any replay but the first."""
+    return record.call.cache_hit or (record.replay or 0) > 1
 
 
 def kernel_label(call: Call) -> str:

@@ -53,12 +53,13 @@ class Layout:
     def _op(self, record: OpRecord) -> Iterator[Slice]:
         call, device = record.call, record.device
         details = {"op": record.number, "kernel": kernel_label(call), "shapes": shapes(call)}
-        if record.trace is None:  # a replay builds nothing
-            track = Track(HOST, f"build, device {device.id}", 2 + 8 * device.id)
+        if record.replay in (None, 1):  # a trace's kernels were built once, as it was captured
+            when = "build" if record.trace is None else "capture"
+            track = Track(HOST, f"{when}, device {device.id}", 2 + 8 * device.id)
             category, verb = ("cache", "cache hit") if call.build_cached else ("build", "build")
             times = self._book(track, *(ns - self._origin_ns for ns in call.build_ns))
             yield Slice(track, category, f"{verb} {call.kernel}", *times, {"key": call.key})
-        else:
+        if record.trace is not None:
             details |= {"trace": record.trace, "replay": record.replay}
         way, rank = (
             ("launch", 3) if record.queue is None else (f"queue {record.queue}", 4 + record.queue)

@@ -76,6 +76,20 @@ with ttc.open_device() as first, ttc.open_device("blackhole") as second:
     assert {event["cat"] for event in math} == {"kernel", "zone"}
 
 
+def test_an_op_that_cannot_fit_its_zones_loses_only_those_and_keeps_its_row(tmp_path):
+    script = """
+(plain,) = ttc.build("ttc.kernels.add").variants
+with ttc.open_device(limits={"trisc1.text": plain.cores["trisc1"].text}) as device:
+    layer(device, 32)
+"""
+    done, (row,) = profile(tmp_path, MODEL + script, "--no-calls", "model.py")
+    assert done.returncode == 0
+    assert "ran without add@trisc1." in done.stdout
+    assert int(row["DEVICE TRISC1 KERNEL DURATION [ns]"]) > 0
+    log = csv.reader((tmp_path / "report" / FILES[1]).read_text().splitlines()[2:])
+    assert {marker[3] for marker in log if marker[10] == "add"} == {"TRISC_0", "TRISC_2"}
+
+
 def test_a_process_that_is_killed_still_leaves_its_ops(tmp_path):
     script = "layer(ttc.open_device(), 32)\nos.kill(os.getpid(), 9)\n"
     done, rows = profile(tmp_path, MODEL + script, "--profile", "kernel", "-m", "model")

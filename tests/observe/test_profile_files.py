@@ -193,6 +193,21 @@ def test_the_timeline_nests_even_when_queued_launches_overlap(tmp_path):
     assert len(tracks["host", "queue 0, device 0"]) == 2
 
 
+def test_each_replay_has_its_rows_and_only_the_first_its_build(tmp_path):
+    replays = [record(n)._replace(queue=1, trace=7, replay=n) for n in (1, 2)]
+    columns = ("METAL TRACE ID", "METAL TRACE REPLAY SESSION ID", "PROGRAM CACHE HIT")
+    rows = [tuple(row[column] for column in columns) for row in write(tmp_path, replays)]
+    assert rows == [("7", "1", "False"), ("7", "2", "True")]
+    tracks = slices_by_track(tmp_path / FILES[2])
+    assert [len(tracks["host", f"{name}, device 0"]) for name in ("capture", "queue 1")] == [1, 2]
+
+
+def test_sorting_by_host_time_keeps_the_order_of_a_replay(tmp_path):
+    replay = [record(n)._replace(queue=0, host_ns=record(3).host_ns) for n in (1, 2, 3)]
+    starts = [int(row["HOST START TS"]) for row in write(tmp_path, replay)]
+    assert starts == sorted(set(starts))
+
+
 def test_what_was_dropped_is_said_in_every_file_that_can(tmp_path):
     op = record(1, zones=("outer",), lost=5)
     zones = (CALL.zones[0], CALL.zones[1]._replace(on=False, dropped=True))

@@ -1,13 +1,13 @@
 const { tracks, run, ops } = JSON.parse(document.getElementById("timeline").textContent);
 const ROW = 19, AXIS = 24, LABELS = 132;
-const PALETTE = ["#a79df5", "#74d0bd", "#f7b84f", "#86bdf0", "#f58f95", "#b4d575", "#eba2dc", "#e3cba4"];
 const FIXED = { python: "#c9cfe0", build: "#f7b84f", cache: "#74d0bd", launch: "#86bdf0", kernel: "#d9dbe3" };
 const colours = new Map();
 
 function colourOf(category, name) {
   if (FIXED[category]) return FIXED[category];
   const key = `${category} ${name}`;
-  if (!colours.has(key)) colours.set(key, PALETTE[colours.size % PALETTE.length]);
+  // Steps of the golden angle keep any number of hues apart.
+  if (!colours.has(key)) colours.set(key, `hsl(${(248 + 137 * colours.size) % 360} 66% 76%)`);
   return colours.get(key);
 }
 
