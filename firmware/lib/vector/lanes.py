@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from typing import TypeAlias
 
+import ttc
 from ttc.firmware.lib.compute.dst import dst_is_fp32
 from ttc.lang.intrinsics import constant, float_bits, is_constant, refuse
 from ttc.lang.kernel import unroll
@@ -72,9 +73,7 @@ class Lanes(Term):
         return recip(self) * other
 
     def __pow__(self, other: Number) -> Lanes:
-        from ttc.firmware.lib.vector.functions import power  # which is written in lanes
-
-        return power(self, other)
+        return ttc.math.power(self, other)  # found late, since it is written in lanes
 
     def __rpow__(self, other: Number) -> Lanes:
         return as_lanes(other) ** self
