@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from ttc.diagnostics import Diagnostic, Error
-from ttc.link.unit import PLACEHOLDER_WIDTHS, PLACEHOLDERS_PER_WIDTH
+from ttc.link.unit import KERNEL_ENTRY, PLACEHOLDER_WIDTHS, PLACEHOLDERS_PER_WIDTH
 
 _PLACEHOLDER = re.compile(
     r"call void @ttc\.\w+\(i32 (\d+)"
@@ -25,7 +25,17 @@ def finish(text: str) -> Finished:
     if " i64 " in text and _WIDE_SHIFT.search(text):
         # At its smallest setting LLVM calls a library to shift 64 bits, and there is none.
         text = text.replace("minsize ", "")
-    return Finished(text, placeholders)
+    return Finished(_without_saved_registers(text), placeholders)
+
+
+def _without_saved_registers(text: str) -> str:
+    """The firmware saves s0-s11 for every kernel, but LLVM skips that only in a function whose
+    callers it can see. So the entry becomes local, under a caller that the linker drops."""
+    entry = f"void @{KERNEL_ENTRY}()"
+    if f"define dso_local {entry}" not in text:
+        return text
+    caller = f"define void @ttc.firmware() naked nounwind {{\nnotail call {entry}\nunreachable\n}}\n"
+    return text.replace(f"define dso_local {entry}", f"define internal {entry}") + caller
 
 
 def _refuse_stray_stores(text: str) -> None:
@@ -49,6 +59,6 @@ def _store_placeholders(text: str) -> tuple[str, tuple[int, ...]]:
         narrowing = f"%used.{call.start()} = trunc i32 {value} to i{8 * width}"
         return f"{narrowing}\nstore volatile i{8 * width} %used.{call.start()}, {address}"
 
-    text = _PLACEHOLDER.sub(store, text.replace("tail call void @ttc.", "call void @ttc."))
+    text = _PLACEHOLDER.sub(store, text)
     assert "call void @ttc." not in text, "LLVM changed a placeholder"
     return text, tuple(sorted(found))

@@ -1,6 +1,8 @@
 """LLVM IR as text -> a relocatable RISC-V object. Nothing else in ttc imports llvmlite."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -20,8 +22,11 @@ _PASSES = (
     "aggressive_dce",
     "loop_deletion",
     "simplify_cfg",
-    "tail_call_elimination",
+    "global_dead_code_eliminate",  # the code generator aborts on a function that nothing calls
 )
+# A caller learns which registers its callees really use, so that neither saves any needlessly.
+# Strength reduction only makes these loops longer.
+_SWITCHES = ("enable-ipra", "disable-lsr")
 _lock = threading.Lock()  # a target machine compiles one module at a time
 
 
@@ -46,8 +51,21 @@ def compile_ir(text: str) -> Compiled:
         with (
             llvm.create_context() as context,
             llvm.parse_assembly(finished.text, context) as module,
+            _switched_on(),
         ):
             return Compiled(_machine().emit_object(module), finished.placeholders)
+
+
+@contextmanager
+def _switched_on() -> Iterator[None]:
+    """LLVM's switches belong to the process, and numba compiles the simulator in it too."""
+    for switch in _SWITCHES:
+        llvm.set_option("ttc", f"-{switch}=true")
+    try:
+        yield
+    finally:
+        for switch in _SWITCHES:
+            llvm.set_option("ttc", f"-{switch}=false")
 
 
 def _optimise(text: str) -> str:

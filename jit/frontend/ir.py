@@ -25,10 +25,11 @@ class Type(NamedTuple):
         return (1 << self.bits - self.signed) - 1
 
     def holds(self, number: int) -> bool:
-        return self.lowest <= number <= self.highest
+        return (number + (self.signed << self.bits - 1)) >> self.bits == 0
 
     def wrap(self, number: int) -> int:
-        return (number - self.lowest) % (1 << self.bits) + self.lowest
+        bias = self.signed << self.bits - 1
+        return (number + bias) % (1 << self.bits) - bias
 
 
 BOOL = Type("bool", 1, False)
@@ -269,6 +270,9 @@ class Module(NamedTuple):
     functions: tuple[Function, ...]
 
 
+_NESTING = frozenset((If, Leave, Loop, Scope))
+
+
 def blocks_of(statement: Statement) -> tuple[Block, ...]:
     """The blocks that stand directly in a statement."""
     if isinstance(statement, If):
@@ -284,4 +288,5 @@ def statements_in(block: Block) -> Iterator[Statement]:
     while pending:
         for statement in pending.pop():
             yield statement
-            pending += blocks_of(statement)
+            if type(statement) in _NESTING:
+                pending += blocks_of(statement)

@@ -4,6 +4,7 @@ import ast
 import itertools
 import math
 import sys
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -25,6 +26,7 @@ from ttc.lang.intrinsics import Target
 _CONST_TYPES = {int: "int", float: "float", bool: "bool", str: "str", tuple: "tuple"}
 _CONST_TYPES |= {Format: "Format", Layout: "Layout"}
 _NAMED: dict[str, Mapping[str, object]] = {"Format": FORMATS, "Layout": LAYOUTS}
+_lock = threading.RLock()  # what has been learnt of the library is shared by all builds
 _PYTHON_FRAMES = 12_000  # enough for the deepest nesting of code and calls that the limits allow
 
 
@@ -32,14 +34,15 @@ _PYTHON_FRAMES = 12_000  # enough for the deepest nesting of code and calls that
 def evaluating(shared: Shared, target: Target, file: SourceFile) -> Iterator[Context]:
     """A context at the top of a file."""
     cx = Context(shared, target, Frame("<module>", file, file.tree, None))
-    previous = sys.getrecursionlimit()
-    sys.setrecursionlimit(max(previous, _PYTHON_FRAMES))
-    try:
-        yield cx
-    except RecursionError:
-        cx.fail("E0103", "definitions depend on each other too deeply", "shorten the chain")
-    finally:
-        sys.setrecursionlimit(previous)
+    with _lock:
+        previous = sys.getrecursionlimit()
+        sys.setrecursionlimit(max(previous, _PYTHON_FRAMES))
+        try:
+            yield cx
+        except RecursionError:
+            cx.fail("E0103", "definitions depend on each other too deeply", "shorten the chain")
+        finally:
+            sys.setrecursionlimit(previous)
 
 
 def holds_kernel(sources: Sources) -> bool:

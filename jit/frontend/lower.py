@@ -72,7 +72,7 @@ def _lower_core(
         values = {
             name: kernels.const_value(consts[name], kind) for name, kind in info.const_types.items()
         }
-        cx.in_kernel_body = True
+        cx.in_kernel_body, cx.shared.consts = True, values
         arguments = _arguments(cx, function, values, parameters)
         start = len(cx.block)
         if functions.expand(cx, function, arguments | values, root=True) is not None:

@@ -16,6 +16,7 @@ _INHERITED = "whatever it was at the start"
 # For each key, the set-ups that may have run last. None is an unknown one.
 _Possible: TypeAlias = frozenset[ir.Function | str | None]
 _State: TypeAlias = Mapping[str, _Possible]
+_PLAIN = frozenset((ir.Compute, ir.Insert, ir.Load, ir.Store))  # most statements, and of no concern
 _UNTOUCHED: _Possible = frozenset([_INHERITED])
 
 
@@ -80,7 +81,7 @@ class _Walk:
     def block(self, body: ir.Block, state: _State | None) -> tuple[ir.Block, _State | None]:
         out: ir.Block = []
         for statement in body:
-            if state is None:
+            if state is None or type(statement) in _PLAIN:
                 out.append(statement)
             else:
                 state = self.statement(statement, state, out)
@@ -169,7 +170,9 @@ class _Placer:
         """`body` with calls in place of what is left of `Require` and `Assume`."""
         out: ir.Block = []
         for statement in body:
-            if isinstance(statement, _Test):
+            if type(statement) in _PLAIN:
+                out.append(statement)
+            elif isinstance(statement, _Test):
                 out += self._tested(statement.require)
             elif isinstance(statement, ir.Require):
                 out += self._performed(statement)

@@ -38,16 +38,16 @@ class List(tuple[Any, ...]):
 class Function:
     """A `def` or a `lambda`, with the frame that it closes over."""
 
-    __slots__ = ("defaults", "file", "inline", "name", "node", "owner", "position", "scope")
-
     def __init__(
         self, node: ast.FunctionDef | ast.Lambda, file: "SourceFile", scope: "Frame | None"
     ) -> None:
         self.node = node
         self.name = node.name if isinstance(node, ast.FunctionDef) else "<lambda>"
+        self.positional = [each.arg for each in (*node.args.posonlyargs, *node.args.args)]
         self.file = file
         self.scope = scope
         self.inline: bool | None = None
+        self.annotations: dict[str, Any] | None = None
         self.owner: Class | None = None
         self.defaults: dict[str, Any] | None = None  # at top level they are evaluated on demand,
         self.position = 0  # as of this position in the module

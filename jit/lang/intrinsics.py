@@ -227,6 +227,11 @@ def entered() -> tuple[object, ...]:
     raise device_only("entered")
 
 
+def kernel_consts() -> tuple[tuple[str, Any], ...]:
+    """The name and value of each of the kernel's `Const` parameters, in order."""
+    raise device_only("kernel_consts")
+
+
 def is_constant(value: object) -> bool:
     """Whether all of `value` is known at compile time."""
     raise device_only("is_constant")

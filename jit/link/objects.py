@@ -7,7 +7,7 @@ from ttc.link import elf
 from ttc.link.elf import RawSection, RawSymbol
 from ttc.link.line_program import read_rows
 from ttc.link.sections import Kind, Object, Relocation, Section, Symbol
-from ttc.link.unit import Origin
+from ttc.link.unit import KERNEL_ENTRY, Origin
 
 _R_OLD_CALL, _R_ALIGN, _R_RELAX = 18, 43, 51
 _KINDS = {kind.value: kind for kind in Kind} | {_R_OLD_CALL: Kind.CALL}
@@ -18,7 +18,11 @@ _Entry = tuple[int, int, int]  # offset, symbol and type, addend
 def read_object(data: bytes, file: str, origins: Sequence[Origin] = ()) -> Object:
     """The allocated sections of an object. With `origins`, its line numbers index them."""
     raw = elf.read_sections(data)
-    symbols = elf.read_symbols(raw)
+    # The code generator makes a kernel's entry local, which spares it from saving registers.
+    symbols = [
+        symbol._replace(exported=True) if symbol.name == KERNEL_ENTRY else symbol
+        for symbol in elf.read_symbols(raw)
+    ]
     entries: dict[int, list[_Entry]] = {
         section.info: list(elf.RELOCATION.iter_unpack(section.data))
         for section in raw

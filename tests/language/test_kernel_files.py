@@ -142,3 +142,22 @@ def test_defines_are_read_as_their_types(swept):
 def test_a_wrong_define_is_refused(swept, pinned):
     with pytest.raises(ttc.Error, match="E0112"):
         variants(swept, pinned, False)
+
+
+def test_buffers_are_named_after_their_variables(tmp_path):
+    (tmp_path / "k.py").write_text(
+        "import ttc\nfrom ttc import CB, bf16\n"
+        "def make():\n    return CB(bf16)\n"
+        "@ttc.kernel\ndef k():\n"
+        "    a, b = CB(bf16), CB(bf16)\n"
+        "    ring = [CB(bf16) for _ in range(2)]\n"
+        "    made = make()\n"
+    )
+    (variant,) = ttc.build(tmp_path / "k.py").variants
+    assert [buffer.name for buffer in variant.interface.buffers] == [
+        "a",
+        "b",
+        "ring",
+        "ring[1]",
+        "made",
+    ]

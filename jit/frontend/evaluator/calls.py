@@ -39,7 +39,7 @@ _NATIVE_CALLABLES = (BuiltinFunctionType, FunctionType, MethodType, MethodDescri
 
 
 def evaluate_call(cx: Context, node: ast.Call) -> Any:
-    if isinstance(node.func, ast.Attribute) and _is_super(cx, node.func.value):
+    if type(node.func) is ast.Attribute and _is_super(cx, node.func.value):
         function = cx.frame.function
         assert function is not None and function.owner is not None
         receiver = cx.frame.names[function.node.args.args[0].arg]
@@ -157,9 +157,11 @@ def bind(
     cx: Context, function: Function, arguments: list[Any], keywords: dict[str, Any]
 ) -> dict[str, Any]:
     """Parameter names to values, in the order of the signature."""
-    signature = function.node.args
-    positional = [parameter.arg for parameter in (*signature.posonlyargs, *signature.args)]
+    signature, positional = function.node.args, function.positional
     bound = dict(zip(positional, arguments, strict=False))
+    is_simple = not (keywords or signature.kwonlyargs or signature.vararg or signature.kwarg)
+    if is_simple and len(arguments) == len(positional):
+        return bound
     if len(arguments) > len(positional) and not signature.vararg:
         own = function.owner is not None
         counts = f"{len(positional) - own} positional arguments, and got {len(arguments) - own}"

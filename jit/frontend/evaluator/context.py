@@ -71,7 +71,7 @@ class Frame:
         self.caller_site: ir.Site | None = None
         self.copy = 0
         self.charge: str | None = None  # a frame of ttc.link.unit that the code now goes under
-        self.assigning: ast.expr | None = None  # the target of the assignment being evaluated
+        self.assigning: tuple[ast.expr, ast.expr] | None = None  # a target, and its value
         self.returns: Join | None = None
         self.loops: tuple[tuple[Join, Join], ...] = ()  # where `break` and `continue` go
         self.cleanups: tuple[Cleanup, ...] = ()
@@ -99,6 +99,7 @@ class Shared:
         self.buffers: list[Buffer] = []
         self.claim_sites: dict[tuple[int, str], tuple[SourceFile, ast.AST]] = {}
         self.prints: dict[Print, int] = {}
+        self.consts: dict[str, Any] = {}
         self.written_arguments: set[int] = set()
         self.reached: dict[str, str] = {}
         self.user_values: dict[object, Any] = {}
@@ -158,10 +159,16 @@ class Context:
 
     def variable_name(self, otherwise: str) -> str:
         """What the user calls the thing being made or indexed, for symbols and reports."""
-        frame = self.user_frame()
-        for node in (getattr(frame.node, "value", None), frame.assigning):
-            if isinstance(node, ast.Name):
-                return node.id
+        indexed = self.user_frame().node
+        if isinstance(indexed, ast.Subscript) and isinstance(indexed.value, ast.Name):
+            return indexed.value.id
+        for frame in self.frame.stack():
+            if frame.assigning and not frame.file.library:
+                target, value = frame.assigning
+                if isinstance(target, ast.Tuple) and isinstance(value, ast.Tuple):
+                    pairs = zip(target.elts, value.elts, strict=False)
+                    target = next((name for name, part in pairs if part is frame.node), target)
+                return target.id if isinstance(target, ast.Name) else otherwise
         return otherwise
 
     def step(self, count: int = 1) -> None:

@@ -61,6 +61,10 @@ SYMBOLS: dict[type[ast.AST], str] = {
 
 def evaluate(cx: Context, node: ast.expr) -> Any:
     frame = cx.frame
+    if type(node) is ast.Name:  # half of all nodes
+        value = frame.names.get(node.id, joins.SOMETIMES_UNBOUND)
+        if type(value) is not Unusable:
+            return value
     outer, frame.node = frame.node, node
     value = _EVALUATORS.get(type(node), _unsupported)(cx, node)
     if type(value) is Unusable:
@@ -92,14 +96,12 @@ def _constant(cx: Context, node: ast.Constant) -> Any:
     kind = type(node.value)
     if kind is bytes or kind is complex:
         cx.fail("E0203", f"kernels have no `{kind.__name__}` values")
-    return node.value if cx.in_library else constants.bounded(cx, node.value)
+    return node.value if cx.frame.file.library else constants.bounded(cx, node.value)
 
 
 def _name(cx: Context, node: ast.Name) -> Any:
-    try:
-        return cx.frame.names[node.id]
-    except KeyError:
-        return modules.outer_name(cx, node.id)
+    names = cx.frame.names
+    return names[node.id] if node.id in names else modules.outer_name(cx, node.id)
 
 
 def _named(cx: Context, node: ast.NamedExpr) -> Any:

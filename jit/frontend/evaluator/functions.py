@@ -139,12 +139,15 @@ def _expand_on_lanes(cx: Context, function: Function, arguments: dict[str, Any])
 
 
 def _annotations(cx: Context, function: Function) -> dict[str, Any]:
+    if function.annotations is not None:
+        return function.annotations
     frame = _frame(cx, function)
     frame.function = None  # they are evaluated outside the function
     signature = function.node.args
     parameters = (*signature.posonlyargs, *signature.args, *signature.kwonlyargs)
     with cx.entering(frame):
-        return {parameter.arg: annotation(cx, parameter.annotation) for parameter in parameters}
+        function.annotations = {each.arg: annotation(cx, each.annotation) for each in parameters}
+    return function.annotations
 
 
 def _refuse_recursion(cx: Context, function: Function) -> None:
@@ -173,10 +176,23 @@ def expand(cx: Context, function: Function, arguments: dict[str, Any], root: boo
         if not isinstance(body, list):
             cx.step()
             return expressions.evaluate(cx, body)
+        if not _returns_early(function.node):
+            return _run(cx, body)
         frame.returns = Join(cx)
         return frame.returns.run(cx, lambda: _run(cx, body), merge_names=False)
     finally:
         cx.frame = caller
+
+
+@lru_cache(maxsize=4096)
+def _returns_early(node: ast.FunctionDef) -> bool:
+    *pending, last = node.body
+    pending += [] if isinstance(last, ast.Return) and last.value else [last]
+    for statement in pending:
+        if isinstance(statement, ast.Return):
+            return True
+        pending += [*getattr(statement, "body", ()), *getattr(statement, "orelse", ())]
+    return False
 
 
 def _run(cx: Context, body: list[ast.stmt]) -> Any:

@@ -87,7 +87,6 @@ def member(cx: Context, module: SourceFile | ModuleType | Foreign, name: str) ->
         value = _top_level(cx, module, name, AFTER_EVERYTHING)
         if value is _ABSENT and module.path.name == "__init__.py":
             value = _submodule(cx, module, name)
-        known, title = list(module.bindings), module.module or module.name
     elif module is ttc:
         names = _own("ttc.names")
         value = _top_level(cx, names, name, AFTER_EVERYTHING)
@@ -95,13 +94,22 @@ def member(cx: Context, module: SourceFile | ModuleType | Foreign, name: str) ->
             value = _import(cx, f"ttc.{name}")
         elif value is _ABSENT and name in vars(ttc)["_HOST"]:
             value = Foreign(f"ttc.{name}")
-        known, title = [*names.bindings, "math", "metal"], "ttc"
     else:
-        value, known, title = _native_member(cx, module, name), dir(module), module.__name__
+        value = _native_member(cx, module, name)
     if value is _ABSENT:
-        help = suggest(name, (name for name in known if not name.startswith("_")))
-        cx.fail("E0201", f"`{title}` has no `{name}`", help)
+        _refuse_member(cx, module, name)
     return value
+
+
+def _refuse_member(cx: Context, module: SourceFile | ModuleType, name: str) -> NoReturn:
+    if isinstance(module, SourceFile):
+        known, title = list(module.bindings), module.module or module.name
+    elif module is ttc:
+        known, title = [*_own("ttc.names").bindings, "math", "metal"], "ttc"
+    else:
+        known, title = dir(module), module.__name__
+    help = suggest(name, (name for name in known if not name.startswith("_")))
+    cx.fail("E0201", f"`{title}` has no `{name}`", help)
 
 
 def _native_member(cx: Context, module: ModuleType, name: str) -> Any:
@@ -160,6 +168,10 @@ def _imported_from(cx: Context, file: SourceFile, node: ast.ImportFrom) -> Any:
 
 def _top_level(cx: Context, file: SourceFile, name: str, position: int) -> Any:
     """What `name` holds once the module has run up to `position`."""
+    values = file.library_values if file.library else cx.shared.user_values
+    key = (file, name, position, cx.target_key)
+    if key in values:
+        return values[key]
     bindings = file.bindings.get(name, ())
     if "*" in file.bindings and not name.startswith("_"):
         bindings = sorted((*bindings, *file.bindings["*"]), key=lambda binding: binding.position)
@@ -168,6 +180,7 @@ def _top_level(cx: Context, file: SourceFile, name: str, position: int) -> Any:
         if binding.position < position or afar:
             value = _cached(cx, file, name, binding)
             if value is not _ABSENT:
+                values[key] = value
                 return value
     return _ABSENT
 

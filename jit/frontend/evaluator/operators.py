@@ -180,8 +180,9 @@ def first_to_be(cx: Context, wanted: bool, tests: Sequence[Callable[..., Any]]) 
             outcome = truth(cx, test())
             if position == len(tests) - 1 or outcome is wanted:
                 return outcome
-            stops = outcome if wanted else negate(cx, outcome)
-            joins.branch(cx, stops, lambda: decided.jump(cx, wanted), lambda: None)
+            if not isinstance(outcome, bool):
+                stops = outcome if wanted else negate(cx, outcome)
+                joins.branch(cx, stops, lambda: decided.jump(cx, wanted), lambda: None)
         return not wanted
 
     return decided.run(cx, try_each)
@@ -229,4 +230,5 @@ def condition(cx: Context, node: ast.expr) -> ir.Value | bool:
     if isinstance(node, ast.BoolOp) and len(node.values) <= limits.NESTING:
         tests = [lambda side=side: condition(cx, side) for side in node.values]
         return first_to_be(cx, isinstance(node.op, ast.Or), tests)  # type: ignore[no-any-return]
-    return truth(cx, expressions.evaluate(cx, node))
+    value = expressions.evaluate(cx, node)
+    return value if type(value) is bool else truth(cx, value)

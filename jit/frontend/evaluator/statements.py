@@ -49,9 +49,9 @@ _CONSTRUCTS = {
 def execute_block(cx: Context, body: Sequence[ast.stmt]) -> None:
     frame = cx.frame
     outer = frame.node
+    cx.step(len(body))
     for statement in body:
         frame.node = statement
-        cx.step()
         _EXECUTORS.get(type(statement), refuse_construct)(cx, statement)
     frame.node = outer
 
@@ -91,7 +91,8 @@ def assigned_value(cx: Context, node: ast.Assign | ast.AnnAssign) -> Any:
     """The right side of an assignment, typed as its annotation says."""
     assert node.value is not None
     frame = cx.frame
-    frame.assigning = target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+    target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+    frame.assigning = (target, node.value)
     value = expressions.evaluate(cx, node.value)
     frame.assigning = None
     is_iterator = isinstance(node.value, ast.GeneratorExp) or (

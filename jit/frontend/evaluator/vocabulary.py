@@ -262,6 +262,11 @@ def _entered(cx: Context) -> tuple[Any, ...]:
     return tuple(manager for manager in managers if type(manager) is Record)
 
 
+def _kernel_consts(cx: Context) -> tuple[tuple[str, Any], ...]:
+    cx.not_while_folding()
+    return tuple(cx.shared.consts.items())
+
+
 def _writes_argument(cx: Context, address: Any) -> None:
     if type(address) is not ir.Value:
         cx.shared.written_arguments.add(integers.number(address))
@@ -300,6 +305,7 @@ HANDLERS: dict[object, Callable[..., Any]] = {
     intrinsics.replace: lambda cx, record, /, **fields: Record(record.cls, record.fields | fields),
     intrinsics.reserve: _reserve,
     intrinsics.thread_option: thread_option,
+    intrinsics.kernel_consts: _kernel_consts,
     intrinsics.tile_format: _tile_format,
     intrinsics.writes_argument: _writes_argument,
 }
