@@ -144,7 +144,7 @@ def _excerpts(sheets: list[Sheet]) -> Callable[[str, int], str]:
 def _bar(terminal: Terminal, share: float) -> str:
     eighths = max(1, round(share * 64))
     if not terminal.unicode:
-        return "#" * round(eighths / 8)
+        return "#" * -(-eighths // 8)
     return "█" * (eighths // 8) + " ▏▎▍▌▋▊▉"[eighths % 8].strip()
 
 

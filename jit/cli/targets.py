@@ -9,7 +9,6 @@ from pathlib import Path
 from ttc.cache.keys import package_folder
 from ttc.cli.options import build_from, options_from
 from ttc.diagnostics import Diagnostic, Error, Span, suggest
-from ttc.link.unit import LIBRARY_PREFIX
 from ttc.pipeline.result import Variant, label
 from ttc.size import metal
 from ttc.size.binary import MAGIC, Binary, parse_binary, read_binary
@@ -146,12 +145,11 @@ def _override(limits: list[Limit], overrides: Mapping[str, int]) -> tuple[Limit,
 
 
 def _reader(folder: str, paths: Mapping[str, str]) -> Reader:
-    """ttc's ELFs name a file relative to the kernel's, or as part of the installed library."""
+    """ttc's ELFs name a file relative to the kernel's, or as part of the installed package."""
 
     def read(file: str) -> str | None:
-        if file.startswith(LIBRARY_PREFIX):
-            inside = file.removeprefix(LIBRARY_PREFIX)
-            return read_source(os.path.join(package_folder("firmware"), inside))
+        if installed := re.fullmatch("ttc/(firmware|kernels)/(.*)", file):
+            return read_source(os.path.join(package_folder(installed[1]), installed[2]))
         return read_source(paths.get(file) or os.path.join(folder, file))
 
     return read

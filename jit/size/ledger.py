@@ -9,7 +9,7 @@ from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from ttc.chips import riscv
-from ttc.link.unit import Frame
+from ttc.link.unit import Frame, Mark
 from ttc.size.binary import Binary, Section, Symbol
 from ttc.size.conventions import Kind, conventions_of
 from ttc.size.demangle import demangle, short_name
@@ -69,10 +69,11 @@ def account(binary: Binary, sources: SourceMap) -> list[Entry]:
 class _Accountant:
     def __init__(self, binary: Binary, sources: SourceMap) -> None:
         self.binary = binary
-        self.sources = sources
         self.conventions = conventions_of(binary)
         self.marks = {mark.address: mark for mark in binary.notes.marks} if binary.notes else {}
-        self.pieces = [piece for section in binary.sections for piece in self.cut(section)]
+        self.pieces = [
+            piece for section in binary.sections for piece in _cut(binary, section, sources)
+        ]
         if binary.notes and not sources.problem:
             functions = groupby(self.pieces, lambda piece: piece.symbol)
             self.pieces = [piece for _, body in functions for piece in self.complete(list(body))]
@@ -96,15 +97,6 @@ class _Accountant:
 
     def entries(self) -> list[Entry]:
         return [self.entry(piece) for piece in self.pieces]
-
-    def cut(self, section: Section) -> Iterator[_Piece]:
-        symbols = _symbol_map(section)
-        start, end = section.address, section.end
-        edges = {start, end, *symbols.edges(start, end), *self.sources.edges(start, end)}
-        if self.binary.notes and section.executable:  # marks and named rows go by instruction
-            edges.update(range(start, end, 4))
-        for low, high in pairwise(sorted(edges)):
-            yield _Piece(section, low, high, symbols[low], self.sources.chain(low))
 
     def complete(self, function: list[_Piece]) -> Iterator[_Piece]:
         """Give a line or a named row to each instruction of one of the user's functions."""
@@ -150,14 +142,9 @@ class _Accountant:
         if mark := self.marks.get(start):
             if mark.routine.startswith(("begin", "end")):
                 entry = entry._replace(zone=mark.label)
-            if mark.line and not (
-                depth and not row and chain[depth - 1][1:3] == (mark.file, mark.line)
-            ):
-                # LLVM merged or outlined the mark, or it ends a zone: the notes know its line.
-                outer = chain[: max(depth - 1, 0)]
-                inner = chain[len(outer)] if chain else Frame(name, "", 0, 0)
-                here = inner._replace(file=mark.file, line=mark.line)
-                return entry._replace(chain=(*outer, here), depth=len(outer) + 1, is_moved=True)
+            stands_at = chain[depth - 1][1:3] if depth and not row else None
+            if mark.line and stands_at != (mark.file, mark.line):
+                return _moved_to(mark, entry, depth)
         callers = self.callers.get(symbol, frozenset())
         if name.startswith(_OUTLINED):
             return entry._replace(row=name, callers=callers)
@@ -199,6 +186,24 @@ class _Accountant:
             wanted = {self.purpose(call) for call in self.calls.get(piece.symbol, ())}
             self.purposes[piece.symbol] = wanted.pop() if len(wanted) == 1 else None
         return self.purposes[piece.symbol]
+
+
+def _cut(binary: Binary, section: Section, sources: SourceMap) -> Iterator[_Piece]:
+    symbols = _symbol_map(section)
+    start, end = section.address, section.end
+    edges = {start, end, *symbols.edges(start, end), *sources.edges(start, end)}
+    if binary.notes and section.executable:  # marks and named rows go by instruction
+        edges.update(range(start, end, 4))
+    for low, high in pairwise(sorted(edges)):
+        yield _Piece(section, low, high, symbols[low], sources.chain(low))
+
+
+def _moved_to(mark: Mark, entry: Entry, depth: int) -> Entry:
+    """Where LLVM merged or outlined a mark, the ELF's notes still know its line."""
+    outer = entry.chain[: max(depth - 1, 0)]
+    inner = entry.chain[len(outer)] if entry.chain else Frame(entry.symbol, "", 0, 0)
+    chain = (*outer, inner._replace(file=mark.file, line=mark.line))
+    return entry._replace(chain=chain, depth=len(chain), is_moved=True)
 
 
 def _name_of(symbol: Symbol | None) -> str:

@@ -19,7 +19,8 @@ from ttc.size.sources import SourceMap
 from ttc.size.unlined import LEFT_OVER
 from ttc.size.views import LABELS
 
-KERNELS = sorted(path.stem for path in (Path(__file__).parents[2] / "kernels").glob("[a-z]*.py"))
+LIBRARY = sorted((Path(__file__).parents[2] / "kernels").glob("[a-z]*.py"))
+KERNELS = [path.stem for path in LIBRARY if "@ttc.kernel" in path.read_text()]
 SOURCE = """\
 import ttc
 from ttc import CB, Const, Tensor, bf16
@@ -120,7 +121,9 @@ def test_a_file_its_key_and_its_elfs_give_the_same_rows(file, tmp_path):
 
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_under_two_percent_has_neither_a_line_nor_a_named_row(kernel):
-    for variant in package.build(f"ttc.kernels.{kernel}").variants:
+    result = package.build(f"ttc.kernels.{kernel}")
+    assert result.ok
+    for variant in result.variants:
         entries = ledger(*(parse_binary(image.binary) for image in variant.cores.values()))
         left = sum(entry.size for entry in entries if entry.row == LEFT_OVER)
         assert left < 0.02 * sum(entry.size for entry in entries)
