@@ -4,6 +4,7 @@ import atexit
 import json
 import os
 import runpy
+import signal
 import sys
 import threading
 import traceback
@@ -51,13 +52,13 @@ def main(request: Request) -> int:
     except Error as error:
         print(error, file=sys.stderr)
         return error.status
-    except Exception as error:
+    except (Exception, KeyboardInterrupt) as error:
         trace = error.__traceback__
         ours = (__file__, runpy.run_path.__code__.co_filename)
         while trace and trace.tb_frame.f_code.co_filename in ours:
             trace = trace.tb_next
         traceback.print_exception(type(error), error, trace)
-        return 1
+        return 128 + signal.SIGINT if isinstance(error, KeyboardInterrupt) else 1
     return 0
 
 

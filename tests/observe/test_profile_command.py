@@ -110,6 +110,7 @@ def test_a_pattern_that_matches_no_zone_is_an_error_after_the_report(tmp_path):
     [
         ("sys.exit(7)", 7, ""),
         ("1 / 0", 1, 'Traceback (most recent call last):\n  File "{}", line 3'),
+        ("raise KeyboardInterrupt", 130, 'Traceback (most recent call last):\n  File "{}"'),
         ("ttc.profile('a@b')", 2, "error[E0603]"),
     ],
 )
