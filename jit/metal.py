@@ -93,7 +93,11 @@ from ttc.firmware.lib.dataflow import cb_wait_front as cb_wait_front
 from ttc.firmware.lib.dataflow import get_arg_addr as get_arg_addr
 from ttc.firmware.lib.dataflow import get_arg_val as get_arg_val
 from ttc.firmware.lib.dataflow import get_common_arg_val as get_common_arg_val
+from ttc.firmware.lib.dataflow import get_compile_time_arg_val as get_compile_time_arg_val
 from ttc.firmware.lib.dataflow import get_dataformat as get_dataformat
+from ttc.firmware.lib.dataflow import (
+    get_named_compile_time_arg_val as get_named_compile_time_arg_val,
+)
 from ttc.firmware.lib.dataflow import get_noc_addr as get_noc_addr
 from ttc.firmware.lib.dataflow import get_noc_multicast_addr as get_noc_multicast_addr
 from ttc.firmware.lib.dataflow import get_read_ptr as get_read_ptr

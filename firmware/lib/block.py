@@ -5,7 +5,14 @@ from ttc.chips.formats import ROW_MAJOR, TILE_SIDE, TILED, Format, Layout, int32
 from ttc.firmware.lib import dprint, noc
 from ttc.firmware.lib.compute.expression import Expression
 from ttc.firmware.lib.elements import load_element, store_element
-from ttc.firmware.lib.hardware import CORE, MOVES_DATA, receive_word, refresh_l1, send_word
+from ttc.firmware.lib.hardware import (
+    CORE,
+    MOVES_DATA,
+    receive_word,
+    refresh_l1,
+    send_word,
+    settle_l1,
+)
 from ttc.firmware.lib.indexing import checked_index, select
 from ttc.lang.intrinsics import constant, float_from_bits, refuse, replace
 
@@ -104,6 +111,8 @@ class Block(Expression):
             refuse("E0311", "a compute thread cannot set one element", "use `store`")
         self.readable()
         store_element(self, *self._element(index), value)
+        if self.role == "waited":  # any other block is settled when it is pushed or written
+            settle_l1()
 
     def clear(self) -> None:
         """Fill the block with zeros, in the reader or the writer."""

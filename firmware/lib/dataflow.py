@@ -4,6 +4,8 @@ A circular buffer is a `CB`, a semaphore a `Semaphore` or its address, a NoC add
 trailing `noc` may only name the core's own: 0 in the reader, 1 in the writer.
 """
 
+from typing import Any
+
 from ttc.chips import mailbox
 from ttc.chips.formats import Format
 from ttc.chips.noc import INCLUDE_SENDER, LINKED
@@ -13,7 +15,15 @@ from ttc.firmware.lib.hardware import CHIP, poll, refresh_l1
 from ttc.firmware.lib.semaphore import Semaphore
 from ttc.firmware.lib.tensor import Tensor, noc_address, page_address
 from ttc.firmware.lib.watcher import waypoint
-from ttc.lang.intrinsics import constant, is_constant, load_fixed, refuse, store, writes_argument
+from ttc.lang.intrinsics import (
+    constant,
+    is_constant,
+    kernel_consts,
+    load_fixed,
+    refuse,
+    store,
+    writes_argument,
+)
 from ttc.lang.scalars import Ptr, u32, u64
 
 Word = int | Ptr[int] | Semaphore
@@ -29,6 +39,21 @@ def get_arg_addr(index: int) -> int:
 def get_arg_val(index: int) -> int:
     """Word `index` of the kernel's run-time arguments, which all cores have in common."""
     return load_fixed(get_arg_addr(index))
+
+
+def get_compile_time_arg_val(index: int) -> Any:
+    """The kernel's `Const` parameter at this position."""
+    consts = kernel_consts()
+    if constant(index, "the index") not in range(len(consts)):
+        refuse("E0315", f"there is no `Const` parameter {index}: the kernel has {len(consts)}")
+    return consts[index][1]
+
+
+def get_named_compile_time_arg_val(name: str) -> Any:
+    found = [value for each, value in kernel_consts() if each == constant(name, "the name")]
+    if not found:
+        refuse("E0315", f"the kernel has no `Const` parameter `{name}`")
+    return found[0]
 
 
 # Circular buffers.

@@ -41,8 +41,12 @@ class Semaphore:
         store(self.signalled(), n)
 
     def inc(self, n: int = 1, cores: Cores | None = None) -> None:
-        """Add `n` to the count of each of `cores=(xs, ys)`, or else to this core's."""
+        """Add `n` to the count of each of `cores=(xs, ys)`, or else to this core's.
+
+        This thread's earlier writes land first, so the signal can say that they are there.
+        """
         noc.require_interface("`inc`")
+        noc.await_writes()
         if cores is None:
             noc.add(noc.own_tile(), self.signalled(), int(n))
         else:

@@ -6,6 +6,7 @@ from ttc.chips import commands
 from ttc.chips.commands import Command
 from ttc.diagnostics import Diagnostic, Error
 from ttc.lang.kernel import Kernel
+from ttc.observe.calls import untraced
 from ttc.runtime.caller import caller
 from ttc.runtime.channel import Channel
 from ttc.runtime.dispatch import Dispatcher
@@ -23,6 +24,7 @@ class Event:
         self.channel = channel
         self.entries = channel.entries
 
+    @untraced()
     def synchronize(self) -> None:
         """Wait until the queue has done all that it was given before this point."""
         self.dispatcher.await_entries(self.channel, self.entries)
@@ -46,11 +48,13 @@ class Queue:
     def __repr__(self) -> str:
         return f"<ttc queue {self.cq} of device {self.device.id}>"
 
+    @untraced()
     def launch(self, kernel: Kernel, /, *arguments: object, **consts: object) -> None:
         """Build the kernel if need be, and queue it."""
         check_usable(self._dispatcher, "`queue.launch`")
         self._dispatcher.enqueue(self.cq, self.device.prepare(kernel, arguments, consts))
 
+    @untraced()
     def write(self, tensor: DeviceTensor, array: object) -> None:
         """Replace a tensor's contents when the queue gets here. `array` is copied at once."""
         check_usable(self._dispatcher, "`queue.write`")
@@ -83,6 +87,7 @@ class Queue:
         self.record().synchronize()
 
 
+@untraced()
 def dispatcher_of(device: "Device", cq: int) -> Dispatcher:
     """The device's dispatcher, which is made when a queue is first asked for."""
     if not isinstance(cq, int) or cq not in range(commands.QUEUE_COUNT):

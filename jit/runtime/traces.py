@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Self
 from ttc.chips import commands
 from ttc.chips.noc import Coordinate
 from ttc.observe import session
+from ttc.observe.calls import untraced
 from ttc.pipeline.selector import Selector
 from ttc.runtime.allocator import Allocation, Owner
 from ttc.runtime.caller import caller
@@ -58,6 +59,7 @@ class Trace:
         state = self._state or f"{len(self._launches)} launches"
         return f"<ttc trace {self.id} on queue {self.cq}: {state}>"
 
+    @untraced()
     def replay(self) -> None:
         """Put the whole trace on its queue. The host does not wait for it."""
         started = time.perf_counter_ns()
@@ -95,6 +97,7 @@ class Trace:
         self.release()
         self._state = "was abandoned before its capture ended"
 
+    @untraced()
     def _store(self) -> None:
         channel, launches = self._dispatcher.channel(self.cq), self._launches
         stream = (command for launch in launches for command in channel.launch_commands(launch))

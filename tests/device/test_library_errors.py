@@ -67,6 +67,8 @@ HELD = "with wide.reserve() as x:\n    "
         ("reader", "flag.inc(cores=3)", "E0320", "pair"),
         ("reader", "metal.cb_wait_front(0, 1)", "E0315", "circular buffer"),
         ("reader", "metal.noc_async_read(n, 0, 16)", "E0315", "u64"),
+        ("reader", "metal.get_compile_time_arg_val(0)", "E0315", "the kernel has 0"),
+        ("reader", "metal.get_named_compile_time_arg_val('N')", "E0315", "parameter `N`"),
         ("reader", "n = t.shape[4]", "E0313", "-4 to 3"),
     ],
 )

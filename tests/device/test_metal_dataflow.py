@@ -3,7 +3,7 @@
 import numpy as np
 
 import ttc
-from ttc import CB, Ptr, Semaphore, Tensor, i32, metal, u32
+from ttc import CB, Const, Ptr, Semaphore, Tensor, i32, metal, u32
 
 
 def numbered(*shape):
@@ -47,7 +47,7 @@ def test_twelve_pages_take_five_then_seven(device):
 
 
 @ttc.kernel(grid=(3, 1))
-def signals(out: Tensor[i32], value: int):
+def signals(out: Tensor[i32], value: int, *, WORD: Const[int] = 7, VALID: Const[int] = 5):
     cb = CB(i32, depth=1)
     ready, others, everyone, last = Semaphore(), Semaphore(), Semaphore(), Semaphore()
 
@@ -62,14 +62,14 @@ def signals(out: Tensor[i32], value: int):
         metal.noc_semaphore_inc(metal.get_noc_addr(left, top, metal.get_semaphore(ready)), x + 1)
         if x == 0:
             metal.noc_semaphore_wait_min(ready, 6)
-            words[0], words[4] = u32(metal.get_arg_val(18)), u32(7)
+            words[0], words[4] = u32(metal.get_arg_val(18)), u32(metal.get_compile_time_arg_val(0))
             row = metal.get_noc_multicast_addr(left, top, right, top, place)
             metal.noc_async_write_multicast(place, row + 32, 4, 2)
             metal.noc_async_write_multicast_loopback_src(place + 16, row + 48, 4, 3)
             metal.noc_inline_dw_write(metal.get_noc_addr(right, top, place + 4), 0x11223344)
             metal.noc_inline_dw_write(metal.get_noc_addr(place + 8), 0x11223344, 0b0110)
             metal.noc_async_write_barrier(1)
-            metal.noc_semaphore_set(others, 5)
+            metal.noc_semaphore_set(others, metal.get_named_compile_time_arg_val("VALID"))
             row = metal.get_noc_multicast_addr(right, top, left, top, 0)
             metal.noc_semaphore_set_multicast(others, row | others.address, 2)
             metal.noc_semaphore_set_multicast_loopback_src(others, row | everyone.address, 3)

@@ -6,7 +6,7 @@ import pytest
 import ttc
 from support.launching import copy, line_of, raises, whole_numbers
 from ttc import CB, Semaphore, Tensor, bf16, i32
-from ttc.chips import commands
+from ttc.chips import commands, mailbox
 from ttc.chips.chip import CHIPS
 from ttc.kernels.add import add
 from ttc.kernels.exp import exp
@@ -90,6 +90,20 @@ def test_the_host_does_not_wait_and_a_replay_is_one_write(open_device, monkeypat
     queue.launch(count, counter, 0)
     assert set(calls) == {"write"}
     assert counter.numpy()[0, 0] == 41
+
+
+@pytest.mark.parametrize(("replayed", "pages_fetched"), [(False, 2), (True, 1)])
+def test_the_prefetcher_runs_ahead_of_a_launch_but_not_of_a_replay(device, replayed, pages_fetched):
+    counter, queue = device.empty((32, 32), i32), device.queue()
+    with device.capture() if replayed else queue as first:
+        count(counter, 20_000)
+    if replayed:
+        first.replay()
+    queue.launch(count, counter, 0)
+    device.machine.backend.advance(10_000)
+    pushed, _ = mailbox.buffer_counters(device.arch, 0)
+    assert device.machine.read(commands.queue_core(device.chip, 0), pushed, 4)[0] == pages_fetched
+    assert counter.numpy()[0, 0] == 2
 
 
 def test_launches_on_two_queues_take_turns_and_outlast_the_rings(device):

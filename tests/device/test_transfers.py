@@ -183,6 +183,7 @@ def broadcast_reader(source: Tensor[i32], out: Tensor[i32]):
             ttc.write(block, out, (y * columns + x, 0))
 
 
+@pytest.mark.parametrize("backend", ["sim", "ttsim", "wolfpine"])
 def test_multicast_reaches_every_core_and_semaphores_start_afresh(device):
     out = device.empty((6, 32, 160), i32)
     for sign in 1, -1:
