@@ -10,43 +10,17 @@ import json
 import os
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
-from typing import NamedTuple
+
+from measuring import TTC, report, run
 
 from ttc.cache.keys import key_of, package_folder
 from ttc.cache.store import Store
 
-TTC = str(Path(sys.executable).with_name("ttc"))
 ADD = Path(package_folder("kernels"), "add.py")
 VARIANTS_OF_A_KERNEL = 10
-
-
-class Run(NamedTuple):
-    seconds: float
-    megabytes: float  # the peak of its largest process
-    output: bytes
-
-
-def run(*command: object) -> Run:
-    started = time.perf_counter()
-    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE)
-    assert process.stdout
-    output = process.stdout.read()
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        sys.exit(f"{command} exited with {process.returncode}")
-    return Run(time.perf_counter() - started, usage.ru_maxrss / 1024, output)
-
-
-def report(case: str, figures: str, value: float, target: float) -> bool:
-    verdict = "met" if value <= target else "MISSED"
-    print(f"{case:<34} {figures:<40} {value:7.1f}  (at most {target:g}: {verdict})", flush=True)
-    return value <= target
 
 
 def hit(scale: float) -> bool:
@@ -54,7 +28,7 @@ def hit(scale: float) -> bool:
     rounds = range(max(5, int(60 * scale)))
     pairs = [(run(TTC, "build", ADD), run(sys.executable, "-c", "pass")) for _ in rounds]
     ours, bare = (statistics.median(r.seconds for r in side) for side in zip(*pairs, strict=True))
-    figures = f"{ours * 1e3:.1f} ms against {bare * 1e3:.1f} ms"
+    figures = f"{ours * 1e3:.1f} ms, {bare * 1e3:.1f} ms"
     return report("cached build / python -c pass", figures, ours / bare, 4)
 
 
@@ -75,7 +49,7 @@ def entries(scale: float) -> bool:
         for name, words in commands.items():
             seconds[name].append(min(run(TTC, "cache", *words).seconds for _ in range(3)))
     verdicts = [
-        report(f"{name}, {many:,} / {few:,} entries", f"{b:.2f} s against {a:.2f} s", b / a, 12)
+        report(f"{name}, {many:,} / {few:,} entries", f"{b:.2f} s, {a:.2f} s", b / a, 12)
         for name, (a, b) in seconds.items()
     ]
     return all(verdicts)

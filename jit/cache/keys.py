@@ -1,11 +1,17 @@
 """Keys: digests of labelled inputs, and the fingerprint of the toolchain that reads them."""
 
+import io
 import os
 import sys
 from collections.abc import Iterator, Mapping
 from functools import cache
-from hashlib import blake2b
 from importlib.machinery import PathFinder
+from operator import attrgetter
+
+try:  # the same function as hashlib's, whose import also loads OpenSSL: a tenth of a cache hit
+    from _blake2 import blake2b
+except ImportError:
+    from hashlib import blake2b
 
 Inputs = Mapping[str, str]
 """What went into a build, as `label -> value`. A person can read it, and its digest is the key."""
@@ -60,21 +66,20 @@ def package_folder(name: str) -> str:
 def _digest_trees(paths: list[str]) -> str:
     state = blake2b(digest_size=KEY_LENGTH // 2)
     for path in paths:
-        for file in _files(path):
-            with open(file, "rb", buffering=0) as stream:
-                data = stream.read()
-            state.update(f"{os.path.basename(file)}:{len(data)}:".encode())
+        for file in _files(path) if os.path.isdir(path) else [path]:
+            with io.FileIO(file) as stream:
+                data = stream.readall()
+            state.update(b"%s:%d:" % (os.fsencode(file[len(path) :]), len(data)))
             state.update(data)
     return state.hexdigest()
 
 
-def _files(path: str) -> Iterator[str]:
-    if os.path.isfile(path):
-        yield path
-    elif os.path.isdir(path):
-        for name in sorted(os.listdir(path)):
-            if name != "__pycache__" and not name.startswith("."):
-                yield from _files(os.path.join(path, name))
+def _files(folder: str) -> Iterator[str]:
+    with os.scandir(folder) as scan:
+        entries = sorted(scan, key=attrgetter("name"))
+    for entry in entries:
+        if entry.name != "__pycache__" and not entry.name.startswith("."):
+            yield from _files(entry.path) if entry.is_dir() else [entry.path]
 
 
 def _llvmlite_version() -> str:

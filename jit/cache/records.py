@@ -3,14 +3,17 @@
 from collections.abc import Callable
 from functools import cache
 from types import UnionType
-from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Any, TypeVar, Union, get_args, get_origin
 
 T = TypeVar("T")
 _SCALARS = (str, int, float, bool, type(None))
 
 
 def revive(kind: type[T], data: Any) -> T:
-    """Raises TypeError, ValueError or AttributeError where `data` has another shape."""
+    """Raises TypeError, ValueError or AttributeError where `data` has another shape.
+
+    An annotation that is a string is not evaluated: it stands for scalars and tuples of them.
+    """
     value: T = _reviver(kind)(data)  # type: ignore[arg-type]
     return value
 
@@ -19,7 +22,7 @@ def revive(kind: type[T], data: Any) -> T:
 def _reviver(hint: Any) -> Callable[[Any], Any]:
     origin, arguments = get_origin(hint), get_args(hint)
     if hasattr(hint, "_fields"):
-        hints = list(get_type_hints(hint).values())
+        hints = list(hint.__annotations__.values())
         if all(field in _SCALARS for field in hints):
             return hint._make  # type: ignore[no-any-return]
         fields = [_reviver(field) for field in hints]

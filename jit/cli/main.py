@@ -5,6 +5,7 @@ imported only when it is chosen.
 """
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -31,6 +32,7 @@ COMMANDS = {
 # What a shell reports for a process that the signal killed.
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
 _LISTS_IN_JSON = {"build": "variants", "size": "rows", "gate": "rows"}
 
 
@@ -64,13 +66,19 @@ class _Formatter(argparse.RawDescriptionHelpFormatter):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if argv is None else argv)
+    """Without `argv` this is the whole process, and may tune Python for a short life."""
+    if argv is None:
+        gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+        status = main(sys.argv[1:])
+        gc.freeze()  # or Python looks for garbage in everything once more, as it exits
+        return status
+
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     try:
         try:
-            return _run(words)
+            return _run(list(argv))
         finally:
             sys.stdout.flush()
     except BrokenPipeError:

@@ -12,6 +12,7 @@ SHORT_KEY = 12
 """How much of a key is shown. Commands take any unambiguous start of one."""
 
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
+_BLOCKS = "█░"
 _TIGHT = 0.9  # a bar this full turns yellow
 
 
@@ -43,7 +44,7 @@ class Terminal:
         share = used / limit if limit > 0 else float(used > 0)
         filled = min(width, max(round(share * width), used > 0))
         style = style or ("red" if used > limit else "yellow" if share >= _TIGHT else "green")
-        full, empty = "█░" if self.unicode else "#."
+        full, empty = list(_BLOCKS if self.unicode else "#.")
         parts = self.paint(full * filled, style), self.paint(empty * (width - filled), "dim")
         return _painted("".join(parts), width)
 
@@ -104,7 +105,7 @@ def _painted(text: str, columns: int) -> Painted:
 def _columns(text: str) -> int:
     if isinstance(text, Painted):
         return text.columns
-    if text.isascii():
+    if text.strip(_BLOCKS).isascii():
         return len(text)
     from unicodedata import combining, east_asian_width
 

@@ -49,8 +49,8 @@ def _ops(text: str, path: str) -> Iterator[Op]:
     for cells in rows:
         span = Span(path, skipped + rows.line_num, source="")
         row = {name: cell.strip() for name, cell in zip(columns, cells, strict=False)}
-        if not row.get(_NAME) or row[_NAME].upper() == _NAME or sum(map(bool, row.values())) == 1:
-            continue  # an empty row, the header again, or a remark
+        if row.get(_NAME, "").upper() in ("", _NAME, "TOTAL") or sum(map(bool, row.values())) == 1:
+            continue  # an empty row, the header again, a spreadsheet's sum, or a remark
         if any(_SIZE.fullmatch(name) for name in columns[len(cells) :]):
             _refuse("this row ends before its kernels' sizes", span)
         hashes = " ".join(cell for name, cell in row.items() if name.endswith("KERNEL HASH"))

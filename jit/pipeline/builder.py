@@ -12,7 +12,6 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
-from ttc.cache.entries import Summary
 from ttc.cache.keys import Inputs, digest, kernel_library, key_of, toolchain
 from ttc.cache.store import Store
 from ttc.cache.tiers import Cache, Kind, Recent
@@ -129,6 +128,8 @@ class Builder:
 
     def adopt(self, job: Job, recipe: Recipe, binaries: Binaries) -> Variant:
         """Keep what was just linked, here or on another machine."""
+        from ttc.cache.entries import Summary
+
         target, options = job
         script = options.linker_script and os.path.abspath(options.linker_script)
         summary = Summary(
@@ -142,7 +143,9 @@ class Builder:
             {x.name: (x.used, x.limit) for x in self._limits(options, recipe, binaries.cores)},
         )
         self._answer(RECIPES, _recipe_key(job), target, lambda: recipe)
-        self.cache.put(VARIANTS, key_of(binaries.inputs), binaries._replace(summary=summary))
+        self.cache.put(
+            VARIANTS, key_of(binaries.inputs), binaries._replace(summary=summary._asdict())
+        )
         return self._assemble(job, recipe, binaries, cached=False)
 
     def _build(self, job: Job, recipe: Recipe) -> Variant:

@@ -23,7 +23,7 @@ from ttc.pipeline.workers import Outcome, Task, build_task
 _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 60
 _POLL_SECONDS = 0.02
-_ONE_AT_A_TIME = threading.Lock()  # a worker may have several threads, and LLVM one context
+_ONE_AT_A_TIME = threading.Lock()  # a worker's threads share one builder
 
 
 class Parcel(NamedTuple):

@@ -3,19 +3,18 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ttc.cache.entries import Summary
 from ttc.cache.keys import Inputs
 from ttc.cache.records import revive
 from ttc.cache.store import Item
 from ttc.cache.tiers import Kind
 from ttc.frontend.program import Constant, Interface, Shrinkable
 from ttc.link.linked import Linked
-from ttc.link.unit import Unit
 from ttc.pipeline.options import Options
 from ttc.pipeline.source import Probes, Target
 
 if TYPE_CHECKING:
     from ttc.codegen.unit import Compiled
+    from ttc.link.unit import Unit
 
 
 class Job(NamedTuple):
@@ -48,8 +47,8 @@ class Binaries(NamedTuple):
 
     inputs: Inputs
     cores: Mapping[str, Linked]
-    summary: Summary | None = None
-    """For `ttc cache`. It is written with them, and a build never reads it back."""
+    summary: Mapping[str, object] = {}
+    """A `cache.entries.Summary`. It is written with them, and a build never reads it back."""
 
 
 def _answers(folder: str, answer: Any) -> Kind[Any]:
@@ -72,12 +71,14 @@ def _linked_from_item(item: Item) -> Mapping[str, Linked]:
     return {core: Linked.restore(item.files[f"{core}.elf"], data) for core, data in described}
 
 
-def _units_to_item(units: Mapping[str, Unit]) -> Item:
+def _units_to_item(units: Mapping[str, "Unit"]) -> Item:
     tables = {core: unit._replace(elf=None) for core, unit in units.items()}  # type: ignore[arg-type]
     return Item(tables, {f"{core}.o": unit.elf for core, unit in units.items()})
 
 
-def _units_from_item(item: Item) -> Mapping[str, Unit]:
+def _units_from_item(item: Item) -> Mapping[str, "Unit"]:
+    from ttc.link.unit import Unit
+
     return {
         core: revive(Unit, tables)._replace(elf=item.files[f"{core}.o"])
         for core, tables in item.record.items()
@@ -97,12 +98,12 @@ def _object_from_item(item: Item) -> "Compiled":
 PLANS: Kind[tuple[Plan, ...]] = _answers("plans", Plan)
 RECIPES: Kind[tuple[Recipe, ...]] = _answers("recipes", Recipe)
 OBJECTS: Kind["Compiled"] = Kind("objects", _object_to_item, _object_from_item)
-PROGRAMS: Kind[Mapping[str, Unit]] = Kind("programs", _units_to_item, _units_from_item)
+PROGRAMS: Kind[Mapping[str, "Unit"]] = Kind("programs", _units_to_item, _units_from_item)
 SCRIPTS: Kind[Mapping[str, Any]] = Kind("scripts", lambda s: Item(s, {}), lambda i: dict(i.record))
 FIRMWARE: Kind[Mapping[str, Linked]] = Kind("firmware", _linked_to_item, _linked_from_item)
 VARIANTS: Kind[Binaries] = Kind(
     "variants",
-    lambda new: _linked_to_item(new.cores, **new.summary._asdict() if new.summary else {}),
+    lambda new: _linked_to_item(new.cores, **new.summary),
     lambda item: Binaries(item.record["inputs"], _linked_from_item(item)),
     in_memory=False,
 )

@@ -4,17 +4,16 @@ import os
 import stat
 import sys
 from collections.abc import Mapping
-from hashlib import sha256
 from importlib.machinery import PathFinder
 from typing import NamedTuple
 
-from ttc.cache.keys import package_folder
+from ttc.cache.keys import digest, package_folder
 from ttc.diagnostics import Diagnostic, Error, Span, suggest
 
 MAX_FILE_BYTES = 16 << 20  # beyond whatever the front end or the linker takes
 
 Probes = Mapping[str, str | None]
-"""The files that a build looked for, relative to the kernel's: a SHA-256, or None if absent."""
+"""The files that a build looked for, relative to the kernel's: a digest, or None if absent."""
 
 
 class Target(NamedTuple):
@@ -108,7 +107,7 @@ def read(path: str) -> bytes | None:
 
 
 def checksum(data: bytes | None) -> str | None:
-    return None if data is None else sha256(data).hexdigest()
+    return None if data is None else digest(data)
 
 
 def _find_module(name: str) -> str | None:

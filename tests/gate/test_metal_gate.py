@@ -13,6 +13,7 @@ TENSIX COMPUTE 1 MAX KERNEL SIZE [B],IDLE ETH DM 0 MAX KERNEL SIZE [B]
 Sdpa,['sdpa/1/'],['reader/7/'; 'reader/8/'],4,4,0
 Ring,['ring/5/'],[],35000,35660.0,999
 Signpost,,,,,
+Total,,,35004,35664,999
 """
 
 
@@ -90,5 +91,6 @@ def test_program_is_checked_from_the_op_csv_or_shown_as_not_checked(project, cac
     report = gate("new", "--ops", "ops.csv", status=1)
     stored = [readelf_sizes(elfs[name]) for name in ("small", "large")]
     assert row(report, "Sdpa", "program")["used"] == sum(s[".text"] + s[".data"] for s in stored)
+    assert "Total" not in {r["kernel"] for r in report["rows"]}
     ring = row(report, "Ring", "program")
     assert (ring["used"], ring["limit"], ring["verdict"]) == (35008 + 35664, 70656, "over")

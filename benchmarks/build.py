@@ -1,0 +1,211 @@
+"""Build times against G: GCC compiling and linking the five cores of a tile add, in the same run.
+
+    python benchmarks/build.py [latency] [scaling] [instructions] [--rounds N]
+
+It needs riscv64-unknown-elf-gcc. Run it on an installed wheel, whose modules are compiled.
+"""
+
+import argparse
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+from measuring import TTC, report, run
+
+import ttc
+from ttc.cache.keys import package_folder
+from ttc.cache.store import Store
+from ttc.chips.chip import TENSIX_CORES, WORMHOLE
+from ttc.kernels.add import add
+from ttc.kernels.matmul import matmul
+from ttc.pipeline.builder import Builder
+from ttc.pipeline.options import Options
+from ttc.pipeline.source import Target
+from ttc.size.binary import read_binary
+
+KERNELS = Path(package_folder("kernels"))
+C_SOURCE = Path(__file__).resolve().with_name("tile_ops.c")
+EMPTY = Target("empty.py", None, "import ttc\n@ttc.kernel\ndef empty(): pass\n")
+C_TEXT = WORMHOLE.config.start + 0x1000  # each core's C binary has 4K from here on
+LAUNCHES = 1000
+
+_folders = count()
+
+
+def gcc(*defines: str, buffers: int = WORMHOLE.unreserved.start) -> list[Path]:
+    """One command for each core, one after another, as ttc also builds them."""
+    elfs = [Path(f"{core}.elf") for core in TENSIX_CORES]
+    for number, elf in enumerate(elfs):
+        command = ["riscv64-unknown-elf-gcc", "-O2", "-flto", "-march=rv32im", "-mabi=ilp32"]
+        command += [f"-DCORE={number}", f"-DARGUMENTS={WORMHOLE.config.start}", *defines]
+        command += [f"-DBUFFERS={buffers}", "-nostdlib", "-w", "-Wl,-e,kernel_main"]
+        command += [f"-Wl,-Ttext={C_TEXT + 0x1000 * number:#x}", str(C_SOURCE), "-o", str(elf)]
+        subprocess.run(command, check=True)
+    return elfs
+
+
+def seconds(action: Callable[..., object], *arguments: object) -> float:
+    started = time.perf_counter()
+    action(*arguments)
+    return time.perf_counter() - started
+
+
+def cache_with_firmware() -> str:
+    """A new cache, which has built the firmware and an empty kernel, and is now the default."""
+    if not os.path.exists("warm"):
+        Builder(Store("warm")).variant(EMPTY, Options())
+    folder = os.path.abspath(shutil.copytree("warm", f"cache{next(_folders)}"))
+    os.environ["TTC_CACHE_DIR"] = folder
+    return folder
+
+
+def running_builder() -> Builder:
+    builder = Builder(Store(cache_with_firmware()))
+    builder.variant(EMPTY, Options(limits={"l1": 1}))  # a link, which loads firmware and scripts
+    return builder
+
+
+def latency(rounds: int) -> list[bool]:
+    """Each round takes every figure once, so that a busy moment spoils no one ratio."""
+    samples: dict[str, list[float]] = {}
+
+    def note(name: str, value: float) -> None:
+        samples.setdefault(name, []).append(value)
+
+    with ttc.open_device(backend="sim") as device:
+        tensor = device.empty((64, 64))
+        for _ in range(rounds + 1):
+            note("G", seconds(gcc))
+            for name in ("add", "sdpa"):
+                builder, target = running_builder(), Target(str(KERNELS / f"{name}.py"))
+                note(name, seconds(builder.variant, target, Options()))
+                zone = builder.variant(target, Options()).zones[-1].name
+                note(f"{name} zone", seconds(builder.variant, target, Options(profile=zone)))
+            cache_with_firmware()
+            note("command", run(TTC, "build", KERNELS / "add.py").seconds)
+            os.environ["TTC_CACHE_DIR"] = os.path.abspath(f"cache{next(_folders)}")
+            note("first", run(TTC, "build", KERNELS / "add.py").seconds)
+            launches = [seconds(device.prepare, add, [tensor] * 3, {}) for _ in range(LAUNCHES)]
+            note("launch", statistics.median(launches))
+
+    taken = {name: statistics.median(values[1:]) for name, values in samples.items()}
+    cases = [
+        ("add, in a running process / G", "add", "G", 1 / 3),
+        ("sdpa, in a running process / G", "sdpa", "G", 1.5),
+        ("ttc build add.py, a miss / G", "command", "G", 1),
+        ("the first build, with firmware / G", "first", "G", 4),
+        ("switching a zone of add / its build", "add zone", "add", 0.2),
+        ("switching a zone of sdpa / its build", "sdpa zone", "sdpa", 0.2),
+        ("a cached launch / add's build", "launch", "add", 0.01),
+    ]
+    return [
+        report(case, f"{taken[a] * 1e3:.2f} ms, {taken[b] * 1e3:.0f} ms", taken[a] / taken[b], most)
+        for case, a, b, most in cases
+    ]
+
+
+def scaling(rounds: int) -> list[bool]:
+    """Time is taken in a running process, where no start-up hides the growth."""
+    source = (KERNELS / "add.py").read_text()
+    read = "                ttc.read(a, i, x)\n"
+
+    def longer(factor: int) -> str:
+        lines = (read.replace("i,", f"(i * {n + 2} + 1) % a.tiles,") for n in range(100 * factor))
+        return source.replace(read, "".join(lines)).replace("DEPTH=[2, 4]", "DEPTH=[2]")
+
+    def wider(factor: int) -> str:
+        return source.replace("DEPTH=[2, 4]", f"DEPTH={list(range(1, 5 * factor + 1))}")
+
+    def cost(text: str) -> tuple[float, float]:
+        Path("scaled.py").write_text(text)
+        times = []
+        for _ in range(max(1, rounds // 3)):
+            builder = running_builder()
+            jobs = builder.plan(Target("scaled.py"), Options(sweep=True))
+            times.append(sum(seconds(builder.build, job) for job in jobs))
+        cache_with_firmware()
+        roomy = ("--limit", "ncrisc.text=1M")
+        return min(times), run(TTC, "build", "scaled.py", "--sweep", "-j", 1, *roomy).megabytes
+
+    verdicts = []
+    for case, scaled in (
+        ("a source 10 times as long", longer),
+        ("a sweep 10 times as wide", wider),
+    ):
+        (short, small), (long, large) = cost(scaled(1)), cost(scaled(10))
+        verdicts.append(report(f"{case}: time", f"{long:.2f} s, {short:.2f} s", long / short, 12))
+        verdicts.append(
+            report(f"{case}: memory", f"{large:.0f} MB, {small:.0f} MB", large / small, 12)
+        )
+    return verdicts
+
+
+def instructions(_rounds: int) -> list[bool]:
+    """Of all five cores, on the simulator: the difference that 16 more tiles of output make."""
+    random = np.random.default_rng(0)
+    verdicts = []
+    for kernel, defines in ((add, ()), (matmul, ("-DMATMUL",))):
+        counts = {}
+        for rows in (4, 8):
+            a = random.standard_normal((32 * rows, 128))
+            b = random.standard_normal((128 if kernel is matmul else 32 * rows, 128))
+            (ours, result), (theirs, result_in_c) = (
+                run_counting(kernel, a, b, in_c) for in_c in (None, defines)
+            )
+            if not (result.any() and np.array_equal(result, result_in_c)):
+                sys.exit(f"{C_SOURCE.name} no longer computes what {kernel.__name__} does")
+            counts[rows] = np.array([ours, theirs])
+        ours, theirs = (counts[8] - counts[4]) / 16
+        case = f"instructions per tile, {kernel.__name__} / C"
+        verdicts.append(report(case, f"{ours:.0f}, {theirs:.0f}", ours / theirs, 1))
+    return verdicts
+
+
+def run_counting(kernel, a, b, c_defines):  # type: ignore[no-untyped-def]
+    """The instructions that a launch runs, and its result. With defines, C's binaries run."""
+    with ttc.open_device(backend="sim") as device:
+        tensors = [device.tensor(array, ttc.bf16) for array in (a, b, np.zeros_like(a))]
+        launch = device.prepare(kernel[1, 1], tensors, {})
+        if c_defines is not None:
+            elfs = gcc(*c_defines, buffers=launch.variant.interface.buffers[0].address)
+            code = [read_binary(elf).sections for elf in elfs]
+            entries = [
+                next(s.address for s in text.symbols if s.name == "kernel_main") for (text,) in code
+            ]
+            kernels = launch.program.kernels
+            program = launch.program._replace(
+                binaries=tuple((text.address, text.contents) for (text,) in code),
+                kernels={
+                    c: kernels[c]._replace(entry=at) for c, at in zip(kernels, entries, strict=True)
+                },
+            )
+            launch = launch._replace(program=program)
+        before = device.machine.backend.instructions
+        device.submit(launch)
+        device.synchronize()
+        return device.machine.backend.instructions - before, tensors[2].numpy()
+
+
+def main() -> int:
+    cases = {case.__name__: case for case in (latency, scaling, instructions)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", help=", ".join(cases))
+    parser.add_argument("--rounds", type=int, default=9)
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory(prefix="ttc-benchmark-") as folder:
+        os.chdir(folder)
+        cache_with_firmware()
+        verdicts = [met for name in args.cases or cases for met in cases[name](args.rounds)]
+    return 0 if all(verdicts) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
