@@ -1,6 +1,7 @@
 """Fixtures that every area shares: a private environment, and devices on each back end."""
 
 import os
+import re
 from contextlib import ExitStack
 
 import pytest
@@ -64,3 +65,16 @@ def project(tmp_path, monkeypatch):
 def store(tmp_path, monkeypatch):
     """A cache of the test's own, in which no kernel has been built."""
     return own_cache(tmp_path / "cache", monkeypatch)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """CI installs every outside program but Tenstorrent's, so any other skip there is a failure."""
+    report = yield
+    if (
+        report.skipped
+        and os.environ.get("CI")
+        and not re.search("ttsim|umd", str(report.longrepr[2]))
+    ):
+        report.outcome, report.longrepr = "failed", f"skipped in CI: {report.longrepr[2]}"
+    return report
