@@ -3,17 +3,20 @@
 It is built, checked and launched like any other, on a core of its own, and never returns.
 """
 
-import ttc
-from ttc import CB, Ptr, Semaphore, metal
 from ttc.chips import commands, mailbox
+from ttc.firmware.lib import dataflow as metal
+from ttc.firmware.lib.cb import CB
+from ttc.firmware.lib.semaphore import Semaphore
+from ttc.lang.kernel import kernel, reader, writer
+from ttc.lang.scalars import Ptr, i32
 
 
-@ttc.kernel
+@kernel
 def dispatch(pages_address: int, peer_x: int, peer_y: int) -> None:
-    pages = CB(ttc.i32, depth=16)  # a tile of i32 is as large as a page of commands
+    pages = CB(i32, depth=16)  # a tile of i32 is as large as a page of commands
     finished = Semaphore()  # each worker adds 1 when it has finished a launch
 
-    @ttc.reader
+    @reader
     def prefetch() -> None:
         dram = metal.InterleavedAddrGen(pages_address, commands.PAGE_BYTES)
         number = 0
@@ -30,7 +33,7 @@ def dispatch(pages_address: int, peer_x: int, peer_y: int) -> None:
             if stalls:
                 metal.noc_semaphore_wait_min(commands.ENTRIES_DONE, number)
 
-    @ttc.writer
+    @writer
     def carry_out() -> None:
         number = 0
         while True:
