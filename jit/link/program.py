@@ -11,11 +11,11 @@ from ttc.link.linked import Linked
 from ttc.link.linker import Arranged, arrange, write
 from ttc.link.placeholders import MARK_PREFIX, Routine, load_unit
 from ttc.link.placement import Output
+from ttc.link.room import rooms
 from ttc.link.script import Script, script_error
 from ttc.link.sections import Object
 from ttc.link.unit import NOTES_SCHEMA, NOTES_SECTION, Mark, Notes, Placeholder, Unit, ZoneSpan
 from ttc.link.writer import group_segments
-from ttc.size.limits import binary_limits
 
 MARK_BYTES = 4
 _FIRMWARE_END, _FIRMWARE_DATA_END = "__firmware_end", "__firmware_data_end"
@@ -71,8 +71,9 @@ def link_kernels(
         linked = _measure(arranged, script, extent.end - start)
         origin = align(extent.end, L1_ALIGNMENT) if start == origin else origin
 
-        text, data = binary_limits(chip, core, below, linked, overrides or {})
-        limits = {"text": linked.text + text.free, "data": linked.data + data.free}
+        limits = {"text": linked.text, "data": linked.data}
+        for part, room in rooms(chip, core, below, linked).items():
+            limits[part] += (overrides or {}).get(f"{core}.{part}", room.capacity) - room.used
         kernels[core] = _finish(linked, arranged, routine, (chip.name, core, name, limits))
     if moved:
         _check_apart(chip, extents, firmware, argument_bytes, scripts)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ttc.chips.chip import L1_ALIGNMENT, Chip
 from ttc.frontend.program import Interface
 from ttc.link.linked import Linked, Term
+from ttc.link.room import rooms
 
 _NO_KERNEL = Linked(b"", 0, 0, 0, 0, {}, {}, None, None)
 
@@ -39,36 +40,14 @@ def check_limits(
         kernel = kernels.get(core, _NO_KERNEL)
         terms = [Term("firmware", below.image)]
         limits.append(_limit(f"{core}.firmware", terms, chip.cores[core].firmware.size, overrides))
-        own = binary_limits(chip, core, below, kernel, overrides)
-        limits += (limit for limit in own if core in kernels or limit.name in overrides)
+        for part, room in rooms(chip, core, below, kernel).items():
+            if core in kernels or f"{core}.{part}" in overrides:
+                limits.append(_limit(f"{core}.{part}", *room, overrides))
         limits.append(_stack_limit(chip, core, below, kernel, overrides))
     return (
         *limits,
         _program_limit(chip, kernels, interface, overrides),
         _l1(chip, interface, overrides),
-    )
-
-
-def binary_limits(
-    chip: Chip, core: str, firmware: Linked, kernel: Linked, overrides: Mapping[str, int]
-) -> tuple[Limit, Limit]:
-    """A kernel's text and data. A linker script's regions may lower them, but not raise them."""
-    memory = chip.cores[core]
-    text = [Term("kernel text", kernel.text)]
-    room = memory.text_limit
-    if chip.shared_regions:
-        text += [Term("data image", kernel.image - kernel.text), Term("firmware", firmware.image)]
-    elif memory.text_includes_firmware:
-        room -= firmware.image
-    if kernel.text_free is not None:
-        room = min(room, _total(text) + kernel.text_free)
-
-    data = [Term("variables and tables", kernel.data)]
-    ram = memory.data.size - memory.stack - firmware.data
-    if kernel.data_free is not None:
-        ram = min(ram, kernel.data + kernel.data_free)
-    return _limit(f"{core}.text", text, room, overrides), _limit(
-        f"{core}.data", data, ram, overrides
     )
 
 
@@ -108,7 +87,6 @@ def _l1(chip: Chip, interface: Interface, overrides: Mapping[str, int]) -> Limit
 
 
 def _limit(name: str, terms: Iterable[Term], capacity: int, overrides: Mapping[str, int]) -> Limit:
-    capacity = max(capacity, 0)
     parts = tuple(term for term in terms if term.bytes or name.endswith(".stack"))
     return Limit(name, _total(parts), overrides.get(name, capacity), capacity, parts)
 

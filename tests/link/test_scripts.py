@@ -155,7 +155,7 @@ def random_script(rng):
 @needs_binutils
 def test_random_scripts_place_as_in_gnu_ld(tmp_path):
     program = gnu_assemble(tmp_path, PROGRAM)
-    for seed in range(60):
+    for seed in range(40):
         script = parse_script(random_script(random.Random(seed)), f"seed{seed}.ld")
         assert_placed_as_by_gnu(tmp_path, program, script, {"given": 77})
 

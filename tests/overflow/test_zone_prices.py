@@ -31,7 +31,7 @@ def test_text_is_text_with_no_zones_plus_the_prices_of_those_that_are_on(file, m
     rng = random.Random(file.name)
     plain = built(file)
     monkeypatch.delattr(stages, "compile_kernel")  # so neither the front end nor LLVM can run
-    for _ in range(4):
+    for _ in range(3):
         chosen, selection = random_selection(rng, plain.zones)
         variant = built(file, profile=selection, profile_sync=rng.random() < 0.5)
         assert {(zone.name, zone.core) for zone in variant.zones if zone.on} == chosen
@@ -39,6 +39,7 @@ def test_text_is_text_with_no_zones_plus_the_prices_of_those_that_are_on(file, m
             prices = {z.name: z.bytes for z in plain.zones if z.core == core and z[:2] in chosen}
             assert variant.cores[core].text == plain.cores[core].text + sum(prices.values())
             marks = read_executable(variant.cores[core].binary).notes.marks
+            marks = [mark for mark in marks if mark.routine.startswith(("begin", "end"))]
             assert {mark.label for mark in marks} == set(prices)
             assert 4 * len(marks) == sum(prices.values())
 

@@ -1,0 +1,35 @@
+"""What counts against a kernel's text and data, and how much room there is for each."""
+
+from typing import NamedTuple
+
+from ttc.chips.chip import Chip
+from ttc.link.linked import Linked, Term
+
+
+class Room(NamedTuple):
+    terms: tuple[Term, ...]
+    capacity: int
+
+    @property
+    def used(self) -> int:
+        return sum(term.bytes for term in self.terms)
+
+
+def rooms(chip: Chip, core: str, firmware: Linked, kernel: Linked) -> dict[str, Room]:
+    """For "text" and "data". A linker script's regions may lower them, but not raise them."""
+    memory = chip.cores[core]
+    terms, capacity = [Term("kernel text", kernel.text)], memory.text_limit
+    if chip.shared_regions:
+        terms += [Term("data image", kernel.image - kernel.text), Term("firmware", firmware.image)]
+    elif memory.text_includes_firmware:
+        capacity -= firmware.image
+    text = Room(tuple(terms), capacity)
+    variables = Term("variables and tables", kernel.data)
+    data = Room((variables,), memory.data.size - memory.stack - firmware.data)
+    return {"text": _within(text, kernel.text_free), "data": _within(data, kernel.data_free)}
+
+
+def _within(room: Room, free_in_region: int | None) -> Room:
+    if free_in_region is None:
+        return room
+    return room._replace(capacity=max(min(room.capacity, room.used + free_in_region), 0))
