@@ -53,9 +53,11 @@ ROUNDED = {
 }
 
 
-def run_each(device, folder, shapes, inputs=INPUTS, format="bf16", **rest):
+def run_each(device, folder, shapes, inputs=INPUTS, formats=("bf16",), **rest):
     """Store each expression in an output of its own. Yields (expression, result, NumPy's)."""
-    outputs = {f"z{i}": Buffer(shape, format) for i, shape in enumerate(shapes.values())}
+    outputs = {
+        f"z{i}": Buffer(shape, formats[i % len(formats)]) for i, shape in enumerate(shapes.values())
+    }
     body = "\n".join(f"z{i}.store({expression})" for i, expression in enumerate(shapes))
     program = Program(device, folder, body, inputs, outputs, **rest)
     for expression, result in zip(shapes, program.run().values(), strict=True):
@@ -77,15 +79,14 @@ def test_arithmetic(device, tmp_path, options):
 
 
 @MODES
-@pytest.mark.parametrize("format", FORMATS)
-def test_formats_mix(device, tmp_path, options, format):
+def test_formats_mix(device, tmp_path, options):
     inputs = {name: Buffer((1, 2), held) for name, held in zip("xyz", FORMATS, strict=True)}
     shapes = {f"{p} * {q}": (1, 2) for p in inputs for q in inputs}
     shapes |= {f"{p} @ {q}.T": (1, 1) for p in inputs for q in inputs}
     shapes |= {f"row_sum({p})": (1, 1) for p in inputs}
-    for expression, got, expected in run_each(
-        device, tmp_path, shapes, inputs, format, options=options
-    ):
+    formats = [FORMATS[(i + i // 3) % 3] for i in range(len(shapes))]
+    results = run_each(device, tmp_path, shapes, inputs, formats, options=options)
+    for expression, got, expected in results:
         assert_close(got, expected, 0.025, expression)
 
 
@@ -115,7 +116,7 @@ def test_each_pass_of_fidelity_is_closer(device, tmp_path):
     for passes in (1, 2, 3, 4):
         options = f"fidelity={passes}, fp32_accumulate=True"
         shapes = {"a @ b.T": (2, 2), "a * b": (2, 5)}
-        results = run_each(device, tmp_path, shapes, format="fp32", options=options)
+        results = run_each(device, tmp_path, shapes, formats=["fp32"], options=options)
         errors.append([np.abs(got - expected).mean() for _, got, expected in results])
     assert (np.diff(errors, axis=0) < 0).all(), errors
 
