@@ -17,9 +17,12 @@ def write_function(tables: Tables, function: ir.Function) -> str:
     writer.block(function.body)
     linkage = "dso_local" if function.linkage == "exported" else "internal"
     header = f"define {linkage} {_result_type(function)} {tables.symbol(function)}({parameters})"
+    # Outlined code is called through t0, and made after callers were told which registers each
+    # callee keeps. So only the entry, which nothing here calls, may have any.
+    attributes = "#0" if function is tables.layout.functions[0] else '"nooutline" #0'
     end = ["unreachable"] if writer.is_open else []
     return "\n".join(
-        (f"{header} #0 !dbg {writer.scope} {{", *writer.slots, *writer.lines, *end, "}")
+        (f"{header} {attributes} !dbg {writer.scope} {{", *writer.slots, *writer.lines, *end, "}")
     )
 
 

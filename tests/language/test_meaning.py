@@ -204,6 +204,22 @@ PROGRAMS = {
         def f(a, b):
             return (*mix(a, 3), *mix(b, 5), *mix(7, a))
     """,
+    "repeated code that calls a helper with repeated code": """
+        @ttc.func(inline=False)
+        def helper(n):
+            for k in ttc.unroll(range(4)):
+                for word in ttc.unroll(range(6)):
+                    trace(word)
+                trace(20 + k)
+        def f(a, b):
+            for k in ttc.unroll(range(4)):
+                for word in ttc.unroll(range(30, 36)):
+                    trace(word)
+                helper(0)
+                trace(40)
+                trace(50 + k)
+            return a
+    """,
     "membership and zip": """
         def f(a, b):
             total = 0

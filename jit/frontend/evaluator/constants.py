@@ -57,8 +57,11 @@ def guarded(cx: Context, function: Callable[..., Any], *arguments: Any, **keywor
         _too_large(cx)
     if function in (math.prod, math.lcm):
         factors = plain[0] if function is math.prod and plain else plain
+        factors = factors if isinstance(factors, tuple | list) else [factors]
+        if not all(isinstance(factor, int | float) for factor in (*factors, *keywords.values())):
+            cx.fail("E0204", f"`{function.__name__}` takes numbers")
         sizes = (n.bit_length() for n in factors if isinstance(n, int) and abs(n) > 1)
-        if isinstance(factors, tuple | list) and sum(sizes) > 4 * limits.INTEGER_BITS:
+        if sum(sizes) > 4 * limits.INTEGER_BITS:
             _too_large(cx)
     try:
         result = function(*plain, **{name: _as_python(value) for name, value in keywords.items()})
