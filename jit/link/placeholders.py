@@ -12,6 +12,7 @@ from ttc.chips import riscv
 from ttc.diagnostics import Diagnostic, Error
 from ttc.link.functions import split_functions
 from ttc.link.objects import read_object
+from ttc.link.outlined import loses_return_address
 from ttc.link.sections import Kind, Object, Relocation, Section
 from ttc.link.unit import PLACEHOLDER_WIDTHS, PLACEHOLDERS_PER_WIDTH, Placeholder, Unit
 
@@ -32,6 +33,9 @@ Routine = Callable[[Placeholder], str | None]
 def load_unit(unit: Unit, file: str, routine: Routine, *, has_fence: bool) -> Object:
     """The object of `unit`, a section for each function, with its placeholders filled in."""
     source = split_functions(read_object(unit.elf, file, unit.origins))
+    if lost := loses_return_address(source.sections):
+        message = f"{lost.name} of {file} calls code that overwrites its return address"
+        raise Error(Diagnostic("E0434", message, help=_REPORT))
     sections = []
     arrived: set[int] = set()
     for section in source.sections:

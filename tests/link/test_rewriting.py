@@ -8,6 +8,7 @@ import pytest
 from support.linking import (
     binutil,
     compile_unit,
+    gnu_assemble,
     link,
     needs_binutils,
     needs_qemu,
@@ -21,7 +22,7 @@ from ttc.chips import riscv
 from ttc.diagnostics import Error
 from ttc.link.assembler import assemble
 from ttc.link.placeholders import load_unit
-from ttc.link.unit import Frame, Placeholder
+from ttc.link.unit import Frame, Placeholder, Unit
 
 FEATURES = ["+m", "+m,+relax"]
 # LLVM never uses gp, so words that fold a number into it leave a trace of their order.
@@ -192,3 +193,19 @@ def test_an_undefined_symbol_is_an_error_at_its_line():
     with pytest.raises(Error, match="`memset` is not defined") as caught:
         linked(compile_unit(ir, origins=[(Frame("run", "k.py", 7, 1),)]))
     assert caught.value.diagnostic.span[:2] == ("k.py", 7)
+
+
+@needs_binutils
+def test_outlined_code_may_not_lead_to_more_outlined_code(tmp_path):
+    def unit(helper):
+        bodies = {"run": "call t0, outer; ret", "outer": "call helper; jr t0"}
+        bodies |= {"helper": f"{helper}; ret", "inner": "jr t0"}
+        text = ".globl run\n" + "".join(
+            f".type {name}, @function\n{name}: {body}\n.size {name}, . - {name}\n"
+            for name, body in bodies.items()
+        )
+        return Unit(gnu_assemble(tmp_path, text).read_bytes(), (), ())
+
+    assert linked(unit("nop"))
+    with pytest.raises(Error, match=r"outer of .* calls code that overwrites"):
+        linked(unit("call t0, inner"))
