@@ -15,7 +15,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ttc.cache.keys import KEY_LENGTH, digest
-from ttc.pipeline.quantities import parse_bytes
+from ttc.cache.quantities import parse_bytes
 
 FOLDER = "ttc-v1"
 """All that ttc writes lies in this subfolder, whose name carries the version of the format."""
@@ -27,7 +27,7 @@ TALLY = "tally"
 """Grows by a byte for each TALLY_UNIT written, so one `stat` bounds the size of the store."""
 TALLY_UNIT = 1024
 OLD_TALLY = "tally.old"
-"""Exists while the store is being measured, or if the process that measured it was killed."""
+"""Exists until the store has been measured, so a process killed while measuring loses nothing."""
 
 _HEAD = b'{"checksum": "'
 _BODY_START = len(_HEAD) + KEY_LENGTH
@@ -112,12 +112,17 @@ class Store:
         checksums = {name: digest(data) for name, data in item.files.items()}
         body = f'",\n"files": {json.dumps(checksums)},\n"record": {json.dumps(item.record)}}}\n'
         files = {**item.files, "json": _seal(key, body.encode())}
+        size = sum(map(len, files.values()))
+        if size > self.cap:
+            return False
         try:
+            if self._has_lost_count():
+                _append(os.path.join(self.folder, OLD_TALLY), b"")
             os.makedirs(os.path.join(self.folder, kind), exist_ok=True)
             with suppress(FileNotFoundError):  # evicted by another process before it was complete
                 for name, data in files.items():
                     write_atomically(self.path(kind, key, name), data)
-            if self.count(sum(map(len, files.values()))) > self.cap or self.is_being_measured():
+            if self.count(size) > self.cap or self.is_being_measured():
                 from ttc.cache.upkeep import enforce_cap
 
                 enforce_cap(self)
@@ -130,6 +135,10 @@ class Store:
         """Add `size` bytes to the tally, and return its total."""
         units = -(-size // TALLY_UNIT)
         return _append(os.path.join(self.folder, TALLY), bytes(units)) * (TALLY_UNIT + 1)
+
+    def _has_lost_count(self) -> bool:
+        tally, variants = (os.path.join(self.folder, name) for name in (TALLY, "variants"))
+        return not os.path.exists(tally) and os.path.isdir(variants)
 
     def is_being_measured(self) -> bool:
         return os.path.exists(os.path.join(self.folder, OLD_TALLY))

@@ -8,13 +8,13 @@ from typing import Any
 
 from ttc.cache import listing, upkeep
 from ttc.cache.entries import entries, find
+from ttc.cache.quantities import parse_bytes, parse_seconds
 from ttc.cache.store import Store
 from ttc.chips.chip import TENSIX_CORES
 from ttc.cli.options import add_build_options, options_from
 from ttc.cli.terminal import SHORT_KEY, Terminal, counted, plain, print_json
 from ttc.diagnostics import Diagnostic, Error, ExitStatus
 from ttc.pipeline import audit
-from ttc.pipeline.quantities import parse_bytes, parse_seconds
 from ttc.pipeline.result import label, tightest
 from ttc.pipeline.source import Target
 

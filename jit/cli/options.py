@@ -6,12 +6,12 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
+from ttc.cache.quantities import parse_bytes
 from ttc.chips.chip import CHIPS
 from ttc.cli.terminal import Terminal
 from ttc.diagnostics import Diagnostic, Error
 from ttc.pipeline.builder import Builder
 from ttc.pipeline.options import Options
-from ttc.pipeline.quantities import parse_bytes
 from ttc.pipeline.result import Result
 from ttc.pipeline.run import build_all
 from ttc.pipeline.source import Target

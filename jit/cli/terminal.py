@@ -83,7 +83,12 @@ def plain(text: str) -> str:
 
 
 def print_json(value: object) -> None:
-    sys.stdout.write(json.dumps(value, indent=2 if sys.stdout.isatty() else None) + "\n")
+    indent = 2 if sys.stdout.isatty() else None
+    try:
+        text = json.dumps(value, indent=indent, allow_nan=False)
+    except ValueError:  # a constant may be infinite, which JSON can only say as a string
+        text = json.dumps(json.loads(json.dumps(value), parse_constant=str), indent=indent)
+    sys.stdout.write(text + "\n")
 
 
 def counted(count: int, noun: str) -> str:

@@ -53,7 +53,7 @@ class Git(NamedTuple):
 
     def attempt(self, *words: str, feed: bytes = b"") -> subprocess.CompletedProcess[bytes]:
         environment = {**os.environ, **self.environment, "LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0"}
-        command = ["git", "--literal-pathspecs", *words]
+        command = ["git", "--literal-pathspecs", "-c", "core.splitIndex=false", *words]
         try:
             return subprocess.run(
                 command, cwd=self.root, env=environment, input=feed, capture_output=True

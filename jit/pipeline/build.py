@@ -3,10 +3,10 @@
 import os
 from collections.abc import Mapping, Sequence
 
+from ttc.cache.quantities import parse_bytes
 from ttc.diagnostics import Error
 from ttc.pipeline.builder import Builder
 from ttc.pipeline.options import Options
-from ttc.pipeline.quantities import parse_bytes
 from ttc.pipeline.result import Result
 from ttc.pipeline.run import build_all, on_disk
 from ttc.pipeline.source import Target

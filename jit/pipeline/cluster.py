@@ -48,7 +48,9 @@ def build_on_cluster(builder: Builder, tasks: Sequence[Task], address: str) -> I
     try:
         from distributed import Client, as_completed
     except ImportError:
-        raise _failure("--scheduler needs Dask", "pip install 'tensix-ttc[dask]'") from None
+        raise _failure(
+            "--scheduler needs Dask", "in ttc's checkout: pip install '.[dask]'"
+        ) from None
 
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)

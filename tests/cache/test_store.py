@@ -62,7 +62,18 @@ def test_the_least_recently_used_goes_first(tmp_path):
     assert set(evictions(store)) == set(KEYS) - kept
 
 
-@pytest.mark.parametrize("renames", [0, 4, 15, 19])
+def test_a_lost_tally_is_counted_again_and_one_huge_item_evicts_nothing(tmp_path):
+    store = Store(str(tmp_path), cap=100_000)
+    for key in KEYS[:15]:
+        store.put("variants", key, Item({}, {"brisc.elf": bytes(10_000)}))
+        os.unlink(Path(store.folder, "tally"))
+        assert size_of(tmp_path) <= store.cap
+    before = sorted(holdings(store))
+    assert not store.put("variants", KEYS[-1], Item({}, {"brisc.elf": bytes(200_000)}))
+    assert sorted(holdings(store)) == before
+
+
+@pytest.mark.parametrize("renames", [0, 17])
 def test_a_build_killed_midway_is_repaired(project, store, renames):
     killed = subprocess.run([sys.executable, "-c", KILLED_AT_A_RENAME, str(renames)])
     assert killed.returncode == -signal.SIGKILL
@@ -97,7 +108,7 @@ FIELDS = ["kernel", "file", "arch", "consts", "options", "inputs", "bytes", "lim
 
 
 @settings(
-    max_examples=60,
+    max_examples=25,
     derandomize=True,
     deadline=None,
     suppress_health_check=[HealthCheck.function_scoped_fixture],

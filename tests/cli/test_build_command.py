@@ -45,6 +45,11 @@ def test_a_sweep_builds_each_variant_unless_pinned(project):
     assert "2 variants for wormhole: all fit" in ttc("build", "kernel.py", "--sweep").out
 
 
+def test_an_infinite_constant_is_still_json(project):
+    project.edit("kernel.py", "= 1):", "= 1, FLOOR: ttc.Const[float] = -1e999):")
+    assert build("kernel.py")["consts"] == {"N": 1, "FLOOR": "-Infinity"}
+
+
 def test_output_goes_by_kernel_and_key(project):
     variant = build("kernel.py", "-o", "out")
     for core in TENSIX_CORES:

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ttc import Error
+from ttc.cache.quantities import parse_bytes
 from ttc.pipeline.options import Options
-from ttc.pipeline.quantities import parse_bytes
 from ttc.pipeline.selector import Selector
 
 ZONES = [("qk", "trisc0"), ("qk", "trisc1"), ("softmax", "trisc1"), ("read", "ncrisc")]
