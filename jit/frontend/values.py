@@ -223,6 +223,11 @@ def is_constant(value: Any) -> bool:
     return inner is None or all(map(is_constant, inner))
 
 
+def is_lanes(value: Any) -> bool:
+    """Whether it is an expression for the vector unit, whose parts are shared: do not walk it."""
+    return type(value) is Record and "__lanes__" in value.cls.members
+
+
 def is_plain(value: Any) -> bool:
     """Whether `value` is constant data that means under CPython what it means in a kernel."""
     kind = type(value)

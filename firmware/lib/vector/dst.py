@@ -7,7 +7,7 @@ columns of four rows of a face. A tile takes 32 such rounds.
 from ttc.chips import isa
 from ttc.chips.walks import TILE_ROWS
 from ttc.firmware.lib.compute.engine import IDLE, dst_is_fp32, stall
-from ttc.firmware.lib.vector.lanes import Bits, Lanes, Mask, Number, Term, as_bits, as_lanes
+from ttc.firmware.lib.vector.lanes import Bits, Lanes, Mask, Number, Term, as_lanes
 from ttc.lang.intrinsics import is_constant, native
 
 ROUNDS = 32
@@ -90,5 +90,5 @@ def _index(axis: int, origin: int) -> Bits:
 
 
 def _short(value: int) -> Bits:
-    """`as_bits` for 16 bits, which one instruction loads."""
-    return as_bits(value) if is_constant(value) else Bits("scalar", details=(value,))
+    """A number that is known to fit 16 bits, which one instruction loads."""
+    return Bits("number", details=(0, value))

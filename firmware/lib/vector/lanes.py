@@ -24,7 +24,7 @@ _OPPOSITE = {
 class Term:
     """An operation that ttc.frontend.lanes knows, on other terms and on plain numbers."""
 
-    __lanes__ = True  # so that a helper which is given one is always expanded
+    __lanes__ = True  # see `ttc.frontend.values.is_lanes`
 
     op: str
     operands: tuple[Term, ...]
@@ -177,6 +177,15 @@ class Bits(Term):
     def __xor__(self, other: Bits | int) -> Bits:
         return Bits("xor", self, as_bits(other))
 
+    def __rand__(self, other: int) -> Bits:
+        return self & other
+
+    def __ror__(self, other: int) -> Bits:
+        return self | other
+
+    def __rxor__(self, other: int) -> Bits:
+        return self ^ other
+
     def __invert__(self) -> Bits:
         return Bits("invert", self)
 
@@ -245,9 +254,7 @@ def as_bits(value: Bits | int) -> Bits:
         return value
     if not isinstance(value, int):
         refuse("E0383", "an operation on bits takes bits or an `int`", help="use `.bits`")
-    if is_constant(value):
-        return Bits("constant", details=(value & 0xFFFFFFFF,))
-    return Bits("scalar", details=(int(value) >> 16 & 0xFFFF, int(value) & 0xFFFF))
+    return Bits("number", details=(int(value >> 16 & 0xFFFF), int(value & 0xFFFF)))
 
 
 def as_mask(value: Number) -> Mask:

@@ -12,8 +12,8 @@ from ttc.frontend.evaluator.joins import Join
 from ttc.frontend.values import (
     SCALARS,
     Function,
-    Record,
     Subscripted,
+    is_lanes,
     is_plain,
 )
 
@@ -107,7 +107,7 @@ def invoke(cx: Context, function: Function, arguments: dict[str, Any]) -> Any:
         return expand(cx, function, arguments)
     if not is_library and (folded := _fold(cx, function, arguments)) is not _NOT_FOLDED:
         return folded
-    if not is_library and (cx.builds_lanes or any(map(_is_lanes, arguments.values()))):
+    if not is_library and (cx.builds_lanes or any(map(is_lanes, arguments.values()))):
         return _expand_on_lanes(cx, function, arguments)
     key = ("outline", function.name, function.file.name, function.node.lineno)
     is_outlined = not is_library and function.name in cx.shared.options.outline
@@ -123,10 +123,6 @@ def invoke(cx: Context, function: Function, arguments: dict[str, Any]) -> Any:
         if cx.width_sensitive_folds != folds and not is_outlined:
             cx.unsafe_to_shrink.add(key)
     return result
-
-
-def _is_lanes(value: Any) -> bool:
-    return type(value) is Record and "__lanes__" in value.cls.members
 
 
 def _expand_on_lanes(cx: Context, function: Function, arguments: dict[str, Any]) -> Any:

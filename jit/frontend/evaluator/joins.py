@@ -6,7 +6,16 @@ from typing import Any, NamedTuple, NoReturn
 from ttc.frontend import ir
 from ttc.frontend.evaluator import integers
 from ttc.frontend.evaluator.context import Context, Jumped
-from ttc.frontend.values import SCALARS, Unusable, describe, form, identity, parts, rebuild
+from ttc.frontend.values import (
+    SCALARS,
+    Unusable,
+    describe,
+    form,
+    identity,
+    is_lanes,
+    parts,
+    rebuild,
+)
 
 SOMETIMES_UNBOUND = Unusable(
     "E0202",
@@ -24,6 +33,8 @@ class Mismatch(Exception):
             return first if type(first) is Unusable else second
         if type(first) in SCALARS and type(second) in SCALARS:
             help = "give it one type on every path, with a cast such as `u32(...)`"
+        elif is_lanes(first):
+            help = "lanes are fixed at compile time: loop with `ttc.unroll`, choose with `where`"
         else:
             help = "only numbers can differ at run time: use the value inside each branch"
         kinds = (describe(first), describe(second))
@@ -138,6 +149,8 @@ def generalise(values: Sequence[Any]) -> Any:
     first = values[0]
     if all(value is first for value in values):
         return first
+    if is_lanes(first):
+        raise Mismatch(first, next(value for value in values if value is not first))
     inner = parts(first)
     if inner is None:
         if all(parts(value) is None and identity(value) == identity(first) for value in values):

@@ -16,8 +16,9 @@ _KEEP_PRECISION = frozenset({"negate", "absolute", "copy_sign", "minimum", "maxi
 class Node:
     """An operation on `operands`. `details` are the numbers that go into its instruction.
 
-    The operands of "select" are the value where its tests pass, the value elsewhere, and then the
-    values to test; its details say how to test each.
+    The details of "number" are its high and low half, which may be run-time values. The operands
+    of "select" are the value where its tests pass, the value elsewhere, and then the values to
+    test; its details say how to test each.
     """
 
     def __init__(self, op: str, operands: tuple["Node", ...], details: tuple[object, ...]) -> None:
@@ -25,7 +26,7 @@ class Node:
         self.operands = operands
         self.details = details
         self.depth: int = 1 + max((operand.depth for operand in operands), default=0)
-        self.bits = details[0] if op == "constant" and isinstance(details[0], int) else None
+        self.bits = _known_bits(*details) if op == "number" else None
         self.fits_bf16: bool = self._fits_bf16()
 
     def _fits_bf16(self) -> bool:
@@ -40,6 +41,10 @@ class Node:
     @property
     def is_product(self) -> bool:
         return self.op == "multiply_add" and self.operands[2].bits == ZERO
+
+
+def _known_bits(high: object, low: object) -> int | None:
+    return high << 16 | low if isinstance(high, int) and isinstance(low, int) else None
 
 
 class Graph:
@@ -66,7 +71,7 @@ class Graph:
         return self._nodes.setdefault((op, operands, details), Node(op, operands, details))
 
     def _constant(self, bits: int) -> Node:
-        return self._node("constant", details=(bits,))
+        return self._node("number", details=divmod(bits, 1 << 16))
 
     def _add(self, left: Node, right: Node) -> Node:
         if left.bits is not None or (right.is_product and not left.is_product):

@@ -73,16 +73,17 @@ def select(store: Node, *, share: bool) -> list[Word]:
     return [*selector.words, Word(isa.SFPSTORE, fields, {"vd": value}, {})]
 
 
-def _halves(bits: int) -> list[tuple[int, object]]:
-    """The (mode, value) of each SFPLOADI that it takes to make `bits`."""
-    high, low = bits >> 16, bits & 0xFFFF
-    fp16_exponent = (bits >> 23 & 0xFF) - _FP16_BIAS
+def _loads(number: Node) -> list[tuple[int, object]]:
+    """The (mode, value) of each SFPLOADI that it takes to make `number`."""
+    high, low = number.details
     if low == 0:
         return [(_AS_BF16, high)]
     if high == 0:
         return [(_AS_INTEGER, low)]
-    if bits & 0x1FFF == 0 and 0 < fp16_exponent < 31:
-        return [(_AS_FP16, high & 0x8000 | fp16_exponent << 10 | bits >> 13 & 0x3FF)]
+    if (bits := number.bits) is not None and bits & 0x1FFF == 0:
+        exponent = (bits >> 23 & 0xFF) - _FP16_BIAS
+        if 0 < exponent < 31:
+            return [(_AS_FP16, bits >> 16 & 0x8000 | exponent << 10 | bits >> 13 & 0x3FF)]
     return [(_AS_BF16, high), (_LOW_HALF, low)]
 
 
@@ -111,7 +112,7 @@ class _Selector:
                 return LANE_NUMBERS
             case "round number":
                 return ROUND_NUMBER
-            case "constant" | "scalar":
+            case "number":
                 return self._load_number(node, next(self._unused))
             case "minimum" | "maximum":
                 return self._sort(node)
@@ -150,12 +151,7 @@ class _Selector:
         return result
 
     def _load_number(self, node: Node, register: int, *, some_lanes: bool = False) -> int:
-        if node.bits is None:  # known at run time, as its two halves or as its low half alone
-            modes = (_AS_BF16, _LOW_HALF) if len(node.details) == 2 else (_AS_INTEGER,)
-            loads = list(zip(modes, node.details, strict=True))
-        else:
-            loads = _halves(node.bits)
-        for mode, value in loads:
+        for mode, value in _loads(node):
             kept = {"vd": register} if some_lanes or mode == _LOW_HALF else {}
             fields = {"mode": mode, "value": value}
             self.words.append(Word(isa.SFPLOADI, fields, kept, {"vd": register}))
