@@ -1,19 +1,20 @@
 """ResNet's convolution: 3x3, with a border of one zero pixel.
 
-It is a sum of nine matrix products, one for each tap of the filter. The reader gathers the pixels
-that a tap sees from 32 neighbouring places, one to a row, and those multiply the tap's weights.
+It is done as a matrix product. For a run of 32 output pixels, the reader lays the nine pixels
+around each one side by side in a row, 32 channels at a time. Those rows multiply the weights of the
+nine taps, stacked in the same order.
 """
 
 import ttc
 from ttc import CB, ROW_MAJOR, Block, Const, Local, Tensor, bf16, fp32
-from ttc.kernels.edges import read_clipped, write_clipped
 from ttc.math import tilize, untilize
 from ttc.metal import noc_async_read
 
-TILE_ROW_BYTES = 32 * 2
+TAPS = 9
+PIXEL_BYTES = 32 * 2  # of 32 channels
 
 
-@ttc.sweep(STRIDE=[1, 2], IN=[1, 2], OUT=[2, 4])
+@ttc.sweep(STRIDE=[1, 2], BLOCK=[1, 2, 4])
 @ttc.kernel
 def conv2d(
     x: Tensor[bf16, ROW_MAJOR],
@@ -21,54 +22,55 @@ def conv2d(
     out: Tensor[bf16, ROW_MAJOR],
     *,
     STRIDE: Const[int] = 1,
-    IN: Const[int] = 2,
-    OUT: Const[int] = 2,
+    BLOCK: Const[int] = 2,
 ) -> None:
     """`x` and `out` are (image, height, width, channel), and `weights` is (3, 3, in, out).
 
-    A step takes IN tiles of input channels to OUT tiles of output channels.
+    BLOCK is how many tiles of output channels are made at a time.
     """
-    cb_pixels = CB(bf16, shape=(1, IN), layout=ROW_MAJOR)
-    cb_weights = CB(bf16, shape=(IN, OUT))
-    cb_out = CB(bf16, shape=(1, OUT), layout=ROW_MAJOR)
-    patch = Local(bf16, (1, IN))
-    total = Local(fp32, (1, OUT))
+    cb_pixels = CB(bf16, shape=(1, TAPS), layout=ROW_MAJOR)
+    cb_weights = CB(bf16, shape=(TAPS, BLOCK))
+    cb_out = CB(bf16, shape=(1, BLOCK), layout=ROW_MAJOR)
+    patch = Local(bf16, (1, TAPS))
+    total = Local(fp32, (1, BLOCK))
 
-    height, width = x.shape[-3], x.shape[-2]
-    runs_across = out.tile_shape[-2]
-    runs = ttc.my_share(out.tiles // out.tile_shape[-1])  # of 32 pixels in one line of `out`
-    inputs = range(0, x.tile_shape[-1], IN)
-    outputs = range(0, out.tile_shape[-1], OUT)
+    inputs, outputs = x.tile_shape[-1], out.tile_shape[-1]
+    groups = len(range(0, outputs, BLOCK))
+    jobs = ttc.my_share(out.tiles // outputs * groups)
 
-    def gather(line: int, run: int, tap: int, channels: int, pixels: Block) -> None:
+    def gather(run: int, channels: int, pixels: Block) -> None:
+        line, part = divmod(run, out.tile_shape[-2])
         image, y = divmod(line, out.shape[-3])
-        y = y * STRIDE + tap // 3 - 1
-        first_page = (image * height + y) * x.tile_shape[-2] * 32
-        size = min(IN, x.tile_shape[-1] - channels) * TILE_ROW_BYTES
+        pages_across = (inputs * PIXEL_BYTES - 1) // x.page_bytes + 1  # more than 1 if sharded
+        shard, offset = divmod(channels * PIXEL_BYTES, x.page_bytes)
         pixels.clear()
-        for i in range(min(32, out.shape[-2] - 32 * run)):
-            column = (32 * run + i) * STRIDE + tap % 3 - 1
-            if 0 <= y < height and 0 <= column < width:
-                source = x.get_noc_addr(first_page + column, channels * TILE_ROW_BYTES)
-                noc_async_read(source, pixels.address + i * IN * TILE_ROW_BYTES, size)
+        for slot in range(TAPS * min(32, out.shape[-2] - 32 * part)):
+            row = y * STRIDE + slot // 3 % 3 - 1
+            column = (32 * part + slot // TAPS) * STRIDE + slot % 3 - 1
+            if 0 <= row < x.shape[-3] and 0 <= column < x.shape[-2]:
+                pixel = (image * x.shape[-3] + row) * x.tile_shape[-2] * 32 + column
+                source = x.get_noc_addr(pixel * pages_across + shard, offset)
+                noc_async_read(source, pixels.address + slot * PIXEL_BYTES, PIXEL_BYTES)
 
     @ttc.reader
     def load() -> None:
-        for number in runs:
-            line, run = divmod(number, runs_across)
-            for filters in outputs:
-                for tap in range(9):
-                    for channels in inputs:
-                        with cb_pixels.reserve() as pixels, ttc.zone("gather"):
-                            gather(line, run, tap, channels, pixels)
-                        with cb_weights.reserve() as block, ttc.zone("weights"):
-                            read_clipped(weights, (tap, channels, filters), block)
+        assert weights.shape[-2] == x.shape[-1], "the weights need a row for each input channel"
+        assert weights.shape[-1] == out.shape[-1], "and a column for each output channel"
+        for job in jobs:
+            run, first = job // groups, job % groups * BLOCK
+            for channels in range(inputs):
+                with cb_pixels.reserve() as pixels, ttc.zone("gather"):
+                    gather(run, channels, pixels)
+                with cb_weights.reserve() as block, ttc.zone("weights"):
+                    for tap in range(TAPS):
+                        for i in range(min(BLOCK, outputs - first)):
+                            ttc.read(weights, (tap, channels, first + i), block[tap, i])
 
     @ttc.compute(fp32_accumulate=True)
     def convolve() -> None:
-        for _ in range(len(runs) * len(outputs)):
+        for _ in jobs:
             total.store(0.0)
-            for _ in range(9 * len(inputs)):
+            for _ in range(inputs):
                 with cb_pixels.wait() as pixels, ttc.zone("tilize"):
                     patch.store(tilize(pixels))
                 with cb_weights.wait() as block, ttc.zone("matmul"):
@@ -78,8 +80,8 @@ def conv2d(
 
     @ttc.writer
     def save() -> None:
-        for number in runs:
-            line, run = divmod(number, runs_across)
-            for filters in outputs:
-                with cb_out.wait() as result, ttc.zone("write"):
-                    write_clipped(result, out, (line, run, filters))
+        for job in jobs:
+            run, first = job // groups, job % groups * BLOCK
+            with cb_out.wait() as result, ttc.zone("write"):
+                for i in range(min(BLOCK, outputs - first)):
+                    ttc.write(result[i], out, (run, first + i))

@@ -38,6 +38,8 @@ def layernorm(
 
     @ttc.reader
     def load() -> None:
+        assert out.tiles == x.tiles and out.shape[-1] == width, "out needs the shape of x"
+        assert gamma.shape[-1] == beta.shape[-1] == width, "a weight is needed for each column"
         for band in bands:
             plane, row = divmod(band, down)
             for passes_left in range(2, -1, -1):

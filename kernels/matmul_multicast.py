@@ -33,6 +33,7 @@ def matmul_multicast(
 
     @ttc.reader
     def load() -> None:
+        assert a.shape[-1] == b.shape[-2], "a needs as many columns as b has rows"
         step = 0
         for row in rows:
             for column in columns:

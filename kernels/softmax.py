@@ -31,6 +31,7 @@ def softmax(x: Tensor, out: Tensor, *, BLOCK: Const[int] = 4) -> None:
 
     @ttc.reader
     def load() -> None:
+        assert out.tiles == x.tiles and out.shape[-1] == x.shape[-1], "out needs the shape of x"
         for band in bands:
             plane, row = divmod(band, down)
             for _ in range(2):
