@@ -85,14 +85,15 @@ class Tracer:
         self._source_map = cache(self._read)
 
     def frames(self, core: str, stack: Iterable[int]) -> list[Frame]:
-        """Outermost first, with inlined calls. Firmware's frames are left out."""
+        """Outermost first, with inlined calls. Firmware's frames, and those such as
+        `<assert>` that only say what code is for, are left out."""
         source_map, frames = self._source_map(core), list[Frame]()
         for address in stack:
             chain = source_map.chain(address)
             if chain and not chain[-1].line and not chain[-1].function.startswith("OUTLINED"):
                 earlier = map(source_map.chain, range(address, address - _LINELESS_RUN, -4))
                 chain = next((each for each in earlier if each and each[-1].line), chain)
-            frames += [frame for frame in chain if frame.line]
+            frames += [frame for frame in chain if frame.line and not frame.function.startswith("<")]
         return frames
 
     def spans(self, core: str, stack: Iterable[int]) -> list[Span]:
@@ -117,9 +118,9 @@ def explain(fault: Fault, running: Running) -> Error:
     related = [Label(span, "called from here") for span in lines[1:]]
     if fault.issued and (issued := tracer.spans(fault.issued.core, fault.issued.stack)):
         issuer = running.thread_name(THREAD_OF_CORE[fault.issued.core])
-        if lines and fault.stack[-1] != fault.issued.stack[-1] and "ends" not in fault.message:
+        if lines and fault.address is not None:
             related.append(Label(issued[0], f"{issuer} starts the transfer here"))
-        else:
+        else:  # the kernel has ended, so the transfer is all that there is to show
             lines, related = issued, [Label(span, "called from here") for span in issued[1:]]
     pc = f", at pc {fault.stack[-1]:#x}" if fault.stack else ""
     notes = [f"in {running.thread_name(THREAD_OF_CORE[core])}, on {core} of core {logical}{pc}"]

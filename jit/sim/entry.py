@@ -22,7 +22,7 @@ from ttc.sim.state import Chip
 RUN, LOAD, STORE, WAKE, STEP = range(5)
 Entry = Callable[[Ints, Ints, int, int, int], int]
 
-_CHIP = layout(Chip)
+CHIP = layout(Chip)
 
 
 def _digest_sources() -> str:
@@ -54,7 +54,7 @@ def load_entry() -> Entry:
         """RUN goes on until cycle `value`. The rest act on the current tile: STEP runs one
         instruction of core `value`, and LOAD and STORE reach a register as the host."""
         _ = digest
-        chip = memory.view(_CHIP)[0]
+        chip = memory.view(CHIP)[0]
         tile = chip.tiles[chip.current]
         host = chip.host
         host.clock = chip.now

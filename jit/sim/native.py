@@ -5,6 +5,7 @@ Every integer is signed, because numba turns a mix of signed and unsigned into a
 """
 
 import inspect
+import mmap
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -72,6 +73,11 @@ def layout(record: type[Record]) -> np.dtype[Any]:
         size = max(size, offsets[name] + dtype.itemsize)
     places = {"names": [*fields], "formats": formats, "offsets": [*offsets.values()]}
     return np.dtype((np.record, cast(Any, {**places, "itemsize": size, "aligned": False})))
+
+
+def zeros(size: int) -> Ints:
+    """Bytes that cost nothing until they are touched."""
+    return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), np.int8)
 
 
 OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}

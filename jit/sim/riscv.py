@@ -13,7 +13,7 @@ from ttc.sim.violations import Illegal
 
 _LOAD, _FENCE, _IMMEDIATE, _AUIPC, _STORE, _REGISTER = 0x03, 0x0F, 0x13, 0x17, 0x23, 0x33
 _LUI, _BRANCH, _JALR, _JAL = 0x37, 0x63, 0x67, 0x6F
-_RA, _SP = 1, 2
+_RA = 1
 
 
 @native
@@ -118,22 +118,22 @@ def _track_calls(tile: Tile, core: Core, word: int, target: int) -> None:
 
 @native
 def run_core(chip: Chip, tile: Tile, core: Core, horizon: int) -> None:
-    """Runs until `horizon`, or until the core sleeps or stalls."""
+    """Runs until `horizon`, or until the core sleeps or stalls. A stalled instruction has had no
+    effect, and runs again when the core wakes."""
     x, pc = core.x, core.at.pc
     tile.agent, tile.subject = core.index, -1
     while core.clock < horizon and core.status == RUNNING:
         core.at.pc = pc
         if pc & 3 or pc >= tile.l1_size:
             raise Illegal("a jump to an address that holds no instruction")
-        word = tile.l1_words[(pc & WORD) >> 2] + 0
+        word = tile.l1_words[(pc & WORD) >> 2] + 0  # sign-extended, as immediates need it
         opcode, rd, function = word & 0x7F, word >> 7 & 31, word >> 12 & 7
         a, b, upper = x[word >> 15 & 31], x[word >> 20 & 31], word >> 25
         target = pc + 4
+        # Of the shifts, only `srai` has a bit set above the count.
         if opcode == _IMMEDIATE and (function & 3 != 1 or not upper & ~(function << 3 & 32)):
             x[rd] = _arithmetic(function, function == 5 and upper != 0, a, word >> 20)
-            if word & 0xFFFFF == _SP << 15 | _SP << 7 | _IMMEDIATE and core.kernel_depth:
-                core.lowest_sp = min(core.lowest_sp, x[_SP] & WORD)
-        elif opcode == _REGISTER and (upper == 0 or (upper == 32 and function % 5 == 0)):
+        elif opcode == _REGISTER and (upper == 0 or (upper == 32 and function in (0, 5))):
             x[rd] = _arithmetic(function, upper != 0, a, b)
         elif opcode == _REGISTER and upper == 1:
             x[rd] = _multiply_or_divide(function, a, b)

@@ -26,7 +26,6 @@ class Core(Record):
     clock: int
     ram_size: int
     ram_digest: int  # changes with the private RAM, and changes back with it
-    lowest_sp: int
     kernel_depth: int  # of the call chain while the kernel's entry point runs; 0 in firmware
     at: CallChain
     # A loop that reaches `probe_pc` again with nothing changed is polling what it has loaded.

@@ -10,6 +10,7 @@ from ttc.sim.places import Polled, Wait
 from ttc.sim.state import AT_MAILBOX, BRISC, HELD, NCRISC, POLLING, RUNNING, Core, Tile
 from ttc.sim.tensix import opcodes as op
 from ttc.sim.tensix.encodings import describe
+from ttc.sim.violations import Violation
 
 _LONGEST_LOOP = 64  # instructions
 _FARTHEST_COUNT = 1024
@@ -85,6 +86,8 @@ def _wanted(machine: Machine, tile: Tile, core: Core, address: int, value: int) 
             word[0] = candidate
             if any(pc not in loop for pc in trace(2 * len(loop))):
                 return candidate
+        return None
+    except Violation:  # the loop follows the word as a pointer
         return None
     finally:
         word[0], cores[core.index], machine.chip.instructions = value, saved, counted

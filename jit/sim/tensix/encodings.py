@@ -23,6 +23,7 @@ def fill_encodings(table: Sequence[Encoding], blackhole: bool) -> None:
         required: int = 0,
         sources: int = 0,
     ) -> None:
+        """`bits` may be set and `required` must be. The four bits `at` are one of `modes`."""
         for code in [codes] if isinstance(codes, int) else codes:
             entry = table[code]
             entry.allowed, entry.required = code << 24 | bits, required

@@ -4,11 +4,24 @@ from ttc.sim.native import native
 from ttc.sim.state import Tile
 from ttc.sim.tensix import dst
 from ttc.sim.tensix import opcodes as op
-from ttc.sim.tensix.state import BF16, BFP8, DST, DST_ROWS, SRC_A, SRC_B, TF32, Tensix, Thread
+from ttc.sim.tensix.state import (
+    BF16,
+    BFP8,
+    DST,
+    DST_ROWS,
+    FP32,
+    INT32,
+    SRC_A,
+    SRC_B,
+    TF32,
+    UINT16,
+    Tensix,
+    Thread,
+)
 from ttc.sim.violations import Illegal, Unmodelled
 
-FLOAT_FORMATS = 1 | 1 << TF32 | 1 << BF16 | 1 << BFP8
-_MOVED_FORMATS = FLOAT_FORMATS | 0x300
+FLOAT_FORMATS = 1 << FP32 | 1 << TF32 | 1 << BF16 | 1 << BFP8
+_MOVED_FORMATS = FLOAT_FORMATS | 1 << INT32 | 1 << UINT16
 
 
 @native
