@@ -10,6 +10,7 @@ import itertools
 import os
 import time
 import weakref
+from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
@@ -42,6 +43,7 @@ _regions: ContextVar[tuple[_Region, ...]] = ContextVar("regions", default=())
 _listeners: list[Listener] = []
 _defaults: list[tuple[str, bool]] = []  # a selector, and whether its marks wait for the engines
 _default_reports: list[Listener] = []
+_early_signposts: deque[tuple[str, int]] = deque(maxlen=64)  # until a launch opens that report
 _devices: weakref.WeakValueDictionary[int, OpenDevice] = weakref.WeakValueDictionary()
 _numbers = itertools.count(1)
 
@@ -85,6 +87,8 @@ def signpost(name: str) -> None:
     now = time.perf_counter_ns()
     for listener in _listeners or _default_reports:
         listener.signpost(str(name), now)
+    if not (_listeners or _default_reports):
+        _early_signposts.append((str(name), now))
 
 
 @contextmanager
@@ -158,4 +162,6 @@ def _default_report() -> Listener:
         report = Report(profiler_folder())
         atexit.register(report.close)
         _default_reports.append(report)
+        while _early_signposts:
+            report.signpost(*_early_signposts.popleft())
     return _default_reports[0]

@@ -146,7 +146,7 @@ def test_a_listener_hears_every_device(open_device, monkeypatch):
 
 def test_a_profile_that_nobody_takes_is_written_at_exit(tmp_path):
     script = (
-        "import ttc; from ttc.kernels.add import add\n"
+        "import ttc; from ttc.kernels.add import add; ttc.signpost('start')\n"
         "a = ttc.open_device(backend='sim').empty((32, 32)); add(a, a, a); add(a, a, a)\n"
         "with ttc.profile('kernel', output='region'): add(a, a, a)"
     )
@@ -154,7 +154,7 @@ def test_a_profile_that_nobody_takes_is_written_at_exit(tmp_path):
     subprocess.run(
         [sys.executable, "-c", script], cwd=tmp_path, env=os.environ | variables, check=True
     )
-    for folder, rows in ("generated/profiler", 2), ("region", 1):
+    for folder, rows in ("generated/profiler", 3), ("region", 1):
         lines = (tmp_path / folder / "ops_perf_results.csv").read_text().splitlines()
         assert len(lines) == 1 + rows
 

@@ -109,7 +109,7 @@ def test_umd_over_ttsim(arch, tmp_path):
 @pytest.mark.parametrize(
     ("driver", "words"),
     [
-        (None, "tensix-ttc[umd]"),
+        (None, "pip install tt-umd"),
         (SimpleNamespace(PCIDevice=SimpleNamespace(enumerate_devices=list)), "tt-umd finds 0"),
     ],
 )

@@ -27,7 +27,7 @@ class Umd:
         try:
             import tt_umd
         except ImportError:
-            help = "pip install 'tensix-ttc[umd]'"
+            help = "pip install tt-umd, which is ttc's `umd` extra"
             raise _refusal("the `umd` back end needs the tt-umd package", help) from None
         self.simulated = bool(os.environ.get("TT_METAL_SIMULATOR"))
         self._index = index = next(n for n in itertools.count() if n not in self._open)
