@@ -34,7 +34,12 @@ def add_build_options(parser: argparse.ArgumentParser) -> None:
     add("--dprint", action=switch, help="compile prints in")
     add("--fit", action="store_true", help="on an overflow, apply the fix that loses least")
     add("--roll", metavar="FILE:LINE", action="append", help="keep an unrolled loop as a loop")
-    add("--outline", metavar="NAME", action="append", help="call a helper instead of copying it")
+    add(
+        "--outline",
+        metavar="NAME",
+        action="append",
+        help="call a helper, or all `repeated-code`, instead of copying it",
+    )
     add("--limit", metavar="NAME=BYTES", action="append", help="set a limit: trisc1.text=17K")
     add("--linker-script", metavar="F", help="link the kernels with this GNU ld script or template")
     add("-o", dest="output", metavar="DIR", help="write DIR/<kernel>/<key>/<core>.elf")

@@ -7,6 +7,7 @@ import textwrap
 from collections.abc import Sequence
 
 from ttc.cli.terminal import Terminal, counted, plain
+from ttc.frontend.program import REPEATED_CODE
 from ttc.pipeline.fixes import PARTIAL, is_beyond_code, possible_steps
 from ttc.pipeline.overflow import Explanation, Weight, explain, limit_named
 from ttc.pipeline.result import Variant
@@ -142,13 +143,13 @@ class _Part:
     def what_was_tried(self) -> str:
         if any(map(is_beyond_code, self.variant.overflows)):
             return ""
-        options = [step.option for step in possible_steps(self.variant)]
+        steps = possible_steps(self.variant)
+        options = [step.option for step in steps if step.operand != REPEATED_CODE]
         tried = ["dropping every zone"] if any(zone.on for zone in self.variant.zones) else []
         for option, verb, noun in (("roll", "rolling", "loop"), ("outline", "outlining", "helper")):
             tried += [f"{verb} {counted(options.count(option), noun)}"] if option in options else []
-        if not tried:
-            return ": there is no zone to drop, loop to roll or helper to outline"
-        return f", even by {' and '.join(tried)}"
+        tried += ["outlining repeated code"] if len(options) < len(steps) else []
+        return f", even by {' and '.join(tried)}" if tried else ""
 
     def say(self, text: str) -> None:
         wrapper = textwrap.TextWrapper(self.terminal.width, "  ", "    ", break_on_hyphens=False)

@@ -34,7 +34,9 @@ def _without_saved_registers(text: str) -> str:
     entry = f"void @{KERNEL_ENTRY}()"
     if f"define dso_local {entry}" not in text:
         return text
-    caller = f"define void @ttc.firmware() naked nounwind {{\nnotail call {entry}\nunreachable\n}}\n"
+    caller = (
+        f"define void @ttc.firmware() naked nounwind {{\nnotail call {entry}\nunreachable\n}}\n"
+    )
     return text.replace(f"define dso_local {entry}", f"define internal {entry}") + caller
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from ttc.codegen.inlining import Layout
 from ttc.codegen.tables import DEVICE_MEMORY, INVARIANT, NATURAL, PRIVATE_MEMORY, Tables
 from ttc.frontend import ir
 from ttc.link.unit import Placeholder
@@ -17,13 +18,23 @@ def write_function(tables: Tables, function: ir.Function) -> str:
     writer.block(function.body)
     linkage = "dso_local" if function.linkage == "exported" else "internal"
     header = f"define {linkage} {_result_type(function)} {tables.symbol(function)}({parameters})"
-    # Outlined code is called through t0, and made after callers were told which registers each
-    # callee keeps. So only the entry, which nothing here calls, may have any.
-    attributes = "#0" if function is tables.layout.functions[0] else '"nooutline" #0'
+    attributes = _attributes(tables.layout, function)
     end = ["unreachable"] if writer.is_open else []
     return "\n".join(
         (f"{header} {attributes} !dbg {writer.scope} {{", *writer.slots, *writer.lines, *end, "}")
     )
+
+
+def _attributes(layout: Layout, function: ir.Function) -> str:
+    """Outlined code is called through t0 (x5), so far more is found if nothing else lives there.
+
+    It is made after callers were told which registers each callee keeps, so only the entry, which
+    nothing here calls, may have any.
+    """
+    if not layout.shares_repeats:
+        return '"nooutline" #0'
+    reserved = '"target-features"="+m,+reserve-x5" #0'
+    return reserved if function is layout.functions[0] else f'"nooutline" {reserved}'
 
 
 def _result_type(function: ir.Function) -> str:

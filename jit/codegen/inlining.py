@@ -13,6 +13,7 @@ _FRAME_COST = 2  # instructions that a function takes beyond its body
 class Layout(NamedTuple):
     functions: tuple[ir.Function, ...]  # those that get a symbol, the entry first
     users: dict[ir.Storage, set[ir.Function]]  # which of those use each storage
+    shares_repeats: bool
 
 
 def lay_out(module: ir.Module) -> Layout:
@@ -41,7 +42,7 @@ def lay_out(module: ir.Module) -> Layout:
     for function in functions:
         for used in storage[function]:
             users.setdefault(used, set()).add(function)
-    return Layout(functions, users)
+    return Layout(functions, users, module.shares_repeats)
 
 
 def _callees(function: ir.Function) -> list[ir.Function]:

@@ -35,13 +35,8 @@ def _machine() -> Any:
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     target = llvm.Target.from_triple("riscv32-unknown-elf")
-    # The outliner calls through x5, and finds far more when nothing else lives there.
     return target.create_target_machine(
-        cpu="generic-rv32",
-        features="+m,+reserve-x5",
-        codemodel="small",
-        reloc="static",
-        abiname="ilp32",
+        cpu="generic-rv32", features="+m", codemodel="small", reloc="static", abiname="ilp32"
     )
 
 

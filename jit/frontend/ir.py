@@ -268,6 +268,7 @@ class Module(NamedTuple):
     """One core's code: callees before their callers, and the entry last."""
 
     functions: tuple[Function, ...]
+    shares_repeats: bool = False  # smaller and slower, and what is shared loses its lines
 
 
 _NESTING = frozenset((If, Leave, Loop, Scope))

@@ -9,7 +9,15 @@ from ttc.frontend import ir, kernels
 from ttc.frontend.evaluator import calls, functions, integers, modules, operators, records
 from ttc.frontend.evaluator.context import Context, Frame, Jumped, Shared
 from ttc.frontend.evaluator.vocabulary import KernelDefinition, as_data
-from ttc.frontend.program import Constant, Interface, Options, Parameter, Program, Shrinkable
+from ttc.frontend.program import (
+    REPEATED_CODE,
+    Constant,
+    Interface,
+    Options,
+    Parameter,
+    Program,
+    Shrinkable,
+)
 from ttc.frontend.set_up import place_set_up
 from ttc.frontend.sources import Sources, own_module
 from ttc.frontend.values import SCALAR_TYPES, Class, Function, Subscripted
@@ -33,7 +41,9 @@ def lower_kernel(
             if interface and THREAD_OF_CORE[core] not in interface.threads:
                 code[core] = _module(cx, definition.function, KERNEL_ENTRY, lambda: None)
                 continue
-            code[core], interface = _lower_core(cx, definition, consts)
+            module, interface = _lower_core(cx, definition, consts)
+            code[core] = module._replace(shares_repeats=REPEATED_CODE in options.outline)
+            cx.copies["outline", REPEATED_CODE, interface.file, interface.line] = 2  # at least
             shrinkable += [
                 Shrinkable(*key, core, copies)  # type: ignore[arg-type]
                 for key, copies in cx.copies.items()

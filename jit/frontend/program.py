@@ -13,6 +13,10 @@ Constant: TypeAlias = "bool | int | float | str | tuple[Constant, ...] | None"
 """The value of a `Const` parameter. A format or a layout is its name, such as "bf16"."""
 
 
+REPEATED_CODE = "repeated-code"
+"""What --outline takes, beside a helper's name, to have every repeated run of code shared."""
+
+
 class Options(NamedTuple):
     """Whatever changes the code that a kernel compiles to, beside its source and its constants."""
 

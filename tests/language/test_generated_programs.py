@@ -158,12 +158,14 @@ class Writer:
 )
 @given(
     random=st.randoms(use_true_random=True),
-    watcher=st.booleans(),
+    options=st.fixed_dictionaries(
+        {"watcher": st.booleans(), "outline": st.sampled_from([(), ("repeated-code",)])}
+    ),
     inputs=st.lists(st.tuples(*[NUMBERS] * len(PARAMETERS)), min_size=3, max_size=3),
 )
-def test_generated_programs_agree_with_cpython(tmp_path_factory, random, watcher, inputs):
+def test_generated_programs_agree_with_cpython(tmp_path_factory, random, options, inputs):
     program, types = Writer(random).program(), tuple(PARAMETERS.values())
-    compiled = Compiled(tmp_path_factory.mktemp("program"), program, types, watcher=watcher)
+    compiled = Compiled(tmp_path_factory.mktemp("program"), program, types, **options)
     for arguments in inputs:
         results, trace = cpython.run(program, types, arguments)
         assert compiled(*arguments) == (results, trace, None), program

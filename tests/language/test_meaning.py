@@ -233,7 +233,8 @@ PROGRAMS = {
 
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_a_program_agrees_with_cpython(tmp_path, name):
-    compiled = Compiled(tmp_path, PROGRAMS[name], ("int", "int"), watcher=True)
+    outline = ("repeated-code",) if "repeated code" in name else ()
+    compiled = Compiled(tmp_path, PROGRAMS[name], ("int", "int"), watcher=True, outline=outline)
     for arguments in [(3, 1), (0, 0), (9, 2), (7, 12), (-4, -3), (2, -1)]:
         results, trace = cpython.run(PROGRAMS[name], ("int", "int"), arguments)
         assert compiled(*arguments) == (results, trace, None), arguments
@@ -286,7 +287,7 @@ def test_a_rolled_loop_and_an_outlined_helper_give_the_same_results(tmp_path):
             return x
     """
     plain = Compiled(tmp_path, program, ("int",))
-    found = {each.option: each for each in plain.variant.shrinkable if each.name != "f"}
+    found = {each.option: each for each in plain.variant.shrinkable if each.name in ("", "step")}
     assert (found["roll"].copies, found["outline"].copies) == (13, 13)
     for options in ({"roll": (f"program.py:{found['roll'].line}",)}, {"outline": ("step",)}):
         smaller = Compiled(tmp_path, program, ("int",), **options)

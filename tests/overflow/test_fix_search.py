@@ -85,7 +85,10 @@ def test_fit_prefers_smaller_code_to_fewer_zones_and_says_so(tmp_path):
 
 def test_a_helper_is_outlined(tmp_path):
     file = write_kernel(tmp_path, "\n".join(f"mix(out, n + {k * 3})" for k in range(12)), HELPER)
-    assert arguments(checked_fixes(squeezed([file], "brisc.text", 20))) == ["--outline mix"]
+    assert arguments(checked_fixes(squeezed([file], "brisc.text", 20))) == [
+        "--outline mix",
+        "--outline repeated-code",
+    ]
 
 
 def test_steps_are_combined_and_zones_go_only_when_code_is_not_enough(tmp_path):

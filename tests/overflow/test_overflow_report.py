@@ -76,7 +76,7 @@ def test_five_binaries_that_each_fit_but_not_together(tmp_path):
     text = report(file, "-D", "N=1250")
     assert f"of 70,656: run-time arguments 16 + {listed}" in text
     assert over[0]["used"] == 16 + sum(terms.values())
-    assert "no fix found: there is no zone to drop, loop to roll or helper to outline" in text
+    assert "no fix found, even by outlining repeated code" in text
 
 
 @pytest.mark.parametrize("core", ["trisc1", "erisc"])
