@@ -34,6 +34,7 @@ def matmul_multicast(
     @ttc.reader
     def load() -> None:
         assert a.shape[-1] == b.shape[-2], "a needs as many columns as b has rows"
+        assert a.tiles == a.tile_shape[-2] * a.tile_shape[-1], "a must be one matrix"
         step = 0
         for row in rows:
             for column in columns:

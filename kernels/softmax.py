@@ -1,7 +1,8 @@
 """Softmax over the last axis, of any length.
 
-A band of 32 rows streams through twice. The first pass keeps each row's maximum so far, and the
-sum of its exponentials, which shrinks whenever the maximum grows. The second pass divides.
+A band of 32 rows streams through three times: for each row's maximum, for the sum of its
+exponentials, and to divide. Flash attention's running maximum would save a pass, but it reads the
+sum back to rescale it, and over a long row that loses too many bits.
 """
 
 import math
@@ -11,8 +12,6 @@ from ttc import CB, Const, Local, Tensor, bf16, fp32
 from ttc.kernels.edges import inside, read_clipped, write_clipped
 from ttc.math import bcast_cols, exp, maximum, recip, row_max, row_sum, where
 
-LOWEST = -1e38  # not -inf, from which a masked score could not be subtracted
-
 
 @ttc.sweep(BLOCK=[1, 4, 8])
 @ttc.kernel
@@ -20,9 +19,8 @@ def softmax(x: Tensor, out: Tensor, *, BLOCK: Const[int] = 4) -> None:
     """`x` and `out` have the same shape. BLOCK is how many tiles of a band are taken at a time."""
     cb_x = CB(bf16, shape=(1, BLOCK))
     cb_out = CB(bf16, shape=(1, BLOCK))
-    scores = Local(fp32, (1, BLOCK))
+    work = Local(fp32, (1, BLOCK))
     top = Local(bf16, (1, 1))
-    new_top = Local(bf16, (1, 1))
     total = Local(fp32, (1, 1))
 
     down, across = x.tile_shape[-2], x.tile_shape[-1]
@@ -34,7 +32,7 @@ def softmax(x: Tensor, out: Tensor, *, BLOCK: Const[int] = 4) -> None:
         assert out.tiles == x.tiles and out.shape[-1] == x.shape[-1], "out needs the shape of x"
         for band in bands:
             plane, row = divmod(band, down)
-            for _ in range(2):
+            for _ in range(3):
                 for column in columns:
                     with cb_x.reserve() as block, ttc.zone("read"):
                         read_clipped(x, (plane, row, column), block)
@@ -43,17 +41,19 @@ def softmax(x: Tensor, out: Tensor, *, BLOCK: Const[int] = 4) -> None:
     def normalise() -> None:
         for band in bands:
             row = band % down
-            top.store(LOWEST)
-            total.store(0.0)
+            top.store(-math.inf)
             for column in columns:
                 with cb_x.wait() as block, ttc.zone("max"):
-                    scores.store(where(inside(x, row, column), block, -math.inf))
-                    new_top.store(maximum(top, row_max(scores)))
-                with ttc.zone("sum"):
-                    scores.store(exp(scores - bcast_cols(new_top)))
-                    total.store(total * exp(top - new_top) + row_sum(scores))
-                    top.store(new_top)
+                    work.store(where(inside(x, row, column), block, -math.inf))
+                    top.store(maximum(top, row_max(work)))
+
+            total.store(0.0)
+            for column in columns:
+                with cb_x.wait() as block, ttc.zone("sum"):
+                    work.store(where(inside(x, row, column), exp(block - bcast_cols(top)), 0.0))
+                    total.store(total + row_sum(work))
             total.store(recip(total))
+
             for column in columns:
                 with cb_x.wait() as block, cb_out.reserve() as result, ttc.zone("divide"):
                     shares = exp(block - bcast_cols(top)) * bcast_cols(total)
