@@ -28,6 +28,7 @@ from ttc.kernels.add import add
 from ttc.kernels.matmul import matmul
 from ttc.pipeline.builder import Builder
 from ttc.pipeline.options import Options
+from ttc.pipeline.run import build_all
 from ttc.pipeline.source import Target
 from ttc.size.binary import read_binary
 
@@ -36,8 +37,9 @@ C_SOURCE = Path(__file__).resolve().with_name("tile_ops.c")
 EMPTY = Target("empty.py", None, "import ttc\n@ttc.kernel\ndef empty(): pass\n")
 C_TEXT = WORMHOLE.config.start + 0x1000  # each core's C binary has 4K from here on
 LAUNCHES = 1000
+ROOMY = {"ncrisc.text": 1 << 20, "program": 1 << 20}  # so that no time goes to a search for fixes
 
-_folders = count()
+_serial = count()
 
 
 def gcc(*defines: str, buffers: int = WORMHOLE.unreserved.start) -> list[Path]:
@@ -62,7 +64,7 @@ def cache_with_firmware() -> str:
     """A new cache, which has built the firmware and an empty kernel, and is now the default."""
     if not os.path.exists("warm"):
         Builder(Store("warm")).variant(EMPTY, Options())
-    folder = os.path.abspath(shutil.copytree("warm", f"cache{next(_folders)}"))
+    folder = os.path.abspath(shutil.copytree("warm", f"cache{next(_serial)}"))
     os.environ["TTC_CACHE_DIR"] = folder
     return folder
 
@@ -71,6 +73,13 @@ def running_builder() -> Builder:
     builder = Builder(Store(cache_with_firmware()))
     builder.variant(EMPTY, Options(limits={"l1": 1}))  # a link, which loads firmware and scripts
     return builder
+
+
+def unseen(source: str) -> Target:
+    """The source in a file that this process has never parsed."""
+    path = Path(f"kernel{next(_serial)}.py")
+    path.write_text(source)
+    return Target(str(path))
 
 
 def latency(rounds: int) -> list[bool]:
@@ -85,13 +94,13 @@ def latency(rounds: int) -> list[bool]:
         for _ in range(rounds + 1):
             note("G", seconds(gcc))
             for name in ("add", "sdpa"):
-                builder, target = running_builder(), Target(str(KERNELS / f"{name}.py"))
+                builder, target = running_builder(), unseen((KERNELS / f"{name}.py").read_text())
                 note(name, seconds(builder.variant, target, Options()))
                 zone = builder.variant(target, Options()).zones[-1].name
                 note(f"{name} zone", seconds(builder.variant, target, Options(profile=zone)))
             cache_with_firmware()
             note("command", run(TTC, "build", KERNELS / "add.py").seconds)
-            os.environ["TTC_CACHE_DIR"] = os.path.abspath(f"cache{next(_folders)}")
+            os.environ["TTC_CACHE_DIR"] = os.path.abspath(f"cache{next(_serial)}")
             note("first", run(TTC, "build", KERNELS / "add.py").seconds)
             launches = [seconds(device.prepare, add, [tensor] * 3, {}) for _ in range(LAUNCHES)]
             note("launch", statistics.median(launches))
@@ -125,15 +134,15 @@ def scaling(rounds: int) -> list[bool]:
         return source.replace("DEPTH=[2, 4]", f"DEPTH={list(range(1, 5 * factor + 1))}")
 
     def cost(text: str) -> tuple[float, float]:
-        Path("scaled.py").write_text(text)
         times = []
         for _ in range(max(1, rounds // 3)):
             builder = running_builder()
-            jobs = builder.plan(Target("scaled.py"), Options(sweep=True))
-            times.append(sum(seconds(builder.build, job) for job in jobs))
+            times.append(
+                seconds(build_all, [unseen(text)], Options(sweep=True, limits=ROOMY), builder)
+            )
         cache_with_firmware()
-        roomy = ("--limit", "ncrisc.text=1M")
-        return min(times), run(TTC, "build", "scaled.py", "--sweep", "-j", 1, *roomy).megabytes
+        words = Options(sweep=True, limits=ROOMY).arguments()
+        return min(times), run(TTC, "build", unseen(text).path, "-j", 1, *words).megabytes
 
     verdicts = []
     for case, scaled in (

@@ -20,7 +20,7 @@ KEY_LENGTH = 32
 
 # The parts of the package that decide what a build gives, by the label they have in a manifest.
 _PARTS = {
-    "code generator": ("codegen",),
+    "code generator": ("codegen", "link/unit.py"),
     "compiler": (
         *("cache", "chips", "diagnostics", "frontend", "lang", "link", "pipeline"),
         *("size/limits.py", "size/stack.py", "names.py", "metal.py", "math.py"),

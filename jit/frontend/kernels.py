@@ -5,14 +5,14 @@ import itertools
 import math
 import sys
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 from ttc.chips.chip import WORMHOLE
 from ttc.chips.formats import FORMATS, LAYOUTS, Format, Layout
 from ttc.diagnostics import Diagnostic, Error, suggest
-from ttc.frontend import limits
+from ttc.frontend import ir, limits
 from ttc.frontend.bindings import AFTER_EVERYTHING
 from ttc.frontend.evaluator import expressions, functions, modules, sequences
 from ttc.frontend.evaluator.context import Context, Frame, Shared
@@ -23,8 +23,14 @@ from ttc.frontend.values import Subscripted, describe
 from ttc.lang import kernel, scalars
 from ttc.lang.intrinsics import Target
 
+T = TypeVar("T")
+
 _CONST_TYPES = {int: "int", float: "float", bool: "bool", str: "str", tuple: "tuple"}
-_CONST_TYPES |= {Format: "Format", Layout: "Layout"}
+_CONST_TYPES |= {Format: "Format", Layout: "Layout", scalars.i32: "int"}
+_CONST_TYPES |= {
+    t: t.__name__ for t in (scalars.u8, scalars.u16, scalars.u32, scalars.u64, scalars.i64)
+}
+_FIXED_WIDTH = {each.name: each for each in (ir.U8, ir.U16, ir.U32, ir.U64, ir.I64)}
 _NAMED: dict[str, Mapping[str, object]] = {"Format": FORMATS, "Layout": LAYOUTS}
 _lock = threading.RLock()  # what has been learnt of the library is shared by all builds
 _PYTHON_FRAMES = 12_000  # enough for the deepest nesting of code and calls that the limits allow
@@ -43,6 +49,18 @@ def evaluating(shared: Shared, target: Target, file: SourceFile) -> Iterator[Con
             cx.fail("E0103", "definitions depend on each other too deeply", "shorten the chain")
         finally:
             sys.setrecursionlimit(previous)
+
+
+def with_roomy_stack(function: Callable[..., T], *arguments: object) -> T:
+    """Call `function` where deep recursion is cheap.
+
+    CPython keeps its frames in chunks of 16K, and maps and unmaps one each time that recursion
+    crosses an edge: an eighth of the evaluator's time. A huge frame makes it take one large chunk.
+    """
+    return function(*arguments)
+
+
+with_roomy_stack.__code__ = with_roomy_stack.__code__.replace(co_stacksize=1 << 16)
 
 
 def holds_kernel(sources: Sources) -> bool:
@@ -148,7 +166,7 @@ def _const_type(cx: Context, parameter: ast.arg) -> str:
     cx.fail(
         "E0111",
         f"`{parameter.arg}` comes after `*`, so it is a compile-time parameter and needs its type",
-        f"write `{parameter.arg}: Const[int]`; the types are {', '.join(_CONST_TYPES.values())}",
+        f"write `{parameter.arg}: Const[int]`, or `float`, `bool`, `str`, `tuple` or `Format`",
         node=parameter,
     )
 
@@ -202,12 +220,16 @@ def _as_type(value: object, kind: str) -> Constant:
         return (
             float(value) if abs(value) <= sys.float_info.max or isinstance(value, float) else None
         )
+    if kind in _FIXED_WIDTH:
+        return int(value) if isinstance(value, int) and _FIXED_WIDTH[kind].holds(value) else None
     fits = kind == "int" and isinstance(value, int) and value.bit_length() <= limits.INTEGER_BITS
     return int(value) if fits else None
 
 
 def const_value(constant: Constant, kind: str) -> Any:
     """The value that the kernel sees for one of a variant's constants."""
+    if isinstance(constant, int) and kind in _FIXED_WIDTH:
+        return ir.Literal(_FIXED_WIDTH[kind], constant)
     return _NAMED[kind][str(constant)] if kind in _NAMED else constant
 
 
@@ -243,8 +265,8 @@ def _pinned(info: KernelInfo, name: str, value: Any) -> Constant:
     )
     constant = _as_type(parsed, kind)
     if constant is None:
-        examples = {"bool": "True or False", "int": "4 or 0x10", "float": "0.5", "tuple": "2,4"}
-        example = " or ".join(_NAMED.get(kind, ())) or examples.get(kind, "some text")
+        examples = {"bool": "True or False", "float": "0.5", "tuple": "2,4", "str": "abc"}
+        example = " or ".join(_NAMED.get(kind, ())) or examples.get(kind, "4 or 0x10")
         message = f"`{name}` is a `Const[{kind}]`, and cannot be {str(value)[:60]!r}"
         raise Error(Diagnostic("E0112", message, help=f"give it a value such as {example}"))
     return constant

@@ -27,8 +27,13 @@ from ttc.link.unit import FIRMWARE_ENTRY, KERNEL_ENTRY
 
 
 def lower_kernel(
-    sources: Sources, name: str, consts: Mapping[str, Constant], options: Options
+    sources: Sources,
+    name: str,
+    consts: Mapping[str, Constant],
+    options: Options,
+    on_module: Callable[[str, ir.Module], None] = lambda core, module: None,
 ) -> Program:
+    """`on_module` gets each core's code as soon as it is complete."""
     chip, shared = CHIPS[options.arch], Shared(sources, options)
     code: dict[str, ir.Module] = {}
     shrinkable: list[Shrinkable] = []
@@ -40,15 +45,16 @@ def lower_kernel(
             definition = kernels.find_definition(cx, name)
             if interface and THREAD_OF_CORE[core] not in interface.threads:
                 code[core] = _module(cx, definition.function, KERNEL_ENTRY, lambda: None)
-                continue
-            module, interface = _lower_core(cx, definition, consts)
-            code[core] = module._replace(shares_repeats=REPEATED_CODE in options.outline)
-            cx.copies["outline", REPEATED_CODE, interface.file, interface.line] = 2  # at least
-            shrinkable += [
-                Shrinkable(*key, core, copies)  # type: ignore[arg-type]
-                for key, copies in cx.copies.items()
-                if key not in cx.unsafe_to_shrink
-            ]
+            else:
+                module, interface = kernels.with_roomy_stack(_lower_core, cx, definition, consts)
+                code[core] = module._replace(shares_repeats=REPEATED_CODE in options.outline)
+                cx.copies["outline", REPEATED_CODE, interface.file, interface.line] = 2  # at least
+        shrinkable += [
+            Shrinkable(*key, core, copies)  # type: ignore[arg-type]
+            for key, copies in cx.copies.items()
+            if key not in cx.unsafe_to_shrink
+        ]
+        on_module(core, code[core])
     assert interface is not None
     parameters = tuple(
         parameter._replace(written=chip.config.start + parameter.offset in shared.written_arguments)

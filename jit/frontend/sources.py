@@ -4,7 +4,7 @@ import ast
 import os
 import warnings
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from importlib.util import decode_source, find_spec
 from pathlib import Path
 
@@ -88,8 +88,11 @@ class Sources:
         if path not in self._files:
             data = self._read(path)
             name = Path(os.path.relpath(path, self.path.parent)).as_posix()
-            self._files[path] = None if data is None else SourceFile(path, name, data)
+            self._files[path] = None if data is None else _users_file(path, name, data)
         return self._files[path]
+
+
+_users_file = lru_cache(maxsize=16)(SourceFile)  # every variant of a sweep reads the same files
 
 
 @cache

@@ -25,11 +25,14 @@ def build_all(
     options.check()
     problems: list[Diagnostic] = []
     jobs: list[Job] = []
+    kernelless: list[Diagnostic] = []  # as in `kernels/*.py`, which also lists helpers
     for target in dict.fromkeys(targets):
         try:
             jobs += builder.plan(target, options)
         except Error as error:
-            problems.append(error.diagnostic)
+            is_helper = error.diagnostic.code == "E0605" and target.kernel is None
+            (kernelless if is_helper else problems).append(error.diagnostic)
+    problems += [] if jobs else kernelless
     if not problems:
         check_consts(options, jobs)
 

@@ -22,12 +22,11 @@ from ttc.frontend.program import Constant, Program
 from ttc.link.linked import Linked
 from ttc.link.unit import LIBRARY_PREFIX, Unit
 from ttc.pipeline.options import Options
-from ttc.pipeline.products import OBJECTS, SCRIPTS, Job, Plan, Recipe
+from ttc.pipeline.products import SCRIPTS, Job, Plan, Recipe
 from ttc.pipeline.selector import Selector
 from ttc.pipeline.source import LinkerScript, Probes, Target, checksum, read
 
 if TYPE_CHECKING:
-    from ttc.frontend.ir import Module
     from ttc.frontend.sources import Sources
 
 
@@ -55,12 +54,14 @@ def plan_variants(target: Target, options: Options) -> Plan:
 
 def compile_kernel(job: Job, cache: Cache) -> tuple[Recipe, Mapping[str, Unit]]:
     from ttc.frontend.lower import lower_kernel
+    from ttc.pipeline.objects import ObjectMaker
 
     target, options = job
     consts = cast(dict[str, Constant], options.consts)
-    with _sources(target) as (sources, probes):
-        program = lower_kernel(sources, str(target.kernel), consts, options.for_front_end())
-    units = {core: _generate(module, cache) for core, module in program.modules.items()}
+    with _sources(target) as (sources, probes), ObjectMaker(cache) as objects:
+        name = str(target.kernel)
+        program = lower_kernel(sources, name, consts, options.for_front_end(), objects.add)
+    units = {core: objects.unit(core) for core in TENSIX_CORES}
     zones = {
         (place.label, core): None
         for core, unit in units.items()
@@ -101,16 +102,19 @@ def build_firmware(arch: str, cache: Cache) -> Mapping[str, Linked]:
     from ttc.frontend.lower import lower_firmware
     from ttc.link.assembler import assemble
     from ttc.link.program import link_firmware
+    from ttc.pipeline.objects import ObjectMaker
     from ttc.size.stack import measure_firmware
 
     with open(os.path.join(package_folder("firmware"), "start.S"), encoding="utf-8") as stream:
         assembly = stream.read()
+    with ObjectMaker(cache) as objects:
+        for core in CORES:
+            objects.add(core, lower_firmware(arch, core))
     scripts = _scripts(arch, "firmware", None, cache)
     firmware = {}
     for core in CORES:
-        unit = _generate(lower_firmware(arch, core), cache)
         start = assemble(assembly, f"{LIBRARY_PREFIX}start.S", assembly_symbols(core))
-        linked = link_firmware(CHIPS[arch], core, unit, [start], scripts[core])
+        linked = link_firmware(CHIPS[arch], core, objects.unit(core), [start], scripts[core])
         firmware[core] = measure_firmware(linked)
     return firmware
 
@@ -140,22 +144,6 @@ def _sources(target: Target) -> Iterator[tuple["Sources", Probes]]:
         refusal = SourceError(error.diagnostic, error.status)
         refusal.probes = probes
         raise refusal from None
-
-
-def _generate(module: "Module", cache: Cache) -> Unit:
-    """The IR names no file or line, so a core whose code did not change keeps its object."""
-    from ttc.codegen.emit import emit
-    from ttc.codegen.unit import Compiled, to_unit
-
-    def run_llvm() -> Compiled:
-        from ttc.codegen.llvm import compile_ir
-
-        return compile_ir(emitted.text)
-
-    emitted = emit(module)
-    tools = {label: toolchain()[label] for label in ("ttc code generator", "llvmlite")}
-    key = key_of(tools | {"ir": emitted.text})
-    return to_unit(emitted, cache.through(OBJECTS, key, run_llvm))
 
 
 def _scripts(

@@ -66,6 +66,11 @@ def test_one_bad_file_does_not_hide_the_others_and_the_higher_status_wins(projec
     assert (first["file"], first["line"]) == ("bad.py", 23)
 
 
+def test_a_glob_may_take_in_files_that_hold_no_kernel(project):
+    assert build("helpers.py", "kernel.py")["kernel"] == "count"
+    assert ttc("build", "helpers.py::scale", "kernel.py").status == 2
+
+
 def test_a_pattern_need_only_match_in_one_kernel(project):
     outcome = ttc("build", "kernel.py", "ttc.kernels.add", "--profile", "fill", "--json")
     on = [z["name"] for v in outcome.json["variants"] for z in v["zones"] if z["on"]]

@@ -1,5 +1,7 @@
 """`ttc.build`, and the builder that launches go through."""
 
+import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -49,6 +51,14 @@ def test_a_remembered_variant_follows_its_files(project, store):
     assert builder.variant(target, Options()) is builder.variant(target, Options())
     project.edit("helpers.py", "BLOCK = 4", "BLOCK = 5")  # the same size, within the same tick
     assert builder.variant(target, Options()).cores["ncrisc"].text > first.cores["ncrisc"].text
+
+
+def test_a_failure_in_llvms_thread_is_raised_and_leaves_nothing_behind(project, monkeypatch):
+    before = sys.getswitchinterval(), threading.active_count()
+    monkeypatch.setattr("ttc.codegen.llvm.compile_ir", lambda _: 1 // 0)
+    with pytest.raises(ZeroDivisionError):
+        Builder(cache=False).variant(Target("kernel.py"), Options())
+    assert (sys.getswitchinterval(), threading.active_count()) == before
 
 
 def test_one_variant_needs_one_kernel(project):

@@ -57,14 +57,20 @@ SYMBOLS: dict[type[ast.AST], str] = {
     ast.In: "in",
     ast.NotIn: "not in",
 }
+_UNBOUND = Unusable("E0201", "is not defined", "")  # sends `evaluate` the long way round
 
 
 def evaluate(cx: Context, node: ast.expr) -> Any:
     frame = cx.frame
     if type(node) is ast.Name:  # half of all nodes
-        value = frame.names.get(node.id, joins.SOMETIMES_UNBOUND)
+        value = frame.names.get(node.id, _UNBOUND)
+        if value is _UNBOUND and frame.enclosing is None:  # a name that the library has met before
+            key = (frame.file, node.id, frame.position, cx.target_key)
+            value = frame.file.library_values.get(key, _UNBOUND)
         if type(value) is not Unusable:
             return value
+    elif type(node) is ast.Constant and frame.file.library:
+        return node.value
     outer, frame.node = frame.node, node
     value = _EVALUATORS.get(type(node), _unsupported)(cx, node)
     if type(value) is Unusable:
@@ -81,7 +87,7 @@ def refuse_unusable(cx: Context, node: ast.expr, value: Unusable) -> NoReturn:
 def evaluate_all(cx: Context, nodes: Sequence[ast.expr]) -> list[Any]:
     values: list[Any] = []
     for node in nodes:
-        if isinstance(node, ast.Starred):
+        if type(node) is ast.Starred:
             values += records.unpack(cx, evaluate(cx, node.value), None)
         else:
             values.append(evaluate(cx, node))
@@ -96,7 +102,7 @@ def _constant(cx: Context, node: ast.Constant) -> Any:
     kind = type(node.value)
     if kind is bytes or kind is complex:
         cx.fail("E0203", f"kernels have no `{kind.__name__}` values")
-    return node.value if cx.frame.file.library else constants.bounded(cx, node.value)
+    return constants.bounded(cx, node.value)
 
 
 def _name(cx: Context, node: ast.Name) -> Any:

@@ -9,6 +9,7 @@ import builtins
 import hashlib
 import math
 import sys
+from functools import lru_cache
 from importlib import import_module
 from types import ModuleType
 from typing import Any, NoReturn
@@ -43,6 +44,7 @@ _USE_A_CONST = (
 def outer_name(cx: Context, name: str) -> Any:
     """A name that the current frame has not bound."""
     frame: Frame | None = cx.frame
+    file = cx.frame.file
     visible = []
     while frame:
         if name in frame.names:
@@ -55,7 +57,6 @@ def outer_name(cx: Context, name: str) -> Any:
             return Unusable("E0202", "is read before it is assigned", "assign it above this line")
         visible.append(frame.names)
         frame = frame.enclosing
-    file = cx.frame.file
     value = _top_level(cx, file, name, cx.frame.position)
     if value is _ABSENT:
         value = builtin_functions.BUILTINS.get(name, _ABSENT)
@@ -320,7 +321,12 @@ def _note_reached(cx: Context, file: SourceFile, name: str, statement: ast.AST, 
 
 
 def note_function(cx: Context, file: SourceFile, node: ast.FunctionDef) -> None:
-    cx.shared.reached[f"{file.name}: {node.name}()"] = _digest(ast.dump(node))
+    cx.shared.reached[f"{file.name}: {node.name}()"] = _digest_of_code(node)
+
+
+@lru_cache(maxsize=256)
+def _digest_of_code(node: ast.FunctionDef) -> str:
+    return _digest(ast.dump(node))
 
 
 def _digest(text: str) -> str:
