@@ -49,6 +49,8 @@ ROUNDED = {
     "col_sum(a)": (1, 5),
     "block_sum(square)": (1, 1),
     "column * column + row_sum(square)": (2, 1),
+    # With four tiles of Dst, this takes several passes, and products go where others have been.
+    "maximum(minimum(a, b) / tall.T, minimum(a * b, b * b) / (square @ a)) - a * a": (2, 5),
     "maximum(a * b + tanh(a - b) * (a + b), (square @ b) * 0.1)": (2, 5),
 }
 

@@ -28,6 +28,9 @@ def build(folder, body, **rest):
     [
         ("metal.copy_tile(cb_a, 0, 8)", "E0352", "tiles 0 to 7"),
         ("metal.pack_tile(0, cb_z, 4)", "E0357", "holds 4"),
+        ("metal.copy_tile(0, 0, 0)", "E0357", "the `CB` itself"),
+        ("metal.tilize_block(cb_rows, 9, cb_z)", "E0357", "rows of 9 tiles"),
+        ("metal.matmul_block(cb_a, cb_a, 0, 0, 0, False, 4, 4, 1)", "E0352", "no tile 15"),
         ("z.store(indices)", "E0353", ".item(i)"),
         ("z.store(rows + a)", "E0354", "tilize("),
         ("z.store(tilize(a))", "E0354", "ROW_MAJOR"),
@@ -49,6 +52,7 @@ def build(folder, body, **rest):
         ("t.store(a @ t)", "E0363", "overwritten"),
         ("long[0, 1:].store(long[0, :-1])", "E0363", "(1, 11)"),
         ("z.store(cb_a)", "E0364", "wait()"),
+        ("z.store(a * 10**400)", "E0364", "too large"),
         ("z.store(a + None)", "E0364", "blocks"),
         (f"z.store({' + '.join(['a'] * 70)})", "E0365", "128"),
     ],
@@ -73,6 +77,16 @@ def test_the_local_that_an_error_shows_mends_it(tmp_path):
     format, rows, columns, store = re.search(shown, result.diagnostics[0].help).groups()
     locals = {**LOCALS, "temp": Buffer((int(rows), int(columns)), format)}
     assert build(tmp_path, f"{store}\nz.store(temp @ a)", locals=locals)[0].ok
+
+
+def test_more_values_at_once_than_dst_holds(tmp_path):
+    terms = [f"long[0, {i}]" for i in range(12)] + [f"long[0, {i}].T" for i in range(4)]
+    while len(terms) > 1:
+        terms = [f"maximum({x}, {y})" for x, y in zip(terms[::2], terms[1::2], strict=True)]
+    line = f"z[0, 0].store({terms[0]})"
+    assert build(tmp_path, line)[0].ok
+    (problem,) = build(tmp_path, line, options="fp32_accumulate=True")[0].diagnostics
+    assert problem.code == "E0363" and "4 tiles" in problem.message
 
 
 def test_a_store_outside_the_compute_thread(tmp_path):

@@ -79,8 +79,8 @@ def test_the_packers_add_until_the_next_kernel(device, tmp_path):
             if i:
                 metal.pack_reconfig_l1_acc(i > 0)
             metal.acquire_dst()
-            metal.copy_tile(cb_a, i & 1, 0)
-            metal.pack_tile(0, cb_z, 0)
+            metal.copy_tile(cb_a, ttc.u32(i) & 1, ttc.u32(i))
+            metal.pack_tile(ttc.u32(i), cb_z, 0)
             metal.release_dst()
     """
     program = Program(device, tmp_path, body, INPUTS, {"z": Buffer(format="fp32")})

@@ -30,8 +30,11 @@ def dst_tiles() -> int:
     return 4 if dst_is_fp32() else 8
 
 
-def first_row(tile: int) -> int:
-    """Where a tile of the current half starts."""
+def first_row(tile: int, further: int = 0) -> int:
+    """Where tile `tile + further` of the current half starts."""
+    if not isinstance(tile, int):
+        refuse("E0352", "a tile of Dst is picked by an integer")
+    tile = int(tile) + further
     if is_constant(tile) and not 0 <= tile < dst_tiles():
         refuse(
             "E0352",

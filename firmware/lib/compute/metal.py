@@ -8,12 +8,13 @@ from ttc.firmware.lib.block import Block
 from ttc.firmware.lib.cb import CB
 from ttc.firmware.lib.compute import tiles
 from ttc.firmware.lib.compute.dst import (
+    first_row,
     tile_regs_acquire,
     tile_regs_commit,
     tile_regs_release,
     tile_regs_wait,
 )
-from ttc.firmware.lib.compute.engine import PACKING, UNPACKING, in_compute_thread
+from ttc.firmware.lib.compute.engine import COMPUTING, PACKING, UNPACKING, in_compute_thread
 from ttc.firmware.lib.compute.tiles import Strip
 from ttc.firmware.lib.watcher import check
 from ttc.lang.intrinsics import constant, is_constant, refuse, replace, state
@@ -146,9 +147,12 @@ def matmul_block(
 ) -> None:
     """One step along the shared axis: `rt` tiles of `cb0`, `kt` apart, by `ct` tiles of `cb1`."""
     turned = bool(constant(transpose, "`transpose`"))
-    for row in range(rt):
-        left = _front(cb0, tile0 + row * kt)
-        tiles.multiply(left, _front(cb1, tile1), dst + row * ct, ct, turned)
+    first, rows, columns = int(dst), int(rt), int(ct)
+    if COMPUTING:
+        first_row(first, rows * columns - 1)  # which must be in Dst
+    for row in range(rows):
+        left = _front(cb0, int(tile0) + row * int(kt))
+        tiles.multiply(left, _front(cb1, tile1), first + row * columns, columns, turned)
 
 
 def reduce_tile(
@@ -164,7 +168,7 @@ def reduce_tile(
 
 def tilize_block(cb: CB, width: int, out: CB) -> None:
     """Turn 32 rows, `width` tiles long, at the front of `cb` into tiles at the back of `out`."""
-    rows = _strided(cb.front(), width)
+    rows = _strided(cb, _front(cb, 0).block, width)
     for i in range(width):
         tile_regs_acquire()
         tiles.tilize(rows, 0, i, 0)
@@ -181,8 +185,8 @@ def untilize_block(cb: CB, width: int, out: CB) -> None:
 
 def pack_untilize_block(cb: CB, rows: int, out: CB, *, width: int) -> None:
     """Turn `rows` by `width` tiles at the front of `cb` into rows at the back of `out`."""
-    target = _strided(out.back(), width)
-    for down in range(rows):
+    target = _strided(out, _back(out, 0).block, width)
+    for down in range(int(rows)):
         for across in range(width):
             tile_regs_acquire()
             copy_tile(cb, down * width + across, 0)
@@ -195,11 +199,11 @@ def pack_untilize_block(cb: CB, rows: int, out: CB, *, width: int) -> None:
 def pack_tile(dst: int, cb: CB, tile: int | None = None) -> None:
     """Write `dst` to a reserved tile of `cb`: by default the next one since the last push."""
     if tile is None:
-        packed = state(f"packed{cb.index}")
-        tiles.store(dst, _within(cb, cb.back(), packed[0]))
+        packed = state(f"packed{_buffer(cb).index}")
+        tiles.store(dst, _back(cb, packed[0]))
         packed[0] += 1
     else:
-        tiles.store(dst, _within(cb, cb.back(), tile))
+        tiles.store(dst, _back(cb, tile))
 
 
 def pack_reconfig_l1_acc(on: bool) -> None:
@@ -212,11 +216,25 @@ def pack_reconfig_l1_acc(on: bool) -> None:
 
 
 def _front(cb: CB, tile: int) -> Strip:
-    return _within(cb, cb.front(), tile)
+    return _within(cb, _buffer(cb).front(), tile)
+
+
+def _back(cb: CB, tile: int) -> Strip:
+    return _within(cb, _buffer(cb).back(), tile)
+
+
+def _buffer(cb: CB) -> CB:
+    if not isinstance(cb, CB):
+        help = "pass the `CB` itself, where C++ passes its number; for a block, use `store`"
+        refuse("E0357", "this takes a circular buffer", help)
+    return cb
 
 
 def _within(cb: CB, block: Block, tile: int) -> Strip:
-    if is_constant(tile) and not (isinstance(tile, int) and 0 <= tile < cb.pages):
+    if not isinstance(tile, int):
+        refuse("E0357", f"a tile of `{cb.name}` is picked by an integer")
+    tile = int(tile)
+    if is_constant(tile) and not 0 <= tile < cb.pages:
         help = "tiles are counted from 0, at the read or the write pointer"
         refuse("E0357", f"there is no tile {tile} in `{cb.name}`, which holds {cb.pages}", help)
     if UNPACKING if block.role == "waited" else PACKING:
@@ -228,8 +246,10 @@ def _within(cb: CB, block: Block, tile: int) -> Strip:
     return Strip(block, tile)
 
 
-def _strided(block: Block, width: int) -> Block:
-    return replace(block, stride=constant(width, "the width in tiles"))
+def _strided(cb: CB, block: Block, width: int) -> Block:
+    if not 1 <= constant(width, "the width in tiles") <= cb.pages:
+        refuse("E0357", f"rows of {width} tiles do not fit `{cb.name}`, which holds {cb.pages}")
+    return replace(block, stride=int(width))
 
 
 def _broadcast(dim: int) -> int:

@@ -55,7 +55,7 @@ def copy(source: Strip, dst: int, count: int = 1, transposed: bool = False) -> N
     _check(source.block)
     for i in range(count):
         _unpack(A, source, i, transposed)
-        _move(dst + i, walk)
+        _move(dst, i, walk)
 
 
 def tilize(source: Block, down: int, across: int, dst: int, count: int = 1) -> None:
@@ -67,7 +67,7 @@ def tilize(source: Block, down: int, across: int, dst: int, count: int = 1) -> N
         if UNPACKING:
             unpack.prepare(A, source.format, width=source.stride * TILE_SIDE)
             unpack.unpack_rows(first + (across + i) * lines_across)
-        _move(dst + i, walks.FACES_SWAPPED)
+        _move(dst, i, walks.FACES_SWAPPED)
 
 
 def spread(source: Strip, broadcast: int, dst: int, count: int = 1) -> None:
@@ -78,7 +78,7 @@ def spread(source: Strip, broadcast: int, dst: int, count: int = 1) -> None:
         _unpack(B, source, i)
         if COMPUTING:
             matrix.prepare(walk)
-            matrix.spread_from_b(first_row(dst + i), walk, mode)
+            matrix.spread_from_b(first_row(dst, i), walk, mode)
 
 
 def combine(
@@ -99,7 +99,7 @@ def combine(
         _unpack(B, right, i)
         if COMPUTING:
             matrix.prepare(walks.ELEMENTWISE[broadcast])
-            matrix.combine(first_row(dst + i), _INSTRUCTIONS[operator], broadcast, adds, passes)
+            matrix.combine(first_row(dst, i), _INSTRUCTIONS[operator], broadcast, adds, passes)
 
 
 def multiply(left: Strip, right: Strip, dst: int, count: int = 1, transposed: bool = False) -> None:
@@ -111,7 +111,7 @@ def multiply(left: Strip, right: Strip, dst: int, count: int = 1, transposed: bo
         _unpack(A, right, i, transposed)
         if COMPUTING:
             matrix.prepare(walks.MATMUL[int(transposed)])
-            matrix.multiply(first_row(dst + i), transposed, fidelity())
+            matrix.multiply(first_row(dst, i), transposed, fidelity())
     if COMPUTING:
         matrix.release(isa.SRC_B)
 
@@ -148,11 +148,11 @@ def reduce_further(kind: str, axis: str, source: Strip, weights: Strip, dst: int
     if COMPUTING:
         matrix.prepare(_POOL_WALKS[axis])
         # Undo the last call's finish. A fresh tile stays cleared: zeros would spoil a maximum.
-        if axis == "row" and reduced_tiles()[0] & 1 << dst:
+        if axis == "row" and reduced_tiles()[0] & 1 << int(dst):
             matrix.rewrite_faces(first_row(dst), False, True)
         if axis == "block":
             matrix.clear_rows(first_row(dst) + FACE_ROWS, FACE_ROWS)
-        reduced_tiles()[0] |= 1 << dst
+        reduced_tiles()[0] |= 1 << int(dst)
     _pool(_POOLS[kind], axis, source, 0, dst, passes)
     _finish_reduction(_POOLS[kind], axis, source, dst, passes)
 
@@ -168,7 +168,7 @@ def store(dst: int, target: Strip, count: int = 1) -> None:
     if PACKING:
         pack.prepare(target.block.format)
         for i in range(count):
-            pack.pack_tile(first_row(dst + i), target.line(i))
+            pack.pack_tile(first_row(dst, i), target.line(i))
 
 
 def store_rows(dst: int, target: Block, down: int, across: int, count: int = 1) -> None:
@@ -192,10 +192,10 @@ def _unpack(unpacker: int, source: Strip, position: int, transposed: bool = Fals
         unpack.unpack_tile(unpacker, source.line(position))
 
 
-def _move(dst: int, walk: Walk) -> None:
+def _move(dst: int, position: int, walk: Walk) -> None:
     if COMPUTING:
         matrix.prepare(walk)
-        matrix.move_from_a(first_row(dst), walk)
+        matrix.move_from_a(first_row(dst, position), walk)
 
 
 def _pool(

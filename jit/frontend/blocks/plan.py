@@ -67,7 +67,12 @@ def plan(node: Node, capacity: int) -> list[Step]:
     """The steps that leave `node` in slot 0 of a cleared Dst, using at most `capacity` slots."""
     if node == Scalar(0.0):
         return []
-    steps = _Planner(capacity).steps(node)
+    planner = _Planner()
+    steps = planner.steps(node, capacity)
+    if slots_used(steps) > capacity:
+        assert isinstance(node, Apply)
+        largest = max(node.operands, key=planner.least_room)
+        raise needs_local(largest, f"the whole needs more than Dst's {capacity} tiles")
     return list(_with_clears(steps))
 
 
@@ -76,16 +81,19 @@ def slots_used(steps: list[Step]) -> int:
 
 
 class _Planner:
-    def __init__(self, capacity: int) -> None:
-        self.capacity = capacity
-        self.known: dict[Node, list[Step]] = {}
+    def __init__(self) -> None:
+        self.known: dict[tuple[Node, int], list[Step]] = {}
 
-    def steps(self, node: Node) -> list[Step]:
-        if node not in self.known:
-            self.known[node] = self._choose(node)
-        return self.known[node]
+    def steps(self, node: Node, room: int) -> list[Step]:
+        """Steps that keep within `room` slots if any can, or else those that take the fewest."""
+        if (node, room) not in self.known:
+            self.known[node, room] = self._choose(node, room)
+        return self.known[node, room]
 
-    def _choose(self, node: Node) -> list[Step]:
+    def least_room(self, node: Node) -> int:
+        return slots_used(self.steps(node, 0))
+
+    def _choose(self, node: Node, room: int) -> list[Step]:
         if isinstance(node, Stored):
             return [Load(0, node)]
         if isinstance(node, Reduction):
@@ -94,23 +102,23 @@ class _Planner:
             return [direct]
         if split := _split_sum(node):
             rest, addition = split
-            return [*self.steps(rest), addition]
-        fused = self._fuse(node, _lanewise_inputs(node))
-        if slots_used(fused) <= self.capacity or not isinstance(node, Apply):
+            return [*self.steps(rest, room), addition]
+        fused = self._fuse(node, _lanewise_inputs(node), room)
+        if slots_used(fused) <= room or not isinstance(node, Apply):
             return fused
         # Too many inputs at once: finish each operand in a pass of its own.
         operands: list[Node] = [each for each in node.operands if not isinstance(each, Scalar)]
-        staged = self._fuse(node, operands)
-        if slots_used(staged) > self.capacity:
-            largest = max(operands, key=lambda operand: slots_used(self.steps(operand)))
-            raise needs_local(largest, f"the whole needs more than Dst's {self.capacity} tiles")
-        return staged
+        return min(fused, self._fuse(node, operands, room), key=slots_used)
 
-    def _fuse(self, node: Node, inputs: list[Node]) -> list[Step]:
+    def _fuse(self, node: Node, inputs: list[Node], room: int) -> list[Step]:
         # The input that needs most room goes first, while the others' slots are still free.
-        ordered = sorted(dict.fromkeys(inputs), key=lambda each: -slots_used(self.steps(each)))
+        ordered = sorted(dict.fromkeys(inputs), key=self.least_room, reverse=True)
         slots = {each: slot for slot, each in enumerate(ordered)}
-        moved = [_shifted(step, slot) for each, slot in slots.items() for step in self.steps(each)]
+        moved = [
+            _shifted(step, slot)
+            for each, slot in slots.items()
+            for step in self.steps(each, max(room - slot, 0))
+        ]
         return [*moved, Fused(0, node, slots)]
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any, NamedTuple
 
 from ttc.chips.formats import ROW_MAJOR, Format, fp32
@@ -173,6 +174,8 @@ def _check_size(value: object) -> None:
 
 def _read(value: object) -> Node:
     if isinstance(value, bool | int | float):
+        if isinstance(value, int) and abs(value) > sys.float_info.max:
+            raise Refusal("E0364", "this integer is too large to be a float", "use `math.inf`")
         return Scalar(float(value))
     if isinstance(value, Value) and value.type.name in ("int", "float"):
         return Scalar(value)
