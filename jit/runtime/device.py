@@ -5,6 +5,7 @@ a command queue, and `report` reads its times and marks once it has ended.
 """
 
 import time
+import warnings
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -25,6 +26,7 @@ from ttc.observe.watcher import Watcher
 from ttc.pipeline.builder import Builder
 from ttc.pipeline.options import Options
 from ttc.pipeline.result import Variant
+from ttc.pipeline.run import cache_warnings
 from ttc.pipeline.selector import Selector
 from ttc.runtime.allocator import Owner
 from ttc.runtime.arguments import pack_arguments, split_call
@@ -223,6 +225,8 @@ class Device:
         sync = session.current_sync(self.options.profile_sync)
         options = self.options._replace(consts=consts, profile=selector, profile_sync=sync)
         variant = fit_for_launch(self.builder, self.builder.variant(target_of(kernel), options))
+        for warning in cache_warnings(self.builder):
+            warnings.warn(f"{warning.message}; {warning.help}", stacklevel=2)
         return self.bind(variant, kernel.grid, arguments, selector, started)
 
     def bind(

@@ -8,15 +8,18 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from support.command import ttc
 from support.projects import TTC, build, elfs
+from ttc import bf16
 from ttc.cache.keys import digest, key_of
 from ttc.cache.store import Item, Store
 from ttc.cache.upkeep import evictions, holdings
+from ttc.kernels.add import add
 
 KEYS = [digest(bytes([n])) for n in range(40)]
 KILLED_AT_A_RENAME = """
@@ -144,6 +147,15 @@ def test_a_cache_folder_that_cannot_exist_warns_and_builds(project, monkeypatch)
     monkeypatch.setenv("TTC_CACHE_DIR", "helpers.py/cache")
     outcome = ttc("build", "kernel.py")
     assert outcome.status == 0 and "warning[E0621]" in outcome.err
+
+
+def test_a_launch_warns_of_a_cache_that_it_cannot_write(project, monkeypatch, open_device):
+    monkeypatch.setenv("TTC_CACHE_DIR", "helpers.py/cache")
+    with pytest.warns(UserWarning, match="cannot be written"):
+        device = open_device()
+        x, out = device.tensor(np.ones((32, 32)), bf16), device.empty((32, 32))
+        add(x, x, out)
+    assert (out.numpy() == 2).all()
 
 
 def build_at_once(tmp_path, variants):
