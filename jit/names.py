@@ -1,12 +1,7 @@
 """Every `ttc.<name>` that a kernel can use. The compiler reads this file as it reads any other."""
 
-from ttc.chips.formats import ROW_MAJOR as ROW_MAJOR
-from ttc.chips.formats import TILED as TILED
 from ttc.chips.formats import Format as Format
 from ttc.chips.formats import Layout as Layout
-from ttc.chips.formats import bf16 as bf16
-from ttc.chips.formats import bfp8 as bfp8
-from ttc.chips.formats import fp32 as fp32
 from ttc.firmware.lib.block import Block as Block
 from ttc.firmware.lib.cb import CB as CB
 from ttc.firmware.lib.compute.local import Local as Local
@@ -18,6 +13,11 @@ from ttc.firmware.lib.tensor import Tensor as Tensor
 from ttc.firmware.lib.transfer import read as read
 from ttc.firmware.lib.transfer import send as send
 from ttc.firmware.lib.transfer import write as write
+from ttc.lang.annotations import ROW_MAJOR as ROW_MAJOR
+from ttc.lang.annotations import TILED as TILED
+from ttc.lang.annotations import bf16 as bf16
+from ttc.lang.annotations import bfp8 as bfp8
+from ttc.lang.annotations import fp32 as fp32
 from ttc.lang.kernel import compute as compute
 from ttc.lang.kernel import func as func
 from ttc.lang.kernel import kernel as kernel

@@ -4,12 +4,13 @@ Only format and layout are compiled in. The rest is read from the argument's wor
 `ttc.chips.mailbox.tensor_words` makes, so one binary serves every shape and placement.
 """
 
-from typing import Any
+from typing import Any, Generic
 
 from ttc.chips import mailbox
 from ttc.chips.formats import ROW_MAJOR, TILED, Format, Layout, bf16
 from ttc.firmware.lib import noc
 from ttc.firmware.lib.watcher import check
+from ttc.lang.annotations import OfFormat, OfLayout
 from ttc.lang.intrinsics import is_constant, load, load_fixed, refuse, tile_format
 from ttc.lang.kernel import func
 from ttc.lang.scalars import u32, u64
@@ -53,7 +54,7 @@ class Shape:
         return tuple([self[axis] for axis in range(-taken, 0)])
 
 
-class Tensor:
+class Tensor(Generic[OfFormat, OfLayout]):
     """A kernel's parameter. `Tensor[format, layout]` says what it takes: by default tiled bf16."""
 
     format: Format
