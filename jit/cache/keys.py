@@ -1,6 +1,5 @@
 """Keys: digests of labelled inputs, and the fingerprint of the toolchain that reads them."""
 
-import io
 import os
 import sys
 from collections.abc import Iterator, Mapping
@@ -22,8 +21,8 @@ KEY_LENGTH = 32
 _PARTS = {
     "code generator": ("codegen", "link/unit.py"),
     "compiler": (
-        *("cache", "chips", "diagnostics", "frontend", "lang", "link", "pipeline"),
-        *("size/limits.py", "size/stack.py", "names.py", "metal.py", "math.py"),
+        *("chips", "frontend", "lang", "link", "names.py", "metal.py", "math.py"),
+        *("pipeline", "cache/keys.py", "cache/records.py", "size/limits.py", "size/stack.py"),
     ),
     "device library": ("firmware",),
     "linker scripts": ("linker_scripts",),
@@ -67,10 +66,11 @@ def _digest_trees(paths: list[str]) -> str:
     state = blake2b(digest_size=KEY_LENGTH // 2)
     for path in paths:
         for file in _files(path) if os.path.isdir(path) else [path]:
-            with io.FileIO(file) as stream:
-                data = stream.readall()
-            state.update(b"%s:%d:" % (os.fsencode(file[len(path) :]), len(data)))
-            state.update(data)
+            state.update(b"\0%s\0" % file[len(path) :].encode(errors="replace"))
+            descriptor = os.open(file, os.O_RDONLY)  # a file object would double the time
+            while data := os.read(descriptor, 1 << 16):
+                state.update(data)
+            os.close(descriptor)
     return state.hexdigest()
 
 

@@ -5,7 +5,6 @@ imported only when it is chosen.
 """
 
 import argparse
-import gc
 import io
 import os
 import sys
@@ -32,7 +31,6 @@ COMMANDS = {
 # What a shell reports for a process that the signal killed.
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
 _LISTS_IN_JSON = {"build": "variants", "size": "rows", "gate": "rows"}
 
 
@@ -66,19 +64,12 @@ class _Formatter(argparse.RawDescriptionHelpFormatter):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Without `argv` this is the whole process, and may tune Python for a short life."""
-    if argv is None:
-        gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
-        status = main(sys.argv[1:])
-        gc.freeze()  # or Python looks for garbage in everything once more, as it exits
-        return status
-
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     try:
         try:
-            return _run(list(argv))
+            return _run(list(sys.argv[1:] if argv is None else argv))
         finally:
             sys.stdout.flush()
     except BrokenPipeError:

@@ -107,6 +107,6 @@ class Shrinkable(NamedTuple):
 
 class Program(NamedTuple):
     interface: Interface
-    modules: "dict[str, Module]"  # for each of the five cores; an absent thread's only returns
+    modules: dict[str, "Module"]  # for each of the five cores; an absent thread's only returns
     shrinkable: tuple[Shrinkable, ...]
     reached: dict[str, str]  # "helpers.py: BLOCK" -> "4"; "helpers.py: scale()" -> a digest

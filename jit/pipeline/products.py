@@ -97,7 +97,7 @@ def _object_from_item(item: Item) -> "Compiled":
 
 PLANS: Kind[tuple[Plan, ...]] = _answers("plans", Plan)
 RECIPES: Kind[tuple[Recipe, ...]] = _answers("recipes", Recipe)
-OBJECTS: Kind["Compiled"] = Kind("objects", _object_to_item, _object_from_item)
+OBJECTS: "Kind[Compiled]" = Kind("objects", _object_to_item, _object_from_item)
 PROGRAMS: Kind[Mapping[str, "Unit"]] = Kind("programs", _units_to_item, _units_from_item)
 SCRIPTS: Kind[Mapping[str, Any]] = Kind("scripts", lambda s: Item(s, {}), lambda i: dict(i.record))
 FIRMWARE: Kind[Mapping[str, Linked]] = Kind("firmware", _linked_to_item, _linked_from_item)
