@@ -5,7 +5,7 @@ outside, will do so for ever unless a word that it loaded changes. It sleeps unt
 waiting costs no host time, and a chip on which everything sleeps is stuck, not slow.
 """
 
-from ttc.sim.native import native
+from ttc.sim.native import inlined, native
 from ttc.sim.registers import peek
 from ttc.sim.state import MAX_WATCHES, POLLING, RUNNING, Core, Tile
 
@@ -39,8 +39,8 @@ def _watch_changed(tile: Tile, core: Core) -> bool:
 
 
 @native
-def is_polling(tile: Tile, core: Core, target: int) -> bool:
-    """Called at a backward jump. As in Brent's cycle finding, it compares with one remembered
+def _probe(tile: Tile, core: Core, target: int) -> bool:
+    """As in Brent's cycle finding, it compares with one remembered
     state, which it renews at doubling intervals."""
     if target == core.probe_pc and core.ram_digest == core.probe_digest:
         for step in range(32):
@@ -59,6 +59,14 @@ def is_polling(tile: Tile, core: Core, target: int) -> bool:
         for index in range(32):
             core.probe_x[index] = core.x[index]
     return False
+
+
+@inlined
+def is_polling(tile: Tile, core: Core, target: int) -> bool:
+    """Called at every backward jump, so a loop that is at work is dismissed at a glance."""
+    register = core.probe_register & 31
+    alike = target == core.probe_pc and core.x[register] == core.probe_x[register]
+    return (alike or core.clock >= core.probe_until) and _probe(tile, core, target)
 
 
 @native

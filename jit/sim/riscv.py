@@ -6,7 +6,7 @@ from ttc.sim.hazards import check_exit, check_read, check_write
 from ttc.sim.native import WORD, i32, leading_zeros, native
 from ttc.sim.polling import is_polling, note_load, note_progress, wake_pollers
 from ttc.sim.registers import RAM
-from ttc.sim.state import POLLING, RUNNING, Chip, Core, Tile
+from ttc.sim.state import MAX_RAM, POLLING, RUNNING, Chip, Core, Tile
 from ttc.sim.tensix.expanders import push
 from ttc.sim.tensix.state import MAX_CALLS
 from ttc.sim.violations import Illegal
@@ -48,49 +48,41 @@ def _multiply_or_divide(function: int, a: int, b: int) -> int:
 
 
 @native
-def _load(tile: Tile, core: Core, address: int, function: int) -> int:
-    size = 1 << (function & 3)
+def _load_shared(tile: Tile, core: Core, address: int, size: int) -> int:
+    """The word that holds an address, for any load but an aligned one from private RAM."""
+    tile.subject = address
     if address & size - 1:
-        tile.subject = address
         raise Illegal("a misaligned load")
-    if 0 <= address - RAM < core.ram_size:
-        word = core.ram[address - RAM >> 2] & WORD
-        core.clock += timing.RAM_LOAD - 1
+    if address < tile.l1_size:
+        check_read(tile, address, size)
+        word = int(tile.l1_words[address >> 2] & WORD)
+        note_load(core, address & ~3, word)
+        core.clock += timing.L1_LOAD - 1
+    elif size == 4:
+        word = load_register(tile, core, address)
+        core.clock += timing.REGISTER_LOAD - 1
     else:
-        tile.subject = address
-        if address < tile.l1_size:
-            check_read(tile, address, size)
-            word = tile.l1_words[address >> 2] & WORD
-            note_load(core, address & ~3, word)
-            core.clock += timing.L1_LOAD - 1
-        elif size == 4:
-            word = load_register(tile, core, address)
-            core.clock += timing.REGISTER_LOAD - 1
-        else:
-            raise Illegal("a load of less than a word from outside L1 and RAM")
-        tile.subject = -1
-    spare = 64 - 8 * size
-    value = word >> 8 * (address & 3) << spare >> spare
-    return int(value & (1 << 8 * size) - 1 if function & 4 else value)
+        raise Illegal("a load of less than a word from outside L1 and RAM")
+    tile.subject = -1
+    return word
 
 
 @native
-def _store(chip: Chip, tile: Tile, core: Core, address: int, size: int, value: int) -> None:
+def _merged(word: int, address: int, size: int, value: int) -> int:
+    shift = 8 * (address & 3)
+    return i32(word ^ (word ^ value << shift) & (1 << 8 * size) - 1 << shift)
+
+
+@native
+def _store_shared(chip: Chip, tile: Tile, core: Core, address: int, size: int, value: int) -> None:
     tile.subject = address
     if address & size - 1:
         raise Illegal("a misaligned store")
-    mask, value = (1 << 8 * size) - 1 << 8 * (address & 3), value << 8 * (address & 3)
-    if 0 <= address - RAM < core.ram_size:
-        before = core.ram[address - RAM >> 2]
-        after = i32(before & ~mask | value & mask)
-        core.ram[address - RAM >> 2] = after
-        weight = address * 0x5851F42D4C957F2D
-        core.ram_digest += (after - before) * (weight ^ weight >> 29 | 1)
-    elif address < tile.l1_size:
-        before = tile.l1_words[address >> 2]
-        if (before ^ value) & mask:
+    if address < tile.l1_size:
+        word = _merged(tile.l1_words[address >> 2], address, size, value)
+        if word != tile.l1_words[address >> 2]:
             check_write(tile, address, size)
-            tile.l1_words[address >> 2] = before & ~mask | value & mask
+            tile.l1_words[address >> 2] = word
             note_progress(core)
             wake_pollers(tile, core.clock)
     elif size == 4:
@@ -98,6 +90,27 @@ def _store(chip: Chip, tile: Tile, core: Core, address: int, size: int, value: i
     else:
         raise Illegal("a store of less than a word to outside L1 and RAM")
     tile.subject = -1
+
+
+@native
+def _is_private(core: Core, address: int, size: int) -> bool:
+    return address - RAM & WORD < core.ram_size and not address & size - 1
+
+
+@native
+def _store_private(core: Core, address: int, size: int, value: int) -> None:
+    before = core.ram[address >> 2 & MAX_RAM // 4 - 1]
+    core.ram[address >> 2 & MAX_RAM // 4 - 1] = after = _merged(before, address, size, value)
+    weight = address * 0x5851F42D4C957F2D
+    core.ram_digest += (after - before) * (weight ^ weight >> 29 | 1)
+
+
+@native
+def _extended(word: int, address: int, function: int) -> int:
+    """The part of a word that a load asks for."""
+    bits = 8 << (function & 3)
+    value = word >> 8 * (address & 3) << 64 - bits >> 64 - bits
+    return value & (1 << bits) - 1 if function & 4 else value
 
 
 @native
@@ -145,14 +158,23 @@ def run_core(chip: Chip, tile: Tile, core: Core, horizon: int) -> None:
                 offset = word >> 19 & -4096 | word << 4 & 0x800 | word >> 20 & 0x7E0
                 target = pc + (offset | word >> 7 & 0x1E) & WORD
         elif opcode == _LOAD and function & 3 != 3 and function != 6:
-            value = _load(tile, core, a + (word >> 20) & WORD, function)
-            if core.status != RUNNING:
-                return
-            x[rd] = value
+            address, size = a + (word >> 20) & WORD, 1 << (function & 3)
+            if _is_private(core, address, size):
+                value = core.ram[address >> 2 & MAX_RAM // 4 - 1]
+                core.clock += timing.RAM_LOAD - 1
+            else:
+                value = _load_shared(tile, core, address, size)
+                if core.status != RUNNING:
+                    return
+            x[rd] = value if size == 4 else _extended(value, address, function)
         elif opcode == _STORE and function < 3:
-            _store(chip, tile, core, a + (upper << 5 | rd) & WORD, 1 << function, b)
-            if core.status > POLLING:
-                return
+            address = a + (upper << 5 | rd) & WORD
+            if _is_private(core, address, 1 << function):
+                _store_private(core, address, 1 << function, b)
+            else:
+                _store_shared(chip, tile, core, address, 1 << function, b)
+                if core.status > POLLING:
+                    return
         elif opcode in (_LUI, _AUIPC):
             x[rd] = (word & -4096) + (pc if opcode == _AUIPC else 0)
         elif opcode == _JAL or (opcode == _JALR and function == 0):

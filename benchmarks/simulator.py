@@ -1,0 +1,131 @@
+"""`sim` beside ttsim and wolfpine: instructions and tile matmuls per second, memory, compile time.
+
+Run: TT_METAL_SIMULATOR=.../libttsim_wh.so python benchmarks/simulator.py [--arch A]
+A simulator that is not installed is left out. Exits with 1 if a target is missed.
+"""
+
+import argparse
+import importlib.util
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+import ttc
+from ttc.chips.chip import CHIPS, DATA_RAM, Chip
+from ttc.kernels.matmul import matmul
+from ttc.runtime.backend import Backend
+from ttc.runtime.backends.sim import SimBackend
+from ttc.runtime.backends.ttsim import Ttsim
+
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+from support import bare
+
+Opener = Callable[[Chip], Backend]
+ROUNDS = 3
+LOOP = (
+    0x00032383,  # lw   t2, 0(t1)
+    0x005383B3,  # add  t2, t2, t0
+    0x00339413,  # slli s0, t2, 3
+    0x00744433,  # xor  s0, s0, t2
+    0x00832023,  # sw   s0, 0(t1)
+    0xFFF28293,  # addi t0, t0, -1
+    0xFE0294E3,  # bnez t0, .-24
+)
+FULL_GRID = """
+import resource, sys, numpy, ttc
+from ttc.kernels.matmul import matmul
+with ttc.open_device(sys.argv[1], "sim") as device:
+    a = device.tensor(numpy.ones((512, 512)))
+    matmul[8, 8](a, a, device.empty((512, 512)))
+print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+"""
+
+
+def instructions_per_second(opener: Opener, chip: Chip, laps: int) -> float:
+    """All five cores of a tile run `LOOP`. Each then sets a word of its own."""
+    backend, tile = opener(chip), bare.worker(chip)
+    start = [*bare.constant(5, laps), *bare.constant(6, DATA_RAM), *LOOP]
+    flags = {core: 0x20000 + 4 * index for index, core in enumerate(bare.STARTS)}
+    for index, pc in enumerate((0x6000, 0xA000, 0xE000, 0b111, 0x12000, 1)):
+        if chip.family == "blackhole":  # where wolfpine has other default addresses
+            backend.write(tile, 0xFFB12228 + 4 * index, bare.words(pc))
+    bare.start(
+        backend, tile, **{c: [*start, *bare.store(at, 1), bare.SPIN] for c, at in flags.items()}
+    )
+    started = time.perf_counter()
+    while backend.read(tile, 0x20000, 20) != bare.words(1, 1, 1, 1, 1):
+        backend.advance(laps // 10)
+    seconds = time.perf_counter() - started
+    backend.close()
+    return len(flags) * laps * len(LOOP) / seconds
+
+
+def matmuls_per_second(opener: Opener, chip: Chip, side: int) -> float:
+    """The library's matmul, at the highest fidelity, on one tile. `side` is in tiles."""
+    values = np.random.default_rng(0).normal(size=(32 * side, 32 * side))
+    with ttc.open_device(chip.name, opener) as device:
+        small, a, out = device.empty((32, 32)), device.tensor(values), device.empty(values.shape)
+        matmul[1, 1](small, small, small)  # builds the kernel, and boots the tile
+        started = time.perf_counter()
+        matmul[1, 1](a, a, out)
+        return side**3 / (time.perf_counter() - started)
+
+
+def python(code: str, *arguments: str, **environment: str) -> tuple[float, str]:
+    command, started = [sys.executable, "-c", code, *arguments], time.perf_counter()
+    child = subprocess.run(command, env=os.environ | environment, capture_output=True, check=True)
+    return time.perf_counter() - started, (child.stdout + child.stderr).decode()
+
+
+def simulators() -> dict[str, tuple[Opener, int, int]]:
+    """Each with the laps and the matrix side that keep it busy for about a second."""
+    found: dict[str, tuple[Opener, int, int]] = {"sim": (SimBackend, 2_000_000, 16)}
+    if os.environ.get("TT_METAL_SIMULATOR"):
+        found["ttsim"] = Ttsim, 1_000_000, 12
+    if importlib.util.find_spec("framework"):
+        from support.wolfpine import Wolfpine
+
+        found["wolfpine"] = Wolfpine, 4_000, 2
+    return found
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--arch", choices=("wormhole", "blackhole"), default="wormhole")
+    chip = CHIPS[parser.parse_args().arch]
+
+    print(f"{chip.name}, best of {ROUNDS}: instructions/s and tile matmuls/s")
+    rates = {}
+    for name, (opener, laps, side) in simulators().items():
+        instructions = max(instructions_per_second(opener, chip, laps) for _ in range(ROUNDS))
+        matmuls = max(matmuls_per_second(opener, chip, side) for _ in range(ROUNDS))
+        rates[name] = instructions, matmuls
+        print(f"  {name:<9}{instructions:>14,.0f}{matmuls:>10,.0f}")
+
+    results = {}
+    if "ttsim" in rates:
+        instructions, matmuls = np.divide(rates["sim"], rates["ttsim"])
+        results[f"instructions/s: {instructions:.1f} times ttsim's (at least 3)"] = (
+            instructions >= 3
+        )
+        results[f"tile matmuls/s: {matmuls:.1f} times ttsim's (at least 1)"] = matmuls >= 1
+    peak = int(python(FULL_GRID, chip.name)[1]) * (1 if sys.platform == "darwin" else 1024)
+    results[f"a matmul on 8x8: {peak / 1e6:.0f} MB resident at most (under 1 GB)"] = peak < 1e9
+    with tempfile.TemporaryDirectory() as cache:
+        load = "from ttc.sim.entry import load_entry; load_entry()"
+        (first, said), (second, again) = (python(load, NUMBA_CACHE_DIR=cache) for _ in range(2))
+    once = said.count("compiling") == 1 and not again
+    results[f"first start {first:.0f} s, second {second:.1f} s (compiles once, and says so)"] = once
+    for text, met in results.items():
+        print(f"{'met   ' if met else 'MISSED'} {text}")
+    return 0 if all(results.values()) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

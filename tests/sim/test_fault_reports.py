@@ -1,0 +1,220 @@
+"""What a user is told when a kernel faults, deadlocks or runs out of time."""
+
+import signal
+import threading
+
+import pytest
+
+import ttc
+from support.launching import line_of, raises
+from ttc import CB, Const, Ptr, Semaphore, Tensor, bf16, metal
+
+
+def line(ending):
+    return line_of(__file__, ending)
+
+
+def lines_shown(caught):
+    diagnostic = caught.value.diagnostic
+    return [diagnostic.span.line, *(label.span.line for label in diagnostic.related)]
+
+
+@ttc.func(inline=False)
+def poke(address: int):
+    Ptr[int](address)[0] = 1  # the store
+
+
+def poke_beyond(address: int):
+    poke(address + 0x200000)  # the inner call
+    poke(0x40000)
+
+
+@ttc.kernel(grid=(3, 2))
+def wild(address: int):
+    @ttc.writer
+    def save():
+        x, y = ttc.core()
+        if x == 2 and y == 1:
+            poke_beyond(address)  # the outer call
+
+
+def test_a_fault_names_its_core_line_and_call_chain(open_device, arch):
+    with raises("E0901", "no memory", "0x200010", "brisc of core (2, 1)", "`save`") as caught:
+        open_device(arch).launch(wild, 16)
+    assert lines_shown(caught) == [
+        *map(line, ("# the store", "# the inner call", "# the outer call"))
+    ]
+
+
+@ttc.kernel
+def early(a: Tensor, *, WAITS: Const[bool]):
+    tiles = CB(bf16)
+    out = CB(bf16)
+
+    @ttc.reader
+    def load():
+        tiles.reserve_back(1)
+        metal.noc_async_read_page(0, a, metal.get_write_ptr(tiles))  # the read
+        tiles.push_back(1)
+        if WAITS:
+            metal.noc_async_read_barrier()
+
+    @ttc.compute
+    def double():
+        with tiles.wait() as x, out.reserve() as z:
+            z.store(x + x)  # the use
+
+
+def test_a_hazard_shows_the_use_and_the_transfer(open_device, arch):
+    device = open_device(arch)
+    with raises("E0903", "UNPACR", "byte 0 of `tiles`", "trisc0", "`load` starts") as caught:
+        early(device.empty((32, 32)), WAITS=True)
+    assert lines_shown(caught) == [line("# the use"), line("# the read")]
+
+
+def test_a_transfer_that_outlives_its_kernel_is_shown_where_it_began(open_device):
+    with raises("E0903", "kernel ends", "ncrisc") as caught:
+        early(open_device().empty((32, 32)), WAITS=False)
+    assert lines_shown(caught) == [line("# the read")]
+
+
+@ttc.kernel(grid=(3, 2))
+def pipeline(reads: int, sums: int, writes: int):
+    cb_in = CB(bf16, depth=3)
+    cb_out = CB(bf16)
+
+    @ttc.reader
+    def load():
+        for _ in range(reads):
+            with cb_in.reserve():  # the supply
+                pass
+
+    @ttc.compute
+    def double():
+        for _ in range(sums):
+            with (
+                cb_in.wait() as x,  # the input
+                cb_out.reserve() as z,  # the room
+            ):
+                z.store(x + x)
+
+    @ttc.writer
+    def save():
+        for _ in range(writes):
+            with cb_out.wait():  # the output
+                pass
+
+
+def test_a_starved_pipeline_is_told_from_its_cause(open_device, arch):
+    words = "`double` waits for 1 tile in `cb_in`", "5 pushed, 5 popped", "but has finished"
+    with raises("E0904", *words, "so the writer `save` waits", "(0, 1) and 2 more") as caught:
+        open_device(arch).launch(pipeline, 5, 6, 6)
+    assert lines_shown(caught) == [*map(line, ("# the input", "# the supply", "# the output"))]
+
+
+@pytest.mark.parametrize("instruments", [{}, {"watcher": True, "profile": "all"}, {"seed": 3}])
+def test_a_blocked_pipeline_is_told_from_its_cause(open_device, instruments):
+    device = open_device(**instruments)
+    words = "`double` waits for room for 1 tile in `cb_out`", "holds 2 of 2", "`save` pops"
+    with raises("E0904", *words) as caught:
+        device.launch(pipeline, 20, 20, 1)
+    assert lines_shown(caught) == [*map(line, ("# the room", "# the output", "# the supply"))]
+    device.launch(pipeline, 20, 20, 20)
+
+
+@ttc.kernel
+def circular():
+    there = CB(bf16)
+    back = CB(bf16)
+
+    @ttc.reader
+    def first():
+        with back.wait(), there.reserve():
+            pass
+
+    @ttc.writer
+    def second():
+        with there.wait(), back.reserve():
+            pass
+
+
+def test_two_threads_that_wait_for_each_other(open_device):
+    with raises("E0904", "in `there`", "in `back`", "but is waiting itself"):
+        open_device().launch(circular)
+
+
+@ttc.kernel(grid=(4, 1))
+def gather(expected: int):
+    arrived = Semaphore()
+
+    @ttc.writer
+    def save():
+        x, _ = ttc.core()
+        if x == 0:
+            arrived.wait(expected)  # the gathering
+        else:
+            arrived.inc(cores=(0, 0))  # the signal
+
+
+@pytest.mark.parametrize("expected", [4, 100_000])
+def test_a_semaphore_that_falls_short(open_device, expected):
+    words = f"semaphore `arrived` to reach {expected}", "`arrived` is 3", "has finished on 3"
+    with raises("E0904", *words, "on core (0, 0)") as caught:
+        open_device().launch(gather, expected)
+    assert lines_shown(caught) == [line("# the gathering"), line("# the signal")]
+
+
+@ttc.kernel
+def unreleased():
+    @ttc.compute
+    def work():
+        for _ in range(4):
+            metal.tile_regs_acquire()  # the acquisition
+            metal.tile_regs_commit()
+
+
+def test_a_tensix_thread_that_is_stuck_behind_its_core(open_device):
+    with raises("E0904", "on trisc1 for Tensix semaphore") as caught:
+        open_device().launch(unreleased)
+    assert lines_shown(caught) == [line("# the acquisition")]
+
+
+@ttc.kernel
+def slow(laps: int):
+    tiles = CB(bf16)
+
+    @ttc.reader
+    def load():
+        state = 1
+        for _ in range(laps):
+            state = state * state + 3
+        if state != 0:
+            tiles.push_back(1)
+
+    @ttc.writer
+    def save():
+        tiles.wait_front(1)  # the patient wait
+
+
+def test_a_slow_kernel_is_not_a_deadlock(open_device):
+    device = open_device()
+    device.launch(slow, 2_000_000)
+    assert device.machine.backend.cycles > 2_000_000
+
+
+def test_running_out_of_time_gives_the_counts_on_any_back_end(open_device, backend):
+    device = open_device(backend=backend, timeout=0.5, watcher=True)
+    with raises("E0905", "`tiles` holds 0 of 2 tiles", "brisc, ncrisc", "CWFW") as caught:
+        device.launch(slow, 2**31 - 1)
+    assert line("# the patient wait") in lines_shown(caught)
+
+
+def test_ctrl_c_stops_a_launch_and_leaves_the_device_usable(open_device):
+    device = open_device()
+    device.launch(slow, 1)
+    timer = threading.Timer(0.1, signal.raise_signal, [signal.SIGINT])
+    with pytest.raises(KeyboardInterrupt):
+        timer.start()
+        device.launch(slow, 2**31 - 1)
+    assert device.machine.backend.instructions < 2**31
+    device.launch(slow, 1)

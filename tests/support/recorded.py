@@ -1,0 +1,100 @@
+"""Runs whose results were recorded on ttsim, so that `sim` is held to them where it is absent.
+
+After changing a kernel's arithmetic, or adding a kernel, record them again:
+
+    TT_METAL_SIMULATOR=.../libttsim_wh.so PYTHONPATH=tests python -m support.recorded
+"""
+
+import hashlib
+import importlib
+import json
+import random
+from pathlib import Path
+
+import numpy as np
+
+import ttc
+from support.backends import ARCHES
+from support.tensix_programs import KINDS, SPECIALS, digest_streams
+from ttc import ROW_MAJOR, TILED, bf16, bfp8, fp32
+from ttc.chips.chip import CHIPS
+from ttc.runtime.backends.ttsim import Ttsim
+
+PATH = Path(__file__).parent.parent / "sim" / "recorded_on_ttsim.json"
+SEEDS = range(24)
+_WIDE, _IMAGE, _HEADS, _CACHE = (70, 100), (1, 6, 7, 64), (1, 2, 64, 64), (1, 2, 96, 64)
+_SMALL = {"HEAD": 64, "CHUNK": 32}
+
+# Each case's arguments, the last being the output, and its constants. A tensor is a shape, or a
+# shape with a format and perhaps a layout; a list is integers to pass as they are.
+CASES = {
+    "add": ([_WIDE] * 3, {}),
+    "exp": ([_WIDE] * 2, {}),
+    "matmul": ([_WIDE, (100, 64), (70, 64)], {}),
+    "matmul in bf16": ([_WIDE, (100, 64), (70, 64)], {"FIDELITY": 2, "FP32": False}),
+    "matmul_multicast": ([(128, 256), (256, 128), (128, 128)], {}),
+    "tilize": ([(_WIDE, bf16, ROW_MAJOR), _WIDE], {}),
+    "tilize to bfp8": ([(_WIDE, bf16, ROW_MAJOR), (_WIDE, bfp8)], {"OUT": bfp8}),
+    "untilize": ([_WIDE, (_WIDE, bf16, ROW_MAJOR)], {}),
+    "untilize from fp32": ([(_WIDE, fp32), (_WIDE, bf16, ROW_MAJOR)], {"IN": fp32}),
+    "softmax": ([_WIDE] * 2, {}),
+    "layernorm": ([_WIDE, (1, 100), (1, 100), _WIDE], {}),
+    "conv2d": ([(_IMAGE, bf16, ROW_MAJOR), (3, 3, 64, 64), (_IMAGE, bf16, ROW_MAJOR)], {}),
+    "sdpa": ([_HEADS] * 4, _SMALL),
+    "sdpa_decode": ([(1, 32, 64), (_CACHE, bfp8), (_CACHE, bfp8), [70], (1, 32, 64)], _SMALL),
+}
+
+
+def _tensor(device, rng, described, awkward):
+    if isinstance(described, list):
+        return device.tensor(np.array(described))
+    shape, *rest = described if isinstance(described[0], tuple) else (described, bf16)
+    format, layout = (*rest, TILED)[:2]
+    count = int(np.prod(shape))
+    values = (np.frombuffer(rng.randbytes(2 * count), "<i2") / 16384).astype(np.float32)
+    if awkward and format != bfp8:  # few enough that some results stay ordinary
+        for special in rng.sample(SPECIALS * 2, min(2 * len(SPECIALS), count // 128)):
+            values.view(np.uint32)[rng.randrange(count)] = special | rng.getrandbits(1) << 31
+    with np.errstate(all="ignore"):
+        return device.tensor(values.reshape(shape), format, layout=layout)
+
+
+def kernel_of(case):
+    name = case.split()[0]
+    return getattr(importlib.import_module(f"ttc.kernels.{name}"), name)
+
+
+def digest_kernel(device, case):
+    """Of the output for ordinary data, and for data with infinities, NaNs and denormals."""
+    (arguments, consts), digests = CASES[case], []
+    for awkward in False, True:
+        rng = random.Random(case)
+        tensors = [_tensor(device, rng, each, awkward) for each in arguments]
+        kernel_of(case)(*tensors, **consts)
+        digests.append(hashlib.sha256(tensors[-1].numpy().tobytes()).hexdigest()[:12])
+    return " ".join(digests)
+
+
+def digest_kind(backend_class, arch, kind):
+    backend = backend_class(CHIPS[arch])
+    try:
+        return " ".join(digest_streams(backend, CHIPS[arch], kind, SEEDS))
+    finally:
+        backend.close()
+
+
+def recorded(arch, name):
+    return json.loads(PATH.read_text())[arch][name]
+
+
+def record():
+    digests = {"version": 1}
+    for arch in ARCHES:
+        digests[arch] = {f"{kind} stream": digest_kind(Ttsim, arch, kind) for kind in KINDS}
+        with ttc.open_device(arch, "ttsim") as device:
+            digests[arch] |= {case: digest_kernel(device, case) for case in CASES}
+    PATH.write_text(json.dumps(digests, indent=2) + "\n")
+
+
+if __name__ == "__main__":
+    record()
