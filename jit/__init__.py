@@ -11,9 +11,9 @@ if TYPE_CHECKING:
     from ttc import metal as metal
     from ttc.diagnostics import Error as Error
     from ttc.names import *  # noqa: F403
-    from ttc.pipeline.build import build as build
     from ttc.observe.session import profile as profile
     from ttc.observe.session import signpost as signpost
+    from ttc.pipeline.build import build as build
     from ttc.runtime.device import open_device as open_device
 else:
     # The host's names, and their modules. The names that a kernel uses are in ttc.names.
@@ -28,7 +28,9 @@ else:
     def __getattr__(name):
         from importlib import import_module, util
 
-        if name in _HOST:
+        if name == "__all__":
+            value = [name for name in __dir__() if name not in ("math", "metal")]
+        elif name in _HOST:
             value = getattr(import_module(_HOST[name]), name)
         elif not name.startswith("_") and util.find_spec(f"ttc.{name}"):
             value = import_module(f"ttc.{name}")

@@ -1,5 +1,7 @@
 """Kernel files as people write and save them: imports, host code, encodings, sweeps."""
 
+import runpy
+
 import pytest
 
 import ttc
@@ -161,3 +163,15 @@ def test_buffers_are_named_after_their_variables(tmp_path):
         "ring[1]",
         "made",
     ]
+
+
+def test_constants_keep_their_types_and_a_star_import_works_on_the_host_too(tmp_path):
+    source = (
+        "from ttc import *\n"
+        "@kernel\ndef k(*, N: Const[u8] = 1, F: Const[Format] = bf16):\n"
+        "    assert N + 1 == 0 and F is i32 and F == i32\n"
+    )
+    (tmp_path / "k.py").write_text(source)
+    assert ttc.build(tmp_path / "k.py", consts={"N": 255, "F": ttc.i32}).ok
+    assert not ttc.build(tmp_path / "k.py", consts={"N": 254, "F": ttc.i32}).ok
+    assert runpy.run_path(tmp_path / "k.py")["k"].__name__ == "k"

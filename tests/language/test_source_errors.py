@@ -150,6 +150,8 @@ def test_an_error_at_the_top_of_the_file(tmp_path, top, says):
             "4,096 variants",
         ),
         ("@ttc.kernel\ndef k():\n    @ttc.reader\n    def a(): return 1  #! E0114", "nothing"),
+        ("@ttc.kernel\ndef k(n: int):\n    if n:\n        return  #! E0115", "each thread"),
+        ("@ttc.kernel\ndef k(*, N: Const[u8] = 256): pass  #! E0112", "Const[u8]"),
         ("@ttc.kernel\ndef k():\n    print(1)  #! E0115", "@ttc.reader"),
         (
             "@ttc.kernel\ndef k(*, N: Const[int] = 1):\n    assert N > 1, f'N is {N}'  #! E0214",

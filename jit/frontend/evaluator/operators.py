@@ -120,6 +120,7 @@ def _special(cx: Context, *attempts: tuple[Any, str, Any]) -> Any:
 
 
 def _same_object(cx: Context, a: Any, b: Any) -> bool:
+    a, b = (getattr(side, "tile_format", side) for side in (a, b))  # `ttc.i32` is a format too
     singletons = (type(None), type, Class, Function, ir.Storage)
     if any(type(side) in singletons or side is NotImplemented for side in (a, b)):
         return a is b

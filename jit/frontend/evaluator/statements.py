@@ -171,6 +171,9 @@ def _if(cx: Context, node: ast.If) -> None:
 def _return(cx: Context, node: ast.Return) -> None:
     value = expressions.evaluate(cx, node.value) if node.value else None
     assert cx.frame.returns is not None
+    if cx.in_kernel_body and cx.frame.is_root and cx.run_time_depth:
+        message = "outside its threads, a kernel cannot return on a run-time condition"
+        cx.fail("E0115", message, "test the condition at the top of each thread")
     cx.frame.returns.jump(cx, value)
 
 
