@@ -16,9 +16,9 @@ from ttc.frontend.program import (
     Options,
     Parameter,
     Program,
-    Shrinkable,
 )
 from ttc.frontend.set_up import place_set_up
+from ttc.frontend.shrinking import Candidate, Shrinking, shrinkable
 from ttc.frontend.sources import Sources, own_module
 from ttc.frontend.values import SCALAR_TYPES, Class, Function, Subscripted
 from ttc.lang import scalars
@@ -36,7 +36,7 @@ def lower_kernel(
     """`on_module` gets each core's code as soon as it is complete."""
     chip, shared = CHIPS[options.arch], Shared(sources, options)
     code: dict[str, ir.Module] = {}
-    shrinkable: list[Shrinkable] = []
+    shrinking: dict[str, Shrinking] = {}
     interface = None
     # In the order of the data, so that the first error is the first that a reader would meet.
     for core in (*TENSIX_CORES[1:], TENSIX_CORES[0]):
@@ -48,12 +48,9 @@ def lower_kernel(
             else:
                 module, interface = kernels.with_roomy_stack(_lower_core, cx, definition, consts)
                 code[core] = module._replace(shares_repeats=REPEATED_CODE in options.outline)
-                cx.copies["outline", REPEATED_CODE, interface.file, interface.line] = 2  # at least
-        shrinkable += [
-            Shrinkable(*key, core, copies)  # type: ignore[arg-type]
-            for key, copies in cx.copies.items()
-            if key not in cx.unsafe_to_shrink
-        ]
+                repeats = Candidate("outline", REPEATED_CODE, interface.file, interface.line)
+                cx.shrinking.copies[repeats] = 2  # or more: only LLVM can tell
+        shrinking[core] = cx.shrinking
         on_module(core, code[core])
     assert interface is not None
     parameters = tuple(
@@ -64,7 +61,10 @@ def lower_kernel(
         parameters=parameters, buffers=tuple(shared.buffers), prints=tuple(shared.prints)
     )
     return Program(
-        interface, {core: code[core] for core in TENSIX_CORES}, tuple(shrinkable), shared.reached
+        interface,
+        {core: code[core] for core in TENSIX_CORES},
+        shrinkable(shrinking),
+        shared.reached,
     )
 
 

@@ -242,6 +242,12 @@ def constant(value: T, what: str) -> T:
     raise device_only("constant")
 
 
+def exact_if_constant(value: object) -> None:
+    """Say that a result's last bits depend on whether `value` is a constant, which --roll and
+    --outline must then not change."""
+    raise device_only("exact_if_constant")
+
+
 def at_run_time(value: int) -> int:
     """A constant as a run-time value."""
     raise device_only("at_run_time")

@@ -293,14 +293,3 @@ def test_a_rolled_loop_and_an_outlined_helper_give_the_same_results(tmp_path):
         smaller = Compiled(tmp_path, program, ("int",), **options)
         assert smaller.variant.cores["ncrisc"].text < plain.variant.cores["ncrisc"].text
         assert smaller(12345).results == cpython.run(program, ("int",), (12345,))[0]
-
-
-def test_a_loop_whose_constants_pass_32_bits_is_not_offered_for_rolling(tmp_path):
-    program = """
-        def f(x):
-            for k in ttc.unroll(range(8)):
-                x += k * 10**6 * 10**6 % 7
-            return x
-    """
-    offered = Compiled(tmp_path, program, ("int",)).variant.shrinkable
-    assert [each for each in offered if each.option == "roll"] == []

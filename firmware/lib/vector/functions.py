@@ -20,7 +20,7 @@ from ttc.firmware.lib.vector.lanes import (
     recip,
     where,
 )
-from ttc.lang.intrinsics import is_constant
+from ttc.lang.intrinsics import exact_if_constant, is_constant
 
 LOG2_E = math.log2(math.e)
 LN2 = math.log(2)
@@ -139,6 +139,7 @@ def square(x: Lanes) -> Lanes:
 
 
 def power(base: Number, y: Number) -> Lanes:
+    exact_if_constant(y)
     x = as_lanes(base)
     known = isinstance(y, (int, float)) and is_constant(y)
     if isinstance(y, (int, float)) and known and abs(y) <= 64 and y == int(y):

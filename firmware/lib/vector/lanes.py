@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import ttc
 from ttc.firmware.lib.compute.dst import dst_is_fp32
-from ttc.lang.intrinsics import constant, float_bits, is_constant, refuse
+from ttc.lang.intrinsics import constant, exact_if_constant, float_bits, is_constant, refuse
 from ttc.lang.kernel import unroll
 
 SIGN = 0x80000000
@@ -65,6 +65,7 @@ class Lanes(Term):
         return self * other
 
     def __truediv__(self, other: Number) -> Lanes:
+        exact_if_constant(other)
         if isinstance(other, (int, float)) and is_constant(other) and other != 0:
             return self * (1 / other)
         return self * recip(other)

@@ -27,7 +27,7 @@ def fold(cx: Context, symbol: str, a: float, b: float) -> Any:
         _would_raise(cx, error)
     if type(result) is int:
         if not -0x80000000 <= result <= 0x7FFFFFFF:
-            cx.width_sensitive_folds += not cx.in_library
+            cx.shrinking.hazards += not cx.in_library
             bounded(cx, result)
     elif type(result) is complex:
         cx.fail("E0203", "this gives a complex number, and kernels have none")

@@ -1,7 +1,6 @@
 """The state of one evaluation: the stack of frames, and the IR written so far."""
 
 import ast
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import pairwise
@@ -11,6 +10,7 @@ from ttc.diagnostics import Diagnostic, Error, Label
 from ttc.frontend import ir, limits
 from ttc.frontend.bindings import AFTER_EVERYTHING
 from ttc.frontend.program import Buffer, Options, Print
+from ttc.frontend.shrinking import Shrinking
 from ttc.frontend.sources import SourceFile, Sources
 from ttc.frontend.values import Function
 from ttc.lang.intrinsics import Target
@@ -135,11 +135,8 @@ class Context:
         self.guessed_types: dict[ir.Value, Callable[[ir.Type], None]] = {}
         self.open_joins: list[Join] = []
         self.effects = 0  # counts what a zone would call work
-        # Copies of loops and helpers, for --roll and --outline. Those turn constants into
-        # run-time values, so one is unsafe if that could change a result.
-        self.copies: Counter[tuple[str, str, str, int]] = Counter()
-        self.unsafe_to_shrink: set[tuple[str, str, str, int]] = set()
-        self.width_sensitive_folds = 0
+        self.shrinking = Shrinking()
+        self.generalising = False  # a user's helper is being given its constants at run time
 
     @property
     def in_library(self) -> bool:

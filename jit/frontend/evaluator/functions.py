@@ -9,10 +9,12 @@ from ttc.frontend import bindings, ir, limits
 from ttc.frontend.evaluator import calls, expressions, modules, specialise, statements
 from ttc.frontend.evaluator.context import Context, Frame, NotConstant
 from ttc.frontend.evaluator.joins import Join
+from ttc.frontend.shrinking import Candidate
 from ttc.frontend.values import (
     SCALARS,
     Function,
     Subscripted,
+    is_constant,
     is_lanes,
     is_plain,
 )
@@ -109,9 +111,8 @@ def invoke(cx: Context, function: Function, arguments: dict[str, Any]) -> Any:
         return folded
     if not is_library and (cx.builds_lanes or any(map(is_lanes, arguments.values()))):
         return _expand_on_lanes(cx, function, arguments)
-    key = ("outline", function.name, function.file.name, function.node.lineno)
     is_outlined = not is_library and function.name in cx.shared.options.outline
-    folds = cx.width_sensitive_folds
+    hazards = cx.shrinking.hazards
     if function.inline is False or is_outlined:
         result = specialise.call_shared(cx, function, arguments, annotations)
     elif function.inline or cx.in_kernel_body:
@@ -119,9 +120,11 @@ def invoke(cx: Context, function: Function, arguments: dict[str, Any]) -> Any:
     else:
         result = specialise.call(cx, function, arguments, "inlinable")
     if function.inline is not False and isinstance(function.node, ast.FunctionDef):
-        cx.copies[key] += 1
-        if cx.width_sensitive_folds != folds and not is_outlined:
-            cx.unsafe_to_shrink.add(key)
+        candidate = Candidate("outline", function.name, function.file.name, function.node.lineno)
+        if is_outlined:
+            cx.shrinking.copies[candidate] += 1
+        else:
+            cx.shrinking.note(candidate, 1, hazards, result is not None and is_constant(result))
     return result
 
 

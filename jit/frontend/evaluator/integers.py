@@ -142,7 +142,7 @@ def common_type(cx: Context, a: Any, b: Any) -> Type:
     if typed == BOOL:
         return smallest_type(constant) or INT
     if typed.bits < 32 and not cx.in_library:
-        cx.width_sensitive_folds += 1
+        cx.shrinking.hazards += 1
     return typed
 
 

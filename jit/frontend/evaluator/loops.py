@@ -10,6 +10,7 @@ from ttc.frontend.bindings import assigned_names
 from ttc.frontend.evaluator import expressions, integers, joins, operators, sequences, statements
 from ttc.frontend.evaluator.context import Context, Jumped
 from ttc.frontend.evaluator.joins import Join, Mismatch
+from ttc.frontend.shrinking import Candidate
 from ttc.frontend.values import SCALARS, SEQUENCES, Range, Unrolled, Unusable, parts, rebuild
 
 Body = Callable[[Any], object]
@@ -77,14 +78,13 @@ def _assigned_in(node: ast.For | ast.While) -> dict[str, bool]:
 
 def _unroll(cx: Context, node: ast.For, items: Any, body: Body) -> None:
     frame, file = cx.frame, cx.frame.file
-    key = ("roll", "", file.name, node.lineno)
     can_roll = not file.library and type(items) not in SEQUENCES
     rolled = can_roll and any(
         node.lineno <= line <= (node.iter.end_lineno or 0) and _same_file(cx, name)
         for name, line in cx.shared.options.roll
     )
     copies = sequences.items(cx, items, None if rolled else limits.UNROLL)
-    folds, outer = cx.width_sensitive_folds, frame.copy
+    hazards, outer = cx.shrinking.hazards, frame.copy
 
     def one_copy(item: Any) -> None:
         if not rolled and not file.library:
@@ -95,10 +95,11 @@ def _unroll(cx: Context, node: ast.For, items: Any, body: Body) -> None:
         walk(cx, items if rolled else copies, one_copy, _assigned_in(node))
     finally:
         frame.copy = outer
-    if can_roll:
-        cx.copies[key] += len(copies)
-        if cx.width_sensitive_folds != folds and not rolled:
-            cx.unsafe_to_shrink.add(key)
+    candidate = Candidate("roll", "", file.name, node.lineno)
+    if rolled:
+        cx.shrinking.copies[candidate] += len(copies)
+    elif can_roll:
+        cx.shrinking.note(candidate, len(copies), hazards, leaks=True)
 
 
 def _same_file(cx: Context, given: str) -> bool:

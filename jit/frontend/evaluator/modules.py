@@ -215,7 +215,7 @@ def at_top_level(
     """`evaluate(cx, *arguments)` as if at this place in a module, where all must be constant."""
     frame = Frame("<module>", file, node, cx.frame)
     frame.position, frame.depth = position, cx.frame.depth
-    saved = (cx.folding, cx.steps_left, cx.width_sensitive_folds, cx.in_kernel_body)
+    saved = (cx.folding, cx.steps_left, cx.shrinking.hazards, cx.in_kernel_body)
     cx.folding, cx.steps_left = True, min(cx.steps_left, limits.FOLDING_STEPS)
     budget, cx.in_kernel_body = cx.steps_left, False
     try:
@@ -227,7 +227,7 @@ def at_top_level(
             cx.fail("E0207", message, "move it into the kernel", node=node)
     finally:
         spent = budget - cx.steps_left
-        cx.folding, cx.steps_left, cx.width_sensitive_folds, cx.in_kernel_body = saved
+        cx.folding, cx.steps_left, cx.shrinking.hazards, cx.in_kernel_body = saved
         cx.steps_left -= spent
 
 

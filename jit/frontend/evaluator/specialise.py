@@ -29,7 +29,7 @@ class _Specialisation(NamedTuple):
     code: ir.Function
     result: Any  # in terms of `returned`
     returned: tuple[ir.Value, ...] | None  # None if it never returns
-    is_width_sensitive: bool
+    has_hazards: bool
 
 
 def call_shared(
@@ -42,13 +42,17 @@ def call_shared(
         is_const = scalars.Const is (stated.origin if type(stated) is Subscripted else stated)
         if type(value) in (*NUMBERS, ir.Literal) and not is_const:
             own = ir.FLOAT if stated is float else integers.type_of(value)
-            own = own or (ir.INT if function.file.library else integers.smallest_type(value))
+            own = own or (ir.INT if function.file.library or ir.INT.holds(value) else None)
             general[name] = _Passed(integers.convert(cx, value, own)) if own else value
+    if function.file.library or _Passed not in map(type, general.values()):
+        return call(cx, function, general, "shared")
+    outer, cx.generalising = cx.generalising, True
     try:
         return call(cx, function, general, "shared")
     except Error:
-        if function.file.library:
-            raise
+        pass
+    finally:
+        cx.generalising = outer
     return call(cx, function, arguments, "shared")
 
 
@@ -70,8 +74,8 @@ def call(cx: Context, function: Function, arguments: dict[str, Any], linkage: An
     if key not in cx.specialisations:
         types = [operand.type for operand in operands]
         cx.specialisations[key] = _specialise(cx, function, function.name, linkage, types, body)
-    code, result, returned, is_width_sensitive = cx.specialisations[key]
-    cx.width_sensitive_folds += is_width_sensitive
+    code, result, returned, has_hazards = cx.specialisations[key]
+    cx.shrinking.hazards += has_hazards
     results = tuple(ir.Value(value.type, value.natural) for value in returned or ())
     if returned is None or len(code.body) > 1 or results:
         cx.emit(ir.Call(cx.site, results, code, tuple(operands)))
@@ -95,7 +99,7 @@ def _specialise(
     code.parameters = tuple(ir.Value(type) for type in types)
     saved = (cx.block, cx.open_joins, cx.effects, cx.run_time_depth, cx.in_kernel_body)
     cx.block, cx.open_joins, cx.in_kernel_body = code.body, [], False
-    folds, arrays = cx.width_sensitive_folds, set(cx.storage.values())
+    hazards, arrays = cx.shrinking.hazards, set(cx.storage.values())
     returned: list[Any] = []
     try:
         result = body(iter(code.parameters))
@@ -110,8 +114,8 @@ def _specialise(
         code.has_effects = cx.effects != saved[2]
         cx.block, cx.open_joins, cx.effects, cx.run_time_depth, cx.in_kernel_body = saved
     cx.functions.append(code)
-    is_sensitive = cx.width_sensitive_folds != folds
-    return _Specialisation(code, result, None if never_returns else tuple(returned), is_sensitive)
+    has_hazards = cx.shrinking.hazards != hazards
+    return _Specialisation(code, result, None if never_returns else tuple(returned), has_hazards)
 
 
 def _refuse_own_array(cx: Context, result: Any, earlier: set[ir.Storage]) -> None:

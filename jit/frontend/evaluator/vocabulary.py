@@ -13,6 +13,7 @@ from ttc.frontend.evaluator import access, integers, loops, sequences
 from ttc.frontend.evaluator.context import Context
 from ttc.frontend.program import Buffer, Constant
 from ttc.frontend.values import (
+    NUMBERS,
     SEQUENCES,
     Charge,
     Decorator,
@@ -256,6 +257,13 @@ def thread_option(cx: Context, name: str, default: Any) -> Any:
     return cx.threads[cx.thread][1].get(name, default) if cx.thread in cx.threads else default
 
 
+def _exact_if_constant(cx: Context, value: Any) -> None:
+    if type(value) in NUMBERS:
+        cx.shrinking.note_exact(cx.user_line(), value)
+    elif type(value) is ir.Value and cx.generalising:
+        cx.fail("E0207", "this may have been a constant")  # the helper then keeps its constants
+
+
 def _entered(cx: Context) -> tuple[Any, ...]:
     frames = reversed(list(cx.frame.stack()))
     managers = (cleanup.manager for frame in frames for cleanup in frame.cleanups)
@@ -299,6 +307,7 @@ HANDLERS: dict[object, Callable[..., Any]] = {
     intrinsics.current_thread: lambda cx: cx.thread,
     intrinsics.declare: _declare,
     intrinsics.entered: _entered,
+    intrinsics.exact_if_constant: _exact_if_constant,
     intrinsics.is_constant: lambda cx, value: is_constant(value),
     intrinsics.native: _native,
     intrinsics.refuse: _refuse,

@@ -1,0 +1,57 @@
+"""--roll and --outline are offered only where they cannot change a result."""
+
+import textwrap
+
+import pytest
+
+import ttc
+
+KERNEL = """\
+import ttc
+from ttc import Local, Ptr, bf16, u8
+
+def helper(block, k):
+    block.store(block / k)
+
+@ttc.kernel
+def k(n: int, small: u8):
+    x = Local(bf16)
+    @ttc.compute
+    def work():
+        out, total = Ptr[int](0x40000), 0
+        for i in ttc.unroll(range(1, 5)):
+{body}
+        {after}
+"""
+
+
+def build(tmp_path, body, after="pass", **options):
+    source = KERNEL.format(body=textwrap.indent(body, " " * 12), after=after)
+    (tmp_path / "k.py").write_text(source)
+    (variant,) = ttc.build(tmp_path / "k.py", **options).variants
+    return variant
+
+
+@pytest.mark.parametrize(
+    ("body", "after", "offered"),
+    [
+        ("out[i] = i * 1000 % 7", "pass", True),
+        ("out[i] = i * 10**6 * 10**6 % 7", "pass", False),
+        ("out[i] = small + i", "pass", False),
+        ("total += i", "out[0] = total * 10**6 * 10**6 % 7", False),
+        ("x.store(x * i / 3)", "pass", True),
+        ("x.store(x / n)", "pass", True),
+        ("x.store(x / i)", "pass", False),
+        ("x.store(x ** i)", "pass", False),
+    ],
+)
+def test_which_loops_may_be_rolled(tmp_path, body, after, offered):
+    options = {each.option for each in build(tmp_path, body, after).shrinkable}
+    assert ("roll" in options) == offered
+
+
+def test_an_outlined_helper_keeps_a_constant_that_it_divides_tiles_by(tmp_path):
+    def math_text(body, **options):
+        return build(tmp_path, body, outline=("helper",), **options).cores["trisc1"].text
+
+    assert math_text("helper(x, 3)") < math_text("helper(x, n)") - 40  # no reciprocal is computed
