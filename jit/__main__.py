@@ -1,6 +1,7 @@
 """The `ttc` command as a whole process, which tunes Python for a short life before it starts."""
 
 import gc
+import os
 import sys
 
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
@@ -8,6 +9,9 @@ _ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
 
 def main() -> int:
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # closed by the shell, as with `>&-`
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
     import argparse
 
     from ttc.cli import main as cli

@@ -81,6 +81,8 @@ def test_a_closed_pipe_is_quiet():
     done = subprocess.run([*TTC, "explain"], stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (done.returncode, done.stderr) == (141, b"")
+    done = subprocess.run(["sh", "-c", '"$@" >&-', "sh", *TTC, "explain"], capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"")
 
 
 def test_every_code_that_is_raised_is_explained():
