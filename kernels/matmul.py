@@ -8,14 +8,14 @@ import ttc
 from ttc import CB, Const, Tensor, bf16, metal
 
 
-@ttc.sweep(FIDELITY=[2, 4], FP32=[False, True])
+@ttc.sweep(FIDELITY=[2, 3], FP32=[False, True])
 @ttc.kernel(grid=(2, 2))
 def matmul(
     a: Tensor,
     b: Tensor,
     out: Tensor,
     *,
-    FIDELITY: Const[int] = 4,
+    FIDELITY: Const[int] = 3,
     FP32: Const[bool] = True,
     DEPTH: Const[int] = 2,
 ) -> None:

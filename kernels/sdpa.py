@@ -51,7 +51,7 @@ def sdpa(
     HEAD: Const[int] = 128,
     CHUNK: Const[int] = 128,
     CAUSAL: Const[bool] = True,
-    FIDELITY: Const[int] = 4,
+    FIDELITY: Const[int] = 3,
 ) -> None:
     """With CAUSAL, query i sees keys 0 to i. CHUNK is rounded up to whole tiles."""
     SCALE = 1 / math.sqrt(HEAD)

@@ -32,7 +32,7 @@ def sdpa_decode(
     HEADS: Const[int] = 32,
     CHUNK: Const[int] = 128,
     CACHE: Const[Format] = bfp8,
-    FIDELITY: Const[int] = 4,
+    FIDELITY: Const[int] = 3,
 ) -> None:
     """HEADS, the number of query heads, and CHUNK are rounded up to whole tiles."""
     SCALE = 1 / math.sqrt(HEAD)

@@ -94,3 +94,15 @@ def test_a_wrong_head_size_stops_the_kernel(open_device):
 @pytest.mark.parametrize("seed", [1, 2, 3])
 def test_sdpa_decode_under_other_schedules(open_device, seed):
     check_decode(open_device(seed=seed), 6, 2, 100, [0, 99, 40], 48, (7, 2), CHUNK=32)
+
+
+def test_the_default_fidelity_avoids_wormholes_faulty_sum(open_device, backend):
+    device = open_device("wormhole", backend)
+    drawn = np.random.default_rng(0).standard_normal((3, 1, 8, 2048, 128), np.float32)
+    inputs = [device.tensor(x[:, 1:2, :256], ttc.bf16) for x in drawn]
+    expected = attention(*(x.numpy().astype(float) for x in inputs), np.tri(256, dtype=bool))
+    out = device.empty(expected.shape)
+    sdpa(*inputs, out, FIDELITY=4)
+    assert (np.abs(out.numpy().astype(float) - expected) > 0.1).sum() == 1
+    sdpa(*inputs, out)
+    check(out, expected)

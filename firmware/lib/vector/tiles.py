@@ -26,7 +26,9 @@ def apply_tile(function: Callable[..., Lanes | float], dst: int, *others: int) -
         for other in unroll(others):
             first_row(other)  # which checks that there is such a tile
         select_tile(dst)
-        write_lanes(function(read_lanes(0), *[read_lanes(other - dst) for other in others]), 0)
+        write_lanes(
+            function(read_lanes(0), *[read_lanes(int(other) - int(dst)) for other in others]), 0
+        )
 
 
 def _binary(function: Callable[[Lanes, Lanes], Lanes], a: int, b: int, out: int | None) -> None:
