@@ -10,6 +10,8 @@ CHUNK at a time. For each query it keeps three things about the keys that it has
 
 Taking `top` off keeps exp from overflowing. When a chunk raises it, the two sums were made with
 too small a `top`, and one factor, `decay`, puts both right. In the end, out = acc / total.
+
+    ttc run ttc.kernels.sdpa -D HEAD=64
 """
 
 import math

@@ -7,6 +7,8 @@ masked for the rows outside that head's group.
 
 One token is too little work to share out by query. So a row of the grid takes a user, its cores
 split the chunks, and their partial results are merged along a binary tree.
+
+    ttc run ttc.kernels.sdpa_decode -D HEAD=64 -D HEADS=64 --arg positions=1x1
 """
 
 from __future__ import annotations
