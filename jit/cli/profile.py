@@ -10,11 +10,11 @@ from pathlib import Path
 
 from ttc.cli.terminal import Terminal, counted, plain
 from ttc.diagnostics import Diagnostic, Error, Span
-from ttc.observe.journal import new_journal
 from ttc.observe.logs import generated_folder
-from ttc.observe.report import FILES, write_report
+from ttc.observe.report.files import FILES, write_report
+from ttc.observe.report.journal import new_journal
+from ttc.observe.report.summary import Summary
 from ttc.observe.script import Request
-from ttc.observe.summary import Summary
 from ttc.pipeline.selector import Selector
 
 _ROWS = 20

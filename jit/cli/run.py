@@ -24,10 +24,10 @@ from ttc.pipeline.run import on_disk
 from ttc.pipeline.selector import Selector
 from ttc.runtime.device import Device, fit_for_launch
 from ttc.runtime.inputs import DEFAULT_SHAPE, find_parameter, make_arguments
+from ttc.runtime.memory.storage import shape_text
+from ttc.runtime.memory.tensor import DeviceTensor
+from ttc.runtime.memory.tiles import Array
 from ttc.runtime.settings import BACKENDS, Settings
-from ttc.runtime.storage import shape_text
-from ttc.runtime.tensor import DeviceTensor
-from ttc.runtime.tiles import Array
 
 
 class Outcome(NamedTuple):

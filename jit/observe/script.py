@@ -15,7 +15,7 @@ from typing import NamedTuple
 from ttc.diagnostics import Error
 from ttc.observe import session
 from ttc.observe.calls import CallTracer
-from ttc.observe.journal import Journal, PythonCall
+from ttc.observe.report.journal import Journal, PythonCall
 
 
 class Request(NamedTuple):

@@ -66,7 +66,7 @@ class profile:
         self._region = _Region(self._text, weakref.ref(ops))
         self._cleanup = ExitStack()
         if self._output is not None:
-            from ttc.observe.report import Report
+            from ttc.observe.report.files import Report
 
             report = Report(Path(self._output))
             self._cleanup.callback(report.close)
@@ -157,7 +157,7 @@ def publish(record: OpRecord) -> None:
 
 def _default_report() -> Listener:
     if not _default_reports:
-        from ttc.observe.report import Report
+        from ttc.observe.report.files import Report
 
         report = Report(profiler_folder())
         atexit.register(report.close)

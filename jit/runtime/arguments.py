@@ -15,7 +15,7 @@ from ttc.frontend.program import Parameter
 from ttc.lang import scalars
 from ttc.pipeline.result import Variant
 from ttc.runtime.caller import caller
-from ttc.runtime.tensor import DeviceTensor
+from ttc.runtime.memory.tensor import DeviceTensor
 
 
 def split_call(

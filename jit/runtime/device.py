@@ -28,23 +28,23 @@ from ttc.pipeline.options import Options
 from ttc.pipeline.result import Variant
 from ttc.pipeline.run import cache_warnings
 from ttc.pipeline.selector import Selector
-from ttc.runtime.allocator import Owner
 from ttc.runtime.arguments import pack_arguments, split_call
-from ttc.runtime.arrays import as_array
 from ttc.runtime.backend import Backend
 from ttc.runtime.caller import caller
 from ttc.runtime.launch import Launch, check_grid, describe_call, operands_of
 from ttc.runtime.machine import Machine
-from ttc.runtime.memory import Memory
+from ttc.runtime.memory.allocator import Owner
+from ttc.runtime.memory.arenas import Memory
+from ttc.runtime.memory.arrays import as_array
+from ttc.runtime.memory.storage import Storage, plan_storage, shape_text
+from ttc.runtime.memory.tensor import DeviceTensor
 from ttc.runtime.notebook import target_of
 from ttc.runtime.program import Program, load_program, refuse_overflow
 from ttc.runtime.settings import Settings, check_build_options
-from ttc.runtime.storage import Storage, plan_storage, shape_text
-from ttc.runtime.tensor import DeviceTensor
 
 if TYPE_CHECKING:
-    from ttc.runtime.queues import Queue
-    from ttc.runtime.traces import Trace
+    from ttc.runtime.queues.queue import Queue
+    from ttc.runtime.queues.trace import Trace
 
 _PROGRAMS_KEPT = 4096
 
@@ -167,13 +167,13 @@ class Device:
 
     def queue(self, cq: int = 0) -> "Queue":
         """Command queue 0 or 1, which runs launches in order while the host goes on."""
-        from ttc.runtime.queues import Queue
+        from ttc.runtime.queues.queue import Queue
 
         return Queue(self, cq)
 
     def capture(self, cq: int = 0) -> "Trace":
         """`with device.capture() as trace:` records launches for `trace.replay()`."""
-        from ttc.runtime.traces import Trace
+        from ttc.runtime.queues.trace import Trace
 
         return Trace(self, cq)
 

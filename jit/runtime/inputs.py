@@ -13,7 +13,7 @@ from ttc.diagnostics import Diagnostic, Error, Span, suggest
 from ttc.frontend.program import Parameter
 from ttc.pipeline.result import Variant
 from ttc.runtime.device import Device
-from ttc.runtime.tiles import Array
+from ttc.runtime.memory.tiles import Array
 
 DEFAULT_SHAPE = "64x64"
 MAX_ELEMENTS = 1 << 28

@@ -11,11 +11,11 @@ from ttc.diagnostics import Diagnostic, Error, ExitStatus, Label, Span
 from ttc.observe.records import Call, TensorInfo, ZoneInfo
 from ttc.pipeline.result import Variant
 from ttc.pipeline.selector import Selector
-from ttc.runtime.allocator import Allocation, Arena, Owner, overlap
 from ttc.runtime.caller import caller
+from ttc.runtime.memory.allocator import Allocation, Arena, Owner, overlap
+from ttc.runtime.memory.storage import Storage
+from ttc.runtime.memory.tensor import DeviceTensor
 from ttc.runtime.program import Program, Write
-from ttc.runtime.storage import Storage
-from ttc.runtime.tensor import DeviceTensor
 
 
 class Operand(NamedTuple):

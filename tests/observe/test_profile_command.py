@@ -10,7 +10,7 @@ import pytest
 
 from support.command import ttc
 from support.traces import slices_by_track
-from ttc.observe.report import FILES
+from ttc.observe.report.files import FILES
 
 MODEL = """\
 import os

@@ -12,7 +12,6 @@ import pytest
 from support.browser import evaluate, needs_chromium
 from support.traces import slices_by_track
 from ttc.diagnostics import Error
-from ttc.observe import page
 from ttc.observe.records import (
     Call,
     CoreRun,
@@ -23,7 +22,8 @@ from ttc.observe.records import (
     ZoneInfo,
     ZoneMark,
 )
-from ttc.observe.report import FILES, Report, write_report
+from ttc.observe.report import page
+from ttc.observe.report.files import FILES, Report, write_report
 
 WORMHOLE = DeviceInfo(0, "wormhole", "sim", 1000, (8, 8), True)
 BLACKHOLE = DeviceInfo(1, "blackhole", "sim", 1350, (13, 10), True)

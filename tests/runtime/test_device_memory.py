@@ -8,7 +8,7 @@ import pytest
 import ttc
 from support.launching import copy, line_of, raises
 from ttc.chips.chip import Region
-from ttc.runtime.allocator import Arena, Owner
+from ttc.runtime.memory.allocator import Arena, Owner
 
 
 @pytest.mark.parametrize("from_top", [False, True])

@@ -9,7 +9,7 @@ import pytest
 import ttc
 from support.launching import copy, raises, whole_numbers
 from ttc.chips.formats import int32
-from ttc.runtime import tiles
+from ttc.runtime.memory import tiles
 
 PLACEMENTS = [
     {},

@@ -11,9 +11,9 @@ from ttc.chips import noc as network
 from ttc.chips.formats import FORMATS, LAYOUTS, TILE_SIDE, TILED, Format, Layout, as_format
 from ttc.chips.noc import Coordinate, Noc, Placement
 from ttc.diagnostics import Diagnostic, Error, suggest
-from ttc.runtime import tiles
 from ttc.runtime.caller import caller
-from ttc.runtime.tiles import Array, Bytes
+from ttc.runtime.memory import tiles
+from ttc.runtime.memory.tiles import Array, Bytes
 
 MEMORIES = ("dram", "l1")
 SHARDINGS = ("height", "width", "block")

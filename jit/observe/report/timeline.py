@@ -10,9 +10,9 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple, TextIO
 
 from ttc.chips.chip import TENSIX_CORES
-from ttc.observe.journal import Event, PythonCall, Signpost
 from ttc.observe.records import DeviceInfo, OpRecord
-from ttc.observe.summary import kernel_label, nanoseconds, shapes, visits
+from ttc.observe.report.journal import Event, PythonCall, Signpost
+from ttc.observe.report.summary import kernel_label, nanoseconds, shapes, visits
 
 HOST = "host"
 

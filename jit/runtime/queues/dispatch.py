@@ -20,10 +20,10 @@ from ttc.chips.noc import Coordinate
 from ttc.observe import session
 from ttc.pipeline.options import Options
 from ttc.pipeline.source import Target
-from ttc.runtime.allocator import Arena
-from ttc.runtime.channel import ENTRY_PAGES, QUEUE_PAGES, Channel, is_held
 from ttc.runtime.launch import Launch
+from ttc.runtime.memory.allocator import Arena
 from ttc.runtime.program import load_program, refuse_overflow
+from ttc.runtime.queues.channel import ENTRY_PAGES, QUEUE_PAGES, Channel, is_held
 
 if TYPE_CHECKING:
     from ttc.runtime.device import Device

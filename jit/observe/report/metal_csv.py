@@ -11,9 +11,9 @@ from math import prod
 from typing import TextIO
 
 from ttc.chips.chip import CHIPS, TENSIX_CORES
-from ttc.observe.journal import Signpost
 from ttc.observe.records import Call, CoreRun, DeviceInfo, OpRecord, TensorInfo, TileRun
-from ttc.observe.summary import is_hit, nanoseconds
+from ttc.observe.report.journal import Signpost
+from ttc.observe.report.summary import is_hit, nanoseconds
 
 Cells = dict[str, object]
 

@@ -8,9 +8,9 @@ from ttc.diagnostics import Diagnostic, Error
 from ttc.lang.kernel import Kernel
 from ttc.observe.calls import untraced
 from ttc.runtime.caller import caller
-from ttc.runtime.channel import Channel
-from ttc.runtime.dispatch import Dispatcher
-from ttc.runtime.tensor import DeviceTensor
+from ttc.runtime.memory.tensor import DeviceTensor
+from ttc.runtime.queues.channel import Channel
+from ttc.runtime.queues.dispatch import Dispatcher
 
 if TYPE_CHECKING:
     from ttc.runtime.device import Device

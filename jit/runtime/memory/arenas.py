@@ -9,10 +9,10 @@ from ttc.chips.chip import Chip, Region
 from ttc.chips.commands import RESERVED_DRAM
 from ttc.chips.noc import noc_of
 from ttc.diagnostics import Error
-from ttc.runtime.allocator import Allocation, Arena, Owner
 from ttc.runtime.backend import Backend
 from ttc.runtime.launch import Launch, check_clash
-from ttc.runtime.storage import Storage
+from ttc.runtime.memory.allocator import Allocation, Arena, Owner
+from ttc.runtime.memory.storage import Storage
 
 T = TypeVar("T")
 

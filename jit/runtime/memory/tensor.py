@@ -8,11 +8,11 @@ from ttc.chips import mailbox
 from ttc.chips.formats import Format, Layout
 from ttc.chips.noc import Coordinate
 from ttc.diagnostics import Diagnostic, Error
-from ttc.runtime.allocator import Allocation
-from ttc.runtime.arrays import as_array, check_representable
 from ttc.runtime.caller import caller
-from ttc.runtime.storage import Storage, shape_text
-from ttc.runtime.tiles import Array
+from ttc.runtime.memory.allocator import Allocation
+from ttc.runtime.memory.arrays import as_array, check_representable
+from ttc.runtime.memory.storage import Storage, shape_text
+from ttc.runtime.memory.tiles import Array
 
 if TYPE_CHECKING:
     from ttc.runtime.device import Device

@@ -8,12 +8,12 @@ from ttc.chips.noc import Coordinate
 from ttc.observe import session
 from ttc.observe.calls import untraced
 from ttc.pipeline.selector import Selector
-from ttc.runtime.allocator import Allocation, Owner
 from ttc.runtime.caller import caller
-from ttc.runtime.channel import is_held, write_pages
-from ttc.runtime.dispatch import Batch
 from ttc.runtime.launch import Launch
-from ttc.runtime.queues import check_usable, dispatcher_of, refuse
+from ttc.runtime.memory.allocator import Allocation, Owner
+from ttc.runtime.queues.channel import is_held, write_pages
+from ttc.runtime.queues.dispatch import Batch
+from ttc.runtime.queues.queue import check_usable, dispatcher_of, refuse
 
 if TYPE_CHECKING:
     from ttc.runtime.device import Device

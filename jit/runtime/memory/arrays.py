@@ -8,7 +8,7 @@ import numpy as np
 
 from ttc.chips.formats import Format, int32
 from ttc.diagnostics import Diagnostic, Error
-from ttc.runtime.tiles import Array
+from ttc.runtime.memory.tiles import Array
 
 _DLPACK_CODE_OFFSET = 20  # of DLTensor.dtype.code: after a pointer, a device and a rank
 _DLPACK_UINT, _DLPACK_BFLOAT = 1, 4

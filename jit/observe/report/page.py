@@ -3,10 +3,10 @@
 from itertools import takewhile
 from pathlib import Path
 
-from ttc.observe.journal import Event
 from ttc.observe.records import OpRecord
-from ttc.observe.summary import OpKey, Summary, op_key
-from ttc.observe.timeline import Slice, Track
+from ttc.observe.report.journal import Event
+from ttc.observe.report.summary import OpKey, Summary, op_key
+from ttc.observe.report.timeline import Slice, Track
 from ttc.size.page import environment
 
 RUN_SLICES = 12_000  # of the host and of whole ops

@@ -6,11 +6,18 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
-from ttc.observe.journal import Journal, PythonCall, Signpost, new_journal, read_journal, unwritable
-from ttc.observe.metal_csv import DeviceLog, OpsTable
 from ttc.observe.records import DeviceInfo, OpRecord
-from ttc.observe.summary import Summary
-from ttc.observe.timeline import ChromeTrace, Layout
+from ttc.observe.report.journal import (
+    Journal,
+    PythonCall,
+    Signpost,
+    new_journal,
+    read_journal,
+    unwritable,
+)
+from ttc.observe.report.metal_csv import DeviceLog, OpsTable
+from ttc.observe.report.summary import Summary
+from ttc.observe.report.timeline import ChromeTrace, Layout
 
 FILES = ("ops_perf_results.csv", "profile_log_device.csv", "timeline.json", "profile.html")
 
@@ -40,7 +47,7 @@ class _Survey(NamedTuple):
 
 def write_report(journal: Path, title: str, ending: str | None = None) -> Summary:
     """Write the files beside the journal, and remove it. `ending` says how a run went wrong."""
-    from ttc.observe.page import Page
+    from ttc.observe.report.page import Page
 
     survey, summary, page = _survey(journal), Summary(), Page()
     layout = Layout(survey.origin_ns)

@@ -1,0 +1,1 @@
+"""Tensors: how their numbers are stored, and who owns which addresses."""

@@ -1,0 +1,1 @@
+"""Command queues and traces: the host's side of firmware/dispatch.py."""
