@@ -6,9 +6,18 @@ from typing import Any
 
 from ttc.chips.chip import CHIPS, TENSIX_CORES, THREAD_OF_CORE
 from ttc.frontend import ir, kernels
-from ttc.frontend.evaluator import calls, functions, integers, modules, operators, records
+from ttc.frontend.consts import const_value
+from ttc.frontend.evaluator import (
+    calls,
+    functions,
+    imports,
+    integers,
+    operators,
+    records,
+)
+from ttc.frontend.evaluator.builtin.decorators import KernelDefinition
 from ttc.frontend.evaluator.context import Context, Frame, Jumped, Shared
-from ttc.frontend.evaluator.vocabulary import KernelDefinition, as_data
+from ttc.frontend.evaluator.entry import evaluating, with_roomy_stack
 from ttc.frontend.program import (
     REPEATED_CODE,
     Constant,
@@ -20,7 +29,7 @@ from ttc.frontend.program import (
 from ttc.frontend.set_up import place_set_up
 from ttc.frontend.shrinking import Candidate, Shrinking, shrinkable
 from ttc.frontend.sources import Sources, own_module
-from ttc.frontend.values import SCALAR_TYPES, Class, Function, Subscripted
+from ttc.frontend.values import SCALAR_TYPES, Class, Function, Subscripted, as_data
 from ttc.lang import scalars
 from ttc.lang.intrinsics import ARGUMENT_HOOK, Target
 from ttc.link.unit import FIRMWARE_ENTRY, KERNEL_ENTRY
@@ -41,12 +50,12 @@ def lower_kernel(
     # In the order of the data, so that the first error is the first that a reader would meet.
     for core in (*TENSIX_CORES[1:], TENSIX_CORES[0]):
         target = Target(chip, core, options.watcher, options.dprint)
-        with kernels.evaluating(shared, target, sources.main) as cx:
+        with evaluating(shared, target, sources.main) as cx:
             definition = kernels.find_definition(cx, name)
             if interface and THREAD_OF_CORE[core] not in interface.threads:
                 code[core] = _module(cx, definition.function, KERNEL_ENTRY, lambda: None)
             else:
-                module, interface = kernels.with_roomy_stack(_lower_core, cx, definition, consts)
+                module, interface = with_roomy_stack(_lower_core, cx, definition, consts)
                 code[core] = module._replace(shares_repeats=REPEATED_CODE in options.outline)
                 repeats = Candidate("outline", REPEATED_CODE, interface.file, interface.line)
                 cx.shrinking.copies[repeats] = 2  # or more: only LLVM can tell
@@ -71,8 +80,8 @@ def lower_kernel(
 def lower_firmware(arch: str, core: str) -> ir.Module:
     file = own_module(f"ttc.firmware.{core}")
     assert file is not None
-    with kernels.evaluating(Shared(None, Options(arch)), Target(CHIPS[arch], core), file) as cx:
-        main = modules.member(cx, file, FIRMWARE_ENTRY)
+    with evaluating(Shared(None, Options(arch)), Target(CHIPS[arch], core), file) as cx:
+        main = imports.member(cx, file, FIRMWARE_ENTRY)
         return _module(cx, main, FIRMWARE_ENTRY, lambda: functions.expand(cx, main, {}, root=True))
 
 
@@ -85,9 +94,7 @@ def _lower_core(
     parameters: list[Parameter] = []
 
     def body() -> None:
-        values = {
-            name: kernels.const_value(consts[name], kind) for name, kind in info.const_types.items()
-        }
+        values = {name: const_value(consts[name], kind) for name, kind in info.const_types.items()}
         cx.in_kernel_body, cx.shared.consts = True, values
         arguments = _arguments(cx, function, values, parameters)
         start = len(cx.block)

@@ -7,13 +7,13 @@ from typing import Any, NoReturn
 from ttc.frontend.evaluator import (
     access,
     calls,
+    imports,
     integers,
     joins,
     loops,
-    modules,
     operators,
-    vocabulary,
 )
+from ttc.frontend.evaluator.builtin import decorators
 from ttc.frontend.evaluator.context import Context
 from ttc.frontend.values import Callback, Range
 
@@ -26,7 +26,7 @@ class Emitter:
         self.target = cx.target
 
     def lookup(self, module: str, name: str) -> Any:
-        return modules.library_name(self._cx, module, name)
+        return imports.library_name(self._cx, module, name)
 
     def call(self, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
         return calls.call(self._cx, function, list(arguments), keywords)
@@ -58,7 +58,7 @@ class Emitter:
         return Callback(function)
 
     def thread_option(self, name: str, default: Any) -> Any:
-        return vocabulary.thread_option(self._cx, name, default)
+        return decorators.thread_option(self._cx, name, default)
 
     def declared_formats(self) -> set[object]:
         """The names of the formats of the kernel's buffers."""

@@ -8,7 +8,9 @@ import ast
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ttc.chips.formats import Layout, as_format
 from ttc.frontend import ir
+from ttc.frontend.program import Constant
 from ttc.lang import scalars
 
 if TYPE_CHECKING:
@@ -162,6 +164,7 @@ class Unusable(NamedTuple):
     help: str
 
 
+ABSENT = object()  # what a look-up gives for a name that is not there
 SEQUENCES = (tuple, List)
 NUMBERS = (int, bool, float)
 SCALARS = (*NUMBERS, ir.Value, ir.Literal)
@@ -236,6 +239,15 @@ def is_plain(value: Any) -> bool:
     if kind is dict:
         return all(map(is_plain, value.values()))
     return value is None or kind in (*NUMBERS, str) or kind.__module__.startswith("ttc.chips")
+
+
+def as_data(value: Any) -> Constant:
+    """A constant as it stands in JSON."""
+    if type(value) in SEQUENCES:
+        return tuple(map(as_data, value))
+    if named := (value if isinstance(value, Layout) else as_format(value)):
+        return named.name
+    return value.number if type(value) is ir.Literal else value
 
 
 def describe(value: Any) -> str:

@@ -38,7 +38,8 @@ class SourceError(Error):
 
 def plan_variants(target: Target, options: Options) -> Plan:
     """A pinned constant applies to the kernels that declare it."""
-    from ttc.frontend.kernels import find_kernels, variants
+    from ttc.frontend.consts import variants
+    from ttc.frontend.kernels import find_kernels
 
     with _sources(target) as (sources, probes):
         kernels = find_kernels(sources)

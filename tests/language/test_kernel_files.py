@@ -6,7 +6,8 @@ import pytest
 
 import ttc
 from support.command import ttc as command
-from ttc.frontend.kernels import find_kernels, variants
+from ttc.frontend.consts import variants
+from ttc.frontend.kernels import find_kernels
 from ttc.frontend.sources import Sources
 
 KERNEL = """\

@@ -8,7 +8,8 @@ import pytest
 
 import ttc
 from support.command import ttc as command
-from ttc.frontend.kernels import find_kernels, variants
+from ttc.frontend.consts import variants
+from ttc.frontend.kernels import find_kernels
 from ttc.frontend.lower import lower_kernel
 from ttc.frontend.program import Options
 from ttc.frontend.sources import Sources

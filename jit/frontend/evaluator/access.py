@@ -4,7 +4,14 @@ from types import ModuleType
 from typing import Any
 
 from ttc.frontend import ir
-from ttc.frontend.evaluator import constants, integers, modules, operators, records, sequences
+from ttc.frontend.evaluator import (
+    constants,
+    imports,
+    integers,
+    operators,
+    records,
+    sequences,
+)
 from ttc.frontend.evaluator.context import Context
 from ttc.frontend.sources import SourceFile
 from ttc.frontend.values import (
@@ -44,7 +51,7 @@ def attribute(cx: Context, owner: Any, name: str) -> Any:
     if kind is Record or kind is Class:
         return records.attribute(cx, owner, name)
     if kind is SourceFile or kind is ModuleType or kind is Foreign:
-        return modules.member(cx, owner, name)
+        return imports.member(cx, owner, name)
     if kind is Subscripted and type(owner.origin) is Class:
         return records.attribute(cx, owner.origin, name)
     known: Any = _METHODS.get(kind, ())

@@ -10,15 +10,20 @@ from ttc.chips.instruction import Instruction
 from ttc.diagnostics import Label, suggest
 from ttc.frontend import ir
 from ttc.frontend.evaluator import (
-    builtin_functions,
     constants,
     expressions,
     functions,
-    hardware,
+    imports,
     integers,
-    modules,
     records,
-    vocabulary,
+)
+from ttc.frontend.evaluator.builtin import (
+    declarations,
+    decorators,
+    hardware,
+    language,
+    python,
+    questions,
 )
 from ttc.frontend.evaluator.context import Context
 from ttc.frontend.values import (
@@ -61,7 +66,7 @@ def _is_super(cx: Context, node: ast.expr) -> bool:
 
 def _call_with_arguments(cx: Context, callee: Any, node: ast.Call) -> Any:
     if type(callee) is Foreign:
-        modules.refuse_host_value(cx, callee)
+        imports.refuse_host_value(cx, callee)
     arguments = expressions.evaluate_all(cx, node.args)
     keywords: dict[str, Any] = {}
     for keyword in node.keywords:
@@ -98,7 +103,7 @@ def call(cx: Context, callee: Any, arguments: list[Any], keywords: dict[str, Any
     if kind is Foreign:
         if callee.name in ("typing.overload", "typing.final"):
             return arguments[0] if arguments else None
-        modules.refuse_host_value(cx, callee)
+        imports.refuse_host_value(cx, callee)
     if isinstance(callee, _NATIVE_CALLABLES):
         if handler := _handlers().get(callee):
             return _call_handler(cx, callee.__name__, handler, arguments, keywords)
@@ -109,7 +114,8 @@ def call(cx: Context, callee: Any, arguments: list[Any], keywords: dict[str, Any
 
 @cache
 def _handlers() -> dict[object, Callable[..., Any]]:
-    return {**builtin_functions.HANDLERS, **vocabulary.HANDLERS, **hardware.HANDLERS}
+    tables = (declarations, decorators, hardware, language, python, questions)
+    return {function: handler for table in tables for function, handler in table.HANDLERS.items()}
 
 
 def _call_handler(
@@ -137,7 +143,7 @@ def _call_handler(
 def _is_trusted(callee: Any) -> bool:
     """CPython runs only `math`, the chip tables, and the harmless methods of constants."""
     module = getattr(callee, "__module__", None) or ""
-    is_pure = callee in builtin_functions.CONSTANT_ONLY or type(callee) is MethodDescriptorType
+    is_pure = callee in python.CONSTANT_ONLY or type(callee) is MethodDescriptorType
     return is_pure or module == "math" or module.startswith("ttc.chips")
 
 

@@ -3,7 +3,7 @@
 import ast
 
 from ttc.frontend import ir
-from ttc.frontend.evaluator import expressions, joins, modules, operators, specialise
+from ttc.frontend.evaluator import expressions, imports, joins, operators, specialise
 from ttc.frontend.evaluator.context import Context, Jumped
 from ttc.frontend.values import Text
 from ttc.link.unit import ASSERT_FRAME, Placeholder
@@ -62,5 +62,5 @@ def _message(cx: Context, node: ast.Assert) -> str:
 def link_long_division(cx: Context) -> None:
     """Add the routines that LLVM calls for a 64-bit division. The linker drops the unused."""
     for name, type in (("udiv", ir.U64), ("umod", ir.U64), ("div", ir.I64), ("mod", ir.I64)):
-        routine = modules.library_name(cx, _LONG_DIVISION, name)
+        routine = imports.library_name(cx, _LONG_DIVISION, name)
         specialise.export(cx, routine, f"__{name}di3", (type, type))

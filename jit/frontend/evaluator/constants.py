@@ -8,11 +8,26 @@ from typing import Any
 from ttc.frontend import ir, limits
 from ttc.frontend.evaluator import integers
 from ttc.frontend.evaluator.context import Context
-from ttc.frontend.values import SEQUENCES, List
+from ttc.frontend.values import SEQUENCES, List, describe, is_constant
 
 # Functions whose cost grows with the value of an argument, and the largest that each may get.
 _COSTLY = {math.factorial: 500, math.comb: 4096, math.perm: 4096, round: 1 << limits.INTEGER_BITS}
 _RAISED_BY_PYTHON = (ArithmeticError, LookupError, TypeError, ValueError)
+
+
+def known(cx: Context, value: Any, kind: type, what: str) -> Any:
+    """`value`, which must be a constant of this kind."""
+    value = integers.number(known_value(cx, value, what))
+    if not isinstance(value, kind):
+        cx.fail("E0204", f"{what} must be of type `{kind.__name__}`, and is {describe(value)}")
+    return value
+
+
+def known_value(cx: Context, value: Any, what: str) -> Any:
+    if not is_constant(value):
+        help = "make it a `Const` parameter, or a loop variable of `ttc.unroll`"
+        cx.fail("E0207", f"{what} must be known at compile time", help, deliberate=True)
+    return integers.number(value)
 
 
 def fold(cx: Context, symbol: str, a: float, b: float) -> Any:

@@ -1,5 +1,7 @@
 """Expressions: one function for each kind of node."""
 
+from __future__ import annotations
+
 import ast
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn

@@ -6,9 +6,8 @@ from typing import Any
 
 from ttc.diagnostics import Error
 from ttc.frontend import bindings, ir, limits
-from ttc.frontend.evaluator import calls, expressions, modules, specialise, statements
+from ttc.frontend.evaluator import calls, expressions, joins, modules, specialise, statements
 from ttc.frontend.evaluator.context import Context, Frame, NotConstant
-from ttc.frontend.evaluator.joins import Join
 from ttc.frontend.shrinking import Candidate
 from ttc.frontend.values import (
     SCALARS,
@@ -177,7 +176,7 @@ def expand(cx: Context, function: Function, arguments: dict[str, Any], root: boo
             return expressions.evaluate(cx, body)
         if not _returns_early(function.node):
             return _run(cx, body)
-        frame.returns = Join(cx)
+        frame.returns = joins.Join(cx)
         return frame.returns.run(cx, lambda: _run(cx, body), merge_names=False)
     finally:
         cx.frame = caller

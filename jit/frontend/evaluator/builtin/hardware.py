@@ -7,7 +7,6 @@ from ttc.chips.instruction import PUSH_ADDRESS, Instruction, inline_form
 from ttc.frontend import ir
 from ttc.frontend.evaluator import access, checks, constants, integers, operators, specialise
 from ttc.frontend.evaluator.context import Context
-from ttc.frontend.evaluator.vocabulary import known
 from ttc.frontend.values import describe
 from ttc.lang import intrinsics
 from ttc.link.unit import Placeholder
@@ -40,7 +39,9 @@ def issue(cx: Context, word: Any) -> None:
 
 
 def _machine_word(cx: Context, word: Any) -> None:
-    cx.emit_effect(ir.Insert(cx.site, Placeholder("word", known(cx, word, int, "a word"))))
+    cx.emit_effect(
+        ir.Insert(cx.site, Placeholder("word", constants.known(cx, word, int, "a word")))
+    )
 
 
 def _bits(cx: Context, value: Any) -> Any:
@@ -85,7 +86,11 @@ def _symbol_address(cx: Context, name: Any) -> ir.Value:
 
 
 def _mark(cx: Context, routine: Any, label: Any) -> None:
-    checks.mark(cx, known(cx, routine, str, "a routine"), known(cx, label, str, "a label"))
+    checks.mark(
+        cx,
+        constants.known(cx, routine, str, "a routine"),
+        constants.known(cx, label, str, "a label"),
+    )
 
 
 def _at_run_time(cx: Context, value: Any) -> ir.Value:
@@ -96,7 +101,7 @@ def _at_run_time(cx: Context, value: Any) -> ir.Value:
 
 def _state(cx: Context, name: str, initial: Any = 0) -> ir.Storage:
     cx.not_while_folding()
-    first = ir.INT.wrap(known(cx, initial, int, "the initial value"))
+    first = ir.INT.wrap(constants.known(cx, initial, int, "the initial value"))
     return cx.storage.setdefault(name, ir.Storage(name, "state", ir.INT, 1, (first,)))
 
 
@@ -104,7 +109,7 @@ def _static_array(cx: Context, name: str, element: Any, length: Any) -> ir.Stora
     cx.not_while_folding()
     held = access.element_type(cx, element, "an array")
     return cx.storage.setdefault(
-        name, ir.Storage(name, "array", held, known(cx, length, int, "a length"))
+        name, ir.Storage(name, "array", held, constants.known(cx, length, int, "a length"))
     )
 
 

@@ -6,8 +6,8 @@ from ttc.frontend import ir
 from ttc.frontend.evaluator import (
     calls,
     constants,
+    imports,
     integers,
-    modules,
     operators,
     records,
     sequences,
@@ -63,7 +63,7 @@ def _pieces(cx: Context, value: Any, spec: str, quoted: bool = False) -> list[An
 
 def _send(cx: Context, pieces: list[Any]) -> None:
     def library(name: str, *arguments: Any) -> None:
-        calls.call(cx, modules.library_name(cx, PRINT_MODULE, name), list(arguments), {})
+        calls.call(cx, imports.library_name(cx, PRINT_MODULE, name), list(arguments), {})
 
     def put_values() -> None:
         parts.clear()

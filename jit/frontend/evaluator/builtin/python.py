@@ -5,7 +5,8 @@ from functools import partial, reduce
 from typing import Any
 
 from ttc.frontend import ir
-from ttc.frontend.evaluator import constants, integers, operators, printing, records, sequences
+from ttc.frontend.evaluator import constants, integers, operators, records, sequences
+from ttc.frontend.evaluator.builtin import printing
 from ttc.frontend.evaluator.context import Context
 from ttc.frontend.values import (
     NUMBERS,

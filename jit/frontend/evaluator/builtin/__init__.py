@@ -1,0 +1,1 @@
+"""The functions that the compiler implements itself. Each module lists its own in `HANDLERS`."""

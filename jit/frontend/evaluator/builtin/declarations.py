@@ -1,0 +1,89 @@
+"""The L1 that a kernel takes, and which threads use it. All five cores see one list."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ttc.diagnostics import Label
+from ttc.frontend import ir
+from ttc.frontend.evaluator import constants, integers
+from ttc.frontend.evaluator.context import Context
+from ttc.frontend.program import Buffer
+from ttc.frontend.values import as_data
+from ttc.lang import intrinsics
+from ttc.lang.intrinsics import Declared
+
+_BUFFER_ALIGNMENT = 64
+
+
+def _declare(cx: Context, kind: str, size: Any, /, **facts: Any) -> Declared:
+    cx.not_while_folding()
+    if not cx.in_kernel_body or cx.run_time_depth:
+        cx.fail(
+            "E0115",
+            "buffers and semaphores are declared in the kernel itself, for all its threads",
+            "move this above the threads, out of any run-time `if` or loop",
+            deliberate=True,
+        )
+    cx.declarations += 1
+    declared = [buffer for buffer in cx.shared.buffers if buffer.kind != "library"]
+    if cx.declarations <= len(declared):  # the cores before this one have been here
+        return _handle(declared[cx.declarations - 1])
+    name = cx.variable_name(kind)
+    taken = sum(buffer.name.partition("[")[0] == name for buffer in declared)
+    return _allocate(cx, kind, f"{name}[{taken}]" if taken else name, size, facts)
+
+
+def _reserve(cx: Context, name: str, size: Any, /, **facts: Any) -> Declared:
+    cx.not_while_folding()
+    for buffer in cx.shared.buffers:
+        if (buffer.kind, buffer.name) == ("library", name):
+            return _handle(buffer)
+    return _allocate(cx, "library", name, size, facts)
+
+
+def _allocate(cx: Context, kind: str, name: str, size: Any, facts: dict[str, Any]) -> Declared:
+    buffers = cx.shared.buffers
+    end = buffers[-1].address + buffers[-1].size if buffers else cx.target.chip.unreserved.start
+    address = -(-end // _BUFFER_ALIGNMENT) * _BUFFER_ALIGNMENT
+    number = sum(buffer.kind == kind for buffer in buffers)
+    size = constants.known(cx, size, int, "a buffer's size")
+    data = {key: as_data(constants.known_value(cx, facts[key], f"`{key}`")) for key in facts}
+    buffers.append(Buffer(kind, number, name, address, size, *cx.user_line(), data, {}))
+    return _handle(buffers[-1])
+
+
+def _handle(buffer: Buffer) -> Declared:
+    return Declared(buffer.number, buffer.address, buffer.name)
+
+
+def _claim(cx: Context, declared: Declared, role: str) -> None:
+    cx.not_while_folding()
+    cx.only_in_thread("this")
+    buffer = next(buffer for buffer in cx.shared.buffers if _handle(buffer) == declared)
+    key, frame = (buffer.address, role), cx.user_frame()
+    if role not in buffer.claims:
+        buffer.claims[role] = (cx.thread or "", *cx.user_line())
+        cx.shared.claim_sites[key] = (frame.file, frame.node)
+    first = buffer.claims[role][0]
+    if first != cx.thread:
+        file, node = cx.shared.claim_sites[key]
+        cx.fail(
+            "E0215",
+            f"`{buffer.name}` has two {role}s: the {first} thread and the {cx.thread} thread",
+            "a circular buffer has one producer and one consumer: give each thread its own",
+            related=(Label(file.span(node), f"the {first} thread is its {role} here"),),
+            deliberate=True,
+        )
+
+
+def _writes_argument(cx: Context, address: Any) -> None:
+    if type(address) is not ir.Value:
+        cx.shared.written_arguments.add(integers.number(address))
+
+
+HANDLERS: dict[object, Callable[..., Any]] = {
+    intrinsics.claim: _claim,
+    intrinsics.declare: _declare,
+    intrinsics.reserve: _reserve,
+    intrinsics.writes_argument: _writes_argument,
+}

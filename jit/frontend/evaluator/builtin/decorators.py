@@ -1,0 +1,100 @@
+"""`@ttc.kernel`, `@ttc.sweep`, `@ttc.func` and the three threads."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+from ttc.diagnostics import Label, suggest
+from ttc.frontend.evaluator import constants
+from ttc.frontend.evaluator.context import Context
+from ttc.frontend.values import (
+    SEQUENCES,
+    Decorator,
+    Function,
+)
+from ttc.lang import intrinsics, kernel
+from ttc.lang.intrinsics import THREAD_OPTIONS
+
+
+class KernelDefinition(NamedTuple):
+    """A function under `@ttc.kernel` or `@ttc.sweep`."""
+
+    function: Function
+    grid: Any = None  # None until `@ttc.kernel` is applied
+    sweeps: tuple[tuple[dict[str, Any], Any], ...] = ()  # the lists of each, and its node
+
+
+class Thread(NamedTuple):
+    role: str
+
+
+def _definition(cx: Context, decorated: Any) -> KernelDefinition:
+    if type(decorated) is Function and decorated.scope is None:
+        return KernelDefinition(decorated)
+    if type(decorated) is not KernelDefinition:
+        message = "a kernel is a function at the top level of its file"
+        cx.fail("E0111", message, "write options as keywords: `@ttc.kernel(grid=(2, 2))`")
+    return decorated
+
+
+def _kernel(cx: Context, function: Any = None, /, *, grid: Any = (1, 1)) -> Any:
+    if function is None:
+        return Decorator(kernel.kernel, {"grid": grid})
+    is_pair = type(grid) in SEQUENCES and len(grid) == 2
+    if not (is_pair and all(type(side) is int and side > 0 for side in grid)):
+        cx.fail("E0113", "a grid is two positive integers", "write `grid=(x, y)`")
+    return _definition(cx, function)._replace(grid=tuple(grid))
+
+
+def _sweep(cx: Context, decorated: Any = None, /, **values: Any) -> Any:
+    if decorated is None:
+        return Decorator(kernel.sweep, values)
+    definition = _definition(cx, decorated)
+    return definition._replace(sweeps=((values, cx.frame.node), *definition.sweeps))
+
+
+def _func(cx: Context, function: Any = None, /, *, inline: Any = None) -> Any:
+    if function is None:
+        return Decorator(kernel.func, {"inline": inline})
+    if type(function) is not Function or type(inline) not in (bool, type(None)):
+        cx.fail("E0208", "wrong use of `func`", "write `@ttc.func(inline=False)` above a helper")
+    function.inline = inline
+    return function
+
+
+def _thread(role: str, cx: Context, function: Any = None, /, **options: Any) -> Any:
+    for name, value in options.items():
+        if name not in (accepted := THREAD_OPTIONS.get(role, ())):
+            help = suggest(name, accepted) or f"it takes {', '.join(accepted) or 'no options'}"
+            cx.fail("E0114", f"`@ttc.{role}` has no option `{name}`", help)
+        constants.known_value(cx, value, f"`{name}`")
+    if function is None:
+        return Decorator(getattr(kernel, role), options)
+    if not cx.in_kernel_body or cx.run_time_depth or type(function) is not Function:
+        message = f"`@ttc.{role}` goes on a function that stands directly in a kernel"
+        cx.fail("E0114", message, "put the conditions that only run time knows inside the thread")
+    cx.not_while_folding()
+    if role in cx.threads:
+        first = cx.threads[role][0]
+        label = Label(first.file.span(first.node), "the first is here")
+        message = f"a kernel has one {role} thread, and this is a second"
+        cx.fail("E0114", message, "merge the two", related=(label,))
+    cx.threads[role] = (function, options)
+    return Thread(role)
+
+
+def thread_option(cx: Context, name: str, default: Any) -> Any:
+    cx.not_while_folding()
+    return cx.threads[cx.thread][1].get(name, default) if cx.thread in cx.threads else default
+
+
+HANDLERS: dict[object, Callable[..., Any]] = {
+    intrinsics.current_thread: lambda cx: cx.thread,
+    intrinsics.thread_option: thread_option,
+    kernel.compute: partial(_thread, "compute"),
+    kernel.func: _func,
+    kernel.kernel: _kernel,
+    kernel.reader: partial(_thread, "reader"),
+    kernel.sweep: _sweep,
+    kernel.writer: partial(_thread, "writer"),
+}
