@@ -42,6 +42,13 @@ def _result_type(function: ir.Function) -> str:
     return "void" if not types else types[0] if len(types) == 1 else f"{{{', '.join(types)}}}"
 
 
+def _volatility(place: object) -> str:
+    """Arrays are volatile too, so that LLVM keeps the width of each access: on Wormhole a narrow
+    load may not see a wider store just before it."""
+    is_free = isinstance(place, ir.Element) and place.storage.kind != "array"
+    return "" if is_free else "volatile "
+
+
 def _called_from(site: ir.Site, call: ir.Site | None) -> ir.Site:
     if call is None:
         return site
@@ -203,7 +210,7 @@ class _Writer:
                 site, f"load {kind}, {self.pointer(site, source)}{facts}"
             )
         else:
-            volatile = "" if isinstance(source, ir.Element) else "volatile "
+            volatile = _volatility(source)
             self.names[result] = self.value(
                 site, f"load {volatile}{kind}, {self.pointer(site, source)}"
             )
@@ -215,7 +222,7 @@ class _Writer:
             self.in_slot[slot] = self.operand(value)
             self.stored.append(slot)
         else:
-            volatile = "" if isinstance(target, ir.Element) else "volatile "
+            volatile = _volatility(target)
             self.write(site, f"store {volatile}{self.typed(value)}, {self.pointer(site, target)}")
 
     def slot(self, place: ir.Operand | ir.Element | ir.Variable) -> str | None:

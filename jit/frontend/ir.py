@@ -121,7 +121,7 @@ class Compute(NamedTuple):
 
 
 class Load(NamedTuple):
-    """A load from an address is volatile unless it is `fixed`; one from an element never is."""
+    """A load from an address or an array happens as written, unless it is `fixed`."""
 
     site: Site
     result: Value

@@ -1,9 +1,12 @@
 """Small programs mean on QEMU what they mean under CPython."""
 
+import struct
+
 import pytest
 
 from support import cpython
 from support.emulator import Compiled, needs_qemu
+from ttc.chips.riscv import decode
 
 pytestmark = needs_qemu
 LOWEST = -(2**31)
@@ -293,3 +296,10 @@ def test_a_rolled_loop_and_an_outlined_helper_give_the_same_results(tmp_path):
         smaller = Compiled(tmp_path, program, ("int",), **options)
         assert smaller.variant.cores["ncrisc"].text < plain.variant.cores["ncrisc"].text
         assert smaller(12345).results == cpython.run(program, ("int",), (12345,))[0]
+
+
+def test_an_array_is_read_at_the_width_that_it_was_written(tmp_path):
+    program = "def f(a, b):\n    t = ttc.array(u32, 8)\n    t[a] = b\n    return t[b] >> 16"
+    text = Compiled(tmp_path, program, ("int", "int")).executable.segments[0].data
+    names = {decode(word).name for (word,) in struct.iter_unpack("<I", text)}
+    assert "lw" in names and not names & {"lh", "lhu", "lb", "lbu"}
