@@ -85,11 +85,14 @@ def workers_from(args: argparse.Namespace) -> Iterator[Workers]:
         print("\r\x1b[K", end="", file=sys.stderr, flush=True)
 
 
-def build_from(args: argparse.Namespace, files: Sequence[str]) -> Result:
+def build_from(
+    args: argparse.Namespace, files: Sequence[str], *, find_fixes: bool = True
+) -> Result:
     """Build each FILE[::KERNEL]. The caller shows the result's `problems`."""
     targets = [Target.parse(file) for file in files]
     with workers_from(args) as workers:
-        return build_all(targets, options_from(args), builder_from(args), workers, args.output)
+        options, builder = options_from(args), builder_from(args)
+        return build_all(targets, options, builder, workers, args.output, find_fixes=find_fixes)
 
 
 def _progress_bar(terminal: Terminal) -> Callable[[int, int], None]:

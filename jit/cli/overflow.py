@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from ttc.cli.terminal import Terminal, counted, plain
 from ttc.frontend.program import REPEATED_CODE
-from ttc.pipeline.fixes import PARTIAL, is_beyond_code, possible_steps
+from ttc.pipeline.fixes.search import INSTRUMENTS, excess, is_beyond_code, possible_steps
 from ttc.pipeline.overflow import Explanation, Weight, explain, limit_named
 from ttc.pipeline.result import Variant
 from ttc.size.files import line_text, read_source, source_lines
@@ -25,6 +25,7 @@ _TITLES = {
     "firmware": "heaviest functions of the firmware",
     "l1": "largest buffers",
 }
+_TAKERS = {"asserts": "asserts and checks", "prints": "prints"}
 _ADVICE = {
     "text": "shorten the heaviest lines, or split the kernel",
     "program": "shorten the heaviest lines, or split the kernel",
@@ -40,13 +41,13 @@ def report(terminal: Terminal, variants: Sequence[Variant]) -> None:
     for target in dict.fromkeys(variant.target for variant in variants if not variant.ok):
         family = [variant for variant in variants if variant.target == target]
         over = [variant for variant in family if not variant.ok]
-        worst = min(over, key=lambda variant: _worst_limits(variant)[0].free)
+        worst = max(over, key=excess)
         limit, *others = _worst_limits(worst)
         explanation = explain(worst, limit, family)
 
         top, middle, bottom = (_Part(terminal, worst) for _ in range(3))
         top.limits(limit, others, [variant for variant in over if variant is not worst])
-        bottom.zones(explanation)
+        bottom.instruments(explanation)
         bottom.growth(explanation)
         bottom.fixes(limit)
         above = len(variants) + 3 if len(variants) > 1 else 0  # the table of the variants
@@ -61,6 +62,12 @@ def _worst_limits(variant: Variant) -> list[Limit]:
 
 def _kind(limit: Limit) -> str:
     return limit.name.rpartition(".")[2]
+
+
+def _is_firmwares(limit: Limit) -> bool:
+    """Whether the firmware would be over this limit with no kernel at all."""
+    terms = (size for label, size in limit.terms if label.endswith(("firmware", "(firmware)")))
+    return limit.name.startswith("erisc") or sum(terms) > limit.limit
 
 
 def _some(names: Sequence[str]) -> str:
@@ -86,7 +93,9 @@ class _Part:
 
     def limits(self, limit: Limit, others: Sequence[Limit], also_over: Sequence[Variant]) -> None:
         variant, terminal = self.variant, self.terminal
-        culprit = "the firmware" if _kind(limit) == "firmware" else variant.label
+        culprit = (
+            "the firmware" if is_beyond_code(limit) and _is_firmwares(limit) else variant.label
+        )
         text = f"{culprit} is {counted(-limit.free, 'byte')} over {limit.name} on {variant.arch}"
         terminal.print(f"{terminal.paint('error[E0610]', 'red')}: {terminal.paint(text, 'bold')}")
         for each in (limit, *others)[:_MAX_LIMITS]:
@@ -114,11 +123,16 @@ class _Part:
         self.heading(title)
         self.table(weights, "")
 
-    def zones(self, explanation: Explanation) -> None:
+    def instruments(self, explanation: Explanation) -> None:
         if explanation.zones:
             total = sum(explanation.zones.values())
             prices = _some([f"{name} {price:,}" for name, price in explanation.zones.items()])
             self.say(f"zones add {total:,} bytes: {prices}")
+        takers = [
+            f"{_TAKERS[kind]} take {n:,} bytes" for kind, n in explanation.instruments.items()
+        ]
+        if takers:
+            self.say("; ".join(takers))
 
     def growth(self, explanation: Explanation) -> None:
         limit, nearest = explanation.limit, explanation.nearest
@@ -129,13 +143,20 @@ class _Part:
 
     def fixes(self, limit: Limit) -> None:
         terminal, fixes = self.terminal, self.variant.fixes
+        if self.variant.fixable_alone:
+            self.heading("it has fixes, but none with which this whole command would succeed")
+            self.say("help: build this variant alone to see them")
+            return
         if not fixes:
             self.heading(f"no fix found{self.what_was_tried()}")
-            firmware_alone = dict(limit.terms).get("firmware", 0) > limit.limit
-            self.say(f"help: {_ADVICE['firmware' if firmware_alone else _kind(limit)]}")
+            self.say(f"help: {_ADVICE['firmware' if _is_firmwares(limit) else _kind(limit)]}")
             return
-        partial = ", but other variants still overflow" * fixes[0].summary.endswith(PARTIAL)
-        self.heading(f"fixes, each built and measured: append one, or --fit{partial}")
+        first = fixes[0].args[0]
+        if first == "-D":
+            self.heading("no one fix serves the sweep; for this variant, built and measured:")
+        else:
+            fit = "" if first.startswith("--no-") else ", or --fit"
+            self.heading(f"fixes, each built and measured: append one{fit}")
         words = [terminal.paint(shlex.join(fix.args), "cyan") for fix in fixes]
         rows = [(f"{fix.free:7,} free", text) for fix, text in zip(fixes, words, strict=True)]
         terminal.table((), rows, right={0}, indent="  ")
@@ -149,14 +170,21 @@ class _Part:
         for option, verb, noun in (("roll", "rolling", "loop"), ("outline", "outlining", "helper")):
             tried += [f"{verb} {counted(options.count(option), noun)}"] if option in options else []
         tried += ["outlining repeated code"] if len(options) < len(steps) else []
-        return f", even by {' and '.join(tried)}" if tried else ""
+        if not self.variant.options.fit:
+            tried += [f"--no-{name}" for name in INSTRUMENTS if getattr(self.variant.options, name)]
+        listed = " and ".join(filter(None, [", ".join(tried[:-1]), *tried[-1:]]))
+        return f", even by {listed}" if tried else ""
+
+    def wrapped(self, text: str) -> list[str]:
+        wrapper = textwrap.TextWrapper(self.terminal.width, "  ", "    ", break_on_hyphens=False)
+        return wrapper.wrap(plain(text))
 
     def say(self, text: str) -> None:
-        wrapper = textwrap.TextWrapper(self.terminal.width, "  ", "    ", break_on_hyphens=False)
-        self.terminal.print(wrapper.fill(plain(text)))
+        self.terminal.print("\n".join(self.wrapped(text)))
 
     def heading(self, text: str) -> None:
-        self.terminal.print(f"\n  {self.terminal.paint(text, 'bold')}")
+        lines = [self.terminal.paint(line, "bold") for line in self.wrapped(text)]
+        self.terminal.print("\n".join(["", *lines]))
 
     def table(self, weights: Sequence[Weight], sign: str) -> None:
         labels = [w.label + f" ({w.copies:,} copies)" * (w.copies > 1) for w in weights]
@@ -172,6 +200,8 @@ class _Part:
         text = line_text(source_lines(read_source, path), weight.line) if path else ""
         if weight.line and f":{weight.line}" not in weight.label:
             text = f"{weight.file}:{weight.line}  {text}"
+        if weight.callers and not text:
+            text = f"from {', '.join(weight.callers)}"
         if len(text) > room:
             text = f"{text[: room - 3]}..." if room > 10 else ""
         return self.terminal.paint(text, "dim")

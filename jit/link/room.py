@@ -5,6 +5,8 @@ from typing import NamedTuple
 from ttc.chips.chip import Chip
 from ttc.link.linked import Linked, Term
 
+DATA_IMAGE = "data image"
+
 
 class Room(NamedTuple):
     terms: tuple[Term, ...]
@@ -20,7 +22,7 @@ def rooms(chip: Chip, core: str, firmware: Linked, kernel: Linked) -> dict[str, 
     memory = chip.cores[core]
     terms, capacity = [Term("kernel text", kernel.text)], memory.text_limit
     if chip.shared_regions:
-        terms += [Term("data image", kernel.image - kernel.text), Term("firmware", firmware.image)]
+        terms += [Term(DATA_IMAGE, kernel.image - kernel.text), Term("firmware", firmware.image)]
     elif memory.text_includes_firmware:
         capacity -= firmware.image
     text = Room(tuple(terms), capacity)

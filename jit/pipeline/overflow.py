@@ -4,14 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from ttc.link.reader import read_executable
-from ttc.pipeline.result import Image, Variant
-from ttc.size.binary import parse_binary
-from ttc.size.ledger import ledger
+from ttc.link.room import DATA_IMAGE
+from ttc.pipeline.result import Variant, bounds_code
+from ttc.size.binary import Section, parse_binary
+from ttc.size.conventions import Kind
+from ttc.size.ledger import Entry, ledger
 from ttc.size.limits import Limit
-from ttc.size.views import view
-
-UNNAMED_DATA = "tables and alignment"
+from ttc.size.views import by_line, view
 
 
 class Weight(NamedTuple):
@@ -22,18 +21,25 @@ class Weight(NamedTuple):
     file: str = ""
     line: int = 0
     copies: int = 1
+    callers: tuple[str, ...] = ()
 
 
 class Explanation(NamedTuple):
     limit: Limit
     weights: tuple[Weight, ...]  # heaviest first; for a stack, in the order of the calls
     zones: dict[str, int]  # what each zone that is on adds, heaviest first
+    instruments: dict[str, int]  # the bytes of asserts and of prints
     nearest: Variant | None  # the most similar variant that fits
     growth: tuple[Weight, ...]  # against it, most first
 
 
 def explain(variant: Variant, limit: Limit, siblings: Sequence[Variant]) -> Explanation:
-    weights = _weights(variant, limit)
+    entries = _entries(variant, limit)
+    weights = _weights(variant, limit, entries)
+    instruments = Counter[str]()
+    for entry in entries if bounds_code(limit.name) else ():
+        if entry.kind in (Kind.ASSERTS, Kind.PRINTS):
+            instruments[entry.kind] += entry.size
     zones = Counter[str]()
     for zone in variant.zones:
         if zone.on and zone.core in _cores_with_text_in(limit, variant):
@@ -41,10 +47,12 @@ def explain(variant: Variant, limit: Limit, siblings: Sequence[Variant]) -> Expl
     nearest = _nearest(variant, limit, siblings)
     growth = []
     if nearest:
-        before = {w.label: w.bytes for w in _weights(nearest, limit_named(nearest, limit.name))}
+        roomy = limit_named(nearest, limit.name)
+        before = {w.label: w.bytes for w in _weights(nearest, roomy, _entries(nearest, roomy))}
         changes = (w._replace(bytes=w.bytes - before.get(w.label, 0)) for w in weights)
         growth = _heaviest_first(change for change in changes if change.bytes > 0)
-    return Explanation(limit, tuple(weights), dict(zones.most_common()), nearest, tuple(growth))
+    prices = dict(zones.most_common()), dict(instruments.most_common())
+    return Explanation(limit, tuple(weights), *prices, nearest, tuple(growth))
 
 
 def limit_named(variant: Variant, name: str) -> Limit:
@@ -67,37 +75,51 @@ def _nearest(variant: Variant, limit: Limit, siblings: Sequence[Variant]) -> Var
     return min((other for other in siblings if other.ok), key=distance, default=None)
 
 
-def _weights(variant: Variant, limit: Limit) -> list[Weight]:
+def _entries(variant: Variant, limit: Limit) -> list[Entry]:
+    """The part of the ledger that counts against a limit; for a stack, the code that uses it."""
     core, _, part = limit.name.partition(".")
-    if limit.name == "l1":
-        buffers = variant.interface.buffers
-        return _heaviest_first(Weight(b.name, b.size, b.file, b.line) for b in buffers if b.size)
-    if part == "stack":
-        return [Weight(*frame) for frame in limit.terms]
-    if part == "data":
-        variables = read_executable(variant.cores[core].binary).variables
-        named = [Weight(variable.name, variable.size) for variable in variables]
-        rest = Weight(UNNAMED_DATA, limit.used - sum(weight.bytes for weight in named))
-        return _heaviest_first(weight for weight in (*named, rest) if weight.bytes)
     if part == "firmware" or core == "erisc":
-        return _rows([variant.firmware[core]], "function")
-    return _rows([variant.cores[name] for name in _cores_with_text_in(limit, variant)], "line")
-
-
-def _rows(images: list[Image], by: str) -> list[Weight]:
-    """The ledger's rows for the code of these cores, summed over them."""
+        images = [variant.firmware[core]]
+    else:
+        cores = [core] if part else _cores_with_text_in(limit, variant)
+        images = [variant.cores[name] for name in cores]
     binaries = [parse_binary(image.binary) for image in images]
-    code = {
-        (b.core, section.name) for b in binaries for section in b.sections if section.executable
-    }
-    entries = [entry for entry in ledger(*binaries) if (entry.core, entry.section) in code]
+    has_image = limit.name == "program" or part == "firmware" or DATA_IMAGE in dict(limit.terms)
+
+    def counts(section: Section) -> bool:
+        if part == "data":
+            return not section.executable
+        return section.executable or (has_image and bool(section.contents))
+
+    counted = {(b.core, section.name) for b in binaries for section in filter(counts, b.sections)}
+    return [entry for entry in ledger(*binaries) if (entry.core, entry.section) in counted]
+
+
+def _weights(variant: Variant, limit: Limit, entries: list[Entry]) -> list[Weight]:
+    if limit.name == "l1":
+        buffers = [Weight(b.name, b.size, b.file, b.line) for b in variant.interface.buffers]
+        rest = Weight("alignment", limit.used - sum(buffer.bytes for buffer in buffers))
+        return _heaviest_first(weight for weight in (*buffers, rest) if weight.bytes)
+    if limit.name.endswith(".stack"):
+        return [_frame(*term, variant, entries) for term in limit.terms]
+    by = "line" if bounds_code(limit.name) else "function"
     weights: dict[str, Weight] = {}
-    for row in view(entries, by):
-        label = "outlined code" if row.label.startswith("OUTLINED_FUNCTION") else row.label
-        _, size, _, _, copies = weights.get(label, Weight(label, 0))
-        place = (row.file, row.line) if by == "line" else ("", 0)
-        weights[label] = Weight(label, size + row.bytes, *place, max(copies, row.copies))
+    for row in view(entries, by):  # one for each core: here they are summed
+        so_far = weights.get(row.label, Weight(row.label, 0))
+        row = row if by == "line" else row._replace(file="", line=0, callers=())
+        copies, callers = max(so_far.copies, row.copies), (*so_far.callers, *row.callers)
+        size, callers = so_far.bytes + row.bytes, tuple(sorted(set(callers), key=by_line))
+        weights[row.label] = Weight(row.label, size, row.file, row.line, copies, callers)
     return _heaviest_first(weights.values())
+
+
+def _frame(symbol: str, size: int, variant: Variant, entries: list[Entry]) -> Weight:
+    """A stack frame, under the name and at the line that its function has in the source."""
+    code = [entry for entry in entries if entry.symbol == symbol and entry.chain]
+    if not code:
+        return Weight(symbol, size)
+    function, file, line, *_ = code[0].chain[0]
+    return Weight(function, size, file, line if file in variant.sources else 0)
 
 
 def _heaviest_first(weights: Iterable[Weight]) -> list[Weight]:

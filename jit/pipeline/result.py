@@ -64,6 +64,8 @@ class Variant(NamedTuple):
     fixes: tuple[Fix, ...] = ()
     notes: tuple[str, ...] = ()
     """What `--fit` did."""
+    fixable_alone: bool = False
+    """It has fixes, but none with which the rest of its command would succeed too."""
 
     def __repr__(self) -> str:
         return f"<ttc variant {self.label} for {self.arch}, {'fits' if self.ok else 'overflows'}>"

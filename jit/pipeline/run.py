@@ -20,8 +20,28 @@ def build_all(
     builder: Builder,
     workers: Workers = Workers(),  # noqa: B008 (immutable)
     output: str | None = None,
+    *,
+    find_fixes: bool = True,
 ) -> Result:
     """Bad options raise. Bad source is a diagnostic, and the other kernels are still built."""
+
+    def command(options: Options) -> Result:
+        return _build_as_asked(targets, options, builder, workers)
+
+    result = command(options)
+    variants: Sequence[Variant] = result.variants
+    if (find_fixes or options.fit) and not all(variant.ok for variant in variants):
+        from ttc.pipeline.fixes import mend
+
+        variants = mend(builder, result, options, command)
+    if output is not None:
+        variants = [export(variant, output) for variant in variants]
+    return Result(tuple(variants), (*result.problems, *cache_warnings(builder)), result.failure)
+
+
+def _build_as_asked(
+    targets: Sequence[Target], options: Options, builder: Builder, workers: Workers
+) -> Result:
     options.check()
     problems: list[Diagnostic] = []
     jobs: list[Job] = []
@@ -45,14 +65,7 @@ def build_all(
     if not problems:
         Selector.parse(options.profile).check({z[:2] for v in variants for z in v.zones})
         _check_shrinking(options, variants)
-
-    if not all(variant.ok for variant in variants):
-        from ttc.pipeline.fixes import mend
-
-        variants = mend(builder, variants)
-    if output is not None:
-        variants = [export(variant, output) for variant in variants]
-    return Result(tuple(variants), (*problems, *cache_warnings(builder)), failure)
+    return Result(tuple(variants), tuple(problems), failure)
 
 
 def export(variant: Variant, output: str) -> Variant:

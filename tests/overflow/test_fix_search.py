@@ -133,6 +133,41 @@ def test_a_fix_makes_the_whole_command_fit(tmp_path):
         assert fix["args"].count("--roll") == 2
 
 
+def test_a_fix_that_cannot_serve_the_whole_sweep_pins_its_variant(tmp_path):
+    stubborn = "for i in ttc.unroll(range(N)):\n        out[i] = len('x' * i) * 70001"
+    body = f"if N == 20:\n    {stubborn}\nelse:" + UNROLLED.replace("\n", "\n    ")
+    command = [write_kernel(tmp_path, body, sweep=[2, 30, 20]), "--sweep"]
+    command += ["--limit", "brisc.text=200"]
+    assert arguments(checked_fixes(command))[0].startswith("-D N=30 --roll small.py:")
+    assert variants(*command)[2]["fixes"] == []
+    assert "no one fix serves the sweep" in ttc("build", *command).out
+
+
+@pytest.mark.parametrize("other", ["out[0] = missing", "out[0] = n\n" * 60])
+def test_no_fix_is_printed_if_another_kernel_would_still_fail_the_command(tmp_path, other):
+    first = write_kernel(tmp_path, UNROLLED, sweep=[30])
+    other = "".join(line.replace("0", str(n)) + "\n" for n, line in enumerate(other.splitlines()))
+    options = ["--sweep", "--limit", "brisc.text=200"]
+    outcome = ttc("build", first, write_kernel(tmp_path, other, name="other"), *options, "--json")
+    assert not any(variant["fixes"] for variant in outcome.json["variants"])
+    assert "build this variant alone" in ttc("build", first, tmp_path / "other.py", *options).out
+    assert checked_fixes([first, *options])
+
+
+def test_switching_an_instrument_off_is_offered_but_fit_never_does_it(tmp_path):
+    file = write_kernel(tmp_path, "assert n < 9\nprint(n)\nout[0] = n")
+    command = [file, "--watcher", "--dprint"]
+    assert arguments(checked_fixes(squeezed(command, "brisc.text", 4))) == [
+        "--no-dprint",
+        "--no-watcher",
+    ]
+    command += ["--limit", f"brisc.text={variants(file)[0]['cores']['brisc']['text']}"]
+    assert arguments(checked_fixes(command)) == ["--no-dprint --no-watcher"]
+    assert "prints take" in ttc("build", *command).out
+    assert "--fit" not in ttc("build", *command).out
+    assert ttc("build", *command, "--fit").status == 1
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_no_smaller_set_of_zones_is_enough(tmp_path, seed):
     rng = random.Random(seed)

@@ -79,11 +79,20 @@ def test_five_binaries_that_each_fit_but_not_together(tmp_path):
     assert "no fix found, even by outlining repeated code" in text
 
 
-@pytest.mark.parametrize("core", ["trisc1", "erisc"])
-def test_firmware_over_its_region_blames_the_firmware(tmp_path, core):
-    command = squeezed([write_kernel(tmp_path, BULK)], f"{core}.firmware", 4)
+@pytest.mark.parametrize(
+    ("name", "arch"), [("program", "wormhole"), ("brisc.text", "wormhole-2024")]
+)
+def test_a_table_is_listed_where_its_image_counts(tmp_path, name, arch):
+    table = f"SQUARES = {tuple(n * n for n in range(300))}"
+    command = [write_kernel(tmp_path, "out[0] = SQUARES[n]", table), "--arch", arch]
+    assert "1,200 SQUARES" in report(*squeezed(command, name, 4))
+
+
+@pytest.mark.parametrize("name", ["trisc1.firmware", "erisc.firmware", "erisc.stack"])
+def test_firmware_over_its_region_blames_the_firmware(tmp_path, name):
+    command = squeezed([write_kernel(tmp_path, BULK)], name, 4)
     text = report(*command)
-    assert f"the firmware is 4 bytes over {core}.firmware" in text
+    assert f"the firmware is 4 bytes over {name}" in text
     assert "the firmware is over, not the kernel" in text
     assert "small" not in text
     assert checked_fixes(command) == []
@@ -116,9 +125,10 @@ def test_a_call_chain_too_deep_gives_the_path_and_each_frame(tmp_path):
     command = [file, "--arch", "wormhole-2024"]
     text = report(*command)
     assert re.search(r"bytes over trisc[01].stack", text)
-    frames = re.findall(r"(\d+) (\w+)", text.partition("with each frame")[2].partition("no fix")[0])
+    assert f"level0 small.py:{line_of(file, 'def level0')} def level0" in text
+    frames = re.findall(r"(?m)^ +(\d+)  (\w+)", ttc("build", *command).out)
     names = [name for _, name in frames]
-    assert names[names.index("level0") :][:6] == [f"level{n}" for n in range(6)]
+    assert names[names.index("level0") - 1 :][:7] == ["compute", *(f"level{n}" for n in range(6))]
     stacks = [core["stack"] for core in variants(*command)[0]["cores"].values()]
     assert sum(int(size) for size, _ in frames) in stacks
     assert checked_fixes(command) == []

@@ -48,6 +48,10 @@ def squeezed(command, name, by):
     return [*command, "--limit", f"{name}={used - by}"]
 
 
+def name_of(variant):
+    return variant["kernel"], variant["consts"]
+
+
 def checked_fixes(command):
     """The fixes of the first variant that overflows, once each has been run as it is printed."""
     before = variants(*command)
@@ -55,11 +59,13 @@ def checked_fixes(command):
     assert report.status == 1
     for screen in report.out.split("error[")[1:]:
         assert len(screen.rstrip().splitlines()) <= 24
-    for number, variant in enumerate(before):
+    for variant in before:
         over = [name for name, limit in limits(variant).items() if limit["used"] > limit["limit"]]
         for fix in variant["fixes"]:
             outcome = ttc("build", *command, *fix["args"], "--json")
             assert outcome.status == 0
-            after = limits(outcome.json["variants"][number])
+            (after,) = (
+                limits(v) for v in outcome.json["variants"] if name_of(v) == name_of(variant)
+            )
             assert min(after[name]["limit"] - after[name]["used"] for name in over) == fix["free"]
     return next(variant["fixes"] for variant in before if not variant["ok"])

@@ -1,100 +1,20 @@
-"""The search for arguments that make an overflowing build fit. Each one offered has been built.
-
-A fix is appended to a whole command, so it is tried on every variant of that command. `--fit` and
-a launch change one variant at a time, and each loses only what it must.
-"""
+"""The search for changes after which some variants fit. It learns only by building them."""
 
 import os
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from ttc.diagnostics import Error
 from ttc.pipeline.builder import Builder
-from ttc.pipeline.options import Options
-from ttc.pipeline.result import Fix, Variant
-from ttc.pipeline.zone_choice import deselect, fewest_zones, name_zones
+from ttc.pipeline.fixes.change import Change, Step
+from ttc.pipeline.fixes.zones import fewest_zones, name_zones
+from ttc.pipeline.result import Variant
 from ttc.size.limits import Limit
 
 MAX_SINGLE_TRIALS = 8  # loops and helpers that are tried alone; each trial is a compile
 MAX_OFFERED = 4
-PARTIAL = " (other variants still overflow)"  # ends the summary of a fix for one variant only
-
-
-class Step(NamedTuple):
-    """One `--roll FILE:LINE` or `--outline NAME`."""
-
-    option: str
-    operand: str
-
-
-class Change(NamedTuple):
-    steps: tuple[Step, ...] = ()
-    zones: tuple[tuple[str, str], ...] = ()  # to drop: a zone, and a core or "" for all
-
-    def applied_to(self, options: Options) -> Options:
-        def operands(option: str) -> list[str]:
-            return [step.operand for step in self.steps if step.option == option]
-
-        return options._replace(
-            roll=(*options.roll, *operands("roll")),
-            outline=(*options.outline, *operands("outline")),
-            profile=deselect(options.profile, self.zones),
-            fit=False,
-        )
-
-    def arguments(self, options: Options) -> tuple[str, ...]:
-        pairs = [(f"--{option}", operand) for option, operand in self.steps]
-        if self.zones:
-            pairs.append(("--profile", deselect(options.profile, self.zones)))
-        # A separate word that starts with a dash would be taken for an option.
-        joined = ([f"{k}={value}"] if value.startswith("-") else [k, value] for k, value in pairs)
-        return tuple(word for words in joined for word in words)
-
-    def summary(self, *, done: bool = False) -> str:
-        roll, outline, drop = (
-            ("rolled", "outlined", "dropped") if done else ("roll", "outline", "drop")
-        )
-        verbs = {"roll": f"{roll} the loop at", "outline": outline}
-        parts = [f"{verbs[option]} {operand}" for option, operand in self.steps]
-        if self.zones:
-            several = len({zone for zone, _ in self.zones}) > 1
-            listed = ", ".join(f"{zone}{core and '@'}{core}" for zone, core in self.zones)
-            parts.append(f"{drop} zone{'s' * several} {listed}")
-        return " and ".join(parts)
-
-
-def mend(builder: Builder, variants: Sequence[Variant]) -> list[Variant]:
-    """A command's variants, with `--fit` applied, and fixes for those that still overflow."""
-    variants = [fit(builder, v) if v.options.fit else v for v in variants]
-    if any(variant.options.fit for variant in variants) or all(v.ok for v in variants):
-        return variants
-    together = _Search(builder, variants)
-    if changes := together.offers():
-        return [v if v.ok else together.with_fixes(v, changes) for v in variants]
-    if len(variants) == 1:
-        return variants
-
-    def alone(variant: Variant) -> Variant:
-        search = _Search(builder, [variant])
-        return search.with_fixes(variant, search.offers(), PARTIAL)
-
-    return [variant if variant.ok else alone(variant) for variant in variants]
-
-
-def fit(builder: Builder, variant: Variant) -> Variant:
-    """The variant after the fix that loses least: smaller code first, then zones."""
-    if variant.ok:
-        return variant
-    search = _Search(builder, [variant])
-    return search.adopt(variant, next(search.changes(), None))
-
-
-def drop_zones(builder: Builder, variant: Variant) -> Variant:
-    """The same code with the fewest zones off; unchanged if that cannot make it fit."""
-    search = _Search(builder, [variant])
-    return search.adopt(variant, search.with_fewer_zones(()))
+INSTRUMENTS = ("dprint", "watcher")
 
 
 def possible_steps(variant: Variant) -> Counter[Step]:
@@ -118,22 +38,23 @@ def is_beyond_code(limit: Limit) -> bool:
     return limit.name == "l1" or limit.name.endswith(".firmware") or limit.name.startswith("erisc")
 
 
-def _excess(variant: Variant) -> int:
+def excess(variant: Variant) -> int:
+    """The bytes by which it is over, summed over its limits."""
     return -sum(limit.free for limit in variant.overflows)
 
 
-def _freed(before: Variant, after: Variant) -> Limit:
+def freed(before: Variant, after: Variant) -> Limit:
     """Of the limits that `before` was over, the one with least room in `after`."""
     names = {limit.name for limit in before.overflows}
     return min((x for x in after.limits if x.name in names), key=lambda limit: limit.free)
 
 
-class _Search:
+class Search:
     """Changes after which all of some variants fit."""
 
     def __init__(self, builder: Builder, variants: Sequence[Variant]) -> None:
         self.builder = builder
-        self.variants = sorted(variants, key=_excess, reverse=True)  # so that a failure is quick
+        self.variants = sorted(variants, key=excess, reverse=True)  # so that a failure is quick
         self.built: dict[tuple[Change, str], Variant | None] = {}
 
     def build(self, change: Change, variant: Variant) -> Variant | None:
@@ -153,7 +74,7 @@ class _Search:
             if result is None:
                 return len(self.variants) + 1, 0
             if not result.ok:
-                return len(self.variants) - done, _excess(result)
+                return len(self.variants) - done, excess(result)
         return 0, 0
 
     def fits(self, change: Change) -> bool:
@@ -162,11 +83,12 @@ class _Search:
     def compiles(self, change: Change) -> bool:
         return self.distance(change)[0] <= len(self.variants)
 
-    def room(self, change: Change) -> int:
-        """The bytes that a change which fits leaves free in the worst variant."""
-        result = self.build(change, self.variants[0])
+    def room(self, change: Change, variant: Variant | None = None) -> int:
+        """The bytes that a change which fits leaves free in a variant, or else in the worst."""
+        variant = variant or self.variants[0]
+        result = self.build(change, variant)
         assert result is not None
-        return _freed(self.variants[0], result).free
+        return freed(variant, result).free
 
     def changes(self) -> Iterator[Change]:
         """Changes that fit, least loss first. Later ones are not tried until they are asked for."""
@@ -191,8 +113,8 @@ class _Search:
     def best_together(self, tried: list[Change], untried: list[Step]) -> tuple[Step, ...]:
         """The steps that get closest when taken together, best first.
 
-        One that costs bytes alone may save them with others: the outliner shares the bodies of two
-        unrolled loops, and no longer can when one is rolled.
+        Steps interfere: outlining repeated code shares the bodies of two unrolled loops, and no
+        longer can when one is rolled. So a few subsets are tried beside the whole.
         """
         ranked = sorted(filter(self.compiles, tried), key=self.distance)
         steps = tuple(change.steps[0] for change in ranked)
@@ -233,28 +155,19 @@ class _Search:
         tries = (Change(steps, tuple(name_zones(z, variants))) for z in (dropped, everything))
         return next(filter(self.fits, tries), None)
 
+    def without_instruments(self) -> list[Change]:
+        on = tuple(name for name in INSTRUMENTS if getattr(self.variants[0].options, name))
+        alone = [change for name in on if self.fits(change := Change(instruments=(name,)))]
+        return alone or list(filter(self.fits, [Change(instruments=on)] if on else []))
+
     def offers(self) -> list[Change]:
         """A few changes, with the best of each kind among them."""
-        changes = list(self.changes())
-        best = {(c.steps[:1] and c.steps[0].option, bool(c.zones)): c for c in reversed(changes)}
+
+        def kind(change: Change) -> object:
+            first = change.steps[0].option if change.steps else None
+            return first, bool(change.zones), bool(change.instruments)
+
+        changes = [*self.changes(), *self.without_instruments()]
+        best = {kind(change): change for change in reversed(changes)}
         chosen = list(dict.fromkeys([*best.values(), *changes]))[:MAX_OFFERED]
         return [change for change in changes if change in chosen]
-
-    def with_fixes(self, variant: Variant, changes: Sequence[Change], caveat: str = "") -> Variant:
-        fixes = []
-        for change in changes:
-            result = self.build(change, variant)
-            assert result is not None
-            arguments = change.arguments(variant.options)
-            fixes.append(Fix(change.summary() + caveat, arguments, _freed(variant, result).free))
-        return variant._replace(fixes=tuple(fixes))
-
-    def adopt(self, variant: Variant, change: Change | None) -> Variant:
-        result = None if change is None else self.build(change, variant)
-        if change is None or result is None:
-            return variant
-        limit = _freed(variant, result)
-        over = next(-x.free for x in variant.overflows if x.name == limit.name)
-        done = f"{change.summary(done=True)}, which leaves {limit.free:,} free"
-        note = f"was {over:,} bytes over {limit.name}; {done}"
-        return result._replace(notes=(note,))

@@ -1,0 +1,57 @@
+"""A change to a build's options, and the words that ask for it."""
+
+from typing import NamedTuple
+
+from ttc.pipeline.fixes.zones import deselect
+from ttc.pipeline.options import Options
+
+
+class Step(NamedTuple):
+    """One `--roll FILE:LINE` or `--outline NAME`."""
+
+    option: str
+    operand: str
+
+
+class Change(NamedTuple):
+    steps: tuple[Step, ...] = ()
+    zones: tuple[tuple[str, str], ...] = ()  # to drop: a zone, and a core or "" for all
+    instruments: tuple[str, ...] = ()  # to switch off: "watcher", "dprint"
+    pins: tuple[tuple[str, str], ...] = ()  # the constants that narrow a sweep to one variant
+
+    def applied_to(self, options: Options) -> Options:
+        def operands(option: str) -> list[str]:
+            return [step.operand for step in self.steps if step.option == option]
+
+        return options._replace(
+            consts={**options.consts, **dict(self.pins)},
+            roll=(*options.roll, *operands("roll")),
+            outline=(*options.outline, *operands("outline")),
+            profile=deselect(options.profile, self.zones),
+            watcher=options.watcher and "watcher" not in self.instruments,
+            dprint=options.dprint and "dprint" not in self.instruments,
+            fit=False,
+        )
+
+    def arguments(self, options: Options) -> tuple[str, ...]:
+        words = [word for name, value in self.pins for word in ("-D", f"{name}={value}")]
+        pairs = [(f"--{option}", operand) for option, operand in self.steps]
+        if self.zones:
+            pairs.append(("--profile", deselect(options.profile, self.zones)))
+        for option, value in pairs:
+            # A separate word that starts with a dash would be taken for an option.
+            words += [f"{option}={value}"] if value.startswith("-") else [option, value]
+        return (*words, *(f"--no-{name}" for name in self.instruments))
+
+    def summary(self, *, done: bool = False) -> str:
+        roll, outline, drop = (
+            ("rolled", "outlined", "dropped") if done else ("roll", "outline", "drop")
+        )
+        verbs = {"roll": f"{roll} the loop at", "outline": outline}
+        parts = ["build only this variant"] if self.pins else []
+        parts += [f"{verbs[option]} {operand}" for option, operand in self.steps]
+        if self.zones:
+            several = len({zone for zone, _ in self.zones}) > 1
+            listed = ", ".join(f"{zone}{core and '@'}{core}" for zone, core in self.zones)
+            parts.append(f"{drop} zone{'s' * several} {listed}")
+        return " and ".join([*parts, *(f"switch off --{name}" for name in self.instruments)])
