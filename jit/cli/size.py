@@ -6,6 +6,7 @@ import os
 import re
 import shlex
 import sys
+from contextlib import suppress
 from itertools import chain, islice
 
 from ttc.cli import targets
@@ -14,7 +15,7 @@ from ttc.cli.options import add_build_options
 from ttc.cli.size_tables import print_builds, print_changes, print_sheet
 from ttc.cli.terminal import Terminal, print_json
 from ttc.diagnostics import Diagnostic, Error, ExitStatus, Span
-from ttc.size.build import Sheet, measure
+from ttc.size.build import Prices, Sheet, measure
 from ttc.size.compare import compare
 from ttc.size.views import LABELS, Change, view
 
@@ -55,8 +56,10 @@ def run(args: argparse.Namespace) -> int:
     elif len(sheets) > 1 and by == "core":
         print_builds(terminal, sheets)
     else:
+        measured = _instrument_prices(args) if by == "kind" and len(sheets) == 1 else {}
         for sheet in sheets:
-            print_sheet(terminal, sheet, by, args.top)
+            prices = sheet.zone_prices if by == "zone" else measured
+            print_sheet(terminal, sheet, by, args.top, prices)
     for warning in () if args.json else warnings[:5]:
         Terminal(sys.stderr).diagnostic(warning)
     if len(warnings) > 5 and not args.json:
@@ -79,6 +82,22 @@ def _measure(target: str, args: argparse.Namespace, by: str | None) -> tuple[lis
         empty = Diagnostic("E0501", f"`{target}` loads no bytes", Span(target))
         raise Error(causes[0]._replace(severity="error") if causes else empty)
     return sheets, by
+
+
+def _instrument_prices(args: argparse.Namespace) -> Prices:
+    """What --watcher and --dprint add to a kernel. They change its code, so it is built again."""
+
+    def sizes(instrument: str, on: bool) -> dict[str, int]:
+        changed = argparse.Namespace(**vars(args) | {instrument: on, "fit": False, "output": None})
+        builds = targets.builds_of(args.target, changed)
+        return {x.core: x.text + x.data for b in builds for x in b.binaries if not x.firmware}
+
+    prices: dict[tuple[str, str], int] = {}
+    for instrument in ("watcher", "dprint") if targets.is_source(args.target) else ():
+        with suppress(Error):  # an assert or a print may hold a mistake that nothing else meets
+            on, off = sizes(instrument, True), sizes(instrument, False)
+            prices |= {(core, f"--{instrument}"): on[core] - off[core] for core in on}
+    return prices
 
 
 def _other(args: argparse.Namespace) -> tuple[str, argparse.Namespace]:

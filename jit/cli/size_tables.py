@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from ttc.cli.terminal import Terminal, counted
-from ttc.size.build import Sheet, fullness
+from ttc.size.build import Prices, Sheet, fullness
 from ttc.size.files import line_text, source_lines
 from ttc.size.limits import Limit
 from ttc.size.views import Change, view
@@ -14,7 +14,7 @@ from ttc.size.views import Change, view
 _LIMITS_SHOWN = 4
 
 
-def print_sheet(terminal: Terminal, sheet: Sheet, by: str, top: int) -> None:
+def print_sheet(terminal: Terminal, sheet: Sheet, by: str, top: int, prices: Prices) -> None:
     chip = f" on {sheet.arch}" if sheet.arch else ""
     terminal.print(f"{terminal.paint(sheet.label, 'bold')}{chip}: {sheet.total:,} bytes by {by}")
     rows, excerpt = view(sheet.entries, by), _excerpts([sheet] if by == "line" else [])
@@ -31,27 +31,26 @@ def print_sheet(terminal: Terminal, sheet: Sheet, by: str, top: int) -> None:
         )
         for row in shown:
             bar = terminal.paint(_bar(terminal, row.bytes / heaviest), "cyan")
-            remark = (
-                f"from {', '.join(row.callers)}" if row.callers else excerpt(row.file, row.line)
-            )
+            callers = f"from {', '.join(row.callers)}" if row.callers else ""
+            remark = excerpt(row.file, row.line) or callers
             copies = f" ({row.copies} copies)" if row.copies > 1 else ""
             table.append(("", row.bytes, bar, row.label + copies, remark))
         if rest := mine[len(shown) :]:
             more = terminal.paint(f"{len(rest):,} more rows", "dim")
             table.append(("", sum(row.bytes for row in rest), "", more, ""))
     _print_fitted(terminal, table, keep_end=by == "inline")
-    if by == "zone" and sheet.zone_prices:
-        terminal.print()
-        _print_prices(terminal, sheet)
+    _print_prices(terminal, prices)
     _print_limits(terminal, sheet.tightest)
     terminal.print()
 
 
-def _print_prices(terminal: Terminal, sheet: Sheet) -> None:
-    cores = list(dict.fromkeys(core for core, _ in sheet.zone_prices))
-    zones = dict.fromkeys(zone for _, zone in sheet.zone_prices)
-    rows = [(zone, *(sheet.zone_prices.get((core, zone), "") for core in cores)) for zone in zones]
-    terminal.table(("price when on", *cores), rows)
+def _print_prices(terminal: Terminal, prices: Prices) -> None:
+    cores = list(dict.fromkeys(core for core, _ in prices))
+    names = dict.fromkeys(name for _, name in prices)
+    rows = [(name, *(prices.get((core, name), "") for core in cores)) for name in names]
+    if rows:
+        terminal.print()
+        terminal.table(("price when on", *cores), rows)
 
 
 def _print_limits(terminal: Terminal, tightest: list[Limit]) -> None:

@@ -35,28 +35,36 @@ def builds_of(target: str, args: argparse.Namespace) -> Iterator[Build]:
         raise Error(Diagnostic("E0505", f"`{target}` has no core `{args.core}`", help=help))
 
 
+def is_source(target: str) -> bool:
+    """Whether a target has to be built: it is a kernel file or a module."""
+    return not (os.path.isdir(target) or _is_binary(target) or _is_key(target))
+
+
 def _builds(target: str, args: argparse.Namespace) -> Iterable[Build]:
     overrides = options_from(args).limits
     if os.path.isdir(target):
         return _in_folder(Path(target), args.firmware, overrides)
-    if os.path.isfile(target) and _is_binary(target):
+    if _is_binary(target):
         return [_of_files(target, [read_binary(target)], overrides)]
-    if (
-        re.fullmatch("[0-9a-fA-F]{4,64}", target)
-        and not os.path.exists(target)
-        and not os.path.exists(f"{target}.py")
-    ):
+    if _is_key(target):
         return [_in_cache(target, overrides)]
     if target.endswith(".elf"):
         raise Error(Diagnostic("E0501", f"there is no file `{target}`", Span(target)))
-    result = build_from(args, [target])
+    result = build_from(args, [target], find_fixes=False)
     for problem in result.problems:
         if problem.severity == "error":
             raise Error(problem)
     return [_of_variant(variant, args.firmware) for variant in result.variants]
 
 
+def _is_key(target: str) -> bool:
+    is_a_file = os.path.exists(target) or os.path.exists(f"{target}.py")
+    return not is_a_file and re.fullmatch("[0-9a-fA-F]{4,64}", target) is not None
+
+
 def _is_binary(path: str) -> bool:
+    if not os.path.isfile(path):
+        return False
     if path.endswith((".elf", ".o", ".so", ".hex", ".bin")):
         return True
     with open(path, "rb") as file:

@@ -11,6 +11,9 @@ from ttc.size.ledger import Entry, account
 from ttc.size.limits import Limit
 from ttc.size.sources import SourceMap
 
+Prices = Mapping[tuple[str, str], int]
+"""For a core and a zone or an instrument, the bytes that it adds when it is on."""
+
 
 class Build(NamedTuple):
     name: str  # of the kernel; its variants share it
@@ -29,7 +32,7 @@ class Sheet(NamedTuple):
     arch: str | None
     entries: tuple[Entry, ...]
     limits: tuple[Limit, ...]
-    zone_prices: Mapping[tuple[str, str], int]  # (core, zone) -> bytes when on
+    zone_prices: Prices
     read: Reader
     warnings: tuple[Diagnostic, ...]
 

@@ -16,10 +16,11 @@ from ttc.size.demangle import demangle, short_name
 from ttc.size.files import place
 from ttc.size.ranges import RangeMap
 from ttc.size.sources import Chain, SourceMap
-from ttc.size.unlined import FRAMES, LEFT_OVER, infer_chains, name_rows
+from ttc.size.unlined import FRAMES, LEFT_OVER, OUTLINED_CALLS, infer_chains, name_rows
 from ttc.size.zones import Zones
 
 PADDING = "padding"
+REPEATED = "repeated code"
 
 _OUTLINED = "OUTLINED_FUNCTION_"
 _WIDEST_ALIGNMENT = 64
@@ -40,7 +41,7 @@ class Entry(NamedTuple):
     row: str = ""  # the name of the row that pays, if no line does
     zone: str = ""
     is_moved: bool = False  # a mark that is charged to its zone's line, wherever it stands
-    callers: frozenset[str] = frozenset()  # of shared and outlined code
+    callers: tuple[str, ...] = ()  # of code that is called, not copied
     build: str = ""  # which kernel or variant, where a report holds several
 
     @property
@@ -91,9 +92,7 @@ class _Accountant:
             piece.symbol for piece in self.pieces if self.conventions.user_depth(piece.chain)
         }
         self.purposes: dict[Symbol | None, Kind | None] = {}
-        self.callers = {
-            symbol: frozenset(map(self.name_caller, calls)) for symbol, calls in self.calls.items()
-        }
+        self.callers: dict[Symbol | None, tuple[str, ...]] = {}
 
     def entries(self) -> list[Entry]:
         return [self.entry(piece) for piece in self.pieces]
@@ -107,10 +106,14 @@ class _Accountant:
         words = [piece.section.word(piece.start) for piece in function]
         rows = list(name_rows(words))
         # A prologue bears the line of its `def`, and so do constants that were hoisted up to it.
-        heading = known[0] if rows[0] == FRAMES else ()
+        heading = known[0] if (FRAMES, known[0]) in zip(rows, known, strict=True) else ()
         inferred = infer_chains(words, known)
+        last = next(filter(None, known))
         for piece, chain, row, guess in zip(function, known, rows, inferred, strict=True):
-            if row and chain in ((), heading):
+            last = chain if chain and not row else last
+            if row == OUTLINED_CALLS:  # a line that it bears is only left over from before
+                yield piece._replace(chain=last[: self.conventions.user_depth(last)], row=row)
+            elif row and chain in ((), heading):
                 yield piece._replace(row=row)
             else:
                 yield piece._replace(chain=guess) if guess else piece._replace(row=LEFT_OVER)
@@ -121,10 +124,21 @@ class _Accountant:
             if callee and callee != piece.symbol:
                 yield callee
 
-    def name_caller(self, call: _Piece) -> str:
+    def callers_of(self, symbol: Symbol | None) -> tuple[str, ...]:
+        """The user's lines that lead to a function, through whatever shared code lies between."""
+        if symbol not in self.callers:
+            self.callers[symbol] = ()  # ends a cycle of calls
+            names = (name for call in self.calls.get(symbol, ()) for name in self.name_call(call))
+            self.callers[symbol] = tuple(dict.fromkeys(names))
+        return self.callers[symbol]
+
+    def name_call(self, call: _Piece) -> tuple[str, ...]:
         if depth := self.conventions.user_depth(call.chain):
-            return place(call.chain[depth - 1].file, call.chain[depth - 1].line)
-        return short_name((call.chain and call.chain[0].function) or _name_of(call.symbol))
+            return (place(call.chain[depth - 1].file, call.chain[depth - 1].line),)
+        function = short_name((call.chain and call.chain[0].function) or _name_of(call.symbol))
+        is_outlined = function.startswith(_OUTLINED)
+        is_between = is_outlined or (call.chain and self.is_shared(call.symbol))
+        return (self.callers_of(call.symbol) if is_between else ()) or (function,)
 
     def entry(self, piece: _Piece) -> Entry:
         section, start, end, symbol, chain, row = piece
@@ -145,13 +159,14 @@ class _Accountant:
             stands_at = chain[depth - 1][1:3] if depth and not row else None
             if mark.line and stands_at != (mark.file, mark.line):
                 return _moved_to(mark, entry, depth)
-        callers = self.callers.get(symbol, frozenset())
+        callers = self.callers_of(symbol)
         if name.startswith(_OUTLINED):
-            return entry._replace(row=name, callers=callers)
+            row = f"{REPEATED} after {callers[0]}" if callers else REPEATED
+            return entry._replace(chain=(), row=row, callers=callers)
         if row:
             return entry._replace(row=row)
         if depth:
-            return entry._replace(depth=depth)
+            return entry._replace(depth=depth, callers=callers if depth == 1 else ())
         if chain and self.is_shared(symbol):
             row = f"shared: {short_name(chain[0].function or name)}"
             return entry._replace(row=row, callers=callers)
@@ -163,6 +178,13 @@ class _Accountant:
         """Whether this is a function of the library that was not inlined."""
         return symbol in self.calls and symbol not in self.users_functions
 
+    def is_outlined(self, piece: _Piece) -> bool:
+        """Whether this is repeated code, or a helper of the user's that is called, not copied."""
+        if piece.row == OUTLINED_CALLS or _name_of(piece.symbol).startswith(_OUTLINED):
+            return True
+        is_called = piece.symbol in self.calls and piece.symbol in self.users_functions
+        return is_called and self.binary.notes is not None  # in C++, kernel_main is called too
+
     def kind(self, piece: _Piece) -> Kind:
         if not piece.section.executable:
             return Kind.DATA
@@ -170,7 +192,7 @@ class _Accountant:
             return Kind.ZONES if mark.routine.startswith(("begin", "end")) else Kind.ASSERTS
         if purpose := self.purpose(piece):
             return purpose
-        if _name_of(piece.symbol).startswith(_OUTLINED):
+        if self.is_outlined(piece):
             return Kind.OUTLINED
         if piece.chain and not self.conventions.is_users(piece.chain[-1]):
             return Kind.LIBRARY

@@ -14,7 +14,7 @@ from ttc.size.sources import Chain
 
 FRAMES = "frames and spills"
 CONSTANTS = "hoisted constants"
-OUTLINED_CALLS = "calls to outlined code"
+OUTLINED_CALLS = "calls to repeated code"
 MERGED = "shared by several lines"
 LEFT_OVER = "no source line"
 WITHIN_FUNCTIONS = (FRAMES, CONSTANTS, OUTLINED_CALLS, MERGED, LEFT_OVER)

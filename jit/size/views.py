@@ -95,9 +95,10 @@ def _row(label: str, group: list[Entry], by: str) -> Row:
     if by not in ("line", "function"):
         return row
     owned = [(entry, entry.owner) for entry in group if entry.owner]
+    callers = {name for entry in group for name in entry.callers}
+    row = row._replace(callers=tuple(sorted(callers, key=by_line)))
     if not owned:
-        callers = {name for entry in group for name in entry.callers}
-        return row._replace(callers=tuple(sorted(callers, key=_by_line)))
+        return row
     # A copy is one path of calls down to the function; for a line, also one unrolled iteration.
     paths = {
         (entry.symbol, entry.chain[: entry.depth - 1], owner.copy if by == "line" else 0)
@@ -108,7 +109,7 @@ def _row(label: str, group: list[Entry], by: str) -> Row:
     return row._replace(file=file, line=line, copies=len(paths) or 1)
 
 
-def _by_line(caller: str) -> tuple[str, int, str]:
+def by_line(caller: str) -> tuple[str, int, str]:
     file, _, line = caller.rpartition(":")
     return file, len(line), line
 

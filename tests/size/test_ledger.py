@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
@@ -11,6 +10,7 @@ from support.browser import evaluate, needs_chromium
 from support.command import ttc
 from support.cpp import readelf_sizes
 from support.linking import binutil, needs_binutils
+from support.overflowing import KERNELS
 from ttc.chips import isa
 from ttc.size.binary import parse_binary, read_binary
 from ttc.size.disassembly import disassemble, tensix_text
@@ -19,8 +19,6 @@ from ttc.size.sources import SourceMap
 from ttc.size.unlined import LEFT_OVER
 from ttc.size.views import LABELS
 
-LIBRARY = sorted((Path(__file__).parents[2] / "kernels").glob("[a-z]*.py"))
-KERNELS = [path.stem for path in LIBRARY if "@ttc.kernel" in path.read_text()]
 SOURCE = """\
 import ttc
 from ttc import CB, Const, Tensor, bf16
@@ -119,7 +117,7 @@ def test_a_file_its_key_and_its_elfs_give_the_same_rows(file, tmp_path):
     assert "z.store(x + x)" in ttc("size", variant["key"]).out
 
 
-@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("kernel", [path.stem for path in KERNELS])
 def test_under_two_percent_has_neither_a_line_nor_a_named_row(kernel):
     result = package.build(f"ttc.kernels.{kernel}")
     assert result.ok
@@ -132,7 +130,7 @@ def test_under_two_percent_has_neither_a_line_nor_a_named_row(kernel):
 def test_library_code_is_charged_to_the_users_line_with_its_copies(file):
     lines = rows(file, "--core", "ncrisc")
     assert not any("firmware" in label for label in lines)
-    assert lines[line_of("ttc.read(")]["kind"] == "library"
+    assert lines[line_of("with cb_a.reserve")]["kind"] == "library"
     assert lines[line_of("with cb_a.reserve")]["copies"] == 3
     assert rows(file, *EVERYTHING, "--core", "ncrisc")[line_of("with cb_a.reserve")]["copies"] == 3
     assert (
@@ -146,6 +144,29 @@ def test_code_that_is_not_inlined_names_its_callers(file):
     shared = [row for label, row in rows(file).items() if label.startswith("shared: ")]
     assert shared
     assert all(row["callers"] for row in shared)
+    assert all(name.startswith("twice.py:") for row in shared for name in row["callers"])
+
+
+def test_a_helper_that_is_called_is_outlined_code_and_names_its_callers(file):
+    words = (file, "--core", "ncrisc", "--outline", "fetch")
+    helper = rows(*words, "--by", "function")["fetch"]
+    assert helper["callers"] == [line_of("fetch(a, ")]
+    assert helper["bytes"] == rows(*words, "--by", "kind")["outlined code"]["bytes"]
+
+
+def test_repeated_code_is_named_after_a_line(file):
+    words = (file, "-D", "STEPS=6", "--outline", "repeated-code")
+    assert any(label.startswith("repeated code after twice.py:") for label in rows(*words))
+    for by in LABELS:
+        assert "OUTLINED_FUNCTION" not in str(report(*words, "--by", by)["rows"])
+
+
+def test_the_kinds_end_with_what_the_watcher_and_prints_would_add(file):
+    text = ttc("size", file, "--by", "kind", "--core", "ncrisc").out
+    for option in ("--watcher", "--dprint"):
+        added = report(file, "--core", "ncrisc", option, "--diff", f"--no-{option[2:]}")["total"]
+        assert added > 0
+        assert re.search(rf"{option} +{added:,}\n", text)
 
 
 def test_instruments_have_their_own_kinds_and_leave_nothing_when_off(file):
