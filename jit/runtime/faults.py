@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from ttc.cache.keys import package_folder
 from ttc.chips.chip import THREAD_OF_CORE, Chip
 from ttc.chips.mailbox import buffer_counters
 from ttc.chips.noc import Coordinate, noc_of
@@ -62,6 +63,8 @@ class Running(NamedTuple):
     def span(self, file: str, line: int, column: int = 0) -> Span:
         """A place in a file that an ELF or the kernel's interface names."""
         path = Path(self.variant.sources.get(file, file))
+        if file not in self.variant.sources and path.parts[:2] == ("ttc", "kernels"):
+            path = Path(package_folder("kernels"), *path.parts[2:])
         text = self.variant.target.text if str(path) == self.variant.target.path else None
         lines = text.splitlines() if text else []
         if path.is_absolute() and path.is_relative_to(Path.cwd()):
@@ -93,7 +96,9 @@ class Tracer:
             if chain and not chain[-1].line and not chain[-1].function.startswith("OUTLINED"):
                 earlier = map(source_map.chain, range(address, address - _LINELESS_RUN, -4))
                 chain = next((each for each in earlier if each and each[-1].line), chain)
-            frames += [frame for frame in chain if frame.line and not frame.function.startswith("<")]
+            frames += [
+                frame for frame in chain if frame.line and not frame.function.startswith("<")
+            ]
         return frames
 
     def spans(self, core: str, stack: Iterable[int]) -> list[Span]:

@@ -102,7 +102,7 @@ def test_dram_keeps_its_contents_as_more_is_touched():
 def cycles_of_a_read(x, size, seed=0):
     backend, now = SimBackend(WORMHOLE, seed), bare.load(CLOCK)
     code = request(WORMHOLE, noc.READ, end(WORMHOLE, THERE, x), end(WORMHOLE, HERE), size)
-    save = [*bare.constant(6, 0x1000), 7 << 20 | 6 << 15 | 0x2023]
+    save = bare.save(0x1000)
     bare.run(backend, TILE, brisc=code + barrier(noc.READS_DONE) + now + save + bare.finish())
     return int.from_bytes(backend.read(TILE, 0x1000, 4), "little")
 

@@ -21,7 +21,12 @@ def constant(register, value):
 
 
 def store(address, value):
-    return [*constant(6, address), *constant(7, value), 7 << 20 | 6 << 15 | 0x2023]
+    return [*constant(7, value), *save(address)]
+
+
+def save(address):
+    """From x7."""
+    return [*constant(6, address), 7 << 20 | 6 << 15 | 0x2023]
 
 
 def load(address):

@@ -13,7 +13,7 @@ from support import bare
 
 FP32, TF32, BF16, BFP8, INT32, UINT16 = 0, 4, 5, 6, 8, 9
 INPUT, OUTPUT, OUTPUT_BYTES = 0x40000, 0x80000, 0x8000
-KINDS = ("matrix", "moves", "vector", "multiply_add", "unpack", "pack", "expanders")
+KINDS = ("matrix", "moves", "vector", "multiply_add", "unpack", "pack", "expanders", "counters")
 SPECIALS = (
     *(0, 1, 0x10000, 0x7F0000, 0x7FFFFF, 0x800000, 0x810000, 0x3F800000, 0x3F808000, 0x3F7FFFFF),
     *(0x7F7F0000, 0x7F7FFFFF, 0x7F800000, 0x7F800001, 0x7FC00000, 0x7FFFFFFF),
@@ -280,6 +280,57 @@ class Stream:
             accumulate = outer != BFP8 and rng.randrange(2)
             edges = rng.choice((0, 0, rng.getrandbits(32) & 0x55555555))
             self.pack_dst(inner, outer, relu, accumulate, edges, self.pick(rng.randrange(2), 0))
+
+    def counters(self):
+        """Counters, clears and scalar registers, seen through the rows that they then move."""
+        rng, self.wide = self.rng, 0
+        self.fill_dst()
+        for mode in range(8):
+            self.setting(7 + 2 * mode, 12 + mode, rng.choice((0, 0x80, 0xC0, 0x8000, 0x4000)))
+            self.setting(
+                23 + mode, 28 + mode, rng.choice((0, 0x400, 0x800, 0x1000)) | 8 * (mode & 1)
+            )
+            self.setting(48 + mode, 47 + mode, self.pick(rng.randrange(2), 0))
+        self.config(41, 50, 0x100)
+        self.config(45, 57, 128)
+        for _ in range(6):
+            self.emit(0x51, 1 << 21 | 15)
+            self.emit(0x54, 1 << 21 | 15)
+            for opcode in rng.choices((0x51, 0x52, 0x53, 0x54, 0x55, 0x56), k=4):
+                steps = rng.getrandbits(12) & (0o0101 if opcode > 0x53 else 0o1010)
+                self.emit(
+                    opcode,
+                    1 << 21 | steps << 6 | (0 if opcode in (0x52, 0x55) else rng.randint(1, 15)),
+                )
+            self.emit(0x50, 1 << 21 | 3 << 18 | rng.randrange(2))
+            self.fill(0, BF16, BF16, count=256)
+            self.emit(0x11, rng.choice((10, 10, 10, 9)))
+            for _ in range(2):
+                self.emit(0x38, rng.randrange(2) << 20 | rng.choice((0, 8)) << 14)
+                self.emit(
+                    0x12,
+                    0x2000 | rng.randrange(4) << self.pick(15, 14) | 8 * rng.randrange(3) << 17,
+                )
+            self.emit(0x37, 4 << 18 | 8 << 14 | 4 if rng.randrange(2) else 7)
+            self.emit(0x36, 1 << 22)
+        self.emit(0x10, 1 << 19 | rng.randrange(8))
+        self.emit(0x10, 2 << 19 | 1)
+        self.emit(0x51, 7 << 21 | 15)
+        self.pack_dst()
+        if self.blackhole:  # every other row, and then every sixteenth
+            self.config(0, 220, 3)
+            self.config(0, 69, (OUTPUT + 0x2000) // 16 - 1)
+            self.emit(0x51, 4 << 21 | 0xA)
+            for operands in 5 << 8, 10 << 8, 1 << 17 | 3 << 8, 1 << 17 | 1:
+                self.emit(0x41, operands)
+        self.emit(0xA0)
+        self.config(64, 76, rng.getrandbits(16))
+        self.emit(0xB3 + rng.randrange(2), rng.getrandbits(16) << 8 | self.pick(64, 76))
+        self.emit(0xB1, 1 << 16 | self.pick(64, 76))
+        self.emit(0x5A, 2 << 12 | 1 << 6)
+        self.emit(0x58, 3 << 12 | 2 << 6 | 1)
+        self.emit(0xA1)
+        self.code += [*bare.load(0xFFE80004), *bare.load(0xFFE0000C), *bare.save(OUTPUT + 0x7000)]
 
     def expanders(self):
         """Register 0 becomes a hash of the instructions that MOP and REPLAY gave, in order."""
