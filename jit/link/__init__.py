@@ -1,5 +1,6 @@
-"""Objects and a linker script -> an ELF. `linker.link` is the table of contents.
+"""Objects and a linker script -> an ELF.
 
-`program` links a chip's firmware and kernels with it. Only `templates`, `scripts` and `assembler`
-import lark or jinja2; the rest is on the path of every build.
+`objects`, `place` and `write` are the steps, `linker` runs them, and `program` links a chip's
+firmware and kernels with it. Only `script` and `assembly` import lark or jinja2, and what they make
+is cached; the rest is on the path of every build.
 """

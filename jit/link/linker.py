@@ -4,16 +4,16 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ttc.diagnostics import suggest
-from ttc.link.dwarf import write_dwarf
-from ttc.link.layout import check_overlaps, lay_out
-from ttc.link.matching import assign_sections
-from ttc.link.placement import Placement
-from ttc.link.relax import relax
-from ttc.link.relocate import relocate
+from ttc.link.place.layout import check_overlaps, lay_out
+from ttc.link.place.matching import assign_sections
+from ttc.link.place.placement import Placement
+from ttc.link.place.relax import relax
 from ttc.link.resolve import merge
-from ttc.link.script import Script, script_error
+from ttc.link.script.model import Script, script_error
 from ttc.link.sections import Object, Section
-from ttc.link.writer import write_elf
+from ttc.link.write.dwarf import write_dwarf
+from ttc.link.write.executable import write_elf
+from ttc.link.write.relocate import relocate
 
 
 class Arranged(NamedTuple):

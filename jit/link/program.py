@@ -9,13 +9,13 @@ from ttc.diagnostics import Diagnostic, Error, ExitStatus, Span
 from ttc.link.elf import SHF_EXECINSTR, align
 from ttc.link.linked import Linked
 from ttc.link.linker import Arranged, arrange, write
-from ttc.link.placeholders import MARK_PREFIX, Routine, load_unit
-from ttc.link.placement import Output
+from ttc.link.objects.placeholders import MARK_PREFIX, Routine, load_unit
+from ttc.link.place.placement import Output
 from ttc.link.room import rooms
-from ttc.link.script import Script, script_error
+from ttc.link.script.model import Script, script_error
 from ttc.link.sections import Object
 from ttc.link.unit import NOTES_SCHEMA, NOTES_SECTION, Mark, Notes, Placeholder, Unit, ZoneSpan
-from ttc.link.writer import group_segments
+from ttc.link.write.executable import group_segments
 
 MARK_BYTES = 4
 _FIRMWARE_END, _FIRMWARE_DATA_END = "__firmware_end", "__firmware_data_end"

@@ -101,7 +101,7 @@ def link_variant(
 def build_firmware(arch: str, cache: Cache) -> Mapping[str, Linked]:
     from ttc.chips.mailbox import assembly_symbols
     from ttc.frontend.lower import lower_firmware
-    from ttc.link.assembler import assemble
+    from ttc.link.assembly.assembler import assemble
     from ttc.link.program import link_firmware
     from ttc.pipeline.objects import ObjectMaker
     from ttc.size.stack import measure_firmware
@@ -151,7 +151,7 @@ def _scripts(
     arch: str, kind: Literal["kernel", "firmware"], user: LinkerScript | None, cache: Cache
 ) -> Mapping[str, Any]:
     def render_and_parse() -> Mapping[str, Any]:
-        from ttc.link.templates import load_script
+        from ttc.link.script.templates import load_script
 
         cores = TENSIX_CORES if kind == "kernel" else CORES
         named = user and (user.path, user.text)

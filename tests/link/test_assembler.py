@@ -19,7 +19,7 @@ from support.linking import (
 )
 from ttc.chips import riscv
 from ttc.diagnostics import Error
-from ttc.link.assembler import assemble
+from ttc.link.assembly.assembler import assemble
 
 START = ".text\n.globl _start\n_start:\n"
 TOUR = r"""

@@ -20,8 +20,8 @@ from support.linking import (
 )
 from ttc.chips import riscv
 from ttc.diagnostics import Error
-from ttc.link.assembler import assemble
-from ttc.link.placeholders import load_unit
+from ttc.link.assembly.assembler import assemble
+from ttc.link.objects.placeholders import load_unit
 from ttc.link.unit import Frame, Placeholder, Unit
 
 FEATURES = ["+m", "+m,+relax"]

@@ -19,11 +19,11 @@ from support.linking import (
 )
 from ttc.chips.chip import CHIPS, WORMHOLE
 from ttc.diagnostics import Error
-from ttc.link.assembler import assemble
+from ttc.link.assembly.assembler import assemble
 from ttc.link.linker import arrange, write
-from ttc.link.objects import read_object
-from ttc.link.script_parser import parse_script
-from ttc.link.templates import load_script
+from ttc.link.objects.relocatable import read_object
+from ttc.link.script.parser import parse_script
+from ttc.link.script.templates import load_script
 
 PROGRAM = """
 .section .text.helper, "ax"

@@ -7,11 +7,11 @@ import pytest
 
 from support.linking import FLAT, compile_unit, needs_qemu, run_on_qemu
 from ttc.diagnostics import Error
-from ttc.link.assembler import assemble
+from ttc.link.assembly.assembler import assemble
 from ttc.link.linker import arrange, write
-from ttc.link.placeholders import load_unit
+from ttc.link.objects.placeholders import load_unit
 from ttc.link.reader import read_executable
-from ttc.link.script_parser import parse_script
+from ttc.link.script.parser import parse_script
 from ttc.link.unit import NOTES_SECTION
 from ttc.size.stack import worst_case
 

@@ -8,7 +8,7 @@ import pytest
 
 from ttc.link import elf
 from ttc.link.linker import arrange, write
-from ttc.link.script_parser import parse_script
+from ttc.link.script.parser import parse_script
 from ttc.link.unit import PLACEHOLDERS_PER_WIDTH, Unit
 
 PREFIX = "riscv64-unknown-elf-"

@@ -12,8 +12,8 @@ from jinja2.sandbox import SandboxedEnvironment
 
 from ttc.chips.chip import Chip
 from ttc.diagnostics import Diagnostic, Error, Span
-from ttc.link.script import Script
-from ttc.link.script_parser import parse_script
+from ttc.link.script.model import Script
+from ttc.link.script.parser import parse_script
 from ttc.link.unit import KERNEL_ENTRY
 
 MAX_SCRIPT = 64 << 10  # characters, before and after rendering

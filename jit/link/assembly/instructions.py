@@ -7,7 +7,7 @@ from lark import Token, Tree
 
 from ttc.chips import riscv
 from ttc.diagnostics import suggest
-from ttc.link.operands import Operand, Refusal, Value, constant, evaluate, memory, register
+from ttc.link.assembly.operands import Operand, Refusal, Value, constant, evaluate, memory, register
 from ttc.link.sections import Kind
 
 # By name and number of operands. In the meaning, a digit is an operand, a digit in brackets is

@@ -5,8 +5,8 @@ from collections.abc import Collection
 from ttc.diagnostics import suggest
 from ttc.link.arithmetic import BINARY, MASK, UNARY
 from ttc.link.elf import align
-from ttc.link.placement import Placement
-from ttc.link.script import Expression, Script, script_error
+from ttc.link.place.placement import Placement
+from ttc.link.script.model import Expression, Script, script_error
 
 _GIVE_ADDRESSES = ("ABSOLUTE", "ADDR", "LOADADDR", "ORIGIN")
 _OF_OUTPUT = {"ADDR": "address", "LOADADDR": "load_address", "SIZEOF": "size"}

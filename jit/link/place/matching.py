@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from ttc.link.resolve import exported_places, reachable
-from ttc.link.script import DISCARD, Script, script_error
+from ttc.link.script.model import DISCARD, Script, script_error
 from ttc.link.sections import Section
 
 

@@ -8,7 +8,7 @@ from lark.tree import Meta
 from ttc.diagnostics import Span
 from ttc.link.arithmetic import MASK, read_number
 from ttc.link.grammar import parse
-from ttc.link.script import Expression, Node, Script
+from ttc.link.script.model import Expression, Node, Script
 
 _HELP = "docs/linking.md lists the part of GNU ld's language that ttc reads"
 _WIDTHS = {"BYTE": 1, "SHORT": 2, "LONG": 4, "QUAD": 8}
@@ -36,7 +36,7 @@ def _flatten(children: tuple[Node | None, ...]) -> list[Node]:
 
 @v_args(inline=True)
 class _Builder(Transformer[Token, list[Node]]):
-    """A method for each rule of script.lark."""
+    """A method for each rule of grammar.lark."""
 
     def __init__(self) -> None:
         super().__init__(visit_tokens=False)

@@ -5,10 +5,10 @@ from itertools import pairwise
 
 from ttc.diagnostics import Error, suggest
 from ttc.link.elf import SHF_ALLOC, SHF_EXECINSTR, SHF_WRITE, align
-from ttc.link.expressions import Evaluator
-from ttc.link.matching import Assignment
-from ttc.link.placement import Output, Placement, Region
-from ttc.link.script import DISCARD, Node, Options, Script, script_error
+from ttc.link.place.expressions import Evaluator
+from ttc.link.place.matching import Assignment
+from ttc.link.place.placement import Output, Placement, Region
+from ttc.link.script.model import DISCARD, Node, Options, Script, script_error
 from ttc.link.sections import Section
 
 MAX_IMAGE = 16 << 20  # bytes in all output sections: ten times any chip's L1

@@ -6,7 +6,7 @@ from struct import pack
 
 from ttc.link import elf
 from ttc.link.elf import align, terminated
-from ttc.link.placement import Output, Placement
+from ttc.link.place.placement import Output, Placement
 from ttc.link.sections import Section, Symbol
 
 _MAX_GAP = 4096  # between two sections of one segment

@@ -10,9 +10,9 @@ from typing import NoReturn
 
 from ttc.chips import riscv
 from ttc.diagnostics import Diagnostic, Error
-from ttc.link.functions import split_functions
-from ttc.link.objects import read_object
-from ttc.link.outlined import loses_return_address
+from ttc.link.objects.functions import split_functions
+from ttc.link.objects.outlined import loses_return_address
+from ttc.link.objects.relocatable import read_object
 from ttc.link.sections import Kind, Object, Relocation, Section
 from ttc.link.unit import PLACEHOLDER_WIDTHS, PLACEHOLDERS_PER_WIDTH, Placeholder, Unit
 

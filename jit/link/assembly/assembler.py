@@ -13,11 +13,11 @@ from lark import Tree
 from ttc.chips import riscv
 from ttc.diagnostics import Span
 from ttc.link import elf
+from ttc.link.assembly.instructions import assemble_instruction
+from ttc.link.assembly.operands import Operand, Refusal, Value, constant, evaluate, name_of
+from ttc.link.assembly.statements import Expander, Statement, split_statements
 from ttc.link.grammar import parse
-from ttc.link.instructions import assemble_instruction
-from ttc.link.operands import Operand, Refusal, Value, constant, evaluate, name_of
 from ttc.link.sections import Kind, Object, Relocation, Section, Symbol
-from ttc.link.statements import Expander, Statement, split_statements
 from ttc.link.unit import Frame
 
 MAX_SECTION = 1 << 20

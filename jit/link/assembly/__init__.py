@@ -1,0 +1,1 @@
+"""Start-up assembly, in GNU syntax -> an object."""

@@ -1,0 +1,1 @@
+"""Sections and a script -> the sections that stay, shrunk, each with its address."""

@@ -1,0 +1,1 @@
+"""Placed sections -> the ELF, with its DWARF."""
