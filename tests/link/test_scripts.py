@@ -193,7 +193,10 @@ def test_a_value_may_be_used_before_it_is_set():
         (".bss (NOLOAD)", "/DISCARD/", "E0404", 0, "discards .bss.zeros"),
         ("0x8000", "0x1000", "E0406", 6, "overlaps .text"),
         ("ENTRY(_start)", "ENTRY(start)", "E0410", 0, "did you mean `_start`"),
-        ("ENTRY(_start)", "PHDRS { text PT_LOAD; }", "E0401", 3, "unexpected"),
+        ("ENTRY(_start)", "PHDRS { text PT_LOAD; }", "E0401", 3, "does not read GNU ld's `PHDRS`"),
+        ("end = ALIGN(4);", "/* FILL */ FILL(0xff)", "E0401", 6, "does not read GNU ld's `FILL`"),
+        ("ENTRY(_start)", "#include <map.h>", "E0401", 3, "C preprocessor"),
+        ("ENTRY(_start)", "/* the entry", "E0401", 3, "never closed"),
     ],
 )
 def test_a_mistake_in_a_script_is_an_error_at_its_line(old, new, code, line, words):

@@ -1,11 +1,12 @@
 """The text of a GNU ld script -> a `Script`."""
 
+import re
 from typing import Any
 
 from lark import Token, Transformer, v_args
 from lark.tree import Meta
 
-from ttc.diagnostics import Span
+from ttc.diagnostics import Diagnostic, Error, Span
 from ttc.link.arithmetic import MASK, read_number
 from ttc.link.grammar import parse
 from ttc.link.script.model import Expression, Node, Script
@@ -13,17 +14,43 @@ from ttc.link.script.model import Expression, Node, Script
 _HELP = "docs/linking.md lists the part of GNU ld's language that ttc reads"
 _WIDTHS = {"BYTE": 1, "SHORT": 2, "LONG": 4, "QUAD": 8}
 _SCALES = {"k": 1 << 10, "m": 1 << 20}
+# Without this, some of ld's words would be read as the names of files or of symbols.
+_UNREAD = re.compile(
+    r'/\*.*?\*/|"[^"]*"|(?P<comment>/\*|//|#)|(?<![\w.$])(?P<word>'
+    "INCLUDE|INPUT|GROUP|SEARCH_DIR|STARTUP|PHDRS|REGION_ALIAS|OVERLAY|INSERT|NOCROSSREFS|FILL|"
+    "SUBALIGN|ALIGN_WITH_INPUT|EXCLUDE_FILE|INPUT_SECTION_FLAGS|SORT_NONE|SORT_BY_INIT_PRIORITY|"
+    r"SQUAD|CONSTRUCTORS)(?![\w.$])",
+    re.DOTALL,
+)
 
 _Option = tuple[str, Any]
 
 
 def parse_script(text: str, file: str, default_entry: str = "_start") -> Script:
+    _refuse_unread(text, file)
     builder = _Builder()
     statements = builder.transform(parse("script", text, Span(file, 1), "E0401", _HELP))
     entry = builder.entry_point or default_entry
     return Script(
         file=file, text=text, entry=entry, roots=[entry, *builder.roots], statements=statements
     )
+
+
+def _refuse_unread(text: str, file: str) -> None:
+    found = next((match for match in _UNREAD.finditer(text) if match.lastgroup), None)
+    if found is None:
+        return
+    if found["word"]:
+        message, help = f"ttc does not read GNU ld's `{found[0]}`", _HELP
+    elif found[0] == "/*":
+        message, help = "this comment is never closed", "end it with `*/`"
+    else:
+        message = f"unexpected `{found[0]}`"
+        help = "a comment is `/* ... */`; in place of the C preprocessor there is `{% if %}`"
+    *above, before = text[: found.start()].split("\n")
+    source = text.split("\n")[len(above)]
+    span = Span(file, len(above) + 1, len(before) + 1, len(found[0]), source)
+    raise Error(Diagnostic("E0401", message, span, help))
 
 
 def _flatten(children: tuple[Node | None, ...]) -> list[Node]:
