@@ -96,14 +96,15 @@ def _row(label: str, group: list[Entry], by: str) -> Row:
         return row
     owned = [(entry, entry.owner) for entry in group if entry.owner]
     callers = {name for entry in group for name in entry.callers}
-    row = row._replace(callers=tuple(sorted(callers, key=by_line)))
+    if by == "function" or not owned:
+        row = row._replace(callers=tuple(sorted(callers, key=by_line)))
     if not owned:
         return row
     # A copy is one path of calls down to the function; for a line, also one unrolled iteration.
     paths = {
         (entry.symbol, entry.chain[: entry.depth - 1], owner.copy if by == "line" else 0)
         for entry, owner in owned
-        if not entry.is_moved
+        if not entry.is_moved and (owner.function or by == "line")
     }
     line, file = min((owner.line, owner.file) for _, owner in owned)
     return row._replace(file=file, line=line, copies=len(paths) or 1)
