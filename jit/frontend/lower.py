@@ -120,7 +120,7 @@ def _lower_core(
         argument_bytes=sum(parameter.size for parameter in parameters),
         buffers=(),
         threads={role: thread.name for role, (thread, _) in cx.threads.items()},
-        thread_options=options,
+        thread_options=cx.shared.thread_defaults | options,
         prints=(),
     )
 

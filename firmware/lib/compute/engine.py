@@ -27,11 +27,9 @@ SCRATCH_REGISTER = 0  # of the scalar unit
 
 def fidelity() -> int:
     """In how many passes the matrix unit multiplies. Each takes in more bits of the factors."""
-    passes: object = thread_option("fidelity", None)
-    if passes is None:
-        # Wormhole's adder goes wrong when an fp32 sum cancels to one unit in its last place, which
-        # the tiny terms of a fourth pass make likely enough to meet.
-        passes = 3 if dst_is_fp32() and not TARGET.blackhole else 4
+    # Wormhole's adder goes wrong when an fp32 sum cancels to one unit in its last place, which
+    # the tiny terms of a fourth pass make likely enough to meet.
+    passes: object = thread_option("fidelity", 3 if dst_is_fp32() and not TARGET.blackhole else 4)
     if isinstance(passes, bool) or not isinstance(passes, int) or passes not in (1, 2, 3, 4):
         refuse("E0350", f"`fidelity` must be 1, 2, 3 or 4, not {passes!r}")
     return passes

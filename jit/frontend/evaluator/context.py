@@ -101,6 +101,7 @@ class Shared:
         self.prints: dict[Print, int] = {}
         self.consts: dict[str, Any] = {}
         self.written_arguments: set[int] = set()
+        self.thread_defaults: dict[str, Any] = {}  # what the library chose for an option not given
         self.reached: dict[str, str] = {}
         self.user_values: dict[object, Any] = {}
         self.folded_calls: dict[object, Any] = {}

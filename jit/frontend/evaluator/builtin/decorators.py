@@ -85,6 +85,8 @@ def _thread(role: str, cx: Context, function: Any = None, /, **options: Any) -> 
 
 def thread_option(cx: Context, name: str, default: Any) -> Any:
     cx.not_while_folding()
+    if default is not None:
+        cx.shared.thread_defaults[name] = default
     return cx.threads[cx.thread][1].get(name, default) if cx.thread in cx.threads else default
 
 
