@@ -3,6 +3,8 @@
 It is done as a matrix product. For a run of 32 output pixels, the reader lays the nine pixels
 around each one side by side in a row, 32 channels at a time. Those rows multiply the weights of the
 nine taps, stacked in the same order.
+
+    ttc run ttc.kernels.conv2d --arg x=1x8x8x32 --arg weights=3x3x32x32 --arg out=1x8x8x32
 """
 
 import ttc

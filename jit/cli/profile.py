@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ttc.cli.terminal import Terminal, counted, plain
 from ttc.diagnostics import Diagnostic, Error, Span
-from ttc.observe.logs import generated_folder
+from ttc.observe.logs import profiler_folder
 from ttc.observe.report.files import FILES, write_report
 from ttc.observe.report.journal import new_journal
 from ttc.observe.report.summary import Summary
@@ -18,6 +18,7 @@ from ttc.observe.script import Request
 from ttc.pipeline.selector import Selector
 
 _ROWS = 20
+_OP_COLUMNS = "device", "kernel", "grid", "calls", "hits", "bytes", "mean cycles", "share", "shapes"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -37,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
     words = _words(args)
     text = args.profile or os.environ.get("TTC_PROFILE", "").strip() or "all"
     selector = Selector.parse(text)
-    folder = Path(args.output) if args.output else generated_folder() / "profiler"
+    folder = Path(args.output) if args.output else profiler_folder()
     journal = new_journal(folder)
     is_module = args.module is not None
     request = Request(str(journal), text, args.profile_sync, not args.no_calls, is_module, words)
@@ -116,19 +117,8 @@ def _print_ops(terminal: Terminal, summary: Summary) -> None:
         times = (round(op.cycles / op.calls), f"{op.ns / max(summary.ns, 1):.1%}")
         counts = (op.calls, op.hits, op.bytes)
         rows.append((key.device, names[key.kernel], key.grid, *counts, *times, key.shapes))
-    header = (
-        "device",
-        "kernel",
-        "grid",
-        "calls",
-        "hits",
-        "bytes",
-        "mean cycles",
-        "share",
-        "shapes",
-    )
     skip = 1 if len({key.device for key in summary.ops}) == 1 else 0
-    terminal.table(header[skip:], [row[skip:] for row in rows[:_ROWS]], right={7 - skip})
+    terminal.table(_OP_COLUMNS[skip:], [row[skip:] for row in rows[:_ROWS]], right={7 - skip})
     _print_rest(terminal, len(rows))
 
 

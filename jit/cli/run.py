@@ -17,13 +17,13 @@ from ttc.cli.options import add_build_options, build_from, builder_from, options
 from ttc.cli.terminal import Terminal, counted, plain, print_json
 from ttc.diagnostics import Diagnostic, Error
 from ttc.observe import session
-from ttc.observe.logs import profiler_folder
+from ttc.observe.logs import profiler_folder, watcher_log
 from ttc.observe.records import OpRecord
 from ttc.pipeline.result import Result, Variant
 from ttc.pipeline.run import on_disk
 from ttc.pipeline.selector import Selector
 from ttc.runtime.device import Device, fit_for_launch
-from ttc.runtime.inputs import DEFAULT_SHAPE, find_parameter, make_arguments
+from ttc.runtime.inputs import DEFAULT_SHAPE, explain_defaults, find_parameter, make_arguments
 from ttc.runtime.memory.storage import shape_text
 from ttc.runtime.memory.tensor import DeviceTensor
 from ttc.runtime.memory.tiles import Array
@@ -35,7 +35,6 @@ class Outcome(NamedTuple):
     record: OpRecord
     tensors: dict[str, Array]
     changed: set[str]
-    watcher_log: Path | None
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -52,11 +51,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--timeout", metavar="SECONDS", type=float, help="stop a kernel that takes longer")
     add("--json", action="store_true", help="print one JSON object")
     add_build_options(parser)
-    parser.set_defaults(watcher=True, dprint=True)
+    parser.set_defaults(dprint=True)
 
 
 def run(args: argparse.Namespace) -> int:
     settings = Settings(args.backend, args.seed, args.timeout, args.schedules).checked()
+    settings = settings._replace(logs_only_faults=not options_from(args).watcher)
+    args.watcher = args.watcher is not False  # on unless refused, but with a log only if asked for
     result = build_from(args, [args.file])
     _check_request(args, result)
     builder = builder_from(args)
@@ -74,10 +75,8 @@ def run(args: argparse.Namespace) -> int:
                 if not args.json:
                     _show(Terminal(), outcomes[-1], settings)
     except Error as error:
-        result, status = (
-            result._replace(problems=(*result.problems, error.diagnostic)),
-            error.status,
-        )
+        result = result._replace(problems=(*result.problems, error.diagnostic))
+        status = error.status
 
     if args.json:
         lines = printed.getvalue().splitlines()
@@ -107,21 +106,30 @@ def _check_request(args: argparse.Namespace, result: Result) -> None:
 
 
 def _launch(device: Device, variant: Variant, args: argparse.Namespace) -> Outcome:
-    arguments = make_arguments(device, variant, pairs(args.arg, "--arg", "a=64x128"))
+    given = pairs(args.arg, "--arg", "a=64x128")
+    arguments = make_arguments(device, variant, given)
     named = zip(variant.interface.parameters, arguments, strict=True)
     tensors = {p.name: value for p, value in named if isinstance(value, DeviceTensor)}
     before = {name: tensor.numpy().tobytes() for name, tensor in tensors.items()}
     selector = options_from(args).profile
     selector = selector if Selector.parse(selector).timed else "kernel"
-    with session.profile("kernel") as records:
-        device.submit(device.bind(variant, args.grid, arguments, selector, time.perf_counter_ns()))
+    launch = device.bind(variant, args.grid, arguments, selector, time.perf_counter_ns())
+    try:
+        with session.profile("kernel") as records:
+            device.submit(launch)
+    except Error as error:
+        notes = error.diagnostic.notes
+        if error.diagnostic.code == "E0830":  # a check of the kernel's, which may be of a shape
+            notes += explain_defaults(variant, given)
+        if variant.options.watcher:
+            notes += (f"watcher log: {watcher_log()}",)
+        raise Error(error.diagnostic._replace(notes=notes), error.status) from None
     after = {name: tensor.numpy() for name, tensor in tensors.items()}
     for name, file in pairs(args.save, "--save", "out=out.npy").items():
         with open(file, "wb") as stream:
             np.save(stream, after[name])
     changed = {name for name in after if after[name].tobytes() != before[name]}
-    watcher = device.machine.watcher
-    return Outcome(variant, records[0], after, changed, watcher.log.path if watcher else None)
+    return Outcome(variant, records[0], after, changed)
 
 
 def _show(terminal: Terminal, outcome: Outcome, settings: Settings) -> None:
@@ -144,10 +152,11 @@ def _show(terminal: Terminal, outcome: Outcome, settings: Settings) -> None:
     _show_zones(terminal, record)
     for note in variant.notes:
         terminal.print(plain(note))
-    if outcome.watcher_log:
+    if variant.options.watcher:
         stacks = ", ".join(f"{core} {used}" for core, used in _stack_use(record).items())
         terminal.print(terminal.paint(f"stack used, in bytes: {stacks or 'none'}", "dim"))
-        terminal.print(terminal.paint(f"watcher log: {outcome.watcher_log}", "dim"))
+    if variant.options.watcher and not settings.logs_only_faults:
+        terminal.print(terminal.paint(f"watcher log: {watcher_log()}", "dim"))
 
 
 def _time(outcome: Outcome) -> str:
@@ -167,21 +176,19 @@ def _show_zones(terminal: Terminal, record: OpRecord) -> None:
         terminal.table(("zone", "core", "count", "mean", "max"), rows, indent="  ")
     if any(core.startswith("trisc") for _, core, *_ in rows) and not record.call.profile_sync:
         terminal.print("on a TRISC, a zone times the issue of work; --profile-sync waits for it")
-    if lost := sum(run.zones_lost for tile in record.tiles for run in tile.cores):
+    if lost := record.zones_lost:
         terminal.print(f"{counted(lost, 'zone')} found the buffer full, and went unrecorded")
-    if dropped := [f"{zone.name}@{zone.core}" for zone in record.call.zones if zone.dropped]:
+    if dropped := record.call.zones_dropped:
         terminal.print(plain(f"left out so that the kernel fits: {', '.join(dropped)}"))
 
 
 def _show_problems(terminal: Terminal, result: Result) -> None:
     for problem in result.problems:
         terminal.diagnostic(problem)
-    if overflowing := [variant for variant in result.variants if not variant.ok]:
+    if not all(variant.ok for variant in result.variants):
         from ttc.cli.overflow import report
 
         report(terminal, result.variants)
-        if overflowing[0].options.watcher or overflowing[0].options.dprint:
-            terminal.print("checks and prints take room too: try --no-watcher and --no-dprint")
 
 
 def _as_json(outcome: Outcome) -> dict[str, object]:
@@ -192,7 +199,7 @@ def _as_json(outcome: Outcome) -> dict[str, object]:
         "grid": record.call.grid,
         "cycles": record.cycles,
         "estimated": record.device.estimated,
-        "stack_used": _stack_use(record) if outcome.watcher_log else None,
+        "stack_used": _stack_use(record) if outcome.variant.options.watcher else None,
         "changed": sorted(outcome.changed),
         "zones": [
             {"name": zone, "core": core, "cycles": times}
@@ -208,20 +215,16 @@ def _statistics(array: Array) -> Sequence[float]:
 
 def _stack_use(record: OpRecord) -> dict[str, int]:
     deepest: dict[str, int] = defaultdict(int)
-    for run in (run for tile in record.tiles for run in tile.cores):
+    for run in record.runs:
         deepest[run.core] = max(deepest[run.core], run.stack_used)
     return deepest
 
 
 def _zone_times(record: OpRecord) -> dict[tuple[str, str], list[int]]:
     times = defaultdict(list)
-    for run in (run for tile in record.tiles for run in tile.cores):
-        starts = []
-        for mark in run.marks:
-            if mark.begins:
-                starts.append(mark.cycle)
-            else:
-                times[mark.zone, run.core].append(mark.cycle - starts.pop())
+    for run in record.runs:
+        for visit in run.visits:
+            times[visit.zone, run.core].append(visit.end - visit.start)
     return times
 
 

@@ -4,14 +4,17 @@ import os
 import sys
 import sysconfig
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from functools import wraps
 from time import perf_counter_ns
 from types import FrameType
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 import ttc
 from ttc.cache.keys import package_folder
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 SHORTEST_CALL_NS = 20_000  # shorter calls would bury the timeline, and launch nothing
 
@@ -48,17 +51,20 @@ class CallTracer:
         return on_event
 
 
-@contextmanager
-def untraced() -> Iterator[None]:
+def untraced(function: Callable[P, T]) -> Callable[P, T]:
     """Run ttc's own work at full speed: under any trace function a build takes three times as
     long, and the timeline would show that. A debugger's or a coverage tool's is left alone.
     """
-    tracer = sys.gettrace()
-    if not isinstance(tracer, CallTracer):
-        yield
-        return
-    sys.settrace(None)
-    try:
-        yield
-    finally:
-        sys.settrace(tracer)
+
+    @wraps(function)
+    def at_full_speed(*arguments: P.args, **named: P.kwargs) -> T:
+        tracer = sys.gettrace()
+        if not isinstance(tracer, CallTracer):
+            return function(*arguments, **named)
+        sys.settrace(None)
+        try:
+            return function(*arguments, **named)
+        finally:
+            sys.settrace(tracer)
+
+    return at_full_speed

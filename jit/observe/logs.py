@@ -18,6 +18,10 @@ def profiler_folder() -> Path:
     return Path(os.environ.get("TT_METAL_PROFILER_DIR") or generated_folder() / "profiler")
 
 
+def watcher_log() -> Path:
+    return generated_folder() / "watcher" / "watcher.log"
+
+
 def printable_with_tabs(text: str) -> str:
     return "\t".join(map(printable, text.split("\t")))
 

@@ -50,11 +50,16 @@ class Call(NamedTuple):
     scalars: dict[str, int | float]
     binary_bytes: dict[str, int]  # text and initialised data, by core
     threads: tuple[str, ...]  # which of "reader", "compute" and "writer" the kernel has
-    thread_options: dict[str, Constant]  # such as "fidelity", where the kernel gives it
+    thread_options: dict[str, Constant]  # such as "fidelity", as given or as chosen by the library
     selector: str
     profile_sync: bool
     zones: tuple[ZoneInfo, ...]
     build_ns: tuple[int, int]
+
+    @property
+    def zones_dropped(self) -> list[str]:
+        """As `zone@core`."""
+        return [f"{zone.name}@{zone.core}" for zone in self.zones if zone.dropped]
 
 
 class ZoneMark(NamedTuple):
@@ -63,6 +68,15 @@ class ZoneMark(NamedTuple):
     line: int
     begins: bool
     cycle: int
+
+
+class Visit(NamedTuple):
+    """One pass through a zone, in cycles."""
+
+    zone: str
+    start: int
+    end: int
+    source: str  # FILE:LINE
 
 
 class CoreRun(NamedTuple):
@@ -74,6 +88,20 @@ class CoreRun(NamedTuple):
     marks: tuple[ZoneMark, ...]  # in order, and properly nested
     zones_lost: int  # entered while the buffer was full
     stack_used: int  # in bytes; 0 unless the watcher is on
+
+    @property
+    def visits(self) -> list[Visit]:
+        """The marks in pairs, in the order in which the zones were entered."""
+        visits: list[Visit] = []
+        entered = []
+        for zone, file, line, begins, cycle in self.marks:
+            if begins:
+                entered.append(len(visits))
+                visits.append(Visit(zone, cycle, self.end, f"{file}:{line}"))
+            elif entered:
+                index = entered.pop()
+                visits[index] = visits[index]._replace(end=cycle)
+        return visits
 
 
 class TileRun(NamedTuple):
@@ -95,9 +123,17 @@ class OpRecord(NamedTuple):
     replay: int | None = None  # of that trace, from 1
 
     @property
+    def runs(self) -> list[CoreRun]:
+        return [run for tile in self.tiles for run in tile.cores]
+
+    @property
+    def zones_lost(self) -> int:
+        return sum(run.zones_lost for run in self.runs)
+
+    @property
     def cycles(self) -> int:
         """From the first core's start to the last core's end."""
-        runs = [run for tile in self.tiles for run in tile.cores]
+        runs = self.runs
         return max(run.end for run in runs) - min(run.start for run in runs) if runs else 0
 
 

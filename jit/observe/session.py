@@ -18,6 +18,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+from ttc.diagnostics import Diagnostic, Error
 from ttc.observe.logs import profiler_folder
 from ttc.observe.records import Listener, OpRecord
 from ttc.pipeline.selector import Selector
@@ -28,7 +29,7 @@ class Ops(list[OpRecord]):
 
 
 class OpenDevice(Protocol):
-    def synchronize(self) -> None: ...
+    def drain(self) -> None: ...
 
 
 @dataclass
@@ -56,6 +57,9 @@ class profile:
     """
 
     def __init__(self, selector: str = "all", output: str | os.PathLike[str] | None = None) -> None:
+        if not isinstance(selector, str):
+            help = 'give text such as "all", "kernel" or "all,-qk"; a folder goes in `output`'
+            raise Error(Diagnostic("E1000", f"{selector!r:.80} does not select zones", help=help))
         self._selector = Selector.parse(selector)
         self._text = selector
         self._output = output
@@ -135,7 +139,7 @@ def remove_device(number: int) -> None:
 def synchronize() -> None:
     """Wait for every device, since a queued launch is reported only when it has ended."""
     for device in list(_devices.values()):
-        device.synchronize()
+        device.drain()
 
 
 def next_number() -> int:

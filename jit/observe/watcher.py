@@ -15,7 +15,7 @@ from ttc.chips.chip import TENSIX_CORES
 from ttc.chips.noc import Coordinate
 from ttc.diagnostics import Diagnostic, Error
 from ttc.link.unit import Mark
-from ttc.observe.logs import LogFile, generated_folder, printable_with_tabs
+from ttc.observe.logs import LogFile, printable_with_tabs, watcher_log
 from ttc.observe.marks import Sites
 
 DEFAULT_INTERVAL = 1.0  # seconds between dumps
@@ -23,7 +23,7 @@ _LEGEND = """\
 Legend:
 \tComma separated list specifies waypoint for BRISC,NCRISC,TRISC0,TRISC1,TRISC2
 \tW=waiting for a launch, K=in the kernel, D=done. Longer names end in W (waiting) or D (done)
-\trmsg: H=host dispatch, BRISC's NoC, G=go or D=done; B, N, T in upper case have a kernel
+\trmsg: H=host or D=device dispatch, BRISC's NoC, G=go or D=done; upper-case B, N, T have a kernel
 \tsmsg: G or D for NCRISC, TRISC0, TRISC1, TRISC2
 \tIndented lines give the source line of each waypoint and fault
 """
@@ -37,6 +37,7 @@ class Watched(NamedTuple):
     sites: Sites
     stack_bounds: Mapping[str, int]  # the compiler's worst case, by core
     stack_sizes: Mapping[str, int]
+    is_queued: bool
 
 
 class TileState(NamedTuple):
@@ -48,7 +49,7 @@ class TileState(NamedTuple):
 
 class _StackUse(NamedTuple):
     used: int
-    logical: Coordinate
+    coordinate: Coordinate
     kernel: Watched
 
 
@@ -57,14 +58,17 @@ def failed_check(report: mailbox.Report, marks: Mapping[int, Mark]) -> str:
     mark = marks.get(report.fault)
     if mark is None:
         return f"the mailbox was overwritten: {report.fault:#x} is not the address of a check"
-    return mark.label.format(*report.fault_detail) if mark.routine == "check" else mark.label
+    if mark.routine == "check":
+        return mailbox.check_message(mark.label, report.fault_detail)
+    return mark.label
 
 
 class Watcher:
-    def __init__(self, device: int) -> None:
+    def __init__(self, device: int, only_faults: bool = False) -> None:
         append = os.environ.get("TT_METAL_WATCHER_APPEND", "0") not in ("", "0")
-        self.log = LogFile(generated_folder() / "watcher" / "watcher.log", append=append)
+        self._log = LogFile(watcher_log(), append=append)
         self._device = device
+        self._only_faults = only_faults
         self._interval = _interval(os.environ.get("TT_METAL_WATCHER", ""))
         self._opened = self._last_dump = time.monotonic()
         self._dumps = 0
@@ -79,13 +83,13 @@ class Watcher:
             for core, report in tile.reports.items():
                 deepest = self._deepest.get(core)
                 if not tile.running and report.stack_used > (deepest.used if deepest else 0):
-                    self._deepest[core] = _StackUse(report.stack_used, tile.logical, kernel)
+                    self._deepest[core] = _StackUse(report.stack_used, tile.coordinate, kernel)
         if time.monotonic() - self._last_dump >= self._interval:
             self.dump()
 
-    def dump(self) -> None:
+    def dump(self, at_fault: bool = False) -> None:
         """Write the latest state, unless it has been written."""
-        if self._latest is None:
+        if self._latest is None or (self._only_faults and not at_fault):
             return
         (kernel, tiles), self._latest = self._latest, None
         name = f"{kernel.file}::{kernel.name}"
@@ -94,10 +98,10 @@ class Watcher:
         lines = ["-----", f"Dump #{self._dumps} at {self._seconds()}"]
         for tile in tiles:
             lines += [self._status_line(tile, kernel, kernel_id), *_source_lines(tile, kernel)]
-        lines += [f"k_id[{kernel_id}]: {name}", *self._stack_summary()]
+        lines += [f"k_id[{kernel_id:3}]: {name}", *self._stack_summary()]
         lines.append(f"Dump #{self._dumps} completed at {self._seconds()}")
         text = printable_with_tabs("\n".join(lines) + "\n")
-        self.log.write(_LEGEND + text if self._dumps == 1 else text)
+        self._log.write(_LEGEND + text if self._dumps == 1 else text)
         self._last_dump = time.monotonic()
 
     def _seconds(self) -> str:
@@ -106,21 +110,22 @@ class Watcher:
     def _status_line(self, tile: TileState, kernel: Watched, kernel_id: int) -> str:
         (x, y), (noc_x, noc_y) = tile.logical, tile.coordinate
         waypoints = ",".join(f"{_waypoint(tile, core, kernel):>4}" for core in TENSIX_CORES)
-        in_use = [core in kernel.sites for core in TENSIX_CORES[:3]]
-        letters = "".join(c if used else c.lower() for c, used in zip("BNT", in_use, strict=True))
+        in_use = [core in kernel.sites for core in TENSIX_CORES]
+        letters = "".join(c if used else c.lower() for c, used in zip("BNT", in_use, strict=False))
+        launch = ("D1" if kernel.is_queued else "H1") + ("G" if tile.running else "D")
         others = "".join("G" if _is_running(tile, core) else "D" for core in TENSIX_CORES[1:])
         return (
             f"Device {self._device} worker core(x={x:2},y={y:2}) virtual(x={noc_x:2},y={noc_y:2}): "
-            f"{waypoints}  rmsg:H1{'G' if tile.running else 'D'}|{letters} smsg:{others} "
-            f"k_ids:{'|'.join(str(kernel_id * used) for used in in_use)}"
+            f"{waypoints}  rmsg:{launch}|{letters} h_id:  0 smsg:{others} "
+            f"k_ids:{'|'.join(f'{kernel_id * used:3}' for used in in_use)}"
         )
 
     def _stack_summary(self) -> list[str]:
         lines = [
-            f"\t{core} highest stack usage: {use.used}/{use.kernel.stack_sizes[core]}, "
-            f"on core (x={use.logical[0]},y={use.logical[1]}), running kernel {use.kernel.name} "
-            f"(at most {use.kernel.stack_bounds[core]} by the compiler's bound)"
-            for core, use in sorted(self._deepest.items())
+            f"\t{core} highest stack usage: {kernel.stack_sizes[core] - used} bytes free, "
+            f"on core {x}-{y}, running kernel {kernel.name} "
+            f"({used} used, and at most {kernel.stack_bounds[core]} by the compiler's bound)"
+            for core, (used, (x, y), kernel) in sorted(self._deepest.items())
         ]
         return ["Stack usage summary:", *lines] if lines else []
 

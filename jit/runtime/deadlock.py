@@ -10,7 +10,7 @@ from ttc.chips.noc import Coordinate
 from ttc.diagnostics import Diagnostic, Error, ExitStatus, Label, Span
 from ttc.frontend.program import Buffer
 from ttc.link.reader import read_executable
-from ttc.runtime.backend import Backend
+from ttc.runtime.backend import Backend, Introspective
 from ttc.runtime.faults import Running, Tracer
 from ttc.sim.places import Polled, Wait
 
@@ -89,14 +89,12 @@ def stalled(running: Running, backend: Backend, unfinished: Sequence[Coordinate]
         for buffer in kernel.buffers:
             if buffer.kind == "cb":
                 notes.append(_counts(buffer, *_read_counters(running, backend, tile, buffer)))
-    if hasattr(backend, "waits"):
+    if isinstance(backend, Introspective):
         help = "it is slow or loops for ever, but is not deadlocked; a longer `timeout` may do"
     else:
         help = "give it a longer `timeout`, or use the `sim` back end, which explains a deadlock"
-    message, span = (
-        f"`{kernel.name}` did not finish in time",
-        running.span(kernel.file, kernel.line),
-    )
+    message = f"`{kernel.name}` did not finish in time"
+    span = running.span(kernel.file, kernel.line)
     return Error(Diagnostic("E0905", message, span, help, (*notes,), (*related,)), ExitStatus.FAULT)
 
 
@@ -143,11 +141,10 @@ class _WaitReader:
         link = link._replace(suppliers=suppliers, lack=f"no thread {act}")
         if buffer.kind == "cb":
             return self._buffer_link(link, tile, buffer, wait.polled, role)
-        waits, counts = (
-            f"waits for semaphore `{buffer.name}` to {goal}",
-            f"`{buffer.name}` is {value}",
+        waits = f"waits for semaphore `{buffer.name}` to {goal}"
+        return link._replace(
+            waits=waits, counts=f"`{buffer.name}` is {value}", lack="", remote=True
         )
-        return link._replace(waits=waits, counts=counts, lack="", remote=True)
 
     def _buffer_link(
         self, link: _Link, tile: Coordinate, buffer: Buffer, polled: Polled, supplier: str

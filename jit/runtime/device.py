@@ -9,7 +9,7 @@ import warnings
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, Protocol, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from ttc.cache.tiers import Recent
 from ttc.chips.chip import CHIPS, Chip
@@ -31,18 +31,19 @@ from ttc.pipeline.selector import Selector
 from ttc.runtime.arguments import pack_arguments, split_call
 from ttc.runtime.backend import Backend
 from ttc.runtime.caller import caller
-from ttc.runtime.launch import Launch, check_grid, describe_call, operands_of
+from ttc.runtime.launch import Launch, check_clash, check_grid, describe_call, operands_of
 from ttc.runtime.machine import Machine
 from ttc.runtime.memory.allocator import Owner
-from ttc.runtime.memory.arenas import Memory
+from ttc.runtime.memory.arenas import Memory, patiently
 from ttc.runtime.memory.arrays import as_array
 from ttc.runtime.memory.storage import Storage, plan_storage, shape_text
 from ttc.runtime.memory.tensor import DeviceTensor
 from ttc.runtime.notebook import target_of
 from ttc.runtime.program import Program, load_program, refuse_overflow
-from ttc.runtime.settings import Settings, check_build_options
+from ttc.runtime.settings import Settings, check_build_options, check_switches
 
 if TYPE_CHECKING:
+    from ttc.runtime.queues.dispatch import Dispatcher
     from ttc.runtime.queues.queue import Queue
     from ttc.runtime.queues.trace import Trace
 
@@ -68,24 +69,11 @@ def open_device(
     `ttc.build`. What is not given comes from tt-metal's environment variables.
     """
     check_build_options(build_options)
+    check_switches(watcher, dprint)
     switches = {"watcher": watcher, "dprint": dprint if dprint is None else bool(dprint)}
     options = Options.from_environment(arch=arch, **switches, **build_options)
     print_cores = dprint if isinstance(dprint, str) else None
     return Device(options, Settings(backend, seed, timeout, schedules, print_cores))
-
-
-class Dispatcher(Protocol):
-    """What stands between `Device.launch` and the chip once command queues are in use."""
-
-    @property
-    def is_capturing(self) -> bool: ...
-
-    def submit(self, launch: Launch) -> bool:
-        """Take the launch, or give False to have it run directly once the queues are empty."""
-
-    def synchronize(self) -> None: ...
-
-    def close(self) -> None: ...
 
 
 class Device:
@@ -99,7 +87,9 @@ class Device:
         self.settings = settings = settings.checked()
         self.builder = builder or Builder.shared()
         self.chip = CHIPS[options.arch]
-        self.dispatcher: Dispatcher | None = None
+        self.dispatcher: Dispatcher | None = None  # made when a queue is first asked for
+        self.recorder: Trace | None = None  # the trace that is being captured
+        self.addressed = weakref.WeakSet[DeviceTensor]()  # the program has read their `address`
         self.memory = Memory(self.chip, starts_zeroed=settings.is_simulated)
         self._programs: Recent[tuple[str, ...], Program] = Recent(_PROGRAMS_KEPT)
         self._is_closed = False
@@ -177,7 +167,7 @@ class Device:
 
         return Trace(self, cq)
 
-    @untraced()
+    @untraced
     def synchronize(self) -> None:
         """Wait until every launch has ended."""
         if self.dispatcher:
@@ -187,6 +177,8 @@ class Device:
         if self._is_closed:
             return
         try:
+            if self.recorder:
+                self.recorder.abandon()
             if self.dispatcher:
                 self.dispatcher.close()
         finally:
@@ -208,11 +200,13 @@ class Device:
 
     # What follows is for the rest of ttc, not for programs.
 
-    @property
-    def is_capturing(self) -> bool:
-        return self.dispatcher is not None and self.dispatcher.is_capturing
+    @untraced
+    def drain(self) -> None:
+        """`synchronize` for the profiler: it frees no memory, so no later tensor moves."""
+        if self.dispatcher:
+            self.dispatcher.drain()
 
-    @untraced()
+    @untraced
     def prepare(
         self, kernel: Kernel, given: Sequence[object], named: Mapping[str, object]
     ) -> Launch:
@@ -246,27 +240,23 @@ class Device:
         build_ns = started_ns, time.perf_counter_ns()
         grid = check_grid(variant.interface.grid if grid is None else grid, self.chip)
         packed = pack_arguments(variant, arguments, self)
-        launch = Launch(variant, program, grid, packed, operands_of(variant, arguments), None)
-        self.memory.check_clash(launch, self.synchronize)
+        operands = operands_of(variant, arguments, self.addressed)
+        launch = Launch(variant, program, grid, packed, operands, None)
+        patiently(partial(check_clash, launch, self.memory.l1), self.synchronize)
         self._programs.keep(key, program)
-        if not (Selector.parse(selector).timed or self.is_capturing):  # a replay may be profiled
+        if not (Selector.parse(selector).timed or self.recorder):  # a replay may be profiled
             return launch
         call = describe_call(launch, arguments, selector, cached is not None, build_ns)
         return launch._replace(call=call)
 
-    @untraced()
+    @untraced
     def submit(self, launch: Launch) -> None:
-        if self.dispatcher and self.dispatcher.submit(launch):
-            return
-        self.synchronize()
-        number, started, seed = session.next_number(), time.perf_counter_ns(), self.settings.seed
-        if self.settings.schedules > 1:
-            from ttc.runtime.schedules import run_schedules
-
-            run_schedules(self.machine, launch, range(seed, seed + self.settings.schedules))
+        if self.recorder:
+            self.recorder.record(launch)
+        elif self.dispatcher and self.dispatcher.routes:
+            self.dispatcher.enqueue(self.dispatcher.routes[-1], launch)
         else:
-            self.machine.run(launch)
-        self.report(launch, number, started, self.machine.read)
+            self._run_directly(launch)
 
     def report(
         self,
@@ -299,12 +289,23 @@ class Device:
             help = "read results with `.numpy()` before the `with` block ends"
             raise Error(Diagnostic("E0824", f"device {self.id} has been closed", caller(), help))
 
-    @untraced()
+    def _run_directly(self, launch: Launch) -> None:
+        self.synchronize()
+        number, started, seed = session.next_number(), time.perf_counter_ns(), self.settings.seed
+        if self.settings.schedules > 1:
+            from ttc.runtime.schedules import run_schedules
+
+            run_schedules(self.machine, launch, range(seed, seed + self.settings.schedules))
+        else:
+            self.machine.run(launch)
+        self.report(launch, number, started, self.machine.read)
+
+    @untraced
     def _open_machine(self) -> Machine:
         options, settings = self.options, self.settings
         shown = Filter.from_environment(settings.print_cores) if options.dprint else None
         printer = Printer(self.id, shown) if shown else None
-        watcher = Watcher(self.id) if options.watcher else None
+        watcher = Watcher(self.id, settings.logs_only_faults) if options.watcher else None
         if watcher:
             weakref.finalize(self, watcher.dump)  # for a program that never closes its device
         backend = settings.open_backend(self.chip)
@@ -320,9 +321,8 @@ class Device:
         shard: str | None,
         grid: Coordinate | None,
     ) -> Storage:
-        memory = memory or ("l1" if shard or grid else "dram")
-        grid = self.grid if grid is None else check_grid(grid, self.chip)
-        return plan_storage(shape, format, layout, memory, shard, grid, self.machine.noc)
+        grid = grid if grid is None else check_grid(grid, self.chip)
+        return plan_storage(shape, format, layout, memory, shard, grid, self.chip)
 
     def _allocate(self, storage: Storage, name: str | None, clear: bool) -> DeviceTensor:
         self.check_open()

@@ -17,6 +17,7 @@ from ttc.sim.places import Place
 if TYPE_CHECKING:
     from ttc.size.sources import SourceMap
 
+_KERNEL_LIBRARY = "ttc/kernels/"
 _LINELESS_RUN = 256  # bytes to look back for a line, from code that has none
 _HELP = {
     "E0902": "`backend='ttsim'` runs Tenstorrent's simulator, which models more",
@@ -63,6 +64,8 @@ class Running(NamedTuple):
     def span(self, file: str, line: int, column: int = 0) -> Span:
         """A place in a file that an ELF or the kernel's interface names."""
         path = Path(self.variant.sources.get(file, file))
+        if file.startswith(_KERNEL_LIBRARY) and file not in self.variant.sources:
+            path = Path(package_folder("kernels"), file.removeprefix(_KERNEL_LIBRARY))
         if file not in self.variant.sources and path.parts[:2] == ("ttc", "kernels"):
             path = Path(package_folder("kernels"), *path.parts[2:])
         text = self.variant.target.text if str(path) == self.variant.target.path else None

@@ -18,6 +18,7 @@ from ttc.runtime.memory.tiles import Array
 DEFAULT_SHAPE = "64x64"
 MAX_ELEMENTS = 1 << 28
 _RANDOM_INDEX_LIMIT = 32  # so that random integers are valid as positions within a tile
+_EXAMPLE = re.compile(rb"^[ \t#$]{0,16}(ttc run .{1,400})", re.MULTILINE)
 _SHAPE = re.compile(r"[0-9]{1,10}(?:\s*[xX×]\s*[0-9]{1,10}){0,7}")  # noqa: RUF001
 
 
@@ -43,6 +44,19 @@ def make_arguments(device: Device, variant: Variant, given: Mapping[str, str]) -
                 Diagnostic("E0840", message, Span(variant.target.path, parameter.line), help)
             )
     return arguments
+
+
+def explain_defaults(variant: Variant, given: Mapping[str, str]) -> tuple[str, ...]:
+    """Notes for a failed run on tensors that nobody chose, with the file's own example if any."""
+    parameters = variant.interface.parameters
+    names = [p.name for p in parameters if p.type == "Tensor" and p.name not in given]
+    if not names:
+        return ()
+    listed = ", ".join(f"`{name}`" for name in names)
+    notes = [f"{listed} got {DEFAULT_SHAPE} random data; give shapes as --arg {names[0]}=2x64x128"]
+    if example := _EXAMPLE.search(variant.target.content() or b""):
+        notes.append(f"the file's example is: {example[1].decode(errors='replace').strip()}")
+    return tuple(notes)
 
 
 def find_parameter(variant: Variant, name: str, option: str) -> Parameter:

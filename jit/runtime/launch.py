@@ -1,7 +1,7 @@
 """A launch, checked and ready: the same value is run directly, queued, or kept by a trace."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from ttc.chips import mailbox
@@ -19,7 +19,7 @@ from ttc.runtime.program import Program, Write
 
 
 class Operand(NamedTuple):
-    """A tensor argument. Holding it keeps the tensor's memory taken, but not the tensor alive."""
+    """A tensor that a launch may use. This keeps its memory taken, but not the tensor alive."""
 
     name: str
     storage: Storage
@@ -66,12 +66,15 @@ def check_grid(grid: Any, chip: Chip) -> Coordinate:
     return x, y
 
 
-def operands_of(variant: Variant, arguments: Sequence[object]) -> tuple[Operand, ...]:
-    return tuple(
-        Operand(parameter.name, value.storage, value.allocation)
-        for parameter, value in zip(variant.interface.parameters, arguments, strict=True)
-        if isinstance(value, DeviceTensor)
-    )
+def operands_of(
+    variant: Variant, arguments: Sequence[object], addressed: Iterable[DeviceTensor]
+) -> tuple[Operand, ...]:
+    """The tensor arguments, and those that the kernel may have been given by their address."""
+    names = {tensor: str(tensor.allocation.owner) for tensor in addressed}
+    for parameter, value in zip(variant.interface.parameters, arguments, strict=True):
+        if isinstance(value, DeviceTensor):
+            names[value] = f"`{parameter.name}`"
+    return tuple(Operand(name, each.storage, each.allocation) for each, name in names.items())
 
 
 def buffers_of(variant: Variant) -> list[Allocation]:

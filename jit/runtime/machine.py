@@ -25,10 +25,17 @@ _HOLD_ALL, _RELEASE_BRISC = 0x47800, 0x47000
 _WORD = struct.Struct("<I")
 _STATE_BYTES = mailbox.REPORTS + mailbox.REPORTS_BYTES - mailbox.RUN
 
-# Cycles between polls double from the first to the last, so short launches waste few, and long
-# ones are polled seldom. They never depend on the host's clock, which keeps runs repeatable.
 _FIRST_STEP, _LAST_STEP = 1 << 10, 1 << 17
 _BOOT_POLLS = 10_000
+
+
+def poll_steps() -> Iterator[int]:
+    """The cycles between polls. They double, so short launches waste few, and long ones are polled
+    seldom. They never depend on the host's clock, which keeps runs repeatable."""
+    step = _FIRST_STEP
+    while True:
+        yield step
+        step = min(2 * step, _LAST_STEP)
 
 
 class Machine:
@@ -51,6 +58,7 @@ class Machine:
         self.booted: set[Coordinate] = set()  # logical; a tile boots when it is first needed
         self._introspective = backend if isinstance(backend, Introspective) else None
         self._is_wedged = False
+        self._is_queued = False  # the launch that was last waited for
 
     def run(self, launch: Launch) -> None:
         """Launch directly, and wait until every tile has finished."""
@@ -105,9 +113,15 @@ class Machine:
         """From the tile at a logical coordinate."""
         return self.backend.read(self.noc.worker(*core), address, size)
 
-    def wait(self, current: Callable[[], Launch], done: Callable[[list[TileState]], bool]) -> None:
+    def wait(
+        self,
+        current: Callable[[], Launch],
+        done: Callable[[list[TileState]], bool],
+        is_queued: bool = False,
+    ) -> None:
         """Advance until `done`, draining the prints and reporting the faults of `current()`."""
-        progress, step = Progress(), _FIRST_STEP
+        progress, steps, self._is_queued = Progress(), poll_steps(), is_queued
+        step = next(steps)
         try:
             while True:
                 self.backend.advance(step)
@@ -119,7 +133,7 @@ class Machine:
                     return
                 if not has_printed:  # else a core may only have been waiting for room to print
                     self._raise_if_deadlocked(launch)
-                    step = min(2 * step, _LAST_STEP)
+                    step = next(steps)
                 self._raise_if_late(launch, states, progress.seconds)
                 finished = sum(not tile.running for tile in states)
                 progress.show(launch.variant.kernel, finished, len(states))
@@ -156,7 +170,7 @@ class Machine:
             reports = {name: mailbox.read_report(raw, name) for name in launch.program.kernels}
             states.append(TileState(core, self.noc.worker(*core), running, reports))
         if self.watcher and states:
-            self.watcher.observe(_watched(launch), states)
+            self.watcher.observe(_watched(launch, self._is_queued), states)
         return states
 
     def _drain_prints(
@@ -226,7 +240,7 @@ class Machine:
         states = self._inspect(launch) if has_news else []
         self._drain_prints(launch, states)
         if self.watcher:
-            self.watcher.dump()
+            self.watcher.dump(at_fault=True)
         if isinstance(error, SimulatorExit):  # it names no core, so say where they all were
             cause, stall = error.diagnostic, self._describe_stall(launch, states)
             notes = *cause.notes, *stall.notes
@@ -243,7 +257,8 @@ class Machine:
         return Running(launch.variant, self.chip, launch.grid)
 
 
-def _watched(launch: Launch) -> Watched:
+def _watched(launch: Launch, is_queued: bool) -> Watched:
     variant, program = launch.variant, launch.program
     bounds = {core: image.stack for core, image in variant.cores.items()}
-    return Watched(variant.kernel, variant.target.path, program.sites, bounds, program.stack_sizes)
+    names = variant.kernel, variant.target.path
+    return Watched(*names, program.sites, bounds, program.stack_sizes, is_queued)

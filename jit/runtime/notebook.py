@@ -3,7 +3,7 @@
 A kernel at the top of a file is built from that file. One in a notebook, or inside a function, has
 no file that stands on its own: its imports, constants and helpers are in other cells, or are local
 variables. So they are gathered from the live objects into one text, anew for each launch, and an
-edited cell takes effect at once. A kernel keeps its line numbers, unless it starts its cell.
+edited cell takes effect at once. A kernel keeps its line numbers.
 """
 
 import inspect
@@ -51,19 +51,19 @@ def target_of(kernel: Kernel) -> Target:
 
 
 class _Gatherer:
-    """Imports and constants share the first line, and helpers follow the kernel."""
+    """The kernel stands first in the text. The front end knows to define it last."""
 
     def __init__(self, folder: str) -> None:
         self._folder = os.path.abspath(folder)
         self._values: dict[str, object] = {}
-        self._first_line = [f"import ttc as {_TTC}"]
+        self._bindings = [f"import ttc as {_TTC}"]
         self._helpers: list[str] = []
 
     def module_for(self, kernel: FunctionType) -> str:
         definition = _definition(kernel.__code__)
         self._gather(kernel)
-        opening = "; ".join(self._first_line) + "\n" * max(definition.line - 1, 1)
-        return "\n".join([opening + definition.text, *self._helpers, ""])
+        in_place = "\n" * (definition.line - 1) + definition.text
+        return "\n".join([in_place, *self._bindings, *self._helpers, ""])
 
     def _gather(self, function: FunctionType) -> None:
         scope = ChainMap(_enclosing(function), function.__globals__)
@@ -81,9 +81,9 @@ class _Gatherer:
 
     def _define(self, name: str, value: object) -> None:
         if statement := self._import(name, value):
-            self._first_line.append(statement)
+            self._bindings.append(statement)
         elif literal := _literal(value):
-            self._first_line.append(f"{name} = {literal}")
+            self._bindings.append(f"{name} = {literal}")
         elif isinstance(value, FunctionType) and value.__name__.isidentifier():
             text = _definition(value.__code__).text
             self._helpers.append(text.replace(f"def {value.__name__}(", f"def {name}(", 1))
@@ -97,9 +97,8 @@ class _Gatherer:
         for module in ttc.names, ttc.math, ttc.metal, math:
             for exported, known in vars(module).items():
                 if known is value and not exported.startswith("_"):
-                    return (
-                        f"from {module.__name__.removesuffix('.names')} import {exported} as {name}"
-                    )
+                    source = module.__name__.removesuffix(".names")
+                    return f"from {source} import {exported} as {name}"
         if isinstance(value, FunctionType) and _is_top_of_a_file(value):
             folder, file = os.path.split(os.path.abspath(value.__code__.co_filename))
             is_beside = folder == self._folder and file == f"{value.__module__}.py"

@@ -56,7 +56,7 @@ def _race(launch: Launch, operand: Operand, by_seed: dict[int, list[bytes]]) -> 
             f"is {first[place]} under schedule {seeds[0]} and {second[place]} under {seeds[1]}"
         )
     variant = launch.variant
-    message = f"what `{variant.kernel}` leaves in `{operand.name}` depends on timing"
+    message = f"what `{variant.kernel}` leaves in {operand.name} depends on timing"
     help = "look for two cores that write one place, or a read that no semaphore puts after a write"
     span = Span(variant.target.path, variant.interface.line)
     return Error(Diagnostic("E0832", message, span, help, (note,)), ExitStatus.FAULT)

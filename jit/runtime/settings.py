@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
+from numbers import Integral
 from typing import NamedTuple, NoReturn
 
 from ttc.chips.chip import Chip
@@ -21,6 +22,7 @@ class Settings(NamedTuple):
     timeout: float | None = None
     schedules: int = 1
     print_cores: str | None = None
+    logs_only_faults: bool = False  # the watcher writes its log only when something goes wrong
 
     def checked(self) -> "Settings":
         """With the back end and the time limit decided."""
@@ -28,16 +30,16 @@ class Settings(NamedTuple):
         if not callable(backend) and backend not in BACKENDS:
             help = suggest(str(backend), BACKENDS) or f"choose from {', '.join(BACKENDS)}"
             _refuse(f"there is no back end called `{backend}`", help)
-        _check_number("seed", self.seed, 0, MAX_SEED)
-        _check_number("schedules", self.schedules, 1, MAX_SCHEDULES)
-        if self.schedules > 1 and backend != "sim":
+        seed = _check_number("seed", self.seed, 0, MAX_SEED)
+        schedules = _check_number("schedules", self.schedules, 1, MAX_SCHEDULES)
+        if schedules > 1 and backend != "sim":
             _refuse("only the `sim` back end can vary its schedule", "choose that back end")
         timeout = self.timeout
         if timeout is None:
             timeout = None if backend == "sim" else DEFAULT_TIMEOUT
         elif not (isinstance(timeout, int | float) and timeout > 0):
             _refuse(f"the timeout cannot be {timeout!r:.80}", "give a positive number of seconds")
-        return self._replace(backend=backend, timeout=timeout)
+        return self._replace(backend=backend, seed=seed, timeout=timeout, schedules=schedules)
 
     @property
     def backend_name(self) -> str:
@@ -71,11 +73,19 @@ def check_build_options(given: Mapping[str, object]) -> None:
         _refuse(f"`open_device` has no option `{name}`", help)
 
 
-def _check_number(name: str, value: object, lowest: int, highest: int) -> None:
-    if not (isinstance(value, int) and lowest <= value <= highest):
-        _refuse(
-            f"`{name}` cannot be {value!r:.80}", f"give an integer from {lowest} to {highest:,}"
-        )
+def check_switches(watcher: object, dprint: object) -> None:
+    if watcher not in (None, False, True):
+        _refuse(f"`watcher` cannot be {watcher!r:.80}", "give True or False")
+    if not isinstance(dprint, str) and dprint not in (None, False, True):
+        help = 'give True, False, or cores as text, such as "(0,0),(1,1)"'
+        _refuse(f"`dprint` cannot be {dprint!r:.80}", help)
+
+
+def _check_number(name: str, value: object, lowest: int, highest: int) -> int:
+    if not (isinstance(value, Integral) and lowest <= int(value) <= highest):
+        help = f"give an integer from {lowest} to {highest:,}"
+        _refuse(f"`{name}` cannot be {value!r:.80}", help)
+    return int(value)
 
 
 def _refuse(message: str, help: str) -> NoReturn:

@@ -13,6 +13,7 @@ import ttc
 from support.launching import copy, line_of, raises
 from ttc import Semaphore
 from ttc.chips import mailbox
+from ttc.kernels.matmul_multicast import matmul_multicast
 from ttc.link.unit import Mark
 from ttc.observe import session
 from ttc.observe.marks import read_tile
@@ -129,6 +130,14 @@ class Collector(list):
 
     def signpost(self, name, ns):
         self.append(name)
+
+
+def test_a_record_has_the_fidelity_that_the_library_chose(open_device, arch):
+    device = open_device(arch)
+    x, weights = device.empty((32, 32)), device.empty((32, 32))
+    with ttc.profile("kernel") as ops:
+        matmul_multicast[1, 1](x, weights, device.empty((32, 32)))
+    assert ops[0].call.thread_options["fidelity"] == {"wormhole": 3, "blackhole": 4}[arch]
 
 
 def test_a_listener_hears_every_device(open_device, monkeypatch):

@@ -72,7 +72,8 @@ with ttc.open_device() as first, ttc.open_device("blackhole") as second:
     assert len(calls) == 4
     assert calls[1]["ts"] < launch["ts"] < calls[1]["ts"] + calls[1]["dur"]
     assert tracks["host", "build, device 0"][1]["cat"] == "cache"
-    math = tracks["device 0 (wormhole, estimated by sim)", "(0, 0) trisc1"]
+    device = "device 0 (wormhole, estimated by sim)"
+    math = tracks[device, f"(0, 0) trisc1 of {device}"]
     assert {event["cat"] for event in math} == {"kernel", "zone"}
 
 

@@ -48,7 +48,7 @@ CALL = Call(
     scalars={},
     binary_bytes={"brisc": 10, "ncrisc": 20, "trisc0": 30, "trisc1": 40, "trisc2": 50},
     threads=("reader", "compute", "writer"),
-    thread_options={},
+    thread_options={"fidelity": 2},
     selector="all",
     profile_sync=False,
     zones=(
@@ -96,6 +96,7 @@ def test_a_row_holds_its_own_call(tmp_path):
         "OP CODE": "add",
         "DEVICE ARCH": "wormhole_b0",
         "ATTRIBUTES": "{'DEPTH': '2'; 'ttc.timing': 'estimate (sim)'}",
+        "MATH FIDELITY": "HiFi2",
         "CORE COUNT": "2",
         "HOST DURATION [ns]": "7000",
         "DEVICE FW DURATION [ns]": "550",
@@ -124,8 +125,8 @@ def test_a_row_holds_its_own_call(tmp_path):
     assert {column: second[column] for column in expected} == expected
 
 
-def test_two_devices_that_ran_53_and_56_ops_give_109_rows(tmp_path):
-    devices = [WORMHOLE, BLACKHOLE] * 53 + [BLACKHOLE] * 3
+def test_each_device_has_its_own_clock_and_its_own_last_op(tmp_path):
+    devices = [WORMHOLE, BLACKHOLE] * 2
     rows = write(tmp_path, [record(n, device) for n, device in enumerate(devices, 1)])
     assert [row["DEVICE ID"] for row in rows] == [str(device.id) for device in devices]
     assert rows[3]["DEVICE KERNEL DURATION [ns]"] == str(round(530 / 1.35))
@@ -182,7 +183,9 @@ def test_the_timeline_nests_even_when_queued_launches_overlap(tmp_path):
     write(tmp_path, [record(1, BLACKHOLE), ("here", 10**12 + 1_200_000), *queued])
     tracks = slices_by_track(tmp_path / FILES[2])
     assert next(iter(tracks))[0] == "host"
-    zones = tracks["device 0 (wormhole, estimated by sim)", "(1, 0) trisc1"]
+    device = "device 0 (wormhole, estimated by sim)"
+    zones = tracks[device, f"(1, 0) trisc1 of {device}"]
+    assert zones[1]["loc"] == "add.py:7"
     assert [(event["name"], event["dur"]) for event in zones] == [
         ("add", 0.4),
         ("outer", 0.3),
@@ -191,6 +194,13 @@ def test_the_timeline_nests_even_when_queued_launches_overlap(tmp_path):
     assert [event["name"] for event in tracks["host", "signposts"]] == ["here"]
     assert [event["name"] for event in tracks["host", "build, device 1"]] == ["build add"]
     assert len(tracks["host", "queue 0, device 0"]) == 2
+
+
+def test_slices_that_touch_stay_apart_for_a_reader_that_truncates(tmp_path):
+    ends = range(10**12 + 10**9, 10**12 + 10**9 + 200 * 1001, 1001)
+    queued = (bare(1)._replace(queue=0, host_ns=(10**12 + 10**7, end)) for end in ends)
+    write(tmp_path, queued)
+    assert len(slices_by_track(tmp_path / FILES[2])["host", "queue 0, device 0"]) == 200
 
 
 def test_each_replay_has_its_rows_and_only_the_first_its_build(tmp_path):

@@ -54,7 +54,8 @@ def test_an_assert_names_its_core_line_and_caller(open_device, arch, backend, lo
     assert capsys.readouterr().out.endswith(":1-1:NC: about to check\n")
     status, waiting, failed = log.read_text().split("worker core(x= 1,y= 1) ")[-1].splitlines()[:3]
     expected = (
-        r"virtual\(x=..,y=..\): CWFW,   K,   W,   W,   W  rmsg:H1G\|BNt smsg:GDDD k_ids:1\|1\|0"
+        r"virtual\(x=..,y=..\): CWFW,   K,   W,   W,   W  rmsg:H1G\|BNt h_id:  0 smsg:GDDD "
+        r"k_ids:  1\|  1\|  0\|  0\|  0"
     )
     assert re.fullmatch(expected, status)
     assert waiting.startswith("\tbrisc at ") and waiting.endswith(f"{at('# the wait')}: CWFW")
@@ -95,7 +96,7 @@ def test_only_sim_launches_again_after_a_fault(open_device, backend):
 
 def test_a_tile_beyond_the_tensor_is_caught_with_its_numbers(open_device, backend):
     device = open_device(backend=backend, watcher=True)
-    with raises("E0830", "up to number 2 of a tensor that has 2", "ttc.write(block, out, i)"):
+    with raises("E0830", "from number 2 of a tensor that has 2", "ttc.write(block, out, i)"):
         copy(device.empty((32, 96)), device.empty((32, 64)))
 
 
@@ -149,7 +150,8 @@ def test_the_measured_stack_stays_within_the_static_bound(open_device, arch, bac
     deepest = max(
         r.stack_used for op in ops for t in op.tiles for r in t.cores if r.core == "brisc"
     )
-    assert f"Stack usage summary:\n\tbrisc highest stack usage: {deepest}/" in log.read_text()
+    line = rf"summary:\n\tbrisc highest stack usage: \d+ bytes free, on core .* \({deepest} used"
+    assert re.search(line, log.read_text())
 
 
 def test_the_variable_turns_it_on_and_sets_the_interval(open_device, monkeypatch, log):

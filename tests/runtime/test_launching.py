@@ -117,8 +117,9 @@ def test_the_2024_memory_map_runs_too(open_device, backend):
     ],
 )  # fmt: skip
 def test_a_bad_call_is_refused(open_device, call, code, words):
-    with raises(code, words):
+    with raises(code, words) as caught:
         call(open_device().empty((32, 64), i32))
+    assert code == "E0" or caught.value.diagnostic.span.file == __file__
 
 
 def test_devices_have_their_own_memory_and_the_lowest_free_id(open_device):
@@ -142,6 +143,7 @@ def test_devices_have_their_own_memory_and_the_lowest_free_id(open_device):
         ({"arch": "wormwhole"}, "did you mean `wormhole`"),
         ({"wacher": True}, "did you mean `watcher`"),
         ({"seed": -1}, "from 0"),
+        ({"dprint": [(0, 0)]}, "cores as text"),
         ({"timeout": 0}, "positive"),
         ({"schedules": 2, "backend": "ttsim"}, "only the `sim`"),
     ],

@@ -48,10 +48,11 @@ def test_a_kernel_sees_other_cells_and_their_edits(notebook):
     assert notebook("def scaled(n):\n    return n + SCALE") == 9
 
 
-def test_an_error_shows_the_line_of_the_cell(notebook):
+@pytest.mark.parametrize(("cell", "line"), [(KERNEL, 10), (KERNEL[KERNEL.index("@") :], 8)])
+def test_an_error_shows_the_line_of_the_cell(notebook, cell, line):
     with raises("E0", "block.set_item(0, scaled(TABLE[1]))", "`scaled`") as caught:
-        notebook(IMPORTS, "FORMAT = i32\nTABLE = (1, 2)", KERNEL)
-    assert caught.value.diagnostic.span.line == 10
+        notebook(IMPORTS, "FORMAT = i32\nTABLE = (1, 2)", cell)
+    assert caught.value.diagnostic.span.line == line
 
 
 def test_a_kernel_inside_a_function_closes_over_constants(open_device):

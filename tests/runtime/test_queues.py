@@ -1,5 +1,7 @@
 """Queued launches and replays give the bits of direct ones, and the host need not wait for them."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 
@@ -202,23 +204,48 @@ def test_a_hang_in_a_replay_names_its_own_kernel_and_the_queue_recovers(open_dev
 
 
 @ttc.kernel
-def greedy(counter: Tensor[i32]):
-    cb = CB(bf16, depth=600)
+def poke(address: ttc.u32, value: int):
+    """It is given a tensor as tt-metal's kernels are: by its address."""
 
-    @ttc.reader
-    def fill():
-        cb.reserve_back(600)
+    @ttc.writer
+    def save():
+        ttc.Ptr[int](address)[0] = value
 
 
-def test_a_tensor_over_a_traces_buffers_is_refused_until_it_is_released(open_device):
+def test_a_trace_keeps_a_tensor_that_it_knows_only_by_address(open_device):
     device = open_device()
-    counter = device.empty((32, 32), i32)
     with device.capture() as trace:
-        greedy(counter)
-    with raises("E0812", "would overlap trace 1's buffers for `greedy`", "tensor `late`"):
-        device.empty((512, 512), grid=(1, 1), name="late")
-    trace.release()
-    assert device.empty((512, 512), grid=(1, 1)).address < device.chip.unreserved.start + 600 * 2048
+        temporary = device.empty((32, 32), i32, grid=(1, 1))
+        device.launch(poke, temporary.address, 7)
+    trace.replay()
+    assert temporary.numpy()[0, 0] == 7
+    del temporary
+    later = device.empty((32, 32), i32, grid=(1, 1))
+    trace.replay()
+    assert not later.numpy().any()
+
+
+def test_profiling_queued_launches_moves_no_later_tensor(open_device):
+    def addresses(region):
+        device, found = open_device(), []
+        source = device.empty(SHAPE)
+        for _ in range(3):
+            with region() as _records, device.queue():
+                out = device.empty(SHAPE)
+                copy(source, out)
+            found.append(out.allocation.region.start)
+        return found
+
+    assert addresses(lambda: ttc.profile("kernel")) == addresses(nullcontext)
+
+
+def test_a_long_queue_gives_memory_back_without_a_wait(open_device):
+    device, starts = open_device(), set()
+    for _ in range(3 * commands.ENTRY_COUNT):
+        counter = device.empty((32, 32), i32)
+        device.queue().launch(count, counter, 0)
+        starts.add(counter.allocation.region.start)
+    assert len(starts) <= commands.ENTRY_COUNT + 2
 
 
 def test_a_trace_keeps_its_temporaries_and_a_queued_replay_outlives_release(open_device):
@@ -249,6 +276,10 @@ def test_a_capture_refuses_what_it_cannot_record(open_device):
         for attempt in queue.record, counter.numpy, device.capture().__enter__:
             with raises("E0341"):
                 attempt()
+        counter.write(np.ones((32, 32), int))
+        count(counter, 0)
+        with raises("E0341", "between the launches"):
+            counter.write(np.zeros((32, 32), int))
         with raises("E0342", "still being captured"):
             trace.replay()
     trace.replay()
@@ -274,15 +305,3 @@ def test_an_exception_or_a_close_during_capture_leaves_nothing_behind(open_devic
     for trace in failed, closed:
         with raises("E0342", "abandoned"):
             trace.replay()
-
-
-def test_two_devices_replay_their_own_traces_into_one_profile(open_device):
-    devices = open_device("wormhole"), open_device("blackhole")
-    with ttc.profile("kernel") as ops:
-        for device, launches in zip(devices, (53, 56), strict=True):
-            counter = device.empty((32, 32), i32)
-            with device.capture() as trace:
-                for _ in range(launches):
-                    count(counter, 0)
-            trace.replay()
-    assert [op.device.id for op in ops] == [devices[0].id] * 53 + [devices[1].id] * 56

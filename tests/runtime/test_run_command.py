@@ -1,9 +1,11 @@
 """`ttc run`, as a user types it."""
 
 import json
+import re
 import signal
 import subprocess
 import sys
+from importlib.resources import files
 
 import ml_dtypes
 import numpy as np
@@ -12,6 +14,9 @@ import pytest
 from support.launching import whole_numbers
 from ttc.cli.main import main
 
+LIBRARY = sorted(
+    file.stem for file in files("ttc.kernels").glob("*.py") if "@ttc.kernel" in file.read_text()
+)
 COUNTER = """\
 import ttc
 
@@ -73,6 +78,24 @@ def test_prints_and_the_watcher_are_on_unless_turned_off(run):
     assert status == 3 and "unlucky" in err and "count.py:11" in err
     status, out, _ = run("count.py --arg n=13 --no-watcher --no-dprint")
     assert status == 0 and "counted" not in out and "watcher" not in out
+
+
+def test_the_watcher_leaves_a_log_only_after_a_fault_or_when_asked(run, monkeypatch, tmp_path):
+    monkeypatch.delenv("TT_METAL_LOGS_PATH")
+    log = tmp_path / "generated/watcher/watcher.log"
+    assert "stack used" in run("count.py --arg n=1")[1]
+    assert not (tmp_path / "generated").exists()
+    assert str(log) in run("count.py --arg n=13")[2] and "FAULT: unlucky" in log.read_text()
+    assert str(log) in run("count.py --arg n=1 --watcher")[1] and "Stack" in log.read_text()
+
+
+@pytest.mark.parametrize("name", LIBRARY)
+def test_a_library_kernel_runs_or_says_how(run, name):
+    status, out, err = run(f"ttc.kernels.{name}")
+    if status:
+        assert "got 64x64 random data" in err
+        status, out, err = run(re.search("example is: ttc run (.*)", err)[1])
+    assert (status, err) == (0, "") and "changed" in out
 
 
 def test_a_deadlock_exits_with_3(run):

@@ -1,10 +1,14 @@
 """Faults that users of similar tools have hit while running kernels."""
 
+import csv
+from collections import Counter
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 
 import ttc
-from support.launching import line_of, raises, whole_numbers
+from support.launching import copy, line_of, raises, whole_numbers
 from ttc import CB, Const, Semaphore, Tensor, bf16, fp32, i32, metal
 from ttc.kernels.add import add
 
@@ -240,3 +244,62 @@ def test_schedules_find_a_race_and_its_seed_replays_it(open_device):
         winner(schedules=20)
     seed = int(caught.value.diagnostic.notes[-1].rpartition("=")[2].strip("`"))
     assert {winner(), winner(seed=seed)} == {1, 2}
+
+
+def test_two_devices_that_ran_53_and_56_ops_give_109_rows(open_device, tmp_path):
+    first, second = open_device("wormhole"), open_device("blackhole")
+    x, y = first.empty((32, 32)), second.empty((64, 32))
+    with ttc.profile("all", tmp_path):
+        with second.capture(cq=1) as trace:
+            for _ in range(28):
+                add(y, y, y)
+        trace.replay()
+        for number in range(53):
+            with first.queue() if number % 2 else nullcontext():
+                copy(x, x)
+        trace.replay()
+    with open(tmp_path / "ops_perf_results.csv", newline="") as file:
+        rows = list(csv.DictReader(file))
+    columns = "DEVICE ID", "OP CODE", "INPUT_0_Y_PAD[LOGICAL]", "METAL TRACE REPLAY SESSION ID"
+    assert len(rows) == 109
+    assert Counter(tuple(row[column] for column in columns) for row in rows) == {
+        ("0", "copy", "32[32]", ""): 53,
+        ("1", "add", "64[64]", "1"): 28,
+        ("1", "add", "64[64]", "2"): 28,
+    }
+    assert all(int(row["DEVICE KERNEL DURATION [ns]"]) > 0 for row in rows)
+
+
+@ttc.kernel
+def fills_l1():
+    cb = CB(bf16, depth=600)
+
+    @ttc.reader
+    def fill():
+        cb.reserve_back(600)
+
+
+def test_a_tensor_over_a_traces_buffers_is_refused_until_it_is_released(open_device):
+    device = open_device()
+    with device.capture() as trace:
+        device.launch(fills_l1)
+    with raises("E0815", "tensor `late`", "would overlap trace 1's buffers for `fills_l1` by"):
+        late = device.empty((512, 512), grid=(1, 1))
+    trace.release()
+    late = device.empty((512, 512), grid=(1, 1))
+    assert late.address < device.chip.unreserved.start + 600 * 2048
+
+
+@pytest.mark.parametrize("memory", ["l1", "dram"])
+def test_a_tensor_over_one_that_a_trace_still_uses_is_refused(open_device, memory):
+    device = open_device()
+    # More than half of the memory. Nothing is run, and DRAM that is never written costs nothing.
+    shape = (20 * 1024, 1280) if memory == "l1" else (1 << 16, 1 << 16)
+    with device.capture() as _trace:
+        between = device.empty(shape, memory=memory)
+        copy(between, between)
+    taken = between.address
+    between.free()
+    with raises("E0815", "would overlap trace 1's use of tensor `between`", f"at {taken:#x}-"):
+        device.empty(shape, memory=memory)
+    assert device.empty((32, 32), memory=memory).address != taken  # there is room elsewhere

@@ -29,10 +29,15 @@ def slices_by_track(path):
 
 
 def _check_nesting(events):
-    spans = [(round(e["ts"] * 1000), round((e["ts"] + e.get("dur", 0)) * 1000)) for e in events]
-    ends = []
-    for start, end in sorted(spans, key=lambda span: (span[0], -span[1])):
-        while ends and ends[-1] <= start:
-            ends.pop()
-        assert not ends or end <= ends[-1], "slices of one thread overlap"
-        ends.append(end)
+    """Read the slices as Tracy's importer does: in truncated nanoseconds, as starts and ends in a
+    stable order, where an end closes whatever is innermost."""
+    edges = []
+    for event in events:
+        start = int(event["ts"] * 1000)
+        edges += [(start, event), (start + int(event.get("dur", 0) * 1000), None)]
+    entered = []
+    for time, event in sorted(edges, key=lambda edge: edge[0]):
+        if event:
+            entered.append(time + round(event.get("dur", 0) * 1000))
+        else:
+            assert entered.pop() == time, "slices of one thread overlap"

@@ -82,13 +82,8 @@ class OpsTable:
         )
 
     def op(self, record: OpRecord) -> None:
-        call, device, start, end = (
-            record.call,
-            record.device,
-            self._start(record),
-            record.host_ns[1],
-        )
-        fidelity = call.thread_options.get("fidelity", 4) if "compute" in call.threads else None
+        call, device = record.call, record.device
+        start, end = self._start(record), record.host_ns[1]
         cells: Cells = {
             "OP CODE": _text(call.kernel),
             "OP TYPE": "tt_dnn_device",
@@ -96,7 +91,7 @@ class OpsTable:
             "DEVICE ID": device.id,
             "DEVICE ARCH": _arch(device),
             "ATTRIBUTES": _attributes(record),
-            "MATH FIDELITY": _FIDELITIES.get(fidelity),
+            "MATH FIDELITY": _FIDELITIES.get(call.thread_options.get("fidelity")),
             "CORE COUNT": prod(call.grid),
             "AVAILABLE WORKER CORE COUNT": prod(device.grid),
             "HOST START TS": start - self._origin_ns,
@@ -120,8 +115,7 @@ class OpsTable:
         return start
 
     def _times(self, record: OpRecord) -> Cells:
-        runs = [run for tile in record.tiles for run in tile.cores]
-        if not runs:
+        if not (runs := record.runs):
             return {}
         first, last = _extent(runs)
         tiles = [_extent(tile.cores) for tile in record.tiles if tile.cores]
@@ -216,11 +210,10 @@ def _arch(device: DeviceInfo) -> str:
 
 def _attributes(record: OpRecord) -> str:
     call, device = record.call, record.device
-    lost = sum(run.zones_lost for tile in record.tiles for run in tile.cores)
     remarks = {
         "ttc.timing": f"estimate ({device.backend})" if device.estimated else "",
-        "ttc.zones_dropped": " ".join(f"{z.name}@{z.core}" for z in call.zones if z.dropped),
-        "ttc.zones_lost": lost,
+        "ttc.zones_dropped": " ".join(call.zones_dropped),
+        "ttc.zones_lost": record.zones_lost,
     }
     facts = {**call.consts, **call.scalars, **{name: v for name, v in remarks.items() if v}}
     return _text(str({name: str(value) for name, value in facts.items()}))

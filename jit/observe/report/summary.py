@@ -6,17 +6,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ttc.frontend.program import Constant
-from ttc.observe.records import Call, CoreRun, DeviceInfo, OpRecord
+from ttc.observe.records import Call, DeviceInfo, OpRecord
 from ttc.pipeline.result import label
-
-
-class Visit(NamedTuple):
-    """One pass through a zone, in cycles."""
-
-    zone: str
-    start: int
-    end: int
-    depth: int
 
 
 class OpKey(NamedTuple):
@@ -112,8 +103,8 @@ class Summary:
         total.longest = max(total.longest, cycles)
         total.ns += nanoseconds(cycles, record.device)
         total.bytes = max(total.bytes, sum(call.binary_bytes.values()))
-        runs = [run for tile in record.tiles for run in tile.cores]
-        total.zones_lost += sum(run.zones_lost for run in runs)
+        total.zones_lost += record.zones_lost
+        runs = record.runs
         for info in call.zones:
             zone = self.zones.setdefault(ZoneKey(key.kernel, info.name, info.core), ZoneTotal())
             zone.bytes = max(zone.bytes, info.bytes)
@@ -123,7 +114,7 @@ class Summary:
                 zone.core_cycles += sum(r.end - r.start for r in runs if r.core == info.core)
                 self.issue_times |= info.core.startswith("trisc") and not call.profile_sync
         for run in runs:
-            for visit in visits(run):
+            for visit in run.visits:
                 zone = self.zones.setdefault(ZoneKey(key.kernel, visit.zone, run.core), ZoneTotal())
                 zone.visits += 1
                 zone.cycles += visit.end - visit.start
@@ -182,17 +173,6 @@ def shapes(call: Call) -> str:
 
 def nanoseconds(cycles: float, device: DeviceInfo) -> float:
     return cycles * 1000 / device.clock_mhz
-
-
-def visits(run: CoreRun) -> Iterator[Visit]:
-    """A core's marks in pairs, in the order in which the zones ended."""
-    starts: list[int] = []
-    for mark in run.marks:
-        if mark.begins:
-            starts.append(mark.cycle)
-        elif starts:
-            start = starts.pop()
-            yield Visit(mark.zone, start, mark.cycle, len(starts))
 
 
 def _by(extents: tuple[int, ...]) -> str:

@@ -6,13 +6,14 @@ device time. Slices of one track nest or follow one another, as the format requi
 """
 
 import json
+import math
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple, TextIO
 
 from ttc.chips.chip import TENSIX_CORES
 from ttc.observe.records import DeviceInfo, OpRecord
 from ttc.observe.report.journal import Event, PythonCall, Signpost
-from ttc.observe.report.summary import kernel_label, nanoseconds, shapes, visits
+from ttc.observe.report.summary import kernel_label, nanoseconds, shapes
 
 HOST = "host"
 
@@ -74,7 +75,7 @@ class Layout:
         self, record: OpRecord, launched: int, details: Mapping[str, object]
     ) -> Iterator[Slice]:
         device, name = record.device, record.call.kernel
-        runs = [run for tile in record.tiles for run in tile.cores]
+        runs = record.runs
         first = min([tile.firmware_start for tile in record.tiles] + [run.start for run in runs])
         last = max([tile.firmware_end for tile in record.tiles] + [run.end for run in runs])
         ops = Track(device_title(device), "ops", 0)
@@ -86,7 +87,7 @@ class Layout:
 
         self._free_from[ops] = times(first, last)[1]
         details = {**details, "cycles": record.cycles}
-        if dropped := [f"{zone.name}@{zone.core}" for zone in record.call.zones if zone.dropped]:
+        if dropped := record.call.zones_dropped:
             details["zones dropped to fit"] = ", ".join(dropped)
         yield Slice(ops, "op", name, *times(first, last), details)
         for tile in record.tiles:
@@ -99,8 +100,9 @@ class Layout:
                 facts = {"op": record.number, "cycles": run.end - run.start}
                 facts |= {"zones lost": run.zones_lost} if run.zones_lost else {}
                 yield Slice(track, "kernel", name, *times(run.start, run.end), facts)
-                for zone, begin, end, _ in sorted(visits(run), key=lambda v: (v.start, v.depth)):
-                    yield Slice(track, "zone", zone, *times(begin, end), {"cycles": end - begin})
+                for zone, begin, end, source in run.visits:
+                    about = {"cycles": end - begin, "source": source}
+                    yield Slice(track, "zone", zone, *times(begin, end), about)
 
     def _book(self, track: Track, start: int, end: int) -> tuple[int, int]:
         """Queued launches overlap. Each is drawn from when the one before it ended."""
@@ -115,7 +117,11 @@ def device_title(device: DeviceInfo) -> str:
 
 
 class ChromeTrace:
-    """Writes the JSON object form of the Trace Event Format, one event on each line."""
+    """Writes the JSON object form of the Trace Event Format, one event on each line.
+
+    Tracy's importer reads `loc` as a slice's source, and shows the names of threads but not those
+    of processes. So a device's threads repeat which device it is, and that it is an estimate.
+    """
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
@@ -126,15 +132,14 @@ class ChromeTrace:
         self._process(HOST)
 
     def add(self, piece: Slice) -> None:
-        event = {"name": piece.name, "cat": piece.category, "ts": piece.start_ns / 1000}
+        event = {"name": piece.name, "cat": piece.category, "ts": _microseconds(piece.start_ns)}
         if piece.category == "signpost":
             event |= {"ph": "i", "s": "g"}
         else:
-            event |= {
-                "ph": "X",
-                "dur": (piece.end_ns - piece.start_ns) / 1000,
-                "args": piece.details,
-            }
+            length = _microseconds(piece.end_ns - piece.start_ns)
+            event |= {"ph": "X", "dur": length, "args": piece.details}
+        if "source" in piece.details:
+            event["loc"] = piece.details["source"]
         self._write(event | self._thread(piece.track))
 
     def finish(self, caveats: list[str]) -> None:
@@ -150,7 +155,8 @@ class ChromeTrace:
         if track not in self._threads:
             ids = {"pid": self._process(track.process), "tid": len(self._threads) + 1}
             self._threads[track] = ids
-            self._describe("thread", ids, track.name, track.rank)
+            name = track.name if track.process == HOST else f"{track.name} of {track.process}"
+            self._describe("thread", ids, name, track.rank)
         return self._threads[track]
 
     def _describe(self, what: str, ids: dict[str, int], name: str, rank: int) -> None:
@@ -162,3 +168,8 @@ class ChromeTrace:
     def _write(self, event: Mapping[str, object]) -> None:
         self._stream.write(f"{self._separator}\n{json.dumps(event, separators=(',', ':'))}")
         self._separator = ","
+
+
+def _microseconds(ns: int) -> float:
+    """Readers multiply by 1,000 and truncate. A nanosecond less would nest a slice in the last."""
+    return math.nextafter(ns / 1000, math.inf) if ns / 1000 * 1000 < ns else ns / 1000

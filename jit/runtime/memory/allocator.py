@@ -51,31 +51,33 @@ class Arena:
         self._from_top = from_top
         self._bank = "core" if from_top else "bank"
         self._live: WeakSet[Allocation] = WeakSet()
+        self._claims: WeakSet[Allocation] = WeakSet()
 
     def allocate(self, size: int, owner: Owner) -> Allocation:
         """The first gap that is large enough, or an error that says what is in the way."""
         size += -size % PAGE_ALIGNMENT
-        gaps = self._gaps()
-        for gap in reversed(gaps) if self._from_top else gaps:
-            if gap.size >= size:
-                return self.claim(Region(self._start_in(gap, size), size), owner)
-        raise Error(self._out_of_memory(size, owner, gaps), ExitStatus.OVER_LIMIT)
+        if region := self._place(size, self.allocations()):
+            allocation = Allocation(region, owner)
+            self._live.add(allocation)
+            return allocation
+        if region := self._place(size, self._live):
+            raise Error(self._claimed(region, owner), ExitStatus.OVER_LIMIT)
+        raise Error(self._out_of_memory(size, owner), ExitStatus.OVER_LIMIT)
 
     def claim(self, region: Region, owner: Owner, *, holds_data: bool = True) -> Allocation:
-        """Keep later allocations out of `region`, whoever else has it. A trace needs this."""
+        """For a trace: keep later allocations out of `region`, whoever has it now."""
         allocation = Allocation(region, owner, holds_data)
-        self._live.add(allocation)
+        self._claims.add(allocation)
         return allocation
 
     def allocations(self) -> list[Allocation]:
-        return sorted(self._live, key=lambda taken: (taken.region, taken.owner.kind))
+        return sorted((*self._live, *self._claims), key=lambda each: (each.region, each.owner.kind))
 
     def draw(self, visitors: Iterable[Allocation] = ()) -> str:
         """A map from the top down, with the gaps, and with `visitors` that want a place."""
-        visitors = list(visitors)
         taken = [*visitors, *self.allocations()]
         rows = [(each.region, "#", _with_place(each.owner)) for each in taken]
-        rows += [(gap, "-", "free") for gap in self._gaps(visitors)]
+        rows += [(gap, "-", "free") for gap in self._gaps(taken)]
         largest = sorted(rows, key=lambda row: -row[0].size)
         lines = [f"{self.name}, in bytes per {self._bank}:"]
         for region, fill, text in sorted(largest[:_MAP_ROWS], reverse=True):
@@ -85,13 +87,18 @@ class Arena:
             lines.append(f"and {len(hidden)} smaller ranges")
         return "\n".join(lines)
 
+    def _place(self, size: int, taken: Iterable[Allocation]) -> Region | None:
+        gaps = [gap for gap in self._gaps(taken) if gap.size >= size]
+        if not gaps:
+            return None
+        return Region(self._start_in(gaps[-1 if self._from_top else 0], size), size)
+
     def _start_in(self, gap: Region, size: int) -> int:
         return gap.end - size if self._from_top else gap.start
 
-    def _gaps(self, visitors: Iterable[Allocation] = ()) -> list[Region]:
+    def _gaps(self, taken: Iterable[Allocation]) -> list[Region]:
         gaps, position = [], self.region.start
-        taken = sorted(each.region for each in (*self._live, *visitors))
-        for region in (*taken, Region(self.region.end, 0)):
+        for region in (*sorted(each.region for each in taken), Region(self.region.end, 0)):
             start = position + -position % PAGE_ALIGNMENT
             end = region.start - region.start % PAGE_ALIGNMENT
             if end > start:
@@ -107,7 +114,24 @@ class Arena:
         last = min(max(column(region.end - 1), first), _MAP_WIDTH - 1)
         return (" " * first + fill * (last - first + 1)).ljust(_MAP_WIDTH)
 
-    def _out_of_memory(self, size: int, owner: Owner, gaps: list[Region]) -> Diagnostic:
+    def _claimed(self, wanted: Region, owner: Owner) -> Diagnostic:
+        """There would be room, but for what traces will write when they are replayed."""
+        claims = [each for each in self.allocations() if overlap(each.region, wanted)]
+        claim = max(claims, key=lambda each: overlap(each.region, wanted))
+        start, size = max(claim.region.start, wanted.start), overlap(claim.region, wanted)
+        message = (
+            f"{owner} would overlap {claim.owner} by {size:,} bytes per {self._bank}, "
+            f"at {start:#x}-{start + size:#x} of {self.name}"
+        )
+        notes = "a replay would use that memory too, and no other gap is large enough", self.draw()
+        help = "`release()` the trace first, or make the tensor smaller"
+        if self._from_top:
+            help += ", or keep it in DRAM"
+        related = (Label(claim.owner.span, f"{claim.owner}"),) if claim.owner.span else ()
+        return Diagnostic("E0815", message, owner.span, help, notes, related)
+
+    def _out_of_memory(self, size: int, owner: Owner) -> Diagnostic:
+        gaps = self._gaps(self.allocations())
         best = max(gaps, key=lambda gap: gap.size, default=Region(self.region.start, 0))
         message = (
             f"no room in {self.name} for {owner}: it needs {size:,} bytes per {self._bank}, "

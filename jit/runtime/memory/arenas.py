@@ -10,7 +10,6 @@ from ttc.chips.commands import RESERVED_DRAM
 from ttc.chips.noc import noc_of
 from ttc.diagnostics import Error
 from ttc.runtime.backend import Backend
-from ttc.runtime.launch import Launch, check_clash
 from ttc.runtime.memory.allocator import Allocation, Arena, Owner
 from ttc.runtime.memory.storage import Storage
 
@@ -27,6 +26,9 @@ class Memory:
         self.l1 = Arena("L1", chip.unreserved, from_top=True)
         self._dram_used_up_to = 0 if starts_zeroed else self.dram.region.end
 
+    def arena_of(self, storage: Storage) -> Arena:
+        return self.dram if storage.memory == "dram" else self.l1
+
     def allocate(
         self,
         storage: Storage,
@@ -35,24 +37,21 @@ class Memory:
         clear_on: Backend | None,
     ) -> Allocation:
         """Take room for a tensor, and fill it with zeros if given the back end to do that on."""
-        arena = self.dram if storage.memory == "dram" else self.l1
-        allocation = _patiently(lambda: arena.allocate(storage.bank_bytes, owner), synchronize)
+        arena = self.arena_of(storage)
+        if arena is self.l1:
+            synchronize()  # a queued kernel may have its buffers here
+        allocation = patiently(lambda: arena.allocate(storage.bank_bytes, owner), synchronize)
         start, end = allocation.region.start, allocation.region.end
         if arena is self.dram:  # a simulator should not have to find memory for pages never used
             end, self._dram_used_up_to = sorted((end, self._dram_used_up_to))
-        if arena is self.l1:
-            synchronize()  # a queued kernel may have its buffers here
         if clear_on:
             for address in range(start, end, len(_ZEROS)):
                 for bank in storage.banks:
                     clear_on.write(bank, address, _ZEROS[: end - address])
         return allocation
 
-    def check_clash(self, launch: Launch, synchronize: Callable[[], None]) -> None:
-        _patiently(lambda: check_clash(launch, self.l1), synchronize)
 
-
-def _patiently(attempt: Callable[[], T], synchronize: Callable[[], None]) -> T:
+def patiently(attempt: Callable[[], T], synchronize: Callable[[], None]) -> T:
     """Dead tensors can hold memory, through a queued launch or a cycle of references."""
     with suppress(Error):
         return attempt()

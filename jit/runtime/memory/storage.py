@@ -8,8 +8,9 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from ttc.chips import noc as network
+from ttc.chips.chip import Chip
 from ttc.chips.formats import FORMATS, LAYOUTS, TILE_SIDE, TILED, Format, Layout, as_format
-from ttc.chips.noc import Coordinate, Noc, Placement
+from ttc.chips.noc import Coordinate, Placement
 from ttc.diagnostics import Diagnostic, Error, suggest
 from ttc.runtime.caller import caller
 from ttc.runtime.memory import tiles
@@ -78,21 +79,23 @@ def plan_storage(
     shape: object,
     format: object,
     layout: Layout,
-    memory: str,
+    memory: str | None,
     shard: str | None,
-    grid: Coordinate,
-    noc: Noc,
+    grid: Coordinate | None,
+    chip: Chip,
 ) -> Storage:
     """Check a request for a tensor, and lay it out. `grid` holds it if it is in L1."""
     shape, format = _check_shape(shape), _check_format(format, layout)
+    memory = memory or ("l1" if shard or grid else "dram")
     _check_choice("memory", memory, MEMORIES)
+    if memory != "l1" and (shard or grid):
+        _refuse("only a tensor in L1 can be sharded or have a grid", "leave `memory` out")
+    grid, noc = grid or chip.grid, network.noc_of(chip.name)
     *leading, rows, columns = _padded(shape)
     height, width = math.prod(leading) * rows // TILE_SIDE, columns // TILE_SIDE  # in tiles
     down = across = 1
     if shard is not None:
         _check_choice("shard", shard, SHARDINGS)
-        if memory != "l1":
-            _refuse("only a tensor in L1 can be sharded", "leave `memory` out")
         cores = grid[0] * grid[1]
         across, down = {"height": (1, cores), "width": (cores, 1), "block": grid}[shard]
     shard_height, shard_width = _ceiling(height, down), _ceiling(width, across)

@@ -42,7 +42,9 @@ class DeviceTensor:
     @property
     def address(self) -> int:
         """Where its pages start, in each DRAM bank or in the L1 of each core that holds some."""
-        return self.allocation.region.start
+        start = self.allocation.region.start
+        self.device.addressed.add(self)
+        return start
 
     @property
     def allocation(self) -> Allocation:
@@ -52,24 +54,31 @@ class DeviceTensor:
 
     def numpy(self) -> Array:
         """A copy on the host, once all launches have ended. It is float32, or int32 for i32."""
-        if self.device.is_capturing:
+        if self.device.recorder:
             help = "a capture records launches and does not run them: read it after a replay"
             raise Error(
                 Diagnostic("E0341", "a tensor cannot be read during a capture", caller(), help)
             )
         backend, size = self.device.idle_backend(), self.storage.bank_bytes
-        data = b"".join(backend.read(bank, self.address, size) for bank in self.storage.banks)
+        start = self.allocation.region.start
+        data = b"".join(backend.read(bank, start, size) for bank in self.storage.banks)
         return self.storage.gather(np.frombuffer(data, np.uint8))
 
     def write(self, array: object) -> None:
         """Replace the contents in place, once all launches have ended. The address stays."""
+        recorder = self.device.recorder
+        if recorder and recorder.uses(self.allocation):
+            message = f"{self._owner} cannot be written between the launches of a capture"
+            help = "writes are not recorded: write it before each replay, or use a second tensor"
+            raise Error(Diagnostic("E0341", message, caller(), help))
         contents = self.bank_contents(array)
         backend = self.device.idle_backend()
         for bank, data in contents:
-            backend.write(bank, self.address, data)
+            backend.write(bank, self.allocation.region.start, data)
 
     def free(self) -> None:
-        """Give the memory back now, whatever still refers to this object."""
+        """Give the memory back, as soon as no queued launch and no trace needs it."""
+        self.device.addressed.discard(self)
         self._allocation = None
 
     def bank_contents(self, array: object) -> list[tuple[Coordinate, bytes]]:
@@ -83,9 +92,9 @@ class DeviceTensor:
 
     def argument_words(self) -> tuple[int, ...]:
         """How a kernel is told of it."""
-        storage = self.storage
+        storage, start = self.storage, self.allocation.region.start
         return mailbox.tensor_words(
-            self.address, storage.page_bytes, storage.row_pages, self.shape, storage.placement
+            start, storage.page_bytes, storage.row_pages, self.shape, storage.placement
         )
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:

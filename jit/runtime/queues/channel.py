@@ -48,6 +48,11 @@ class Channel:
     def has_room(self) -> bool:
         return self.entries - self.entries_done < commands.ENTRY_COUNT
 
+    @property
+    def progress(self) -> tuple[int, ...]:
+        """Differs from before once the queue has got on."""
+        return self.entries_done, self.launches_done, self._log_read
+
     def start(self, dispatch_kernel: Launch) -> None:
         for address, data in dispatch_kernel.writes():
             self._backend.write(self.tile, address, data)
@@ -68,22 +73,26 @@ class Channel:
     def post(self, first_page: int, size: int, flags: int, after_peer: int, keep: object) -> None:
         """Add an entry, with one write. `keep` owns memory that is in use until it is done."""
         self.entries += 1
+        self.forget(self.entries - commands.ENTRY_COUNT)
         self._kept.append((self.entries, keep))
         entry = commands.entry(self.entries, first_page, size, flags, after_peer)
         self._backend.write(self.tile, commands.entry_address(self.entries), entry)
 
-    def poll(self) -> bool:
-        """Take in what the queue has done. True if that made room in its log."""
+    def forget(self, entries: int) -> None:
+        """Free what these first entries kept. That waits until the program itself knows that they
+        are done, so that no address depends on the device's speed, or on profiling."""
+        while self._kept and self._kept[0][0] <= entries:
+            self._kept.popleft()
+
+    def poll(self) -> None:
+        """Take in what the queue has done, and empty its log."""
         counts = _COUNTS.unpack(self._backend.read(self.tile, commands.CONTROL, _COUNTS.size))
         self.entries_done, self.launches_done, log_written = counts
-        while self._kept and self._kept[0][0] <= self.entries_done:
-            self._kept.popleft()
         if log_written == self._log_read:
-            return False
+            return
         while log_written != self._log_read:
             self._read_record()
         self._write_word(commands.LOG_READ, log_written)
-        return True
 
     def let_past(self, launches: int) -> None:
         self._write_word(commands.LAUNCHES_SEEN, launches)

@@ -4,14 +4,13 @@ The queues share the workers, so a launch first waits, on the device, for the ot
 one. Launches therefore end in the order in which the host gave them, and one list follows them all.
 """
 
-import itertools
 import struct
 import time
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from importlib.resources import files
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 from ttc.chips import commands
 from ttc.chips.chip import Region
@@ -21,20 +20,13 @@ from ttc.observe import session
 from ttc.pipeline.options import Options
 from ttc.pipeline.source import Target
 from ttc.runtime.launch import Launch
+from ttc.runtime.machine import poll_steps
 from ttc.runtime.memory.allocator import Arena
 from ttc.runtime.program import load_program, refuse_overflow
 from ttc.runtime.queues.channel import ENTRY_PAGES, QUEUE_PAGES, Channel, is_held
 
 if TYPE_CHECKING:
     from ttc.runtime.device import Device
-
-_POLLS_PER_WAIT = 32
-
-
-class Recorder(Protocol):
-    def record(self, launch: Launch) -> None: ...
-
-    def abandon(self) -> None: ...
 
 
 @dataclass
@@ -56,9 +48,7 @@ class Dispatcher:
     def __init__(self, device: "Device") -> None:
         self.device = device
         self.routes: list[int] = []  # the queues of the open `with` blocks
-        self.recorder: Recorder | None = None
         self.traces_made = 0
-        self._has_read_log = False
         self._machine = machine = device.machine
         pages = len(machine.noc.dram[0]) * commands.RESERVED_DRAM // commands.PAGE_BYTES
         first = commands.QUEUE_COUNT * QUEUE_PAGES
@@ -70,10 +60,6 @@ class Dispatcher:
         refuse_overflow(self._variant)
         self._idle = Launch(self._variant, load_program(self._variant), (0, 0), b"", (), None)
         self._open_channels()
-
-    @property
-    def is_capturing(self) -> bool:
-        return self.recorder is not None
 
     def channel(self, queue: int) -> Channel:
         """A queue that is running. After a fault, which stops every core, it starts afresh."""
@@ -92,21 +78,14 @@ class Dispatcher:
             with self._machine.supervising(self._current):
                 self._machine.boot(sorted(cores))
 
-    def submit(self, launch: Launch) -> bool:
-        if self.recorder:
-            self.recorder.record(launch)
-        elif self.routes:
-            self.enqueue(self.routes[-1], launch)
-        return bool(self.recorder or self.routes)
-
     def enqueue(self, queue: int, launch: Launch) -> None:
         channel = self.channel(queue)
         self.boot(launch.cores)
         batch = Batch((launch,), launch.call is not None, is_held(launch))
-        self.send(queue, channel.launch_commands(launch), batch=batch)
+        self.send(queue, channel.launch_commands(launch), launch.operands, batch)
 
     def send(
-        self, queue: int, stream: Iterable[Command], keep: object = None, batch: Batch | None = None
+        self, queue: int, stream: Iterable[Command], keep: object, batch: Batch | None = None
     ) -> None:
         """Put commands on a queue, in as many entries as they take."""
         channel, pages = self.channel(queue), list(commands.paginate(stream))
@@ -116,12 +95,12 @@ class Dispatcher:
             first, size = channel.stage(part), commands.pages_size(part)
             after = self._last_launch[1 - queue] if batch else 0
             if batch and is_last:
-                self.post(channel, first, size, batch)
+                self.post(channel, first, size, batch, keep)
             else:
                 channel.post(first, size, 0, after, keep)
 
     def post(
-        self, channel: Channel, first_page: int, size: int, batch: Batch, keep: object = None
+        self, channel: Channel, first_page: int, size: int, batch: Batch, keep: object
     ) -> None:
         """Add the entry that runs `batch`."""
         self._await_room(channel)
@@ -139,16 +118,18 @@ class Dispatcher:
         channel.post(0, 0, 0, peer_entries, None)
 
     def await_entries(self, channel: Channel, entries: int) -> None:
-        self._notice_halt()
-        self._wait(lambda: channel.is_stopped or channel.entries_done >= entries)
+        self._wait(channel, entries)
+        channel.forget(entries)
 
     def synchronize(self) -> None:
         for channel in self._channels:
             self.await_entries(channel, channel.entries)
 
+    def drain(self) -> None:
+        for channel in self._channels:
+            self._wait(channel, channel.entries)
+
     def close(self) -> None:
-        if self.recorder:
-            self.recorder.abandon()
         try:
             self.synchronize()
         finally:
@@ -169,39 +150,40 @@ class Dispatcher:
 
     def _await_room(self, channel: Channel) -> None:
         if not channel.has_room:  # wait for half, so that the next launches need not wait at all
-            self.await_entries(channel, channel.entries - commands.ENTRY_COUNT // 2)
+            self._wait(channel, channel.entries - commands.ENTRY_COUNT // 2)
 
-    def _wait(self, is_over: Callable[[], bool]) -> None:
-        if is_over():
+    def _wait(self, channel: Channel, entries: int) -> None:
+        """While the queues get on by themselves, only their counts are read, ever more seldom."""
+        self._notice_halt()
+        if channel.is_stopped or channel.entries_done >= entries:
             return
+        steps = poll_steps()
+        step = next(steps)
         with self._machine.supervising(self._current):
-            while not is_over():
-                self._wait_a_while(is_over)
+            while channel.entries_done < entries:
+                before = self._progress()
+                self._machine.backend.advance(step)
+                if is_held(self._current()) or self._progress() == before:
+                    self._watch(before)
+                else:
+                    step = next(steps)
 
-    def _wait_a_while(self, is_over: Callable[[], bool]) -> None:
-        """Until a queue has been helped on, or has moved on by itself.
+    def _watch(self, progress: object) -> None:
+        """Look into the workers, whose launch is slow, stuck or held, until the queues get on."""
+        self._machine.wait(
+            self._current,
+            lambda _: self._release_held() or self._progress() != progress,
+            is_queued=True,
+        )
 
-        The machine's time limit is for one launch, so its wait must end while launches do. But it
-        polls ever more seldom, which a long replay should gain from: it gets some polls first.
-        """
-        polls, before = itertools.count(1), self._launches_done()
-        self._has_read_log = False
-
-        def has_moved(_: object) -> bool:
-            if self._release_held() or self._has_read_log or is_over():
-                return True
-            return next(polls) >= _POLLS_PER_WAIT and self._launches_done() != before
-
-        self._machine.wait(self._current, has_moved)
-
-    def _launches_done(self) -> list[int]:
-        return [channel.launches_done for channel in self._channels]
+    def _progress(self) -> object:
+        return [channel.progress for channel in self._channels]
 
     def _current(self) -> Launch:
         """The launch whose reports the workers hold, once those before it have been reported."""
         for channel in self._channels:
             if channel.entries > channel.entries_done:
-                self._has_read_log |= channel.poll()
+                channel.poll()
         while self._batches:
             batch = self._batches[0]
             if not batch.is_logged and not batch.is_held:

@@ -24,7 +24,7 @@ class Event:
         self.channel = channel
         self.entries = channel.entries
 
-    @untraced()
+    @untraced
     def synchronize(self) -> None:
         """Wait until the queue has done all that it was given before this point."""
         self.dispatcher.await_entries(self.channel, self.entries)
@@ -48,13 +48,13 @@ class Queue:
     def __repr__(self) -> str:
         return f"<ttc queue {self.cq} of device {self.device.id}>"
 
-    @untraced()
+    @untraced
     def launch(self, kernel: Kernel, /, *arguments: object, **consts: object) -> None:
         """Build the kernel if need be, and queue it."""
         check_usable(self._dispatcher, "`queue.launch`")
         self._dispatcher.enqueue(self.cq, self.device.prepare(kernel, arguments, consts))
 
-    @untraced()
+    @untraced
     def write(self, tensor: DeviceTensor, array: object) -> None:
         """Replace a tensor's contents when the queue gets here. `array` is copied at once."""
         check_usable(self._dispatcher, "`queue.write`")
@@ -62,8 +62,9 @@ class Queue:
             refuse("E0340", f"{tensor!r:.80} is not a tensor of device {self.device.id}")
         # The dispatcher is on NoC 1, where DRAM has other coordinates.
         on_noc_1 = dict(zip(*self.device.machine.noc.dram, strict=True))
+        start = tensor.allocation.region.start
         writes = (
-            Command(commands.WRITE_TILE, on_noc_1.get(bank, bank), tensor.address, data)
+            Command(commands.WRITE_TILE, on_noc_1.get(bank, bank), start, data)
             for bank, data in tensor.bank_contents(array)
         )
         self._dispatcher.send(self.cq, writes, keep=tensor.allocation)
@@ -87,7 +88,7 @@ class Queue:
         self.record().synchronize()
 
 
-@untraced()
+@untraced
 def dispatcher_of(device: "Device", cq: int) -> Dispatcher:
     """The device's dispatcher, which is made when a queue is first asked for."""
     if not isinstance(cq, int) or cq not in range(commands.QUEUE_COUNT):
@@ -96,14 +97,14 @@ def dispatcher_of(device: "Device", cq: int) -> Dispatcher:
     if device.settings.schedules > 1:
         help = "open the device without `schedules`; `seed` still picks one schedule"
         refuse("E0340", "only a direct launch can be repeated under several schedules", help)
-    if not isinstance(device.dispatcher, Dispatcher):
+    if device.dispatcher is None:
         device.dispatcher = Dispatcher(device)
     return device.dispatcher
 
 
 def check_usable(dispatcher: Dispatcher, what: str) -> None:
     dispatcher.device.check_open()
-    if dispatcher.is_capturing:
+    if dispatcher.device.recorder:
         help = "a capture records calls of kernels and nothing else: do this before or after it"
         refuse("E0341", f"{what} cannot be part of a trace", help)
 

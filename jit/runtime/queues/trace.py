@@ -41,13 +41,13 @@ class Trace:
         check_usable(self._dispatcher, "another capture")
         if self._state != "has not been captured":
             refuse("E0342", f"trace {self.id} can be captured only once", "make another")
-        self._dispatcher.recorder, self._state = self, "is still being captured"
+        self.device.recorder, self._state = self, "is still being captured"
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        if self._dispatcher.recorder is not self:
+        if self.device.recorder is not self:
             return
-        self._dispatcher.recorder = None
+        self.device.recorder = None
         try:
             if kind is None:
                 self._store()
@@ -59,7 +59,7 @@ class Trace:
         state = self._state or f"{len(self._launches)} launches"
         return f"<ttc trace {self.id} on queue {self.cq}: {state}>"
 
-    @untraced()
+    @untraced
     def replay(self) -> None:
         """Put the whole trace on its queue. The host does not wait for it."""
         started = time.perf_counter_ns()
@@ -75,29 +75,32 @@ class Trace:
 
     def release(self) -> None:
         """Give up the trace's memory. Replays that are already queued still run."""
-        if self._dispatcher.recorder is self:
-            self._dispatcher.recorder = None
+        if self.device.recorder is self:
+            self.device.recorder = None
         self._state, self._launches, self._claims = "has been released", [], {}
 
-    # What follows is for the dispatcher.
+    # What follows is for the device.
+
+    def uses(self, tensor: Allocation) -> bool:
+        return (tensor.region, tensor.owner) in self._claims
 
     def record(self, launch: Launch) -> None:
-        self._launches.append(launch)
+        self._launches.append(launch._replace(operands=()))  # the claims keep their memory
         memory, buffers = self.device.memory, launch.program.buffers
         if buffers.size and buffers not in self._claims:
             owner = Owner(f"trace {self.id}'s buffers for", launch.variant.kernel, span=self._span)
             self._claims[buffers] = memory.l1.claim(buffers, owner, holds_data=False)
         for _, storage, tensor in launch.operands:
-            if tensor not in self._claims:
-                arena = memory.dram if storage.memory == "dram" else memory.l1
+            if not self.uses(tensor):
                 owner = tensor.owner._replace(kind=f"trace {self.id}'s use of tensor")
-                self._claims[tensor] = arena.claim(tensor.region, owner)
+                claim = memory.arena_of(storage).claim(tensor.region, owner)
+                self._claims[tensor.region, tensor.owner] = claim
 
     def abandon(self) -> None:
         self.release()
         self._state = "was abandoned before its capture ended"
 
-    @untraced()
+    @untraced
     def _store(self) -> None:
         channel, launches = self._dispatcher.channel(self.cq), self._launches
         stream = (command for launch in launches for command in channel.launch_commands(launch))

@@ -7,7 +7,7 @@ function colourOf(category, name) {
   if (FIXED[category]) return FIXED[category];
   const key = `${category} ${name}`;
   // Steps of the golden angle keep any number of hues apart.
-  if (!colours.has(key)) colours.set(key, `hsl(${(248 + 137 * colours.size) % 360} 66% 76%)`);
+  if (!colours.has(key)) colours.set(key, `hsl(${(248 + 137 * colours.size) % 360} 66% ${colours.size % 2 ? 72 : 80}%)`);
   return colours.get(key);
 }
 
@@ -102,7 +102,8 @@ class Timeline {
     const step = Math.max(1, power * [1, 2, 5, 10].find((factor) => power * factor >= rough));
     for (let time = Math.ceil(this.window[0] / step) * step; time < this.window[1]; time += step) {
       box(theme("rule"), Math.round(this.xOf(time)), 4, 1, height);
-      write(theme("soft"), this.label(time, 10), this.xOf(time) + 5, 10);
+      const text = this.label(time, 10), left = this.xOf(time) + 5;
+      if (left + pen.measureText(text).width < width) write(theme("soft"), text, left, 10);
     }
     for (const { track: [process, name], slices, top } of this.lanes) {
       box(theme("rule"), 0, top, width, 1);
@@ -149,6 +150,9 @@ const whole = new Timeline(document.getElementById("run"), duration, (slice) => 
   choose(Number(slice?.details.match(/^op: (\d+)/)?.[1]));
 });
 whole.show(arrange(run, (ns) => ns), run.reduce((end, slice) => Math.max(end, slice[4]), 0));
+// Imports and builds can take nearly all of a run, so start on the part that has the launches.
+const firstLaunch = run.find(([, category]) => category === "launch")?.[3] ?? 0;
+whole.look(firstLaunch - (whole.whole[1] - firstLaunch) / 8, whole.whole[1]);
 for (const [id, step] of [["earlier", -1], ["later", 1]]) {
   document.getElementById(id).onclick = () => choose(numbers[numbers.indexOf(chosen) + step]);
 }
