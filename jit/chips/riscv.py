@@ -2,7 +2,7 @@
 
 The assembler and the linker encode with it; the stack bound and the disassembler decode with it.
 A Tensix core has no compressed instructions: a word whose low two bits are not 11 is a Tensix
-instruction, rotated left by two bits.
+instruction, in its `ttc.chips.instruction.inline_form`.
 """
 
 from typing import NamedTuple
@@ -104,15 +104,6 @@ def split(value: int) -> tuple[int, int]:
 
 def is_tensix(word: int) -> bool:
     return word & 3 != 3
-
-
-def embed_tensix(instruction: int) -> int:
-    """The word that pushes a Tensix instruction when it is executed: `.ttinsn`."""
-    return (instruction << 2 | instruction >> 30) & WORD
-
-
-def extract_tensix(word: int) -> int:
-    return (word >> 2 | word << 30) & WORD
 
 
 def branch_offset(word: int) -> int:

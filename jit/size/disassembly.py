@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ttc.chips import isa, riscv
 from ttc.chips.chip import CHIPS
-from ttc.chips.instruction import PUSH_ADDRESS
+from ttc.chips.instruction import PUSH_ADDRESS, pushed_form
 from ttc.size.binary import Binary
 from ttc.size.demangle import demangle
 from ttc.size.ledger import Entry, account
@@ -46,7 +46,7 @@ def disassemble(binary: Binary, arch: str) -> Iterator[Line]:
             else:
                 remark = names.get(_target(decoded, address)) or _pushed(decoded, known, family)
             if tensix:
-                text = tensix_text(riscv.extract_tensix(word), family)
+                text = tensix_text(pushed_form(word), family)
             else:
                 text = riscv.render(decoded, address) if decoded else f".word {word:#010x}"
             _follow_constants(decoded, known)

@@ -7,6 +7,7 @@ import pytest
 
 from support.linking import gnu_assemble, needs_binutils, section_bytes
 from ttc.chips import riscv
+from ttc.chips.instruction import inline_form, pushed_form
 
 FIELDS = {
     "register": "rd rs1 rs2",
@@ -57,8 +58,8 @@ def test_a_word_that_decodes_encodes_to_itself():
 
 
 def test_a_tensix_instruction_is_rotated_left_by_two():
-    assert riscv.embed_tensix(0xA2000001) == 0x88000006
-    assert riscv.extract_tensix(0x88000006) == 0xA2000001
+    assert inline_form(0xA2000001) == 0x88000006
+    assert pushed_form(0x88000006) == 0xA2000001
 
 
 @pytest.mark.parametrize(("name", "imm"), [("addi", 2048), ("slli", 32), ("beq", 3), ("lui", -1)])

@@ -11,6 +11,7 @@ from functools import lru_cache
 from lark import Tree
 
 from ttc.chips import riscv
+from ttc.chips.instruction import inline_form
 from ttc.diagnostics import Span
 from ttc.link import elf
 from ttc.link.assembly.instructions import assemble_instruction
@@ -141,7 +142,7 @@ class _Assembler:
                 for operand in operands:
                     self._datum(evaluate(operand, self._look_up), statement)
             case ".ttinsn", [word]:
-                self._emit(riscv.embed_tensix(self._constant(word) & riscv.WORD), 4)
+                self._emit(inline_form(self._constant(word) & riscv.WORD), 4)
             case ".zero", [size]:
                 self._append(bytes(self._bounded(size)))
             case ".balign", [alignment]:
