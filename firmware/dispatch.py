@@ -5,6 +5,7 @@ It is built, checked and launched like any other, on a core of its own, and neve
 
 from ttc.chips import commands, mailbox
 from ttc.firmware.lib import dataflow as metal
+from ttc.firmware.lib.accessors import InterleavedAddrGen
 from ttc.firmware.lib.cb import CB
 from ttc.firmware.lib.semaphore import Semaphore
 from ttc.lang.kernel import kernel, reader, writer
@@ -18,7 +19,7 @@ def dispatch(pages_address: int, peer_x: int, peer_y: int) -> None:
 
     @reader
     def prefetch() -> None:
-        dram = metal.InterleavedAddrGen(pages_address, commands.PAGE_BYTES)
+        dram = InterleavedAddrGen(pages_address, commands.PAGE_BYTES)
         number = 0
         while True:
             number += 1

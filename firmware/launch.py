@@ -49,11 +49,11 @@ def run_kernel() -> None:
     call_address(symbol_address("arm_instruments"))
     record_time(REPORT + mailbox.KERNEL_START)
     call_address(symbol_address("call_kernel"))
-    if MOVES_DATA:
-        while noc.in_flight():
-            store(REPORT + mailbox.UNFINISHED, 1)
-    else:
+    if not MOVES_DATA:
         drain_thread()
+    elif noc.in_flight():
+        while True:  # as at a failed check: in a queue, the next launch would erase the report
+            store(REPORT + mailbox.UNFINISHED, 1)
     record_time(REPORT + mailbox.KERNEL_END)
     if load(mailbox.MEASURE_STACK):
         measure_stack()

@@ -1,5 +1,9 @@
 """tt-metal's kernel API, with its names and argument order, so that C++ ports line by line."""
 
+from ttc.firmware.lib.accessors import InterleavedAddrGen as InterleavedAddrGen
+from ttc.firmware.lib.accessors import InterleavedAddrGenFast as InterleavedAddrGenFast
+from ttc.firmware.lib.accessors import TensorAccessor as TensorAccessor
+from ttc.firmware.lib.accessors import TensorAccessorArgs as TensorAccessorArgs
 from ttc.firmware.lib.compute.dst import tile_regs_acquire as tile_regs_acquire
 from ttc.firmware.lib.compute.dst import tile_regs_commit as tile_regs_commit
 from ttc.firmware.lib.compute.dst import tile_regs_release as tile_regs_release
@@ -80,10 +84,6 @@ from ttc.firmware.lib.compute.metal import transpose_tile as transpose_tile
 from ttc.firmware.lib.compute.metal import transpose_wh_tile as transpose_wh_tile
 from ttc.firmware.lib.compute.metal import unary_bcast as unary_bcast
 from ttc.firmware.lib.compute.metal import untilize_block as untilize_block
-from ttc.firmware.lib.dataflow import InterleavedAddrGen as InterleavedAddrGen
-from ttc.firmware.lib.dataflow import InterleavedAddrGenFast as InterleavedAddrGenFast
-from ttc.firmware.lib.dataflow import TensorAccessor as TensorAccessor
-from ttc.firmware.lib.dataflow import TensorAccessorArgs as TensorAccessorArgs
 from ttc.firmware.lib.dataflow import cb_pages_available_at_front as cb_pages_available_at_front
 from ttc.firmware.lib.dataflow import cb_pages_reservable_at_back as cb_pages_reservable_at_back
 from ttc.firmware.lib.dataflow import cb_pop_front as cb_pop_front

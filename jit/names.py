@@ -13,6 +13,7 @@ from ttc.firmware.lib.tensor import Tensor as Tensor
 from ttc.firmware.lib.transfer import read as read
 from ttc.firmware.lib.transfer import send as send
 from ttc.firmware.lib.transfer import write as write
+from ttc.firmware.lib.watcher import ensure as ensure
 from ttc.lang.annotations import ROW_MAJOR as ROW_MAJOR
 from ttc.lang.annotations import TILED as TILED
 from ttc.lang.annotations import bf16 as bf16

@@ -18,7 +18,6 @@ import math
 
 import ttc
 from ttc import CB, Block, Const, Local, Tensor, bf16, fp32
-from ttc.firmware.lib.watcher import insist
 from ttc.math import bcast_cols, col_index, exp, maximum, recip, row_index, row_max, row_sum, where
 
 LOWEST = -1e30  # below every score, yet finite: infinity less infinity is not a number
@@ -31,7 +30,7 @@ def tiles(length: int) -> int:
 def expect_head(tensor: Tensor, size: int) -> None:
     """Checked even without the watcher: with the wrong HEAD, writes would miss the output."""
     found = tensor.shape[-1]
-    insist(lambda: found == size, "heads have {0} numbers, but HEAD is {1}", found, size)
+    ttc.ensure(found == size, "heads have {0} numbers, but HEAD is {1}", found, size)
 
 
 def read_chunk(tensor: Tensor, head: int, chunk: int, block: Block) -> None:

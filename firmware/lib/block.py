@@ -2,19 +2,12 @@
 
 from ttc.chips import mailbox
 from ttc.chips.formats import ROW_MAJOR, TILE_SIDE, TILED, Format, Layout, int32
-from ttc.firmware.lib import dprint, noc
+from ttc.firmware.lib import dprint, noc, places
 from ttc.firmware.lib.compute.expression import Expression
 from ttc.firmware.lib.elements import load_element, store_element
-from ttc.firmware.lib.hardware import (
-    CORE,
-    MOVES_DATA,
-    receive_word,
-    refresh_l1,
-    send_word,
-    settle_l1,
-)
+from ttc.firmware.lib.hardware import CORE, MOVES_DATA, receive_word, refresh_l1, send_word
 from ttc.firmware.lib.indexing import checked_index, select
-from ttc.lang.intrinsics import constant, float_from_bits, refuse, replace
+from ttc.lang.intrinsics import constant, entered, float_from_bits, refuse, replace
 
 # A core counts L1 as its engines do: the NoC in bytes, unpackers and packers in lines of 16.
 UNIT = 1 if MOVES_DATA else 16
@@ -39,6 +32,7 @@ class Block(Expression):
     name: str  # of its buffer
     buffer: int  # where its buffer is in L1, which tells buffers apart
     corner: tuple[int, int]  # the tile row and column of a part within the whole block
+    held: object  # what the `with` that gave it holds, or None
 
     def __init__(
         self,
@@ -49,6 +43,7 @@ class Block(Expression):
         role: str,
         name: str,
         buffer: int,
+        held: object = None,
     ) -> None:
         self.format = format
         self.shape = shape
@@ -59,10 +54,12 @@ class Block(Expression):
         self.name = name
         self.buffer = buffer
         self.corner = 0, 0
+        self.held = held
 
     @property
     def address(self) -> int:
         """Where the block starts in L1."""
+        self._require_access()
         return self.start if MOVES_DATA else (self.start + 1) << 4
 
     @property
@@ -75,6 +72,7 @@ class Block(Expression):
 
     def tile_line(self, index: int) -> int:
         """What an unpacker or a packer is told for the tile that is `index` tiles on."""
+        self._require_access()
         return self.start + index * (self.format.tile_bytes // UNIT)
 
     def __getitem__(self, index: Index | tuple[Index, Index]) -> "Block":
@@ -109,19 +107,18 @@ class Block(Expression):
         """Change one element, in the reader or the writer."""
         if not MOVES_DATA:
             refuse("E0311", "a compute thread cannot set one element", "use `store`")
-        self.readable()
+        self._writable()
         store_element(self, *self._element(index), value)
-        if self.role == "waited":  # any other block is settled when it is pushed or written
-            settle_l1()
 
     def clear(self) -> None:
         """Fill the block with zeros, in the reader or the writer."""
         noc.require_interface("`clear`")
         self.require_contiguous("cleared")
+        self._writable()
         size = self.tiles * self.format.tile_bytes
         for done in range(0, size, mailbox.ZEROS_BYTES):
             part = min(size - done, mailbox.ZEROS_BYTES)
-            noc.read(noc.own_tile(), mailbox.ZEROS, self.address + done, part)
+            noc.read(places.own_tile(), mailbox.ZEROS, self.address + done, part)
         noc.await_reads()
 
     @property
@@ -145,6 +142,22 @@ class Block(Expression):
         if not self.contiguous:
             message = f"this part of `{self.name}` has gaps, so it cannot be {done} at once"
             refuse("E0312", message, "take whole rows of tiles, or one row at a time")
+
+    def _writable(self) -> None:
+        """Wait for the transfers that may still be using the block."""
+        if self.role == "waited":
+            noc.await_writes()
+        else:
+            noc.await_reads()
+
+    def _require_access(self) -> None:
+        if self.held is not None and self.held not in entered():
+            done = "popped" if self.role == "waited" else "pushed"
+            message = f"this block of `{self.name}` was {done} when its `with` ended"
+            refuse("E0307", message, "move this inside the `with`")
+        if MOVES_DATA and self.role == "local":
+            message = f"`{self.name}` is a `Local`, which only the compute thread can use"
+            refuse("E0305", message, "use a `CB`, whose `with` keeps the threads in step")
 
     def _element(self, index: int | tuple[int, int]) -> tuple[int, int]:
         rows, columns = self.shape[0] * TILE_SIDE, self.shape[1] * TILE_SIDE

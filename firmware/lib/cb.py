@@ -6,7 +6,7 @@ from ttc.firmware.lib import noc
 from ttc.firmware.lib.block import UNIT, Block, in_units
 from ttc.firmware.lib.counters import difference, publish
 from ttc.firmware.lib.hardware import CHIP, CORE, MOVES_DATA, refresh_l1, settle_l1
-from ttc.firmware.lib.watcher import check, insist, waypoint
+from ttc.firmware.lib.watcher import check, ensure, waypoint
 from ttc.lang.intrinsics import (
     Declared,
     claim,
@@ -35,6 +35,7 @@ class CB:
 
     format: Format
     shape: tuple[int, int]
+    depth: int
     layout: Layout
     pages: int
     declared: Declared
@@ -55,6 +56,7 @@ class CB:
             refuse("E0302", f"a buffer's layout is `ttc.TILED` or `ttc.ROW_MAJOR`, not {layout}")
         if layout == ROW_MAJOR and not self.format.element_bytes:
             refuse("E0302", f"{self.format.name} exists only in tiles", "leave out `layout`")
+        self.depth = depth
         self.pages = depth * shape[0] * shape[1]
         page_bytes = self.format.tile_bytes
         self.declared = declare(
@@ -78,10 +80,12 @@ class CB:
 
     def reserve(self) -> "Held":
         """The next free block. It is pushed when the `with` ends, once its reads have arrived."""
+        self._refuse_if_held("producer")
         return Held(self, "producer")
 
     def wait(self) -> "Held":
         """The oldest full block. It is popped when the `with` ends, once its writes have landed."""
+        self._refuse_if_held("consumer")
         return Held(self, "consumer")
 
     def reserve_back(self, pages: int) -> None:
@@ -94,11 +98,10 @@ class CB:
 
     def push_back(self, pages: int) -> None:
         """Hand `pages` tiles to the consumer."""
-        self._begin("producer", pages, "pushes")
-        if MOVES_DATA:
-            settle_l1()
-        if CORE == "trisc2":
-            state(f"packed{self.index}")[0] = 0
+        self._refuse_if_held("producer")
+        if self._begin("producer", pages, "pushes"):
+            message = f"this pushes {{0}} tiles of `{self.name}`, and had no room to reserve them"
+            check(lambda: self._has_room(pages), message, pages)
         self._advance("producer", int(pages))
 
     def wait_front(self, pages: int) -> None:
@@ -113,7 +116,10 @@ class CB:
 
     def pop_front(self, pages: int) -> None:
         """Hand the room of `pages` tiles back to the producer."""
-        self._begin("consumer", pages, "pops")
+        self._refuse_if_held("consumer")
+        if self._begin("consumer", pages, "pops"):
+            message = f"this pops {{0}} tiles of `{self.name}`, which have not all been pushed"
+            check(lambda: self._has_pages(pages), message, pages)
         self._advance("consumer", int(pages))
 
     def pages_reservable_at_back(self, pages: int) -> bool:
@@ -132,17 +138,18 @@ class CB:
 
     def back(self) -> Block:
         """The block at the write pointer."""
-        return self._block("producer", "reserved")
+        return self._block("producer")
 
     def front(self) -> Block:
         """The block at the read pointer."""
-        return self._block("consumer", "waited")
+        return self._block("consumer")
 
-    def _block(self, end: str, role: str) -> Block:
+    def _block(self, end: str, held: "Held | None" = None) -> Block:
+        role = "reserved" if end == "producer" else "waited"
         offset = self._place(end) * (self.format.tile_bytes // UNIT)
         base = self.declared.address
         start = in_units(base) + offset
-        return Block(self.format, self.shape, self.layout, start, role, self.name, base)
+        return Block(self.format, self.shape, self.layout, start, role, self.name, base, held)
 
     def _count(self, end: str) -> list[int]:
         """The pages that this thread has pushed, or popped."""
@@ -165,6 +172,10 @@ class CB:
         return difference(load(self._counter("producer")), self._count("consumer")[0]) >= int(pages)
 
     def _advance(self, end: str, pages: int) -> None:
+        if end == "producer" and MOVES_DATA:
+            settle_l1()
+        if end == "producer" and CORE == "trisc2":
+            state(f"packed{self.index}")[0] = 0
         if self.pages & (self.pages - 1):
             place = self._place(end) + pages
             state(f"{end}{self.index}.place")[0] = 0 if place == self.pages else place
@@ -188,9 +199,10 @@ class CB:
                 f"{self.pages}: they straddle its end"
             )
             # A count that divides the buffer straddles only after another count, so it stays free.
-            divides = is_constant(pages) and self.pages % max(pages, 1) == 0
-            guard = check if divides else insist
-            guard(lambda: u32(pages) <= u32(self.pages - place), message, pages, place)
+            if is_constant(pages) and self.pages % max(pages, 1) == 0:
+                check(lambda: pages <= self.pages - place, message, pages, place)
+            else:
+                ensure(u32(pages) <= u32(self.pages - place), message, pages, place)
         return ACTS[end]
 
     def _claim(self, end: str) -> None:
@@ -198,6 +210,13 @@ class CB:
             message = f"`{self.name}` is used outside the threads"
             refuse("E0305", message, "move this into the reader, the compute thread or the writer")
         claim(self.declared, end)
+
+    def _refuse_if_held(self, end: str) -> None:
+        if Held(self, end) in entered():
+            verb = "pushes" if end == "producer" else "pops"
+            message = f"a block at this end of `{self.name}` is held already"
+            help = f"its `with` {verb} it; for more at once, give the buffer a larger `shape`"
+            refuse("E0306", message, help)
 
     def _refuse_in_compute(self, what: str) -> None:
         if not MOVES_DATA:
@@ -212,10 +231,6 @@ class Held:
     end: str
 
     def __init__(self, buffer: CB, end: str) -> None:
-        for other in entered():
-            if isinstance(other, Held) and other.end == end and other.buffer.index == buffer.index:
-                message = f"a block at this end of `{buffer.name}` is held already"
-                refuse("E0306", message, "give the buffer a larger `shape`, and slice one block")
         self.buffer = buffer
         self.end = end
 
@@ -223,20 +238,17 @@ class Held:
         rows, columns = self.buffer.shape
         if self.end == "producer":
             self.buffer.reserve_back(rows * columns)
-            return self.buffer.back()
-        self.buffer.wait_front(rows * columns)
-        return self.buffer.front()
+        else:
+            self.buffer.wait_front(rows * columns)
+        return self.buffer._block(self.end, self)
 
     def __exit__(self, *_: object) -> None:
+        if MOVES_DATA and self.end == "producer":
+            noc.await_reads()
+        elif MOVES_DATA:
+            noc.await_writes()
         rows, columns = self.buffer.shape
-        if self.end == "producer":
-            if MOVES_DATA:
-                noc.await_reads()
-            self.buffer.push_back(rows * columns)
-        else:
-            if MOVES_DATA:
-                noc.await_writes()
-            self.buffer.pop_front(rows * columns)
+        self.buffer._advance(self.end, rows * columns)
 
 
 def block_shape(shape: tuple[int, int]) -> tuple[int, int]:

@@ -8,13 +8,17 @@ from typing import Any
 
 from ttc.chips import mailbox
 from ttc.chips.formats import Format
-from ttc.chips.noc import INCLUDE_SENDER, LINKED
+from ttc.chips.noc import INCLUDE_SENDER, L1_ALIGNMENT, LINKED
 from ttc.firmware.lib import noc as network
+from ttc.firmware.lib import places
+from ttc.firmware.lib.accessors import Pages, TensorAccessor, pages_of
+from ttc.firmware.lib.block import Block
 from ttc.firmware.lib.cb import CB
 from ttc.firmware.lib.hardware import CHIP, poll, refresh_l1
+from ttc.firmware.lib.indexing import integer
 from ttc.firmware.lib.semaphore import Semaphore
-from ttc.firmware.lib.tensor import Tensor, noc_address, page_address
-from ttc.firmware.lib.watcher import waypoint
+from ttc.firmware.lib.tensor import noc_address
+from ttc.firmware.lib.watcher import ensure, waypoint
 from ttc.lang.intrinsics import (
     constant,
     is_constant,
@@ -104,19 +108,21 @@ def get_dataformat(cb: CB) -> Format:
 
 def worker_core_from_logical_core(x: int, y: int) -> tuple[int, int]:
     """The NoC coordinate of a core. In tt-metal the host works it out, and passes it in."""
-    return network.worker(int(x), int(y))
+    return places.worker(int(x), int(y))
 
 
 def get_noc_addr(
-    x: Word, y: int | None = None, address: Word | None = None, noc: int | None = None
+    x: Word, y: int | Pages | None = None, address: Word | None = None, noc: int | None = None
 ) -> u64:
-    """`get_noc_addr(x, y, address)` for a NoC coordinate; `get_noc_addr(address)` for this core."""
+    """Of `(x, y, address)`; of an `address` in this core; or of `(page, accessor, [offset])`."""
     _use(noc)
     if y is None:
-        return noc_address(network.own_tile(), _target(x))
+        return noc_address(places.own_tile(), _target(x))
+    if not isinstance(y, int):
+        return pages_of(y).get_noc_addr(x, 0 if address is None else address)  # type: ignore[arg-type]
     if address is None or not isinstance(x, int):
-        refuse("E0315", "`get_noc_addr` takes (x, y, address), or an address alone")
-    return noc_address(network.tile_at(int(x), int(y)), _target(address))
+        refuse("E0315", "`get_noc_addr` takes (x, y, address), (page, accessor) or an address")
+    return noc_address(places.tile_at(int(x), int(y)), _target(address))
 
 
 def get_noc_multicast_addr(
@@ -125,80 +131,38 @@ def get_noc_multicast_addr(
     """An address on each core of a rectangle. Its corners may come in either order on both NoCs."""
     _use(noc)
     xs, ys = (int(x_start), int(x_end)), (int(y_start), int(y_end))
-    first, last = network.tile_at(min(*xs), min(*ys)), network.tile_at(max(*xs), max(*ys))
-    return noc_address(network.rectangle(first, last), _target(address))
+    first, last = places.tile_at(min(*xs), min(*ys)), places.tile_at(max(*xs), max(*ys))
+    return noc_address(places.rectangle(first, last), _target(address))
 
-
-def TensorAccessorArgs(tensor: Tensor) -> Tensor:
-    """Where a tensor's pages are is part of the tensor's own argument."""
-    if not isinstance(tensor, Tensor):
-        refuse("E0315", "this takes the kernel's `Tensor` parameter, which knows its placement")
-    return tensor
-
-
-class TensorAccessor:
-    """The pages of a tensor; or pages dealt out alike, from another address or of another size."""
-
-    words: int
-    base: int
-    page_bytes: int
-
-    def __init__(self, args: Tensor, base: int | None = None, page_size: int | None = None) -> None:
-        self.words = TensorAccessorArgs(args).words
-        self.base = args.address if base is None else int(base)
-        self.page_bytes = args.page_bytes if page_size is None else int(page_size)
-
-    def get_noc_addr(self, page: int, offset: int = 0) -> u64:
-        _use(None)
-        return page_address(self.words, int(page), self.base + int(offset), self.page_bytes)
-
-
-class InterleavedAddrGen:
-    """Pages interleaved over the DRAM banks, from `base` in each."""
-
-    base: int
-    page_bytes: int
-
-    def __init__(self, base: int, page_size: int, data_format: Format | None = None) -> None:
-        self.base = int(base)
-        self.page_bytes = int(page_size)
-
-    def get_noc_addr(self, page: int, offset: int = 0) -> u64:
-        _use(None)
-        slot, bank = divmod(u32(page), network.DRAM_BANKS)
-        address = self.base + int(slot) * self.page_bytes + int(offset)
-        return noc_address(network.dram_tile(int(bank)), address)
-
-
-Pages = Tensor | TensorAccessor | InterleavedAddrGen
 
 # Transfers.
 
 
 def noc_async_read(source: u64, destination: Word, size: int, noc: int | None = None) -> None:
     _use(noc)
-    network.read(*_split(source), _address(destination), int(size))
+    network.read(*_split(source), _address(destination), integer(size, "a size"))
 
 
 def noc_async_write(source: Word, destination: u64, size: int, noc: int | None = None) -> None:
     _use(noc)
-    network.write(_address(source), *_split(destination), int(size))
+    network.write(_address(source), *_split(destination), integer(size, "a size"))
 
 
 def noc_async_read_page(
     page: int, accessor: Pages, destination: Word, offset: int = 0, noc: int | None = None
 ) -> None:
-    noc_async_read(accessor.get_noc_addr(page, offset), destination, accessor.page_bytes, noc)
+    pages = pages_of(accessor)
+    noc_async_read(pages.get_noc_addr(page, offset), destination, pages.page_bytes, noc)
 
 
 def noc_async_write_page(
     page: int, accessor: Pages, source: Word, size: int = 0, offset: int = 0, noc: int | None = None
 ) -> None:
     """A `size` of 0 is the whole page."""
-    if not isinstance(accessor, InterleavedAddrGen):
-        writes_argument(accessor.words)
-    destination = accessor.get_noc_addr(page, offset)
-    noc_async_write(source, destination, int(size) or accessor.page_bytes, noc)
+    pages = pages_of(accessor)
+    if isinstance(pages, TensorAccessor):
+        writes_argument(pages.tensor.words)
+    noc_async_write(source, pages.get_noc_addr(page, offset), size or pages.page_bytes, noc)
 
 
 def noc_async_write_tile(page: int, accessor: Pages, source: Word, noc: int | None = None) -> None:
@@ -240,7 +204,7 @@ def noc_inline_dw_write(
     tile, address = _split(destination)
     source = network.STATE + mailbox.INLINE_WORDS + (address & 12)
     network.await_writes_sent()
-    store(source, value)
+    store(source, integer(value, "the word"))
     network.write(source + picked[0], tile, address + picked[0], len(picked))
 
 
@@ -286,25 +250,29 @@ def get_semaphore(semaphore: Semaphore) -> int:
 
 def noc_semaphore_wait(semaphore: Word, value: int) -> None:
     waypoint("NSW")
-    while poll(_address(semaphore)) != int(value):
+    while poll(_address(semaphore)) != integer(value, "a count"):
         pass
     waypoint("NSD")
 
 
 def noc_semaphore_wait_min(semaphore: Word, value: int) -> None:
     waypoint("NSMW")
-    while u32(poll(_address(semaphore))) < u32(value):
+    while u32(poll(_address(semaphore))) < u32(integer(value, "a count")):
         pass
     waypoint("NSMD")
 
 
 def noc_semaphore_set(semaphore: Word, value: int) -> None:
-    store(_target(semaphore), value)
+    store(_target(semaphore), integer(value, "a count"))
 
 
 def noc_semaphore_inc(destination: u64, increment: int, noc: int | None = None) -> None:
     _use(noc)
-    network.add(*_split(destination), int(increment))
+    tile, address = _split(destination)
+    # The NoC would add to the first word of the sixteen bytes instead.
+    message = "a semaphore's address is a multiple of 16, and this is {0:#x}"
+    ensure(address % L1_ALIGNMENT == 0, message, address)
+    network.add(tile, address, integer(increment, "the increment"))
 
 
 def noc_semaphore_set_remote(source: Word, destination: u64, noc: int | None = None) -> None:
@@ -325,7 +293,6 @@ def noc_semaphore_set_multicast_loopback_src(
 
 # Older names, and forms that C++ needs only to be fast.
 
-InterleavedAddrGenFast = InterleavedAddrGen
 get_common_arg_val = get_arg_val
 noc_async_read_one_packet = noc_async_read
 noc_async_read_tile = noc_async_read_page
@@ -340,11 +307,14 @@ def _buffer(cb: CB) -> CB:
 
 
 def _address(word: Word) -> int:
+    if isinstance(word, (CB, Block)):
+        help = "pass `get_write_ptr(cb)`, `get_read_ptr(cb)` or `block.address`"
+        refuse("E0315", "this takes an address in L1", help)
     return word.address if isinstance(word, Semaphore) else int(word)
 
 
 def _target(word: Word) -> int:
-    return word.signalled() if isinstance(word, Semaphore) else int(word)
+    return word.signalled() if isinstance(word, Semaphore) else _address(word)
 
 
 def _split(address: u64) -> tuple[int, int]:
@@ -361,13 +331,12 @@ def _multicast(
     source: Word, destination: u64, size: int, receivers: int, flags: int, noc: int | None
 ) -> None:
     _use(noc)
-    network.multicast(_address(source), *_split(destination), int(size), int(receivers), flags)
+    size, receivers = integer(size, "a size"), integer(receivers, "the number of receivers")
+    network.multicast(_address(source), *_split(destination), size, receivers, flags)
 
 
 def _use(noc: int | None) -> None:
     network.require_interface("this")
-    if noc is not None and not (is_constant(noc) and noc == network.NUMBER):
-        message = (
-            f"this thread has NoC {network.NUMBER}; the other thread's barriers count the other"
-        )
+    if noc is not None and not (is_constant(noc) and noc == places.NOC):
+        message = f"this thread has NoC {places.NOC}; the other thread's barriers count the other"
         refuse("E0301", message, "leave out `noc`")

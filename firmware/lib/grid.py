@@ -1,7 +1,7 @@
 """Where a core is in the grid of a launch, and its share of the work."""
 
 from ttc.chips import mailbox
-from ttc.firmware.lib import noc
+from ttc.firmware.lib.indexing import integer
 from ttc.firmware.lib.watcher import check
 from ttc.lang.intrinsics import is_constant, load_fixed, refuse
 from ttc.lang.scalars import u32
@@ -21,6 +21,7 @@ def grid() -> tuple[int, int]:
 
 def my_share(count: int) -> range:
     """This core's run of `range(count)`. Runs go out in row-major order, longer ones first."""
+    count = integer(count, "what `ttc.my_share` shares out")
     number = u32(load_fixed(mailbox.CORE_NUMBER))
     each, extra = divmod(u32(max(count, 0)), u32(load_fixed(mailbox.GRID_CORES)))
     start = int(each * number + min(number, extra))
@@ -32,12 +33,6 @@ def spans(cores: Cores) -> tuple[range, range]:
     if not isinstance(cores, tuple) or len(cores) != 2:
         refuse("E0320", "`cores` is a pair (xs, ys), each an integer or a `range`")
     return _span(cores[0], grid()[0], "column"), _span(cores[1], grid()[1], "row")
-
-
-def corners(xs: range, ys: range) -> int:
-    """The tile word for a multicast to these cores."""
-    first, last = noc.worker_tile(xs.start, ys.start), noc.worker_tile(xs.stop - 1, ys.stop - 1)
-    return noc.rectangle(first, last)
 
 
 def _span(picked: int | range, extent: int, what: str) -> range:

@@ -1,7 +1,14 @@
-"""Indices and slices with Python's meaning, for things whose length is known at compile time."""
+"""Integer arguments; and indices and slices, with Python's meaning, of things of known length."""
 
 from ttc.firmware.lib.watcher import check
 from ttc.lang.intrinsics import is_constant, refuse
+
+
+def integer(value: object, what: str) -> int:
+    """An integer of any type as an `int`. The cast alone would round a float without a word."""
+    if not isinstance(value, int):
+        refuse("E0315", f"{what} must be an integer")
+    return int(value)
 
 
 def checked_index(index: int, length: int, what: str) -> int:

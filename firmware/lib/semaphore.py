@@ -1,9 +1,10 @@
 """Semaphores: a word on each core of the grid, which other cores can add to."""
 
 from ttc.chips import mailbox
-from ttc.firmware.lib import noc
+from ttc.firmware.lib import noc, places
 from ttc.firmware.lib.grid import Cores, spans
 from ttc.firmware.lib.hardware import CHIP, MOVES_DATA, poll
+from ttc.firmware.lib.indexing import integer
 from ttc.firmware.lib.watcher import waypoint
 from ttc.lang.intrinsics import Declared, claim, constant, current_thread, declare, refuse, store
 
@@ -29,7 +30,7 @@ class Semaphore:
     def wait(self, n: int) -> None:
         """Wait until this core's count is at least `n`."""
         waypoint("NSMW")
-        while poll(self.address) < int(n):
+        while poll(self.address) < integer(n, "a count"):
             pass
         waypoint("NSMD")
 
@@ -38,7 +39,7 @@ class Semaphore:
         if not MOVES_DATA or current_thread() is None:
             message = "several cores would set this semaphore, each in its own time"
             refuse("E0305", message, "set it in the reader or the writer")
-        store(self.signalled(), n)
+        store(self.signalled(), integer(n, "a count"))
 
     def inc(self, n: int = 1, cores: Cores | None = None) -> None:
         """Add `n` to the count of each of `cores=(xs, ys)`, or else to this core's.
@@ -46,14 +47,15 @@ class Semaphore:
         This thread's earlier writes land first, so the signal can say that they are there.
         """
         noc.require_interface("`inc`")
+        n = integer(n, "the `n` of `inc(n, cores)`")
         noc.await_writes()
         if cores is None:
-            noc.add(noc.own_tile(), self.signalled(), int(n))
+            noc.add(places.own_tile(), self.signalled(), n)
         else:
             xs, ys = spans(cores)
             for y in ys:
                 for x in xs:
-                    noc.add(noc.worker_tile(x, y), self.signalled(), int(n))
+                    noc.add(places.worker_tile(x, y), self.signalled(), n)
         noc.await_atomics()
 
     def signalled(self) -> int:

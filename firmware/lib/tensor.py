@@ -4,22 +4,24 @@ Only format and layout are compiled in. The rest is read from the argument's wor
 `ttc.chips.mailbox.tensor_words` makes, so one binary serves every shape and placement.
 """
 
-from typing import Any, Generic
+from typing import Any, Generic, NoReturn, overload
 
 from ttc.chips import mailbox
-from ttc.chips.formats import ROW_MAJOR, TILED, Format, Layout, bf16
-from ttc.firmware.lib import noc
+from ttc.chips.formats import ROW_MAJOR, TILE_SIDE, TILED, Format, Layout, bf16
+from ttc.firmware.lib import noc, places
+from ttc.firmware.lib.indexing import integer
 from ttc.firmware.lib.watcher import check
 from ttc.lang.annotations import OfFormat, OfLayout
-from ttc.lang.intrinsics import is_constant, load, load_fixed, refuse, tile_format
+from ttc.lang.intrinsics import TARGET, is_constant, load, load_fixed, refuse, tile_format
 from ttc.lang.kernel import func
 from ttc.lang.scalars import u32, u64
 
 AXES = 4
+_FROM_THE_END = "count from the end: `t.shape[-2:]` is a tuple of the last two extents"
 
 
 class Shape:
-    """A tensor's extents, at run time. It indexes and unpacks as a tuple does."""
+    """A tensor's extents, at run time. It indexes, unpacks and compares as a tuple does."""
 
     words: int
     first: int
@@ -31,15 +33,40 @@ class Shape:
     def __len__(self) -> int:
         return field(self.words, mailbox.TENSOR_RANK)
 
-    def __getitem__(self, axis: int) -> int:
+    @overload
+    def __getitem__(self, axis: int) -> int: ...
+
+    @overload
+    def __getitem__(self, axis: slice) -> tuple[int, ...]: ...
+
+    def __getitem__(self, axis: int | slice) -> int | tuple[int, ...]:
         """Counted from the end, an axis that the tensor lacks has the extent 1."""
+        if isinstance(axis, slice):
+            return self._part(axis)
         if not isinstance(axis, int) or (is_constant(axis) and not -AXES <= axis < AXES):
             refuse("E0313", f"a shape takes one index, from -{AXES} to {AXES - 1}")
-        rank = len(self)
+        if is_constant(axis) and axis < 0:
+            return field(self.words, self.first + AXES + axis)
+        index, rank = int(axis), len(self)
         message = "there is no axis {0} in a tensor of {1} axes"
-        check(lambda: axis >= -AXES and (axis < 0 or axis < rank), message, axis, rank)
-        place = self.first + AXES + (axis if axis < 0 else axis - rank)
+        check(lambda: -AXES <= index < rank, message, index, rank)
+        place = self.first + AXES + (index if index < 0 else index - rank)
         return load_fixed(self.words + 4 * place, natural=True)
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, Shape):
+            return len(self) == len(other) and self[-AXES:] == other[-AXES:]
+        if not isinstance(other, tuple) or not 1 <= len(other) <= AXES:
+            refuse("E0313", f"a shape compares with a shape, or a tuple of 1 to {AXES} extents")
+        return len(self) == len(other) and self[-len(other) :] == other
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __iter__(self) -> NoReturn:
+        refuse("E0313", "only a launch knows how many axes this has", _FROM_THE_END)
+
+    __printed__ = __iter__
 
     def __unpack__(self, count: int | None) -> tuple[int, ...]:
         """The last `count` extents. Any before them must be 1."""
@@ -51,7 +78,20 @@ class Shape:
             others *= field(self.words, self.first + axis)
         message = f"this takes {taken} axes of a tensor that has more: those multiply to {{0}}"
         check(lambda: others == 1, message, others)
-        return tuple([self[axis] for axis in range(-taken, 0)])
+        return self[-taken:]
+
+    def _part(self, axes: slice) -> tuple[int, ...]:
+        start, stop = axes.start, axes.stop
+        if not (
+            is_constant(axes)
+            and axes.step is None
+            and start in range(-AXES, 0)
+            and (stop is None or stop in range(-AXES, 0))
+        ):
+            refuse(
+                "E0313", f"a shape's slice has constant bounds from -{AXES} to -1", _FROM_THE_END
+            )
+        return tuple([self[axis] for axis in range(start, stop or 0)])
 
 
 class Tensor(Generic[OfFormat, OfLayout]):
@@ -109,11 +149,24 @@ class Tensor(Generic[OfFormat, OfLayout]):
     def get_noc_addr(self, page: int, offset: int = 0) -> u64:
         """The NoC address of a page, for `ttc.metal`."""
         noc.require_interface("`get_noc_addr`")
-        return page_address(self.words, int(page), self.address + int(offset), self.page_bytes)
+        page, start = integer(page, "a page"), self.address + integer(offset, "an offset")
+        check_page(self, page, self.address, self.page_bytes)
+        return page_address(self.words, page, start, self.page_bytes)
 
 
 def field(words: int, index: int) -> int:
     return load_fixed(words + 4 * index, natural=index != mailbox.TENSOR_ADDRESS)
+
+
+def check_page(tensor: Tensor, page: int, base: int, page_bytes: int) -> None:
+    """Have the watcher hold `page` to the tensor, if it is one of the tensor's own pages."""
+    if TARGET.watcher:
+        rows = tensor.tile_shape[-4] * tensor.tile_shape[-3] * tensor.tile_shape[-2]
+        pages = rows * field(tensor.words, mailbox.TENSOR_ROW_PAGES)
+        pages *= TILE_SIDE if tensor.layout == ROW_MAJOR else 1
+        other = base != tensor.address or page_bytes != tensor.page_bytes
+        message = "there is no page {0} in a tensor that has {1}"
+        check(lambda: other or 0 <= page < pages, message, page, pages)
 
 
 def noc_address(tile: int, address: int) -> u64:
@@ -132,12 +185,12 @@ def locate(words: int, page: int) -> tuple[int, int]:
     row, column = divmod(u32(page), _placement(words, "columns"))
     shard_columns = _placement(words, "shard_columns")
     if shard_columns == 0:
-        return noc.dram_tile(int(column)), int(row)
+        return places.dram_tile(int(column)), int(row)
     down, row = divmod(row, _placement(words, "shard_rows"))
     across, column = divmod(column, shard_columns)
     shard = down * _placement(words, "shards_across") + across
     y, x = divmod(shard, _placement(words, "grid_width"))
-    return noc.worker_tile(int(x), int(y)), int(row * shard_columns + column)
+    return places.worker_tile(int(x), int(y)), int(row * shard_columns + column)
 
 
 def _placement(words: int, name: str) -> u32:

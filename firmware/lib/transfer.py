@@ -1,23 +1,24 @@
 """`ttc.read`, `ttc.write` and `ttc.send`: blocks to and from tensors and other cores.
 
 A read into a reserved block and a write from a waited one only start the transfer: the end of the
-block's `with` waits for it. Any other use waits at once, so that no order of calls is a race.
+block's `with` waits for it. Any other use waits at once.
 """
 
 from ttc.chips import mailbox
 from ttc.chips.formats import ROW_MAJOR, TILE_SIDE
 from ttc.chips.noc import INCLUDE_SENDER
-from ttc.firmware.lib import noc
+from ttc.firmware.lib import noc, places
 from ttc.firmware.lib.block import Block
-from ttc.firmware.lib.grid import Cores, corners, spans
-from ttc.firmware.lib.hardware import settle_l1
+from ttc.firmware.lib.grid import Cores, spans
+from ttc.firmware.lib.indexing import integer
 from ttc.firmware.lib.tensor import AXES, Tensor, field, locate
 from ttc.firmware.lib.watcher import check
-from ttc.lang.intrinsics import refuse, writes_argument
+from ttc.lang.intrinsics import TARGET, refuse, writes_argument
 from ttc.lang.kernel import func, unroll
 from ttc.lang.scalars import Const, u32
 
 Position = int | tuple[int, ...]
+_FLAT_INDEX = "an index that is not a tuple `(..., row, column)`"
 
 
 def read(tensor: Tensor, index: Position, block: Block) -> None:
@@ -36,7 +37,6 @@ def write(block: Block, tensor: Tensor, index: Position) -> None:
     writes_argument(tensor.words)
     if block.role != "waited":
         noc.await_reads()
-        settle_l1()
     _move(False, tensor, index, block)
     if block.role != "waited":
         noc.await_writes()
@@ -54,11 +54,12 @@ def send(block: Block, into: Block, cores: Cores) -> None:
     xs, ys = spans(cores)
     size = block.tiles * block.format.tile_bytes
     block.readable()
-    if isinstance(cores[0], int) and isinstance(cores[1], int):
-        noc.write(block.address, noc.worker_tile(xs.start, ys.start), into.address, size)
-    elif xs.start < xs.stop and ys.start < ys.stop:
-        receivers = (xs.stop - xs.start) * (ys.stop - ys.start)
-        noc.multicast(block.address, corners(xs, ys), into.address, size, receivers, INCLUDE_SENDER)
+    first, receivers = places.worker_tile(xs.start, ys.start), len(xs) * len(ys)
+    if (isinstance(cores[0], int) and isinstance(cores[1], int)) or receivers == 1:
+        noc.write(block.address, first, into.address, size)
+    elif receivers:
+        tiles = places.rectangle(first, places.worker_tile(xs.stop - 1, ys.stop - 1))
+        noc.multicast(block.address, tiles, into.address, size, receivers, INCLUDE_SENDER)
     noc.await_writes()
 
 
@@ -95,10 +96,9 @@ def _move(reading: bool, tensor: Tensor, index: Position, block: Block) -> None:
         row, column = _corner(tensor, index, block)
         first, pitch = row * tensor.tile_shape[-1] + column, tensor.tile_shape[-1]
     else:
-        first, pitch = _integer(index), columns
-        message = "this moves tiles up to number {0} of a tensor that has {1}"
-        last = first + block.tiles - 1
-        check(lambda: first >= 0 and last < tensor.tiles, message, last, tensor.tiles)
+        first, pitch = integer(index, _FLAT_INDEX), columns
+        message = f"this moves {block.tiles} tiles from number {{0}} of a tensor that has {{1}}"
+        check(lambda: 0 <= first <= tensor.tiles - block.tiles, message, first, tensor.tiles)
         if block.contiguous:
             rows, columns = 1, block.tiles
     for down in range(rows):
@@ -107,37 +107,35 @@ def _move(reading: bool, tensor: Tensor, index: Position, block: Block) -> None:
             _move_tile(reading, tensor.words, first + down * pitch + across, local)
 
 
-def _integer(index: int) -> int:
-    if not isinstance(index, int):
-        refuse(
-            "E0315", "a tile is picked by an integer, or by a tuple `(..., row, column)` of them"
-        )
-    return int(index)
-
-
 def _corner(tensor: Tensor, index: Position, block: Block) -> tuple[int, int]:
     """The block's first tile, as a row (with the leading axes flattened) and a column."""
-    across = tensor.tile_shape[-1]
-    if isinstance(index, tuple):
-        if not 2 <= len(index) <= AXES:
-            refuse("E0315", f"a tile has 2 to {AXES} coordinates `(..., row, column)`")
-        row, column = _integer(index[0]), _integer(index[-1])
-        for axis in unroll(range(1 - len(index), -1)):
-            row = row * tensor.tile_shape[axis] + _integer(index[axis])
-    else:
-        whole, part = divmod(u32(_integer(index)), u32(across))
-        row, column = int(whole), int(part)
-    bottom, right = row + block.shape[0], column + block.shape[1]
-    message = "this moves tiles up to column {0} of a tensor that has {1} columns of tiles"
-    check(lambda: column >= 0 and right <= across, message, right - 1, across)
-    message = "this moves tiles up to row {0} of a tensor that has {1} rows of tiles in all"
-    check(
-        lambda: row >= 0 and bottom * across <= tensor.tiles,
-        message,
-        bottom - 1,
-        tensor.tile_shape[-4] * tensor.tile_shape[-3] * tensor.tile_shape[-2],
-    )
-    return row, column
+    if not isinstance(index, tuple):
+        index = divmod(u32(integer(index, _FLAT_INDEX)), u32(tensor.tile_shape[-1]))
+    if not 2 <= len(index) <= AXES:
+        refuse("E0315", f"a tile has 2 to {AXES} coordinates `(..., row, column)`")
+    coordinates = [integer(given, "a tile's coordinate") for given in index]
+    if TARGET.watcher:
+        _check_inside(tensor, coordinates, block)
+    row = coordinates[0]
+    for axis in unroll(range(1 - len(index), -1)):
+        row = row * tensor.tile_shape[axis] + coordinates[axis]
+    return row, coordinates[-1]
+
+
+def _check_inside(tensor: Tensor, coordinates: list[int], block: Block) -> None:
+    """The first coordinate counts through all the axes before it too."""
+    for axis in unroll(range(-len(coordinates), 0)):
+        extent = tensor.tile_shape[axis]
+        if axis == -len(coordinates):
+            for outer in unroll(range(-AXES, axis)):
+                extent *= tensor.tile_shape[outer]
+        _check_span(coordinates[axis], (1, 1, *block.shape)[axis], extent, axis)
+
+
+def _check_span(start: int, length: int, extent: int, axis: int) -> None:
+    what = (f"index {{0}} on axis {axis}", "tile row {0}", "tile column {0}")[max(axis + 3, 0)]
+    message = f"a block of length {length} at {what} lies outside a tensor that has {{1}}"
+    check(lambda: 0 <= start <= extent - length, message, start, extent)
 
 
 def _move_part(reading: bool, words: int, page: int, offset: int, local: int, size: int) -> None:
@@ -165,8 +163,8 @@ def _move_row(
         page_bytes = u32(field(words, mailbox.TENSOR_PAGE_BYTES))
         across, within = divmod(u32(offset), page_bytes)
         part = min(left, int(page_bytes - within))
-        if size > noc.NETWORK.largest_packet:
-            part = min(part, noc.NETWORK.largest_packet)
+        if size > places.NETWORK.largest_packet:
+            part = min(part, places.NETWORK.largest_packet)
         page = row * field(words, mailbox.TENSOR_ROW_PAGES) + int(across)
         _move_part(reading, words, page, int(within), local, part)
         offset, local, left = offset + part, local + part, left - part

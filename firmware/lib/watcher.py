@@ -1,10 +1,10 @@
-"""The watcher's part of the library: waypoints and checks, which are free when it is off."""
+"""Waypoints and checks. All but `ensure` are the watcher's, and are free when it is off."""
 
 from collections.abc import Callable
 
 from ttc.chips import mailbox
 from ttc.firmware.lib.hardware import REPORT
-from ttc.lang.intrinsics import TARGET, charged_to, mark, store
+from ttc.lang.intrinsics import TARGET, charged_to, is_constant, mark, refuse, store
 
 CHECK_FRAME = "<assert>"
 
@@ -17,15 +17,23 @@ def waypoint(name: str) -> None:
 
 
 def check(holds: Callable[[], bool], message: str, first: int = 0, second: int = 0) -> None:
-    """Stop the core unless `holds()`. The host puts the values in `message`, at {0} and {1}."""
+    """As `ensure`, but only under the watcher. Without it `holds` is not called."""
     if TARGET.watcher:
         with charged_to(CHECK_FRAME):
-            insist(holds, message, first, second)
+            ensure(holds(), message, first, second)
 
 
-def insist(holds: Callable[[], bool], message: str, first: int = 0, second: int = 0) -> None:
-    """As `check`, but also without the watcher."""
-    if not holds():
+def ensure(holds: bool, message: str, first: int = 0, second: int = 0) -> None:
+    """Stop the kernel unless `holds`. Unlike `assert`, this stays when the watcher is off.
+
+    The error shows `message`, with the two integers in place of `{0}` and `{1}`.
+    """
+    if not (is_constant(message) and isinstance(message, str)):
+        help = 'pass run-time values after it: `ttc.ensure(n < 8, "n is {0}", n)`'
+        refuse("E0315", "the message must be a constant string", help)
+    if not (isinstance(first, int) and isinstance(second, int)):
+        refuse("E0315", "the values in a message are integers")
+    if not holds:
         store(REPORT + mailbox.FAULT_DETAIL, first)
         store(REPORT + mailbox.FAULT_DETAIL + 4, second)
         mark("check", message)

@@ -9,11 +9,11 @@ from support.launching import raises
 
 TEMPLATE = """\
 import ttc
-from ttc import CB, ROW_MAJOR, Semaphore, Tensor, bf16, fp32, metal
+from ttc import CB, ROW_MAJOR, Local, Semaphore, Tensor, bf16, fp32, metal
 
 @ttc.kernel
 def misuse(t: Tensor, n: int):
-    cb, wide, flag = CB(bf16), CB(bf16, shape=(2, 3)), Semaphore()
+    cb, wide, flag = CB(bf16), CB(bf16, shape=(2, 3)), Semaphore(); local = Local(bf16)
 {declarations}
 
     @ttc.{thread}
@@ -70,6 +70,28 @@ HELD = "with wide.reserve() as x:\n    "
         ("reader", "metal.get_compile_time_arg_val(0)", "E0315", "the kernel has 0"),
         ("reader", "metal.get_named_compile_time_arg_val('N')", "E0315", "parameter `N`"),
         ("reader", "n = t.shape[4]", "E0313", "-4 to 3"),
+        ("reader", "n = t.shape[:2]", "E0313", "constant bounds"),
+        ("reader", "n = sum(t.shape)", "E0313", "how many axes"),
+        ("reader", "assert t.shape == 64", "E0313", "compares with"),
+        ("reader", HELD + "part = x[0]\nttc.read(t, 0, part)", "E0307", "was pushed"),
+        ("writer", "with cb.wait() as x: pass\nn = x.item(0)", "E0307", "was popped"),
+        ("compute", "with cb.wait() as x: y = x + x\nlocal.store(y)", "E0307", "was popped"),
+        ("compute", "with cb.reserve() as x: pass\nx.store(local)", "E0307", "was pushed"),
+        ("reader", HELD + "wide.push_back(6)", "E0306", "held already"),
+        ("reader", "ttc.read(t, 0, local)", "E0305", "`Local`"),
+        ("reader", "flag.set(1.5)", "E0315", "integer"),
+        ("reader", "flag.inc((1, 0))", "E0315", "`inc(n, cores)`"),
+        ("reader", "jobs = ttc.my_share(range(4))", "E0315", "integer"),
+        ("reader", "metal.noc_async_read_page(0, t, cb)", "E0315", "address in L1"),
+        ("reader", "metal.noc_async_read_page(0, n, 0)", "E0315", "`TensorAccessor`"),
+        ("reader", "metal.InterleavedAddrGen[False](n, 64)", "E0204", "cannot be indexed"),
+        (
+            "reader",
+            "metal.TensorAccessorArgs(t).next_compile_time_args_offset()",
+            "E0315",
+            "takes no compile-time",
+        ),
+        ("reader", "ttc.ensure(n > 0, f'n is {n}')", "E0315", "constant string"),
     ],
 )
 def test_build_errors_point_at_the_users_line(tmp_path, thread, body, code, words):
@@ -91,14 +113,27 @@ def test_a_transfer_never_converts(tmp_path, buffer, words):
 
 
 NOC_READ = "metal.noc_async_read({}, metal.get_write_ptr(cb) + {}, 64)"
+ROW = "metal.get_noc_multicast_addr(18, 18, 19, 18, 0x40000)"
 
 
 @pytest.mark.parametrize(
     ("body", "n", "words"),
     [
-        (HELD + "ttc.read(t, n, x)", 1, "up to number 6 of a tensor that has 6"),
-        (HELD + "ttc.read(t, (0, n), x)", 1, "up to column 3"),
-        (HELD + "ttc.read(t, (n, 0), x)", 1, "up to row 2"),
+        (HELD + "ttc.read(t, n, x)", 1, "6 tiles from number 1 of a tensor that has 6"),
+        (HELD + "ttc.read(t, n, x)", -1, "from number -1"),
+        (HELD + "ttc.read(t, (0, n), x)", 1, "length 3 at tile column 1"),
+        (HELD + "ttc.read(t, (n, 0), x)", 1, "length 2 at tile row 1"),
+        (HELD + "ttc.read(t, (0, n, 0, 0), x)", 1, "index 1 on axis -3"),
+        ("metal.TensorAccessor(t).get_noc_addr(n)", 6, "no page 6"),
+        ("cb.push_back(2)\ncb.push_back(n)", 1, "no room"),
+        ("cb.pop_front(n)", 1, "have not all been pushed"),
+        (
+            f"metal.noc_async_write_multicast(0x40000, {ROW}, 64, n)",
+            2,
+            "reaches 1 cores, not the 2",
+        ),
+        (f"metal.noc_async_write(0x40000, {ROW}, n)", 64, "only a multicast"),
+        ("metal.noc_semaphore_inc(t.get_noc_addr(0), n)", 1, "in DRAM"),
         (HELD + "x[0, n].clear()", 3, "no tile column 3"),
         ("flag.inc(cores=(n, 0))", 1, "not all in the grid"),
         ("flag.set(t.shape[n])", 2, "no axis 2"),
@@ -110,9 +145,23 @@ NOC_READ = "metal.noc_async_read({}, metal.get_write_ptr(cb) + {}, 64)"
     ],
 )
 def test_the_watcher_stops_at_the_users_line(tmp_path, open_device, backend, body, n, words):
-    path, line = write_kernel(tmp_path, "reader", body)
+    expect_fault(tmp_path, open_device("wormhole", backend, watcher=True), body, n, words)
+
+
+@pytest.mark.parametrize(
+    ("body", "n", "words"),
+    [
+        ("ttc.ensure(n > 0, '{0} {1} {1:#x} {2} {0.real} {', n, 255)", -3, "-3 255 0xff {2} {0.r"),
+        ("metal.noc_semaphore_inc(metal.get_noc_addr(flag.address + n), 1)", 4, "multiple of 16"),
+    ],
+)
+def test_some_checks_stay_without_the_watcher(tmp_path, open_device, backend, body, n, words):
+    expect_fault(tmp_path, open_device("wormhole", backend, watcher=False), body, n, words)
+
+
+def expect_fault(folder, device, body, n, words):
+    path, line = write_kernel(folder, "reader", body)
     scope = {"__name__": "misuse", "__file__": str(path)}
     exec(compile(path.read_text(), path, "exec"), scope)
-    device = open_device("wormhole", backend, watcher=True)
     with raises("E0830", words, f"misuse.py:{line}"):
         scope["misuse"](device.empty((64, 96)), n)

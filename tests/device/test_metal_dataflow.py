@@ -3,7 +3,7 @@
 import numpy as np
 
 import ttc
-from ttc import CB, Const, Ptr, Semaphore, Tensor, i32, metal, u32
+from ttc import CB, ROW_MAJOR, Const, Ptr, Semaphore, Tensor, i32, metal, u32, u64
 
 
 def numbered(*shape):
@@ -125,3 +125,80 @@ def test_counts_wrap_and_all_three_compute_cores_agree_on_an_item(device):
     out = device.empty((32, 32), i32)
     many_laps(out, 2100)
     assert out.numpy()[0, 0] == 2100
+
+
+@ttc.kernel
+def sticks(source: Tensor[i32, ROW_MAJOR], out: Tensor[i32, ROW_MAJOR], rows: u32):
+    cb = CB(i32, depth=2)
+
+    @ttc.reader
+    def load():
+        pages = metal.InterleavedAddrGen(metal.get_arg_val(0), source.page_bytes, dram=False)
+        for row in range(rows):
+            while not metal.cb_pages_reservable_at_back(cb, 1):
+                pass
+            place = metal.get_write_ptr(cb)
+            metal.noc_async_read_one_packet(metal.get_noc_addr(row, pages, 64), place, 64)
+            metal.noc_async_read_tile(row, pages, place + 64)
+            metal.noc_async_read_barrier()
+            metal.cb_push_back(cb, 1)
+
+    @ttc.writer
+    def save():
+        pages = metal.TensorAccessor(metal.TensorAccessorArgs(out), out.address, out.page_bytes)
+        for row in range(Ptr[u32](metal.get_arg_addr(36))[0]):
+            metal.cb_wait_front(cb, 1)
+            metal.noc_async_write_one_packet(metal.get_read_ptr(cb), pages.get_noc_addr(row), 64)
+            metal.noc_async_write_page(row, pages, metal.get_read_ptr(cb) + 64, 64, 64)
+            metal.noc_async_write_barrier()
+            metal.cb_pop_front(cb, 1)
+
+
+def test_rows_interleaved_over_the_l1_of_every_core(open_device, arch, backend):
+    device, values = open_device(arch, backend, watcher=True), numbered(160, 32)
+    out = device.empty(values.shape, i32, layout=ROW_MAJOR, shard="height", grid=(2, 1))
+    sticks(device.tensor(values, layout=ROW_MAJOR, memory="l1"), out, 160)
+    np.testing.assert_array_equal(out.numpy(), np.roll(values, 16, axis=1))
+
+
+@ttc.kernel
+def linked_broadcast(source: Tensor[i32], out: Tensor[i32], sender: int):
+    """The handshake of tt-metal's multicast matmul."""
+    cb = CB(i32, shape=(1, 5), depth=1)
+    ready, valid = Semaphore(), Semaphore()
+    x, others = ttc.core()[0], ttc.grid()[0] - 1
+
+    @ttc.reader
+    def load():
+        left, top = metal.worker_core_from_logical_core(0, 0)
+        right, _ = metal.worker_core_from_logical_core(others, 0)
+        row = metal.get_noc_multicast_addr(left, top, right, top, 0)
+        place, size = metal.get_write_ptr(cb), 5 * metal.get_tile_size(cb)
+        metal.cb_reserve_back(cb, 5)
+        if x == sender:
+            for i in range(5):
+                metal.noc_async_read_page(i, source, place + i * metal.get_tile_size(cb))
+            metal.noc_async_read_barrier()
+            metal.noc_semaphore_wait(ready, others)
+            metal.noc_semaphore_set(valid, 1)
+            metal.noc_async_write_multicast(place, row | u64(place), size, others, True)
+            metal.noc_semaphore_set_multicast(valid, row | metal.get_semaphore(valid), others)
+        else:
+            there = metal.get_noc_addr(*metal.worker_core_from_logical_core(sender, 0), ready)
+            metal.noc_semaphore_inc(there, 1)
+            metal.noc_semaphore_wait(valid, 1)
+        metal.cb_push_back(cb, 5)
+        metal.noc_async_full_barrier()
+
+    @ttc.writer
+    def save():
+        with cb.wait() as block:
+            ttc.write(block, out, 5 * x)
+
+
+def test_a_linked_multicast_crosses_the_columns_without_cores(open_device, arch, backend):
+    device, values = open_device(arch, backend, watcher=True), numbered(32, 160)
+    for columns, sender in (8, 7), (1, 0):
+        out = device.empty((columns, 32, 160), i32)
+        linked_broadcast[columns, 1](device.tensor(values), out, sender)
+        np.testing.assert_array_equal(out.numpy(), np.broadcast_to(values, out.shape))

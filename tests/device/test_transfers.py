@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -159,6 +161,103 @@ def test_a_core_knows_its_place_its_share_and_the_shape(device, count):
     assert not result.any()
 
 
+@ttc.kernel
+def compare_shapes(a: Tensor, b: Tensor, out: Tensor[i32]):
+    cb = CB(i32, depth=1)
+
+    @ttc.writer
+    def save():
+        answers = a.shape == b.shape, a.shape != b.shape, (40, 64) == a.shape  # noqa: SIM300
+        answers += a.shape[-2:] == b.shape[-2:], a.tile_shape[-3:-1] == (1, 2)
+        with cb.reserve() as block:
+            for i in ttc.unroll(range(len(answers))):
+                block.set_item(i, answers[i])
+            ttc.write(block, out, 0)
+
+
+def test_shapes_compare_and_slice_as_tuples_do(open_device):
+    device = open_device()
+    out = device.empty((32, 32), i32)
+    for a, b in itertools.product([(40, 64), (1, 40, 64), (3, 40, 64), (40, 63)], repeat=2):
+        compare_shapes(device.empty(a), device.empty(b), out)
+        expected = [a == b, a != b, a == (40, 64), a[-2:] == b[-2:], a[0] != 3]
+        assert out.numpy()[0, :5].tolist() == expected, (a, b)
+
+
+@ttc.kernel
+def rewrite(source: Tensor[i32], out: Tensor[i32]):
+    cb = CB(i32)
+
+    @ttc.reader
+    def load():
+        with cb.reserve() as block:
+            ttc.read(source, 0, block)
+        with cb.reserve() as block:
+            ttc.read(source, 0, block)
+            block.clear()
+
+    @ttc.writer
+    def save():
+        with cb.wait() as block:
+            ttc.write(block, out, 0)
+            block.set_item(0, -1)
+            ttc.write(block, out, 1)
+            block.clear()
+            ttc.write(block, out, 2)
+        with cb.wait() as block:
+            ttc.write(block, out, 3)
+
+
+def test_a_block_changes_only_after_the_transfers_that_use_it(device):
+    values, out = numbered(32, 32), device.empty((4, 32, 32), i32)
+    rewrite(device.tensor(values), out)
+    expected = [values, np.where(values == 1, -1, values), 0 * values, 0 * values]
+    np.testing.assert_array_equal(out.numpy(), expected)
+
+
+@ttc.kernel
+def gather_rows(table: Tensor, ids: Tensor[i32, ROW_MAJOR], out: Tensor):
+    """Every thread steers by the same items, which some also print or assert on."""
+    mine, theirs = CB(i32, layout=ROW_MAJOR, depth=1), CB(i32, layout=ROW_MAJOR, depth=1)
+    rows, sums, total = CB(bf16), CB(bf16), ttc.Local(bf16)
+
+    @ttc.reader
+    def load():
+        with theirs.reserve() as block:
+            ttc.read(ids, 0, block)
+        with mine.reserve() as block:
+            ttc.read(ids, 0, block)
+            for i in range(block.item(0)):
+                with rows.reserve() as row:
+                    ttc.read(table, block.item(1 + i), row)
+
+    @ttc.compute
+    def add_up():
+        total.store(0.0)
+        with theirs.wait() as block:
+            print(block.item(1))
+            assert block.item(2) >= 0
+            for _ in range(block.item(0)):
+                with rows.wait() as row:
+                    total.store(total + row)
+        with sums.reserve() as block:
+            block.store(total)
+
+    @ttc.writer
+    def save():
+        with sums.wait() as block:
+            ttc.write(block, out, 0)
+
+
+@pytest.mark.parametrize(("watcher", "dprint"), [(False, False), (True, False), (False, True)])
+def test_items_steer_all_threads_whatever_is_switched_on(open_device, backend, watcher, dprint):
+    device = open_device("blackhole", backend, watcher=watcher, dprint=dprint)
+    table, out = numbered(6, 32, 32) % 37, device.empty((32, 32))
+    for ids in [3, 5, 0, 2], [2, 4, 4, 0]:
+        gather_rows(device.tensor(table, bf16), device.tensor([ids], i32, layout=ROW_MAJOR), out)
+        np.testing.assert_array_equal(out.numpy(), table[ids[1 : 1 + ids[0]]].sum(0))
+
+
 @ttc.kernel(grid=(3, 2))
 def broadcast_reader(source: Tensor[i32], out: Tensor[i32]):
     cb = CB(i32, shape=(1, 5))  # more than one packet on either chip
@@ -203,7 +302,7 @@ def pass_down(source: Tensor[i32], out: Tensor[i32]):
         with mine.reserve() as block, theirs.reserve() as pair:
             if y == 0:
                 ttc.read(source, x, block)
-                ttc.send(block, pair[0], cores=(x, 1))
+                ttc.send(block, pair[0], cores=(x, range(1, ttc.grid()[1])))
                 ttc.send(block, pair[1], cores=(range(3 if x == 0 else 0), 1))
                 arrived.inc(cores=(range(3), 1))
             else:

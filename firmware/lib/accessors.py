@@ -1,0 +1,90 @@
+"""tt-metal's address generators, which turn the number of a page into a NoC address."""
+
+from typing import NamedTuple, NoReturn
+
+from ttc.chips.formats import Format
+from ttc.firmware.lib import noc, places
+from ttc.firmware.lib.hardware import CHIP
+from ttc.firmware.lib.indexing import integer
+from ttc.firmware.lib.tensor import Tensor, check_page, noc_address, page_address
+from ttc.lang.intrinsics import constant, refuse
+from ttc.lang.scalars import u32, u64
+
+
+class AccessorArgs(NamedTuple):
+    tensor: Tensor
+
+    def next_compile_time_args_offset(self) -> NoReturn:
+        help = "give the next `TensorAccessorArgs` its tensor, and name a `Const` parameter itself"
+        refuse("E0315", "a tensor's placement takes no compile-time arguments here", help)
+
+
+def TensorAccessorArgs(tensor: Tensor) -> AccessorArgs:
+    """Where C++ has the index of a compile-time argument, this takes the tensor."""
+    return AccessorArgs(_tensor(tensor))
+
+
+class TensorAccessor:
+    """The pages of a tensor; or pages dealt out alike, from another address or of another size."""
+
+    tensor: Tensor
+    base: int
+    page_bytes: int
+
+    def __init__(
+        self, args: AccessorArgs | Tensor, base: int | None = None, page_size: int | None = None
+    ) -> None:
+        tensor = self.tensor = args.tensor if isinstance(args, AccessorArgs) else _tensor(args)
+        self.base = tensor.address if base is None else integer(base, "a base address")
+        self.page_bytes = tensor.page_bytes if page_size is None else integer(page_size, "a size")
+
+    def get_noc_addr(self, page: int, offset: int = 0) -> u64:
+        noc.require_interface("`get_noc_addr`")
+        page, start = integer(page, "a page"), self.base + integer(offset, "an offset")
+        check_page(self.tensor, page, self.base, self.page_bytes)
+        return page_address(self.tensor.words, page, start, self.page_bytes)
+
+
+class InterleavedPages(NamedTuple):
+    base: int
+    page_bytes: int
+    dram: bool
+
+    def get_noc_addr(self, page: int, offset: int = 0) -> u64:
+        noc.require_interface("`get_noc_addr`")
+        columns, rows = CHIP.grid
+        banks = places.DRAM_BANKS if self.dram else columns * rows
+        slot, bank = divmod(u32(integer(page, "a page")), banks)
+        if self.dram:
+            tile = places.dram_tile(int(bank))
+        else:
+            tile = places.worker_tile(int(bank % columns), int(bank // columns))
+        start = self.base + integer(offset, "an offset")
+        return noc_address(tile, start + int(slot) * self.page_bytes)
+
+
+# A function, because a class would take `InterleavedAddrGen[False](...)` and ignore the `False`.
+def InterleavedAddrGen(
+    base: int, page_size: int, data_format: Format | None = None, *, dram: bool = True
+) -> InterleavedPages:
+    """Pages dealt out over the DRAM banks, or else over the L1 of the device's whole grid."""
+    base, page_size = integer(base, "a base address"), integer(page_size, "a size")
+    return InterleavedPages(base, page_size, bool(constant(dram, "`dram`")))
+
+
+InterleavedAddrGenFast = InterleavedAddrGen
+Pages = Tensor | TensorAccessor | InterleavedPages
+
+
+def pages_of(accessor: Pages) -> TensorAccessor | InterleavedPages:
+    if isinstance(accessor, Tensor):
+        return TensorAccessor(accessor)
+    if not isinstance(accessor, (TensorAccessor, InterleavedPages)):
+        refuse("E0315", "this takes a tensor, a `TensorAccessor` or an `InterleavedAddrGen`")
+    return accessor
+
+
+def _tensor(tensor: Tensor) -> Tensor:
+    if not isinstance(tensor, Tensor):
+        refuse("E0315", "this takes the kernel's `Tensor` parameter, which knows its placement")
+    return tensor
