@@ -4,9 +4,11 @@ from collections import Counter
 from typing import NamedTuple
 
 from ttc.frontend import ir
+from ttc.link.unit import LIBRARY_PREFIX
 
 _FREE = (ir.Scope, ir.Leave, ir.Return, ir.Halt, ir.Barrier, ir.ZoneMark)
 _CONVERSIONS = ("bitcast", "zext", "trunc")
+_DEVICE_LIBRARY = f"{LIBRARY_PREFIX}lib/"
 _FRAME_COST = 2  # instructions that a function takes beyond its body
 
 
@@ -34,7 +36,12 @@ def lay_out(module: ir.Module) -> Layout:
             size += inlined.get(callee, _call_cost(callee))
             storage[function] |= storage[callee] if callee in inlined else {}
         as_calls = calls[function] * _call_cost(function) + size + _FRAME_COST
-        if function.linkage == "inlinable" and calls[function] * size <= as_calls:
+        # The library shares a routine to save bytes, which with one caller it does not.
+        is_lone_routine = calls[function] == 1 and function.site.file.startswith(_DEVICE_LIBRARY)
+        may_inline = function.linkage == "inlinable" or (
+            function.linkage == "shared" and is_lone_routine
+        )
+        if may_inline and calls[function] * size <= as_calls:
             inlined[function] = size
 
     functions = tuple(function for function in reached if function not in inlined)

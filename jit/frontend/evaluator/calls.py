@@ -144,7 +144,7 @@ def _is_trusted(callee: Any) -> bool:
     """CPython runs only `math`, the chip tables, and the harmless methods of constants."""
     module = getattr(callee, "__module__", None) or ""
     is_pure = callee in python.CONSTANT_ONLY or type(callee) is MethodDescriptorType
-    return is_pure or module == "math" or module.startswith("ttc.chips")
+    return is_pure or module in ("math", "math.integer") or module.startswith("ttc.chips")
 
 
 def _call_native(cx: Context, callee: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
