@@ -12,7 +12,7 @@ import time
 import weakref
 from collections import deque
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -84,6 +84,9 @@ class profile:
                 synchronize()
                 if self._region.launches:
                     self._selector.check(self._region.zones)
+            elif not issubclass(kind, KeyboardInterrupt):
+                with suppress(Error):  # the program's own exception is the one to see
+                    synchronize()
 
 
 def signpost(name: str) -> None:

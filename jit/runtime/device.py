@@ -38,7 +38,7 @@ from ttc.runtime.memory.arenas import Memory, patiently
 from ttc.runtime.memory.arrays import as_array
 from ttc.runtime.memory.storage import Storage, plan_storage, shape_text
 from ttc.runtime.memory.tensor import DeviceTensor
-from ttc.runtime.notebook import target_of
+from ttc.runtime.notebook import build_kernel
 from ttc.runtime.program import Program, load_program, refuse_overflow
 from ttc.runtime.settings import Settings, check_build_options, check_switches
 
@@ -218,7 +218,7 @@ class Device:
         selector = session.current_selector(self.options.profile)
         sync = session.current_sync(self.options.profile_sync)
         options = self.options._replace(consts=consts, profile=selector, profile_sync=sync)
-        variant = fit_for_launch(self.builder, self.builder.variant(target_of(kernel), options))
+        variant = fit_for_launch(self.builder, build_kernel(self.builder, kernel, options))
         for warning in cache_warnings(self.builder):
             warnings.warn(f"{warning.message}; {warning.help}", stacklevel=2)
         return self.bind(variant, kernel.grid, arguments, selector, started)

@@ -24,6 +24,9 @@ import ttc
 from ttc.chips.formats import Format, Layout, int32
 from ttc.diagnostics import Diagnostic, Error
 from ttc.lang.kernel import Kernel
+from ttc.pipeline.builder import Builder
+from ttc.pipeline.options import Options
+from ttc.pipeline.result import Variant
 from ttc.pipeline.source import Target
 from ttc.runtime.caller import caller
 
@@ -36,7 +39,21 @@ class _Definition(NamedTuple):
     names: tuple[str, ...]  # that it takes from outside
 
 
-def target_of(kernel: Kernel) -> Target:
+def build_kernel(builder: Builder, kernel: Kernel, options: Options) -> Variant:
+    target = _target_of(kernel)
+    try:
+        return builder.variant(target, options)
+    except Error as error:
+        if target.text is None or error.diagnostic.code != "E0201":  # a name that is not defined
+            raise
+        note = (
+            "from other cells and enclosing functions a kernel sees only numbers, strings, "
+            "formats, tuples or lists of these, functions and modules"
+        )
+        raise Error(error.diagnostic._replace(notes=(*error.diagnostic.notes, note))) from None
+
+
+def _target_of(kernel: Kernel) -> Target:
     function = kernel.function
     assert isinstance(function, FunctionType)
     origin = function.__code__.co_filename

@@ -13,6 +13,7 @@ import ttc
 from support.launching import copy, line_of, raises
 from ttc import Semaphore
 from ttc.chips import mailbox
+from ttc.kernels.add import add
 from ttc.kernels.matmul_multicast import matmul_multicast
 from ttc.link.unit import Mark
 from ttc.observe import session
@@ -138,6 +139,15 @@ def test_a_record_has_the_fidelity_that_the_library_chose(open_device, arch):
     with ttc.profile("kernel") as ops:
         matmul_multicast[1, 1](x, weights, device.empty((32, 32)))
     assert ops[0].call.thread_options["fidelity"] == {"wormhole": 3, "blackhole": 4}[arch]
+
+
+def test_a_region_that_raises_keeps_the_launches_that_were_still_queued(open_device):
+    device = open_device()
+    x = device.empty((32, 32))
+    with pytest.raises(KeyError), ttc.profile("kernel") as ops, device.queue():
+        add(x, x, x)
+        raise KeyError
+    assert [op.call.kernel for op in ops] == ["add"]
 
 
 def test_a_listener_hears_every_device(open_device, monkeypatch):

@@ -55,6 +55,11 @@ def test_an_error_shows_the_line_of_the_cell(notebook, cell, line):
     assert caught.value.diagnostic.span.line == line
 
 
+def test_an_object_that_a_kernel_cannot_see_is_explained(notebook):
+    with raises("E0201", "`TABLE`", "sees only numbers"):
+        notebook(IMPORTS, "FORMAT = i32\nTABLE = np.ones(2)\ndef scaled(n): return n", KERNEL)
+
+
 def test_a_kernel_inside_a_function_closes_over_constants(open_device):
     out = open_device().empty((1, 1), ttc.i32)
     for value in 3, 4:

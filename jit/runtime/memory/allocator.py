@@ -124,9 +124,9 @@ class Arena:
             f"at {start:#x}-{start + size:#x} of {self.name}"
         )
         notes = "a replay would use that memory too, and no other gap is large enough", self.draw()
-        help = "`release()` the trace first, or make the tensor smaller"
+        help = "`release()` the trace first; or reuse one tensor within a capture"
         if self._from_top:
-            help += ", or keep it in DRAM"
+            help += "; or keep this one in DRAM"
         related = (Label(claim.owner.span, f"{claim.owner}"),) if claim.owner.span else ()
         return Diagnostic("E0815", message, owner.span, help, notes, related)
 
