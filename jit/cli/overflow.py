@@ -8,7 +8,13 @@ from collections.abc import Sequence
 
 from ttc.cli.terminal import Terminal, counted, plain
 from ttc.frontend.program import REPEATED_CODE
-from ttc.pipeline.fixes.search import INSTRUMENTS, excess, is_beyond_code, possible_steps
+from ttc.pipeline.fixes.search import (
+    INSTRUMENTS,
+    excess,
+    holds_only_arguments,
+    is_beyond_code,
+    possible_steps,
+)
 from ttc.pipeline.overflow import Explanation, Weight, explain, limit_named
 from ttc.pipeline.result import Variant
 from ttc.size.files import line_text, read_source, source_lines
@@ -32,6 +38,7 @@ _ADVICE = {
     "data": "make an array smaller, or keep it in L1",
     "stack": "shorten the chain of calls, or keep fewer values alive across them",
     "firmware": "the firmware is over, not the kernel: raise the limit",
+    "arguments": "only the run-time arguments count here: pass fewer, or make some `Const`",
     "l1": "make a buffer shallower or its blocks smaller",
 }
 
@@ -61,7 +68,7 @@ def _worst_limits(variant: Variant) -> list[Limit]:
 
 
 def _kind(limit: Limit) -> str:
-    return limit.name.rpartition(".")[2]
+    return "arguments" if holds_only_arguments(limit) else limit.name.rpartition(".")[2]
 
 
 def _is_firmwares(limit: Limit) -> bool:
@@ -112,6 +119,8 @@ class _Part:
 
     def heaviest(self, explanation: Explanation, room: int) -> None:
         kind, weights = _kind(explanation.limit), list(explanation.weights)
+        if not weights:
+            return
         title = _TITLES[kind]
         if kind == "stack":
             room = max(room, _MOST_WEIGHTS)

@@ -88,6 +88,14 @@ def test_a_table_is_listed_where_its_image_counts(tmp_path, name, arch):
     assert "1,200 SQUARES" in report(*squeezed(command, name, 4))
 
 
+def test_where_program_holds_only_the_arguments_code_is_not_blamed(tmp_path):
+    text = report(
+        *squeezed([write_kernel(tmp_path, BULK), "--arch", "wormhole-2024"], "program", 1)
+    )
+    assert "no fix found help: only the run-time arguments count" in text
+    assert "heaviest" not in text
+
+
 @pytest.mark.parametrize("name", ["trisc1.firmware", "erisc.firmware", "erisc.stack"])
 def test_firmware_over_its_region_blames_the_firmware(tmp_path, name):
     command = squeezed([write_kernel(tmp_path, BULK)], name, 4)

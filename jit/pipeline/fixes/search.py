@@ -5,7 +5,9 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from ttc.chips.chip import TENSIX_CORES
 from ttc.diagnostics import Error
+from ttc.frontend.program import REPEATED_CODE
 from ttc.pipeline.builder import Builder
 from ttc.pipeline.fixes.change import Change, Step
 from ttc.pipeline.fixes.zones import fewest_zones, name_zones
@@ -35,7 +37,13 @@ def possible_steps(variant: Variant) -> Counter[Step]:
 
 def is_beyond_code(limit: Limit) -> bool:
     """Whether nothing that is done to a kernel's code can change this limit's use."""
-    return limit.name == "l1" or limit.name.endswith(".firmware") or limit.name.startswith("erisc")
+    is_firmwares = limit.name.endswith(".firmware") or limit.name.startswith("erisc")
+    return is_firmwares or limit.name == "l1" or holds_only_arguments(limit)
+
+
+def holds_only_arguments(limit: Limit) -> bool:
+    """True of `program` on a chip whose binaries lie elsewhere."""
+    return limit.name == "program" and not any(core in TENSIX_CORES for core, _ in limit.terms)
 
 
 def excess(variant: Variant) -> int:
@@ -97,7 +105,11 @@ class Search:
         copies = sum((possible_steps(v) for v in self.variants if not v.ok), Counter[Step]())
         steps = [step for step, _ in copies.most_common()]
         singles = [Change((step,)) for step in steps[:MAX_SINGLE_TRIALS]]
-        enough = sorted(filter(self.fits, singles), key=self.room, reverse=True)
+        # Outlining repeated code comes last of these, since what it moves loses its lines.
+        enough = sorted(
+            filter(self.fits, singles),
+            key=lambda change: (change.steps[0].operand == REPEATED_CODE, -self.room(change)),
+        )
         yield from enough
         useful = () if enough else self.best_together(singles, steps[MAX_SINGLE_TRIALS:])
         if useful and self.fits(Change(useful)):
