@@ -16,6 +16,7 @@ from ttc.lang.kernel import unroll
 
 FOLLOWERS = ("ncrisc", "trisc0", "trisc1", "trisc2")
 SOFT_RESET = 0xFFB121B0
+DST_CLOCK_GATING = 0xFFB12240
 CONFIG = 0xFFEF0000
 INVALIDATE_INSTRUCTIONS = CONFIG + 4 * (185 if TARGET.blackhole else 157)
 ALL_CORES = 0b11111
@@ -25,6 +26,8 @@ RESET_ADDRESSES = 0xFFB12228 if TARGET.blackhole else CONFIG + 4 * 158
 
 
 def main() -> None:
+    if TARGET.blackhole:
+        store(DST_CLOCK_GATING, 0)  # as Tenstorrent's own firmware does
     clear_zeros()
     noc.boot()
     start_followers()

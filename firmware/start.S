@@ -69,9 +69,22 @@ call_kernel:
     ret
     .size call_kernel, . - call_kernel
 
+// Blackhole fuses neighbouring Tensix words unless told not to, which makes loading the replay
+// buffer undefined. Only its TRISCs call this.
+    .equ NO_FUSING, 1 << 18
+    .section .text.stop_fusing, "ax"
+    .globl stop_fusing
+    .type stop_fusing, @function
+stop_fusing:
+    li t0, NO_FUSING
+    .word 0x7C02A073    // csrs cfg0, t0: the one instruction that is not RV32IM
+    ret
+    .size stop_fusing, . - stop_fusing
+
 .if IS_ETHERNET
 // An Ethernet core has no register that invalidates its instruction cache. Running through more
 // code than the cache holds evicts the last kernel.
+    .section .text.evict_instructions, "ax"
     .globl evict_instructions
     .type evict_instructions, @function
 evict_instructions:

@@ -8,10 +8,12 @@ from ttc.firmware.launch import STATUS, await_word, prepare_kernel, run_kernel
 from ttc.firmware.lib.compute import boot as engines
 from ttc.firmware.lib.counters import clear_thread_counts
 from ttc.firmware.lib.hardware import drain_thread
-from ttc.lang.intrinsics import load, store
+from ttc.lang.intrinsics import TARGET, call_address, load, store, symbol_address
 
 
 def main() -> None:
+    if TARGET.blackhole:
+        call_address(symbol_address("stop_fusing"))
     engines.boot()
     drain_thread()
     while True:

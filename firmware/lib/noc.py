@@ -40,6 +40,7 @@ def boot() -> None:
         store(buffer + NETWORK.destination_tile, own_tile())
     store(READER + noc.CONTROL, noc.READ)
     store(WRITER + noc.CONTROL, noc.WRITE)
+    store(MULTICASTER + noc.CONTROL, noc.MULTICAST)
     store(ADDER + noc.CONTROL, noc.ATOMIC)
     store(ADDER + noc.LENGTH, noc.ATOMIC_ADD)
     store(ADDER + noc.DESTINATION_ADDRESS, STATE + mailbox.ATOMIC_REPLY)
@@ -137,12 +138,13 @@ def multicast(
     while size > 0 and receivers > 0:
         packet = min(size, NETWORK.largest_packet)
         _await_free(MULTICASTER)
+        # A multicast that finds another in its path can hang the NoC, unless it is linked to it.
+        if not load(MULTICASTER + noc.CONTROL) & noc.LINKED:
+            await_writes()
         store(MULTICASTER + noc.CONTROL, noc.MULTICAST | flags)
         store(MULTICASTER + NETWORK.destination_tile, tiles)
         _describe_copy(MULTICASTER, source, destination, packet)
         _start_after_stores(MULTICASTER, mailbox.WRITES_ISSUED, receivers)
-        if TARGET.blackhole and not flags & noc.LINKED:
-            await_writes()  # a multicast that finds another in its path can hang this chip's NoC
         source, destination, size = source + packet, destination + packet, size - packet
 
 

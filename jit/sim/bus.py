@@ -121,6 +121,8 @@ def store_register(chip: Chip, tile: Tile, core: Core, address: int, value: int)
         _write_reset(tile, value, core.clock)
     elif at.RESET_PCS <= address < at.RESET_PCS + 24 and tile.blackhole:
         tile.tensix.config_words[_RESET_PC_WORDS + (address - at.RESET_PCS >> 2)] = value
+    elif address == at.DST_CLOCK_GATING and tile.blackhole and value == 0:
+        pass  # no clock is gated here
     elif address < at.RAM + 0x10000:
         raise Illegal("a store to an address where there is no memory")
     else:

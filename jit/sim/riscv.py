@@ -12,6 +12,7 @@ from ttc.sim.tensix.state import MAX_CALLS
 from ttc.sim.violations import Illegal
 
 _LOAD, _FENCE, _IMMEDIATE, _AUIPC, _STORE, _REGISTER = 0x03, 0x0F, 0x13, 0x17, 0x23, 0x33
+_SET_TUNING_BITS = 0x7C002073  # csrrs zero, cfg0, any register
 _LUI, _BRANCH, _JALR, _JAL = 0x37, 0x63, 0x67, 0x6F
 _RA = 1
 
@@ -130,6 +131,12 @@ def _track_calls(tile: Tile, core: Core, word: int, target: int) -> None:
 
 
 @native
+def _has_no_effect(word: int) -> bool:
+    """Blackhole's `fence`, and setting bits of the register that tunes its pipeline."""
+    return word & 0x707F == _FENCE or word & 0xFFF07FFF == _SET_TUNING_BITS
+
+
+@native
 def run_core(chip: Chip, tile: Tile, core: Core, horizon: int) -> None:
     """Runs until `horizon`, or until the core sleeps or stalls. A stalled instruction has had no
     effect, and runs again when the core wakes."""
@@ -188,7 +195,7 @@ def run_core(chip: Chip, tile: Tile, core: Core, horizon: int) -> None:
             push(tile, core, ((word & WORD) >> 2 | word << 30) & WORD)
             if core.status != RUNNING:
                 return
-        elif opcode != _FENCE or function != 0 or not tile.blackhole:
+        elif not (tile.blackhole and _has_no_effect(word)):
             raise Illegal("an instruction that these cores do not have")
         x[0] = 0
         core.clock += 1

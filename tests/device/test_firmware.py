@@ -8,7 +8,7 @@ import pytest
 import ttc
 from support.launching import copy, whole_numbers
 from ttc import CB, Tensor, i32
-from ttc.chips import mailbox
+from ttc.chips import mailbox, riscv
 from ttc.chips.chip import CHIPS, CORES
 from ttc.chips.noc import noc_of
 from ttc.link.reader import read_executable
@@ -25,6 +25,15 @@ def test_all_six_firmwares_fit_tt_metals_limits(arch):
     for core in CORES:
         limit = limits[f"{core}.firmware"]
         assert 0 < limit.used <= limit.limit == CHIPS[arch].cores[core].firmware.size
+
+
+def test_only_blackholes_triscs_leave_rv32im_and_only_to_stop_fusing(arch):
+    for core, firmware in Builder.shared().firmware(arch).items():
+        code = (part.data for part in read_executable(firmware.binary).segments if part.executable)
+        words = [word for data in code for (word,) in struct.iter_unpack("<I", data)]
+        others = [word for word in words if not (riscv.is_tensix(word) or riscv.decode(word))]
+        sets_cfg0 = [0x7C0 << 20 | riscv.T0 << 15 | 0x2073]
+        assert others == (sets_cfg0 if arch == "blackhole" and "trisc" in core else [])
 
 
 @pytest.mark.parametrize(
