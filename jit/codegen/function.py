@@ -69,7 +69,7 @@ class _Writer:
         self.locations: dict[tuple[ir.Site, ir.Site | None], str] = {}
         # Nothing is computed twice. Doing this here saves LLVM's slowest passes.
         self.computed: dict[str, str] = {}
-        self.in_slot: dict[str, str] = {}
+        self.in_slot: dict[str, str] = {}  # what each state word is known to hold
         self.stored: list[str] = []
 
     def fresh(self) -> str:
@@ -121,11 +121,13 @@ class _Writer:
 
     def nested(self, body: ir.Block) -> None:
         """A block that may be skipped or left early, so that what it computes ends with it."""
-        computed, in_slot, start = dict(self.computed), dict(self.in_slot), len(self.stored)
+        computed, in_slot, start = len(self.computed), dict(self.in_slot), len(self.stored)
         self.block(body)
+        while len(self.computed) > computed:
+            self.computed.popitem()
         for slot in self.stored[start:]:
             in_slot.pop(slot, None)
-        self.computed, self.in_slot = computed, in_slot
+        self.in_slot = in_slot
 
     def write_if(self, statement: ir.If) -> None:
         site, condition, then, otherwise = statement
@@ -143,7 +145,7 @@ class _Writer:
 
     def write_loop(self, statement: ir.Loop) -> None:
         self.start_block(head := self.fresh())
-        for place in self.stored_by(statement.body):
+        for place in self.stored_by(statement.body) if self.in_slot else ():
             self.in_slot.pop(self.names.get(place, ""), None)
         self.nested(statement.body)
         if self.is_open:
@@ -153,9 +155,8 @@ class _Writer:
     def stored_by(self, body: ir.Block) -> list[object]:
         places: list[object] = []
         for statement in ir.statements_in(body):
-            if type(statement) is ir.Store:
-                target = statement.target
-                places.append(target.storage if isinstance(target, ir.Element) else target)
+            if type(statement) is ir.Store and isinstance(statement.target, ir.Element):
+                places.append(statement.target.storage)
             elif type(statement) is ir.Call and self.is_inlined(callee := statement.callee):
                 places += self.stored_by(callee.body)  # type: ignore[union-attr]
         return places
@@ -200,7 +201,9 @@ class _Writer:
     def write_load(self, statement: ir.Load) -> None:
         site, result, source, fixed = statement
         kind = f"i{result.type.bits}"
-        if slot := self.slot(source):
+        if isinstance(source, ir.Variable):
+            self.names[result] = self.value(site, f"load {kind}, ptr {self.slot(source)}")
+        elif slot := self.slot(source):
             if slot not in self.in_slot:
                 self.in_slot[slot] = self.value(site, f"load {kind}, ptr {slot}")
             self.names[result] = self.in_slot[slot]
@@ -219,8 +222,9 @@ class _Writer:
         site, target, value = statement
         if slot := self.slot(target):
             self.write(site, f"store {self.typed(value)}, ptr {slot}")
-            self.in_slot[slot] = self.operand(value)
-            self.stored.append(slot)
+            if isinstance(target, ir.Element):
+                self.in_slot[slot] = self.operand(value)
+                self.stored.append(slot)
         else:
             volatile = _volatility(target)
             self.write(site, f"store {volatile}{self.typed(value)}, {self.pointer(site, target)}")
