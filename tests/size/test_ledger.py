@@ -141,10 +141,12 @@ def test_library_code_is_charged_to_the_users_line_with_its_copies(file):
 
 
 def test_code_that_is_not_inlined_names_its_callers():
-    shared = [row for label, row in rows("ttc.kernels.add").items() if label.startswith("shared: ")]
+    shared = [
+        row for label, row in rows("ttc.kernels.sdpa").items() if label.startswith("shared: ")
+    ]
     assert shared
     assert all(row["callers"] for row in shared)
-    assert all(name.startswith("add.py:") for row in shared for name in row["callers"])
+    assert all(name.startswith("sdpa.py:") for row in shared for name in row["callers"])
 
 
 def test_a_helper_that_is_called_is_outlined_code_and_names_its_callers(file):
