@@ -7,8 +7,9 @@ trailing `noc` may only name the core's own: 0 in the reader, 1 in the writer.
 from typing import Any
 
 from ttc.chips import mailbox
+from ttc.chips.chip import L1_ALIGNMENT
 from ttc.chips.formats import Format
-from ttc.chips.noc import INCLUDE_SENDER, L1_ALIGNMENT, LINKED
+from ttc.chips.noc import INCLUDE_SENDER, LINKED
 from ttc.firmware.lib import noc as network
 from ttc.firmware.lib import places
 from ttc.firmware.lib.accessors import Pages, TensorAccessor, pages_of

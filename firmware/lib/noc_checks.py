@@ -1,6 +1,7 @@
 """The watcher's checks on NoC requests. On a card these mistakes hang the chip or corrupt it."""
 
-from ttc.chips import mailbox, noc
+from ttc.chips import mailbox
+from ttc.chips.chip import L1_ALIGNMENT
 from ttc.firmware.lib.hardware import CHIP
 from ttc.firmware.lib.places import (
     DRAM_BANKS,
@@ -30,7 +31,7 @@ def check_read(tile: int, source: int, destination: int, size: int) -> None:
 def check_write(source: int, tile: int, destination: int, size: int) -> None:
     _check_local(source, size)
     if _is_dram(tile):
-        _check_dram(destination, source, size, noc.L1_ALIGNMENT)
+        _check_dram(destination, source, size, L1_ALIGNMENT)
     else:
         _check_worker(tile)
         _check_remote_l1(destination, source, size)
@@ -79,7 +80,7 @@ def _check_dram(remote: int, local: int, size: int, alignment: int) -> None:
 def _check_remote_l1(remote: int, local: int, size: int) -> None:
     message = "a NoC transfer of {1} bytes at {0:#x} lies outside the other core's L1"
     check(lambda: _in_l1(remote, size), message, remote, size)
-    _check_aligned(remote, local, noc.L1_ALIGNMENT)
+    _check_aligned(remote, local, L1_ALIGNMENT)
 
 
 def _check_destination(address: int, size: int) -> None:

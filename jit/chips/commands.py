@@ -12,8 +12,8 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ttc.chips import mailbox
-from ttc.chips.chip import Chip
-from ttc.chips.noc import L1_ALIGNMENT, Coordinate, noc_of
+from ttc.chips.chip import L1_ALIGNMENT, Chip
+from ttc.chips.noc import Coordinate, noc_of
 
 QUEUE_COUNT = 2
 

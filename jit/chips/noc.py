@@ -35,7 +35,6 @@ LINKED = 1 << 6
 INCLUDE_SENDER = 1 << 17
 ATOMIC_ADD = 0x107C  # goes in LENGTH: add the operand to a whole word
 
-L1_ALIGNMENT = 16
 PAGE_ALIGNMENT = 64  # what a DRAM read needs on the stricter chip; tensors and buffers keep to it
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import ttc
-from support.launching import copy, whole_numbers
+from support.launching import copy, raises, whole_numbers
 from ttc import CB, Tensor, i32
 from ttc.chips import mailbox, riscv
 from ttc.chips.chip import CHIPS, CORES
@@ -99,6 +99,24 @@ def test_a_full_zone_buffer_counts_what_it_drops_and_closes_what_it_opened(devic
     cycles = [run.start, *(mark.cycle for mark in run.marks), run.end]
     assert cycles == sorted(set(cycles))
     assert out.numpy()[0, 1] == laps - 1
+
+
+@ttc.kernel
+def never_answered():
+    @ttc.reader
+    def load():
+        ttc.Ptr[int](mailbox.NOC_STATE + mailbox.READS_ISSUED)[0] += 1
+
+
+@pytest.mark.parametrize("queued", [False, True])
+def test_a_transfer_left_in_flight_is_reported_though_launches_follow(open_device, backend, queued):
+    device = open_device("wormhole", backend, timeout=20)
+    out = device.empty((32, 32), i32)
+    with raises("E0831", "in flight"):
+        launcher = device.queue() if queued else device
+        launcher.launch(never_answered)
+        launcher.launch(variables, out, 1)
+        device.synchronize()
 
 
 def test_wormhole_2024_runs_kernels_that_follow_their_firmware(open_device, backend):
