@@ -157,7 +157,7 @@ static inline void set_up(void) {
 }
 
 static inline void compute(void) {
-  INLINE(MOP(3));
+  INLINE(MOP(2)); /* three phases of fidelity */
   INLINE(SETRWC(1, 0));
   INLINE(SETRWC(2, 0));
 }
