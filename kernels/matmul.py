@@ -42,7 +42,7 @@ def matmul(
                 metal.tile_regs_acquire()
                 for _ in range(inner):
                     with cb_a.wait(), cb_b.wait():
-                        metal.matmul_tiles(cb_a, cb_b, 0, 0, 0)
+                        metal.matmul_tiles(cb_a, cb_b, 0, 0, 0, transpose=False)
                 metal.tile_regs_commit()
             with cb_out.reserve(), ttc.zone("pack"):
                 metal.tile_regs_wait()

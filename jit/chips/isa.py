@@ -66,7 +66,8 @@ SRC_A, SRC_B = 1, 2  # `release`, `sources` and `counters`
 DST_COUNTER = 4  # `counters`; 8 is the fidelity phase
 MOVE_MANY = 2  # `mode`: eight rows out of SrcA, four rows out of Dst
 SPREAD_ROW, SPREAD_SCALAR, MOVE_FOUR, SPREAD_COLUMN = 2, 3, 4, 5  # `mode` of MOVB2D
-CLEAR_ROW, CLEAR_HALF = 0, 2  # `mode` of ZEROACC
+# `mode` of ZEROACC. Never use 0, for one row: with an fp32 Dst, silicon clears other rows too.
+CLEAR_SIXTEEN, CLEAR_HALF = 1, 2
 
 # Unpackers and packers, and their address counters. Channel 0 counts input, channel 1 output.
 

@@ -30,7 +30,7 @@ class Unpacker(NamedTuple):
     """The config words of one unpacker."""
 
     descriptor: int  # input format 0, uncompressed 4, row length 16; next word: rows 0, planes 16
-    output: int  # format 0, speed 4, transpose faces 8; next word: uncompressed 0
+    output: int  # format 0, speed 4, transpose faces 8; next word: uncompressed 0, to Dst 4
     address: int
 
 

@@ -55,15 +55,19 @@ def qualified(calls):
     return re.sub(r"(^|; )(?=\w)", r"\1metal.", calls)
 
 
+def section(calls, init=None):
+    """The calls in a half of Dst of their own, whose tile 1 becomes the next tile of `z`."""
+    return qualified(
+        f"{init or 'reduce_uninit()'}; tile_regs_acquire(); {calls}; "
+        "tile_regs_commit(); tile_regs_wait(); pack_tile(1, cb_z); tile_regs_release()"
+    )
+
+
 @MODES
 @pytest.mark.parametrize("inits", [False, True])
 def test_tile_calls(device, tmp_path, options, inits):
-    sections = [
-        f"{init if inits else 'reduce_uninit()'}; tile_regs_acquire(); {calls}; "
-        "tile_regs_commit(); tile_regs_wait(); pack_tile(1, cb_z); tile_regs_release()"
-        for init, calls, _ in CASES
-    ]
-    body, outputs = "\n".join(map(qualified, sections)), {"z": Buffer((len(CASES), 1))}
+    body = "\n".join(section(calls, init if inits else None) for init, calls, _ in CASES)
+    outputs = {"z": Buffer((len(CASES), 1))}
     program = Program(device, tmp_path, body, INPUTS, outputs, options=options, mean=-1.25)
     program.tensors["weights"].write(np.ones((32, 32), np.float32))
     tiles = {f"{n}{i}": program.values[n][:, 32 * i :][:, :32] for n in "ab" for i in (0, 1)}
@@ -71,6 +75,46 @@ def test_tile_calls(device, tmp_path, options, inits):
     for (_, calls, meaning), result in zip(CASES, results, strict=True):
         expected = evaluate(meaning, {**tiles, "stack": np.concatenate}, (32, 32))
         assert_close(result, expected, 0.025, calls)
+
+
+def test_the_flag_of_an_init_holds_until_its_next(device, tmp_path):
+    product = section("matmul_tiles(cb_a, cb_b, 0, 1, 1)")
+    sums = section("add_tiles(cb_a, cb_b, 0, 0, 1); " * 2 + "sub_tiles(cb_a, cb_b, 1, 1, 1)")
+    body = f"""
+        for i in range(3):
+            {product}
+            metal.mm_init(cb_a, cb_b, cb_z, 1)
+            if i == 1:
+                metal.matmul_init(cb_a, cb_b, n)
+        metal.add_tiles_init(cb_a, cb_b, True)
+        {sums}
+        metal.sub_init(cb_a, cb_b, True)
+        {sums}
+        metal.add_init(cb_a, cb_b)
+        {sums}
+    """
+    program = Program(device, tmp_path, body, INPUTS, {"z": Buffer((6, 1))}, scalars="n: int")
+    (a0, a1), (b0, b1) = (np.hsplit(program.values[name], 2) for name in "ab")
+    expected = [a0 @ b1, a0 @ b1.T, a0 @ b1, *(a1 - b1 + n * (a0 + b0) for n in (0, 2, 1))]
+    for got, wanted in zip(np.vsplit(program.run(0)["z"], 6), expected, strict=True):
+        assert_close(got, wanted, 0.02)
+
+
+@MODES
+def test_a_reduction_goes_on_from_a_copied_result(device, tmp_path, options):
+    reduce = "reduce_tile(cb_a, cb_weights, 0, 0, 1, pool=metal.PoolType.{}, dim={})"
+    body = "\n".join(
+        section(f"copy_tile(cb_b, 0, 1); {reduce.format(pool, 'metal.ReduceDim.REDUCE_ROW')}")
+        for pool in ("SUM", "MAX")
+    )
+    program = Program(device, tmp_path, body, INPUTS, {"z": Buffer((2, 1))}, options=options)
+    so_far = np.zeros((32, 64), np.float32)
+    so_far[:, 0] = np.arange(32) / 16
+    program.tensors["b"].write(so_far)
+    program.tensors["weights"].write(np.ones((32, 32), np.float32))
+    a, (sums, maxima) = program.values["a"][:, :32], np.vsplit(program.run()["z"], 2)
+    assert_close(sums[:, 0], so_far[:, 0] + a.sum(1), 0.02)
+    np.testing.assert_array_equal(maxima[:, 0], np.maximum(so_far[:, 0], a.max(1)))
 
 
 def test_the_packers_add_until_the_next_kernel(device, tmp_path):
@@ -82,11 +126,16 @@ def test_the_packers_add_until_the_next_kernel(device, tmp_path):
             metal.copy_tile(cb_a, ttc.u32(i) & 1, ttc.u32(i))
             metal.pack_tile(ttc.u32(i), cb_z, 0)
             metal.release_dst()
+            y.store(a[0])  # a store neither heeds the setting nor changes it
+            y.store(y + a[1])
     """
-    program = Program(device, tmp_path, body, INPUTS, {"z": Buffer(format="fp32")})
-    a = program.values["a"]
+    outputs = {"z": Buffer(format="fp32"), "y": Buffer(format="fp32")}
+    program = Program(device, tmp_path, body, INPUTS, outputs)
+    first, second = np.hsplit(program.values["a"], 2)
     for _ in range(2):
-        assert_close(program.run()["z"], 2 * a[:, :32] + a[:, 32:], 1e-6)
+        results = program.run()
+        assert_close(results["z"], 2 * first + second, 1e-6)
+        assert_close(results["y"], first + second, 1e-6)
 
 
 def test_tilize_and_untilize_blocks(device, tmp_path):

@@ -124,7 +124,7 @@ class Program:
         random = np.random.default_rng(0)
         self.tensors = {
             name: device.tensor(
-                (mean + random.uniform(-1, 1, b.size)).astype(np.float32),
+                (mean + random.uniform(-1, 1, b.size)).astype("i4" if b.format == "i32" else "f4"),
                 getattr(ttc, b.format),
                 layout=getattr(ttc, b.layout),
             )

@@ -18,6 +18,10 @@ CALLS = {
     "mul_unary_tile(first, scale)": lambda x, y: x * 0.375,
     "div_unary_tile(first, 3)": lambda x, y: x / 3,
     "rsub_unary_tile(first, 1)": lambda x, y: 1 - x,
+    "mul_unary_tile(first, 0xC0200000)": lambda x, y: x * -2.5,  # bits, as tt-metal passes them
+    "rsub_unary_tile(first, 0x40400000)": lambda x, y: 3 - x,
+    "mul_unary_tile(first, ttc.u32(first) * 0xBF400000)": lambda x, y: x * -0.75,
+    "mul_unary_tile(first, first - 4)": lambda x, y: x * -3,
     "add_binary_tile(first, first + 1)": lambda x, y: x + y,
     "sub_binary_tile(2, 0, first)": lambda x, y: y - x,
     "mul_binary_tile(0, first + 1, 1)": lambda x, y: x * y,

@@ -1,7 +1,6 @@
 """The part of the engines' set-up that is the same for every kernel, and so is firmware."""
 
 from ttc.chips import isa, registers
-from ttc.chips.formats import FACE_SIDE
 from ttc.chips.walks import FACE_ROWS, LAST_MODE
 from ttc.firmware.lib.compute import matrix, pack, unpack
 from ttc.firmware.lib.compute.dst import FULL_HALVES, PACKS_DONE
@@ -48,9 +47,9 @@ def _boot_unpackers() -> None:
         _configure(words.descriptor + 1, 4 << 16 | 1)  # four planes of one row: the faces
         _configure(words.output, _FULL_SPEED << 4)
         _configure(words.output + 1, _UNCOMPRESSED)
-    _configure(WORDS.src_a_start, 4 * FACE_SIDE)  # the hardware takes off four rows
+    _configure(WORDS.src_a_start, unpack.start_of_row(0))
     _configure(WORDS.src_a_counted.word, 1 << WORDS.src_a_counted.shift)
-    isa.SETC16(word=WORDS.src_a_addressing, value=4)  # reach all four faces by address
+    isa.SETC16(word=WORDS.src_a_addressing, value=unpack.BY_ADDRESS)
     isa.SETC16(word=WORDS.unpack_context, value=0)
     _zero_counters(isa.UNPACKER_A | isa.UNPACKER_B)
     unpack.set_span(unpack.A, 0, unpack.TILE_SIZE)

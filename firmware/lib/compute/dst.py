@@ -58,7 +58,7 @@ def select_tile(tile: int) -> None:
 
 
 def reduced_tiles() -> list[int]:
-    """One bit for each tile of the current half that holds the result of a reduction."""
+    """One bit for each tile of the current half that may hold the result of a reduction."""
     return state("reduced tiles")
 
 

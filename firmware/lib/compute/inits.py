@@ -1,6 +1,7 @@
-"""tt-metal's init calls. None is ever needed: each only does early what an operation would do.
+"""tt-metal's init calls. None is ever needed: each does early what an operation would do.
 
-tt-metal has renamed most of them, so several have more than one name.
+A few also take a flag, which becomes the default of the operation's own argument. tt-metal has
+renamed most of them, so several have more than one name.
 """
 
 from ttc.chips import walks
@@ -8,9 +9,14 @@ from ttc.chips.walks import Walk
 from ttc.firmware.lib.cb import CB
 from ttc.firmware.lib.compute import matrix, pack, tiles, unpack
 from ttc.firmware.lib.compute.engine import COMPUTING, PACKING, UNPACKING, in_compute_thread
-from ttc.lang.intrinsics import constant, refuse
+from ttc.lang.intrinsics import is_constant, state
 
 _PLAIN = walks.ELEMENTWISE[tiles.NO_BROADCAST]
+
+
+def flag_of(operation: str) -> list[int]:
+    """What the last init of "add", "sub" or "matmul" was given. LLVM folds it where it can."""
+    return state(f"{operation} flag")
 
 
 def compute_kernel_hw_startup(cb0: CB, cb1_or_out: CB, out: CB | None = None) -> None:
@@ -37,7 +43,17 @@ def transpose_init(cb: CB, out: CB | None = None) -> None:
 
 
 def add_init(cb0: CB, cb1: CB, accumulate: bool = False) -> None:
-    _refuse_mode(accumulate, "accumulate", "`add_tiles` or `sub_tiles`")
+    flag_of("add")[0] = int(accumulate)
+    mul_init(cb0, cb1)
+
+
+def sub_init(cb0: CB, cb1: CB, accumulate: bool = False) -> None:
+    flag_of("sub")[0] = int(accumulate)
+    mul_init(cb0, cb1)
+
+
+def mul_init(cb0: CB, cb1: CB, accumulate: bool = True) -> None:
+    """The hardware adds every product to Dst, whatever `accumulate` says."""
     _prepare(a=cb0, b=cb1, walk=_PLAIN)
 
 
@@ -46,8 +62,7 @@ def bcast_init(cb0: CB, cb1: CB, out: CB | None = None, **template: object) -> N
 
 
 def matmul_init(cb0: CB, cb1: CB, transpose: bool = False) -> None:
-    _refuse_mode(transpose, "transpose", "`matmul_tiles`")
-    matmul_block_init(cb0, cb1)
+    matmul_block_init(cb0, cb1, transpose)
 
 
 def mm_init(cb0: CB, cb1: CB, out: CB, transpose: bool = False) -> None:
@@ -58,8 +73,10 @@ def mm_init(cb0: CB, cb1: CB, out: CB, transpose: bool = False) -> None:
 def matmul_block_init(
     cb0: CB, cb1: CB, transpose: bool = False, ct: int = 1, rt: int = 1, kt: int = 1
 ) -> None:
-    turned = bool(constant(transpose, "`transpose`"))
-    _prepare(a=cb1, b=cb0, walk=walks.MATMUL[int(turned)], transposed=turned)
+    flag_of("matmul")[0] = int(transpose)
+    if is_constant(transpose):
+        turned = bool(transpose)
+        _prepare(a=cb1, b=cb0, walk=walks.MATMUL[int(turned)], transposed=turned)
 
 
 def mm_block_init(
@@ -92,11 +109,9 @@ init_sfpu = compute_kernel_hw_startup
 copy_tile_init = copy_init
 copy_tile_to_dst_init_short = copy_init
 transpose_wh_init = transpose_init
-sub_init = add_init
-mul_init = add_init
 add_tiles_init = add_init
-sub_tiles_init = add_init
-mul_tiles_init = add_init
+sub_tiles_init = sub_init
+mul_tiles_init = mul_init
 init_bcast = bcast_init
 add_bcast_rows_init = bcast_init
 add_bcast_rows_init_short = bcast_init
@@ -131,12 +146,3 @@ def _prepare(
         matrix.prepare(walk)
     if PACKING and out is not None:
         pack.prepare(out.format)
-
-
-def _refuse_mode(value: bool, name: str, operation: str) -> None:
-    if constant(value, f"`{name}`"):
-        refuse(
-            "E0356",
-            f"an init call cannot switch `{name}` on, because no init changes a result",
-            f"leave it out here, and pass `{name}=True` to {operation}",
-        )

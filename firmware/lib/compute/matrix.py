@@ -8,9 +8,9 @@ from ttc.chips import isa, registers, walks
 from ttc.chips.formats import bf16
 from ttc.chips.instruction import Instruction
 from ttc.chips.walks import FACE_ROWS, SPARE_MODE, TILE_ROWS, Walk
-from ttc.firmware.lib.compute.dst import select_row
+from ttc.firmware.lib.compute.dst import HALF_ROWS, select_row
 from ttc.firmware.lib.compute.engine import IDLE, WORDS, change_settings, dst_is_fp32, need, stall
-from ttc.lang.intrinsics import encode
+from ttc.lang.intrinsics import TARGET, encode
 from ttc.lang.kernel import func, unroll
 from ttc.lang.scalars import Const
 
@@ -124,11 +124,11 @@ def rewrite_faces(row: int, trimmed: Const[bool], transposed: Const[bool]) -> No
 
 
 def _rewrite_face(trimmed: bool, transposed: bool) -> None:
-    if trimmed:
-        for unwanted in unroll((1, 2, 3)):
-            isa.ZEROACC(mode=isa.CLEAR_ROW, dst=unwanted, step=SPARE_MODE)
     for first in unroll(range(0, FACE_ROWS, 4)):
-        isa.MOVD2B(dst=first, src=_TURNTABLE + first, mode=isa.MOVE_MANY, step=SPARE_MODE)
+        taken = 4 if trimmed and first == 0 else first  # rows 4 to 7 are zeros
+        isa.MOVD2B(dst=taken, src=_TURNTABLE + first, mode=isa.MOVE_MANY, step=SPARE_MODE)
+    if trimmed:
+        isa.MOVD2B(src=_TURNTABLE, step=SPARE_MODE)
     if transposed:
         isa.TRNSPSRCB()
     for first in unroll(range(0, FACE_ROWS, 4)):
@@ -149,12 +149,18 @@ def pool_second_face(row: int, instruction: Const[Instruction], passes: Const[in
         instruction(step=walks.LAST_MODE, whole_face=1)
         isa.SETRWC(counters=isa.SRC_A)
     release(isa.SRC_A)
-    clear_rows(row + FACE_ROWS, FACE_ROWS)
+    clear_faces(row + FACE_ROWS, 1)
 
 
 @func(inline=False)
-def clear_rows(row: int, count: int) -> None:
+def clear_faces(row: int, count: int) -> None:
     """Cleared rows read as 0 in a sum and as minus infinity in a maximum."""
-    for each in range(row, row + count):
-        select_row(each)
-        isa.ZEROACC(mode=isa.CLEAR_ROW)
+    # ZEROACC counts in sixteens of 16-bit rows, of which a face of fp32 takes two.
+    each, half = 2 if dst_is_fp32() else 1, row & HALF_ROWS
+    first = (row - half >> 4) * each
+    if TARGET.blackhole:
+        select_row(half)
+    else:
+        first += half >> 4
+    for sixteen in range(first, first + count * each):
+        isa.ZEROACC(mode=isa.CLEAR_SIXTEEN, dst=sixteen)

@@ -9,12 +9,14 @@ from ttc.firmware.lib.cb import CB
 from ttc.firmware.lib.compute import tiles
 from ttc.firmware.lib.compute.dst import (
     first_row,
+    reduced_tiles,
     tile_regs_acquire,
     tile_regs_commit,
     tile_regs_release,
     tile_regs_wait,
 )
 from ttc.firmware.lib.compute.engine import COMPUTING, PACKING, UNPACKING, in_compute_thread
+from ttc.firmware.lib.compute.inits import flag_of
 from ttc.firmware.lib.compute.tiles import Strip
 from ttc.firmware.lib.watcher import check
 from ttc.lang.intrinsics import constant, is_constant, refuse, replace, state
@@ -58,6 +60,8 @@ def release_dst() -> None:
 
 def copy_tile(cb: CB, tile: int, dst: int) -> None:
     tiles.copy(_front(cb, tile), dst)
+    if COMPUTING:  # kernels reload a partial reduction this way, to go on with it
+        reduced_tiles()[0] |= 1 << int(dst)
 
 
 def transpose_tile(cb: CB, tile: int, dst: int) -> None:
@@ -71,14 +75,20 @@ def unary_bcast(cb: CB, tile: int, dst: int, *, dim: int) -> None:
     tiles.spread(_front(cb, tile), _broadcast(dim), dst)
 
 
-def add_tiles(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int, accumulate: bool = False) -> None:
-    adds = constant(accumulate, "`accumulate`")
-    tiles.combine("+", _front(cb0, tile0), _front(cb1, tile1), dst, accumulate=adds)
+def add_tiles(
+    cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int, accumulate: bool | None = None
+) -> None:
+    """The sum. With `accumulate`, here or else in the last `add_init`, it is added to `dst`."""
+    adds = flag_of("add")[0] != 0 if accumulate is None else accumulate
+    _combine("+", _front(cb0, tile0), _front(cb1, tile1), dst, adds)
 
 
-def sub_tiles(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int, accumulate: bool = False) -> None:
-    adds = constant(accumulate, "`accumulate`")
-    tiles.combine("-", _front(cb0, tile0), _front(cb1, tile1), dst, accumulate=adds)
+def sub_tiles(
+    cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int, accumulate: bool | None = None
+) -> None:
+    """As `add_tiles`, with `sub_init`."""
+    adds = flag_of("sub")[0] != 0 if accumulate is None else accumulate
+    _combine("-", _front(cb0, tile0), _front(cb1, tile1), dst, adds)
 
 
 def mul_tiles(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int) -> None:
@@ -135,24 +145,26 @@ def mul_tiles_bcast_scalar(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int) -
 
 
 def matmul_tiles(
-    cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int, transpose: bool = False
+    cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int, transpose: bool | None = None
 ) -> None:
-    """Add the matrix product to `dst`, which starts as zero. `transpose` turns the second tile."""
-    turned = bool(constant(transpose, "`transpose`"))
-    tiles.multiply(_front(cb0, tile0), _front(cb1, tile1), dst, transposed=turned)
+    """Add the matrix product to `dst`, which starts as zero.
+
+    `transpose`, here or else in the last matmul init, turns the second tile.
+    """
+    turned = flag_of("matmul")[0] != 0 if transpose is None else transpose
+    _multiply(_front(cb0, tile0), _front(cb1, tile1), dst, 1, turned)
 
 
 def matmul_block(
     cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int, transpose: bool, ct: int, rt: int, kt: int
 ) -> None:
     """One step along the shared axis: `rt` tiles of `cb0`, `kt` apart, by `ct` tiles of `cb1`."""
-    turned = bool(constant(transpose, "`transpose`"))
     first, rows, columns = int(dst), int(rt), int(ct)
     if COMPUTING:
         first_row(first, rows * columns - 1)  # which must be in Dst
     for row in range(rows):
         left = _front(cb0, int(tile0) + row * int(kt))
-        tiles.multiply(left, _front(cb1, tile1), first + row * columns, columns, turned)
+        _multiply(left, _front(cb1, tile1), first + row * columns, columns, transpose)
 
 
 def reduce_tile(
@@ -210,9 +222,23 @@ def pack_reconfig_l1_acc(on: bool) -> None:
     """From here on, add what is packed to what L1 holds, or stop doing so. Not for bfp8."""
     in_compute_thread("`pack_reconfig_l1_acc`")
     if on:
-        tiles.add_when_storing(True)
+        tiles.add_when_packing(True)
     else:
-        tiles.add_when_storing(False)
+        tiles.add_when_packing(False)
+
+
+def _combine(operator: str, left: Strip, right: Strip, dst: int, accumulate: bool) -> None:
+    if COMPUTING and accumulate:
+        tiles.combine(operator, left, right, dst, accumulate=True)
+    else:
+        tiles.combine(operator, left, right, dst)
+
+
+def _multiply(left: Strip, right: Strip, dst: int, count: int, transpose: bool) -> None:
+    if not PACKING and transpose:
+        tiles.multiply(left, right, dst, count, True)
+    else:
+        tiles.multiply(left, right, dst, count, False)
 
 
 def _front(cb: CB, tile: int) -> Strip:

@@ -5,7 +5,7 @@ time. On both, the Y counter is the Dst row to read.
 """
 
 from ttc.chips import isa
-from ttc.chips.formats import FACE_SIDE, TILE_SIDE, Format, bf16, bfp8, fp32
+from ttc.chips.formats import FACE_SIDE, TILE_SIDE, Format, bf16, bfp8, fp32, int32
 from ttc.chips.registers import PACK_READ_FORMAT, Setting
 from ttc.chips.walks import FACE_ROWS, TILE_ROWS
 from ttc.firmware.lib.compute.engine import (
@@ -33,7 +33,7 @@ def prepare(format: Format) -> None:
 
 def set_format(format: Format, wide: bool) -> None:
     # A number is rounded as it is read from Dst, and converted again as it is written.
-    read = fp32 if wide and format != bf16 else bf16
+    read = int32 if format == int32 else fp32 if wide and format != bf16 else bf16
     # A bfp8 tile starts with one line of exponents for each face.
     face_lines = 1 if format == bfp8 else format.tile_bytes // 4 // 16
     packers = WORDS.packers

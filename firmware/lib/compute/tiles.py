@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ttc.chips import isa, walks
 from ttc.chips.formats import ROW_MAJOR, TILE_SIDE, bfp8, int32
 from ttc.chips.instruction import Instruction
-from ttc.chips.walks import FACE_ROWS, TILE_ROWS, Walk
+from ttc.chips.walks import FACE_ROWS, Walk
 from ttc.firmware.lib.block import Block
 from ttc.firmware.lib.compute import matrix, pack, unpack
 from ttc.firmware.lib.compute.dst import first_row, reduced_tiles
@@ -17,11 +17,13 @@ from ttc.firmware.lib.compute.engine import (
     COMPUTING,
     PACKING,
     UNPACKING,
+    dst_is_fp32,
     fidelity,
     in_compute_thread,
 )
 from ttc.firmware.lib.compute.unpack import A, B
-from ttc.lang.intrinsics import refuse
+from ttc.firmware.lib.hardware import drain_thread, receive_word, send_word
+from ttc.lang.intrinsics import refuse, state
 
 NO_BROADCAST, COLUMNS, ROWS, SCALAR = 0, 1, 2, 3  # as the instructions number them
 
@@ -50,6 +52,9 @@ class Strip(NamedTuple):
 
 
 def copy(source: Strip, dst: int, count: int = 1, transposed: bool = False) -> None:
+    if source.block.format == int32 and not transposed:
+        _copy_integers(source, dst, count)
+        return
     # The unpacker transposes each face, and the walk puts the faces in their new places.
     walk = walks.FACES_SWAPPED if transposed else walks.ELEMENTWISE[NO_BROADCAST]
     _check(source.block)
@@ -148,10 +153,10 @@ def reduce_further(kind: str, axis: str, source: Strip, weights: Strip, dst: int
     if COMPUTING:
         matrix.prepare(_POOL_WALKS[axis])
         # Undo the last call's finish. A fresh tile stays cleared: zeros would spoil a maximum.
-        if axis == "row" and reduced_tiles()[0] & 1 << int(dst):
+        if axis == "row" and (kind == "sum" or reduced_tiles()[0] & 1 << int(dst)):
             matrix.rewrite_faces(first_row(dst), False, True)
         if axis == "block":
-            matrix.clear_rows(first_row(dst) + FACE_ROWS, FACE_ROWS)
+            matrix.clear_faces(first_row(dst) + FACE_ROWS, 1)
         reduced_tiles()[0] |= 1 << int(dst)
     _pool(_POOLS[kind], axis, source, 0, dst, passes)
     _finish_reduction(_POOLS[kind], axis, source, dst, passes)
@@ -160,11 +165,11 @@ def reduce_further(kind: str, axis: str, source: Strip, weights: Strip, dst: int
 def clear(dst: int, count: int = 1) -> None:
     if COMPUTING:
         matrix.prepare_dst()
-        matrix.clear_rows(first_row(dst), count * TILE_ROWS)
+        matrix.clear_faces(first_row(dst), 4 * count)
 
 
 def store(dst: int, target: Strip, count: int = 1) -> None:
-    _check(target.block)
+    _check(target.block, integers=True)
     if PACKING:
         pack.prepare(target.block.format)
         for i in range(count):
@@ -181,9 +186,36 @@ def store_rows(dst: int, target: Block, down: int, across: int, count: int = 1) 
         pack.pack_rows(first_row(dst), count, line, target.stride * lines_across)
 
 
-def add_when_storing(on: bool) -> None:
+def add_when_packing(on: bool) -> None:
+    """The kernel's own choice, which holds outside the stores of blocks."""
     if PACKING:
         pack.set_accumulation(on)
+        state("packers add")[0] = int(on)
+
+
+def begin_store(adds: bool) -> None:
+    if PACKING and state("packers add")[0] != int(adds):
+        pack.set_accumulation(adds)
+
+
+def end_store(adds: bool) -> None:
+    if PACKING and state("packers add")[0] != int(adds):
+        pack.set_accumulation(not adds)
+
+
+def _copy_integers(source: Strip, dst: int, count: int) -> None:
+    """The unpacker writes Dst itself, so the math thread says where, and then stands still."""
+    _check(source.block, integers=True)
+    for i in range(count):
+        if COMPUTING:
+            matrix.prepare_dst()
+            drain_thread()
+            send_word("trisc0", first_row(dst, i))
+            receive_word("trisc0")
+        if UNPACKING:
+            unpack.unpack_to_dst(source.line(i), receive_word("trisc1"))
+            drain_thread()
+            send_word("trisc1", 0)
 
 
 def _unpack(unpacker: int, source: Strip, position: int, transposed: bool = False) -> None:
@@ -220,18 +252,24 @@ def _finish_reduction(
         matrix.release(isa.SRC_B)
 
 
-def _check_numbers(block: Block) -> None:
+def _check_numbers(block: Block, integers: bool = False) -> None:
     in_compute_thread("a tile operation")
-    if block.format == int32:
+    if block.format == int32 and not integers:
         refuse(
             "E0353",
-            f"`{block.name}` holds i32, which tile operations do not take",
-            "i32 is for indices: read one with `.item(i)`",
+            f"`{block.name}` holds i32, which the matrix unit does not take",
+            "store it in a `Local` of fp32 first, or read one number with `.item(i)`",
+        )
+    if block.format == int32 and not dst_is_fp32():
+        refuse(
+            "E0353",
+            f"`{block.name}` holds i32, which needs 32 bits in Dst",
+            "write `@ttc.compute(fp32_accumulate=True)`, or read one number with `.item(i)`",
         )
 
 
-def _check(block: Block) -> None:
-    _check_numbers(block)
+def _check(block: Block, integers: bool = False) -> None:
+    _check_numbers(block, integers)
     if block.layout == ROW_MAJOR:
         refuse(
             "E0354",

@@ -5,7 +5,7 @@ back when it is done. L1 is addressed in lines: a byte address divided by 16, le
 """
 
 from ttc.chips import isa
-from ttc.chips.formats import FACE_SIDE, TILE_SIDE, Format, bf16, fp32
+from ttc.chips.formats import FACE_SIDE, TILE_SIDE, Format, bf16, fp32, int32
 from ttc.chips.registers import TF32, Setting
 from ttc.firmware.lib.compute.engine import (
     IDLE,
@@ -15,7 +15,7 @@ from ttc.firmware.lib.compute.engine import (
     need,
     write_address,
 )
-from ttc.lang.intrinsics import consume, encode, load, require, reserve, store
+from ttc.lang.intrinsics import TARGET, consume, encode, load, require, reserve, store
 from ttc.lang.kernel import func
 from ttc.lang.scalars import Const
 
@@ -25,6 +25,7 @@ TILE_SIZE = TILE_SIDE * TILE_SIDE
 
 PLAIN_FORMAT = (bf16.code, bf16.code, False)
 PLAIN_ROWS = (FACE_SIZE, 0)
+BY_ADDRESS = 4  # lets an unpacker reach all four faces of SrcA
 
 _FINISHED = (IDLE.unpacker_a, IDLE.unpacker_b)
 _TWO_ONES = 0x3F803F80  # in bf16
@@ -68,6 +69,29 @@ def set_span(unpacker: int, first: int, count: int) -> None:
 def unpack_tile(unpacker: Const[int], line: int) -> None:
     write_address(_FINISHED[unpacker], WORDS.unpackers[unpacker].address, line)
     isa.UNPACR(unpacker=unpacker, hand_over=1, contexts=1, last=1)
+
+
+def start_of_row(row: int) -> int:
+    """What unpacker A is told, to start at this row of SrcA or Dst. It takes off four."""
+    return (row + 4) * FACE_SIDE
+
+
+def unpack_to_dst(line: int, row: int) -> None:
+    """A tile of i32 straight into Dst, since its 32 bits do not fit the sources."""
+    prepare(A, int32)
+    _fill_dst(True, row)
+    write_address(IDLE.unpacker_a, WORDS.unpackers[A].address, line)
+    isa.UNPACR(contexts=1, last=1)
+    _fill_dst(False, 0)
+    if not TARGET.blackhole:  # Wormhole's erratum TEN-3868: an unpack to SrcA has to follow
+        prepare(A, bf16)
+        isa.UNPACR(contexts=1, last=1)
+
+
+def _fill_dst(on: bool, row: int) -> None:
+    change_settings(IDLE.unpacker_a, (Setting(WORDS.unpackers[A].output + 1, 4, 1), int(on)))
+    isa.SETC16(word=WORDS.src_a_addressing, value=0 if on else BY_ADDRESS)
+    write_address(IDLE.unpacker_a, WORDS.src_a_start, start_of_row(row))
 
 
 def half_row_word() -> int:

@@ -7,6 +7,7 @@ columns of four rows of a face. A tile takes 32 such rounds.
 from ttc.chips import isa
 from ttc.chips.walks import TILE_ROWS
 from ttc.firmware.lib.compute.engine import IDLE, dst_is_fp32, stall
+from ttc.firmware.lib.vector.integers import Integers
 from ttc.firmware.lib.vector.lanes import Bits, Lanes, Mask, Number, Term, as_lanes
 from ttc.lang.intrinsics import is_constant, native
 
@@ -25,7 +26,9 @@ def write_lanes(value: Number, dst: int, tiles: int = 1, origin: tuple[int, int]
 
     For `Index`, the tiles lie side by side, and the first element is at `origin`.
     """
-    if dst_is_fp32():
+    if isinstance(value, Integers):  # as fp32, Blackhole would take small ones for denormals
+        store = Term("store_i32", value, details=_address(dst))
+    elif dst_is_fp32():
         store = Term("store_fp32", as_lanes(value), details=_address(dst))
     else:  # the store alone would truncate
         store = Term("store_bf16", rounded_to_bf16(as_lanes(value)), details=_address(dst))

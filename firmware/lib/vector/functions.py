@@ -8,8 +8,8 @@ instruction loads those.
 import math
 
 from ttc.firmware.lib.compute.dst import dst_is_fp32
+from ttc.firmware.lib.vector.integers import truncate
 from ttc.firmware.lib.vector.lanes import (
-    Bits,
     Lanes,
     Number,
     as_lanes,
@@ -152,7 +152,7 @@ def power(base: Number, y: Number) -> Lanes:
         return where(x < 0, math.nan, exp(logarithm * y))
     y = as_lanes(y)
     result = exp(where((y == 0) | (logarithm == 0), 0, logarithm * y))
-    whole = _truncate(minimum(abs(y), 2**24))
+    whole = truncate(minimum(abs(y), 2**24))
     result = result.with_sign((whole << 31 & x.bits).as_float())
     return where((x < 0) & (whole.to_float() != minimum(abs(y), 2**24)), math.nan, result)
 
@@ -164,10 +164,3 @@ def _whole_power(x: Lanes, n: int) -> Lanes:
         return x if n else as_lanes(1)
     squares = _whole_power(x * x, n // 2)
     return squares * x if n % 2 else squares
-
-
-def _truncate(magnitude: Lanes) -> Bits:
-    """The whole part of a number from 0 up to 2 ** 32."""
-    digits = magnitude.with_exponent(1).bits
-    shifted = Bits("shift", digits, magnitude.exponent - (127 + 23))
-    return where(magnitude < 1, 0, shifted.as_float()).bits

@@ -1,22 +1,21 @@
-"""The vector operations of `ttc.metal`, on tiles of Dst and with tt-metal's names.
-
-A scalar operand is a number, where tt-metal takes its bits.
-"""
+"""The vector operations of `ttc.metal`, on tiles of Dst and with tt-metal's names."""
 
 from collections.abc import Callable
 
 from ttc.chips.formats import fp32, int32
 from ttc.firmware.lib.compute.dst import first_row, select_tile
 from ttc.firmware.lib.compute.engine import COMPUTING, dst_is_fp32, in_compute_thread
-from ttc.firmware.lib.vector import functions, lanes
+from ttc.firmware.lib.vector import functions, integers, lanes
 from ttc.firmware.lib.vector.dst import (
     read_lanes,
     rounded_to_bf16,
     write_lanes,
 )
 from ttc.firmware.lib.vector.lanes import Lanes
-from ttc.lang.intrinsics import refuse, tile_format
+from ttc.lang.intrinsics import float_from_bits, is_constant, refuse, tile_format
 from ttc.lang.kernel import unroll
+
+_LEAST_BITS = 1 << 23  # of a normal fp32 number
 
 
 def apply_tile(function: Callable[..., Lanes | float], dst: int, *others: int) -> None:
@@ -36,6 +35,19 @@ def _binary(function: Callable[[Lanes, Lanes], Lanes], a: int, b: int, out: int 
         apply_tile(function, a, b)
     else:
         apply_tile(lambda _, x, y: function(x, y), out, a, b)
+
+
+def _scalar(value: float) -> float | Lanes:
+    """tt-metal passes a scalar as its fp32 bits. Those are told from a count by their size."""
+    if not isinstance(value, int) or (is_constant(value) and abs(value) < _LEAST_BITS):
+        return value
+    if is_constant(value):
+        return float_from_bits(value & 0xFFFFFFFF)
+    word = int(value)
+    is_count = -_LEAST_BITS < word < _LEAST_BITS
+    sign_and_size = -word | ~0x7FFFFFFF if is_count and word < 0 else word
+    bits = lanes.as_bits(sign_and_size)
+    return lanes.where(int(is_count), bits.to_float(), bits.as_float())
 
 
 def exp_tile(dst: int) -> None:
@@ -140,32 +152,32 @@ def fill_tile(dst: int, value: float) -> None:
 
 def power_tile(dst: int, value: float) -> None:
     """x to the power `value`."""
-    apply_tile(lambda x: functions.power(x, value), dst)
+    apply_tile(lambda x: functions.power(x, _scalar(value)), dst)
 
 
 def add_unary_tile(dst: int, value: float) -> None:
     """x + value."""
-    apply_tile(lambda x: x + value, dst)
+    apply_tile(lambda x: x + _scalar(value), dst)
 
 
 def sub_unary_tile(dst: int, value: float) -> None:
     """x - value."""
-    apply_tile(lambda x: x - value, dst)
+    apply_tile(lambda x: x - _scalar(value), dst)
 
 
 def mul_unary_tile(dst: int, value: float) -> None:
     """x * value."""
-    apply_tile(lambda x: x * value, dst)
+    apply_tile(lambda x: x * _scalar(value), dst)
 
 
 def div_unary_tile(dst: int, value: float) -> None:
     """x / value."""
-    apply_tile(lambda x: x / value, dst)
+    apply_tile(lambda x: x / _scalar(value), dst)
 
 
 def rsub_unary_tile(dst: int, value: float) -> None:
     """value - x."""
-    apply_tile(lambda x: value - x, dst)
+    apply_tile(lambda x: _scalar(value) - x, dst)
 
 
 def add_binary_tile(a: int, b: int, out: int | None = None) -> None:
@@ -209,14 +221,20 @@ def where_tile(condition: int, chosen: int, other: int, out: int) -> None:
 
 
 def typecast_tile(dst: int, source: object, target: object) -> None:
-    """Round to the precision of `target`. The unpacker and the packer do the rest."""
-    if int32 in (tile_format(source), tile_format(target)):
-        refuse("E0384", "a compute thread cannot convert to or from `i32`", "use `.item(i)`")
-    if dst_is_fp32() and tile_format(target) != fp32:
+    """Convert to or from i32, and round to `target`. The unpacker and the packer do the rest."""
+    before, after = tile_format(source), tile_format(target)
+    if int32 in (before, after) and not dst_is_fp32():
+        help = "write `@ttc.compute(fp32_accumulate=True)`"
+        refuse("E0384", "a typecast to or from `i32` needs 32 bits in Dst", help)
+    if before == int32 and after != int32:
+        apply_tile(integers.from_i32, dst)
+    if after == int32 and before != int32:
+        apply_tile(integers.to_i32, dst)
+    if dst_is_fp32() and after not in (fp32, int32):
         apply_tile(rounded_to_bf16, dst)
 
 
-def _no_init(*ignored: object) -> None:
+def _no_init(*ignored: object, **template: object) -> None:
     """Every `*_tile_init` of the vector unit. It has no state, so there is nothing to do."""
 
 

@@ -56,7 +56,7 @@ FORMS = {
     "xor": Form(isa.SFPXOR, {}, ("vc", "vd"), commutes=True),
     "invert": Form(isa.SFPNOT, {}, ("vc",)),
 }
-STORE_MODES = {"store_bf16": 2, "store_fp32": 3}
+STORE_MODES = {"store_bf16": 2, "store_fp32": 3, "store_i32": 4}
 TEST_MODES = {"negative": 0, "not zero": 2, "not negative": 4, "zero": 6}
 _OPPOSITE_TEST = 4  # the bit in which a test's mode differs from its opposite's
 
