@@ -12,7 +12,7 @@ from ttc.diagnostics import Diagnostic, Error, ExitStatus
 from ttc.gate import git, github
 from ttc.gate.check import Request, check
 from ttc.gate.settings import load
-from ttc.gate.summary import cells, details, headline, remarks, shown, summarise, weight
+from ttc.gate.summary import cells, columns, details, headline, remarks, shown, summarise, weight
 from ttc.gate.verdict import Report, Verdict
 
 _TABLE_ROWS = 24
@@ -101,27 +101,9 @@ def _show(terminal: Terminal, report: Report) -> None:
 
     summaries = summarise(report)
     kept, rest = shown(summaries, _TABLE_ROWS)
-    table = [
-        (
-            verdict(s.worst.verdict),
-            s.worst.subject.label,
-            s.worst.subject.setting,
-            *cells(report, s),
-        )
-        for s in kept
-    ]
-    if table:
-        header = (
-            "",
-            "variant",
-            "for",
-            "worst",
-            "used",
-            "limit",
-            "free",
-            "growth" * bool(report.base),
-        )
-        terminal.table(header, table, right={4, 5, 6, 7})
+    if kept:
+        table = [(verdict(summary.worst.verdict), *cells(report, summary)) for summary in kept]
+        terminal.table(("", *columns(report)), table, right=range(4, 9))
     if rest:
         terminal.print(terminal.paint(rest, "dim"))
 

@@ -57,7 +57,7 @@ def _is_kernel(cx: Context, decorator: ast.expr, position: int) -> bool:
     try:
         found = modules.at_top_level(cx, cx.frame.file, name, position, expressions.evaluate, name)
     except Error:
-        if ast.unparse(name).startswith("ttc.") or ast.unparse(name) == "kernel":
+        if (text := ast.unparse(name)).startswith("ttc.") or text.split(".")[-1] == "kernel":
             raise
         return False
     return found is kernel.kernel or found is kernel.sweep

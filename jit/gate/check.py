@@ -6,12 +6,12 @@ from functools import partial
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-from ttc.diagnostics import Diagnostic, Error, ExitStatus, Span, suggest
-from ttc.gate import git
-from ttc.gate.globs import matches
-from ttc.gate.measure import Kernel, Measurement, build_command, command, measure, survey
+from ttc.diagnostics import Diagnostic, Error, ExitStatus
+from ttc.gate import coverage, git
+from ttc.gate.measure import Measurement, build_command, command, measure
 from ttc.gate.pairing import pair_kernels, pair_subjects
-from ttc.gate.settings import FILES, Policy, Settings, load, names_kernel
+from ttc.gate.settings import Policy, Settings, load
+from ttc.gate.survey import Kernel, survey
 from ttc.gate.verdict import Line, Report, Row, Subject, Verdict, judge, with_lines, worst_first
 from ttc.pipeline.builder import Builder, check_consts
 from ttc.pipeline.options import Options
@@ -35,6 +35,12 @@ class Request(NamedTuple):
 
 def check(request: Request) -> Report:
     repository = git.repository(os.getcwd())
+    report = _check(request, repository)
+    misplaced = coverage.misplaced_settings(repository) if repository else ()
+    return report._replace(problems=(*report.problems, *misplaced))
+
+
+def _check(request: Request, repository: git.Git | None) -> Report:
     root = repository.root if repository else os.getcwd()
     request = request._replace(paths=tuple(_from_root(path, root) for path in request.paths))
     if request.base is None:
@@ -51,19 +57,17 @@ def check(request: Request) -> Report:
 def _check_merge(request: Request, merge: git.Merge) -> Report:
     """The base's settings judge, except where that would make them impossible to change."""
     proposed = load(merge.merged.root)
-    code_changed = any(name.endswith(".py") for name in merge.changed)
-    settings_alone = not code_changed and any(name in FILES for name in merge.changed)
     try:
         standing = load(merge.base.root)
         comparison = _Comparison(request, merge.merged, merge, standing, proposed)
         report = comparison.report()
         if comparison.judging == proposed:
             return report
-        if report.status == ExitStatus.OK or not settings_alone:
+        if report.status == ExitStatus.OK or merge.changes_code:
             note = "the settings change: the base's judge this merge, and the new ones the next"
             return report._replace(notes=(*report.notes, note))
     except Error as error:
-        if not settings_alone:
+        if merge.changes_code:
             raise _on_base(error) from None
     report = _Comparison(request, merge.merged, merge, proposed, proposed).report()
     return report._replace(notes=(*report.notes, "only the settings change, so the new ones judge"))
@@ -116,20 +120,24 @@ class _Comparison:
             rows, lambda row: self.lines(row, new[row.subject], bases.get(row.subject))
         )
 
-        problems = [*self.new.problems, *errors]
-        problems += [] if problems else self.unmatched(new.values())
-        problems += self.empty_globs()
-        problems += [_unusable_base(d) for d in (*self.old.problems, *old_errors)]
         unreadable = set(self.new.files) - {file for file, _ in self.new.kernels}
-        removed = self.old.kernels.keys() - self.before.values()
+        gone = self.old.kernels.keys() - self.before.values()
+        removed = {kernel for kernel in gone if kernel[0] not in unreadable}
+        removed -= {lookalike[:2] for lookalike in self.new.lookalikes}
+
+        problems = [*self.new.problems, *errors, *coverage.lost_kernels(self.new, gone)]
+        problems += [] if problems else self.unmatched(new.values())
+        problems += coverage.empty_globs(request.paths, self.proposed, self.old, self.new)
+        problems += [_unusable_base(d) for d in (*self.old.problems, *old_errors)]
         cached = sum(measured.cached for measured in (*new.values(), *old.values()))
         return Report(
             rows=tuple(rows),
             problems=(*problems, *cache_warnings(request.builder)),
             base=f"{request.base} ({self.merge.commit[:10]})" if self.merge else None,
-            removed=tuple(sorted("::".join(k) for k in removed if k[0] not in unreadable)),
+            removed=tuple(sorted(map("::".join, removed))),
             renamed={"::".join(k): "::".join(was) for k, was in self.before.items() if k != was},
             waivers=self.merge.waivers if self.merge else (),
+            notes=tuple(coverage.unchecked_notes(self.new)),
             built=len(new) + len(old) - cached,
             cached=cached,
         )
@@ -190,46 +198,16 @@ class _Comparison:
     def unmatched(self, measured: Iterable[Measurement]) -> list[Diagnostic]:
         """Whatever the command line or the new settings name, and no kernel has."""
         request, kernels = self.request, self.new.kernels
+        settings = Settings() if request.paths else self.proposed  # they name other kernels too
+        policies = (settings.for_kernel(*kernel).changed(request.policy) for kernel in kernels)
+        zones = {zone for each in measured for zone in each.zones}
         try:
             check_consts(request.options, [job for jobs in kernels.values() for job in jobs])
-            zones = {zone for each in measured for zone in each.zones}
-            judged_in_full = self.judging == self.proposed and not request.paths
-            settled = [p.profiles for p in self.policies.values()] if judged_in_full else []
-            for profile in set().union(request.policy.get("profiles", ()), *settled):
+            for profile in sorted({profile for policy in policies for profile in policy.profiles}):
                 Selector.parse(profile).check(zones)
         except Error as error:
             return [error.diagnostic]
-        names = [part for kernel in kernels for part in kernel]
-        return [
-            Diagnostic(
-                "E0701",
-                f"the override for `{pattern}` matches no kernel",
-                Span(str(self.proposed.file)),
-                suggest(pattern, names),
-                severity="warning",
-            )
-            for pattern, _ in (() if request.paths else self.proposed.overrides)
-            if not any(names_kernel(pattern, *kernel) for kernel in kernels)
-        ]
-
-    def empty_globs(self) -> list[Diagnostic]:
-        """A gate that checks nothing must not pass. The base's globs may be left behind, though."""
-        files = self.new.files
-        if self.request.paths:
-            globs, span, files = self.request.paths, None, files + self.old.files
-        elif self.proposed.kernels:
-            globs, span = self.proposed.kernels, Span(str(self.proposed.file))
-        elif files or self.old.files:
-            return []
-        else:
-            help = "`git add` the kernel files, or name them"
-            return [Diagnostic("E0701", "no tracked Python file holds a kernel", help=help)]
-        help = "a glob counts from the root of the repository, and sees only tracked files"
-        return [
-            Diagnostic("E0701", f"`{glob}` matches no file that holds a kernel", span, help)
-            for glob in globs
-            if not any(matches(glob, file) for file in files)
-        ]
+        return list(coverage.idle_overrides(settings, kernels))
 
 
 def _from_root(path: str, root: str) -> str:

@@ -41,10 +41,17 @@ class Merge(NamedTuple):
     """The base's."""
     renames: Mapping[str, str]
     """From a file's path in the merge to its path on the base."""
-    changed: tuple[str, ...]
+    changes_code: bool
     waivers: tuple[Waiver, ...]
     is_work_tree: bool
     """Whether the merge has just what the work tree has, as when the base has not moved."""
+
+
+class _Blob(NamedTuple):
+    is_link: bool
+    name: str
+    digest: str
+    size: int
 
 
 class Git(NamedTuple):
@@ -120,15 +127,10 @@ def merge(git: Git, base: str, paths: Sequence[str], scratch: str) -> Merge:
         if status.startswith("R"):
             changed.append(next(words))
             renames[changed[-1]] = changed[-2]
-    return Merge(
-        extract(private, commit, os.path.join(scratch, "base")),
-        extract(private, merged, os.path.join(scratch, "merged")),
-        commit,
-        renames,
-        tuple(changed),
-        waivers(git, commit),
-        merged == work,
-    )
+    old = extract(private, commit, os.path.join(scratch, "base"))
+    new = extract(private, merged, os.path.join(scratch, "merged"))
+    changes_code = any(_is_code(tree, name) for tree in (old, new) for name in changed)
+    return Merge(old, new, commit, renames, changes_code, waivers(git, commit), merged == work)
 
 
 def resolve(git: Git, base: str) -> str:
@@ -155,23 +157,38 @@ def waivers(git: Git, commit: str) -> tuple[Waiver, ...]:
 
 
 def extract(git: Git, tree: str, root: str) -> Tree:
-    """Write what a build can read: Python files, settings, and links that stay inside the tree."""
-    wanted = []
+    """Write what a build can read: Python files, settings, and the links that may lead to them."""
+    blobs = {}
     for record in git.names("ls-tree", "-r", "-z", "--long", "--full-tree", tree):
         details, _, name = record.partition("\t")
-        mode, kind, blob, digits = details.split()
+        mode, kind, digest, size = details.split()
         inside = not {"", ".", "..", ".git"} & set(name.lower().replace("\\", "/").split("/"))
-        if kind == "blob" and inside and (name.endswith(".py") or name in FILES or mode == _LINK):
-            if int(digits) <= MAX_FILE_BYTES:
-                wanted.append((mode == _LINK, name, blob, int(digits)))
-            elif mode != _LINK:
-                _refuse(f"{name} has {int(digits):,} bytes, more than the gate reads")
+        if kind == "blob" and inside:
+            blobs[name] = _Blob(mode == _LINK, name, digest, int(size))
 
-    wanted.sort()  # links last, so that nothing is written through one
-    batch = git.output("cat-file", "--batch", feed="".join(f"{w[2]}\n" for w in wanted).encode())
     os.makedirs(os.path.join(root, ".git"))  # marks the root, which imports are resolved from
-    links, offset = [], 0
-    for is_link, name, _, size in wanted:
+    wanted = {name for name in blobs if name.endswith(".py") or name in FILES}
+    links = {name for name, blob in blobs.items() if blob.is_link}
+    _write(git, root, [blobs[name] for name in wanted | links])
+    paths = (os.path.join(root, name) for name in links)
+    for path in [p for p in paths if os.path.islink(p) and not _stays_within(root, p)]:
+        os.unlink(path)
+        os.symlink(os.path.basename(path), path)  # still there, but it leads nowhere
+    ends = {_resolved(root, name) for name in wanted & links}
+    _write(git, root, [blobs[name] for name in (ends & blobs.keys()) - wanted - links])
+
+    files = (name for name in wanted if os.path.isfile(os.path.join(root, name)))
+    return Tree(root, tuple(sorted(name for name in files if name.endswith(".py"))))
+
+
+def _write(git: Git, root: str, blobs: Sequence[_Blob]) -> None:
+    for blob in blobs:
+        if blob.size > MAX_FILE_BYTES:
+            _refuse(f"{blob.name} has {blob.size:,} bytes, more than the gate reads")
+    blobs = sorted(blobs)  # links last, so that nothing is written through one
+    feed = "".join(f"{blob.digest}\n" for blob in blobs).encode()
+    batch, offset = git.output("cat-file", "--batch", feed=feed) if blobs else b"", 0
+    for is_link, name, _, size in blobs:
         start = batch.index(b"\n", offset) + 1
         data, offset = batch[start : start + size], start + size + 1
         path = os.path.join(root, name)
@@ -183,11 +200,18 @@ def extract(git: Git, tree: str, root: str) -> Tree:
                 stream.write(data)
         elif data and b"\0" not in data:
             os.symlink(os.fsdecode(data), path)
-            links.append(path)
-    for path in [link for link in links if not _stays_within(root, link)]:
-        os.unlink(path)
-    files = (name for _, name, _, _ in wanted if os.path.isfile(os.path.join(root, name)))
-    return Tree(root, tuple(sorted(name for name in files if name.endswith(".py"))))
+
+
+def _resolved(root: str, name: str) -> str:
+    path = os.path.relpath(os.path.realpath(os.path.join(root, name)), os.path.realpath(root))
+    return path.replace(os.sep, "/")
+
+
+def _is_code(tree: Tree, name: str) -> bool:
+    """Whether a file is one that `extract` wrote, and not for the settings."""
+    settings = {_resolved(tree.root, file) for file in FILES}
+    written = os.path.lexists(os.path.join(tree.root, name))
+    return written and _resolved(tree.root, name) not in settings
 
 
 def _private(git: Git, scratch: str) -> Git:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ttc.diagnostics.render import printable, render
-from ttc.gate.summary import cells, details, headline, remarks, shown, summarise, weight
+from ttc.gate.summary import cells, columns, details, headline, remarks, shown, summarise, weight
 from ttc.gate.verdict import Report
 
 _TABLE_ROWS = 100  # a comment may have 65,536 characters
@@ -17,12 +17,12 @@ def markdown(report: Report) -> str:
     lines = [f"### ttc {_text(headline(report, summaries))}", ""]
     kept, rest = shown(summaries, _TABLE_ROWS)
     if kept:
-        lines.append("| verdict | variant | for | worst | used | limit | free | growth |")
-        lines.append("|---|---|---|---|--:|--:|--:|--:|")
+        lines.append(f"| verdict | {' | '.join(columns(report))} |")
+        lines.append("|---" * 4 + "|--:" * len(columns(report)[3:]) + "|")
     for summary in kept:
         row = summary.worst
         verdict = f"**{row.verdict}**" if row.verdict.fails else row.verdict
-        texts = map(_text, (row.subject.label, row.subject.setting, *cells(report, summary)))
+        texts = map(_text, cells(report, summary))
         lines.append(f"| {verdict} | {' | '.join(texts)} |")
     lines += ["", rest] if rest else []
 

@@ -13,7 +13,17 @@ from ttc.gate.blame import blame
 from ttc.gate.git import Waiver
 from ttc.gate.ops import Op, read_ops
 from ttc.gate.settings import Settings
-from ttc.gate.verdict import Line, Report, Row, Subject, Verdict, judge, with_lines, worst_first
+from ttc.gate.verdict import (
+    SCHEMA,
+    Line,
+    Report,
+    Row,
+    Subject,
+    Verdict,
+    judge,
+    with_lines,
+    worst_first,
+)
 from ttc.pipeline.source import decode
 from ttc.size import metal
 from ttc.size.binary import read_binary
@@ -68,9 +78,13 @@ def check_metal(request: MetalRequest) -> Report:
         note = "`program` counts the binaries alone: the op CSV does not give the arguments' size"
     checked = {kernel for kernel, _ in new}
     removed = {kernel for kernel, name in old if kernel not in checked and name != "program"}
+    problems = cache.problems
+    if request.base is not None and not old.keys() & new.keys():
+        message = f"growth is not checked: {request.base} has none of these kernels"
+        problems += (Diagnostic("E0705", message, severity="warning"),)
     return Report(
         tuple(rows),
-        cache.problems,
+        problems,
         request.base,
         tuple(sorted(removed)),
         waivers=request.waivers,
@@ -169,10 +183,15 @@ def _read_base(base: str, ops: Sequence[Op]) -> Mapping[Name, Usage]:
         return {**cache.largest, **_programs(ops, cache, from_csv=False)}
     try:
         report = json.loads(decode(Path(base).read_bytes()))
+        if report["schema"] > SCHEMA:
+            message = f"a newer ttc wrote {base}: this one reads schema {SCHEMA}"
+            raise Error(Diagnostic("E0705", message, Span(base), "upgrade ttc, or save it again"))
         rows = [row for row in report["rows"] if row["used"] is not None]
-        if report["schema"] == 1 and report["rows"]:
+        if report["schema"] == SCHEMA and rows and not any(row["file"] for row in rows):
             return {(str(r["kernel"]), str(r["name"])): Usage(int(r["used"])) for r in rows}
     except (ValueError, LookupError, TypeError, RecursionError, OverflowError):
         pass
     help = "save one with `ttc gate --metal DIR --json > REPORT.json`"
-    raise Error(Diagnostic("E0705", f"{base} is not a report of the gate", Span(base), help))
+    raise Error(
+        Diagnostic("E0705", f"{base} is not a report on a tt-metal cache", Span(base), help)
+    )

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 
-from ttc.gate.measure import Kernel
+from ttc.gate.survey import Kernel
 from ttc.gate.verdict import Subject
 
 

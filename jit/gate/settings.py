@@ -14,6 +14,7 @@ from ttc.pipeline.selector import Selector
 from ttc.pipeline.source import decode, read
 
 FILES = {"ttc.toml": ("gate",), "pyproject.toml": ("tool", "ttc", "gate")}
+SCHEMA = 1
 
 
 class Amount(NamedTuple):
@@ -71,6 +72,9 @@ def load(root: str) -> Settings:
     found = []
     for file in FILES:
         data = read(os.path.join(root, file))
+        if data is None and os.path.lexists(os.path.join(root, file)):
+            help = "it must be a readable file, or a link to one in the repository"
+            raise Error(Diagnostic("E0702", f"cannot read {file}", Span(file), help))
         if data is not None and (settings := parse(decode(data), file)):
             found.append(settings)
     if len(found) > 1:
@@ -116,7 +120,8 @@ class _Reader:
             raise Error(Diagnostic("E0702", message, span)) from None
 
     def settings(self, table: dict[str, Any]) -> Settings:
-        self.only(table, ["kernels", *self.fields, "overrides"])
+        self.schema(table.get("schema", SCHEMA))
+        self.only(table, ["schema", "kernels", *self.fields, "overrides"])
         kernels = self.strings(table["kernels"], "kernels", str) if "kernels" in table else None
         policy, overrides = Policy().changed(self.policy(table)), []
         for pattern, value in self.table(table.get("overrides", {}), "overrides").items():
@@ -124,6 +129,14 @@ class _Reader:
             self.only(self.table(value, pattern), self.fields)
             overrides.append((pattern, self.policy(value)))
         return Settings(self.file, kernels, policy, tuple(overrides))
+
+    def schema(self, value: Any) -> None:
+        """Checked first: newer settings have keys that would otherwise read as mistakes."""
+        if type(value) is not int or value < SCHEMA:
+            self.refuse("schema", "`schema` is the version of these settings", f"write {SCHEMA}")
+        if value > SCHEMA:
+            message = f"these settings are for a newer ttc: this one reads schema {SCHEMA}"
+            self.refuse("schema", message, "upgrade ttc")
 
     def policy(self, table: dict[str, Any]) -> dict[str, Any]:
         given = ((key, convert) for key, convert in self.fields.items() if key in table)

@@ -16,6 +16,7 @@ class Summary(NamedTuple):
     """One subject, by its worst row."""
 
     worst: Row
+    label: str
     growth: int | None
     """Of its binaries in all. None if the base does not have it."""
 
@@ -25,7 +26,11 @@ def summarise(report: Report) -> list[Summary]:
     subjects: dict[Subject, list[Row]] = {}
     for row in report.rows:
         subjects.setdefault(row.subject, []).append(row)
-    summaries = [Summary(min(rows, key=_rank), _growth(rows)) for rows in subjects.values()]
+    labels = _labels(report)
+    summaries = [
+        Summary(min(rows, key=_rank), labels[subject], _growth(rows))
+        for subject, rows in subjects.items()
+    ]
     return sorted(summaries, key=lambda summary: _rank(summary.worst))
 
 
@@ -45,10 +50,10 @@ def shown(summaries: Sequence[Summary], most: int) -> tuple[list[Summary], str |
 
 def details(report: Report) -> list[tuple[Row, str]]:
     """The worst row of each kernel and verdict, and a title that counts the others like it."""
-    titled = []
+    titled, labels = [], _labels(report)
     for first, *others in explained(report.rows):
         row = report.rows[first]
-        title = f"{row.subject.label} ({row.subject.setting})".removesuffix(" ()")
+        title = f"{labels[row.subject]} ({row.subject.setting})".removesuffix(" ()")
         titled.append((row, f"{title}, and {len(others):,} more like it" if others else title))
     return titled
 
@@ -72,17 +77,35 @@ def remarks(report: Report) -> list[str]:
     ]
 
 
+def columns(report: Report) -> tuple[str, ...]:
+    """The titles of `cells`. Growth is that of the worst limit, and then of all five binaries."""
+    growth = ("growth", "all cores") if report.base else ()
+    return "variant", "for", "worst", "used", "limit", "free", *growth
+
+
 def cells(report: Report, summary: Summary) -> tuple[str, ...]:
-    """The limit's name, then used, limit, free and growth."""
-    row, growth = summary
+    row, label, in_all = summary
     if row.used is None:
-        return row.name, "", f"{row.limit:,}", "", ""
-    change = "new" * bool(report.base) if growth is None else f"{growth:+,}" if growth else "0"
-    return row.name, f"{row.used:,}", f"{row.limit:,}", f"{row.free:,}", change
+        figures = "", f"{row.limit:,}", "", "", ""
+    else:
+        growth = "new" if row.base is None else _signed(row.growth)
+        figures = f"{row.used:,}", f"{row.limit:,}", f"{row.free:,}", growth, _signed(in_all)
+    return (label, row.subject.setting, row.name, *figures)[: len(columns(report))]
 
 
 def weight(line: Line) -> str:
     return f"{line.used:,}" if line.base is None else f"{line.used - line.base:+,}"
+
+
+def _labels(report: Report) -> dict[Subject, str]:
+    """A kernel is named with its file where another file has one of the same name."""
+    subjects = {row.subject for row in report.rows}
+    files = Counter(name for _, name in {subject[:2] for subject in subjects})
+    return {s: f"{s.file}::{s.label}" if files[s.kernel] > 1 else s.label for s in subjects}
+
+
+def _signed(growth: int | None) -> str:
+    return "" if growth is None else f"{growth:+,}" if growth else "0"
 
 
 def _rank(row: Row) -> tuple[int, bool, int]:

@@ -10,6 +10,7 @@ from ttc.gate.git import Waiver
 from ttc.gate.settings import Policy
 from ttc.pipeline.result import bounds_code, label
 
+SCHEMA = 1
 ROWS_WITH_LINES = 24
 
 
@@ -112,7 +113,7 @@ class Report(NamedTuple):
 
     def to_json(self) -> dict[str, object]:
         return {
-            "schema": 1,
+            "schema": SCHEMA,
             "ok": self.status == ExitStatus.OK,
             "base": self.base,
             "diagnostics": [problem.as_json() for problem in self.problems],

@@ -250,6 +250,44 @@ def test_it_runs_from_a_subfolder_and_follows_imports_and_links(project, monkeyp
     assert {row["file"] for row in gate(".", *BASE, status=0)["rows"]} == {"ops/deep.py"}
 
 
+def test_settings_behind_a_link_judge_or_are_refused(project, tmp_path):
+    project.write({"ci/gate.toml": "[gate]\nmax-growth = 0\nprofiles = 'off'\n"})
+    (project.root / "ttc.toml").symlink_to("ci/gate.toml")
+    project.branch()
+    grow(project)
+    project.write({"ci/gate.toml": "[gate]\n"})
+    gate(*BASE, status=1)
+    (project.root / "ci/gate.toml").rename(tmp_path / "outside.toml")
+    (project.root / "ci/gate.toml").symlink_to(tmp_path / "outside.toml")
+    assert "cannot read ttc.toml" in cause(gate(*BASE, status=2))
+
+
+def test_settings_below_the_root_are_not_passed_over(project, monkeypatch):
+    project.write({"part/pyproject.toml": "[tool.ttc.gate]\n", "other/pyproject.toml": "[a]\n"})
+    project.branch()
+    (warning,) = gate(status=0)["diagnostics"]
+    assert warning["file"] == "part/pyproject.toml"
+    monkeypatch.chdir("part")
+    assert "only at the root" in cause(gate(status=2))
+
+
+def test_a_kernel_whose_decorator_breaks_is_not_taken_for_removed(project):
+    aliased = KERNEL.replace("import ttc", "from prelude import tt").replace("ttc.", "tt.")
+    project.write({"prelude.py": "import ttc as tt\n", "aliased.py": aliased})
+    project.branch()
+    project.write({"prelude.py": "def ("})
+    assert [d["file"] for d in gate(status=2)["diagnostics"]] == ["prelude.py"]
+    (project.root / "prelude.py").unlink()
+    report = gate(*BASE, status=2)
+    assert "no longer is" in cause(report) and report["removed"] == []
+
+
+def test_a_kernel_inside_a_function_is_shown_as_not_checked(project):
+    project.write({"made.py": "import ttc\ndef make():\n  @ttc.kernel\n  def inner(): pass\n"})
+    (note,) = gate(status=0)["notes"]
+    assert "not checked" in note and "inner (made.py:4)" in note
+
+
 def test_a_link_out_of_the_repository_is_not_followed(project, tmp_path):
     project.branch()
     (project.root / "helpers.py").rename(tmp_path / "outside.py")
@@ -279,7 +317,12 @@ def test_it_fails_closed(project, tmp_path, monkeypatch):
     assert "matches no file" in cause(gate("helpers.py", status=2))
     assert "matches no zone" in cause(gate("--profile", "fil", status=2))
     settings(project, "profiles = ['fil']")
+    project.commit()
     assert "matches no zone" in cause(gate(status=2))
+    assert "matches no zone" in cause(gate(*BASE, status=2))  # or it would break the next merge
+    settings(project, "overrides.'kernle.py'.min-headroom = '1K'")
+    project.commit()
+    assert "did you mean `kernel.py`?" in cause(gate(*BASE, status=2))
     settings(project, "kernels = ['kernel.py', 'kernles/*.py']")
     project.commit()
     assert "`kernles/*.py` matches no file" in cause(gate(*BASE, status=2))

@@ -77,7 +77,11 @@ def test_it_fails_closed(project, caches):
         assert gate(*words, status=2)["diagnostics"]
     (project.root / "empty").mkdir()
     assert "holds no tt-metal build" in gate("empty", status=2)["diagnostics"][0]["message"]
-    gate("new", "--metal-base", "empty", status=0)
+    (warning,) = gate("new", "--metal-base", "empty", status=0)["diagnostics"]
+    assert "growth is not checked" in warning["message"]
+    project.write({"newer.json": '{"schema": 2}', "own.json": ttc("gate", "--json").out})
+    for base, cause in (("newer.json", "a newer ttc"), ("own.json", "not a report on a tt-metal")):
+        assert cause in gate("new", "--metal-base", base, status=2)["diagnostics"][0]["message"]
     (caches / "sdpa/1/trisc0").mkdir()
     assert "no ELF for trisc0" in gate("new", status=2)["diagnostics"][0]["message"]
 

@@ -47,6 +47,17 @@ def test_a_gate_that_cannot_run_says_so_in_its_markdown(grown, tmp_path):
     assert "is not a commit" in (tmp_path / "report.md").read_text()
 
 
+def test_growth_is_that_of_the_limit_on_its_row_and_namesakes_show_their_files():
+    rows = tuple(
+        Row(Subject(file, "k", (), "wormhole", "off"), name, base, used, 100, Verdict.OK)
+        for file in ("a.py", "b.py")
+        for name, base, used in (("ncrisc.text", 90, 90), ("brisc.text", 8, 20))
+    )
+    shown = markdown(Report(rows, base="main"))
+    assert "| free | growth | all cores |" in shown
+    assert "| b.py::k | wormhole, profile off | ncrisc.text | 90 | 100 | 10 | 0 | +12 |" in shown
+
+
 def test_what_a_branch_names_stays_text():
     subject = Subject(AWKWARD, "k", (("NAME", AWKWARD),), "wormhole", "all")
     lines = (Line("brisc", AWKWARD, AWKWARD, 3, 1, 9),)
@@ -71,7 +82,7 @@ def test_what_a_branch_names_stays_text():
             "li",
         )
     }
-    assert (html.count("<td"), html.count("<code")) == (8, 1) and "-9" not in html
+    assert (html.count("<td"), html.count("<code")) == (7, 1) and "-9" not in html
     assert "@team" not in html.partition("<pre>")[0] + html.partition("</pre>")[2]
     (annotation,) = annotations(report)
     assert re.fullmatch(r"::error file=[^,:\n]+,line=3,title=[^,:\n]+::[^\n]+", annotation)

@@ -38,6 +38,7 @@ def test_settings_and_overrides():
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_either_file_as_any_editor_saves_it(tmp_path, encoding):
     text = "[project]\nname = 'x'\n" + TEXT.replace("[gate", "[tool.ttc.gate")
+    text = text.replace("archs", "schema = 1\narchs")
     (tmp_path / "pyproject.toml").write_text(text, encoding, newline="\r\n")
     assert load(str(tmp_path)) == parse(TEXT, "ttc.toml")._replace(file="pyproject.toml")
 
@@ -55,6 +56,8 @@ def test_no_settings_are_the_defaults_and_two_are_an_error(tmp_path):
     ("old", "new", "line", "expected"),
     [
         ("max-growth = 512", "max_growth = 512", 9, "did you mean `max-growth`?"),
+        ("[gate]", "[gate]\nnovelty = 1\nschema = 2", 3, "for a newer ttc"),
+        ("[gate]", "[gate]\nschema = '1'", 2, "write 1"),
         ("[gate]", "[gates]", 1, "did you mean `gate`?"),
         ("max-growth = 512", "kernels = ['x']", 9, "no setting `kernels`"),
         ('"blackhole"', '"blackhol"', 3, "did you mean `blackhole`?"),

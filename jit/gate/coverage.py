@@ -1,0 +1,92 @@
+"""Whatever the gate was meant to check and would pass over. None of it may go unsaid."""
+
+import os
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+
+from ttc.diagnostics import Diagnostic, Error, Span, suggest
+from ttc.gate.git import Git
+from ttc.gate.globs import matches
+from ttc.gate.settings import FILES, Settings, names_kernel, parse
+from ttc.gate.survey import Kernel, Survey
+from ttc.pipeline.source import decode, read
+
+_LOOKALIKES_NAMED = 5
+
+
+def empty_globs(
+    paths: Sequence[str], settings: Settings, old: Survey, new: Survey
+) -> list[Diagnostic]:
+    """A gate that checks nothing must not pass. The base's globs may be left behind, though."""
+    if paths:
+        globs, span, files = paths, None, new.files + old.files
+    elif settings.kernels:
+        globs, span, files = settings.kernels, Span(str(settings.file)), new.files
+    elif new.files or old.files:
+        return []
+    else:
+        help = "`git add` the kernel files, or name them"
+        return [Diagnostic("E0701", "no tracked Python file holds a kernel", help=help)]
+    help = "a glob counts from the root of the repository, and sees only tracked files"
+    return [
+        Diagnostic("E0701", f"`{glob}` matches no file that holds a kernel", span, help)
+        for glob in globs
+        if not any(matches(glob, file) for file in files)
+    ]
+
+
+def idle_overrides(settings: Settings, kernels: Collection[Kernel]) -> Iterator[Diagnostic]:
+    """A bare name may be that of a C++ kernel, for `--metal`, so it is only a warning."""
+    for pattern, _ in settings.overrides:
+        if not any(names_kernel(pattern, *kernel) for kernel in kernels):
+            yield Diagnostic(
+                "E0701",
+                f"the override for `{pattern}` matches no kernel",
+                Span(str(settings.file)),
+                suggest(pattern, [part for kernel in kernels for part in kernel]),
+                severity="error" if any(x in pattern for x in ("/", ".py", "::")) else "warning",
+            )
+
+
+def lost_kernels(new: Survey, gone: Collection[Kernel]) -> Iterator[Diagnostic]:
+    """Kernels of the base that are still written here. They were not removed, but broken."""
+    for file, name, line, nested in new.lookalikes:
+        if not nested and (file, name) in gone:
+            message = f"the decorator of `{name}` is `ttc.kernel` on the base, and no longer is"
+            help = "is the module that it comes from still there, and tracked?"
+            yield Diagnostic("E0701", message, Span(file, line, source=""), help)
+
+
+def unchecked_notes(new: Survey) -> list[str]:
+    notes = []
+    for nested, cause in (
+        (True, "inside a function or a class"),
+        (False, "not known to be under `ttc.kernel`"),
+    ):
+        places = [f"{x.name} ({x.file}:{x.line})" for x in new.lookalikes if x.nested == nested]
+        more = len(places) - _LOOKALIKES_NAMED
+        named = ", ".join(places[:_LOOKALIKES_NAMED]) + f" and {more:,} more" * (more > 0)
+        notes += [f"not checked, being {cause}: {named}"] if places else []
+    return notes
+
+
+def misplaced_settings(repository: Git) -> Iterator[Diagnostic]:
+    """Only the root's settings count. Those of the folder that the gate runs in were meant to."""
+    here = os.path.relpath(os.getcwd(), repository.root).split(os.sep)
+    folders = ("/".join(here[:depth]) for depth in range(1, len(here) + 1) if here != ["."])
+    around = [f"{folder}/{file}" for folder in folders for file in FILES]
+    names = dict.fromkeys([*around, *repository.names("ls-files", "-z")])
+    for name in _with_settings(repository.root, names):
+        message = f"the gate reads settings only at the root of the repository, not in {name}"
+        help = "move them to the root's ttc.toml or pyproject.toml, with globs from there"
+        found = Diagnostic("E0702", message, Span(name), help)
+        yield found if name in around else found._replace(severity="warning")
+
+
+def _with_settings(root: str, names: Iterable[str]) -> Iterator[str]:
+    for name in names:
+        folder, _, file = name.rpartition("/")
+        if folder and file in FILES:
+            with suppress(Error):  # another project's business
+                if parse(decode(read(os.path.join(root, name)) or b""), file):
+                    yield name
