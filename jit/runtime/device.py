@@ -31,12 +31,12 @@ from ttc.pipeline.selector import Selector
 from ttc.runtime.arguments import pack_arguments, split_call
 from ttc.runtime.backend import Backend
 from ttc.runtime.caller import caller
-from ttc.runtime.launch import Launch, check_clash, check_grid, describe_call, operands_of
+from ttc.runtime.launch import Launch, check_clash, describe_call, operands_of
 from ttc.runtime.machine import Machine
 from ttc.runtime.memory.allocator import Owner
 from ttc.runtime.memory.arenas import Memory, patiently
 from ttc.runtime.memory.arrays import as_array
-from ttc.runtime.memory.storage import Storage, plan_storage, shape_text
+from ttc.runtime.memory.storage import Storage, check_grid, plan_storage, shape_text
 from ttc.runtime.memory.tensor import DeviceTensor
 from ttc.runtime.notebook import build_kernel
 from ttc.runtime.program import Program, load_program, refuse_overflow
@@ -128,7 +128,7 @@ class Device:
         """
         values = as_array(array)
         format = format or (int32 if values.dtype.kind in "iu" else bf16)
-        storage = self._plan(values.shape, format, layout, memory, shard, grid)
+        storage = plan_storage(values.shape, format, layout, memory, shard, grid, self.chip)
         tensor = self._allocate(storage, name, clear=False)
         tensor.write(values)
         return tensor
@@ -145,7 +145,7 @@ class Device:
         name: str | None = None,
     ) -> DeviceTensor:
         """A tensor of zeros, placed as by `tensor`."""
-        storage = self._plan(shape, format, layout, memory, shard, grid)
+        storage = plan_storage(shape, format, layout, memory, shard, grid, self.chip)
         return self._allocate(storage, name, clear=True)
 
     def launch(self, kernel: Kernel, /, *arguments: object, **consts: object) -> None:
@@ -311,18 +311,6 @@ class Device:
         backend = settings.open_backend(self.chip)
         firmware = partial(self.builder.firmware, self.arch)
         return Machine(backend, self.chip, firmware, settings.timeout, printer, watcher)
-
-    def _plan(
-        self,
-        shape: object,
-        format: object,
-        layout: Layout,
-        memory: str | None,
-        shard: str | None,
-        grid: Coordinate | None,
-    ) -> Storage:
-        grid = grid if grid is None else check_grid(grid, self.chip)
-        return plan_storage(shape, format, layout, memory, shard, grid, self.chip)
 
     def _allocate(self, storage: Storage, name: str | None, clear: bool) -> DeviceTensor:
         self.check_open()

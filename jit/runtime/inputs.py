@@ -53,7 +53,7 @@ def explain_defaults(variant: Variant, given: Mapping[str, str]) -> tuple[str, .
     if not names:
         return ()
     listed = ", ".join(f"`{name}`" for name in names)
-    notes = [f"{listed} got {DEFAULT_SHAPE} random data; give shapes as --arg {names[0]}=2x64x128"]
+    notes = [f"{listed} got {DEFAULT_SHAPE} random data; --arg {names[0]}=2x64x128 gives a shape"]
     if example := _EXAMPLE.search(variant.target.content() or b""):
         notes.append(f"the file's example is: {example[1].decode(errors='replace').strip()}")
     return tuple(notes)

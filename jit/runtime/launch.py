@@ -1,17 +1,15 @@
 """A launch, checked and ready: the same value is run directly, queued, or kept by a trace."""
 
-import operator
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from ttc.chips import mailbox
-from ttc.chips.chip import CHIPS, Chip, Region
+from ttc.chips.chip import CHIPS, Region
 from ttc.chips.noc import Coordinate
 from ttc.diagnostics import Diagnostic, Error, ExitStatus, Label, Span
 from ttc.observe.records import Call, TensorInfo, ZoneInfo
 from ttc.pipeline.result import Variant
 from ttc.pipeline.selector import Selector
-from ttc.runtime.caller import caller
 from ttc.runtime.memory.allocator import Allocation, Arena, Owner, overlap
 from ttc.runtime.memory.storage import Storage
 from ttc.runtime.memory.tensor import DeviceTensor
@@ -52,18 +50,6 @@ class Launch(NamedTuple):
         )
         arguments = CHIPS[self.variant.arch].config.start, self.arguments
         return [w for w in (arguments, *program.binaries, (mailbox.LAUNCH, message)) if w[1]]
-
-
-def check_grid(grid: Any, chip: Chip) -> Coordinate:
-    try:
-        x, y = map(operator.index, grid)
-    except (TypeError, ValueError):
-        message = f"a grid is two integers, (x, y), not {grid!r:.80}"
-        raise Error(Diagnostic("E0823", message, caller())) from None
-    if not (1 <= x <= chip.grid[0] and 1 <= y <= chip.grid[1]):
-        message = "{}'s grids go from 1x1 to {}x{}, not {}x{}".format(chip.name, *chip.grid, x, y)
-        raise Error(Diagnostic("E0823", message, caller()))
-    return x, y
 
 
 def operands_of(

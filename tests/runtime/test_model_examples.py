@@ -9,7 +9,8 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 @pytest.mark.parametrize(
-    ("name", "launches", "replays"), [("resnet_block", 4, 2), ("decoder_layer", 16, 3)]
+    ("name", "arch", "launches", "replays"),
+    [("resnet_block", "blackhole", 4, 2), ("decoder_layer", "wormhole", 16, 3)],
 )
 def test_each_replay_is_right_and_has_its_own_records(name, launches, replays, arch, backend):
     ops = runpy.run_path(str(EXAMPLES / f"{name}.py"))["main"](arch, backend)

@@ -139,6 +139,7 @@ def test_dlpack_arrays_are_taken_also_in_bfloat16(open_device):
         (lambda d: d.empty((4, 4), ttc.bfp8, layout=ttc.ROW_MAJOR), "E0810", "shares exponents"),
         (lambda d: d.empty((4, 4), shard="heigth"), "E0810", "did you mean `height`"),
         (lambda d: d.empty((4, 4), shard="width", memory="dram"), "E0810", "in L1"),
+        (lambda d: d.empty((4, 4), grid=(2, 2), memory="dram"), "E0810", "in L1"),
         (lambda d: d.empty((4, 4), grid=(9, 1)), "E0823", "8x8"),
     ],
 )

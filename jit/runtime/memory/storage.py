@@ -86,8 +86,9 @@ def plan_storage(
 ) -> Storage:
     """Check a request for a tensor, and lay it out. `grid` holds it if it is in L1."""
     shape, format = _check_shape(shape), _check_format(format, layout)
-    memory = memory or ("l1" if shard or grid else "dram")
+    memory = memory or ("l1" if shard or grid is not None else "dram")
     _check_choice("memory", memory, MEMORIES)
+    grid = grid if grid is None else check_grid(grid, chip)
     if memory != "l1" and (shard or grid):
         _refuse("only a tensor in L1 can be sharded or have a grid", "leave `memory` out")
     grid, noc = grid or chip.grid, network.noc_of(chip.name)
@@ -126,6 +127,18 @@ def plan_storage(
     return Storage(
         shape, format, layout, memory, shard, placement, page_bytes, row_pages, pages, banks, slots
     )
+
+
+def check_grid(grid: Any, chip: Chip) -> Coordinate:
+    try:
+        x, y = map(operator.index, grid)
+    except (TypeError, ValueError):
+        message = f"a grid is two integers, (x, y), not {grid!r:.80}"
+        raise Error(Diagnostic("E0823", message, caller())) from None
+    if not (1 <= x <= chip.grid[0] and 1 <= y <= chip.grid[1]):
+        message = "{}'s grids go from 1x1 to {}x{}, not {}x{}".format(chip.name, *chip.grid, x, y)
+        raise Error(Diagnostic("E0823", message, caller()))
+    return x, y
 
 
 def shape_text(shape: Iterable[int]) -> str:
