@@ -56,8 +56,8 @@ def conv2d(
 
     @ttc.reader
     def load() -> None:
-        assert weights.shape[-2] == x.shape[-1], "the weights need a row for each input channel"
-        assert weights.shape[-1] == out.shape[-1], "and a column for each output channel"
+        ttc.ensure(weights.shape[-2] == x.shape[-1], "weights need a row for each input channel")
+        ttc.ensure(weights.shape[-1] == out.shape[-1], "weights need a column for each output")
         for job in jobs:
             run, first = job // groups, job % groups * BLOCK
             for channels in range(inputs):

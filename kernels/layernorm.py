@@ -7,7 +7,7 @@ badly for rows that lie far from zero.
 
 import ttc
 from ttc import CB, Const, Local, Tensor, bf16, fp32
-from ttc.kernels.edges import inside, read_clipped, write_clipped
+from ttc.kernels.helpers.edges import inside, read_clipped, write_clipped
 from ttc.math import bcast_cols, bcast_rows, relu, row_sum, rsqrt, square, where
 
 
@@ -38,8 +38,8 @@ def layernorm(
 
     @ttc.reader
     def load() -> None:
-        assert out.tiles == x.tiles and out.shape[-1] == width, "out needs the shape of x"
-        assert gamma.shape[-1] == beta.shape[-1] == width, "a weight is needed for each column"
+        ttc.ensure(out.shape == x.shape, "out needs the shape of x")
+        ttc.ensure(gamma.shape[-1] == beta.shape[-1] == width, "each column needs a weight")
         for band in bands:
             plane, row = divmod(band, down)
             for passes_left in range(2, -1, -1):

@@ -26,7 +26,8 @@ def matmul(
 
     @ttc.reader
     def load() -> None:
-        assert a.shape[-1] == b.shape[-2], "a needs as many columns as b has rows"
+        ttc.ensure(a.shape[-1] == b.shape[-2], "a needs as many columns as b has rows")
+        ttc.ensure(out.tiles * inner == a.tiles * across, "out needs a's rows and b's columns")
         for i in ttc.my_share(out.tiles):
             row, column = divmod(i, across)
             with ttc.zone("read"):

@@ -7,7 +7,7 @@ of each reads DRAM, and multicasts to the others.
 
 import ttc
 from ttc import CB, Const, Local, Semaphore, Tensor, bf16, fp32
-from ttc.kernels.edges import read_clipped, write_clipped
+from ttc.kernels.helpers.edges import read_clipped, write_clipped
 
 
 @ttc.sweep(M=[1, 2], N=[2, 4], K=[1, 4])
@@ -33,8 +33,8 @@ def matmul_multicast(
 
     @ttc.reader
     def load() -> None:
-        assert a.shape[-1] == b.shape[-2], "a needs as many columns as b has rows"
-        assert a.tiles == a.tile_shape[-2] * a.tile_shape[-1], "a must be one matrix"
+        ttc.ensure(a.shape[-1] == b.shape[-2], "a needs as many columns as b has rows")
+        ttc.ensure(a.tiles == a.tile_shape[-2] * a.tile_shape[-1], "a must be one matrix")
         step = 0
         for row in rows:
             for column in columns:

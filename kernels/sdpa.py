@@ -27,10 +27,11 @@ def tiles(length: int) -> int:
     return (length + 31) // 32
 
 
-def expect_head(tensor: Tensor, size: int) -> None:
-    """Checked even without the watcher: with the wrong HEAD, writes would miss the output."""
-    found = tensor.shape[-1]
-    ttc.ensure(found == size, "heads have {0} numbers, but HEAD is {1}", found, size)
+def check_shapes(queries: Tensor, keys: Tensor, values: Tensor, out: Tensor, head: int) -> None:
+    for found in ttc.unroll((queries.shape[-1], keys.shape[-1])):
+        ttc.ensure(found == head, "heads have {0} numbers, but HEAD is {1}", found, head)
+    ttc.ensure(values.shape == keys.shape, "values need the shape of keys")
+    ttc.ensure(out.shape == queries.shape, "out needs the shape of queries")
 
 
 def read_chunk(tensor: Tensor, head: int, chunk: int, block: Block) -> None:
@@ -80,8 +81,8 @@ def sdpa(
 
     @ttc.reader
     def load() -> None:
-        expect_head(queries, HEAD)
-        assert queries.shape[-3] % keys.shape[-3] == 0, "query heads must form whole groups"
+        check_shapes(queries, keys, values, out, HEAD)
+        ttc.ensure(queries.shape[-3] % keys.shape[-3] == 0, "query heads must form whole groups")
         group = queries.shape[-3] // keys.shape[-3]
         for job in ttc.my_share(jobs):
             head, chunk = divmod(job, query_chunks)

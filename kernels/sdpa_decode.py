@@ -17,7 +17,7 @@ import math
 
 import ttc
 from ttc import CB, Const, Format, Local, Semaphore, Tensor, bf16, bfp8, fp32, i32
-from ttc.kernels.sdpa import LOWEST, expect_head, read_chunk, tiles
+from ttc.kernels.sdpa import LOWEST, check_shapes, read_chunk, tiles
 from ttc.math import bcast_cols, col_index, exp, maximum, recip, row_index, row_max, row_sum, where
 
 
@@ -65,13 +65,14 @@ def sdpa_decode(
 
     @ttc.reader
     def load() -> None:
-        expect_head(queries, HEAD)
-        assert queries.tile_shape[-2] == TALL, "HEADS must be the number of query heads"
+        check_shapes(queries, keys, values, out, HEAD)
+        ttc.ensure(queries.shape[-2] % key_heads == 0, "query heads must form whole groups")
+        ttc.ensure(queries.tile_shape[-2] == TALL, "HEADS must be the number of query heads")
         for user in range(y, users, grid_rows):
             with cb_position.reserve() as tile:
                 ttc.read(positions, user // 32, tile)
                 position = tile.item(user % 32)
-            assert 0 <= position < keys.shape[-2], "the position is outside the cache"
+            ttc.ensure(0 <= position < keys.shape[-2], "the position is outside the cache")
             with cb_q.reserve() as q:
                 read_chunk(queries, user, 0, q)
             for job in range(x, key_heads * (position // STEP + 1), cores):

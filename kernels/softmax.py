@@ -9,7 +9,7 @@ import math
 
 import ttc
 from ttc import CB, Const, Local, Tensor, bf16, fp32
-from ttc.kernels.edges import inside, read_clipped, write_clipped
+from ttc.kernels.helpers.edges import inside, read_clipped, write_clipped
 from ttc.math import bcast_cols, exp, maximum, recip, row_max, row_sum, where
 
 
@@ -29,7 +29,7 @@ def softmax(x: Tensor, out: Tensor, *, BLOCK: Const[int] = 4) -> None:
 
     @ttc.reader
     def load() -> None:
-        assert out.tiles == x.tiles and out.shape[-1] == x.shape[-1], "out needs the shape of x"
+        ttc.ensure(out.shape == x.shape, "out needs the shape of x")
         for band in bands:
             plane, row = divmod(band, down)
             for _ in range(3):

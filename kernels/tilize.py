@@ -23,7 +23,7 @@ def tilize(
 
     @ttc.reader
     def load() -> None:
-        assert x.tile_shape[-1] % WIDTH == 0, "WIDTH must divide the tiles in a row"
+        ttc.ensure(x.tile_shape[-1] % WIDTH == 0, "WIDTH must divide the tiles in a row")
         for i in ttc.my_share(strips):
             with cb_rows.reserve() as rows, ttc.zone("read"):
                 ttc.read(x, i * WIDTH, rows)

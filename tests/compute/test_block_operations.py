@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 
-from support.blocks import MODES, Buffer, Program, assert_close, evaluate
+from support.blocks import MODES, ONE_CHIP, Buffer, Program, assert_close, evaluate
 
 FORMATS = ("bf16", "fp32", "bfp8")
 INPUTS = {
@@ -106,6 +106,7 @@ def test_rows_in_and_out(device, tmp_path, options, format):
     assert_close(program.run()["z"], np.hstack([x[:, 96:] + y, x[:, :96]]), 0.008)
 
 
+@ONE_CHIP
 def test_an_fp32_buffer_makes_dst_fp32(device, tmp_path):
     wide = Buffer(format="fp32")
     program = Program(device, tmp_path, "z.store(exp(x))", {"x": Buffer()}, {"z": wide})
@@ -152,6 +153,7 @@ def test_a_printed_local_shows_what_was_stored_last(open_device, backend, tmp_pa
     assert re.findall(r"[789]1", capfd.readouterr().out) == ["71", "81", "91"]
 
 
+@ONE_CHIP
 def test_locals_slices_and_run_time_scalars(device, tmp_path):
     body = """
         t.store(a)
@@ -172,6 +174,7 @@ def test_locals_slices_and_run_time_scalars(device, tmp_path):
     assert_close(program.run(2, 0.75)["z"], t, 0.03)
 
 
+@ONE_CHIP
 def test_stores_in_a_helper_that_stays_a_function(device, tmp_path):
     body = """
         @ttc.func(inline=False)

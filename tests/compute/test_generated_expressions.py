@@ -3,11 +3,9 @@
 import os
 import random
 
-import pytest
+from support.blocks import Buffer, Program, assert_close, evaluate, over_chips
 
-from support.blocks import Buffer, Program, assert_close, evaluate
-
-SEEDS = range(int(os.environ.get("TTC_TEST_SEEDS", "3")))
+SEEDS = range(int(os.environ.get("TTC_TEST_SEEDS", "4")))
 PER_KERNEL = 8
 
 
@@ -59,7 +57,7 @@ class Generator:
         return form.format(*map(self.expression, depths))
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@over_chips("seed", SEEDS)
 def test_generated_expressions(device, tmp_path, seed):
     generator = Generator(seed)
     expressions = []
@@ -68,7 +66,7 @@ def test_generated_expressions(device, tmp_path, seed):
     formats = [generator.random.choice(["bf16", "fp32", "bfp8"]) for _ in expressions]
     outputs = {f"z{i}": Buffer(generator.shape, format) for i, format in enumerate(formats)}
     body = "\n".join(f"z{i}.store({expression})" for i, expression in enumerate(expressions))
-    options = f"fp32_accumulate={bool(seed % 2)}"
+    options = f"fp32_accumulate={seed % 4 in (1, 2)}"
     program = Program(device, tmp_path, body, generator.inputs, outputs, options=options)
     for expression, result in zip(expressions, program.run().values(), strict=True):
         # The error is measured against the parts, which may be larger than the result.

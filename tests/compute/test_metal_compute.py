@@ -6,7 +6,16 @@ import numpy as np
 import pytest
 
 import ttc
-from support.blocks import MODES, Buffer, Program, assert_close, evaluate
+from support.blocks import (
+    MODES,
+    ONE_CHIP,
+    OPTIONS,
+    Buffer,
+    Program,
+    assert_close,
+    evaluate,
+    over_chips,
+)
 
 INPUTS = {"a": Buffer((1, 2)), "b": Buffer((1, 2), "bfp8"), "weights": Buffer()}
 
@@ -63,8 +72,7 @@ def section(calls, init=None):
     )
 
 
-@MODES
-@pytest.mark.parametrize("inits", [False, True])
+@over_chips(("options", "inits"), [(OPTIONS[0], True), (OPTIONS[1], False)])
 def test_tile_calls(device, tmp_path, options, inits):
     body = "\n".join(section(calls, init if inits else None) for init, calls, _ in CASES)
     outputs = {"z": Buffer((len(CASES), 1))}
@@ -77,6 +85,7 @@ def test_tile_calls(device, tmp_path, options, inits):
         assert_close(result, expected, 0.025, calls)
 
 
+@ONE_CHIP
 def test_the_flag_of_an_init_holds_until_its_next(device, tmp_path):
     product = section("matmul_tiles(cb_a, cb_b, 0, 1, 1)")
     sums = section("add_tiles(cb_a, cb_b, 0, 0, 1); " * 2 + "sub_tiles(cb_a, cb_b, 1, 1, 1)")

@@ -2,7 +2,8 @@
 
 import itertools
 
-from support.blocks import MODES, Buffer, Program, assert_close, evaluate
+from support.backends import HAS_TTSIM
+from support.blocks import MODES, OPTIONS, Buffer, Program, assert_close, evaluate, over_chips
 
 INPUTS = {
     "a": Buffer(),
@@ -71,18 +72,25 @@ def test_the_tour_has_every_pair():
     assert set(itertools.pairwise(TOUR)) == set(itertools.product(range(len(OPERATIONS)), repeat=2))
 
 
-@MODES
-def test_pairs_in_straight_code(device, tmp_path, options):
-    for start in range(0, len(TOUR) - 1, 49):
-        order = TOUR[start : start + 50]
-        lines = [
-            f"{OPERATIONS[number][0]}[{place}, :].store({OPERATIONS[number][1]})"
-            for place, number in enumerate(order)
-        ]
-        program = Program(device, tmp_path, "\n".join(lines), INPUTS, outputs(50), options=options)
-        check(program, program.run(), order)
-        for tensor in program.tensors.values():
-            tensor.free()
+STARTS = range(0, len(TOUR) - 1, 49)
+
+
+@over_chips(
+    ("start", "options"),
+    list(
+        itertools.product(STARTS, OPTIONS)
+        if HAS_TTSIM
+        else zip(STARTS, sorted(OPTIONS * 2), strict=True)
+    ),
+)
+def test_pairs_in_straight_code(device, tmp_path, start, options):
+    order = TOUR[start : start + 50]
+    lines = [
+        f"{OPERATIONS[number][0]}[{place}, :].store({OPERATIONS[number][1]})"
+        for place, number in enumerate(order)
+    ]
+    program = Program(device, tmp_path, "\n".join(lines), INPUTS, outputs(50), options=options)
+    check(program, program.run(), order)
 
 
 @MODES

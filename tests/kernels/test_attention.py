@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import ttc
-from support.blocks import assert_close
+from support.blocks import assert_close, over_chips
 from ttc.kernels.sdpa import sdpa
 from ttc.kernels.sdpa_decode import sdpa_decode
 
@@ -32,7 +32,7 @@ def check(out, expected):
     assert_close(got, expected, 0.015)
 
 
-@pytest.mark.parametrize(
+@over_chips(
     ("batch", "heads", "key_heads", "queries", "keys", "size", "chunk", "causal"),
     [
         (1, 2, 1, 256, 256, 128, 128, True),
@@ -61,12 +61,12 @@ def check_decode(device, heads, key_heads, length, positions, size, grid, **cons
     check(out, attention(q[:, :, None], k, v, visible)[:, :, 0])
 
 
-@pytest.mark.parametrize("length", [32, 128, 1024, 2048])
+@over_chips("length", [32, 128, 1024, 2048])
 def test_sdpa_decode(device, length):
     check_decode(device, 32, 8, length, [length - 1], 128, (4, 1))
 
 
-@pytest.mark.parametrize(
+@over_chips(
     ("heads", "key_heads", "grid", "cache"),
     [(6, 2, (7, 2), ttc.bfp8), (40, 4, (1, 1), ttc.bf16)],
 )

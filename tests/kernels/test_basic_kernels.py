@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import ttc
-from support.blocks import assert_close
+from support.blocks import ONE_CHIP, assert_close, over_chips
 from ttc.kernels.add import add
 from ttc.kernels.exp import exp
 from ttc.kernels.matmul import matmul
@@ -57,10 +57,12 @@ def test_three_kernels_on_wolfpine(open_device, arch):
     check_exp(device, (32, 40), grid=(1, 1))
 
 
+@ONE_CHIP
 def test_a_long_sum_stays_close(device):
     check_matmul(device, (32, 4096), 32, bound=0.004)
 
 
+@ONE_CHIP
 def test_matmul_in_bf16(device):
     check_matmul(device, (64, 128), 64, FIDELITY=2, FP32=False)
 
@@ -73,7 +75,7 @@ def test_exp_leaves_the_padding_zero(device):
     assert_close(out.numpy(), powers.numpy().astype(float) @ again.numpy().astype(float), 0.005)
 
 
-@pytest.mark.parametrize(
+@over_chips(
     ("format", "width", "shape"),
     [(ttc.bf16, 1, (2, 40, 70)), (ttc.bf16, 4, (64, 256)), (ttc.fp32, 1, (33, 33))],
 )
@@ -93,6 +95,16 @@ def test_tilize_to_bfp8_and_back(device):
     untilize(tiled, back, IN=ttc.bfp8)
     assert_close(tiled.numpy(), x, 2**-7)
     np.testing.assert_array_equal(back.numpy().astype(np.float32), tiled.numpy())
+
+
+def test_shapes_that_do_not_go_together_stop_a_kernel_without_the_watcher(open_device):
+    for shapes, said in [
+        (((32, 64), (96, 32), (32, 32)), "as many columns"),
+        (((32, 64), (64, 32), (64, 32)), "out needs"),
+    ]:
+        device = open_device()
+        with pytest.raises(ttc.Error, match=said):
+            matmul(*map(device.empty, shapes))
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import importlib.util
 import textwrap
+from itertools import cycle, product
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +11,19 @@ import pytest
 import ttc
 from support.backends import ARCHES, HAS_TTSIM
 
-# Each chip with each format of Dst. The builds are slow, so without ttsim each chip takes one.
-_MODES = [(arch, f"fp32_accumulate={wide}") for arch in ARCHES for wide in (False, True)]
-MODES = pytest.mark.parametrize(("arch", "options"), _MODES if HAS_TTSIM else _MODES[1:3])
+
+def over_chips(names, cases):
+    """`parametrize`, with each case on both chips. Without ttsim they take turns, to save time."""
+    names = (names,) if isinstance(names, str) else names
+    cases = [case if len(names) > 1 else (case,) for case in cases]
+    pairs = product(ARCHES, cases) if HAS_TTSIM else zip(cycle(ARCHES), cases)
+    return pytest.mark.parametrize(("arch", *names), [(arch, *case) for arch, case in pairs])
+
+
+OPTIONS = ("fp32_accumulate=True", "fp32_accumulate=False")
+MODES = over_chips("options", OPTIONS)
+# For what the compiler does alike on both.
+ONE_CHIP = pytest.mark.parametrize("arch", ARCHES if HAS_TTSIM else ARCHES[1:])
 
 KERNEL = """\
 import math

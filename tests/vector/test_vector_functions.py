@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 
 import numpy as np
-import pytest
 
+from support.blocks import ONE_CHIP, over_chips
 from support.lanes import errors, every_bf16, run_each, to_bf16
 
 ERFC = np.vectorize(math.erfc)
@@ -62,7 +62,7 @@ def measure(device, wide):
     return worst
 
 
-@pytest.mark.parametrize("wide", [False, True], ids=["bf16", "fp32"])
+@over_chips("wide", [False, True])
 def test_every_bf16_input_is_within_the_documented_bound(device, wide):
     bounds = documented_bounds()
     assert set(bounds) == set(EXACT)
@@ -70,6 +70,7 @@ def test_every_bf16_input_is_within_the_documented_bound(device, wide):
     assert {name: found for name, found in worst.items() if found[0] > bounds[name][wide]} == {}
 
 
+@ONE_CHIP
 def test_exp_is_exact_where_softmax_needs_it(device):
     x = np.resize([0, -np.inf, -3e38, -1e9, -100, -88, 89, np.inf], (32, 32))
     exact = np.resize([1, 0, 0, 0, 0, 0, np.inf, np.inf], (32, 32))
@@ -90,6 +91,7 @@ def test_functions_agree_with_numpy_on_wolfpine(open_device, arch):
 POWERS = ("x**y", "x**scale", "x**count", "2**y", "x**-2", "x**0")
 
 
+@ONE_CHIP
 def test_powers_have_pythons_signs_and_special_cases(device):
     bases = [0, 1, -1, 0.5, -0.5, 2, -2, 3.25, -3.25, 100, 1e-3, np.inf]
     powers = [0, 1, -1, 2, 3, -3, 0.5, -0.5, 2.5, 7, 300, 2**25, np.inf, -np.inf]

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 import ttc
+from support.blocks import ONE_CHIP, over_chips
 from support.lanes import to_bf16
 from ttc import ROW_MAJOR, bf16
+from ttc.kernels.add import add
 from ttc.kernels.conv2d import conv2d
 from ttc.kernels.layernorm import layernorm
 from ttc.kernels.matmul_multicast import matmul_multicast
@@ -28,7 +30,7 @@ def exact_softmax(x):
     return weights / weights.sum(-1, keepdims=True)
 
 
-@pytest.mark.parametrize(
+@over_chips(
     ("shape", "mean", "block", "grid"),
     [
         ((64, 128), 0, 4, (1, 1)),
@@ -45,6 +47,7 @@ def test_softmax(device, shape, mean, block, grid):
     assert_matches(out, exact_softmax(x), 0.01)
 
 
+@ONE_CHIP
 def test_softmax_gives_masked_scores_no_weight(device):
     """The first blocks of the later rows are wholly masked."""
     masked = np.arange(300) < 7 * np.arange(40)[:, None]
@@ -63,7 +66,7 @@ def run_layernorm(device, x, grid=(1, 1), **consts):
     return out, centred / np.sqrt(x.var(-1, keepdims=True) + 1e-5) * gamma + beta
 
 
-@pytest.mark.parametrize(
+@over_chips(
     ("shape", "mean", "block", "grid"),
     [
         ((64, 128), 0, 4, (1, 1)),
@@ -77,20 +80,19 @@ def test_layernorm(device, shape, mean, block, grid):
     assert_matches(*run_layernorm(device, normal(shape, 0, mean), grid, BLOCK=block), 0.01)
 
 
+@ONE_CHIP
 def test_the_padding_of_a_result_is_zero_for_the_next_kernel(device):
-    """A product with ones sums over the inner axis, padding and all."""
+    """`add` takes whole tiles, so adding zeros shows the padding."""
     x = normal((20, 20), 0)
     probabilities = device.empty(x.shape, bf16)
     softmax(device.tensor(x, bf16), probabilities)
-    ones = device.tensor(np.ones((32, 32)), bf16)
+    zeros, whole = device.tensor(np.zeros((32, 32)), bf16), device.empty((32, 32), bf16)
     for result in (probabilities, run_layernorm(device, x)[0]):
-        sums = device.empty((32, 32), bf16)
-        matmul_multicast(ones, result, sums)
-        exact = np.pad(result.numpy().astype(np.float64).sum(0), (0, 12))
-        assert_matches(sums, np.tile(exact, (32, 1)), 0.01)
+        add(result, zeros, whole)
+        np.testing.assert_array_equal(whole.numpy(), np.pad(result.numpy(), (0, 12)))
 
 
-@pytest.mark.parametrize(
+@over_chips(
     ("m", "k", "n", "grid", "consts"),
     [
         (128, 256, 128, (2, 2), {}),
@@ -117,7 +119,7 @@ def test_matmul_multicast_has_no_race(open_device):
         assert_matches(out, a @ b, 0.005)
 
 
-@pytest.mark.parametrize(
+@over_chips(
     ("shape", "filters", "stride", "grid", "placement"),
     [
         ((1, 4, 56, 64), 64, 1, (2, 2), {}),

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import ttc
-from support.blocks import Buffer, Program, source
+from support.blocks import ONE_CHIP, Buffer, Program, over_chips, source
 from support.lanes import errors, run_each, to_bf16
 from support.launching import raises
 from ttc.chips import isa
@@ -55,6 +55,7 @@ FIELDS = (
 )
 
 
+@ONE_CHIP
 def test_fields_bits_and_run_time_operands(device):
     x, y = to_bf16(np.random.default_rng(0).normal(0, 9, (2, 32, 32)))
     a, b = (each.astype(np.float32).view(np.uint32).astype(np.int64) for each in (x, y))
@@ -73,7 +74,7 @@ def test_fields_bits_and_run_time_operands(device):
     assert errors(results[6:], np.array(exact[6:]), False).max() < 0.55
 
 
-@pytest.mark.parametrize("options", ["", "fp32_accumulate=True"])
+@over_chips("options", ["", "fp32_accumulate=True"])
 def test_indices_count_through_a_whole_block(device, tmp_path, options):
     body = """
         rows.store(ttc.math.row_index())
@@ -120,6 +121,7 @@ GENERATED_BODY = "".join(
 )
 
 
+@ONE_CHIP
 def test_generated_functions_agree_with_numpy(device, tmp_path):
     inputs, outputs = {"x": Buffer(), "y": Buffer()}, {"z": Buffer((len(GENERATED), 1))}
     program = Program(device, tmp_path, GENERATED_BODY, inputs, outputs)

@@ -1,9 +1,8 @@
 """The vector operations of `ttc.metal`."""
 
 import numpy as np
-import pytest
 
-from support.blocks import Buffer, Program
+from support.blocks import ONE_CHIP, Buffer, Program, over_chips
 from support.lanes import errors, to_bf16
 
 # Tiles `first`, `first + 1` and 0 hold x, y and x. `first` is known only at run time.
@@ -51,13 +50,14 @@ def run(device, folder, calls, wide):
     return program.values["x"], program.values["y"], program.run(1, 0.375)["z"].reshape(-1, 32, 32)
 
 
-@pytest.mark.parametrize("wide", [False, True], ids=["bf16", "fp32"])
+@over_chips("wide", [False, True])
 def test_operations_on_tiles_chosen_at_run_time(device, tmp_path, wide):
     x, y, results = run(device, tmp_path, CALLS, wide)
     for (call, exact), got in zip(CALLS.items(), results, strict=True):
         assert errors(got, exact(x, y) * 1.0, wide).max() <= (5e-7 if wide else 0.55), call
 
 
+@ONE_CHIP
 def test_typecast_rounds_an_fp32_tile_to_bf16(device, tmp_path):
     call = "div_unary_tile(1, 7); metal.typecast_tile(1, fp32, bf16)"
     x, _, (got,) = run(device, tmp_path, [call], True)

@@ -49,6 +49,11 @@ def release(sources: int) -> None:
     isa.SETRWC(release=sources)
 
 
+def _await_sources(valid: int) -> None:
+    """Moves out of Dst do not wait by themselves. A release under way would show the old bank."""
+    stall(isa.BLOCK_MATRIX, IDLE.matrix | valid)
+
+
 def _start_at(row: int) -> None:
     select_row(row)
     isa.SETRWC(counters=isa.ALL_COUNTERS)
@@ -117,7 +122,7 @@ def rewrite_faces(row: int, trimmed: Const[bool], transposed: Const[bool]) -> No
 
     Pooling writes four rows, of which only the first is wanted: `trimmed` drops the rest.
     """
-    stall(isa.BLOCK_MATRIX, IDLE.src_b_valid)
+    _await_sources(IDLE.src_b_valid)
     for face in range(row, row + TILE_ROWS, FACE_ROWS):
         _start_at(face)
         _rewrite_face(trimmed, transposed)
@@ -138,7 +143,7 @@ def _rewrite_face(trimmed: bool, transposed: bool) -> None:
 @func(inline=False)
 def pool_second_face(row: int, instruction: Const[Instruction], passes: Const[int]) -> None:
     """Fold the first row of a tile's second face into the tile's first number, and clear it."""
-    stall(isa.BLOCK_MATRIX, IDLE.src_a_valid | IDLE.src_b_valid)
+    _await_sources(IDLE.src_a_valid | IDLE.src_b_valid)
     _start_at(row + FACE_ROWS)
     _rewrite_face(trimmed=True, transposed=True)
     for first in unroll(range(0, FACE_ROWS, 4)):
