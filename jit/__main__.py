@@ -12,15 +12,22 @@ def main() -> int:
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:  # closed by the shell, as with `>&-`
             setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
-    import argparse
-
+    if sys.argv[1:2] == ["build"]:
+        _import_argparse_untranslated()
     from ttc.cli import main as cli
 
-    # ttc has no translations, and looking for them is a twentieth of a cached build.
-    vars(argparse)["_"] = lambda message: message
     status = cli.main()
     gc.freeze()  # or Python looks for garbage in everything once more, as it exits
     return status
+
+
+def _import_argparse_untranslated() -> None:
+    """ttc has no translations, and gettext's search for them is a tenth of a cached build."""
+    stand_in = type(sys)("gettext")
+    vars(stand_in).update(gettext=str, ngettext=lambda one, many, n: one if n == 1 else many)
+    if sys.modules.setdefault("gettext", stand_in) is stand_in:
+        __import__("argparse")
+        del sys.modules["gettext"]
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ def private_environment(tmp_path_factory):
         for name in list(os.environ):
             if name.startswith(("TT_METAL_", "TTC_")) and name != "TT_METAL_SIMULATOR":
                 patch.delenv(name)
+        patch.delenv("PYTHONDONTWRITEBYTECODE", False)  # or each new process compiles ttc again
         patch.setenv("TTC_CACHE_DIR", str(shared / "ttc-cache"))
         patch.setenv("TT_METAL_LOGS_PATH", str(tmp_path_factory.mktemp("logs")))
         yield

@@ -18,7 +18,7 @@ Inputs = Mapping[str, str]
 KEY_LENGTH = 32
 
 # The parts of the package that decide what a build gives, by the label they have in a manifest.
-_PARTS = {
+PARTS = {
     "code generator": ("codegen", "link/unit.py"),
     "compiler": (
         *("chips", "frontend", "lang", "link", "names.py", "metal.py", "math.py"),
@@ -44,7 +44,7 @@ def toolchain() -> Inputs:
     """ttc and LLVM, by content: an edited checkout never meets what it built before the edit."""
     inputs = {
         f"ttc {label}": _digest_trees([package_folder(part) for part in parts])
-        for label, parts in _PARTS.items()
+        for label, parts in PARTS.items()
     }
     return inputs | {"llvmlite": _llvmlite_version()}
 

@@ -8,6 +8,7 @@ those are unchanged. That is how a hit is decided without the front end.
 """
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from typing import NamedTuple, TypeVar
@@ -57,7 +58,7 @@ class Builder:
 
     def variant(self, target: Target, options: Options) -> Variant:
         """Build one kernel with one set of constants. Asking again only rereads its sources."""
-        request = (target, os.path.isabs(target.path) or os.getcwd(), repr(options))
+        request = (target, os.path.isabs(target.path) or os.getcwd(), repr(options.exact()))
         known = self._remembered.recall(request)
         if known and all(checksum(read(path)) == was for path, was in known.files):
             return known.variant
@@ -154,6 +155,8 @@ class Builder:
         return self.adopt(job, *self.link(job, recipe))
 
     def _plan(self, target: Target, options: Options) -> Plan:
+        options = options.exact()
+
         def plan_variants() -> Plan:
             from ttc.pipeline import stages
 
@@ -274,7 +277,10 @@ def _request_key(target: Target, *details: object) -> str:
     root = target.repository()
     place = (target.name, root and os.path.relpath(root, target.folder), target.kernel)
     source = f"{checksum(target.content())} {kernel_library()}"
-    return key_of({**toolchain(), "source": source, "request": repr((place, details))})
+    python = repr(sys.version_info[:2])  # which parses the source and folds its constants
+    return key_of(
+        {**toolchain(), "python": python, "source": source, "request": repr((place, details))}
+    )
 
 
 def _recipe_key(job: Job) -> str:

@@ -53,6 +53,10 @@ class Options(NamedTuple):
         for name, size in self.limits.items():
             check_limit(name, size)
 
+    def exact(self) -> "Options":
+        """With constants whose `repr` can be a key. NumPy and PyTorch round theirs."""
+        return self._replace(consts={name: _plain(value) for name, value in self.consts.items()})
+
     def for_front_end(self) -> program.Options:
         loops = tuple(sorted(set(map(parse_place, self.roll))))
         helpers = tuple(sorted(set(self.outline)))
@@ -98,6 +102,12 @@ def parse_place(text: str) -> tuple[str, int]:
     if not (file and line.isascii() and line.isdigit() and len(line) < 10):
         _refuse(f"--roll: `{text}` is not a place", "name the loop as FILE:LINE, such as add.py:12")
     return file, int(line)
+
+
+def _plain(value: Any) -> object:
+    if type(value) in (list, tuple):
+        return tuple(map(_plain, value))
+    return value.item() if hasattr(value, "item") and not getattr(value, "shape", ()) else value
 
 
 def _is_set(variable: str) -> bool:

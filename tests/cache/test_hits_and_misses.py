@@ -10,9 +10,13 @@ import pytest
 import ttc as package
 from support.command import ttc
 from support.projects import HELPERS, KERNEL, build, imports_of, in_new_process
+from ttc.cache import keys
 from ttc.cache.entries import entries
 from ttc.cache.upkeep import holdings
 from ttc.link.reader import read_executable
+from ttc.pipeline.builder import Builder
+from ttc.pipeline.options import Options
+from ttc.pipeline.source import Target
 
 pytestmark = pytest.mark.usefixtures("project", "store")
 
@@ -115,6 +119,17 @@ def test_a_comment_above_the_kernel_moves_the_lines_and_compiles_nothing(project
     assert (first, line_of_zone(), objects(store)) == (14, 16, before)
 
 
+def test_constants_that_print_alike_do_not_meet(project):
+    project.edit("kernel.py", "= 1):", "= 1, SCALE: ttc.Const[float] = 1.0):")
+    builder = Builder()
+    with np.printoptions(precision=2):
+        for scale in (0.501, 0.502):
+            consts = {"SCALE": np.array(scale)}
+            assert package.build("kernel.py", consts=consts).variants[0].consts["SCALE"] == scale
+            launched = builder.variant(Target("kernel.py"), Options(consts=consts))
+            assert launched.consts["SCALE"] == scale
+
+
 def test_host_code_is_no_input(project):
     build("kernel.py")
     project.write(
@@ -145,7 +160,14 @@ def test_a_hit_and_a_relink_import_neither_the_front_end_nor_anything_heavy():
     miss = imports_of("build", "kernel.py")
     assert {"llvmlite", "ttc.frontend.lower"} <= miss and not miss & {"numpy", "rich", "elftools"}
     hit = imports_of("build", "kernel.py")
-    assert not hit & {*HEAVY, "ast", "dataclasses", "ttc.pipeline.stages", "ttc.link.linker"}
+    assert not hit & {
+        *HEAVY,
+        "ast",
+        "dataclasses",
+        "gettext",
+        "ttc.pipeline.stages",
+        "ttc.link.linker",
+    }
     for words in (("--profile", "all"), ("--limit", "program=9K")):
         relink = imports_of("build", "kernel.py", *words)
         assert "ttc.link.linker" in relink and not relink & {*HEAVY, "ttc.frontend.sources"}
@@ -162,9 +184,18 @@ def test_an_overflow_fails_on_a_hit_too():
 
 def test_another_ttc_or_llvm_is_a_miss(monkeypatch):
     build("kernel.py")
-    old = package.cache.keys.toolchain()["llvmlite"]
-    monkeypatch.setitem(package.cache.keys.toolchain(), "llvmlite", "99.0")
+    old = keys.toolchain()["llvmlite"]
+    monkeypatch.setitem(keys.toolchain(), "llvmlite", "99.0")
     assert f"llvmlite {old} -> 99.0" in why()
+
+
+def test_every_module_that_a_build_runs_is_in_the_key_or_cannot_change_its_bytes():
+    parts = [part.removesuffix(".py") for parts in keys.PARTS.values() for part in parts]
+    harmless = ["__main__", "cli", "diagnostics", "cache"]
+    covered = tuple(f"ttc.{part.replace('/', '.')}." for part in (*parts, *harmless))
+    ours = {name for name in imports_of("build", "kernel.py", "--no-cache") if name[:4] == "ttc."}
+    assert "ttc.codegen.llvm" in ours
+    assert {name for name in ours if not f"{name}.".startswith(covered)} == {"ttc.size"}
 
 
 def test_a_hundred_values_of_a_run_time_argument_are_one_build(store, open_device):

@@ -143,6 +143,14 @@ def test_a_full_or_read_only_cache_warns_once_and_builds(project, store, monkeyp
     assert elfs(outcome.json["variants"][0]) == right["elfs"]
 
 
+def test_a_newer_format_beside_ours_is_neither_read_nor_deleted(project, store):
+    build("kernel.py")
+    newer = Path(store.folder).rename(Path(store.root, "ttc-v2"))
+    size = size_of(newer)
+    assert ttc("cache", "ls", "--json").json["entries"] == []
+    assert ttc("cache", "clear").status == 0 and size_of(newer) == size
+
+
 def test_a_cache_folder_that_cannot_exist_warns_and_builds(project, monkeypatch):
     monkeypatch.setenv("TTC_CACHE_DIR", "helpers.py/cache")
     outcome = ttc("build", "kernel.py")
