@@ -15,6 +15,7 @@ from ttc.cli.options import add_build_options, options_from
 from ttc.cli.terminal import SHORT_KEY, Terminal, counted, plain, print_json
 from ttc.diagnostics import Diagnostic, Error, ExitStatus
 from ttc.pipeline import audit
+from ttc.pipeline.options import check_arch
 from ttc.pipeline.result import label, tightest
 from ttc.pipeline.source import Target
 
@@ -81,6 +82,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _ls(args: argparse.Namespace, store: Store, terminal: Terminal) -> int:
+    if args.arch is not None:
+        check_arch(args.arch)
     rows = [
         row
         for row in listing.listed(store, args.kernel)

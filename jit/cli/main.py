@@ -73,14 +73,19 @@ def main(argv: Sequence[str] | None = None) -> int:
         finally:
             sys.stdout.flush()
     except BrokenPipeError:
-        # Python flushes once more as it exits, and would complain.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_output()
         return _PIPE_CLOSED
     except KeyboardInterrupt:
         return _INTERRUPTED
-    except OSError as error:
+    except OSError as error:  # the output could not be written, as on a full disk
+        _discard_output()
         Terminal(sys.stderr).diagnostic(_refused_by_system(error))
         return ExitStatus.BAD_INPUT
+
+
+def _discard_output() -> None:
+    """Python flushes once more as it exits, and would complain and change the status."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _run(words: list[str]) -> int:

@@ -13,6 +13,7 @@ SHORT_KEY = 12
 
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
 _BLOCKS = "█░"
+_GAP = "  "
 _TIGHT = 0.9  # a bar this full turns yellow
 
 
@@ -62,12 +63,22 @@ class Terminal:
         if any(header):
             lines.insert(0, [self.paint(title, "dim") for title in header])
         widths = [max(map(_columns, column)) for column in zip(*lines, strict=True)]
+        widths = self._narrowed(widths, len(indent))
         for line in lines:
-            cells = []
+            text, end = indent, len(indent)
             for i, (cell, width) in enumerate(zip(line, widths, strict=True)):
-                padding = " " * (width - _columns(cell))
-                cells.append(padding + cell if i in right or i in numeric else cell + padding)
-            self.print((indent + "  ".join(cells)).rstrip())
+                padding, end = " " * (width - _columns(cell)), end + width + len(_GAP)
+                text += padding + cell if i in right or i in numeric else cell + padding
+                text += _GAP if _columns(cell) <= width else "\n" + " " * end
+            self.print(text.rstrip())
+
+    def _narrowed(self, widths: list[int], indent: int) -> list[int]:
+        """To fit a screen the widest column shrinks, and a row goes on below a cell that juts."""
+        excess = indent + sum(widths) + len(_GAP) * (len(widths) - 1) - self.width
+        if not self.interactive or excess <= 0 or excess > max(widths, default=0) - len(_GAP):
+            return widths
+        widest = widths.index(max(widths))
+        return [width - excess * (i == widest) for i, width in enumerate(widths)]
 
     def diagnostic(self, diagnostic: Diagnostic) -> None:
         from ttc.diagnostics.render import render

@@ -211,6 +211,9 @@ class _Comparison:
 
 
 def _from_root(path: str, root: str) -> str:
+    if "::" in path and not os.path.exists(path):
+        help = f"name the file alone: {path.rpartition('::')[0]}"
+        raise Error(Diagnostic("E0600", "the gate checks every kernel of a file", help=help))
     folder, name = os.path.split(os.path.abspath(path))
     relative = os.path.relpath(os.path.join(os.path.realpath(folder), name), root)
     if relative.split(os.sep)[0] == "..":

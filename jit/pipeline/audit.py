@@ -15,6 +15,7 @@ from ttc.diagnostics import Error
 from ttc.pipeline.builder import Builder, check_consts, variant_inputs
 from ttc.pipeline.options import Options
 from ttc.pipeline.result import label
+from ttc.pipeline.selector import Selector
 from ttc.pipeline.source import Target, read
 
 State = Literal["hit", "miss", "evicted", "damaged"]
@@ -40,8 +41,10 @@ def why(store: Store, target: Target, options: Options) -> Iterator[Explanation]
     path, kernels = os.path.abspath(target.path), {job.target.kernel for job in jobs}
     related = [e for e in entries(store) if e.summary.kernel in kernels or e.summary.file == path]
     evicted = evictions(store)
-    for job in jobs:
-        inputs = variant_inputs(job, builder.recipe(job))
+    recipes = [builder.recipe(job) for job in jobs]
+    Selector.parse(options.profile).check({zone for recipe in recipes for zone in recipe.zones})
+    for job, recipe in zip(jobs, recipes, strict=True):
+        inputs = variant_inputs(job, recipe)
         key = key_of(inputs)
         state = _state(store, key, key in evicted)
         written = next((entry.written for entry in related if entry.key == key), float("inf"))

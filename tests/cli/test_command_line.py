@@ -48,7 +48,10 @@ def test_every_help_has_an_example(words, capsys):
         ("build kernel.py --linker-script absent.ld", "absent.ld"),
         ("build kernel.py -o helpers.py", "cannot write"),
         ("build kernel.py -j 0", "from 1 to"),
+        ("gate kernel.py::count", "name the file alone"),
         ("cache", "COMMAND"),
+        ("cache ls --arch wormhol", "did you mean `wormhole`?"),
+        ("cache why kernel.py --profile fil", "did you mean `fill`?"),
         ("explain E9999", "no error code"),
     ],
 )
@@ -85,6 +88,14 @@ def test_a_closed_pipe_is_quiet():
     assert (done.returncode, done.stderr) == (0, b"")
 
 
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+def test_output_to_a_full_disk_is_an_error(monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([*TTC, "explain", "E0604"], stdout=full, stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr.count(b"\n")) == (2, 1)
+
+
 def test_every_code_that_is_raised_is_explained():
     root = Path(__file__).parents[2]
     files = [*root.glob("jit/**/*.py"), *root.glob("firmware/**/*.py")]
@@ -112,6 +123,18 @@ def test_colour(monkeypatch, stream, environment, coloured):
     for name in ("NO_COLOR", "FORCE_COLOR", "TERM"):
         monkeypatch.setenv(name, environment.get(name, ""))
     assert ("\x1b" in Terminal(stream()).paint("text", "red")) == coloured
+
+
+def test_a_table_too_wide_for_the_screen_folds_and_loses_nothing(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "16")
+    monkeypatch.setenv("TERM", "xterm")
+    rows = [("matmul[DEPTH=2]", 1234), ("add", 5)]
+    for stream, expected in (
+        (Screen(), "matmul[DEPTH=2]\n           1,234\nadd            5\n"),
+        (io.StringIO(), "matmul[DEPTH=2]  1,234\nadd                  5\n"),
+    ):
+        Terminal(stream).table((), rows)
+        assert stream.getvalue() == expected
 
 
 def test_a_table_aligns_wide_characters_and_disarms_control_ones():
