@@ -23,7 +23,7 @@ class SourceFile:
         self.library = bool(module) and not module.startswith("ttc.kernels")
         self.text = _decode(path, data)
         self.tree = _parse(path, self.text)
-        if path.name.startswith("<"):  # a notebook's kernel keeps its lines, so all else follows it
+        if path.match("<*-*>"):  # a notebook's kernel keeps its lines, so all else follows it
             self.tree.body = [*self.tree.body[1:], *self.tree.body[:1]]
         if not self.library:
             self._check_nesting()
