@@ -9,7 +9,7 @@ import pytest
 
 import ttc as package
 from support.command import ttc
-from support.projects import HELPERS, KERNEL, build, imports_of, in_new_process
+from support.projects import HELPERS, KERNEL, build, imports_of, in_new_process, own_cache
 from ttc.cache import keys
 from ttc.cache.entries import entries
 from ttc.cache.upkeep import holdings
@@ -52,13 +52,15 @@ def objects(store):
     return {held.key for held in holdings(store, ("objects",))}
 
 
-def test_each_option_flipped_in_turn_gives_the_uncached_bytes(project):
+def test_each_option_flipped_in_turn_gives_the_uncached_bytes(project, tmp_path, monkeypatch):
     project.write({"own.ld": SCRIPT})
     seen = [build("kernel.py")["elfs"]]
-    for words in map(str.split, FLIPS):
+    for number, words in enumerate(map(str.split, FLIPS)):
         first, again = build("kernel.py", *words), build("kernel.py", *words)
         assert (first["cached"], again["cached"]) == (False, True), words
-        assert again["elfs"] == build("kernel.py", *words, "--no-cache")["elfs"], words
+        with monkeypatch.context() as patch:  # as --no-cache, without building firmware each time
+            own_cache(tmp_path / f"empty{number}", patch)
+            assert again["elfs"] == build("kernel.py", *words)["elfs"], words
         assert again["elfs"] not in seen, words
         seen.append(again["elfs"])
     project.edit("own.ld", "+= 16", "+= 32")
@@ -193,7 +195,7 @@ def test_every_module_that_a_build_runs_is_in_the_key_or_cannot_change_its_bytes
     parts = [part.removesuffix(".py") for parts in keys.PARTS.values() for part in parts]
     harmless = ["__main__", "cli", "diagnostics", "cache"]
     covered = tuple(f"ttc.{part.replace('/', '.')}." for part in (*parts, *harmless))
-    ours = {name for name in imports_of("build", "kernel.py", "--no-cache") if name[:4] == "ttc."}
+    ours = {name for name in imports_of("build", "kernel.py") if name[:4] == "ttc."}
     assert "ttc.codegen.llvm" in ours
     assert {name for name in ours if not f"{name}.".startswith(covered)} == {"ttc.size"}
 

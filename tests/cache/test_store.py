@@ -14,7 +14,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from support.command import ttc
-from support.projects import TTC, build, elfs
+from support.projects import build, elfs, own_cache
 from ttc import bf16
 from ttc.cache.keys import digest, key_of
 from ttc.cache.store import Item, Store
@@ -29,6 +29,20 @@ from ttc.cli.main import main
 renames, replace = iter(range(int(sys.argv[1]), -1, -1)), os.replace
 os.replace = lambda *paths: replace(*paths) if next(renames) else os.kill(os.getpid(), 9)
 main(["build", "kernel.py"])
+"""
+# The uncached build also does the imports, so the forks reach the cache together.
+AT_ONCE = """
+import contextlib, json, multiprocessing, sys
+from ttc.cli.main import main
+
+def build(name, words):
+    with open(f"{name}.json", "w") as report, contextlib.redirect_stdout(report):
+        main(["build", "kernel.py", "--json", "-o", f"out-{name}", *words])
+
+variants = json.loads(sys.argv[1])
+build("uncached", [*variants[-1], "--no-cache"])
+for job in enumerate(variants):
+    multiprocessing.get_context("fork").Process(target=build, args=job).start()
 """
 
 
@@ -77,12 +91,14 @@ def test_a_lost_tally_is_counted_again_and_one_huge_item_evicts_nothing(tmp_path
 
 
 @pytest.mark.parametrize("renames", [0, 17])
-def test_a_build_killed_midway_is_repaired(project, store, renames):
+def test_a_build_killed_midway_is_repaired(project, store, renames, tmp_path, monkeypatch):
     killed = subprocess.run([sys.executable, "-c", KILLED_AT_A_RENAME, str(renames)])
     assert killed.returncode == -signal.SIGKILL
     assert ttc("cache", "verify").status == 0
     assert not build("kernel.py")["cached"]
-    assert build("kernel.py")["elfs"] == build("kernel.py", "--no-cache")["elfs"]
+    repaired = build("kernel.py")
+    own_cache(tmp_path / "empty", monkeypatch)
+    assert repaired["elfs"] == build("kernel.py")["elfs"]
 
 
 def test_every_file_truncated_in_turn_is_found_and_repaired(project, store):
@@ -166,36 +182,32 @@ def test_a_launch_warns_of_a_cache_that_it_cannot_write(project, monkeypatch, op
     assert (out.numpy() == 2).all()
 
 
-def build_at_once(tmp_path, variants):
-    """One process for each list of words. Their ELFs, by process."""
-    commands = [
-        [*TTC, "build", "kernel.py", "--json", "-o", tmp_path / f"out{n}", *words]
-        for n, words in enumerate(variants)
-    ]
-    processes = [subprocess.Popen(command, stdout=subprocess.PIPE) for command in commands]
-    reports = [json.loads(process.communicate()[0]) for process in processes]
-    assert [(report["ok"], report["diagnostics"]) for report in reports] == [(True, [])] * len(
-        reports
-    )
+def build_at_once(variants):
+    """A process for each list of words. Their ELFs, and before them those of an uncached build."""
+    subprocess.run([sys.executable, "-c", AT_ONCE, json.dumps(variants)], check=True)
+    names = ("uncached", *range(len(variants)))
+    reports = [json.loads(Path(f"{name}.json").read_text()) for name in names]
+    assert all(report["ok"] and not report["diagnostics"] for report in reports), reports
     return [elfs(report["variants"][0]) for report in reports]
 
 
 def test_sixteen_processes_on_one_cold_cache_agree(project, tmp_path, monkeypatch):
     monkeypatch.setenv("TTC_CACHE_DIR", str(tmp_path / "cold"))
-    assert build_at_once(tmp_path, [[]] * 16) == [build("kernel.py", "--no-cache")["elfs"]] * 16
+    uncached, *built = build_at_once([[]] * 16)
+    assert built == [uncached] * 16
     assert ttc("cache", "verify").status == 0
     assert len(ttc("cache", "ls", "--json").json["entries"]) == 1
 
 
-def test_a_tiny_cap_holds_while_processes_build_and_prune(project, store, tmp_path, monkeypatch):
+def test_a_tiny_cap_holds_while_processes_build_and_prune(project, store, monkeypatch):
     monkeypatch.setenv("TTC_CACHE_SIZE", "24K")
     pruning = "from ttc.cli.main import main\nimport time\nwhile True:\n"
     pruning += "    assert main(['cache', 'prune', '--max-size', '1K']) == 0; time.sleep(0.05)"
     with subprocess.Popen([sys.executable, "-c", pruning], stdout=subprocess.DEVNULL) as pruner:
         try:
-            built = build_at_once(tmp_path, [["-D", f"N={n}"] for n in range(3)])
+            uncached, *built = build_at_once([["-D", f"N={n}"] for n in range(3)])
             assert pruner.poll() is None
         finally:
             pruner.kill()
-    assert built[2] == build("kernel.py", "-D", "N=2")["elfs"]
+    assert built[2] == uncached
     assert size_of(store.root) <= 24 * 1024

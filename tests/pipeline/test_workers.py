@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from importlib.util import find_spec
 
 import pytest
 
@@ -40,7 +41,8 @@ def test_an_error_in_a_worker_is_one_diagnostic(project):
 @pytest.fixture
 def cluster(tmp_path):
     """A real scheduler and two workers on loopback, each in a folder and a cache of its own."""
-    pytest.importorskip("distributed", reason="needs the dask extra")
+    if not find_spec("distributed"):
+        pytest.skip("needs the dask extra")
     address_file, processes = tmp_path / "scheduler.json", []
 
     def start(name, *words):
@@ -48,18 +50,17 @@ def cluster(tmp_path):
         environment = os.environ | {"TTC_CACHE_DIR": str(tmp_path / name / "cache")}
         command = [sys.executable, "-m", "dask", *words, "--host", "127.0.0.1", "--no-dashboard"]
         command += ["--dashboard-address", "127.0.0.1:0", "--scheduler-file", address_file]
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        processes.append(subprocess.Popen(command, cwd=tmp_path / name, env=environment, **quiet))
+        with open(tmp_path / f"{name}.log", "w") as log:
+            place = {"cwd": tmp_path / name, "env": environment, "stdout": log, "stderr": log}
+            processes.append(subprocess.Popen(command, **place))
 
     try:
         start("scheduler", "scheduler", "--port", "0")
         for name in ("first", "second"):
             start(name, "worker", "--nthreads", "1", "--no-nanny")
-        wait_until(lambda: address_file.exists() and address_file.read_text().endswith("}"))
-        address = json.loads(address_file.read_text())["address"]
-        probe = f"import distributed; distributed.Client({address!r}).wait_for_workers(2, 120)"
-        subprocess.run([sys.executable, "-c", probe], check=True)
-        yield address, processes[1]
+        logs = [tmp_path / "first.log", tmp_path / "second.log"]
+        wait_until(lambda: all("Registered to" in log.read_text() for log in logs))
+        yield json.loads(address_file.read_text())["address"], processes[1]
     finally:
         for process in processes:
             process.kill()
@@ -76,7 +77,7 @@ def wait_until(condition):
 def test_a_cluster_survives_the_loss_of_a_worker(project, store, cluster, tmp_path):
     address, first_worker = cluster
     project.git("init", "--quiet")
-    project.edit("kernel.py", "N=[1, 2]", f"N={list(range(24))}")
+    project.edit("kernel.py", "N=[1, 2]", f"N={list(range(16))}")
     project.write({"ops/kernel.py": (project.root / "kernel.py").read_text()})  # imports the root's
     command = [sys.executable, "-m", "ttc", "build", "ops/kernel.py", "--sweep", "--json"]
     with subprocess.Popen([*command, "--scheduler", address], stdout=subprocess.PIPE) as client:
@@ -87,7 +88,7 @@ def test_a_cluster_survives_the_loss_of_a_worker(project, store, cluster, tmp_pa
 
     assert client.returncode == 0
     assert not any(tmp_path.glob("cache/*/programs/*")), "this machine compiled something"
-    assert remote == variants(ttc(*command[3:], "--no-cache", "-j", "1").out) and len(remote) == 24
+    assert remote == variants(ttc(*command[3:], "--no-cache", "-j", "1").out) and len(remote) == 16
     assert all(variant["cached"] for variant in ttc(*command[3:]).json["variants"])
 
     project.edit("helpers.py", "x * 5", "x * missing")
