@@ -36,8 +36,7 @@ class Request(NamedTuple):
 def check(request: Request) -> Report:
     repository = git.repository(os.getcwd())
     report = _check(request, repository)
-    misplaced = coverage.misplaced_settings(repository) if repository else ()
-    return report._replace(problems=(*report.problems, *misplaced))
+    return report._replace(problems=(*report.problems, *coverage.misplaced_settings(repository)))
 
 
 def _check(request: Request, repository: git.Git | None) -> Report:

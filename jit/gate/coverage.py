@@ -70,8 +70,10 @@ def unchecked_notes(new: Survey) -> list[str]:
     return notes
 
 
-def misplaced_settings(repository: Git) -> Iterator[Diagnostic]:
+def misplaced_settings(repository: Git | None) -> Iterator[Diagnostic]:
     """Only the root's settings count. Those of the folder that the gate runs in were meant to."""
+    if repository is None:
+        return
     here = os.path.relpath(os.getcwd(), repository.root).split(os.sep)
     folders = ("/".join(here[:depth]) for depth in range(1, len(here) + 1) if here != ["."])
     around = [f"{folder}/{file}" for folder in folders for file in FILES]
