@@ -4,7 +4,11 @@ description: Fail a pull request whose merge would put a Tensix kernel over a li
 inputs:
   base:
     description: The revision to merge into. Empty checks the work tree against the limits alone.
-    default: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
+    # The branch, and not the event's `base.sha`, which can be older than what was checked out:
+    # the growth and the waivers of the commits between would count as this pull request's.
+    default: >-
+      ${{ github.base_ref && format('origin/{0}', github.base_ref)
+      || github.event.merge_group.base_sha }}
   args:
     description: More arguments for `ttc gate`, separated by spaces.
     default: ""
