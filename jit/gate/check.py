@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from ttc.diagnostics import Diagnostic, Error, ExitStatus
 from ttc.gate import coverage, git
+from ttc.gate.globs import matches
 from ttc.gate.measure import Measurement, build_command, command, measure
 from ttc.gate.pairing import pair_kernels, pair_subjects
 from ttc.gate.settings import Policy, Settings, load
@@ -85,14 +86,19 @@ class _Comparison:
     ) -> None:
         both = judging.kernels and proposed.kernels and judging.kernels + proposed.kernels
         look = partial(survey, options=request.options, builder=request.builder)
-        self.old = look(merge.base if merge else git.Tree("", ()), request.paths or both)
+        renames = merge.renames if merge else {}
+        # A file that is named by its new path is still compared with what it was.
+        origins = [
+            was for now, was in renames.items() if any(matches(p, now) for p in request.paths)
+        ]
+        named = request.paths and (*request.paths, *origins)
+        self.old = look(merge.base if merge else git.Tree("", ()), named or both)
         # A base with neither kernels nor settings has no budget to keep but the chip's limits.
         self.first_run = bool(merge) and not self.old.files and judging.file is None
         if self.first_run:
             judging, both = proposed, proposed.kernels
         self.request, self.merge, self.judging, self.proposed = request, merge, judging, proposed
         # A kernel that is renamed out of the globs is still the same kernel.
-        renames = merge.renames if merge else {}
         followed = tuple(new for new, old in renames.items() if old in self.old.files)
         globs = request.paths or both
         self.new = look(tree, globs and globs + followed)
@@ -171,7 +177,8 @@ class _Comparison:
         limits = self.request.policy.get("limits", {})
         rest = options._replace(arch=Options().arch, profile="off", limits=limits).arguments()
         where = ["--arch", options.arch, f"--profile={options.profile}"]
-        return command("gate", subject.file, [*base, *where, *rest])
+        was, _ = self.before.get(subject[:2], subject[:2])  # for a kernel that changed files
+        return command("gate", dict.fromkeys([subject.file, was]), [*base, *where, *rest])
 
     def lines(self, row: Row, new: Measurement, old: Measurement | None) -> tuple[Line, ...]:
         from ttc.gate.blame import blame, on_core

@@ -67,8 +67,9 @@ def measure(
 
 
 def build_command(subject: Subject, options: Options) -> str:
-    return command("build", f"{subject.file}::{subject.kernel}", options.arguments())
+    return command("build", [f"{subject.file}::{subject.kernel}"], options.arguments())
 
 
-def command(name: str, file: str, words: Iterable[str]) -> str:
-    return shlex.join(["ttc", name, f"./{file}" if file.startswith("-") else file, *words])
+def command(name: str, files: Iterable[str], words: Iterable[str]) -> str:
+    paths = (f"./{file}" if file.startswith("-") else file for file in files)
+    return shlex.join(["ttc", name, *paths, *words])

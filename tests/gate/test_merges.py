@@ -127,7 +127,7 @@ def test_growth_equal_to_the_budget_passes(project):
 
 
 def test_a_waiver_waives_growth_and_never_a_limit_or_headroom(project, text):
-    settings(project, "max-growth = 8\nmin-headroom = 100")
+    settings(project, "max-growth = 8\nmin-headroom = 100\nprofiles = 'off'")
     project.branch()
     grow(project)
     project.commit("Unroll more\n\nSize-Waiver:")
@@ -157,7 +157,7 @@ def test_a_waiver_on_the_base_is_spent(project):
 )
 def test_a_branch_cannot_raise_its_own_budget(project, escape):
     project.write({"other.py": "import ttc\n\n@ttc.kernel\ndef other():\n    pass\n"})
-    settings(project, "max-growth = 8\nkernels = ['kernel.py']")
+    settings(project, "max-growth = 8\nkernels = ['kernel.py']\nprofiles = 'off'")
     project.branch()
     grow(project)
     settings(project, escape)
@@ -198,7 +198,7 @@ def test_overrides_apply_to_their_kernels(project):
     ],
 )
 def test_growth_is_followed_through_renames_and_new_constants(project, file, edits):
-    settings(project, "max-growth = 8\nkernels = ['kernel.py']")
+    settings(project, "max-growth = 8\nkernels = ['kernel.py']\nprofiles = 'off'")
     project.branch()
     if file != "kernel.py":
         project.git("mv", "kernel.py", file)
@@ -208,6 +208,19 @@ def test_growth_is_followed_through_renames_and_new_constants(project, file, edi
     grow(project)
     report = gate(*BASE, status=1)
     assert ("ncrisc.text", "grew") in failures(report) and report["removed"] == []
+    if file != "kernel.py":
+        gate(file, *BASE, "-D", "N=1", status=1)
+
+
+def test_the_command_reproduces_the_growth_of_a_kernel_that_changed_files(project):
+    other = "import ttc\n\n@ttc.kernel\ndef other():\n    pass\n"
+    project.write({"other.py": other})
+    settings(project, "max-growth = 8\nprofiles = 'off'")
+    project.branch()
+    project.write({"kernel.py": other, "other.py": KERNEL})
+    grow(project)
+    row = next(row for row in gate(*BASE, status=1)["rows"] if row["verdict"] == "grew")
+    assert row["file"] == "other.py" and ttc(*shlex.split(row["command"])[1:]).status == 1
 
 
 def test_removed_and_new_kernels_are_listed(project):
