@@ -5,6 +5,7 @@ import os
 import sys
 
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
+_WORK_AT_EXIT = {"atexit", "threading", "cProfile"}
 
 
 def main() -> int:
@@ -12,17 +13,21 @@ def main() -> int:
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:  # closed by the shell, as with `>&-`
             setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
-    if sys.argv[1:2] == ["build"]:
+    building = sys.argv[1:2] == ["build"]
+    if building:
         _import_argparse_untranslated()
     from ttc.cli import main as cli
 
     status = cli.main()
+    if building and _WORK_AT_EXIT.isdisjoint(sys.modules):  # a hit: all is written and closed
+        sys.stderr.flush()
+        os._exit(status)
     gc.freeze()  # or Python looks for garbage in everything once more, as it exits
     return status
 
 
 def _import_argparse_untranslated() -> None:
-    """ttc has no translations, and gettext's search for them is a tenth of a cached build."""
+    """ttc has no translations, and gettext's search for them is a twentieth of a cached build."""
     stand_in = type(sys)("gettext")
     vars(stand_in).update(gettext=str, ngettext=lambda one, many, n: one if n == 1 else many)
     if sys.modules.setdefault("gettext", stand_in) is stand_in:

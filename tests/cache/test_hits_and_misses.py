@@ -182,6 +182,10 @@ def test_per_op_timing_is_the_production_binary():
 def test_an_overflow_fails_on_a_hit_too():
     for cached in (False, True):
         assert build("kernel.py", "--limit", "brisc.text=4", status=1)["cached"] == cached
+    done = in_new_process(
+        "build", "kernel.py", "--limit", "brisc.text=4", "--json", PYTHONUNBUFFERED=""
+    )
+    assert (done.returncode, json.loads(done.stdout)["ok"]) == (1, False)
 
 
 def test_another_ttc_or_llvm_is_a_miss(monkeypatch):
