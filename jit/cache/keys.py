@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib.machinery import PathFinder
@@ -16,6 +17,7 @@ Inputs = Mapping[str, str]
 """What went into a build, as `label -> value`. A person can read it, and its digest is the key."""
 
 KEY_LENGTH = 32
+_RECHECK_SECONDS = 1
 
 # The parts of the package that decide what a build gives, by the label they have in a manifest.
 PARTS = {
@@ -39,20 +41,53 @@ def key_of(inputs: Inputs) -> str:
     return digest(text.encode("utf-8", "surrogatepass"))
 
 
+class _Installation:
+    """ttc and LLVM as this process first found them."""
+
+    def __init__(self) -> None:
+        self.found = self._read()
+        self._read_at = time.monotonic()
+        self._changed = False
+
+    def has_changed(self) -> bool:
+        if not self._changed and time.monotonic() - self._read_at > _RECHECK_SECONDS:
+            try:
+                self._changed = self._read() != self.found
+            except OSError:  # in the middle of an upgrade
+                self._changed = True
+            self._read_at = time.monotonic()
+        return self._changed
+
+    @staticmethod
+    def _read() -> tuple[Inputs, str]:
+        inputs = {
+            f"ttc {label}": _digest_trees([package_folder(part) for part in parts])
+            for label, parts in PARTS.items()
+        }
+        kernels = _digest_trees([package_folder("kernels")])
+        return inputs | {"llvmlite": _llvmlite_version()}, kernels
+
+
+_installation = cache(_Installation)
+
+
 @cache
 def toolchain() -> Inputs:
     """ttc and LLVM, by content: an edited checkout never meets what it built before the edit."""
-    inputs = {
-        f"ttc {label}": _digest_trees([package_folder(part) for part in parts])
-        for label, parts in PARTS.items()
-    }
-    return inputs | {"llvmlite": _llvmlite_version()}
+    return dict(_installation().found[0])
 
 
-@cache
 def kernel_library() -> str:
     """A kernel may import from `ttc.kernels`, which the front end reads without saying so."""
-    return _digest_trees([package_folder("kernels")])
+    return _installation().found[1]
+
+
+def toolchain_has_changed() -> bool:
+    """Parts of ttc load on first use, so after an edit or an upgrade a process may run a mixture.
+
+    What it builds then is not what its keys say, and must not be kept for others.
+    """
+    return _installation().has_changed()
 
 
 def package_folder(name: str) -> str:

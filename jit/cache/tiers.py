@@ -5,6 +5,7 @@ from collections import OrderedDict
 from collections.abc import Callable
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from ttc.cache.keys import toolchain_has_changed
 from ttc.cache.store import Item, Store
 
 T = TypeVar("T")
@@ -71,7 +72,7 @@ class Cache:
     def put(self, kind: Kind[T], key: str, value: T) -> T:
         if kind.in_memory:
             self._memory.setdefault(kind.folder, Recent()).keep(key, value)
-        if self.store:
+        if self.store and not toolchain_has_changed():
             self.store.put(kind.folder, key, kind.to_item(value))
         return value
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -193,6 +194,21 @@ def test_another_ttc_or_llvm_is_a_miss(monkeypatch):
     old = keys.toolchain()["llvmlite"]
     monkeypatch.setitem(keys.toolchain(), "llvmlite", "99.0")
     assert f"llvmlite {old} -> 99.0" in why()
+
+
+def test_a_process_whose_ttc_has_changed_writes_nothing_more(project, store, monkeypatch):
+    part = project.root / "part.py"
+    part.write_text("old")
+    monkeypatch.setitem(keys.PARTS, "part", (str(part),))
+    monkeypatch.setattr(keys, "_RECHECK_SECONDS", 0)
+    keys.toolchain()
+    monkeypatch.setattr(keys, "_installation", cache(keys._Installation))
+    build("kernel.py")
+    before = {held.key for held in holdings(store)}
+    for text, n in (("new", 2), ("old", 3)):  # by then it may have loaded the new
+        part.write_text(text)
+        assert build("kernel.py", "-D", f"N={n}")["ok"]
+    assert {held.key for held in holdings(store)} == before and len(list(entries(store))) == 1
 
 
 def test_every_module_that_a_build_runs_is_in_the_key_or_cannot_change_its_bytes():
