@@ -1,0 +1,47 @@
+"""The library's kernels beside tt-metal's smallest builds of the same op.
+
+    python benchmarks/sizes.py
+
+tt-metal's figures are the least of each op in tt-perf-report's sample profiles, taken on silicon.
+"""
+
+import sys
+
+from measuring import report
+
+import ttc
+from ttc.pipeline.result import Variant
+
+TT_METAL = [
+    ("add", "wormhole", 5280),
+    ("matmul", "wormhole", 7744),
+    ("softmax", "wormhole", 15552),
+    ("layernorm", "wormhole", 18060),
+    ("tilize", "blackhole", 4144),
+    ("conv2d", "blackhole", 8792),
+]
+TRISC_REGION = 16384  # on wormhole-2024
+
+
+def swept(kernel: str, arch: str, profile: str = "off") -> tuple[Variant, ...]:
+    result = ttc.build(f"ttc.kernels.{kernel}", arch=arch, profile=profile, sweep=True)
+    assert result.ok, result.diagnostics
+    return result.variants
+
+
+def main() -> int:
+    met = []
+    for kernel, arch, theirs in TT_METAL:
+        ours = max(sum(image.text for image in v.cores.values()) for v in swept(kernel, arch))
+        figures = f"{ours:,} B, {theirs:,} B"
+        met.append(report(f"{kernel} on {arch} / tt-metal's", figures, ours / theirs, 0.5))
+    for kernel in ("sdpa", "sdpa_decode"):
+        variants = swept(kernel, "wormhole-2024", "all")
+        ours = max(v.cores[f"trisc{n}"].text for v in variants for n in range(3))
+        figures = f"{ours:,} B, {TRISC_REGION:,} B"
+        met.append(report(f"{kernel} with zones / a TRISC", figures, ours / TRISC_REGION, 0.5))
+    return 0 if all(met) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
