@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 from contextlib import ExitStack
 
 import pytest
@@ -25,6 +26,12 @@ def private_environment(tmp_path_factory):
         patch.setenv("TTC_CACHE_DIR", str(shared / "ttc-cache"))
         patch.setenv("TT_METAL_LOGS_PATH", str(tmp_path_factory.mktemp("logs")))
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c_works():
+    """A shell starts background jobs with Ctrl-C ignored, and some tests press it."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(params=ARCHES)

@@ -42,7 +42,7 @@ def profile(folder, script, *words):
 
 def test_a_script_is_reported_op_by_op_under_its_own_calls(tmp_path):
     script = """
-with ttc.open_device() as first, ttc.open_device("blackhole") as second:
+with ttc.open_device(backend="sim") as first, ttc.open_device("blackhole", "sim") as second:
     print("arguments:", sys.argv[1:], __name__)
     layer(first, 32)
     ttc.signpost("second half")
