@@ -305,3 +305,16 @@ def test_an_exception_or_a_close_during_capture_leaves_nothing_behind(open_devic
     for trace in failed, closed:
         with raises("E0342", "abandoned"):
             trace.replay()
+
+
+def test_the_host_polls_a_replay_far_less_often_than_once_an_op(open_device, monkeypatch):
+    device, polls = open_device(), []
+    x = device.empty(SHAPE)
+    with device.capture() as trace:
+        for _ in range(100):
+            add(x, x, x)
+    advance = device.machine.backend.advance
+    monkeypatch.setattr(device.machine.backend, "advance", lambda n: polls.append(advance(n)))
+    trace.replay()
+    device.synchronize()
+    assert 0 < len(polls) < 25

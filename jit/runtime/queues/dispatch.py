@@ -163,9 +163,10 @@ class Dispatcher:
             while channel.entries_done < entries:
                 before = self._progress()
                 self._machine.backend.advance(step)
-                if is_held(self._current()) or self._progress() == before:
+                needs_host = is_held(self._current())
+                if needs_host or self._progress() == before:
                     self._watch(before)
-                else:
+                if not needs_host:  # also after a look: the step may be shorter than one launch
                     step = next(steps)
 
     def _watch(self, progress: object) -> None:
