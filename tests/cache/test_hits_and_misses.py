@@ -165,9 +165,9 @@ def test_a_hit_and_a_relink_import_neither_the_front_end_nor_anything_heavy():
     hit = imports_of("build", "kernel.py")
     assert not hit & {
         *HEAVY,
-        "ast",
         "dataclasses",
         "gettext",
+        "ttc.frontend.sources",
         "ttc.pipeline.stages",
         "ttc.link.linker",
     }
