@@ -128,16 +128,12 @@ def _lower_core(
 def _run_thread(cx: Context, role: str) -> None:
     thread = cx.threads[role][0]
     cx.thread = role
-    cx.frame = frame = Frame(thread.name, thread.file, thread.node, None)
+    cx.frame = Frame(thread.name, thread.file, thread.node, None)
     signature = thread.node.args
     if signature.args or signature.posonlyargs or signature.kwonlyargs:
         cx.fail("E0114", "a thread has no parameters", "it sees the kernel's own: remove these")
     if functions.expand(cx, thread, calls.bind(cx, thread, [], {}), root=True) is not None:
         cx.fail("E0114", "a thread returns nothing", "write its results to a buffer or a tensor")
-    frame.node = ast.Pass(lineno=thread.node.end_lineno or 0, col_offset=0)
-    while cx.exit_calls:
-        function, constants = cx.exit_calls.pop(next(iter(cx.exit_calls)))
-        calls.call(cx, function, list(constants), {})
 
 
 def _module(cx: Context, function: Function, symbol: str, body: Callable[[], object]) -> ir.Module:

@@ -149,11 +149,6 @@ def state(name: str, initial: int = 0) -> list[int]:
     raise device_only("state")
 
 
-def static_array(name: str, element: type[int], length: int) -> list[int]:
-    """The array of this name in private RAM, zero when the kernel starts."""
-    raise device_only("static_array")
-
-
 # Engine set-up. An operation says what it needs, and the compiler decides where that happens.
 
 
@@ -162,29 +157,19 @@ def require(key: str, set_up: Callable[..., None], /, *constants: object) -> Non
 
     The call is dropped where that holds already, hoisted out of loops, and tested at run time only
     where paths disagree. So `set_up` must be safe at any earlier point, and when repeated. Keys are
-    independent: `set_up` may not use `require`, `assume` or `forget`. At the start, nothing holds.
+    independent: `set_up` may not use `require` or `forget`. At the start, nothing holds.
     """
     raise device_only("require")
 
 
-def assume(key: str, set_up: Callable[..., None], /, *constants: object) -> None:
-    """Say that `key` is now as `set_up(*constants)` would leave it. Emits nothing."""
-    raise device_only("assume")
-
-
 def assume_at_start(key: str, set_up: Callable[..., None], /, *constants: object) -> None:
-    """As `assume`, for the start of the kernel, wherever it is written."""
+    """Say that, when the kernel starts, `key` is as `set_up(*constants)` would leave it."""
     raise device_only("assume_at_start")
 
 
 def forget(key: str) -> None:
     """Say that `key` is now in no known state."""
     raise device_only("forget")
-
-
-def at_exit(key: str, function: Callable[..., None], /, *constants: object) -> None:
-    """Call `function(*constants)` when this core's thread ends, once for each `key`."""
-    raise device_only("at_exit")
 
 
 # Declarations, which all five cores agree on.
@@ -246,11 +231,6 @@ def exact_if_constant(value: object) -> None:
     """Say that a result's last bits depend on whether `value` is a constant, which --roll and
     --outline must then not change."""
     raise device_only("exact_if_constant")
-
-
-def at_run_time(value: int) -> int:
-    """A constant as a run-time value."""
-    raise device_only("at_run_time")
 
 
 def tile_format(value: object) -> Format:

@@ -32,7 +32,7 @@ PRELUDE = f"""\
 import math
 import ttc
 from ttc import Const, Ptr, i32, i64, u8, u16, u32, u64
-from ttc.lang.intrinsics import assume, forget, issue, require
+from ttc.lang.intrinsics import forget, issue, require
 
 
 @ttc.func(inline=True)

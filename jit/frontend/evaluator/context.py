@@ -119,7 +119,6 @@ class Context:
         self.functions: list[ir.Function] = []
         self.specialisations: dict[object, Any] = {}
         self.storage: dict[object, ir.Storage] = {}
-        self.exit_calls: dict[str, tuple[Any, tuple[Any, ...]]] = {}
         self.initial_state: dict[str, ir.Function] = {}
         self.in_kernel_body = False
         self.builds_lanes = False  # whether a function of the vector unit's lanes is open

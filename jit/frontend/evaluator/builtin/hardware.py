@@ -93,24 +93,10 @@ def _mark(cx: Context, routine: Any, label: Any) -> None:
     )
 
 
-def _at_run_time(cx: Context, value: Any) -> ir.Value:
-    own = integers.type_of(value) if type(value) is not int else None
-    operand = integers.convert(cx, value, own or ir.INT)
-    return cx.compute("bitcast", operand.type, operand, natural=integers.is_natural(operand))
-
-
 def _state(cx: Context, name: str, initial: Any = 0) -> ir.Storage:
     cx.not_while_folding()
     first = ir.INT.wrap(constants.known(cx, initial, int, "the initial value"))
     return cx.storage.setdefault(name, ir.Storage(name, "state", ir.INT, 1, (first,)))
-
-
-def _static_array(cx: Context, name: str, element: Any, length: Any) -> ir.Storage:
-    cx.not_while_folding()
-    held = access.element_type(cx, element, "an array")
-    return cx.storage.setdefault(
-        name, ir.Storage(name, "array", held, constants.known(cx, length, int, "a length"))
-    )
 
 
 def _require(cx: Context, key: str, set_up: Any, /, *given: Any) -> None:
@@ -119,26 +105,13 @@ def _require(cx: Context, key: str, set_up: Any, /, *given: Any) -> None:
     cx.emit(ir.Require(cx.site, key, specialise.set_up(cx, set_up, given)))
 
 
-def _assume(cx: Context, key: str, set_up: Any, /, *given: Any) -> None:
-    cx.not_while_folding()
-    cx.emit(ir.Assume(cx.site, key, specialise.set_up(cx, set_up, given)))
-
-
 def _assume_at_start(cx: Context, key: str, set_up: Any, /, *given: Any) -> None:
     cx.not_while_folding()
     cx.initial_state[key] = specialise.set_up(cx, set_up, given)
 
 
-def _at_exit(cx: Context, key: str, function: Any, /, *given: Any) -> None:
-    cx.not_while_folding()
-    cx.exit_calls.setdefault(key, (function, given))
-
-
 HANDLERS: dict[object, Callable[..., Any]] = {
-    intrinsics.assume: _assume,
     intrinsics.assume_at_start: _assume_at_start,
-    intrinsics.at_exit: _at_exit,
-    intrinsics.at_run_time: _at_run_time,
     intrinsics.barrier: lambda cx: cx.emit_effect(ir.Barrier(cx.site)),
     intrinsics.call_address: _call_address,
     intrinsics.consume: _consume,
@@ -153,7 +126,6 @@ HANDLERS: dict[object, Callable[..., Any]] = {
     intrinsics.mark: _mark,
     intrinsics.require: _require,
     intrinsics.state: _state,
-    intrinsics.static_array: _static_array,
     intrinsics.store: lambda cx, address, value: access.store(
         cx, address, _bits(cx, value), ir.INT
     ),
