@@ -30,7 +30,7 @@ from ttc.pipeline.builder import Builder
 from ttc.pipeline.options import Options
 from ttc.pipeline.run import build_all
 from ttc.pipeline.source import Target
-from ttc.size.binary import read_binary
+from ttc.size.read.binary import read_binary
 
 KERNELS = Path(package_folder("kernels"))
 C_SOURCE = Path(__file__).resolve().with_name("tile_ops.c")

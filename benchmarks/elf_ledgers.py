@@ -13,10 +13,10 @@ import sys
 import time
 from pathlib import Path
 
-from ttc.size.binary import read_binary
-from ttc.size.ledger import account
-from ttc.size.sources import SourceMap
-from ttc.size.views import LABELS, view
+from ttc.size.charge.ledger import account
+from ttc.size.read.binary import read_binary
+from ttc.size.read.sources import SourceMap
+from ttc.size.report.views import LABELS, view
 
 SECTION = re.compile(r"\] +\S+ +\w+ +\w{8} \w+ (\w+) \w\w +[A-Za-z]*A")
 

@@ -9,7 +9,7 @@ from ttc.cache.entries import Entry, entries
 from ttc.cache.explain import Multiplier, multipliers
 from ttc.cache.store import Store
 from ttc.diagnostics import Error
-from ttc.size import metal
+from ttc.size.read import metal
 
 
 class Listed(NamedTuple):

@@ -7,13 +7,13 @@ from ttc.cli import targets
 from ttc.cli.options import add_build_options, options_from
 from ttc.cli.terminal import Terminal, plain
 from ttc.diagnostics import Diagnostic, Error, ExitStatus
-from ttc.size.binary import Binary
-from ttc.size.build import Build
-from ttc.size.conventions import PURPOSE_FRAMES
-from ttc.size.demangle import short_name
-from ttc.size.disassembly import disassemble
-from ttc.size.files import line_text, place, source_lines
-from ttc.size.ledger import Entry
+from ttc.size.charge.ledger import Entry
+from ttc.size.read.binary import Binary
+from ttc.size.read.conventions import PURPOSE_FRAMES
+from ttc.size.read.demangle import short_name
+from ttc.size.read.files import line_text, place, source_lines
+from ttc.size.report.build import Build
+from ttc.size.report.disassembly import disassemble
 
 _TEXT_WIDTH = 30
 

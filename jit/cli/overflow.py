@@ -17,8 +17,8 @@ from ttc.pipeline.fixes.search import (
 )
 from ttc.pipeline.overflow import Explanation, Weight, explain, limit_named
 from ttc.pipeline.result import Variant
-from ttc.size.files import line_text, read_source, source_lines
 from ttc.size.limits import Limit
+from ttc.size.read.files import line_text, read_source, source_lines
 
 SCREEN = 24  # lines. The list of what is heaviest gets those that the other parts leave.
 _FEWEST_WEIGHTS, _MOST_WEIGHTS = 3, 8

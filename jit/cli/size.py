@@ -15,9 +15,9 @@ from ttc.cli.options import add_build_options
 from ttc.cli.size_tables import print_builds, print_changes, print_sheet
 from ttc.cli.terminal import Terminal, print_json
 from ttc.diagnostics import Diagnostic, Error, ExitStatus, Span
-from ttc.size.build import Prices, Sheet, measure
-from ttc.size.compare import compare
-from ttc.size.views import LABELS, Change, view
+from ttc.size.report.build import Prices, Sheet, measure
+from ttc.size.report.compare import compare
+from ttc.size.report.views import LABELS, Change, view
 
 _BUILDS_ON_A_PAGE = 64
 _PIN = re.compile(r"[A-Za-z_]\w*=")
@@ -132,7 +132,7 @@ def _json(sheets: list[Sheet], by: str, changes: list[Change] | None) -> dict[st
 def _write_page(
     args: argparse.Namespace, sheets: list[Sheet], by: str, changes: list[Change] | None
 ) -> None:
-    from ttc.size.page import render_page
+    from ttc.size.report.page import render_page
 
     shown = [sheet for sheet in sheets if sheet.entries]
     title = shown[0].label if len(shown) == 1 else args.target

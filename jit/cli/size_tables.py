@@ -6,10 +6,10 @@ from functools import cache
 from typing import Any
 
 from ttc.cli.terminal import Terminal, counted
-from ttc.size.build import Prices, Sheet, fullness
-from ttc.size.files import line_text, source_lines
 from ttc.size.limits import Limit
-from ttc.size.views import Change, view
+from ttc.size.read.files import line_text, source_lines
+from ttc.size.report.build import Prices, Sheet, fullness
+from ttc.size.report.views import Change, view
 
 _LIMITS_SHOWN = 4
 

@@ -10,11 +10,11 @@ from ttc.cache.keys import package_folder
 from ttc.cli.options import build_from, options_from
 from ttc.diagnostics import Diagnostic, Error, Span, suggest
 from ttc.pipeline.result import Variant, label
-from ttc.size import metal
-from ttc.size.binary import MAGIC, Binary, parse_binary, read_binary
-from ttc.size.build import Build
-from ttc.size.files import Reader, read_source
 from ttc.size.limits import Limit
+from ttc.size.read import metal
+from ttc.size.read.binary import MAGIC, Binary, parse_binary, read_binary
+from ttc.size.read.files import Reader, read_source
+from ttc.size.report.build import Build
 
 HELP = "FILE[::KERNEL], a module, an ELF, a folder of ELFs, a cache key or a tt-metal cache folder"
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from ttc.gate.verdict import Line
-from ttc.size.binary import Binary
-from ttc.size.files import Reader
-from ttc.size.ledger import ledger
-from ttc.size.views import grown_lines, view
+from ttc.size.charge.ledger import ledger
+from ttc.size.read.binary import Binary
+from ttc.size.read.files import Reader
+from ttc.size.report.views import grown_lines, view
 
 LINES_SHOWN = 4
 

@@ -182,7 +182,7 @@ class _Comparison:
 
     def lines(self, row: Row, new: Measurement, old: Measurement | None) -> tuple[Line, ...]:
         from ttc.gate.blame import blame, on_core
-        from ttc.size.binary import Binary, parse_binary
+        from ttc.size.read.binary import Binary, parse_binary
 
         def binaries(measured: Measurement) -> list[Binary]:
             variant = self.request.builder.build(measured.job)

@@ -25,8 +25,8 @@ from ttc.gate.verdict import (
     worst_first,
 )
 from ttc.pipeline.source import decode
-from ttc.size import metal
-from ttc.size.binary import read_binary
+from ttc.size.read import metal
+from ttc.size.read.binary import read_binary
 
 Name = tuple[str, str]
 """A kernel or an op, and a limit."""

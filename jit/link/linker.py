@@ -8,7 +8,7 @@ from ttc.link.place.layout import check_overlaps, lay_out
 from ttc.link.place.matching import assign_sections
 from ttc.link.place.placement import Placement
 from ttc.link.place.relax import relax
-from ttc.link.resolve import merge
+from ttc.link.place.resolve import merge
 from ttc.link.script.model import Script, script_error
 from ttc.link.sections import Object, Section
 from ttc.link.write.dwarf import write_dwarf

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from ttc.link.room import DATA_IMAGE
 from ttc.pipeline.result import Variant, bounds_code
-from ttc.size.binary import Section, parse_binary
-from ttc.size.conventions import Kind
-from ttc.size.ledger import Entry, ledger
+from ttc.size.charge.ledger import Entry, ledger
 from ttc.size.limits import Limit
-from ttc.size.views import by_line, view
+from ttc.size.read.binary import Section, parse_binary
+from ttc.size.read.conventions import Kind
+from ttc.size.report.views import by_line, view
 
 
 class Weight(NamedTuple):

@@ -15,7 +15,7 @@ from ttc.pipeline.result import Variant
 from ttc.sim.places import Place
 
 if TYPE_CHECKING:
-    from ttc.size.sources import SourceMap
+    from ttc.size.read.sources import SourceMap
 
 _KERNEL_LIBRARY = "ttc/kernels/"
 _LINELESS_RUN = 256  # bytes to look back for a line, from code that has none
@@ -110,8 +110,8 @@ class Tracer:
         return [self._running.span(f.file, f.line, f.column) for f in reversed(frames)]
 
     def _read(self, core: str) -> "SourceMap":
-        from ttc.size.binary import parse_binary
-        from ttc.size.sources import SourceMap
+        from ttc.size.read.binary import parse_binary
+        from ttc.size.read.sources import SourceMap
 
         return SourceMap(parse_binary(self._running.variant.cores[core].binary))
 

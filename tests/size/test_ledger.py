@@ -12,12 +12,12 @@ from support.cpp import readelf_sizes
 from support.linking import binutil, needs_binutils
 from support.overflowing import KERNELS
 from ttc.chips import isa
-from ttc.size.binary import parse_binary, read_binary
-from ttc.size.disassembly import disassemble, tensix_text
-from ttc.size.ledger import ledger
-from ttc.size.sources import SourceMap
-from ttc.size.unlined import LEFT_OVER
-from ttc.size.views import LABELS
+from ttc.size.charge.ledger import ledger
+from ttc.size.charge.unlined import LEFT_OVER
+from ttc.size.read.binary import parse_binary, read_binary
+from ttc.size.read.sources import SourceMap
+from ttc.size.report.disassembly import disassemble, tensix_text
+from ttc.size.report.views import LABELS
 
 SOURCE = """\
 import ttc

@@ -11,13 +11,13 @@ from support.command import ttc
 from support.cpp import KERNEL, compile_kernel, install, needs_gcc, readelf_sizes
 from support.linking import binutil
 from ttc.diagnostics import Error
-from ttc.size import metal
-from ttc.size.binary import parse_binary, read_binary
-from ttc.size.demangle import demangle, short_name
-from ttc.size.disassembly import disassemble
-from ttc.size.ledger import ledger
-from ttc.size.sources import SourceMap
-from ttc.size.views import LABELS, view
+from ttc.size.charge.ledger import ledger
+from ttc.size.read import metal
+from ttc.size.read.binary import parse_binary, read_binary
+from ttc.size.read.demangle import demangle, short_name
+from ttc.size.read.sources import SourceMap
+from ttc.size.report.disassembly import disassemble
+from ttc.size.report.views import LABELS, view
 
 pytestmark = needs_gcc
 

@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ttc.size.ranges import RangeMap
+from ttc.size.read.ranges import RangeMap
 
 
 @settings(derandomize=True, database=None, deadline=None)

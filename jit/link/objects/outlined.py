@@ -8,7 +8,7 @@ since it notes what each function clobbers before it outlines.
 from collections.abc import Sequence
 
 from ttc.chips import riscv
-from ttc.link.resolve import reachable
+from ttc.link.place.resolve import reachable
 from ttc.link.sections import Kind, Section
 
 _RETURN_THROUGH_T0 = riscv.encode("jalr", rs1=riscv.T0).to_bytes(4, "little")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ttc.diagnostics import Diagnostic, Error
 from ttc.link import elf
 from ttc.link.elf import RawSection, RawSymbol
-from ttc.link.line_program import read_rows
+from ttc.link.objects.line_program import read_rows
 from ttc.link.sections import Kind, Object, Relocation, Section, Symbol
 from ttc.link.unit import KERNEL_ENTRY, Origin
 

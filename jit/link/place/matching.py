@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from ttc.link.resolve import exported_places, reachable
+from ttc.link.place.resolve import exported_places, reachable
 from ttc.link.script.model import DISCARD, Script, script_error
 from ttc.link.sections import Section
 

@@ -5,7 +5,7 @@ from functools import cache
 from struct import pack
 
 from ttc.link.elf import STT_FUNC, terminated
-from ttc.link.line_program import (
+from ttc.link.objects.line_program import (
     ADVANCE_LINE,
     ADVANCE_PC,
     COPY,

@@ -7,7 +7,7 @@ from ttc.observe.records import OpRecord
 from ttc.observe.report.journal import Event
 from ttc.observe.report.summary import OpKey, Summary, op_key
 from ttc.observe.report.timeline import Slice, Track
-from ttc.size.page import environment
+from ttc.size.report.page import environment
 
 RUN_SLICES = 12_000  # of the host and of whole ops
 CORE_SLICES = 60_000  # within ops

@@ -17,7 +17,7 @@ from ttc.diagnostics import Diagnostic, Error, Span
 from ttc.link.reader import parse_notes
 from ttc.link.unit import NOTES_SCHEMA, NOTES_SECTION, Notes
 from ttc.size.limits import Limit
-from ttc.size.metal import CORE_FOLDERS
+from ttc.size.read.metal import CORE_FOLDERS
 
 MAGIC = b"\x7fELF"
 MAX_FILE_BYTES = 64 << 20  # all of L1 is 1.5 MB; the rest of a real file is debug information

@@ -11,10 +11,10 @@ from elftools.dwarf.ranges import BaseAddressEntry
 from elftools.elf.elffile import ELFFile
 
 from ttc.link.unit import Frame
-from ttc.size.binary import Binary
-from ttc.size.conventions import conventions_of
-from ttc.size.demangle import demangle
-from ttc.size.ranges import RangeMap
+from ttc.size.read.binary import Binary
+from ttc.size.read.conventions import conventions_of
+from ttc.size.read.demangle import demangle
+from ttc.size.read.ranges import RangeMap
 
 Chain = tuple[Frame, ...]
 """Outermost function first. Each frame but the last is the place of a call."""

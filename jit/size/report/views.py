@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from ttc.size.conventions import Kind
-from ttc.size.demangle import short_name
-from ttc.size.files import Reader, place, source_lines
-from ttc.size.ledger import Entry
-from ttc.size.unlined import WITHIN_FUNCTIONS
+from ttc.size.charge.ledger import Entry
+from ttc.size.charge.unlined import WITHIN_FUNCTIONS
+from ttc.size.read.conventions import Kind
+from ttc.size.read.demangle import short_name
+from ttc.size.read.files import Reader, place, source_lines
 
 OUTSIDE_ZONES = "outside zones"
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 from ttc.chips import isa, riscv
 from ttc.chips.chip import CHIPS
 from ttc.chips.instruction import PUSH_ADDRESS, pushed_form
-from ttc.size.binary import Binary
-from ttc.size.demangle import demangle
-from ttc.size.ledger import Entry, account
-from ttc.size.ranges import RangeMap
-from ttc.size.sources import SourceMap
+from ttc.size.charge.ledger import Entry, account
+from ttc.size.read.binary import Binary
+from ttc.size.read.demangle import demangle
+from ttc.size.read.ranges import RangeMap
+from ttc.size.read.sources import SourceMap
 
 
 class Line(NamedTuple):

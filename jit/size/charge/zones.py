@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ttc.link.unit import Frame
-from ttc.size.binary import Binary
-from ttc.size.conventions import Kind, conventions_of
-from ttc.size.files import line_text, place, read_source, source_lines
-from ttc.size.sources import Chain
+from ttc.size.read.binary import Binary
+from ttc.size.read.conventions import Kind, conventions_of
+from ttc.size.read.files import line_text, place, read_source, source_lines
+from ttc.size.read.sources import Chain
 
 _MACRO = re.compile(r'DeviceZoneScoped\w*\s*\(\s*"([^"]*)"')
 _ZONE_ID = re.compile(r"<\(?[a-z ]*\)?(\d+)")

@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from ttc.link.unit import ASSERT_FRAME, LIBRARY_PREFIX, PRINT_FRAME, SET_UP_FRAME, Frame
-from ttc.size.binary import Binary
+from ttc.size.read.binary import Binary
 
 
 class Kind(StrEnum):

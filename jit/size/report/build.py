@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from ttc.diagnostics import Diagnostic, Span
-from ttc.size.binary import Binary
-from ttc.size.conventions import Kind
-from ttc.size.files import Reader, read_source
-from ttc.size.ledger import Entry, account
+from ttc.size.charge.ledger import Entry, account
 from ttc.size.limits import Limit
-from ttc.size.sources import SourceMap
+from ttc.size.read.binary import Binary
+from ttc.size.read.conventions import Kind
+from ttc.size.read.files import Reader, read_source
+from ttc.size.read.sources import SourceMap
 
 Prices = Mapping[tuple[str, str], int]
 """For a core and a zone or an instrument, the bytes that it adds when it is on."""

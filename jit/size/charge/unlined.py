@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 
 from ttc.chips import riscv
 from ttc.chips.riscv import RA, SP, T0, ZERO, Decoded
-from ttc.size.sources import Chain
+from ttc.size.read.sources import Chain
 
 FRAMES = "frames and spills"
 CONSTANTS = "hoisted constants"

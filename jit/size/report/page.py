@@ -9,10 +9,10 @@ import jinja2
 from markupsafe import Markup, escape
 
 from ttc import __version__
-from ttc.size.build import Sheet, fullness
-from ttc.size.conventions import Kind
-from ttc.size.files import source_lines
-from ttc.size.views import LABELS, Change, Row, view
+from ttc.size.read.conventions import Kind
+from ttc.size.read.files import source_lines
+from ttc.size.report.build import Sheet, fullness
+from ttc.size.report.views import LABELS, Change, Row, view
 
 TEMPLATES = Path(__file__).with_name("templates")
 _CONTEXT = 4  # lines shown on each side of one that has bytes

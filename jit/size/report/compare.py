@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from ttc.size.build import Sheet, largest_variants
-from ttc.size.ledger import Entry
-from ttc.size.views import Change, diff, follow_moves, view
+from ttc.size.charge.ledger import Entry
+from ttc.size.report.build import Sheet, largest_variants
+from ttc.size.report.views import Change, diff, follow_moves, view
 
 
 def compare(old: Sequence[Sheet], new: Sequence[Sheet], by: str) -> list[Change]:

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from ttc.size.binary import Binary
+    from ttc.size.read.binary import Binary
 
 CORE_FOLDERS = (
     "brisc",
@@ -49,7 +49,7 @@ class MetalBuild(NamedTuple):
         return f"{self.name}/{self.hash or self.build_key}"
 
     def binaries(self) -> list["Binary"]:
-        from ttc.size.binary import read_binary
+        from ttc.size.read.binary import read_binary
 
         return [read_binary(path) for path in self.elfs.values()]
 

@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 from ttc.chips import riscv
 from ttc.link.unit import Frame, Mark
-from ttc.size.binary import Binary, Section, Symbol
-from ttc.size.conventions import Kind, conventions_of
-from ttc.size.demangle import demangle, short_name
-from ttc.size.files import place
-from ttc.size.ranges import RangeMap
-from ttc.size.sources import Chain, SourceMap
-from ttc.size.unlined import FRAMES, LEFT_OVER, OUTLINED_CALLS, infer_chains, name_rows
-from ttc.size.zones import Zones
+from ttc.size.charge.unlined import FRAMES, LEFT_OVER, OUTLINED_CALLS, infer_chains, name_rows
+from ttc.size.charge.zones import Zones
+from ttc.size.read.binary import Binary, Section, Symbol
+from ttc.size.read.conventions import Kind, conventions_of
+from ttc.size.read.demangle import demangle, short_name
+from ttc.size.read.files import place
+from ttc.size.read.ranges import RangeMap
+from ttc.size.read.sources import Chain, SourceMap
 
 PADDING = "padding"
 REPEATED = "repeated code"

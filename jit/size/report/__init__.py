@@ -1,0 +1,1 @@
+"""Ledgers -> rows, differences, a page and a disassembly."""
