@@ -53,7 +53,9 @@ def build(folder, body, **rest):
         ("long[0, 1:].store(long[0, :-1])", "E0363", "(1, 11)"),
         ("z.store(cb_a)", "E0364", "wait()"),
         ("z.store(a * 10**400)", "E0364", "too large"),
-        ("z.store(a + None)", "E0364", "blocks"),
+        ("z.store(a + None)", "E0364", "has `None`"),
+        ("z.store(a * ttc.u32(ttc.core()[0]))", "E0364", "`int(...)`"),
+        ("z.store(ttc.math.apply('+', a))", "E0364", "takes a function"),
         (f"z.store({' + '.join(['a'] * 70)})", "E0365", "128"),
     ],
 )

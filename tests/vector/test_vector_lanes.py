@@ -74,6 +74,18 @@ def test_fields_bits_and_run_time_operands(device):
     assert errors(results[6:], np.array(exact[6:]), False).max() < 0.55
 
 
+@ONE_CHIP
+def test_scalars_of_every_kind_reach_a_function_as_they_are(device):
+    x, y = np.random.default_rng(0).integers(1, 9, (2, 32, 32)).astype(np.float64)
+    cases = {
+        "apply(lambda a, k: (a.exponent >> k).to_float(), x, 1)": np.frexp(x)[1] + 126 >> 1,
+        "where(count > 2, x, y) * ttc.u8(count) + ttc.u32(3)": x * 5 + 3,
+        "apply(lambda a: scale, x) * 2 + (apply(lambda: 2) & apply(lambda: 1))": x * 0 + 4,
+    }
+    results = run_each(device, cases, x, y, scale=1.5, count=5)
+    np.testing.assert_array_equal(results, list(cases.values()))
+
+
 @over_chips("options", ["", "fp32_accumulate=True"])
 def test_indices_count_through_a_whole_block(device, tmp_path, options):
     body = """

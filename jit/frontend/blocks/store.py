@@ -18,7 +18,7 @@ from ttc.frontend.blocks.tree import (
     read_assignment,
 )
 from ttc.frontend.native import Emitter
-from ttc.frontend.values import Record
+from ttc.frontend.values import Record, is_lanes
 
 _LIBRARY = "ttc.firmware.lib."
 
@@ -157,6 +157,10 @@ class _Strip:
             for node, slot in step.inputs.items()
         }
 
+        def as_lanes(result: Any) -> Any:
+            """A function may give a mere number, and operators must still treat it as a block."""
+            return result if is_lanes(result) else _call(emitter, "vector.lanes:as_lanes", result)
+
         def lanes(node: Node) -> Any:
             if isinstance(node, Scalar):
                 return node.value
@@ -166,7 +170,7 @@ class _Strip:
                 if isinstance(node.function, str):
                     known[node] = emitter.binary(node.function, *operands)
                 else:
-                    known[node] = emitter.call(node.function, *operands)
+                    known[node] = as_lanes(emitter.call(node.function, *operands))
             return known[node]
 
         origin = tuple(emitter.binary("*", tile, TILE_SIDE) for tile in (self.row, self.column))

@@ -6,8 +6,9 @@ import sys
 from typing import Any, NamedTuple
 
 from ttc.chips.formats import ROW_MAJOR, Format, fp32
-from ttc.frontend.ir import Value
-from ttc.frontend.values import Record
+from ttc.frontend import values
+from ttc.frontend.ir import Literal, Value
+from ttc.frontend.values import Function, Method, Record
 
 Shape = tuple[int | None, int | None]  # in tiles; None stretches to any length
 
@@ -173,12 +174,8 @@ def _check_size(value: object) -> None:
 
 
 def _read(value: object) -> Node:
-    if isinstance(value, bool | int | float):
-        if isinstance(value, int) and abs(value) > sys.float_info.max:
-            raise Refusal("E0364", "this integer is too large to be a float", "use `math.inf`")
-        return Scalar(float(value))
-    if isinstance(value, Value) and value.type.name in ("int", "float"):
-        return Scalar(value)
+    if isinstance(value, int | float | Literal | Value):
+        return _scalar(value)
     if isinstance(value, Record):
         if _is_block(value):
             return Stored(value)
@@ -187,7 +184,7 @@ def _read(value: object) -> Node:
             case "Operation":
                 return _apply(fields["symbol"], (fields["left"], fields["right"]))
             case "Lanewise":
-                return _apply(fields["function"], fields["operands"])
+                return _apply(_function(fields["function"]), fields["operands"])
             case "Product":
                 return _product(_read(fields["left"]), _read(fields["right"]))
             case "Reduction":
@@ -197,17 +194,36 @@ def _read(value: object) -> Node:
     is_buffer = isinstance(value, Record) and value.cls.name == "CB"
     raise Refusal(
         "E0364",
-        "a block expression is made of blocks, `int`s and `float`s, and this has something else",
+        f"a block expression is made of blocks and numbers, and this has {values.describe(value)}",
         "take a block from the buffer: `with buffer.wait() as block:`" if is_buffer else None,
     )
+
+
+def _scalar(value: float | Literal | Value) -> Scalar:
+    if isinstance(value, Value):
+        if value.type.name in ("u32", "i64", "u64"):
+            message = f"the vector unit takes an `int`, which may not hold {values.describe(value)}"
+            raise Refusal("E0364", message, "cast it with `int(...)`")
+        return Scalar(value)
+    number = value.number if isinstance(value, Literal) else value
+    if isinstance(number, int) and abs(number) > sys.float_info.max:
+        raise Refusal("E0364", "this integer is too large to be a float", "use `math.inf`")
+    return Scalar(number)
 
 
 def _is_block(record: Record) -> bool:
     return "role" in record.fields and "stride" in record.fields
 
 
-def _apply(function: object, values: tuple[object, ...]) -> Apply:
-    operands = tuple(_read(value) for value in values)
+def _function(given: object) -> object:
+    if not (isinstance(given, Function | Method) or callable(given)):
+        message = f"`apply` takes a function first, and this is {values.describe(given)}"
+        raise Refusal("E0364", message, "write `apply(function, block, ...)`")
+    return given
+
+
+def _apply(function: object, given: tuple[object, ...]) -> Apply:
+    operands = tuple(map(_read, given))
     shape: Shape = (None, None)
     for i, operand in enumerate(operands):
         for other in operands[:i]:
