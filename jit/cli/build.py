@@ -107,7 +107,8 @@ def _show_many(terminal: Terminal, variants: Sequence[Variant]) -> None:
         texts = [variant.cores[core].text for core in TENSIX_CORES]
         bar = terminal.bar(limit.used, limit.limit, 10)
         rows.append((variant.label, *texts, limit.name, free, bar, _origin(variant)))
-    terminal.table(("", *TENSIX_CORES, "tightest", "free", "", ""), rows, right={7})
+    header = ("", *TENSIX_CORES, "tightest", "free", "", "")
+    terminal.table(header, rows, right={7}, spare=({8}, {9}, range(1, 6)))
     over = sum(not variant.ok for variant in variants)
     verdict = f"{over} over a limit" if over else "all fit"
     terminal.print(f"{counted(len(variants), 'variant')} for {variants[0].arch}: {verdict}")

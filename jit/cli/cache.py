@@ -30,12 +30,14 @@ _ORDERS: dict[str, Callable[[listing.Listed], Any]] = {
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    commands: Any = parser.add_subparsers(metavar="COMMAND", required=True)
 
     def command(action: Callable[..., int], summary: str, example: str) -> argparse.ArgumentParser:
         name = action.__name__.lstrip("_")
-        epilog = f"example:\n  ttc cache {name} {example}".rstrip()
-        sub = commands.add_parser(name, help=summary, description=summary, epilog=epilog)
+        command_line = f"ttc cache {name} {example}".rstrip()
+        sub: argparse.ArgumentParser = commands.add_parser(
+            name, help=summary, summary=summary, example=command_line
+        )
         sub.add_argument("--json", action="store_true", help="print one JSON object")
         sub.set_defaults(action=action)
         return sub
@@ -51,8 +53,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = command(_show, "show one variant's inputs, sizes and files", "3fa1").add_argument
     add("key", metavar="KEY", help="a key, or the start of one")
 
-    why = command(_why, "say why a build is a hit or a miss", "kernels/add.py -D DEPTH=4")
-    why.add_argument("file", metavar="FILE[::KERNEL]")
+    why = command(_why, "say why a build is a hit or a miss", "ttc.kernels.add -D DEPTH=4")
+    why.add_argument("file", metavar="FILE[::KERNEL]", help="a kernel file, or a module")
     add_build_options(why)
 
     add = command(_verify, "check every item's checksums", "--rebuild").add_argument
@@ -63,9 +65,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--max-size", metavar="BYTES", help="the size to come down to (default: the cap)")
     add("--older-than", metavar="AGE", help="also evict what has not been used for 12h, 7d, ...")
 
-    add = command(
-        _stats, "say what fills the cache, and which input multiplies it", ""
-    ).add_argument
+    add = command(_stats, "say what fills the cache, and why", "").add_argument
     add("folder", nargs="?", metavar="DIR", help=folder)
 
     command(_clear, "delete all that ttc wrote there", "")
@@ -110,7 +110,9 @@ def _ls(args: argparse.Namespace, store: Store, terminal: Terminal) -> int:
     ]
     if table:
         header = ("variant", "for", "key", *cores, "headroom", "", "hits", "age")
-        terminal.table(header, table, right={len(cores) + 3, len(header) - 1})
+        headroom, limit, hits, age = range(len(header))[-4:]
+        spare = range(3, headroom), {limit}, {hits}, {age}
+        terminal.table(header, table, right={headroom, age}, spare=spare)
     terminal.print(f"{counted(len(rows), 'variant')} in {plain(store.root)}")
     return ExitStatus.OK
 

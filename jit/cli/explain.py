@@ -1,11 +1,14 @@
 """`ttc explain`: what an error code means."""
 
 import argparse
+import textwrap
 import tomllib
 from importlib.resources import files
 
 from ttc.cli.terminal import Terminal, print_json
 from ttc.diagnostics import Diagnostic, Error, ExitStatus
+
+_WIDEST = 100
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,7 +33,8 @@ def run(args: argparse.Namespace) -> int:
         terminal.table((), [(code, entry["title"]) for code, entry in known.items()])
     else:
         terminal.print(terminal.paint(f"{code}: {known[code]['title']}", "bold"))
-        terminal.print(f"\n{known[code]['text'].strip()}")
+        for paragraph in known[code]["text"].strip("\n").split("\n\n"):
+            terminal.print(f"\n{_filled(paragraph, min(terminal.width, _WIDEST))}")
     return ExitStatus.OK
 
 
@@ -41,3 +45,10 @@ def explanations() -> dict[str, dict[str, str]]:
         if file.name.endswith(".toml"):
             found |= tomllib.loads(file.read_text(encoding="utf-8"))
     return dict(sorted(found.items()))
+
+
+def _filled(paragraph: str, width: int) -> str:
+    """Code and tables are indented, and keep their lines."""
+    if any(line.startswith(" ") for line in paragraph.splitlines()):
+        return paragraph
+    return textwrap.fill(paragraph, width, break_long_words=False, break_on_hyphens=False)

@@ -17,6 +17,7 @@ from ttc.gate.verdict import Report, Verdict
 
 _TABLE_ROWS = 24
 _DETAILS = 10
+_SPARE_COLUMNS = {4, 5}, {8}, {3}  # used and limit; all cores; worst
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -103,7 +104,7 @@ def _show(terminal: Terminal, report: Report) -> None:
     kept, rest = shown(summaries, _TABLE_ROWS)
     if kept:
         table = [(verdict(summary.worst.verdict), *cells(report, summary)) for summary in kept]
-        terminal.table(("", *columns(report)), table, right=range(4, 9))
+        terminal.table(("", *columns(report)), table, right=range(4, 9), spare=_SPARE_COLUMNS)
     if rest:
         terminal.print(terminal.paint(rest, "dim"))
 

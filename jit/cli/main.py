@@ -24,37 +24,59 @@ COMMANDS = {
     "run": ("run a kernel", "ttc run ttc.kernels.exp --arg x=64x64 --arg out=64x64"),
     "profile": ("run a script and report on its kernels", "ttc profile -o report model.py"),
     "gate": ("check that a merge keeps every kernel in budget", "ttc gate --base origin/main"),
-    "cache": ("inspect, explain and prune the build cache", "ttc cache why kernels/add.py"),
+    "cache": ("inspect, explain and prune the build cache", "ttc cache why ttc.kernels.add"),
     "explain": ("describe an error code", "ttc explain E0604"),
 }
 
 # What a shell reports for a process that the signal killed.
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
-_LISTS_IN_JSON = {"build": "variants", "size": "rows", "gate": "rows"}
+_LISTS_IN_JSON = {
+    "build": ("variants",),
+    "size": ("rows",),
+    "run": ("variants", "runs", "prints"),
+    "gate": ("rows",),
+}
 
 
 class Parser(argparse.ArgumentParser):
     """Its complaints are diagnostics like any other, so they come as JSON too."""
 
-    def __init__(self, **settings: Any) -> None:
-        settings.setdefault("formatter_class", _Formatter)
+    def __init__(self, summary: str = "", example: str = "", **settings: Any) -> None:
+        settings["description"] = f"{summary[:1].upper()}{summary[1:]}."
+        settings["epilog"] = f"example:\n  {example}"
+        settings["formatter_class"] = _Formatter
         super().__init__(allow_abbrev=False, **settings)
 
-    def error(self, message: str) -> NoReturn:
-        raise Error(Diagnostic("E0600", message, help=f"see `{self.prog} --help`"))
+    def error(self, message: str, help: str | None = None) -> NoReturn:
+        raise Error(Diagnostic("E0600", message, help=help or f"see `{self.prog} --help`"))
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         namespace, unknown = super().parse_known_args(args, namespace)
         for word in unknown:
             if word.startswith("-"):
                 help = suggest(word.partition("=")[0], self._option_string_actions)
-                help = help or f"see `{self.prog} --help`"
-                raise Error(Diagnostic("E0600", f"there is no option `{word}`", help=help))
-        if unknown and isinstance(getattr(namespace, "files", None), list):
-            namespace.files += unknown  # files that follow an option
-            return namespace, []
-        return namespace, unknown
+                self.error(f"there is no option `{word}`", help)
+        files = getattr(namespace, "files", None)
+        for word in (*unknown, *(files or ())):
+            self._refuse_bare_setting(word)
+        if files is None:
+            return namespace, unknown
+        namespace.files = files + unknown  # with the files that follow an option
+        return namespace, []
+
+    def _refuse_bare_setting(self, word: str) -> None:
+        name, equals, _ = word.partition("=")
+        if equals and name.isidentifier() and not os.path.exists(word.partition("::")[0]):
+            options = [each for each in ("--arg", "-D") if each in self._option_string_actions]
+            forms = " or ".join(f"`{option} {word}`" for option in options)
+            self.error(f"`{word}` follows no option", forms and f"write {forms}")
+
+    def _check_value(self, action: argparse.Action, value: Any) -> None:
+        if action.choices is not None and value not in action.choices:
+            name = action.option_strings[0] if action.option_strings else action.metavar
+            help = suggest(value, action.choices) or f"choose from {', '.join(action.choices)}"
+            self.error(f"{name} cannot be `{value}`", help)
 
 
 class _Formatter(argparse.RawDescriptionHelpFormatter):
@@ -93,10 +115,7 @@ def _run(words: list[str]) -> int:
     try:
         if not words or words[0] not in COMMANDS:
             return _without_command(words)
-        summary, example = COMMANDS[words[0]]
-        description = f"{summary[0].upper()}{summary[1:]}."
-        epilog = f"example:\n  {example}"
-        parser = Parser(prog=f"ttc {words[0]}", description=description, epilog=epilog)
+        parser = Parser(*COMMANDS[words[0]], prog=f"ttc {words[0]}")
         command = import_module(f"ttc.cli.{words[0]}")
         command.configure(parser)
         args = parser.parse_args(words[1:] if words[0] == "profile" else _join_values(words[1:]))
@@ -117,7 +136,7 @@ def _run(words: list[str]) -> int:
         diagnostic, status = Diagnostic("E0699", message, help=help), ExitStatus.BUG
 
     if as_json:
-        empty: dict[str, object] = {_LISTS_IN_JSON[w]: [] for w in words[:1] if w in _LISTS_IN_JSON}
+        empty = dict.fromkeys(_LISTS_IN_JSON.get(words[0], ()), ())
         print_json({"schema": 1, "ok": False, "diagnostics": [diagnostic.as_json()], **empty})
     else:
         Terminal(sys.stderr).diagnostic(diagnostic)
@@ -139,10 +158,10 @@ def _without_command(words: list[str]) -> int:
     if words[:1] == ["--version"]:
         print(f"ttc {__version__}")
     elif words[:1] == ["help"] and words[1:]:
-        return _run([words[1], "--help"])
+        return _run([*words[1:3], "--help"])
     elif not words or words[0] in ("-h", "--help", "help"):
         terminal = Terminal(sys.stdout if words else sys.stderr)
-        terminal.print("usage: ttc COMMAND [--help] ...\n")
+        terminal.print("usage: ttc COMMAND [--help] ...\n       ttc --version\n")
         terminal.print("A kernel compiler for Tenstorrent's Tensix cores.\n\ncommands:")
         terminal.table((), [(name, text[0]) for name, text in COMMANDS.items()], indent="  ")
         terminal.print(f"\nexample:\n  {COMMANDS['build'][1]}")

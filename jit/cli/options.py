@@ -25,7 +25,7 @@ def add_build_options(parser: argparse.ArgumentParser) -> None:
     """All but `--json`, which each command adds for itself."""
     add = parser.add_argument_group("build options").add_argument
     switch = argparse.BooleanOptionalAction
-    add("--arch", metavar="A", help=f"the chip: {', '.join(CHIPS)} (default: the first)")
+    add("--arch", metavar="A", help=f"the chip: {', '.join(CHIPS)} (default: wormhole)")
     add("-D", dest="defines", metavar="NAME=VALUE", action="append", help="pin a constant")
     add("--sweep", action="store_true", help="build every variant that @ttc.sweep lists")
     add("--profile", metavar="SEL", help="zones: off, kernel, all, or globs such as all,-qk@trisc1")

@@ -8,7 +8,7 @@ import sys
 from importlib.machinery import PathFinder
 from pathlib import Path
 
-from ttc.cli.terminal import Terminal, counted, plain
+from ttc.cli.terminal import Terminal, counted, plain, short_path
 from ttc.diagnostics import Diagnostic, Error, Span
 from ttc.observe.logs import profiler_folder
 from ttc.observe.report.files import FILES, write_report
@@ -106,8 +106,7 @@ def _print_summary(terminal: Terminal, summary: Summary, ending: str | None, fol
         terminal.print(terminal.paint(text, "yellow"))
     for text in summary.caveats():
         terminal.print(terminal.paint(text, "dim"))
-    shown = os.path.relpath(folder) if folder.is_relative_to(Path.cwd()) else str(folder)
-    terminal.print(f"Wrote {plain(shown)}: {', '.join(FILES)}")
+    terminal.print(f"Wrote {plain(short_path(folder))}: {', '.join(FILES)}")
     sys.stdout.flush()
 
 
@@ -118,7 +117,9 @@ def _print_ops(terminal: Terminal, summary: Summary) -> None:
         counts = (op.calls, op.hits, op.bytes)
         rows.append((key.device, names[key.kernel], key.grid, *counts, *times, key.shapes))
     skip = 1 if len({key.device for key in summary.ops}) == 1 else 0
-    terminal.table(_OP_COLUMNS[skip:], [row[skip:] for row in rows[:_ROWS]], right={7 - skip})
+    header, shown = _OP_COLUMNS[skip:], [row[skip:] for row in rows[:_ROWS]]
+    spare = [{header.index(title)} for title in ("hits", "bytes", "grid")]
+    terminal.table(header, shown, right={header.index("share")}, spare=spare)
     _print_rest(terminal, len(rows))
 
 
@@ -129,7 +130,7 @@ def _print_zones(terminal: Terminal, summary: Summary) -> None:
         rows.append((names[key.kernel], key.zone, key.core, zone.bytes, zone.visits, *times))
     if rows:
         header = ("kernel", "zone", "core", "bytes", "passes", "mean cycles", "of its core")
-        terminal.table(header, rows[:_ROWS], right={5, 6})
+        terminal.table(header, rows[:_ROWS], right={5, 6}, spare=({3}, {4}))
         _print_rest(terminal, len(rows))
 
 

@@ -61,7 +61,9 @@ def _print_limits(terminal: Terminal, tightest: list[Limit]) -> None:
             (x.name, terminal.bar(x.used, x.limit), x.used, x.limit, _free(terminal, x))
             for x in shown
         ]
-        terminal.table(("fullest limits", "", "used", "limit", "free"), rows, right={4})
+        terminal.table(
+            ("fullest limits", "", "used", "limit", "free"), rows, right={4}, spare=[{1}]
+        )
 
 
 def print_builds(terminal: Terminal, sheets: list[Sheet]) -> None:
@@ -71,9 +73,8 @@ def print_builds(terminal: Terminal, sheets: list[Sheet]) -> None:
         sizes = [sum(e.size for e in sheet.entries if e.core == core) or "" for core in cores]
         fullest = [(x.name, _free(terminal, x)) for x in sheet.tightest[:1]] or [("", "")]
         rows.append((sheet.label, *sizes, sheet.total, *fullest[0]))
-    terminal.table(
-        ("build", *cores, "total", "fullest limit", "free"), rows, right={len(cores) + 3}
-    )
+    header = ("build", *cores, "total", "fullest limit", "free")
+    terminal.table(header, rows, right={len(cores) + 3}, spare=[range(1, len(cores) + 1)])
     total = sum(sheet.total for sheet in sheets)
     terminal.print(f"\n{counted(len(sheets), 'build')}, {total:,} bytes")
 

@@ -14,6 +14,7 @@ SHORT_KEY = 12
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
 _BLOCKS = "█░"
 _GAP = "  "
+_FOLDED = 20  # columns that the widest of a table keeps while others can be spared
 _TIGHT = 0.9  # a bar this full turns yellow
 
 
@@ -55,30 +56,28 @@ class Terminal:
         rows: Iterable[Sequence[object]],
         right: Collection[int] = (),
         indent: str = "",
+        spare: Iterable[Collection[int]] = (),
     ) -> None:
-        """Aligned columns, of which those numbered in `right` hug the right. So do integers."""
+        """Aligned columns, of which those numbered in `right` hug the right. So do integers.
+
+        A screen that is too narrow loses the groups of columns in `spare`, the first first.
+        """
         rows = list(rows)
         numeric = {i for row in rows for i, cell in enumerate(row) if type(cell) is int}
         lines = [[_cell(cell) for cell in row] for row in rows]
         if any(header):
             lines.insert(0, [self.paint(title, "dim") for title in header])
-        widths = [max(map(_columns, column)) for column in zip(*lines, strict=True)]
-        widths = self._narrowed(widths, len(indent))
+        widths = {i: max(map(_columns, cells)) for i, cells in enumerate(zip(*lines, strict=True))}
+        if self.interactive and widths:
+            widths = _fitted(widths, self.width - len(indent), spare)
         for line in lines:
             text, end = indent, len(indent)
-            for i, (cell, width) in enumerate(zip(line, widths, strict=True)):
+            for i, width in widths.items():
+                cell = line[i]
                 padding, end = " " * (width - _columns(cell)), end + width + len(_GAP)
                 text += padding + cell if i in right or i in numeric else cell + padding
                 text += _GAP if _columns(cell) <= width else "\n" + " " * end
             self.print(text.rstrip())
-
-    def _narrowed(self, widths: list[int], indent: int) -> list[int]:
-        """To fit a screen the widest column shrinks, and a row goes on below a cell that juts."""
-        excess = indent + sum(widths) + len(_GAP) * (len(widths) - 1) - self.width
-        if not self.interactive or excess <= 0 or excess > max(widths, default=0) - len(_GAP):
-            return widths
-        widest = widths.index(max(widths))
-        return [width - excess * (i == widest) for i, width in enumerate(widths)]
 
     def diagnostic(self, diagnostic: Diagnostic) -> None:
         from ttc.diagnostics.render import render
@@ -102,8 +101,26 @@ def print_json(value: object) -> None:
     sys.stdout.write(text + "\n")
 
 
+def short_path(path: os.PathLike[str]) -> str:
+    """From the working folder, if it is in there."""
+    return os.fspath(path).removeprefix(os.path.join(os.getcwd(), ""))
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _fitted(widths: dict[int, int], room: int, spare: Iterable[Collection[int]]) -> dict[int, int]:
+    """The widest column shrinks, if that is enough. A row then goes on below a cell that juts."""
+
+    def left_for_widest() -> int:
+        return room - sum(sorted(widths.values())[:-1]) - len(_GAP) * (len(widths) - 1)
+
+    for group in spare:
+        if left_for_widest() < min(max(widths.values()), _FOLDED):
+            widths = {i: width for i, width in widths.items() if i not in group}
+    widest, left = max(widths, key=widths.__getitem__), left_for_widest()
+    return widths | {widest: left} if len(_GAP) <= left < widths[widest] else widths
 
 
 def _cell(value: object) -> str:

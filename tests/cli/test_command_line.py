@@ -4,15 +4,15 @@ import io
 import os
 import re
 import subprocess
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import pytest
 
-import ttc as package
 from support.command import ttc
 from support.projects import TTC
 from ttc.cli.explain import explanations
-from ttc.cli.main import COMMANDS
+from ttc.cli.main import COMMANDS, main
 from ttc.cli.terminal import Terminal
 
 CACHE_COMMANDS = ["ls", "show", "why", "verify", "prune", "stats", "clear"]
@@ -21,7 +21,7 @@ CACHE_COMMANDS = ["ls", "show", "why", "verify", "prune", "stats", "clear"]
 @pytest.mark.parametrize("words", [*COMMANDS, *(f"cache {name}" for name in CACHE_COMMANDS)])
 def test_every_help_has_an_example(words, capsys):
     with pytest.raises(SystemExit) as stop:
-        package.cli.main.main([*words.split(), "--help"])
+        main([*words.split(), "--help"])
     assert stop.value.code == 0
     assert f"example:\n  ttc {words}" in capsys.readouterr().out
 
@@ -49,7 +49,11 @@ def test_every_help_has_an_example(words, capsys):
         ("build kernel.py -o helpers.py", "cannot write"),
         ("build kernel.py -j 0", "from 1 to"),
         ("gate kernel.py::count", "name the file alone"),
+        ("build kernel.py N=4", "write `-D N=4`"),
+        ("run kernel.py n=4", "write `--arg n=4` or `-D n=4`"),
+        ("size kernel.py --by lines", "did you mean `line`?"),
         ("cache", "COMMAND"),
+        ("cache stat", "did you mean `stats`?"),
         ("cache ls --arch wormhol", "did you mean `wormhole`?"),
         ("cache why kernel.py --profile fil", "did you mean `fill`?"),
         ("explain E9999", "no error code"),
@@ -61,6 +65,11 @@ def test_bad_usage_says_what_to_do_as_text_and_as_json(project, words, expected)
     assert expected in text.err
     (diagnostic,) = as_json.json["diagnostics"]
     assert expected in f"{diagnostic['message']} {diagnostic['help']}"
+
+
+def test_a_run_that_never_starts_has_the_lists_of_one_that_does(project):
+    answer = ttc("run", "absent.py", "--json").json
+    assert answer["variants"] == answer["runs"] == answer["prints"] == []
 
 
 def test_our_own_bug_exits_70_and_still_prints_json(project, monkeypatch):
@@ -135,6 +144,20 @@ def test_a_table_too_wide_for_the_screen_folds_and_loses_nothing(monkeypatch):
     ):
         Terminal(stream).table((), rows)
         assert stream.getvalue() == expected
+
+
+@pytest.mark.parametrize("width", [60, 80])
+@pytest.mark.parametrize(
+    "words", ["build kernel.py --sweep", "size kernel.py --sweep", "cache ls", "explain E0904"]
+)
+def test_output_fits_the_screen(project, monkeypatch, words, width):
+    for name, value in {"COLUMNS": str(width), "TERM": "xterm", "NO_COLOR": "1"}.items():
+        monkeypatch.setenv(name, value)
+    ttc("build", "kernel.py", "--watcher", "--dprint", "--profile", "all")
+    with redirect_stdout(Screen()) as screen:
+        assert main(words.split()) == 0
+    *lines, _ = screen.getvalue().splitlines()  # the last may name a folder
+    assert width / 2 < max(map(len, lines)) <= width
 
 
 def test_a_table_aligns_wide_characters_and_disarms_control_ones():
