@@ -21,6 +21,7 @@ from typing import Protocol
 from ttc.diagnostics import Diagnostic, Error
 from ttc.observe.logs import profiler_folder
 from ttc.observe.records import Listener, OpRecord
+from ttc.pipeline.options import Options
 from ttc.pipeline.selector import Selector
 
 
@@ -29,6 +30,8 @@ class Ops(list[OpRecord]):
 
 
 class OpenDevice(Protocol):
+    options: Options
+
     def drain(self) -> None: ...
 
 
@@ -150,7 +153,12 @@ def next_number() -> int:
 
 
 def publish(record: OpRecord) -> None:
-    """Give a record to all who want it. If nobody does, it goes where tt-metal's reports go."""
+    """Give a record to all who want it. If nobody does, it goes where tt-metal's reports go.
+
+    So does that of a device that was opened for profiling, whose report must have no gaps.
+    """
+    device = _devices.get(record.device.id)
+    is_owed = device is not None and Selector.parse(device.options.profile).timed
     is_kept = False
     for region in _regions.get():
         region.launches += 1
@@ -158,7 +166,7 @@ def publish(record: OpRecord) -> None:
         if (ops := region.ops()) is not None:
             ops.append(record)
             is_kept = True
-    for listener in _listeners or ([] if is_kept else [_default_report()]):
+    for listener in _listeners or ([] if is_kept and not is_owed else [_default_report()]):
         listener.op(record)
 
 

@@ -166,7 +166,8 @@ def test_a_listener_hears_every_device(open_device, monkeypatch):
 def test_a_profile_that_nobody_takes_is_written_at_exit(tmp_path):
     script = (
         "import ttc; from ttc.kernels.add import add; ttc.signpost('start')\n"
-        "a = ttc.open_device(backend='sim').empty((32, 32)); add(a, a, a); add(a, a, a)\n"
+        "a = ttc.open_device(backend='sim').empty((32, 32)); add(a, a, a)\n"
+        "with ttc.profile('kernel') as ops: add(a, a, a)\n"
         "with ttc.profile('kernel', output='region'): add(a, a, a)"
     )
     variables = {"TT_METAL_DEVICE_PROFILER": "1", "TT_METAL_LOGS_PATH": ""}
