@@ -103,10 +103,10 @@ def test_a_row_holds_its_own_call(tmp_path):
         "DEVICE KERNEL DURATION [ns]": "530",
         "DEVICE KERNEL DURATION DM START [ns]": "520",
         "DEVICE KERNEL DURATION PER CORE MAX [ns]": "500",
-        "DEVICE KERNEL FIRST TO LAST START [ns]": "30",
+        "DEVICE KERNEL FIRST TO LAST START [ns]": "40",
         "DEVICE TRISC1 KERNEL DURATION [ns]": "430",
         "DEVICE NCRISC KERNEL DURATION [ns]": "",
-        "OP TO OP LATENCY [ns]": "",
+        "OP TO OP LATENCY [ns]": "0",
         "INPUT_0_Y_PAD[LOGICAL]": "32[19]",
         "INPUT_2_MEMORY": "",
         "OUTPUT_0_MEMORY": "DEV_0_DRAM_INTERLEAVED",
@@ -216,6 +216,13 @@ def test_sorting_by_host_time_keeps_the_order_of_a_replay(tmp_path):
     replay = [record(n)._replace(queue=0, host_ns=record(3).host_ns) for n in (1, 2, 3)]
     starts = [int(row["HOST START TS"]) for row in write(tmp_path, replay)]
     assert starts == sorted(set(starts))
+
+
+def test_a_signpost_follows_the_ops_that_were_queued_before_it(tmp_path):
+    first, second = record(1), record(2)
+    between, after = first.host_ns[0] + 1, second.host_ns[0] + 1
+    rows = write(tmp_path, [("start", between), ("stop", after), first, second])
+    assert [row["OP CODE"] for row in rows] == ["add", "start", "add", "stop"]
 
 
 def test_what_was_dropped_is_said_in_every_file_that_can(tmp_path):

@@ -6,7 +6,7 @@ import json
 def slices_by_track(path):
     """Events by the names of their process and thread, in the order that a viewer shows."""
     events = json.loads(path.read_text())["traceEvents"]
-    facts, tracks = {}, {}
+    facts, tracks, processes = {}, {}, {event["pid"] for event in events}
     for event in events:
         assert {type(event[field]) for field in ("pid", "tid")} == {int}
         assert isinstance(event["name"], str)
@@ -14,8 +14,9 @@ def slices_by_track(path):
         if event["ph"] == "M":
             facts[event["name"], event["pid"], event["tid"]] = next(iter(event["args"].values()))
         else:
+            assert event["tid"] not in processes
             assert (
-                event["dur"] >= 0 if event["ph"] == "X" else (event["ph"], event["s"]) == ("i", "g")
+                event["dur"] >= 0 if event["ph"] == "X" else (event["ph"], event["s"]) == ("i", "t")
             )
             tracks.setdefault((event["pid"], event["tid"]), []).append(event)
     named = {}

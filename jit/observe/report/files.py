@@ -71,6 +71,7 @@ def write_report(journal: Path, title: str, ending: str | None = None) -> Summar
                 page.add(event, slices)
                 for piece in slices:
                     trace.add(piece)
+            table.finish()
             trace.finish([*filter(None, [ending]), *summary.losses(), *summary.caveats()])
             page_file.write(page.render(title, summary, ending))
         for draft, name in zip(drafts, FILES, strict=True):

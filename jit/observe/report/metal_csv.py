@@ -5,9 +5,10 @@ an estimate, which zones were dropped) is in ATTRIBUTES.
 """
 
 import csv
+from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from math import prod
+from math import inf, prod
 from typing import TextIO
 
 from ttc.chips.chip import CHIPS, TENSIX_CORES
@@ -51,6 +52,7 @@ _LOG_HEADER = (
     "PCIe slot, core_x, core_y, RISC processor type, timer_id, time[cycles since reset], data, "
     "run host ID, trace id, trace id counter, zone name, type, source line, source file, meta data"
 )
+_ESTIMATE = "{'ttc.timing': 'estimate'}"  # tt-metal reads `meta data` as a dictionary
 _ARCHS = {"wormhole": "wormhole_b0", "blackhole": "blackhole"}
 _FORMATS = {"bf16": "BFLOAT16", "fp32": "FLOAT32", "bfp8": "BFLOAT8_B", "i32": "INT32"}
 _FIDELITIES: dict[object, str] = {1: "LoFi", 2: "HiFi2", 3: "HiFi3", 4: "HiFi4"}
@@ -74,16 +76,27 @@ class OpsTable:
         self._origin_ns = origin_ns
         self._last_end: dict[DeviceInfo, int] = {}
         self._last_start: dict[tuple[int, int | None], int] = {}
+        self._signposts: deque[Signpost] = deque()
 
     def signpost(self, signpost: Signpost) -> None:
-        at = signpost.ns - self._origin_ns
-        self._writer.writerow(
-            {"OP CODE": _text(signpost.name), "OP TYPE": "signpost", "HOST START TS": at}
-        )
+        """It waits for the ops that were queued before it: readers cut the table at its row."""
+        self._signposts.append(signpost)
+
+    def finish(self) -> None:
+        self._write_signposts(until=inf)
+
+    def _write_signposts(self, until: float) -> None:
+        while self._signposts and self._signposts[0].ns <= until:
+            name, ns = self._signposts.popleft()
+            at = ns - self._origin_ns
+            self._writer.writerow(
+                {"OP CODE": _text(name), "OP TYPE": "signpost", "HOST START TS": at}
+            )
 
     def op(self, record: OpRecord) -> None:
         call, device = record.call, record.device
         start, end = self._start(record), record.host_ns[1]
+        self._write_signposts(until=start)
         cells: Cells = {
             "OP CODE": _text(call.kernel),
             "OP TYPE": "tt_dnn_device",
@@ -118,8 +131,8 @@ class OpsTable:
         if not (runs := record.runs):
             return {}
         first, last = _extent(runs)
-        tiles = [_extent(tile.cores) for tile in record.tiles if tile.cores]
-        lengths = [end - start for start, end in tiles]
+        extents = (_extent(tile.cores) for tile in record.tiles if tile.cores)
+        lengths = [end - start for start, end in extents]
         firmware_start = min(tile.firmware_start for tile in record.tiles)
         firmware_end = max(tile.firmware_end for tile in record.tiles)
         moving = min((run.start for run in runs if not run.core.startswith("trisc")), default=None)
@@ -129,19 +142,18 @@ class OpsTable:
             "DEVICE KERNEL DURATION PER CORE MIN": min(lengths),
             "DEVICE KERNEL DURATION PER CORE MAX": max(lengths),
             "DEVICE KERNEL DURATION PER CORE AVG": sum(lengths) / len(lengths),
-            "DEVICE KERNEL FIRST TO LAST START": max(start for start, _ in tiles) - first,
+            "DEVICE KERNEL FIRST TO LAST START": max(run.start for run in runs) - first,
         }
         for core in {run.core for run in runs}:
             start, end = _extent(run for run in runs if run.core == core)
             cycles[f"DEVICE {core.upper()} KERNEL DURATION"] = end - start
         if moving is not None:
             cycles["DEVICE KERNEL DURATION DM START"] = last - moving
-        # A device that was opened again has a new clock, and so no op before its first.
+        # As in tt-metal, a device's first op has 0. One that was opened again has a new clock.
         previous = self._last_end.get(record.device)
-        if previous is not None and previous <= first:
-            cycles["OP TO OP LATENCY"] = first - previous
-            if moving is not None:
-                cycles["OP TO OP LATENCY BR/NRISC START"] = moving - previous
+        for name, at in ("OP TO OP LATENCY", first), ("OP TO OP LATENCY BR/NRISC START", moving):
+            if at is not None:
+                cycles[name] = 0 if previous is None or previous > first else at - previous
         self._last_end[record.device] = last
         cells: Cells = {
             f"{name} [ns]": round(nanoseconds(n, record.device)) for name, n in cycles.items()
@@ -166,7 +178,7 @@ class DeviceLog:
 
     def op(self, record: OpRecord) -> None:
         run_ids = (record.number, record.trace, record.replay)
-        remark = "estimate" if record.device.estimated else ""
+        remark = _ESTIMATE if record.device.estimated else ""
         for tile in record.tiles:
             for core, zone, file, line, begins, cycle in _markers(tile, record.call.file):
                 timer, name, source = _identify(zone, file, line)

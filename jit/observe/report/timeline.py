@@ -16,6 +16,8 @@ from ttc.observe.report.journal import Event, PythonCall, Signpost
 from ttc.observe.report.summary import kernel_label, nanoseconds, shapes
 
 HOST = "host"
+SCHEMA = 1
+_FIRST_THREAD = 1000  # Perfetto takes a thread with the number of a process for its main thread
 
 
 class Track(NamedTuple):
@@ -134,7 +136,7 @@ class ChromeTrace:
     def add(self, piece: Slice) -> None:
         event = {"name": piece.name, "cat": piece.category, "ts": _microseconds(piece.start_ns)}
         if piece.category == "signpost":
-            event |= {"ph": "i", "s": "g"}
+            event |= {"ph": "i", "s": "t"}  # Perfetto puts a global one on a track with no name
         else:
             length = _microseconds(piece.end_ns - piece.start_ns)
             event |= {"ph": "X", "dur": length, "args": piece.details}
@@ -143,7 +145,8 @@ class ChromeTrace:
         self._write(event | self._thread(piece.track))
 
     def finish(self, caveats: list[str]) -> None:
-        self._stream.write(f'\n],"otherData":{json.dumps({"schema": 1, "notes": caveats})}}}\n')
+        about = json.dumps({"schema": SCHEMA, "notes": caveats})
+        self._stream.write(f'\n],"otherData":{about}}}\n')
 
     def _process(self, name: str) -> int:
         if name not in self._processes:
@@ -153,7 +156,7 @@ class ChromeTrace:
 
     def _thread(self, track: Track) -> dict[str, int]:
         if track not in self._threads:
-            ids = {"pid": self._process(track.process), "tid": len(self._threads) + 1}
+            ids = {"pid": self._process(track.process), "tid": _FIRST_THREAD + len(self._threads)}
             self._threads[track] = ids
             name = track.name if track.process == HOST else f"{track.name} of {track.process}"
             self._describe("thread", ids, name, track.rank)
