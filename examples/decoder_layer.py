@@ -1,13 +1,13 @@
 """One layer of a transformer decoder, traced once and replayed for each new token.
 
-    python examples/decoder_layer.py
+    python examples/decoder_layer.py [ARCH [BACKEND]]
     ttc profile -o report examples/decoder_layer.py
 
 The layer is x + attention(norm(x)), then x + mlp(norm(x)), with grouped queries. Each user's
 position lives in a tensor, not in an argument, so the same trace serves every step.
 """
 
-import argparse
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -192,15 +192,9 @@ def main(arch="wormhole", backend=None):
             print(f"positions {places}: within {error:.1%} of NumPy")
             assert error < TOLERANCE
 
-    print("cycles of the last replay, estimated by the simulator:")
-    for op in ops:
-        if op.replay == ops[-1].replay:
-            print(f"  {op.call.kernel:<12}{op.cycles:>10,}")
+    print(f"{len(ops)} ops took {sum(op.cycles for op in ops):,} estimated cycles")
     return ops
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--arch", default="wormhole")
-    parser.add_argument("--backend")
-    main(**vars(parser.parse_args()))
+    main(*sys.argv[1:])

@@ -1,13 +1,13 @@
 """ResNet's basic block, checked against NumPy, traced and profiled.
 
-    python examples/resnet_block.py
+    python examples/resnet_block.py [ARCH [BACKEND]]
     ttc profile -o report examples/resnet_block.py
 
 The block is relu(conv(relu(conv(x) + b1)) + b2 + x). Batch normalisation is folded into the weights
 and biases, as it is for inference.
 """
 
-import argparse
+import sys
 
 import numpy as np
 
@@ -102,15 +102,9 @@ def main(arch="wormhole", backend=None):
             print(f"image {image}: within {error:.1%} of NumPy")
             assert error < TOLERANCE
 
-    print("cycles of the last replay, estimated by the simulator:")
-    for op in ops:
-        if op.replay == ops[-1].replay:
-            print(f"  {op.call.kernel:<12}{op.cycles:>10,}")
+    print(f"{len(ops)} ops took {sum(op.cycles for op in ops):,} estimated cycles")
     return ops
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--arch", default="wormhole")
-    parser.add_argument("--backend")
-    main(**vars(parser.parse_args()))
+    main(*sys.argv[1:])
