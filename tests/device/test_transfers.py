@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import ttc
-from ttc import CB, ROW_MAJOR, Const, Format, Semaphore, Tensor, bf16, i32
+from support.launching import copy
+from ttc import CB, ROW_MAJOR, Semaphore, Tensor, bf16, i32
 
 PLACEMENTS = {
     "dram": {},
@@ -23,36 +24,13 @@ def numbered(*shape):
     return np.arange(1, np.prod(shape) + 1, dtype=np.int32).reshape(shape)
 
 
-@ttc.kernel(grid=(2, 1))
-def copy(
-    source: Tensor[FORMAT],  # noqa: F821
-    out: Tensor[FORMAT],  # noqa: F821
-    *,
-    FORMAT: Const[Format] = i32,
-    DEPTH: Const[int] = 2,
-):
-    cb = CB(FORMAT, depth=DEPTH)
-
-    @ttc.reader
-    def load():
-        for i in ttc.my_share(source.tiles):
-            with cb.reserve() as block:
-                ttc.read(source, i, block)
-
-    @ttc.writer
-    def save():
-        for i in ttc.my_share(source.tiles):
-            with cb.wait() as block:
-                ttc.write(block, out, i)
-
-
 @pytest.mark.parametrize("place", PLACEMENTS)
 def test_one_binary_reads_and_writes_every_placement(device, place):
     values = numbered(70, 130)
     there = device.empty(values.shape, i32, **PLACEMENTS[place])
     back = device.empty(values.shape, i32)
-    copy(device.tensor(values), there)
-    copy(there, back)
+    copy[2, 1](device.tensor(values), there, FORMAT=i32)
+    copy[2, 1](there, back, FORMAT=i32)
     np.testing.assert_array_equal(there.numpy(), values)
     np.testing.assert_array_equal(back.numpy(), values)
 
@@ -61,14 +39,14 @@ def test_one_binary_reads_and_writes_every_placement(device, place):
 def test_buffers_of_any_depth_and_format_wrap(device, format, depth):
     source = device.tensor(np.random.default_rng(0).normal(size=(96, 160)), format)
     out = device.empty(source.shape, format)
-    copy(source, out, FORMAT=format, DEPTH=depth)
+    copy[2, 1](source, out, FORMAT=format, DEPTH=depth)
     np.testing.assert_array_equal(out.numpy(), source.numpy())
 
 
 def test_the_last_column_of_cores_is_reached(device):
     values = numbered(32, 32 * device.grid[0])
     out = device.empty(values.shape, i32, shard="width", grid=(device.grid[0], 1))
-    copy(device.tensor(values), out)
+    copy[2, 1](device.tensor(values), out, FORMAT=i32)
     np.testing.assert_array_equal(out.numpy(), values)
 
 

@@ -10,12 +10,19 @@ import numpy as np
 import pytest
 
 import ttc
-from ttc import CB, TILED, Const, Layout, Tensor, bf16
+from ttc import CB, TILED, Const, Format, Layout, Tensor, bf16
 
 
 @ttc.kernel
-def copy(source: Tensor[bf16, LAYOUT], out: Tensor[bf16, LAYOUT], *, LAYOUT: Const[Layout] = TILED):
-    tiles = CB(bf16, layout=LAYOUT)
+def copy(
+    source: Tensor[FORMAT, LAYOUT],
+    out: Tensor[FORMAT, LAYOUT],
+    *,
+    FORMAT: Const[Format] = bf16,
+    LAYOUT: Const[Layout] = TILED,
+    DEPTH: Const[int] = 2,
+):
+    tiles = CB(FORMAT, depth=DEPTH, layout=LAYOUT)
 
     @ttc.reader
     def load():
