@@ -20,7 +20,7 @@ runs:
   using: composite
   steps:
     - id: python
-      uses: actions/setup-python@v5
+      uses: actions/setup-python@v6
       with:
         python-version: ${{ inputs.python-version }}
         update-environment: false
@@ -34,7 +34,7 @@ runs:
         "$PYTHON" -I -m venv "$RUNNER_TEMP/ttc"
         "$RUNNER_TEMP/ttc/bin/python" -I -m pip install --quiet "$GITHUB_ACTION_PATH"
 
-    - uses: actions/cache@v4
+    - uses: actions/cache@v5
       with:
         path: ${{ runner.temp }}/ttc-cache
         key: ttc-${{ github.sha }}

@@ -109,7 +109,7 @@ def test_the_actions_script(grown, tmp_path):
 
 def test_the_hook_stops_a_commit(project, tmp_path, monkeypatch):
     (hook,) = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
-    assert re.search(hook["files"], "ops/helpers.py") and not hook["pass_filenames"]
+    assert hook["always_run"] and not hook["pass_filenames"]
     project.branch()
     monkeypatch.setenv("PATH", str(install_ttc(tmp_path / "tools")), prepend=os.pathsep)
     project.write({".git/hooks/pre-commit": f"#!/bin/sh\nexec {hook['entry']}\n"})
