@@ -189,6 +189,9 @@ def _read_base(base: str, ops: Sequence[Op]) -> Mapping[Name, Usage]:
         rows = [row for row in report["rows"] if row["used"] is not None]
         if report["schema"] == SCHEMA and rows and not any(row["file"] for row in rows):
             return {(str(r["kernel"]), str(r["name"])): Usage(int(r["used"])) for r in rows}
+    except OSError as error:
+        message = f"cannot read {base}: {error.strerror}"
+        raise Error(Diagnostic("E0705", message, Span(base))) from None
     except (ValueError, LookupError, TypeError, RecursionError, OverflowError):
         pass
     help = "save one with `ttc gate --metal DIR --json > REPORT.json`"

@@ -29,6 +29,8 @@ def read_ops(path: str) -> list[Op]:
     """The ops that ran kernels."""
     try:
         ops = list(_ops(decode(Path(path).read_bytes()), path))
+    except OSError as error:
+        _refuse(f"cannot read {path}: {error.strerror}", Span(path))
     except csv.Error as error:
         _refuse(f"this is not a CSV file: {error}", Span(path))
     if not ops:

@@ -75,6 +75,10 @@ def test_a_smaller_variant_over_its_own_limit_is_not_hidden(caches, elfs):
 def test_it_fails_closed(project, caches):
     for words in (["absent"], ["new", "--metal-base", "kernel.py"], ["new", "--ops", "kernel.py"]):
         assert gate(*words, status=2)["diagnostics"]
+    for option in ("--ops", "--metal-base"):
+        gate("new", option, "absent", "--markdown", "report.md", status=2)
+        assert "cannot read absent" in (project.root / "report.md").read_text()
+        (project.root / "report.md").unlink()
     (project.root / "empty").mkdir()
     assert "holds no tt-metal build" in gate("empty", status=2)["diagnostics"][0]["message"]
     (warning,) = gate("new", "--metal-base", "empty", status=0)["diagnostics"]
