@@ -102,7 +102,9 @@ def latency(rounds: int) -> list[bool]:
             note("command", run(TTC, "build", KERNELS / "add.py").seconds)
             os.environ["TTC_CACHE_DIR"] = os.path.abspath(f"cache{next(_serial)}")
             note("first", run(TTC, "build", KERNELS / "add.py").seconds)
-            launches = [seconds(device.prepare, add, [tensor] * 3, {}) for _ in range(LAUNCHES)]
+            launches = [
+                seconds(device._host.prepare, add, [tensor] * 3, {}) for _ in range(LAUNCHES)
+            ]
             note("launch", statistics.median(launches))
 
     taken = {name: statistics.median(values[1:]) for name, values in samples.items()}
@@ -182,7 +184,7 @@ def run_counting(kernel, a, b, c_defines):  # type: ignore[no-untyped-def]
     """The instructions that a launch runs, and its result. With defines, C's binaries run."""
     with ttc.open_device(backend="sim") as device:
         tensors = [device.tensor(array, ttc.bf16) for array in (a, b, np.zeros_like(a))]
-        launch = device.prepare(kernel[1, 1], tensors, {})
+        launch = device._host.prepare(kernel[1, 1], tensors, {})
         if c_defines is not None:
             elfs = gcc(*c_defines, buffers=launch.variant.interface.buffers[0].address)
             code = [read_binary(elf).sections for elf in elfs]
@@ -197,10 +199,10 @@ def run_counting(kernel, a, b, c_defines):  # type: ignore[no-untyped-def]
                 },
             )
             launch = launch._replace(program=program)
-        before = device.machine.backend.instructions
-        device.submit(launch)
+        before = device._host.machine.backend.instructions
+        device._host.submit(launch)
         device.synchronize()
-        return device.machine.backend.instructions - before, tensors[2].numpy()
+        return device._host.machine.backend.instructions - before, tensors[2].numpy()
 
 
 def main() -> int:

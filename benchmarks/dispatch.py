@@ -22,7 +22,7 @@ LAPS = 100
 
 def host_seconds(device: Device, submit: Callable[[], None]) -> float:
     """The median time to submit and see the end, less the time in which the device was running."""
-    backend, advance = device.machine.backend, device.machine.backend.advance
+    backend, advance = device._host.machine.backend, device._host.machine.backend.advance
     running = 0.0
 
     def timed_advance(cycles: int) -> None:

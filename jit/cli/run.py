@@ -7,14 +7,14 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import nullcontext, redirect_stdout
+from contextlib import closing, nullcontext, redirect_stdout
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 import numpy as np
 
 from ttc.cli.options import add_build_options, build_from, builder_from, options_from, pairs
-from ttc.cli.terminal import Terminal, counted, plain, print_json
+from ttc.cli.terminal import Terminal, counted, plain, print_json, short_path
 from ttc.diagnostics import Diagnostic, Error
 from ttc.observe import session
 from ttc.observe.logs import profiler_folder, watcher_log
@@ -22,7 +22,8 @@ from ttc.observe.records import OpRecord
 from ttc.pipeline.result import Result, Variant
 from ttc.pipeline.run import on_disk
 from ttc.pipeline.selector import Selector
-from ttc.runtime.device import Device, fit_for_launch
+from ttc.runtime.device import Device
+from ttc.runtime.host import Host, fit_for_launch
 from ttc.runtime.inputs import DEFAULT_SHAPE, explain_defaults, find_parameter, make_arguments
 from ttc.runtime.memory.storage import shape_text
 from ttc.runtime.memory.tensor import DeviceTensor
@@ -56,22 +57,24 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     settings = Settings(args.backend, args.seed, args.timeout, args.schedules).checked()
-    settings = settings._replace(logs_only_faults=not options_from(args).watcher)
+    asked = options_from(args)
+    settings = settings._replace(logs_only_faults=not asked.watcher)
     args.watcher = args.watcher is not False  # on unless refused, but with a log only if asked for
     result = build_from(args, [args.file])
     _check_request(args, result)
     builder = builder_from(args)
     result = result._replace(variants=tuple(fit_for_launch(builder, v) for v in result.variants))
     outcomes, status, printed = [], result.status, io.StringIO()
-    is_profiled = result.ok and Selector.parse(options_from(args).profile).timed
+    is_profiled = result.ok and Selector.parse(asked.profile).timed
+    selector = asked.profile if is_profiled else "kernel"  # every run is timed
     try:
         with (
             redirect_stdout(printed) if args.json else nullcontext(),
             session.profile("kernel", profiler_folder()) if is_profiled else nullcontext(),
         ):
             for variant in result.variants if result.ok else ():
-                with Device(variant.options, settings, builder) as device:
-                    outcomes.append(_launch(device, variant, args))
+                with closing(Host(variant.options, settings, builder)) as host:
+                    outcomes.append(_launch(host, variant, args, selector))
                 if not args.json:
                     _show(Terminal(), outcomes[-1], settings)
     except Error as error:
@@ -84,7 +87,7 @@ def run(args: argparse.Namespace) -> int:
         print_json(on_disk(result).to_json() | {"ok": not status, "runs": runs, "prints": lines})
     else:
         if is_profiled and outcomes:
-            Terminal().print(plain(f"profile: {profiler_folder()}"))
+            Terminal().print(plain(f"profile: {short_path(profiler_folder())}"))
         sys.stdout.flush()
         _show_problems(Terminal(sys.stderr), result)
     return status
@@ -105,24 +108,22 @@ def _check_request(args: argparse.Namespace, result: Result) -> None:
             _refuse(f"--save: `{file}` cannot be a file", "give a name in a folder that exists")
 
 
-def _launch(device: Device, variant: Variant, args: argparse.Namespace) -> Outcome:
+def _launch(host: Host, variant: Variant, args: argparse.Namespace, selector: str) -> Outcome:
     given = pairs(args.arg, "--arg", "a=64x128")
-    arguments = make_arguments(device, variant, given)
+    arguments = make_arguments(Device(host), variant, given, host.settings.seed)
     named = zip(variant.interface.parameters, arguments, strict=True)
     tensors = {p.name: value for p, value in named if isinstance(value, DeviceTensor)}
     before = {name: tensor.numpy().tobytes() for name, tensor in tensors.items()}
-    selector = options_from(args).profile
-    selector = selector if Selector.parse(selector).timed else "kernel"
-    launch = device.bind(variant, args.grid, arguments, selector, time.perf_counter_ns())
+    launch = host.bind(variant, args.grid, arguments, selector, time.perf_counter_ns())
     try:
         with session.profile("kernel") as records:
-            device.submit(launch)
+            host.submit(launch)
     except Error as error:
         notes = error.diagnostic.notes
         if error.diagnostic.code == "E0830":  # a check of the kernel's, which may be of a shape
             notes += explain_defaults(variant, given)
         if variant.options.watcher:
-            notes += (f"watcher log: {watcher_log()}",)
+            notes += (f"watcher log: {short_path(watcher_log())}",)
         raise Error(error.diagnostic._replace(notes=notes), error.status) from None
     after = {name: tensor.numpy() for name, tensor in tensors.items()}
     for name, file in pairs(args.save, "--save", "out=out.npy").items():
@@ -151,12 +152,12 @@ def _show(terminal: Terminal, outcome: Outcome, settings: Settings) -> None:
         terminal.table(("tensor", "", "", "min", "mean", "max"), rows, (3, 4, 5), indent="  ")
     _show_zones(terminal, record)
     for note in variant.notes:
-        terminal.print(plain(note))
+        terminal.print(f"{terminal.paint('fit:', 'yellow')} {plain(variant.label)} {plain(note)}")
     if variant.options.watcher:
         stacks = ", ".join(f"{core} {used}" for core, used in _stack_use(record).items())
         terminal.print(terminal.paint(f"stack used, in bytes: {stacks or 'none'}", "dim"))
     if variant.options.watcher and not settings.logs_only_faults:
-        terminal.print(terminal.paint(f"watcher log: {watcher_log()}", "dim"))
+        terminal.print(terminal.paint(f"watcher log: {short_path(watcher_log())}", "dim"))
 
 
 def _time(outcome: Outcome) -> str:

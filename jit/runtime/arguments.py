@@ -4,8 +4,7 @@ import inspect
 import numbers
 import operator
 import struct
-from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,34 +12,52 @@ import numpy as np
 from ttc.diagnostics import Diagnostic, Error, Label, Span
 from ttc.frontend.program import Parameter
 from ttc.lang import scalars
+from ttc.lang.kernel import Kernel
 from ttc.pipeline.result import Variant
 from ttc.runtime.caller import caller
-from ttc.runtime.memory.tensor import DeviceTensor
+from ttc.runtime.memory.resident import Resident
 
 
-def split_call(
-    function: Callable[..., None], positional: Sequence[object], named: Mapping[str, object]
-) -> tuple[tuple[object, ...], dict[str, object]]:
-    """A call's run-time arguments in order, and the constants that it gives."""
-    signature = _run_time_signature(function)
-    consts = {name: value for name, value in named.items() if name not in signature.parameters}
+def split_keywords(
+    kernel: Kernel, named: Mapping[str, object]
+) -> tuple[dict[str, object], dict[str, object]]:
+    """Those of a call's keywords that give run-time arguments, and those that give constants."""
+    code = kernel.function.__code__  # `inspect.signature` would evaluate `Tensor[OUT]`, and fail
+    run_time = code.co_varnames[: code.co_argcount]
+    if "grid" in named and "grid" not in code.co_varnames:
+        help = f"write `{kernel.__name__}[x, y](...)`"
+        raise Error(Diagnostic("E0822", "a launch's grid is not a keyword", caller(), help))
+    consts = {name: value for name, value in named.items() if name not in run_time}
+    return {name: value for name, value in named.items() if name in run_time}, consts
+
+
+def in_order(
+    variant: Variant, positional: Sequence[object], named: Mapping[str, object]
+) -> Sequence[object]:
+    """One value for each parameter of the build, whose file may be newer than the import."""
+    names = [parameter.name for parameter in variant.interface.parameters]
+    if len(positional) == len(names) and not named:
+        return positional
+    kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+    signature = inspect.Signature([inspect.Parameter(name, kind) for name in names])
     try:
-        bound = signature.bind(*positional, **{n: v for n, v in named.items() if n not in consts})
+        return signature.bind(*positional, **named).args
     except TypeError as error:
-        note = f"its run-time parameters are ({', '.join(signature.parameters)})"
-        message = f"cannot call `{function.__name__}`: {error}"
-        raise Error(Diagnostic("E0822", message, caller(), notes=(note,))) from None
-    bound.apply_defaults()  # the compiler refuses defaults, and says why
-    return bound.args, consts
+        note = f"its run-time parameters are ({', '.join(names)})"
+        message = f"cannot call `{variant.kernel}`: {error}"
+        help = None
+        if len(positional) > len(names) and variant.consts:
+            help = f"a constant goes by keyword, as in `{next(iter(variant.consts))}=...`"
+        raise Error(Diagnostic("E0822", message, caller(), help, (note,))) from None
 
 
-def pack_arguments(variant: Variant, arguments: Sequence[object], device: object) -> bytes:
+def pack_arguments(variant: Variant, arguments: Sequence[object], host: object) -> bytes:
     """The bytes at the start of the kernel config buffer."""
     packed = bytearray(variant.interface.argument_bytes)
     for parameter, value in zip(variant.interface.parameters, arguments, strict=True):
         try:
             is_tensor = parameter.type == "Tensor"
-            data = _tensor(parameter, value, device) if is_tensor else _scalar(parameter, value)
+            data = _tensor(parameter, value, host) if is_tensor else _scalar(parameter, value)
         except _Mismatch as mismatch:
             problem, help = mismatch.args
             declared = Label(Span(variant.target.path, parameter.line), "declared here")
@@ -55,20 +72,15 @@ class _Mismatch(Exception):
         super().__init__(problem, help)
 
 
-@lru_cache(maxsize=256)
-def _run_time_signature(function: Callable[..., None]) -> inspect.Signature:
-    parameters = inspect.signature(function).parameters.values()
-    return inspect.Signature([each for each in parameters if each.kind != each.KEYWORD_ONLY])
-
-
-def _tensor(parameter: Parameter, value: object, device: object) -> bytes:
-    if not isinstance(value, DeviceTensor):
+def _tensor(parameter: Parameter, value: object, host: object) -> bytes:
+    if not isinstance(value, Resident):
         help = "put an array on the device with `device.tensor(array)`"
         raise _Mismatch(f"is a tensor, but was given {_described(value)}", help)
-    if value.device is not device:
+    if value.host is not host:
         help = "copy it across with `device.tensor(tensor.numpy())`"
-        raise _Mismatch(f"is on device {value.device.id}, where the kernel is not launched", help)
-    wanted, given = (parameter.format, parameter.layout), (value.format.name, value.layout.name)
+        raise _Mismatch(f"is on device {value.host.id}, where the kernel is not launched", help)
+    wanted = parameter.format, parameter.layout
+    given = value.storage.format.name, value.storage.layout.name
     if wanted != given:
         help = "make it with `device.tensor(array, ttc.{}, layout=ttc.{})`".format(*wanted)
         raise _Mismatch("is {} {}, but was given {} {}".format(*wanted, *given), help)
@@ -105,6 +117,4 @@ def _range_of(type: str) -> range:
 
 
 def _described(value: object) -> str:
-    return (
-        "a tensor" if isinstance(value, DeviceTensor) else f"a value of type {type(value).__name__}"
-    )
+    return "a tensor" if isinstance(value, Resident) else f"a value of type {type(value).__name__}"

@@ -19,10 +19,12 @@ DEFAULT_SHAPE = "64x64"
 MAX_ELEMENTS = 1 << 28
 _RANDOM_INDEX_LIMIT = 32  # so that random integers are valid as positions within a tile
 _EXAMPLE = re.compile(rb"^[ \t#$]{0,16}(ttc run .{1,400})", re.MULTILINE)
-_SHAPE = re.compile(r"[0-9]{1,10}(?:\s*[xX×]\s*[0-9]{1,10}){0,7}")  # noqa: RUF001
+_SHAPE = re.compile(r"[0-9]{1,10}(?:\s*[xX×,]\s*[0-9]{1,10}){0,7}")  # noqa: RUF001
 
 
-def make_arguments(device: Device, variant: Variant, given: Mapping[str, str]) -> list[object]:
+def make_arguments(
+    device: Device, variant: Variant, given: Mapping[str, str], seed: int
+) -> list[object]:
     """One value for each parameter. Random data depends only on the seed and the position."""
     parameters = variant.interface.parameters
     for name in given:
@@ -30,7 +32,7 @@ def make_arguments(device: Device, variant: Variant, given: Mapping[str, str]) -
     arguments: list[object] = []
     for position, parameter in enumerate(parameters):
         if parameter.type == "Tensor":
-            random = np.random.default_rng([device.settings.seed, position])
+            random = np.random.default_rng([seed, position])
             array = _array(parameter, given.get(parameter.name, DEFAULT_SHAPE), random)
             format, layout = FORMATS[str(parameter.format)], LAYOUTS[str(parameter.layout)]
             arguments.append(device.tensor(array, format, layout=layout, name=parameter.name))

@@ -11,8 +11,8 @@ from ttc.observe.records import Call, TensorInfo, ZoneInfo
 from ttc.pipeline.result import Variant
 from ttc.pipeline.selector import Selector
 from ttc.runtime.memory.allocator import Allocation, Arena, Owner, overlap
+from ttc.runtime.memory.resident import Resident
 from ttc.runtime.memory.storage import Storage
-from ttc.runtime.memory.tensor import DeviceTensor
 from ttc.runtime.program import Program, Write
 
 
@@ -53,12 +53,12 @@ class Launch(NamedTuple):
 
 
 def operands_of(
-    variant: Variant, arguments: Sequence[object], addressed: Iterable[DeviceTensor]
+    variant: Variant, arguments: Sequence[object], addressed: Iterable[Resident]
 ) -> tuple[Operand, ...]:
     """The tensor arguments, and those that the kernel may have been given by their address."""
     names = {tensor: str(tensor.allocation.owner) for tensor in addressed}
     for parameter, value in zip(variant.interface.parameters, arguments, strict=True):
-        if isinstance(value, DeviceTensor):
+        if isinstance(value, Resident):
             names[value] = f"`{parameter.name}`"
     return tuple(Operand(name, each.storage, each.allocation) for each, name in names.items())
 

@@ -1,7 +1,7 @@
 """Checking what `open_device` is given, and opening the back end that it names."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from numbers import Integral
 from typing import NamedTuple, NoReturn
 
@@ -11,13 +11,12 @@ from ttc.runtime.backend import DEFAULT_TIMEOUT, Backend
 from ttc.runtime.caller import caller
 
 BACKENDS = ("sim", "ttsim", "umd")
-BUILD_OPTIONS = ("profile", "profile_sync", "fit", "roll", "outline", "limits", "linker_script")
 MAX_SCHEDULES = 10_000
 MAX_SEED = (1 << 32) - 1
 
 
 class Settings(NamedTuple):
-    backend: str | Callable[[Chip], Backend] | None = None
+    backend: str | Callable[[Chip], Backend] | None = None  # tests bring their own
     seed: int = 0
     timeout: float | None = None
     schedules: int = 1
@@ -64,13 +63,6 @@ class Settings(NamedTuple):
         from ttc.runtime.backends.sim import SimBackend
 
         return SimBackend(chip, self.seed)
-
-
-def check_build_options(given: Mapping[str, object]) -> None:
-    known = ("arch", "backend", "seed", "timeout", "schedules", "watcher", "dprint", *BUILD_OPTIONS)
-    for name in given.keys() - known:
-        help = suggest(name, known) or f"its options are {', '.join(known)}"
-        _refuse(f"`open_device` has no option `{name}`", help)
 
 
 def check_switches(watcher: object, dprint: object) -> None:

@@ -102,13 +102,14 @@ def test_the_2024_memory_map_runs_too(open_device, backend):
     ("call", "code", "words"),
     [
         (lambda t: echo(t, 1), "E0822", "missing a required argument: 'b'"),
-        (lambda t: echo(t, 1, 2, 3, 4, True, 6), "E0822", "too many"),
+        (lambda t: echo(t, 1, 2, 3, 4, True, 6), "E0822", "as in `EXTRA=...`"),
         (lambda t: echo(t, 2**31, 0, 0, 0, True), "E0822", "-2147483648 to 2147483647"),
         (lambda t: echo(t, 0, -1, 0, 0, True), "E0822", "`b` of `echo` is of type u32"),
         (lambda t: echo(t, 0, 0, 0, 256, True), "E0822", "0 to 255, not 256"),
         (lambda t: echo(t, 1.5, 0, 0, 0, True), "E0822", "type float"),
         (lambda t: echo(t, t, 0, 0, 0, True), "E0822", "was given a tensor"),
-        (lambda t: echo(t, 0, 0, 0, 0, True, EXTRAS=1), "E0", "did you mean `EXTRA`"),
+        (lambda t: echo(t, 0, 0, 0, 0, True, EXTRAS=1), "E0607", "did you mean `EXTRA`"),
+        (lambda t: where_am_i(t, grid=(1, 1)), "E0822", "`where_am_i[x, y](...)`"),
         (lambda t: t.device.launch(where_am_i, np.ones(3)), "E0822", "device.tensor(array)"),
         (lambda t: where_am_i(t.device.empty((1, 1), fp32)), "E0822", "but was given fp32"),
         (lambda t: where_am_i[9, 1](t), "E0823", "1x1 to 8x8, not 9x1"),
@@ -119,7 +120,7 @@ def test_the_2024_memory_map_runs_too(open_device, backend):
 def test_a_bad_call_is_refused(open_device, call, code, words):
     with raises(code, words) as caught:
         call(open_device().empty((32, 64), i32))
-    assert code == "E0" or caught.value.diagnostic.span.file == __file__
+    assert caught.value.diagnostic.span.file == __file__
 
 
 def test_devices_have_their_own_memory_and_the_lowest_free_id(open_device):
@@ -141,7 +142,6 @@ def test_devices_have_their_own_memory_and_the_lowest_free_id(open_device):
     [
         ({"backend": "tsim"}, "did you mean"),
         ({"arch": "wormwhole"}, "did you mean `wormhole`"),
-        ({"wacher": True}, "did you mean `watcher`"),
         ({"seed": -1}, "from 0"),
         ({"dprint": [(0, 0)]}, "cores as text"),
         ({"timeout": 0}, "positive"),
@@ -186,11 +186,11 @@ def test_a_slow_kernel_meets_the_time_limit_and_not_the_deadlock_detector(open_d
 def test_sim_goes_on_after_ctrl_c(open_device):
     device = open_device()
     a, out = device.tensor(np.ones((32, 32))), device.empty((32, 32))
-    launch = device.prepare(busy, [out], {})
+    launch = device._host.prepare(busy, [out], {})
     copy(out, out)
     timer = threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT])
     with pytest.raises(KeyboardInterrupt):
         timer.start()
-        device.submit(launch)
+        device._host.submit(launch)
     copy(a, out)
     assert out.numpy().all()

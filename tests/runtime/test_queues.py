@@ -82,11 +82,11 @@ def test_the_host_does_not_wait_and_a_replay_is_one_write(open_device, monkeypat
     calls = []
     for name in "read", "write", "advance":
 
-        def spy(*arguments, name=name, real=getattr(device.machine.backend, name)):  # noqa: B008
+        def spy(*arguments, name=name, real=getattr(device._host.machine.backend, name)):  # noqa: B008
             calls.append(name)
             return real(*arguments)
 
-        monkeypatch.setattr(device.machine.backend, name, spy)
+        monkeypatch.setattr(device._host.machine.backend, name, spy)
     trace.replay()
     assert calls == ["write"]
     queue.launch(count, counter, 0)
@@ -102,9 +102,12 @@ def test_the_prefetcher_runs_ahead_of_a_launch_but_not_of_a_replay(device, repla
     if replayed:
         first.replay()
     queue.launch(count, counter, 0)
-    device.machine.backend.advance(10_000)
+    device._host.machine.backend.advance(10_000)
     pushed, _ = mailbox.buffer_counters(device.arch, 0)
-    assert device.machine.read(commands.queue_core(device.chip, 0), pushed, 4)[0] == pages_fetched
+    assert (
+        device._host.machine.read(commands.queue_core(device._host.chip, 0), pushed, 4)[0]
+        == pages_fetched
+    )
     assert counter.numpy()[0, 0] == 2
 
 
@@ -233,7 +236,7 @@ def test_profiling_queued_launches_moves_no_later_tensor(open_device):
             with region() as _records, device.queue():
                 out = device.empty(SHAPE)
                 copy(source, out)
-            found.append(out.allocation.region.start)
+            found.append(out._resident.allocation.region.start)
         return found
 
     assert addresses(lambda: ttc.profile("kernel")) == addresses(nullcontext)
@@ -244,7 +247,7 @@ def test_a_long_queue_gives_memory_back_without_a_wait(open_device):
     for _ in range(3 * commands.ENTRY_COUNT):
         counter = device.empty((32, 32), i32)
         device.queue().launch(count, counter, 0)
-        starts.add(counter.allocation.region.start)
+        starts.add(counter._resident.allocation.region.start)
     assert len(starts) <= commands.ENTRY_COUNT + 2
 
 
@@ -313,8 +316,8 @@ def test_the_host_polls_a_replay_far_less_often_than_once_an_op(open_device, mon
     with device.capture() as trace:
         for _ in range(100):
             add(x, x, x)
-    advance = device.machine.backend.advance
-    monkeypatch.setattr(device.machine.backend, "advance", lambda n: polls.append(advance(n)))
+    advance = device._host.machine.backend.advance
+    monkeypatch.setattr(device._host.machine.backend, "advance", lambda n: polls.append(advance(n)))
     trace.replay()
     device.synchronize()
     assert 0 < len(polls) < 25

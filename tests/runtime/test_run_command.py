@@ -85,8 +85,14 @@ def test_the_watcher_leaves_a_log_only_after_a_fault_or_when_asked(run, monkeypa
     log = tmp_path / "generated/watcher/watcher.log"
     assert "stack used" in run("count.py --arg n=1")[1]
     assert not (tmp_path / "generated").exists()
-    assert str(log) in run("count.py --arg n=13")[2] and "FAULT: unlucky" in log.read_text()
-    assert str(log) in run("count.py --arg n=1 --watcher")[1] and "Stack" in log.read_text()
+    assert (
+        "log: generated/watcher/watcher.log" in run("count.py --arg n=13")[2]
+        and "FAULT: unlucky" in log.read_text()
+    )
+    assert (
+        "log: generated/watcher/watcher.log" in run("count.py --arg n=1 --watcher")[1]
+        and "Stack" in log.read_text()
+    )
 
 
 @pytest.mark.parametrize("name", LIBRARY)

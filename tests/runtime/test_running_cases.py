@@ -31,7 +31,7 @@ def roomy(out: Tensor):
 def test_buffers_that_reach_192_bytes_into_a_tensor(open_device):
     device = open_device()
     buffers = ttc.build(f"{__file__}::roomy").variants[0].interface.buffers
-    rows = (device.chip.l1_size - buffers[-1].address - buffers[-1].size + 192) // 64
+    rows = (device._host.chip.l1_size - buffers[-1].address - buffers[-1].size + 192) // 64
     # Rows of 64 bytes come 32 at a time, and the 1,088 of a bfp8 tile make up the rest.
     fillers = [device.empty((1, 1), ttc.bfp8, grid=(1, 1)) for _ in range(rows * 17 % 32)]
     rows -= 17 * len(fillers)
@@ -287,7 +287,7 @@ def test_a_tensor_over_a_traces_buffers_is_refused_until_it_is_released(open_dev
         late = device.empty((512, 512), grid=(1, 1))
     trace.release()
     late = device.empty((512, 512), grid=(1, 1))
-    assert late.address < device.chip.unreserved.start + 600 * 2048
+    assert late.address < device._host.chip.unreserved.start + 600 * 2048
 
 
 @pytest.mark.parametrize("memory", ["l1", "dram"])

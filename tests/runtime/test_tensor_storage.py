@@ -70,7 +70,9 @@ def test_each_shard_is_one_piece_of_the_matrix(open_device):
     expected = {"height": [{1, 2}, {1, 2}, {3, 4}, {3, 4}], "block": [{1}, {2}, {3}, {4}]}
     for shard, pieces in expected.items():
         tensor = device.tensor(quarters, ttc.i32, shard=shard, grid=(2, 2))
-        held = [device.machine.read((x, y), tensor.address, 8192) for y in (0, 1) for x in (0, 1)]
+        held = [
+            device._host.machine.read((x, y), tensor.address, 8192) for y in (0, 1) for x in (0, 1)
+        ]
         assert [set(np.frombuffer(data, np.int32)) for data in held] == pieces
 
 

@@ -45,6 +45,6 @@ def test_the_measured_stack_stays_within_the_static_bound(open_device, case):
     assert digest_kernel(device, case) == recorded(arch, case), STALE
     name = kernel_of(case).function.__module__
     (variant,) = ttc.build(name, arch=arch, consts=consts, watcher=True).variants
-    reports = device.machine.read((0, 0), mailbox.REPORTS, mailbox.REPORTS_BYTES)
+    reports = device._host.machine.read((0, 0), mailbox.REPORTS, mailbox.REPORTS_BYTES)
     for core, image in variant.cores.items():
         assert 0 < mailbox.read_report(reports, core).stack_used <= image.stack, core

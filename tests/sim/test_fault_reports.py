@@ -209,7 +209,7 @@ def slow(laps: int):
 def test_a_slow_kernel_is_not_a_deadlock(open_device):
     device = open_device()
     device.launch(slow, 2_000_000)
-    assert device.machine.backend.cycles > 2_000_000
+    assert device._host.machine.backend.cycles > 2_000_000
 
 
 def test_running_out_of_time_gives_the_counts_on_any_back_end(open_device, backend):
@@ -226,5 +226,5 @@ def test_ctrl_c_stops_a_launch_and_leaves_the_device_usable(open_device):
     with pytest.raises(KeyboardInterrupt):
         timer.start()
         device.launch(slow, 2**31 - 1)
-    assert device.machine.backend.instructions < 2**31
+    assert device._host.machine.backend.instructions < 2**31
     device.launch(slow, 1)

@@ -26,7 +26,7 @@ from ttc.runtime.program import load_program, refuse_overflow
 from ttc.runtime.queues.channel import ENTRY_PAGES, QUEUE_PAGES, Channel, is_held
 
 if TYPE_CHECKING:
-    from ttc.runtime.device import Device
+    from ttc.runtime.host import Host
 
 
 @dataclass
@@ -45,17 +45,17 @@ class Batch:
 
 
 class Dispatcher:
-    def __init__(self, device: "Device") -> None:
-        self.device = device
+    def __init__(self, host: "Host") -> None:
+        self.host = host
         self.routes: list[int] = []  # the queues of the open `with` blocks
         self.traces_made = 0
-        self._machine = machine = device.machine
+        self._machine = machine = host.machine
         pages = len(machine.noc.dram[0]) * commands.RESERVED_DRAM // commands.PAGE_BYTES
         first = commands.QUEUE_COUNT * QUEUE_PAGES
         region = Region(first * commands.PAGE_BYTES, (pages - first) * commands.PAGE_BYTES)
         self.trace_memory = Arena("trace memory", region, from_top=False)
-        self._variant = device.builder.variant(
-            Target(str(files("ttc.firmware") / "dispatch.py")), Options(arch=device.arch)
+        self._variant = host.builder.variant(
+            Target(str(files("ttc.firmware") / "dispatch.py")), Options(arch=host.chip.name)
         )
         refuse_overflow(self._variant)
         self._idle = Launch(self._variant, load_program(self._variant), (0, 0), b"", (), None)
@@ -66,7 +66,7 @@ class Dispatcher:
         self._notice_halt()
         channel = self._channels[queue]
         if not channel.is_started:
-            pages_address = commands.page_place(self.device.arch, 0)[1]
+            pages_address = commands.page_place(self.host.chip.name, 0)[1]
             arguments = struct.pack("<3I", pages_address, *self._channels[1 - queue].tile)
             self.boot([channel.core])
             channel.start(self._idle._replace(grid=(1, 1), arguments=arguments))
@@ -220,4 +220,4 @@ class Dispatcher:
             return logs[core][address][:size]
 
         where = batch.queue, batch.trace, batch.replay
-        self.device.report(launch, session.next_number(), batch.started_ns, read, *where)
+        self.host.report(launch, session.next_number(), batch.started_ns, read, *where)

@@ -8,80 +8,85 @@ from ttc.diagnostics import Diagnostic, Error
 from ttc.lang.kernel import Kernel
 from ttc.observe.calls import untraced
 from ttc.runtime.caller import caller
-from ttc.runtime.memory.tensor import DeviceTensor
+from ttc.runtime.memory.resident import Resident
+from ttc.runtime.memory.tensor import DeviceTensor, unwrapped
 from ttc.runtime.queues.channel import Channel
 from ttc.runtime.queues.dispatch import Dispatcher
 
 if TYPE_CHECKING:
-    from ttc.runtime.device import Device
+    from ttc.runtime.host import Host
 
 
 class Event:
     """A point in a queue, made by `Queue.record`."""
 
     def __init__(self, dispatcher: Dispatcher, channel: Channel) -> None:
-        self.dispatcher = dispatcher
-        self.channel = channel
-        self.entries = channel.entries
+        self._dispatcher = dispatcher
+        self._channel = channel
+        self._entries = channel.entries
+
+    def __repr__(self) -> str:
+        return f"<ttc event on queue {self._channel.number} of device {self._dispatcher.host.id}>"
 
     @untraced
     def synchronize(self) -> None:
         """Wait until the queue has done all that it was given before this point."""
-        self.dispatcher.await_entries(self.channel, self.entries)
+        self._dispatcher.await_entries(self._channel, self._entries)
 
 
 class Queue:
     """Made by `device.queue(cq)`. In `with queue:`, a kernel that is called goes on the queue."""
 
-    def __init__(self, device: "Device", cq: int) -> None:
-        self.device = device
-        self.cq = cq
-        self._dispatcher = dispatcher_of(device, cq)
+    def __init__(self, host: "Host", cq: int) -> None:
+        self._host = host
+        self._cq = cq
+        self._dispatcher = dispatcher_of(host, cq)
 
     def __enter__(self) -> Self:
-        self._dispatcher.routes.append(self.cq)
+        self._dispatcher.routes.append(self._cq)
         return self
 
     def __exit__(self, *_: object) -> None:
         self._dispatcher.routes.pop()
 
     def __repr__(self) -> str:
-        return f"<ttc queue {self.cq} of device {self.device.id}>"
+        return f"<ttc queue {self._cq} of device {self._host.id}>"
 
     @untraced
     def launch(self, kernel: Kernel, /, *arguments: object, **consts: object) -> None:
         """Build the kernel if need be, and queue it."""
         check_usable(self._dispatcher, "`queue.launch`")
-        self._dispatcher.enqueue(self.cq, self.device.prepare(kernel, arguments, consts))
+        self._dispatcher.enqueue(self._cq, self._host.prepare(kernel, arguments, consts))
 
     @untraced
     def write(self, tensor: DeviceTensor, array: object) -> None:
         """Replace a tensor's contents when the queue gets here. `array` is copied at once."""
         check_usable(self._dispatcher, "`queue.write`")
-        if not isinstance(tensor, DeviceTensor) or tensor.device is not self.device:
-            refuse("E0340", f"{tensor!r:.80} is not a tensor of device {self.device.id}")
+        resident = unwrapped(tensor)
+        if not isinstance(resident, Resident) or resident.host is not self._host:
+            refuse("E0340", f"{tensor!r:.80} is not a tensor of device {self._host.id}")
         # The dispatcher is on NoC 1, where DRAM has other coordinates.
-        on_noc_1 = dict(zip(*self.device.machine.noc.dram, strict=True))
-        start = tensor.allocation.region.start
+        on_noc_1 = dict(zip(*self._host.machine.noc.dram, strict=True))
+        start = resident.allocation.region.start
         writes = (
             Command(commands.WRITE_TILE, on_noc_1.get(bank, bank), start, data)
-            for bank, data in tensor.bank_contents(array)
+            for bank, data in resident.bank_contents(array)
         )
-        self._dispatcher.send(self.cq, writes, keep=tensor.allocation)
+        self._dispatcher.send(self._cq, writes, keep=resident.allocation)
 
     def record(self) -> Event:
         """An event that happens when all that is now on the queue has been done."""
         check_usable(self._dispatcher, "`queue.record`")
-        return Event(self._dispatcher, self._dispatcher.channel(self.cq))
+        return Event(self._dispatcher, self._dispatcher.channel(self._cq))
 
     def wait(self, event: Event) -> None:
         """Hold back what is queued from now on until `event`. The host does not wait."""
         check_usable(self._dispatcher, "`queue.wait`")
-        if not isinstance(event, Event) or event.dispatcher is not self._dispatcher:
+        if not isinstance(event, Event) or event._dispatcher is not self._dispatcher:
             help = "`event.synchronize()` makes the host wait for an event of any device"
-            refuse("E0340", f"{event!r:.80} is not an event of device {self.device.id}", help)
-        if event.channel is self._dispatcher.channel(1 - self.cq):
-            self._dispatcher.follow(self.cq, event.entries)
+            refuse("E0340", f"{event!r:.80} is not an event of device {self._host.id}", help)
+        if event._channel is self._dispatcher.channel(1 - self._cq):
+            self._dispatcher.follow(self._cq, event._entries)
 
     def synchronize(self) -> None:
         """Wait until the queue is empty."""
@@ -89,22 +94,22 @@ class Queue:
 
 
 @untraced
-def dispatcher_of(device: "Device", cq: int) -> Dispatcher:
+def dispatcher_of(host: "Host", cq: int) -> Dispatcher:
     """The device's dispatcher, which is made when a queue is first asked for."""
     if not isinstance(cq, int) or cq not in range(commands.QUEUE_COUNT):
         refuse("E0340", f"a device has the queues 0 and 1, not {cq!r:.80}")
-    device.check_open()
-    if device.settings.schedules > 1:
+    host.check_open()
+    if host.settings.schedules > 1:
         help = "open the device without `schedules`; `seed` still picks one schedule"
         refuse("E0340", "only a direct launch can be repeated under several schedules", help)
-    if device.dispatcher is None:
-        device.dispatcher = Dispatcher(device)
-    return device.dispatcher
+    if host.dispatcher is None:
+        host.dispatcher = Dispatcher(host)
+    return host.dispatcher
 
 
 def check_usable(dispatcher: Dispatcher, what: str) -> None:
-    dispatcher.device.check_open()
-    if dispatcher.device.recorder:
+    dispatcher.host.check_open()
+    if dispatcher.host.recording:
         help = "a capture records calls of kernels and nothing else: do this before or after it"
         refuse("E0341", f"{what} cannot be part of a trace", help)
 

@@ -11,12 +11,40 @@ from ttc.pipeline.selector import Selector
 from ttc.runtime.caller import caller
 from ttc.runtime.launch import Launch
 from ttc.runtime.memory.allocator import Allocation, Owner
+from ttc.runtime.memory.arenas import Memory
 from ttc.runtime.queues.channel import is_held, write_pages
 from ttc.runtime.queues.dispatch import Batch
 from ttc.runtime.queues.queue import check_usable, dispatcher_of, refuse
 
 if TYPE_CHECKING:
-    from ttc.runtime.device import Device
+    from ttc.runtime.host import Host
+
+_NEW, _OPEN = "has not been captured", "is still being captured"
+
+
+class Recording:
+    """The launches of a trace, and its claims on the memory that they use."""
+
+    def __init__(self, memory: Memory, name: str) -> None:
+        self.launches: list[Launch] = []
+        self.claims: dict[object, Allocation] = {}
+        self.owner = Owner(name, span=caller())
+        self._memory = memory
+
+    def uses(self, tensor: Allocation) -> bool:
+        return (tensor.region, tensor.owner) in self.claims
+
+    def add(self, launch: Launch) -> None:
+        self.launches.append(launch._replace(operands=()))  # the claims keep their memory
+        memory, buffers, trace = self._memory, launch.program.buffers, self.owner.kind
+        if buffers.size and buffers not in self.claims:
+            owner = self.owner._replace(kind=f"{trace}'s buffers for", name=launch.variant.kernel)
+            self.claims[buffers] = memory.l1.claim(buffers, owner, holds_data=False)
+        for _, storage, tensor in launch.operands:
+            if not self.uses(tensor):
+                owner = tensor.owner._replace(kind=f"{trace}'s use of tensor")
+                claim = memory.arena_of(storage).claim(tensor.region, owner)
+                self.claims[tensor.region, tensor.owner] = claim
 
 
 class Trace:
@@ -25,39 +53,36 @@ class Trace:
     Until it is released, it keeps the memory of every tensor that it uses, and of its buffers.
     """
 
-    def __init__(self, device: "Device", cq: int) -> None:
-        self.device = device
-        self.cq = cq
-        self._dispatcher = dispatcher_of(device, cq)
+    def __init__(self, host: "Host", cq: int) -> None:
+        self._host = host
+        self._cq = cq
+        self._dispatcher = dispatcher_of(host, cq)
         self._dispatcher.traces_made += 1
         self.id = self._dispatcher.traces_made
-        self._span = caller()
-        self._state = "has not been captured"  # or what else keeps it from being replayed
-        self._launches: list[Launch] = []
-        self._claims: dict[object, Allocation] = {}
+        self._recording = Recording(host.memory, f"trace {self.id}")
+        self._state = _NEW  # or what else keeps it from being replayed
         self._replays = 0
 
     def __enter__(self) -> Self:
         check_usable(self._dispatcher, "another capture")
-        if self._state != "has not been captured":
+        if self._state != _NEW:
             refuse("E0342", f"trace {self.id} can be captured only once", "make another")
-        self.device.recorder, self._state = self, "is still being captured"
+        self._host.recording, self._state = self._recording, _OPEN
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        if self.device.recorder is not self:
-            return
-        self.device.recorder = None
         try:
-            if kind is None:
+            if kind is None and self._host.recording is self._recording:
+                self._host.recording = None
                 self._store()
         finally:
-            if self._state:
-                self.abandon()
+            if self._state == _OPEN:
+                self.release()
+                self._state = "was abandoned before its capture ended"
 
     def __repr__(self) -> str:
-        state = self._state or f"{len(self._launches)} launches"
-        return f"<ttc trace {self.id} on queue {self.cq}: {state}>"
+        state = self._state or f"{len(self._recording.launches)} launches"
+        return f"<ttc trace {self.id} on queue {self._cq}: {state}>"
 
     @untraced
     def replay(self) -> None:
@@ -66,51 +91,31 @@ class Trace:
         if self._state:
             refuse("E0342", f"trace {self.id} {self._state}, so it cannot be replayed")
         check_usable(self._dispatcher, "a replay")
-        channel = self._dispatcher.channel(self.cq)
+        channel, recording = self._dispatcher.channel(self._cq), self._recording
         self._dispatcher.boot(self._cores)
         self._replays += 1
-        timed = Selector.parse(session.current_selector(self.device.options.profile)).timed
-        batch = Batch(self._launches, timed, self._is_held, self.id, self._replays, started)
-        self._dispatcher.post(channel, self._first_page, self._size, batch, keep=self._claims)
+        timed = Selector.parse(session.current_selector(self._host.options.profile)).timed
+        batch = Batch(recording.launches, timed, self._is_held, self.id, self._replays, started)
+        self._dispatcher.post(channel, self._first_page, self._size, batch, keep=recording)
 
     def release(self) -> None:
         """Give up the trace's memory. Replays that are already queued still run."""
-        if self.device.recorder is self:
-            self.device.recorder = None
-        self._state, self._launches, self._claims = "has been released", [], {}
-
-    # What follows is for the device.
-
-    def uses(self, tensor: Allocation) -> bool:
-        return (tensor.region, tensor.owner) in self._claims
-
-    def record(self, launch: Launch) -> None:
-        self._launches.append(launch._replace(operands=()))  # the claims keep their memory
-        memory, buffers = self.device.memory, launch.program.buffers
-        if buffers.size and buffers not in self._claims:
-            owner = Owner(f"trace {self.id}'s buffers for", launch.variant.kernel, span=self._span)
-            self._claims[buffers] = memory.l1.claim(buffers, owner, holds_data=False)
-        for _, storage, tensor in launch.operands:
-            if not self.uses(tensor):
-                owner = tensor.owner._replace(kind=f"trace {self.id}'s use of tensor")
-                claim = memory.arena_of(storage).claim(tensor.region, owner)
-                self._claims[tensor.region, tensor.owner] = claim
-
-    def abandon(self) -> None:
-        self.release()
-        self._state = "was abandoned before its capture ended"
+        if self._host.recording is self._recording:
+            self._host.recording = None
+        self._state, self._recording = "has been released", Recording(self._host.memory, "")
 
     @untraced
     def _store(self) -> None:
-        channel, launches = self._dispatcher.channel(self.cq), self._launches
+        channel, launches = self._dispatcher.channel(self._cq), self._recording.launches
         stream = (command for launch in launches for command in channel.launch_commands(launch))
         pages = list(commands.paginate(stream))
-        owner = Owner(f"trace {self.id}", detail=f"{len(launches):,} launches", span=self._span)
+        owner = self._recording.owner._replace(detail=f"{len(launches):,} launches")
         size = max(len(pages), 1) * commands.PAGE_BYTES
-        stored = self._claims["pages"] = self._dispatcher.trace_memory.allocate(size, owner)
+        stored = self._dispatcher.trace_memory.allocate(size, owner)
+        self._recording.claims["pages"] = stored
         self._first_page = stored.region.start // commands.PAGE_BYTES
         self._size = commands.pages_size(pages)
         self._cores: set[Coordinate] = {core for launch in launches for core in launch.cores}
         self._is_held = any(map(is_held, launches))
-        write_pages(self.device.machine, self._first_page, pages)
+        write_pages(self._host.machine, self._first_page, pages)
         self._state = ""

@@ -1,0 +1,220 @@
+"""The host's side of one open device: its memory, its machine, and the way of a launch.
+
+A launch goes through three steps. `prepare` builds and checks it, `submit` runs it or hands it to
+a command queue, and `report` reads its times and marks once it has ended.
+"""
+
+import time
+import warnings
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from ttc.cache.tiers import Recent
+from ttc.chips.chip import CHIPS
+from ttc.chips.noc import Coordinate
+from ttc.diagnostics import Diagnostic, Error
+from ttc.lang.kernel import Kernel
+from ttc.observe import session
+from ttc.observe.calls import untraced
+from ttc.observe.dprint import Filter, Printer
+from ttc.observe.marks import read_tile
+from ttc.observe.records import DeviceInfo, OpRecord
+from ttc.observe.watcher import Watcher
+from ttc.pipeline.builder import Builder
+from ttc.pipeline.options import Options
+from ttc.pipeline.result import Variant
+from ttc.pipeline.run import cache_warnings
+from ttc.pipeline.selector import Selector
+from ttc.runtime.arguments import in_order, pack_arguments, split_keywords
+from ttc.runtime.backend import Backend
+from ttc.runtime.caller import caller
+from ttc.runtime.launch import Launch, check_clash, describe_call, operands_of
+from ttc.runtime.machine import Machine
+from ttc.runtime.memory.allocator import Owner
+from ttc.runtime.memory.arenas import Memory, patiently
+from ttc.runtime.memory.resident import Resident
+from ttc.runtime.memory.storage import Storage, check_grid, shape_text
+from ttc.runtime.memory.tensor import unwrapped
+from ttc.runtime.notebook import build_kernel
+from ttc.runtime.program import Program, load_program, refuse_overflow
+from ttc.runtime.settings import Settings
+
+if TYPE_CHECKING:
+    from ttc.runtime.queues.dispatch import Dispatcher
+    from ttc.runtime.queues.trace import Recording
+
+_PROGRAMS_KEPT = 4096
+
+
+class Host:
+    def __init__(
+        self, options: Options, settings: Settings, builder: Builder | None = None
+    ) -> None:
+        options.check()
+        self.options = options
+        self.settings = settings = settings.checked()
+        self.builder = builder or Builder.shared()
+        self.chip = CHIPS[options.arch]
+        self.dispatcher: Dispatcher | None = None  # made when a queue is first asked for
+        self.recording: Recording | None = None  # of the trace that is being captured
+        self.addressed = weakref.WeakSet[Resident]()  # the program has read their `address`
+        self.memory = Memory(self.chip, starts_zeroed=settings.is_simulated)
+        self.is_closed = False
+        self._programs: Recent[tuple[str, ...], Program] = Recent(_PROGRAMS_KEPT)
+        self.id = session.add_device(self)
+        try:
+            self.machine = self._open_machine()
+        except BaseException:
+            session.remove_device(self.id)
+            raise
+
+    def allocate(self, storage: Storage, name: str | None, clear: bool) -> Resident:
+        self.check_open()
+        owner = Owner("tensor", name, f"{shape_text(storage.shape)} {storage.format}", caller())
+        backend = self.machine.backend if clear else None
+        allocation = self.memory.allocate(storage, owner, self.synchronize, clear_on=backend)
+        return Resident(self, storage, allocation)
+
+    @untraced
+    def prepare(
+        self, kernel: Kernel, given: Sequence[object], named: Mapping[str, object]
+    ) -> Launch:
+        if not isinstance(kernel, Kernel):
+            message = f"{kernel!r:.80} is not a kernel"
+            raise Error(Diagnostic("E0822", message, caller(), "decorate it with `@ttc.kernel`"))
+        by_name, consts = split_keywords(kernel, named)
+        started = time.perf_counter_ns()
+        selector = session.current_selector(self.options.profile)
+        sync = session.current_sync(self.options.profile_sync)
+        options = self.options._replace(consts=consts, profile=selector, profile_sync=sync)
+        variant = fit_for_launch(self.builder, build_kernel(self.builder, kernel, options))
+        for warning in cache_warnings(self.builder):
+            warnings.warn(f"{warning.message}; {warning.help}", stacklevel=2)
+        return self.bind(variant, kernel.grid, in_order(variant, given, by_name), selector, started)
+
+    def bind(
+        self,
+        variant: Variant,
+        grid: Coordinate | None,
+        arguments: Sequence[object],
+        selector: str,
+        started_ns: int,
+    ) -> Launch:
+        """Give a build its arguments. `selector` is as asked for, before zones were dropped."""
+        self.check_open()
+        refuse_overflow(variant)
+        key = variant.key, *variant.sources.values()
+        cached = self._programs.recall(key)
+        program = cached or load_program(variant)
+        build_ns = started_ns, time.perf_counter_ns()
+        grid = check_grid(variant.interface.grid if grid is None else grid, self.chip)
+        arguments = list(map(unwrapped, arguments))
+        packed = pack_arguments(variant, arguments, self)
+        operands = operands_of(variant, arguments, self.addressed)
+        launch = Launch(variant, program, grid, packed, operands, None)
+        patiently(partial(check_clash, launch, self.memory.l1), self.synchronize)
+        self._programs.keep(key, program)
+        if not (Selector.parse(selector).timed or self.recording):  # a replay may be profiled
+            return launch
+        call = describe_call(launch, arguments, selector, cached is not None, build_ns)
+        return launch._replace(call=call)
+
+    @untraced
+    def submit(self, launch: Launch) -> None:
+        if self.recording:
+            self.recording.add(launch)
+        elif self.dispatcher and self.dispatcher.routes:
+            self.dispatcher.enqueue(self.dispatcher.routes[-1], launch)
+        else:
+            self._run_directly(launch)
+
+    def report(
+        self,
+        launch: Launch,
+        number: int,
+        started_ns: int,
+        read: Callable[[Coordinate, int, int], bytes],
+        queue: int | None = None,
+        trace: int | None = None,
+        replay: int | None = None,
+    ) -> None:
+        """Publish a finished launch's record. `read` gives a logical core's L1 as it was then."""
+        if launch.call is None:
+            return
+        host_ns = started_ns, time.perf_counter_ns()
+        sites, worker = launch.program.sites, self.machine.noc.worker
+        tiles = tuple(read_tile(xy, worker(*xy), sites, partial(read, xy)) for xy in launch.cores)
+        backend, estimated = self.settings.backend_name, self.settings.is_simulated
+        chip = self.chip
+        device = DeviceInfo(self.id, chip.name, backend, chip.clock_mhz, chip.grid, estimated)
+        session.publish(OpRecord(number, device, launch.call, host_ns, tiles, queue, trace, replay))
+
+    @untraced
+    def synchronize(self) -> None:
+        if self.dispatcher:
+            self.dispatcher.synchronize()
+
+    @untraced
+    def drain(self) -> None:
+        """`synchronize` for the profiler: it frees no memory, so no later tensor moves."""
+        if self.dispatcher:
+            self.dispatcher.drain()
+
+    def close(self) -> None:
+        if self.is_closed:
+            return
+        try:
+            self.recording = None
+            if self.dispatcher:
+                self.dispatcher.close()
+        finally:
+            self.is_closed, self.dispatcher = True, None
+            session.remove_device(self.id)
+            if self.machine.watcher:
+                self.machine.watcher.dump()
+            self.machine.backend.close()
+
+    def idle_backend(self) -> Backend:
+        """The back end, once no launch is using the memory."""
+        self.check_open()
+        self.synchronize()
+        return self.machine.backend
+
+    def check_open(self) -> None:
+        if self.is_closed:
+            help = "read results with `.numpy()` before the `with` block ends"
+            raise Error(Diagnostic("E0824", f"device {self.id} has been closed", caller(), help))
+
+    def _run_directly(self, launch: Launch) -> None:
+        self.synchronize()
+        number, started, seed = session.next_number(), time.perf_counter_ns(), self.settings.seed
+        if self.settings.schedules > 1:
+            from ttc.runtime.schedules import run_schedules
+
+            run_schedules(self.machine, launch, range(seed, seed + self.settings.schedules))
+        else:
+            self.machine.run(launch)
+        self.report(launch, number, started, self.machine.read)
+
+    @untraced
+    def _open_machine(self) -> Machine:
+        options, settings = self.options, self.settings
+        shown = Filter.from_environment(settings.print_cores) if options.dprint else None
+        printer = Printer(self.id, shown) if shown else None
+        watcher = Watcher(self.id, settings.logs_only_faults) if options.watcher else None
+        if watcher:
+            weakref.finalize(self, watcher.dump)  # for a program that never closes its device
+        backend = settings.open_backend(self.chip)
+        firmware = partial(self.builder.firmware, self.chip.name)
+        return Machine(backend, self.chip, firmware, settings.timeout, printer, watcher)
+
+
+def fit_for_launch(builder: Builder, variant: Variant) -> Variant:
+    """A launch is never refused for its zones' sake: it loses those that it must."""
+    if variant.ok:
+        return variant
+    from ttc.pipeline.fixes import drop_zones, fit
+
+    return fit(builder, variant) if variant.options.fit else drop_zones(builder, variant)
