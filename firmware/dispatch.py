@@ -24,14 +24,13 @@ def dispatch(pages_address: int, peer_x: int, peer_y: int) -> None:
         while True:
             number += 1
             entry = await_entry(number)
-            page, size = entry[commands.FIRST_PAGE], entry[commands.SIZE]
-            stalls = entry[commands.FLAGS] & commands.STALLS
+            page, (size, flags) = entry[commands.FIRST_PAGE], size_and_flags(entry)
             for fetched in range(0, size, commands.PAGE_BYTES):
                 with pages.reserve() as block:
                     part = min(size - fetched, commands.PAGE_BYTES)
                     metal.noc_async_read(dram.get_noc_addr(page), block.address, part)
                 page += 1
-            if stalls:
+            if flags & commands.STALLS:
                 metal.noc_semaphore_wait_min(commands.ENTRIES_DONE, number)
 
     @writer
@@ -41,10 +40,10 @@ def dispatch(pages_address: int, peer_x: int, peer_y: int) -> None:
             number += 1
             entry = await_entry(number)
             metal.noc_semaphore_wait_min(commands.PEER_ENTRIES_DONE, entry[commands.AFTER_PEER])
-            logs = entry[commands.FLAGS] & commands.LOGS != 0
-            for _ in range(0, entry[commands.SIZE], commands.PAGE_BYTES):
+            size, flags = size_and_flags(entry)
+            for _ in range(0, size, commands.PAGE_BYTES):
                 with pages.wait() as block:
-                    run_page(block.address, finished, logs)
+                    run_page(block.address, finished, flags & commands.LOGS != 0)
             metal.noc_semaphore_set(commands.ENTRIES_DONE, number)
             peer = metal.get_noc_addr(peer_x, peer_y, commands.PEER_ENTRIES_DONE)
             metal.noc_semaphore_set_remote(commands.ENTRIES_DONE, peer)
@@ -55,6 +54,11 @@ def await_entry(number: int) -> Ptr[int]:
     entry = Ptr[int](commands.ENTRIES + number % commands.ENTRY_COUNT * commands.ENTRY_BYTES)
     metal.noc_semaphore_wait(entry + commands.NUMBER, number)
     return entry
+
+
+def size_and_flags(entry: Ptr[int]) -> tuple[int, int]:
+    both = entry[commands.SIZE_AND_FLAGS]
+    return both & ~commands.FLAGS, both & commands.FLAGS
 
 
 def run_page(place: int, finished: Semaphore, logs: bool) -> None:

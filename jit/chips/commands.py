@@ -32,11 +32,13 @@ LOG_READ = CONTROL + 0x50  # by the host
 GO_WORD = CONTROL + 0x60  # holds mailbox.GO, as the source of a multicast
 ENTRIES = CONTROL + 0x100
 ENTRY_COUNT = 64
-ENTRY_BYTES = 32
+ENTRY_BYTES = 16
 CONTROL_BYTES = ENTRIES + ENTRY_COUNT * ENTRY_BYTES - CONTROL
 
-# The words of an entry. The number, counted from 1, is last: once it is there, all of it is.
-FIRST_PAGE, SIZE, FLAGS, AFTER_PEER, NUMBER = 0, 1, 2, 3, 7
+# The words of an entry. The NoC keeps a write in order only within 16 bytes, so an entry is no
+# longer, and its number, counted from 1, is last: once that is there, all of it is.
+FIRST_PAGE, SIZE_AND_FLAGS, AFTER_PEER, NUMBER = range(4)
+FLAGS = L1_ALIGNMENT - 1  # the bits that a size never has
 STALLS = 1  # the prefetcher takes nothing more until this entry is done
 LOGS = 2  # each launch's reports and marks are copied to the log
 
@@ -79,7 +81,7 @@ def page_place(arch: str, page: int) -> tuple[Coordinate, int]:
 
 def entry(number: int, first_page: int, size: int, flags: int, after_peer: int) -> bytes:
     """Entry `number`, to be written at `entry_address(number)`."""
-    return struct.pack("<4I12xI", first_page, size, flags, after_peer, number)
+    return struct.pack("<4I", first_page, size | flags, after_peer, number)
 
 
 def entry_address(number: int) -> int:
@@ -112,5 +114,5 @@ def paginate(commands: Iterable[Command]) -> Iterator[bytes]:
 
 
 def pages_size(pages: list[bytes]) -> int:
-    """An entry's SIZE. Only the last page may be fetched short."""
+    """An entry's size. Only the last page may be fetched short."""
     return (len(pages) - 1) * PAGE_BYTES + len(pages[-1]) if pages else 0
