@@ -2,12 +2,12 @@
 
 from typing import NamedTuple, NoReturn
 
+from ttc.chips import mailbox
 from ttc.chips.formats import Format
 from ttc.firmware.lib import noc, places
-from ttc.firmware.lib.hardware import CHIP
 from ttc.firmware.lib.indexing import integer
 from ttc.firmware.lib.tensor import Tensor, check_page, noc_address, page_address
-from ttc.lang.intrinsics import constant, refuse
+from ttc.lang.intrinsics import constant, load_fixed, refuse
 from ttc.lang.scalars import u32, u64
 
 
@@ -52,7 +52,7 @@ class InterleavedPages(NamedTuple):
 
     def get_noc_addr(self, page: int, offset: int = 0) -> u64:
         noc.require_interface("`get_noc_addr`")
-        columns, rows = CHIP.grid
+        columns, rows = u32(load_fixed(mailbox.DEVICE_X)), u32(load_fixed(mailbox.DEVICE_Y))
         banks = places.DRAM_BANKS if self.dram else columns * rows
         slot, bank = divmod(u32(integer(page, "a page")), banks)
         if self.dram:

@@ -66,6 +66,15 @@ class Command(NamedTuple):
     data: bytes = b""
 
 
+def largest_grid(chip: Chip, harvested: int) -> Coordinate:
+    """For a part that lacks this many rows of Wormhole, or columns of Blackhole, which translated
+    coordinates put last. One more is left for the queues."""
+    (columns, rows), workers = chip.grid, noc_of(chip.name).workers
+    if chip.family == "blackhole":
+        return min(columns, workers[0] - harvested - 1), rows
+    return columns, min(rows, workers[1] - harvested - 1)
+
+
 def queue_core(chip: Chip, queue: int) -> Coordinate:
     """The logical place of a queue's core: just outside the largest grid, so no launch shrinks."""
     columns, rows = chip.grid

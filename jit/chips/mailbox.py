@@ -16,8 +16,8 @@ import struct
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ttc.chips.chip import DATA_RAM
-from ttc.chips.noc import Coordinate, Noc, Placement
+from ttc.chips.chip import DATA_RAM, Chip
+from ttc.chips.noc import Coordinate, Placement, noc_of
 
 # A core's slot in every table below. An Ethernet tile's only core takes BRISC's.
 SLOTS = {"brisc": 0, "ncrisc": 1, "trisc0": 2, "trisc1": 3, "trisc2": 4, "erisc": 0}
@@ -26,6 +26,8 @@ SLOT_COUNT = 5
 # The boot block: written once, and different on each tile. Below it are the mark routines.
 RUN = 0x400
 IDLE, GO, BOOTING, PREPARE = 0, 1, 2, 3  # for RUN, and for the STATUS of each slot
+DEVICE_X = 0x404  # the largest grid of this device, which harvesting can narrow
+DEVICE_Y = 0x408
 CORE_X = 0x410  # logical
 CORE_Y = 0x414
 OWN_TILE = 0x418  # Noc.tile_word of this tile
@@ -148,9 +150,10 @@ def _words(*values: int) -> bytes:
     return struct.pack(f"<{len(values)}I", *(value & 0xFFFFFFFF for value in values))
 
 
-def boot_block(noc: Noc, core: Coordinate, tile: Coordinate) -> bytes:
+def boot_block(chip: Chip, core: Coordinate, tile: Coordinate) -> bytes:
     """The bytes at RUN for the tile at logical `core`, whose NoC coordinate is `tile`."""
-    block = _words(BOOTING, 0, 0, 0, *core, noc.tile_word(tile), 0)
+    noc = noc_of(chip.name)
+    block = _words(BOOTING, *chip.grid, 0, *core, noc.tile_word(tile), 0)
     for banks in noc.dram:
         block += _words(*map(noc.tile_word, banks)).ljust(DRAM_TILES_BYTES, b"\0")
     return block.ljust(LAUNCH - RUN, b"\0")

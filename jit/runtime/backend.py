@@ -29,6 +29,13 @@ class Backend(Protocol):
 
 
 @runtime_checkable
+class Harvested(Protocol):
+    """A back end whose chip may have been sold with some of its cores switched off."""
+
+    largest_grid: Coordinate
+
+
+@runtime_checkable
 class Introspective(Protocol):
     """A back end that sees inside its cores. Holding them in reset clears what a fault left."""
 

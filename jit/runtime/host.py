@@ -28,7 +28,7 @@ from ttc.pipeline.result import Variant
 from ttc.pipeline.run import cache_warnings
 from ttc.pipeline.selector import Selector
 from ttc.runtime.arguments import in_order, pack_arguments, split_keywords
-from ttc.runtime.backend import Backend
+from ttc.runtime.backend import Backend, Harvested
 from ttc.runtime.caller import caller
 from ttc.runtime.launch import Launch, check_clash, describe_call, operands_of
 from ttc.runtime.machine import Machine
@@ -207,6 +207,8 @@ class Host:
         if watcher:
             weakref.finalize(self, watcher.dump)  # for a program that never closes its device
         backend = settings.open_backend(self.chip)
+        if isinstance(backend, Harvested):
+            self.chip = self.chip._replace(grid=backend.largest_grid)
         firmware = partial(self.builder.firmware, self.chip.name)
         return Machine(backend, self.chip, firmware, settings.timeout, printer, watcher)
 

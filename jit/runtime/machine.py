@@ -92,7 +92,7 @@ class Machine:
             self.backend.write(tile, SOFT_RESET, _WORD.pack(_HOLD_ALL))
             for address, data in writes:
                 self.backend.write(tile, address, data)
-            self.backend.write(tile, mailbox.RUN, mailbox.boot_block(self.noc, core, tile))
+            self.backend.write(tile, mailbox.RUN, mailbox.boot_block(self.chip, core, tile))
             self.backend.write(tile, SOFT_RESET, _WORD.pack(_RELEASE_BRISC))
         for _ in range(_BOOT_POLLS):
             self.backend.advance(_FIRST_STEP)

@@ -149,7 +149,7 @@ def test_an_ethernet_core_takes_launches(arch, backend, open_device):
     write(0xFFB121B0, 0x1800 if arch == "blackhole" else 0x800)
     for segment in firmware.segments:
         bus.write(tile, segment.load_address, segment.data)
-    bus.write(tile, mailbox.RUN, mailbox.boot_block(noc, (0, 0), tile))
+    bus.write(tile, mailbox.RUN, mailbox.boot_block(chip, (0, 0), tile))
     if arch == "blackhole":
         write(0xFFB14000, firmware.entry)
     write(0xFFB121B0, 0x1000 if arch == "blackhole" else 0)

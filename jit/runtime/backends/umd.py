@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 from weakref import WeakValueDictionary
 
 from ttc.chips.chip import Chip
+from ttc.chips.commands import largest_grid
 from ttc.diagnostics import Diagnostic, Error
 from ttc.runtime.backend import Coordinate
 from ttc.runtime.backends.ttsim import find_library
@@ -36,19 +37,21 @@ class Umd:
             self._device: Any = (
                 _open_simulator(tt_umd, chip) if self.simulated else _open_card(tt_umd, index)
             )
+            _check_architecture(self._device, chip)
+            self.largest_grid = chip.grid if self.simulated else _usable_grid(self._device, chip)
         except RuntimeError as error:
             cause = str(error).strip().partition("\n")[0]
             raise _refusal(f"tt-umd could not open the device: {cause}") from None
-        found = self._device.get_arch().name
-        if found != _ARCHITECTURES[chip.family]:
-            raise _refusal(f"the device is a {found}, not a {chip.family}", "give its `arch`")
         self._open[index] = self
 
     def read(self, tile: Coordinate, address: int, size: int) -> bytes:
         return bytes(self._device.noc_read(*tile, address, size))
 
     def write(self, tile: Coordinate, address: int, data: bytes) -> None:
-        self._device.noc_write(*tile, address, data)
+        """Reads the last word back: nothing else keeps writes to two places in order."""
+        if data:
+            self._device.noc_write(*tile, address, data)
+            self._device.noc_read(*tile, address + len(data) - 1 & ~3, 4)
 
     def advance(self, cycles: int) -> None:
         if not self.simulated:  # the driver clocks ttsim whenever it reads
@@ -75,6 +78,22 @@ def _open_card(tt_umd: Any, index: int) -> Any:
     device = tt_umd.TTDevice.create(cards[index])
     device.init_tt_device()
     return device
+
+
+def _check_architecture(device: Any, chip: Chip) -> None:
+    if (found := device.get_arch().name) != _ARCHITECTURES[chip.family]:
+        raise _refusal(f"the device is a {found}, not a {chip.family}", "give its `arch`")
+
+
+def _usable_grid(card: Any, chip: Chip) -> Coordinate:
+    info = card.get_chip_info()
+    if not info.noc_translation_enabled:
+        message = "this card does not translate NoC coordinates, and kernels count on it"
+        raise _refusal(message, "update the card's firmware with tt-flash")
+    if info.harvesting_masks.dram_harvesting_mask:
+        message = "a DRAM bank of this card is harvested, and ttc spreads tensors over all of them"
+        raise _refusal(message, "use a card that has every bank, such as a p150")
+    return largest_grid(chip, info.harvesting_masks.tensix_harvesting_mask.bit_count())
 
 
 def _refusal(message: str, help: str | None = None) -> Error:
