@@ -22,7 +22,7 @@ class Finished(NamedTuple):
 def finish(text: str) -> Finished:
     _refuse_stray_stores(text)
     text, placeholders = _store_placeholders(text)
-    if " i64 " in text and _WIDE_SHIFT.search(text):
+    if any(_WIDE_SHIFT.search(line) for line in text.split("\n") if "i64" in line):
         # At its smallest setting LLVM calls a library to shift 64 bits, and there is none.
         text = text.replace("minsize ", "")
     return Finished(_without_saved_registers(text), placeholders)
@@ -30,13 +30,12 @@ def finish(text: str) -> Finished:
 
 def _without_saved_registers(text: str) -> str:
     """The firmware saves s0-s11 for every kernel, but LLVM skips that only in a function whose
-    callers it can see. So the entry becomes local, under a caller that the linker drops."""
+    callers it can see. So the entry becomes local, under a caller that is never emitted."""
     entry = f"void @{KERNEL_ENTRY}()"
     if f"define dso_local {entry}" not in text:
         return text
-    caller = (
-        f"define void @ttc.firmware() naked nounwind {{\nnotail call {entry}\nunreachable\n}}\n"
-    )
+    body = f"{{\nnotail call {entry}\nret void\n}}"
+    caller = f"define available_externally void @ttc.firmware() {body}"
     return text.replace(f"define dso_local {entry}", f"define internal {entry}") + caller
 
 

@@ -4,6 +4,8 @@ import ast
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from ttc.frontend import syntax
+
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _MUTATORS = {*dir(list), *dir(dict)} - {*dir(tuple), "copy", "get", "items", "keys", "values"}
@@ -82,12 +84,12 @@ def _mentions(nodes: Sequence[ast.AST]) -> Iterator[tuple[str, bool]]:
         else:
             if isinstance(node, ast.ExceptHandler | ast.MatchAs | ast.MatchStar) and node.name:
                 yield node.name, True
-            children = list(ast.iter_child_nodes(node))
+            children = syntax.children(node)
         pending += reversed(children)
 
 
 def mentioned_names(node: ast.AST) -> list[str]:
-    return list(dict.fromkeys(name.id for name in ast.walk(node) if isinstance(name, ast.Name)))
+    return list(dict.fromkeys(name.id for name in syntax.walk(node) if isinstance(name, ast.Name)))
 
 
 def _plainly_bound(statement: ast.stmt) -> list[str]:
@@ -128,7 +130,7 @@ def _changed_from_afar(tree: ast.Module) -> Iterator[tuple[str, ast.AST]]:
                 changed = owner
         if isinstance(changed, ast.Name) and _holds_collection(tree, changed.id, functions):
             yield changed.id, node
-        pending += [(child, functions) for child in ast.iter_child_nodes(node)]
+        pending += [(child, functions) for child in syntax.children(node)]
 
 
 def _holds_collection(tree: ast.Module, name: str, functions: Sequence[ast.FunctionDef]) -> bool:
@@ -138,13 +140,13 @@ def _holds_collection(tree: ast.Module, name: str, functions: Sequence[ast.Funct
             mutable = (ast.List, ast.Dict, ast.ListComp, ast.DictComp)
             if any(
                 isinstance(node, mutable) or getattr(node, "id", None) in ("list", "sorted")
-                for node in ast.walk(statement)
+                for node in syntax.walk(statement)
             ):
                 return not any(name in local_names(function) for function in functions)
     return False
 
 
 def local_names(function: ast.FunctionDef | ast.Lambda) -> frozenset[str]:
-    parameters = [node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)]
+    parameters = [node.arg for node in syntax.walk(function.args) if isinstance(node, ast.arg)]
     body = function.body if isinstance(function.body, list) else [function.body]
     return frozenset((*parameters, *assigned_names(body)))

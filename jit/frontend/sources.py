@@ -9,7 +9,7 @@ from importlib.util import decode_source, find_spec
 from pathlib import Path
 
 from ttc.diagnostics import Diagnostic, Error, Span
-from ttc.frontend import limits
+from ttc.frontend import limits, syntax
 from ttc.frontend.bindings import Binding, find_bindings
 
 
@@ -30,6 +30,7 @@ class SourceFile:
         self.bindings: dict[str, list[Binding]] = find_bindings(self.tree, self.library)
         # What the library's top-level names mean outlives a build, since the library cannot change.
         self.library_values: dict[object, object] = {}
+        self.names_met: dict[str, dict[str, object]] = {}  # by its functions, for each target
 
     def span(self, node: ast.AST) -> Span:
         number = getattr(node, "lineno", 1)
@@ -43,7 +44,7 @@ class SourceFile:
     def _check_nesting(self) -> None:
         level: list[ast.AST] = [self.tree]
         for _ in range(limits.NESTING):
-            level = [child for node in level for child in ast.iter_child_nodes(node)]
+            level = [child for node in level for child in syntax.children(node)]
         if deepest := next((node for node in level if hasattr(node, "lineno")), None):
             raise _too_deep(self.span(deepest))
 

@@ -46,6 +46,7 @@ class Function:
         self.node = node
         self.name = node.name if isinstance(node, ast.FunctionDef) else "<lambda>"
         self.positional = [each.arg for each in (*node.args.posonlyargs, *node.args.args)]
+        self.is_simple = not (node.args.kwonlyargs or node.args.vararg or node.args.kwarg)
         self.file = file
         self.scope = scope
         self.inline: bool | None = None

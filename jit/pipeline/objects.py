@@ -4,6 +4,7 @@ LLVM does not hold Python's lock while it works. So it gets a thread of its own,
 core while the front end evaluates the next.
 """
 
+import gc
 import sys
 import threading
 from queue import SimpleQueue
@@ -19,9 +20,10 @@ from ttc.pipeline.products import OBJECTS
 if TYPE_CHECKING:
     from ttc.frontend.ir import Module
 
-# Each of some forty calls into LLVM must win the lock back, which by default takes 5 ms.
+# Each of some thirty calls into LLVM must win the lock back, which by default takes 5 ms.
 _SWITCH_SECONDS = 20e-6
-_one_build_at_a_time = threading.Lock()  # the switch interval belongs to the process
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000  # the front end makes many objects and little garbage
+_one_build_at_a_time = threading.Lock()  # these two settings belong to the process
 
 
 class ObjectMaker:
@@ -38,8 +40,9 @@ class ObjectMaker:
 
     def __enter__(self) -> "ObjectMaker":
         _one_build_at_a_time.acquire()
-        self._usual_interval = sys.getswitchinterval()
+        self._usual_interval, self._usual_thresholds = sys.getswitchinterval(), gc.get_threshold()
         sys.setswitchinterval(_SWITCH_SECONDS)
+        gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
         return self
 
     def __exit__(self, error: object, *_: object) -> None:
@@ -50,6 +53,7 @@ class ObjectMaker:
                 self._thread.join()
         finally:
             sys.setswitchinterval(self._usual_interval)
+            gc.set_threshold(*self._usual_thresholds)
             _one_build_at_a_time.release()
 
     def add(self, core: str, module: "Module") -> None:
@@ -78,15 +82,16 @@ class ObjectMaker:
         return to_unit(emitted, compiled)
 
     def _start_llvm(self) -> threading.Thread:
-        from ttc.codegen.llvm import compile_ir
+        from ttc.codegen.llvm import compiler
 
         def run() -> None:
-            while (job := self._work.get()) and not self._abandoned:
-                key, text = job
-                try:
-                    self._objects[key] = compile_ir(text)
-                except Exception as error:  # for `unit` to raise, in the thread that asked
-                    self._objects[key] = error
+            with compiler() as compile_ir:
+                while (job := self._work.get()) and not self._abandoned:
+                    key, text = job
+                    try:
+                        self._objects[key] = compile_ir(text)
+                    except Exception as error:  # for `unit` to raise, in the thread that asked
+                        self._objects[key] = error
 
         thread = threading.Thread(target=run, name="ttc LLVM")
         thread.start()

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import ttc
 from ttc.codegen.emit import emit
-from ttc.codegen.llvm import compile_ir
+from ttc.codegen.llvm import compiler
 from ttc.frontend.consts import variants
 from ttc.frontend.kernels import find_kernels
 from ttc.frontend.lower import lower_kernel
@@ -71,7 +71,8 @@ def builds(text, checked):
         for info in find_kernels(sources):
             consts, options = variants(info, {}, False)[0], Options(watcher=checked, dprint=checked)
             for module in lower_kernel(sources, info.name, consts, options).modules.values():
-                compile_ir(emit(module).text)
+                with compiler() as compile_ir:
+                    compile_ir(emit(module).text)
     except ttc.Error as error:
         assert str(error).startswith("error[E")
         return False

@@ -61,7 +61,7 @@ def evaluate_call(cx: Context, node: ast.Call) -> Any:
 
 
 def _is_super(cx: Context, node: ast.expr) -> bool:
-    return isinstance(node, ast.Call) and getattr(node.func, "id", "") == "super" and cx.in_library
+    return type(node) is ast.Call and getattr(node.func, "id", "") == "super" and cx.in_library
 
 
 def _call_with_arguments(cx: Context, callee: Any, node: ast.Call) -> Any:
@@ -82,10 +82,16 @@ def _call_with_arguments(cx: Context, callee: Any, node: ast.Call) -> Any:
 
 def call(cx: Context, callee: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
     kind = type(callee)
-    if kind is Function:
-        return functions.invoke(cx, callee, bind(cx, callee, arguments, keywords))
     if kind is Method:
-        return call(cx, callee.function, [callee.receiver, *arguments], keywords)
+        callee, arguments = callee.function, [callee.receiver, *arguments]
+        kind = type(callee)
+    if kind is Function:
+        bound = bind(cx, callee, arguments, keywords)
+        if callee.file.library and callee.inline is not False:
+            return functions.expand(cx, callee, bound)
+        return functions.invoke(cx, callee, bound)
+    if kind is FunctionType and (handler := _handlers().get(callee)):
+        return _call_handler(cx, callee.__name__, handler, arguments, keywords)
     if kind is Instruction and not arguments:
         return hardware.issue(cx, hardware.encode(cx, callee, **keywords))
     if kind is Class:
@@ -164,9 +170,8 @@ def bind(
 ) -> dict[str, Any]:
     """Parameter names to values, in the order of the signature."""
     signature, positional = function.node.args, function.positional
-    bound = dict(zip(positional, arguments, strict=False))
-    is_simple = not (keywords or signature.kwonlyargs or signature.vararg or signature.kwarg)
-    if is_simple and len(arguments) == len(positional):
+    bound = dict(zip(positional, arguments))  # noqa: B905 (a keyword would double this line's time)
+    if function.is_simple and not keywords and len(arguments) == len(positional):
         return bound
     if len(arguments) > len(positional) and not signature.vararg:
         own = function.owner is not None

@@ -52,6 +52,7 @@ class Frame:
         "loops",
         "name",
         "names",
+        "names_met",
         "node",
         "position",
         "returns",
@@ -64,6 +65,7 @@ class Frame:
         self.caller = caller
         self.depth: int = caller.depth + 1 if caller else 0
         self.names: dict[str, Any] = {}
+        self.names_met: dict[str, Any] = {}  # what other names have been found to mean
         self.function: Function | None = None
         self.enclosing: Frame | None = None
         self.position = AFTER_EVERYTHING  # how much of the module has run
@@ -113,7 +115,7 @@ class Context:
     def __init__(self, shared: Shared, target: Target, frame: Frame) -> None:
         self.shared = shared
         self.target = target
-        self.target_key = (target.chip.name, *target[1:])
+        self.target_key = repr((target.chip.name, *target[1:]))  # a string keeps its hash
         self.frame = frame
         self.block: ir.Block = []
         self.functions: list[ir.Function] = []

@@ -65,16 +65,19 @@ _UNBOUND = Unusable("E0201", "is not defined", "")  # sends `evaluate` the long 
 def evaluate(cx: Context, node: ast.expr) -> Any:
     frame = cx.frame
     if type(node) is ast.Name:  # half of all nodes
-        value = frame.names.get(node.id, _UNBOUND)
-        if value is _UNBOUND and frame.enclosing is None:  # a name that the library has met before
-            key = (frame.file, node.id, frame.position, cx.target_key)
-            value = frame.file.library_values.get(key, _UNBOUND)
+        names = frame.names
+        value = names[node.id] if node.id in names else frame.names_met.get(node.id, _UNBOUND)
         if type(value) is not Unusable:
             return value
     elif type(node) is ast.Constant and frame.file.library:
         return node.value
     outer, frame.node = frame.node, node
-    value = _EVALUATORS.get(type(node), _unsupported)(cx, node)
+    if type(node) is ast.Call:
+        value = calls.evaluate_call(cx, node)
+    elif type(node) is ast.Attribute:
+        value = access.attribute(cx, evaluate(cx, node.value), node.attr)
+    else:
+        value = _EVALUATORS.get(type(node), _unsupported)(cx, node)
     if type(value) is Unusable:
         refuse_unusable(cx, node, value)
     frame.node = outer
@@ -126,20 +129,31 @@ def _binary(cx: Context, node: ast.BinOp) -> Any:
 
 
 def _unary(cx: Context, node: ast.UnaryOp) -> Any:
-    if isinstance(node.op, ast.Not):
+    if type(node.op) is ast.Not:
         return operators.negate(cx, operators.condition(cx, node.operand))
     return operators.unary(cx, SYMBOLS[type(node.op)], evaluate(cx, node.operand))
 
 
 def _boolean(cx: Context, node: ast.BoolOp) -> Any:
+    outcome, last = type(node.op) is ast.Or, len(node.values) - 1
+    position, value = 0, evaluate(cx, node.values[0])
+    while type(value) is bool and position < last:  # no paths part yet
+        if value is outcome:
+            return value
+        position += 1
+        value = evaluate(cx, node.values[position])
+    if position == last:
+        return value
     decided = joins.Join(cx)
 
-    def sides() -> Any:
-        for side in node.values[:-1]:
-            _stop_if(cx, decided, evaluate(cx, side), isinstance(node.op, ast.Or))
-        return evaluate(cx, node.values[-1])
+    def other_sides() -> Any:
+        latest = value
+        for side in node.values[position + 1 :]:
+            _stop_if(cx, decided, latest, outcome)
+            latest = evaluate(cx, side)
+        return latest
 
-    return decided.run(cx, sides)
+    return decided.run(cx, other_sides)
 
 
 def _stop_if(cx: Context, decided: joins.Join, value: Any, outcome: bool) -> None:
@@ -153,7 +167,7 @@ def _compare(cx: Context, node: ast.Compare) -> Any:
     if len(node.ops) == 1:
         right = node.comparators[0]
         # A set is fine where only membership is asked of it.
-        is_set = isinstance(right, ast.Set) and isinstance(node.ops[0], ast.In | ast.NotIn)
+        is_set = type(right) is ast.Set and isinstance(node.ops[0], ast.In | ast.NotIn)
         value = _tuple(cx, right) if is_set else evaluate(cx, right)  # type: ignore[arg-type]
         return operators.compare(cx, SYMBOLS[type(node.ops[0])], left, value)
     decided = joins.Join(cx)
@@ -179,8 +193,8 @@ def _conditional(cx: Context, node: ast.IfExp) -> Any:
 
 
 def _tuple(cx: Context, node: ast.Tuple | ast.List | ast.Set) -> Any:
-    items = (List if isinstance(node, ast.List) else tuple)(evaluate_all(cx, node.elts))
-    return items if cx.in_library else constants.bounded(cx, items)
+    items = (List if type(node) is ast.List else tuple)(evaluate_all(cx, node.elts))
+    return items if cx.frame.file.library else constants.bounded(cx, items)
 
 
 def _dict(cx: Context, node: ast.Dict) -> Any:
@@ -272,10 +286,8 @@ def _slice(cx: Context, node: ast.Slice) -> Any:
 
 
 _EVALUATORS: dict[type[ast.AST], Callable[[Context, Any], Any]] = {
-    ast.Attribute: lambda cx, node: access.attribute(cx, evaluate(cx, node.value), node.attr),
     ast.BinOp: _binary,
     ast.BoolOp: _boolean,
-    ast.Call: lambda cx, node: calls.evaluate_call(cx, node),
     ast.Compare: _compare,
     ast.Constant: _constant,
     ast.Dict: _dict,

@@ -1,11 +1,11 @@
 """Defining a function, and calling it: folded, expanded in place, or as a real call."""
 
 import ast
-from functools import lru_cache
-from typing import Any
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
 
 from ttc.diagnostics import Error
-from ttc.frontend import bindings, ir, limits
+from ttc.frontend import bindings, ir, limits, syntax
 from ttc.frontend.evaluator import calls, expressions, joins, modules, specialise, statements
 from ttc.frontend.evaluator.context import Context, Frame, NotConstant
 from ttc.frontend.shrinking import Candidate
@@ -42,7 +42,7 @@ def define(cx: Context, node: ast.FunctionDef | ast.Lambda) -> Any:
 def _generator_keyword(node: ast.AST) -> ast.AST | None:
     """What changes a function's meaning even where it is never reached."""
     keywords = (ast.Yield, ast.YieldFrom, ast.Global, ast.Nonlocal)
-    return next((inner for inner in ast.walk(node) if isinstance(inner, keywords)), None)
+    return next((inner for inner in syntax.walk(node) if isinstance(inner, keywords)), None)
 
 
 def defaults(cx: Context, function: Function) -> dict[str, Any]:
@@ -94,8 +94,6 @@ _local_names = lru_cache(maxsize=1024)(bindings.local_names)
 def invoke(cx: Context, function: Function, arguments: dict[str, Any]) -> Any:
     """Call with bound arguments, in whichever way suits the function."""
     is_library = function.file.library
-    if is_library and function.inline is not False:
-        return expand(cx, function, arguments)
     annotations = _annotations(cx, function)
     if not is_library:
         _refuse_recursion(cx, function)
@@ -157,50 +155,58 @@ def _refuse_recursion(cx: Context, function: Function) -> None:
 def _frame(cx: Context, function: Function) -> Frame:
     frame = Frame(function.name, function.file, function.node, cx.frame)
     frame.function, frame.enclosing = function, function.scope
-    if function.file is cx.frame.file:
+    file = function.file
+    if file is cx.frame.file:
         frame.position = cx.frame.position
+    if file.library and not function.scope and frame.position == bindings.AFTER_EVERYTHING:
+        frame.names_met = file.names_met.setdefault(cx.target_key, frame.names_met)
     return frame
 
 
 def expand(cx: Context, function: Function, arguments: dict[str, Any], root: bool = False) -> Any:
     """Evaluate the body here, with the arguments as they are."""
-    caller, frame, body = cx.frame, _frame(cx, function), function.node.body
+    caller, frame, body = cx.frame, _frame(cx, function), _body(function.node)
     if frame.depth > limits.CALL_DEPTH:
         message = f"calls nest deeper than the limit of {limits.CALL_DEPTH}"
         cx.fail("E0103", message, "flatten some of the helpers, or split the expression")
     frame.names, frame.is_root = arguments, root
     cx.frame = frame
     try:
-        if not isinstance(body, list):
-            cx.step()
-            return expressions.evaluate(cx, body)
-        if not _returns_early(function.node):
+        if not body.returns_early:
             return _run(cx, body)
         frame.returns = joins.Join(cx)
-        return frame.returns.run(cx, lambda: _run(cx, body), merge_names=False)
+        return frame.returns.run(cx, partial(_run, cx, body), merge_names=False)
     finally:
         cx.frame = caller
 
 
+class _Body(NamedTuple):
+    statements: list[ast.stmt]  # without the docstring and the last `return`
+    result: ast.expr | None
+    returns_early: bool
+
+
 @lru_cache(maxsize=4096)
-def _returns_early(node: ast.FunctionDef) -> bool:
-    *pending, last = node.body
-    pending += [] if isinstance(last, ast.Return) and last.value else [last]
-    for statement in pending:
-        if isinstance(statement, ast.Return):
-            return True
-        pending += [*getattr(statement, "body", ()), *getattr(statement, "orelse", ())]
-    return False
+def _body(node: ast.FunctionDef | ast.Lambda) -> _Body:
+    if isinstance(node, ast.Lambda):
+        return _Body([], node.body, False)
+    body = node.body[ast.get_docstring(node, clean=False) is not None :]
+    result = body[-1].value if body and isinstance(body[-1], ast.Return) else None
+    body = body[:-1] if result else body
+    nested = list(body)
+    for statement in nested:
+        nested += [*getattr(statement, "body", ()), *getattr(statement, "orelse", ())]
+    return _Body(body, result, ast.Return in map(type, nested))
 
 
-def _run(cx: Context, body: list[ast.stmt]) -> Any:
-    last = body[-1]
-    if not isinstance(last, ast.Return) or last.value is None:
-        return statements.execute_block(cx, body)
-    statements.execute_block(cx, body[:-1])
+def _run(cx: Context, body: _Body) -> Any:
+    if body.statements:
+        statements.execute_block(cx, body.statements)
+    if body.result is None:
+        return None
     cx.step()
-    cx.frame.node = last
-    return expressions.evaluate(cx, last.value)
+    cx.frame.node = body.result
+    return expressions.evaluate(cx, body.result)
 
 
 def _fold(cx: Context, function: Function, arguments: dict[str, Any]) -> Any:

@@ -91,6 +91,8 @@ def convert(cx: Context, scalar: Any, to: Type) -> Operand:
     kind = type(scalar)
     if kind is Value and scalar.type == to:
         return scalar  # type: ignore[no-any-return]
+    if kind is int and to is not FLOAT and to is not BOOL:
+        return Literal(to, to.wrap(scalar))
     if kind not in (int, bool, float, Value, Literal):
         cx.fail("E0204", f"expected `{to.name}`, found {describe(scalar)}")
     if (to == FLOAT) != (type_of(scalar) == FLOAT) and (kind is Value or to != FLOAT):

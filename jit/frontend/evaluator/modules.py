@@ -49,6 +49,8 @@ def outer_name(cx: Context, name: str) -> Any:
     if value is ABSENT:
         value = python.BUILTINS.get(name, ABSENT)
     if value is not ABSENT:
+        if cx.frame.function:  # a module's frame moves on through the file
+            cx.frame.names_met[name] = value
         return value
     if name in file.bindings:
         return Unusable("E0202", "is read before it is assigned", "move its definition up")

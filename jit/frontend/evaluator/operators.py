@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from ttc.frontend import ir, limits
 from ttc.frontend.evaluator import constants, expressions, integers, joins, records, sequences
@@ -22,6 +22,7 @@ from ttc.frontend.values import (
     is_plain,
 )
 
+T = TypeVar("T")
 _METHODS = {
     "+": "add",
     "-": "sub",
@@ -93,7 +94,7 @@ def compare(cx: Context, symbol: str, a: Any, b: Any) -> Any:
     if symbol in ("in", "not in"):
         found = _contains(cx, b, a)
         return found if symbol == "in" else negate(cx, found)
-    if left in NUMBERS and right in NUMBERS:
+    if (left in NUMBERS and right in NUMBERS) or left is right is str:
         return integers.COMPARISONS[symbol](a, b)
     if left in SCALARS and right in SCALARS:
         return integers.compare(cx, symbol, a, b)
@@ -105,7 +106,7 @@ def compare(cx: Context, symbol: str, a: Any, b: Any) -> Any:
         return negate(cx, truth(cx, compare(cx, "==", a, b)))
     if symbol == "==":
         return _equal(cx, a, b)
-    if left is right and left in (str, *SEQUENCES) and is_plain(a) and is_plain(b):
+    if left is right and left in SEQUENCES and is_plain(a) and is_plain(b):
         return constants.guarded(cx, integers.COMPARISONS[symbol], a, b)
     cx.fail("E0204", f"`{symbol}` is not defined for {describe(a)} and {describe(b)}")
 
@@ -144,8 +145,7 @@ def _equal(cx: Context, a: Any, b: Any) -> Any:
         return bool(format_a == format_b) and type(format_a) is type(format_b)
     if len(a) != len(b):
         return False
-    tests = [lambda x=x, y=y: compare(cx, "==", x, y) for x, y in zip(a, b, strict=True)]
-    return first_to_be(cx, False, tests)
+    return first_to_be(cx, False, [("==", x, y) for x, y in zip(a, b, strict=True)], _holds)
 
 
 def _contains(cx: Context, container: Any, member: Any) -> Any:
@@ -155,38 +155,52 @@ def _contains(cx: Context, container: Any, member: Any) -> Any:
         start, stop, step = container
 
         def within(before: str, after: str) -> Any:
-            tests = (
+            tests: tuple[Callable[[], Any], ...] = (
                 lambda: compare(cx, before, start, member),
                 lambda: compare(cx, after, member, stop),
                 lambda: compare(
                     cx, "==", binary(cx, "%", member, step), binary(cx, "%", start, step)
                 ),
             )
-            return first_to_be(cx, False, tests)
+            return first_to_be(cx, False, tests, lambda cx, test: truth(cx, test()))
 
         upward = compare(cx, ">", step, 0)
         return joins.branch(cx, upward, lambda: within("<=", "<"), lambda: within(">=", ">"))
     if type(container) is str:
         cx.fail("E0204", f"`in` looks for a `str` in a `str`, and this is {describe(member)}")
     candidates = sequences.items(cx, container)
-    return first_to_be(cx, True, [lambda c=c: compare(cx, "==", member, c) for c in candidates])
+    return first_to_be(cx, True, [("==", member, each) for each in candidates], _holds)
 
 
-def first_to_be(cx: Context, wanted: bool, tests: Sequence[Callable[..., Any]]) -> Any:
-    """`any` (True) or `all` (False) of the tests, which are evaluated only as far as needed."""
+def first_to_be(
+    cx: Context, wanted: bool, items: Sequence[T], test: Callable[[Context, T], ir.Value | bool]
+) -> Any:
+    """`any` (True) or `all` (False) of the items, which are tested only as far as needed."""
+    outcome: ir.Value | bool = not wanted
+    tested = 0
+    while outcome is (not wanted) and tested < len(items):  # no paths part yet
+        outcome = test(cx, items[tested])
+        tested += 1
+    if outcome is wanted or tested == len(items):
+        return outcome
     decided = joins.Join(cx)
 
-    def try_each() -> Any:
-        for position, test in enumerate(tests):
-            outcome = truth(cx, test())
-            if position == len(tests) - 1 or outcome is wanted:
-                return outcome
-            if not isinstance(outcome, bool):
-                stops = outcome if wanted else negate(cx, outcome)
+    def test_the_rest() -> ir.Value | bool:
+        latest = outcome
+        for item in items[tested:]:
+            if not isinstance(latest, bool):
+                stops = latest if wanted else negate(cx, latest)
                 joins.branch(cx, stops, lambda: decided.jump(cx, wanted), lambda: None)
-        return not wanted
+            latest = test(cx, item)
+            if latest is wanted:
+                break
+        return latest
 
-    return decided.run(cx, try_each)
+    return decided.run(cx, test_the_rest)
+
+
+def _holds(cx: Context, comparison: tuple[str, Any, Any]) -> ir.Value | bool:
+    return truth(cx, compare(cx, *comparison))
 
 
 def extreme(cx: Context, symbol: str, values: Sequence[Any]) -> Any:
@@ -228,8 +242,7 @@ def negate(cx: Context, value: ir.Value | bool) -> ir.Value | bool:
 
 def condition(cx: Context, node: ast.expr) -> ir.Value | bool:
     """The truth of an expression. Here the sides of `and` and `or` need no common type."""
-    if isinstance(node, ast.BoolOp) and len(node.values) <= limits.NESTING:
-        tests = [lambda side=side: condition(cx, side) for side in node.values]
-        return first_to_be(cx, isinstance(node.op, ast.Or), tests)  # type: ignore[no-any-return]
+    if type(node) is ast.BoolOp and len(node.values) <= limits.NESTING:
+        return first_to_be(cx, type(node.op) is ast.Or, node.values, condition)  # type: ignore[no-any-return]
     value = expressions.evaluate(cx, node)
     return value if type(value) is bool else truth(cx, value)

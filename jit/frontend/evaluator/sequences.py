@@ -87,6 +87,8 @@ def typed_bounds(cx: Context, bounds: Range) -> tuple[ir.Operand, ir.Operand, An
 
 def length(cx: Context, value: Any) -> Any:
     kind = type(value)
+    if kind in SEQUENCES:
+        return len(value)
     if kind is ir.Storage:
         return value.length
     if kind is Range:
@@ -97,8 +99,6 @@ def length(cx: Context, value: Any) -> Any:
     if kind is Record and "__len__" in value.cls.members:
         return records.call_method(cx, value, "__len__")
     value = iterable(cx, value)
-    if type(value) in SEQUENCES:
-        return len(value)
     return length(cx, value.items if type(value) is Unrolled else value)
 
 
@@ -150,6 +150,8 @@ def load_element(cx: Context, element: ir.Element) -> ir.Value:
 
 def checked_position(cx: Context, index: Any, count: Any) -> Any:
     """Python's index, which may count from the end, as a position."""
+    if type(index) is type(count) is int and 0 <= index < count:
+        return index
     if type(index) not in SCALARS or integers.type_of(index) == ir.FLOAT:
         cx.fail("E0204", f"an index must be an integer, and this is {describe(index)}")
     index = integers.number(index)

@@ -62,7 +62,7 @@ def refuse_construct(cx: Context, node: ast.AST) -> NoReturn:
 
 
 def assign(cx: Context, target: ast.expr, value: Any) -> None:
-    if isinstance(target, ast.Name):
+    if type(target) is ast.Name:
         cx.frame.names[target.id] = value
     elif isinstance(target, ast.Tuple | ast.List):
         _unpack(cx, target.elts, value)
@@ -95,16 +95,18 @@ def assigned_value(cx: Context, node: ast.Assign | ast.AnnAssign) -> Any:
     frame.assigning = (target, node.value)
     value = expressions.evaluate(cx, node.value)
     frame.assigning = None
-    is_iterator = isinstance(node.value, ast.GeneratorExp) or (
-        isinstance(node.value, ast.Call)
-        and getattr(node.value.func, "id", None) in ("enumerate", "reversed", "zip")
-    )
-    if isinstance(target, ast.Name) and (is_iterator or type(value) is View) and not cx.in_library:
+    if not frame.file.library and type(target) is ast.Name and _is_iterator(node.value, value):
         help = "write it where it is used, or wrap it in `tuple(...)`"
         cx.fail("E0203", "an iterator cannot be kept, since Python would use it up", help)
-    if isinstance(node, ast.AnnAssign) and type(value) in SCALARS:
+    if type(node) is ast.AnnAssign and type(value) in SCALARS:
         return as_annotated(cx, value, functions.annotation(cx, node.annotation))
     return value
+
+
+def _is_iterator(node: ast.expr, value: Any) -> bool:
+    called = getattr(node.func, "id", None) if isinstance(node, ast.Call) else None
+    is_view = called in ("enumerate", "reversed", "zip") or type(value) is View
+    return is_view or isinstance(node, ast.GeneratorExp)
 
 
 def as_annotated(cx: Context, scalar: Any, annotation: Any) -> Any:
@@ -151,7 +153,7 @@ def updated(cx: Context, old: Any, node: ast.AugAssign) -> Any:
 
 
 def _expression(cx: Context, node: ast.Expr) -> None:
-    if isinstance(node.value, ast.Call):
+    if type(node.value) is ast.Call:
         cx.frame.node = node.value
         calls.evaluate_call(cx, node.value)  # nobody reads the result, so paths may disagree on it
     elif not isinstance(node.value, ast.Constant):
@@ -161,7 +163,8 @@ def _expression(cx: Context, node: ast.Expr) -> None:
 def _if(cx: Context, node: ast.If) -> None:
     test = operators.condition(cx, node.test)
     if isinstance(test, bool):
-        execute_block(cx, node.body if test else node.orelse)
+        if taken := node.body if test else node.orelse:
+            execute_block(cx, taken)
     else:
         joins.branch(
             cx, test, lambda: execute_block(cx, node.body), lambda: execute_block(cx, node.orelse)

@@ -60,8 +60,7 @@ def _extreme(symbol: str, cx: Context, first: Any, /, *others: Any) -> Any:
 
 
 def _quantify(wanted: bool, cx: Context, items: Any, /) -> Any:
-    tests = [lambda item=item: item for item in sequences.items(cx, items)]
-    return operators.first_to_be(cx, wanted, tests)
+    return operators.first_to_be(cx, wanted, sequences.items(cx, items), operators.truth)
 
 
 def _sum(cx: Context, items: Any, /, start: Any = 0) -> Any:
