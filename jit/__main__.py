@@ -5,7 +5,7 @@ import os
 import sys
 
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
-_WORK_AT_EXIT = {"atexit", "threading", "cProfile"}
+_NEEDS_A_FULL_EXIT = {"multiprocessing", "cProfile"}
 
 
 def main() -> int:
@@ -19,11 +19,18 @@ def main() -> int:
     from ttc.cli import main as cli
 
     status = cli.main()
-    if building and _WORK_AT_EXIT.isdisjoint(sys.modules):  # a hit: all is written and closed
-        sys.stderr.flush()
-        os._exit(status)
+    if building and _NEEDS_A_FULL_EXIT.isdisjoint(sys.modules):
+        _exit_at_once(status)
     gc.freeze()  # or Python looks for garbage in everything once more, as it exits
     return status
+
+
+def _exit_at_once(status: int) -> None:
+    """All is written and closed. Taking Python and LLVM apart would be a tenth of a build."""
+    if "atexit" in sys.modules:
+        sys.modules["atexit"]._run_exitfuncs()
+    sys.stderr.flush()
+    os._exit(status)
 
 
 def _import_argparse_untranslated() -> None:
