@@ -133,7 +133,8 @@ def scaling(rounds: int) -> list[bool]:
         return source.replace(read, "".join(lines)).replace("DEPTH=[2, 4]", "DEPTH=[2]")
 
     def wider(factor: int) -> str:
-        return source.replace("DEPTH=[2, 4]", f"DEPTH={list(range(1, 5 * factor + 1))}")
+        """Odd depths only: a power of two needs less code, and a short list has more of those."""
+        return source.replace("DEPTH=[2, 4]", f"DEPTH={list(range(3, 10 * factor + 3, 2))}")
 
     def cost(text: str) -> tuple[float, float]:
         times = []
