@@ -109,4 +109,4 @@ class Program(NamedTuple):
     interface: Interface
     modules: dict[str, "Module"]  # for each of the five cores; an absent thread's only returns
     shrinkable: tuple[Shrinkable, ...]
-    reached: dict[str, str]  # "helpers.py: BLOCK" -> "4"; "helpers.py: scale()" -> a digest
+    reached: dict[str, str]  # "helpers.py: BLOCK" -> "4"; "helpers.py: scale()" -> its tree

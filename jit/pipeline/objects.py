@@ -7,6 +7,8 @@ core while the front end evaluates the next.
 import gc
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
@@ -21,40 +23,31 @@ if TYPE_CHECKING:
     from ttc.frontend.ir import Module
 
 # Each of some thirty calls into LLVM must win the lock back, which by default takes 5 ms.
-_SWITCH_SECONDS = 20e-6
+_SWITCH_SECONDS = 50e-6
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000  # the front end makes many objects and little garbage
 _one_build_at_a_time = threading.Lock()  # these two settings belong to the process
 
 
-class ObjectMaker:
-    """Give it modules inside a `with`, and take the units after it."""
+@contextmanager
+def making_objects(cache: Cache) -> Iterator["ObjectMaker"]:
+    with _one_build_at_a_time:
+        interval, thresholds = sys.getswitchinterval(), gc.get_threshold()
+        sys.setswitchinterval(_SWITCH_SECONDS)
+        gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+        try:
+            with closing(ObjectMaker(cache)) as maker:
+                yield maker
+        finally:
+            sys.setswitchinterval(interval)
+            gc.set_threshold(*thresholds)
 
+
+class ObjectMaker:
     def __init__(self, cache: Cache) -> None:
         self._cache = cache
         self._emitted: dict[str, tuple[Emitted, str]] = {}
-        self._objects: dict[str, Compiled | Exception | None] = {}
-        self._missed: list[str] = []
-        self._work: SimpleQueue[tuple[str, str] | None] = SimpleQueue()
-        self._thread: threading.Thread | None = None
-        self._abandoned = False
-
-    def __enter__(self) -> "ObjectMaker":
-        _one_build_at_a_time.acquire()
-        self._usual_interval, self._usual_thresholds = sys.getswitchinterval(), gc.get_threshold()
-        sys.setswitchinterval(_SWITCH_SECONDS)
-        gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
-        return self
-
-    def __exit__(self, error: object, *_: object) -> None:
-        try:
-            self._abandoned = error is not None
-            self._work.put(None)
-            if self._thread:
-                self._thread.join()
-        finally:
-            sys.setswitchinterval(self._usual_interval)
-            gc.set_threshold(*self._usual_thresholds)
-            _one_build_at_a_time.release()
+        self._objects: dict[str, Compiled | None] = {}  # None while it is with LLVM
+        self._llvm: _LLVMThread | None = None
 
     def add(self, core: str, module: "Module") -> None:
         """The IR names no file or line, so a core whose code did not change keeps its object."""
@@ -62,37 +55,59 @@ class ObjectMaker:
         tools = {label: toolchain()[label] for label in ("ttc code generator", "llvmlite")}
         key = key_of(tools | {"ir": emitted.text})
         self._emitted[core] = emitted, key
-        if key in self._objects:
-            return
-        self._objects[key] = self._cache.get(OBJECTS, key)
-        if self._objects[key] is None:
-            self._missed.append(key)
-            self._work.put((key, emitted.text))
-            self._thread = self._thread or self._start_llvm()
+        if key not in self._objects:
+            self._objects[key] = self._cache.get(OBJECTS, key)
+            if self._objects[key] is None:
+                self._llvm = self._llvm or _LLVMThread()
+                self._llvm.give(emitted.text)
 
-    def unit(self, core: str) -> Unit:
-        emitted, key = self._emitted[core]
-        compiled = self._objects[key]
-        if isinstance(compiled, Exception):
-            raise compiled
-        assert compiled is not None
-        if key in self._missed:
-            self._missed.remove(key)
-            self._cache.put(OBJECTS, key, compiled)
-        return to_unit(emitted, compiled)
+    def units(self) -> dict[str, Unit]:
+        """In the order added, so that the first are stored while LLVM is at the last."""
+        units = {}
+        for core, (emitted, key) in self._emitted.items():
+            compiled = self._objects[key]
+            if compiled is None:
+                assert self._llvm
+                compiled = self._objects[key] = self._cache.put(OBJECTS, key, self._llvm.take())
+            units[core] = to_unit(emitted, compiled)
+        return units
 
-    def _start_llvm(self) -> threading.Thread:
+    def close(self) -> None:
+        if self._llvm:
+            self._llvm.stop()
+
+
+class _LLVMThread:
+    """Objects come out in the order that their texts went in."""
+
+    def __init__(self) -> None:
         from ttc.codegen.llvm import compiler
 
-        def run() -> None:
-            with compiler() as compile_ir:
-                while (job := self._work.get()) and not self._abandoned:
-                    key, text = job
-                    try:
-                        self._objects[key] = compile_ir(text)
-                    except Exception as error:  # for `unit` to raise, in the thread that asked
-                        self._objects[key] = error
+        self._texts: SimpleQueue[str | None] = SimpleQueue()
+        self._objects: SimpleQueue[Compiled | Exception] = SimpleQueue()
+        self._stopped = False
 
-        thread = threading.Thread(target=run, name="ttc LLVM")
-        thread.start()
-        return thread
+        def run() -> None:
+            try:
+                with compiler() as compile_ir:
+                    while (text := self._texts.get()) and not self._stopped:
+                        self._objects.put(compile_ir(text))
+            except Exception as error:  # for `take` to raise, in the thread that asked
+                self._objects.put(error)
+
+        self._thread = threading.Thread(target=run, name="ttc LLVM")
+        self._thread.start()
+
+    def give(self, text: str) -> None:
+        self._texts.put(text)
+
+    def take(self) -> Compiled:
+        compiled = self._objects.get()
+        if isinstance(compiled, Exception):
+            raise compiled
+        return compiled
+
+    def stop(self) -> None:
+        self._stopped = True
+        self._texts.put(None)
+        self._thread.join()

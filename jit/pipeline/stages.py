@@ -12,6 +12,7 @@ import json
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal, cast
 
 from ttc.cache.keys import Inputs, digest, key_of, package_folder, toolchain
@@ -28,6 +29,8 @@ from ttc.pipeline.source import LinkerScript, Probes, Target, checksum, read
 
 if TYPE_CHECKING:
     from ttc.frontend.sources import Sources
+
+_LONGEST_VALUE = 60  # that a manifest spells out
 
 
 class SourceError(Error):
@@ -55,14 +58,16 @@ def plan_variants(target: Target, options: Options) -> Plan:
 
 def compile_kernel(job: Job, cache: Cache) -> tuple[Recipe, Mapping[str, Unit]]:
     from ttc.frontend.lower import lower_kernel
-    from ttc.pipeline.objects import ObjectMaker
+    from ttc.pipeline.objects import making_objects
 
     target, options = job
     consts = cast(dict[str, Constant], options.consts)
-    with _sources(target) as (sources, probes), ObjectMaker(cache) as objects:
+    with _sources(target) as (sources, probes), making_objects(cache) as objects:
         name = str(target.kernel)
         program = lower_kernel(sources, name, consts, options.for_front_end(), objects.add)
-    units = {core: objects.unit(core) for core in TENSIX_CORES}
+        import_module("ttc.link.program")  # needed next, and LLVM is still at the last core
+        made = objects.units()
+    units = {core: made[core] for core in TENSIX_CORES}
     zones = {
         (place.label, core): None
         for core, unit in units.items()
@@ -103,19 +108,20 @@ def build_firmware(arch: str, cache: Cache) -> Mapping[str, Linked]:
     from ttc.frontend.lower import lower_firmware
     from ttc.link.assembly.assembler import assemble
     from ttc.link.program import link_firmware
-    from ttc.pipeline.objects import ObjectMaker
+    from ttc.pipeline.objects import making_objects
     from ttc.size.stack import measure_firmware
 
     with open(os.path.join(package_folder("firmware"), "start.S"), encoding="utf-8") as stream:
         assembly = stream.read()
-    with ObjectMaker(cache) as objects:
+    with making_objects(cache) as objects:
         for core in CORES:
             objects.add(core, lower_firmware(arch, core))
-    scripts = _scripts(arch, "firmware", None, cache)
+        scripts = _scripts(arch, "firmware", None, cache)
+        units = objects.units()
     firmware = {}
     for core in CORES:
         start = assemble(assembly, f"{LIBRARY_PREFIX}start.S", assembly_symbols(core))
-        linked = link_firmware(CHIPS[arch], core, objects.unit(core), [start], scripts[core])
+        linked = link_firmware(CHIPS[arch], core, units[core], [start], scripts[core])
         firmware[core] = measure_firmware(linked)
     return firmware
 
@@ -176,7 +182,7 @@ def _label_inputs(job: Job, program: Program, units: Mapping[str, Unit]) -> Inpu
         "--dprint": "on" if options.dprint else "off",
         "--roll": " ".join(sorted(set(options.roll))) or "none",
         "--outline": " ".join(sorted(set(options.outline))) or "none",
-        **program.reached,
+        **{label: _shortened(text) for label, text in program.reached.items()},
         **toolchain(),
     }
     for core, unit in units.items():
@@ -184,6 +190,10 @@ def _label_inputs(job: Job, program: Program, units: Mapping[str, Unit]) -> Inpu
         inputs[f"code for {core}"] = digest(unit.elf + repr(words).encode())
     tables = [program.interface, *(unit._replace(elf=b"")[1:] for unit in units.values())]
     return inputs | {"lines and names": digest(json.dumps(tables).encode())}
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _LONGEST_VALUE else digest(text.encode(errors="replace"))
 
 
 def _no_kernel(target: Target, names: list[str]) -> Diagnostic:

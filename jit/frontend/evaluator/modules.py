@@ -6,7 +6,6 @@ can share a file with kernels.
 
 import ast
 import builtins
-import hashlib
 from functools import lru_cache
 from typing import Any, NoReturn
 
@@ -179,20 +178,9 @@ def _refuse_binding(cx: Context, name: str, statement: ast.AST) -> NoReturn:
 
 def _note_reached(cx: Context, file: SourceFile, name: str, statement: ast.AST, value: Any) -> None:
     if isinstance(statement, ast.FunctionDef):
-        note_function(cx, file, statement)
+        cx.shared.reached[f"{file.name}: {name}()"] = _without_lines(statement)
     elif is_plain(value) and not isinstance(statement, ast.Import | ast.ImportFrom):
-        text = repr(value)
-        cx.shared.reached[f"{file.name}: {name}"] = text if len(text) <= 60 else _digest(text)
+        cx.shared.reached[f"{file.name}: {name}"] = repr(value)
 
 
-def note_function(cx: Context, file: SourceFile, node: ast.FunctionDef) -> None:
-    cx.shared.reached[f"{file.name}: {node.name}()"] = _digest_of_code(node)
-
-
-@lru_cache(maxsize=256)
-def _digest_of_code(node: ast.FunctionDef) -> str:
-    return _digest(ast.dump(node))
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
+_without_lines = lru_cache(maxsize=256)(ast.dump)
