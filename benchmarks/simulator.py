@@ -118,8 +118,8 @@ def main() -> int:
     peak = int(python(FULL_GRID, chip.name)[1]) * (1 if sys.platform == "darwin" else 1024)
     results[f"a matmul on 8x8: {peak / 1e6:.0f} MB resident at most (under 1 GB)"] = peak < 1e9
     with tempfile.TemporaryDirectory() as cache:
-        load = "from ttc.sim.entry import load_entry; load_entry()"
-        (first, said), (second, again) = (python(load, NUMBA_CACHE_DIR=cache) for _ in range(2))
+        load = "import ttc; ttc.open_device('wormhole', 'sim').close()"
+        (first, said), (second, again) = (python(load, XDG_CACHE_HOME=cache) for _ in range(2))
     once = said.count("compiling") == 1 and not again
     results[f"first start {first:.0f} s, second {second:.1f} s (compiles once, and says so)"] = once
     for text, met in results.items():

@@ -9,7 +9,8 @@ import numpy as np
 from ttc.chips.chip import Chip as ChipFacts
 from ttc.sim import entry, registers, topology
 from ttc.sim.dram import Dram
-from ttc.sim.native import Ints, zeros
+from ttc.sim.native import Ints, layout, zeros
+from ttc.sim.native.keeper import load
 from ttc.sim.places import Coordinate, Place
 from ttc.sim.power_on import power_on, reset_tile
 from ttc.sim.state import CORE_NAMES, DRAM_BANK, FIRST_THREAD, Chip, Tile
@@ -17,6 +18,8 @@ from ttc.sim.tensix.encodings import describe
 from ttc.sim.tensix.state import MAX_CALLS, QUEUE_SIZE, CallChain, Queued
 from ttc.sim.timing import NEVER
 from ttc.sim.violations import Hazard, Illegal, Violation
+
+_CHIP = layout(Chip)
 
 
 @dataclass(eq=False)
@@ -45,11 +48,11 @@ class Machine:
     """Seed 0 is the plain schedule. Any other adds delays, the same ones each time."""
 
     def __init__(self, facts: ChipFacts, seed: int = 0) -> None:
-        self._enter = entry.load_entry()
+        self._enter = load(entry.enter)
         self._facts = facts
         self._grid = topology.blackhole() if facts.family == "blackhole" else topology.wormhole()
-        self._memory = zeros(entry.CHIP.itemsize)
-        self.chip = chip = cast(Chip, self._memory.view(entry.CHIP)[0])
+        self._memory = zeros(_CHIP.itemsize)
+        self.chip = chip = cast(Chip, self._memory.view(_CHIP)[0])
         power_on(chip, facts, self._grid)
         chip.random = seed and int(np.random.SeedSequence(seed).generate_state(1)[0]) | 1
         self._dram = Dram(chip)

@@ -158,6 +158,7 @@ def start_transfer(chip: Chip, tile: Tile, core: Core, index: int, buffer: int) 
 
 @native
 def _copy(into: Ints, source: Ints) -> None:
+    into = into[: len(source)]
     for index in range(len(source)):
         into[index] = source[index]
 

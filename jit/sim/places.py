@@ -1,4 +1,4 @@
-"""Where a core is and what it waits for, as plain values. Importing this does not load numba."""
+"""Where a core is and what it waits for, as plain values."""
 
 from typing import NamedTuple
 

@@ -146,7 +146,7 @@ def run_core(chip: Chip, tile: Tile, core: Core, horizon: int) -> None:
         core.at.pc = pc
         if pc & 3 or pc >= tile.l1_size:
             raise Illegal("a jump to an address that holds no instruction")
-        word = tile.l1_words[(pc & WORD) >> 2] + 0  # sign-extended, as immediates need it
+        word = tile.l1_words[(pc & WORD) >> 2]  # sign-extended, as immediates need it
         opcode, rd, function = word & 0x7F, word >> 7 & 31, word >> 12 & 7
         a, b, upper = x[word >> 15 & 31], x[word >> 20 & 31], word >> 25
         target = pc + 4

@@ -5,7 +5,7 @@ anything can happen, and lets everything run to a horizon a little beyond it. Wh
 woken with the time of its cause, so the slack of a round does not add up.
 """
 
-from ttc.sim.native import Ints, inlined
+from ttc.sim.native import Ints, native
 from ttc.sim.noc import land_transfers
 from ttc.sim.riscv import run_core
 from ttc.sim.schedules import delay
@@ -17,7 +17,7 @@ _ROUND = 96
 _WORK_PER_CALL = 8_000_000  # a few hundredths of a second
 
 
-@inlined
+@native
 def _run_tile(chip: Chip, tile: Tile, dram: Ints, horizon: int) -> int:
     """Returns when the tile next has anything to do."""
     land_transfers(chip, tile, dram, chip.next_at[tile.index])
@@ -35,7 +35,7 @@ def _run_tile(chip: Chip, tile: Tile, dram: Ints, horizon: int) -> int:
             return min(soonest, land_transfers(chip, tile, dram, 0))
 
 
-@inlined
+@native
 def run(chip: Chip, dram: Ints, until: int) -> None:
     """Stops early when all is asleep, when DRAM needs more pages, and to let Python see Ctrl-C."""
     enough = chip.work + chip.instructions + _WORK_PER_CALL

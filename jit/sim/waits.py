@@ -6,7 +6,7 @@ from typing import cast
 from ttc.sim import registers
 from ttc.sim.machine import Machine, next_in_queue, place_of
 from ttc.sim.native import WORD, Ints
-from ttc.sim.places import Polled, Wait
+from ttc.sim.places import Place, Polled, Wait
 from ttc.sim.state import AT_MAILBOX, BRISC, HELD, NCRISC, POLLING, RUNNING, Core, Tile
 from ttc.sim.tensix import opcodes as op
 from ttc.sim.tensix.encodings import describe
@@ -15,6 +15,13 @@ from ttc.sim.violations import Violation
 _LONGEST_LOOP = 64  # instructions
 _FARTHEST_COUNT = 1024
 _FARTHEST_WORD = 64
+
+
+def find_places(machine: Machine) -> Iterator[Place]:
+    for tile in machine.tiles():
+        for core in tile.cores:
+            if core.kernel_depth and core.status != HELD:
+                yield place_of(tile, core.index, core.at)
 
 
 def find_waits(machine: Machine) -> Iterator[Wait]:

@@ -1,39 +1,104 @@
-"""numba's cache serves the next process, until any of the simulator's files changes."""
+"""The machine code serves the next process, and no cache, however broken, stops a run."""
 
+import errno
 import shutil
 import subprocess
 import sys
-from pathlib import Path
+import time
+from concurrent.futures import ThreadPoolExecutor
 
-from ttc.sim import entry
+import pytest
 
-# Compiling takes a long time, so stop the child where it would begin.
-LOAD = """
-import sys
-from ttc.sim import entry
-entry.compile_natives = sys.exit
-{}
-entry.load_entry()
-print("loaded")
-"""
+from ttc.cache import store
+from ttc.sim.entry import enter
+from ttc.sim.native import compiler, keeper
+
+load = keeper.load.__wrapped__
 
 
-def load_in_a_new_process(change=""):
-    command = [sys.executable, "-c", LOAD.format(change)]
-    return subprocess.run(command, capture_output=True, text=True, check=True)
+@pytest.fixture
+def compiles(tmp_path, monkeypatch):
+    """An empty cache, and a compiler that only counts its calls and hands out the real code."""
+    keeper.load(enter)
+    program = keeper._fetch(store.Store(keeper.user_cache_dir("ttc")), keeper._key())
+    calls = []
+
+    def compile_program(entry):
+        calls.append(entry)
+        time.sleep(0.1)
+        return program
+
+    monkeypatch.setattr(compiler, "compile_program", compile_program)
+    monkeypatch.setattr(keeper, "user_cache_dir", lambda _: str(tmp_path / "cache"))
+    return calls
 
 
-def test_the_next_process_loads_it_in_silence():
-    entry.load_entry()
-    child = load_in_a_new_process()
-    assert (child.stdout, child.stderr) == ("loaded\n", "")
+@pytest.fixture
+def folder(tmp_path):
+    return tmp_path / "cache" / store.FOLDER / keeper.KIND
 
 
-def test_a_change_to_any_file_compiles_it_again_and_says_so_once(tmp_path):
-    entry.load_entry()
-    copy = shutil.copytree(Path(entry.__file__).parent, tmp_path / "sim")
+def test_the_next_process_loads_it_in_silence_and_without_numba():
+    keeper.load(enter)
+    code = "import sys, ttc; ttc.open_device('wormhole').close(); print('numba' in sys.modules)"
+    child = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (child.stdout, child.stderr) == ("False\n", "")
+
+
+def test_a_copy_reuses_it_until_a_file_changes(compiles, tmp_path, monkeypatch, capsys):
+    load(enter)
+    copy = shutil.copytree(keeper._SOURCES, tmp_path / "sim", copy_function=shutil.copyfile)
+    monkeypatch.setattr(keeper, "_SOURCES", copy)
+    load(enter)
+    assert len(compiles) == 1
     with (copy / "tensix" / "floats.py").open("a") as file:
         file.write("ONE = 0\n")
-    child = load_in_a_new_process(change=f"entry.__file__ = {str(copy / 'entry.py')!r}")
-    assert child.stdout == ""
-    assert child.stderr.count("compiling the simulator") == 1
+    load(enter)
+    assert len(compiles) == capsys.readouterr().err.count("compiling the simulator") == 2
+
+
+def test_another_processor_gets_its_own(compiles, monkeypatch):
+    load(enter)
+    monkeypatch.setattr(keeper, "processor", lambda: {"cpu": "another"})
+    load(enter)
+    assert len(compiles) == 2
+
+
+@pytest.mark.parametrize("pattern", ["*.o", "*.json"])
+def test_a_damaged_file_is_replaced(compiles, folder, pattern):
+    load(enter)
+    (path,) = folder.glob(pattern)
+    path.write_bytes(path.read_bytes()[:-9] + bytes(9 * [1]))
+    load(enter)
+    load(enter)
+    assert len(compiles) == 2
+
+
+def test_of_several_at_once_one_compiles(compiles, folder):
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(load, 3 * [enter]))
+    assert len(compiles) == 1
+    assert sorted(path.suffix for path in folder.iterdir()) == [".json", ".o"]
+
+
+def test_code_that_others_could_have_written_is_not_run(compiles, folder, capsys):
+    load(enter)
+    folder.chmod(0o775)
+    load(enter)
+    assert len(compiles) == 2
+    assert "other users can write there" in capsys.readouterr().err
+
+
+def test_a_folder_that_cannot_be_made_is_a_warning(compiles, tmp_path, capsys):
+    (tmp_path / "cache").touch()
+    load(enter)
+    assert "(Not a directory); XDG_CACHE_HOME moves it" in capsys.readouterr().err
+
+
+def test_a_full_disk_is_a_warning(compiles, monkeypatch, capsys):
+    def write(path, data):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(store, "write_atomically", write)
+    load(enter)
+    assert "(No space left on device)" in capsys.readouterr().err

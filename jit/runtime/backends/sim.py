@@ -6,9 +6,9 @@ from ttc.chips.chip import Chip
 from ttc.runtime.backend import Coordinate
 from ttc.runtime.faults import Fault
 from ttc.sim.machine import Machine, Stopped
-from ttc.sim.places import Wait
+from ttc.sim.places import Place, Wait
 from ttc.sim.violations import Unmodelled, Violation
-from ttc.sim.waits import find_waits
+from ttc.sim.waits import find_places, find_waits
 
 
 class SimBackend:
@@ -57,6 +57,10 @@ class SimBackend:
     def waits(self) -> tuple[Wait, ...] | None:
         """What each core that is in a kernel waits for; None while anything can still move."""
         return tuple(find_waits(self._machine)) if self._machine.asleep else None
+
+    def places(self) -> tuple[Place, ...]:
+        """Where each core that is in a kernel is now, asleep or not."""
+        return tuple(find_places(self._machine))
 
     def close(self) -> None:
         """The memory is freed with this object."""

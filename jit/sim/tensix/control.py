@@ -37,7 +37,7 @@ def semaphore_of(word: int) -> int:
     chosen = word >> 2 & 255
     if not chosen or chosen & chosen - 1:
         raise Unmodelled("an instruction on no semaphore, or on several")
-    return 63 - leading_zeros(chosen)
+    return 31 - leading_zeros(chosen)
 
 
 @native

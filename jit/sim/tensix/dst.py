@@ -29,24 +29,29 @@ def upper_row(row: int, wide: int) -> int:
 @native
 def read_rows(tensix: Tensix, first: int, count: int, wide: int) -> None:
     """Reads rows that lie within one group of eight into `tensix.values`, as fp32."""
-    row, values, kept = upper_row(first, wide), scratch(), 0xFFFF if wide else 0
-    upper, lower = tensix.dst[16 * row :], tensix.dst[16 * (row | 8) :]
-    for index in range(16 * count):
+    row, size, kept = upper_row(first, wide), 16 * count, 0xFFFF if wide else 0
+    upper, lower = tensix.dst[16 * row :][:size], tensix.dst[16 * (row | 8) :][:size]
+    values = scratch()[:size]
+    for index in range(size):
         values[index] = from_cell(upper[index]) | lower[index] & kept
+    for index in range(size):
+        tensix.values[index] = values[index]
     for index in range(count):
-        mask = 0 if tensix.dst_cleared[row + index] else -1
-        for at in range(16 * index, 16 * index + 16):
-            tensix.values[at] = values[at] & mask
+        if tensix.dst_cleared[row + index]:
+            for column in range(16):
+                tensix.values[16 * index + column] = 0
 
 
 @native
 def write_rows(tensix: Tensix, first: int, count: int, wide: int) -> None:
-    row = upper_row(first, wide)
-    upper, lower = tensix.dst[16 * row :], tensix.dst[16 * (row | 8) :]
-    for index in range(16 * count):
-        upper[index] = to_cell(tensix.values[index])
-    for index in range(16 * count if wide else 0):
-        lower[index] = tensix.values[index]
+    row, size = upper_row(first, wide), 16 * count
+    upper, lower = tensix.dst[16 * row :][:size], tensix.dst[16 * (row | 8) :][:size]
+    values = tensix.values[:size]
+    for index in range(size):
+        upper[index] = to_cell(values[index])
+    if wide:
+        for index in range(size):
+            lower[index] = values[index]
     for index in range(count):
         tensix.dst_cleared[row + index] = 0
 

@@ -50,8 +50,8 @@ def _pool_maximum(tile: Tile, thread: Thread, word: int) -> None:
     """Each column's maximum over a row of Dst and sixteen of SrcA. A cleared row is the least."""
     tensix, wide = tile.tensix, tile.tensix.config.matrix_fp32
     a, b = tensix.sources[SRC_A], tensix.sources[SRC_B]
-    face = a.banks[a.reading, 16 * dst.source_row(thread, SRC_A, 0, 16) :]
-    scales = b.banks[b.reading, 16 * dst.source_row(thread, SRC_B, 0, 8) :]
+    face = a.banks[a.reading][16 * dst.source_row(thread, SRC_A, 0, 16) :]
+    scales = b.banks[b.reading][16 * dst.source_row(thread, SRC_B, 0, 8) :]
     mask = -1 if _operand_format(tile, thread, SRC_A) == TF32 else -0x10000
     row = dst.dst_row(thread, word, 4)
     dst.read_rows(tensix, row, 1, wide)

@@ -95,7 +95,7 @@ def move_b_to_a(tensix: Tensix, thread: Thread, word: int) -> None:
 def transpose_b(tensix: Tensix) -> None:
     """Transposes rows 16 to 31 in place."""
     source = tensix.sources[SRC_B]
-    face = source.banks[source.reading, 256:]
+    face = source.banks[source.reading][256:]
     for i in range(16):
         for j in range(i):
             face[16 * i + j], face[16 * j + i] = face[16 * j + i], face[16 * i + j]

@@ -107,12 +107,12 @@ def _pack_row(tile: Tile, settings: PackerConfig, packing: Packing, row: int) ->
     if format == BFP8:
         _write_bfp8(tile, packing)
     elif format in (FP32, INT32):
-        words = tile.l1_words[packing.address >> 2 :]
+        words = tile.l1_words[packing.address >> 2 :][:16]
         for column in range(16):
             value = values[column]
             words[column] = add_fp32(words[column], value) if settings.accumulate else value
     else:
-        halves = tile.l1_halves[packing.address >> 1 :]
+        halves = tile.l1_halves[packing.address >> 1 :][:16]
         for column in range(16):
             value = values[column]
             value = add_bf16(halves[column] << 16, value) if settings.accumulate else value

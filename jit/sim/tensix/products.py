@@ -22,14 +22,15 @@ def decode(tensix: Tensix, which: int, row: int, count: int, format: int, phase:
         down, mask, bias = (1, 31, 132) if phase & 1 else (6, 31, 127)
     elif phase != WHOLE:
         down, mask, up, bias = (0, 15, 3, 7) if phase & 2 else (4, 127, 0, 0)
-    source = tensix.sources[which]
-    values = source.banks[source.reading, 16 * row :]
-    for index in range(16 * count):
+    source, size = tensix.sources[which], 16 * count
+    values = source.banks[source.reading][16 * row :][:size]
+    exponents, mantissas = tensix.exponents[which][:size], tensix.mantissas[which][:size]
+    for index in range(size):
         value = values[index]
         exponent = i32(value >> 23 & 255)
         mantissa = i32(i32((value >> 13 | 0x400) & precision) >> (down & 7) & mask) << (up & 7)
-        tensix.exponents[which, index] = exponent - bias if exponent else _ZERO
-        tensix.mantissas[which, index] = (-mantissa if value < 0 else mantissa) if exponent else 0
+        exponents[index] = exponent - bias if exponent else _ZERO
+        mantissas[index] = (-mantissa if value < 0 else mantissa) if exponent else 0
 
 
 @native
@@ -48,21 +49,24 @@ def _round_off_magnitude(value: int, bits: int) -> int:
 @native
 def multiply_matrices(tensix: Tensix, rows: int) -> None:
     """SrcB times SrcA. Each term sums eight products, aligned to the largest of them."""
-    exponents, mantissas, tops, sums = tensix.exponents, tensix.mantissas, scratch(), scratch()
+    tops, sums = scratch(), scratch()
     for term in range(2):
-        for at in range(0, 16 * rows, 16):
+        a_exponents = tensix.exponents[SRC_A][128 * term :][:128]
+        a_mantissas = tensix.mantissas[SRC_A][128 * term :][:128]
+        for row in range(rows):
+            b_exponents = tensix.exponents[SRC_B][16 * row + 8 * term :][:8]
+            b_mantissas = tensix.mantissas[SRC_B][16 * row + 8 * term :][:8]
+            row_tops, row_sums = tops[16 * row :][:16], sums[16 * row :][:16]
             for column in range(16):
                 top = total = i32(0)
                 for k in range(8):
-                    a, b = 128 * term + 16 * k + column, (at & 0x70) + 8 * term + k
-                    top = max(top, i32(exponents[SRC_A, a] + exponents[SRC_B, b]))
+                    top = max(top, i32(a_exponents[16 * k + column] + b_exponents[k]))
                 for k in range(8):
-                    a, b = 128 * term + 16 * k + column, (at & 0x70) + 8 * term + k
-                    product = i32(mantissas[SRC_A, a] * mantissas[SRC_B, b])
-                    below = top - exponents[SRC_A, a] - exponents[SRC_B, b]
+                    product = i32(a_mantissas[16 * k + column] * b_mantissas[k])
+                    below = top - a_exponents[16 * k + column] - b_exponents[k]
                     total = i32(total + _round_off_magnitude(product, below))
-                tops[at + column], sums[at + column] = top, total if top > 0 else 0
-        for index in range(16 * rows):
+                row_tops[column], row_sums[column] = top, total if top > 0 else 0
+        for index in range(128):
             tensix.term_exponents[term, index] = tops[index]
             tensix.term_mantissas[term, index] = sums[index]
 
@@ -97,27 +101,24 @@ def accumulate(tensix: Tensix, count: int, wide: int, blackhole: int) -> None:
     """Adds the terms to `tensix.values`, rounding to fp32 if `wide` and to bf16 if not."""
     coarse, dropped = (0, 0) if wide else (13, 16)
     exponents, mantissas = tensix.term_exponents, tensix.term_mantissas
-    for index in range(count):
+    for index in range(min(count, 128)):
         before = tensix.values[index]
         exponent = i32(before >> 23 & 255)
         top = max(exponent, exponents[0, index], exponents[1, index])
-        total = _round_off(before & 0x7FFFFF | 0x800000 if exponent else 0, top - exponent)
-        total = _round_off(total, coarse)
-        total = -total if before < 0 else total
-        total += _round_off(
-            _round_off(mantissas[0, index] << 13, top - exponents[0, index]), coarse
-        )
-        total += _round_off(
-            _round_off(mantissas[1, index] << 13, top - exponents[1, index]), coarse
-        )
-        magnitude = abs(i32(total << coarse))
+        held = _round_off(before & 0x7FFFFF | 0x800000 if exponent else 0, top - exponent)
+        held = _round_off(held, coarse)
+        first = _round_off(mantissas[0, index] << 13, top - exponents[0, index])
+        second = _round_off(mantissas[1, index] << 13, top - exponents[1, index])
+        terms = _round_off(first, coarse) + _round_off(second, coarse)
+        total = i32(i32(terms - held if before < 0 else terms + held) << (coarse & 31))
+        magnitude = abs(total)
         excess = i32(8 - leading_zeros(magnitude))
-        if i32(total << coarse) == -1 and not blackhole:
+        if total == -1 and not blackhole:
             excess = i32(4)  # Wormhole miscounts the leading ones of -1
         down = i32(excess + dropped)
         mantissa = i32(_round_off(magnitude, max(down, i32(0))) << (max(i32(-down), i32(0)) & 31))
-        mantissa = i32(mantissa << dropped)
+        mantissa = i32(mantissa << (dropped & 31))
         exponent = i32(top + excess + (mantissa >> 24 & 1))
         result = i32(0x7F800000 if exponent >= 255 else exponent << 23 | mantissa & 0x7FFFFF)
-        result = i32(result | i32(total) & -0x80000000)
+        result = i32(result | total & -0x80000000)
         tensix.values[index] = result if (top > 0) & (magnitude != 0) & (exponent > 0) else 0

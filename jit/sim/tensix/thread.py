@@ -5,7 +5,7 @@ documented time. So a missing STALLWAIT changes the cycle estimate, and not the 
 """
 
 from ttc.sim import timing
-from ttc.sim.native import inlined, native
+from ttc.sim.native import native
 from ttc.sim.polling import wake_pollers
 from ttc.sim.schedules import delay
 from ttc.sim.state import DRAINING, FIRST_THREAD, QUEUE_FULL, RUNNING, Chip, Tile
@@ -73,7 +73,7 @@ def _ready_at(tile: Tile, word: int, sources: int) -> int:
     return ready
 
 
-@inlined
+@native
 def _run_thread(chip: Chip, tile: Tile, thread: Thread, horizon: int) -> int:
     """Returns when it can next issue."""
     while thread.head != thread.tail:
@@ -115,7 +115,7 @@ def _run_thread(chip: Chip, tile: Tile, thread: Thread, horizon: int) -> int:
     return NEVER
 
 
-@inlined
+@native
 def run_threads(chip: Chip, tile: Tile, horizon: int) -> int:
     """Runs the three threads until none can issue before `horizon`. Returns when one next can."""
     while True:

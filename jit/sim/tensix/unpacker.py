@@ -36,7 +36,7 @@ def _from_bfp8(byte: int, exponent: int) -> int:
     magnitude = byte & 127
     if not magnitude:
         return 0xFF800000 if byte & 128 else 0
-    zeros = leading_zeros(magnitude) - 57
+    zeros = leading_zeros(magnitude) - 25
     return (byte & 128) << 24 | (exponent - zeros & 255) << 23 | (magnitude << zeros & 63) << 17
 
 
@@ -60,15 +60,15 @@ def _check(thread: Thread, config: UnpackerConfig) -> None:
 @native
 def _read_row(tile: Tile, config: UnpackerConfig, address: int, count: int, exponents: int) -> None:
     """Converts up to sixteen values into `tensix.values`. `exponents` is an address times 16."""
-    values, format = tile.tensix.values, config.in_format
+    values, format = tile.tensix.values[:count], config.in_format
     tile.subject = address
     if max(address + count * value_size(format), exponents + count >> 4) > tile.l1_size:
         raise Illegal("unpacking from past the end of L1")
     check_read(tile, address, count * value_size(format))
-    address &= 0xFFFFFF
     if format == BF16:
+        halves = tile.l1_halves[address >> 1 :][:count]
         for index in range(count):
-            values[index] = tile.l1_halves[(address >> 1) + index] << 16
+            values[index] = halves[index] << 16
     elif format == BFP8:
         for index in range(count):
             values[index] = _from_bfp8(tile.l1[address + index], tile.l1[exponents + index >> 4])
@@ -98,8 +98,9 @@ def _write_row(tile: Tile, which: int, row: int, count: int) -> None:
         for column in range(count):
             bank[16 * (row & 48 | column) + (row & 15)] = tensix.values[column]
     else:
+        cells, values = bank[16 * row :][:count], tensix.values[:count]
         for column in range(count):
-            bank[16 * row + column] = tensix.values[column]
+            cells[column] = values[column]
 
 
 @native

@@ -53,7 +53,7 @@ def _to_float(value: int) -> int:
     magnitude = value & MAGNITUDE
     if not magnitude:
         return value
-    zeros = leading_zeros(magnitude) - 32
+    zeros = leading_zeros(magnitude)
     magnitude <<= zeros
     rounding = 1 if magnitude & 0x80 and magnitude & 0x17F else 0
     return value & SIGN | (157 - zeros << 23) + (magnitude >> 8) + rounding
@@ -91,7 +91,7 @@ def _result(word: int, c: int, d: int) -> int:
     if code == op.SFPABS:
         return (c & MAGNITUDE if c <= SIGN | INFINITY else c) if mode else abs(i32(c))
     if code == op.SFPLZ:
-        return leading_zeros(c & MAGNITUDE if mode & 4 else c) - 32
+        return leading_zeros(c & MAGNITUDE if mode & 4 else c)
     if code == op.SFP_STOCH_RND:
         return _rounded(c, mode)
     if code == op.SFPCAST:
@@ -147,7 +147,7 @@ def _multiply_add(tile: Tile, word: int, enabled: int) -> None:
     firsts, seconds, addends, results = scratch(), scratch(), scratch(), scratch()
     for lane in range(32):
         firsts[lane] = immediate if code < op.SFPMAD else lanes[a, lane] ^ word << 31
-        seconds[lane], addends[lane] = lanes[b, lane], lanes[c, lane] ^ word << 30 & SIGN
+        seconds[lane], addends[lane] = lanes[b & 15, lane], lanes[c & 15, lane] ^ word << 30 & SIGN
     for lane in range(32):
         results[lane] = multiply_add(firsts[lane], seconds[lane], addends[lane], 0, tile.blackhole)
     for lane in range(32):

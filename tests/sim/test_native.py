@@ -1,0 +1,55 @@
+"""Compiled code cannot index outside an array."""
+
+import subprocess
+import sys
+
+# In a process of its own, so that only this function is compiled.
+PROGRAM = """
+import numpy as np
+from ttc.sim.native import Ints, Record, ints, layout, native, zeros
+from ttc.sim.native.compiler import compile_program
+from ttc.sim.native.host import Entry
+from ttc.sim.violations import Illegal, Violation
+
+class Grid(Record):
+    cells = ints(16, 2, 3)
+
+@native
+def reach(grid: Grid, data: Ints, how: int, i: int, j: int) -> int:
+    if how == 0:
+        return grid.cells[i, j]
+    if how == 1:
+        return len(data[i:j])
+    if how == 2:
+        data[i] = j
+        return data[i]
+    raise Illegal("no such way")
+
+call, grid = Entry(compile_program(reach)), zeros(layout(Grid).itemsize)
+grid.view(np.int16)[:] = range(0, -6, -1)
+for line in open(0):
+    try:
+        print(call(grid, zeros(4), *map(int, line.split())))
+    except Violation as violation:
+        print(violation.code)
+"""
+ANSWERS = {
+    "0 1 2": "-5",
+    "0 0 3": "E0902",
+    "0 2 0": "E0902",
+    "0 -1 0": "E0902",
+    "1 1 4": "3",
+    "1 1 5": "E0902",
+    "1 3 2": "E0902",
+    "1 -1 2": "E0902",
+    "2 3 255": "-1",
+    "2 4 0": "E0902",
+    "3 0 0": "E0901",
+}
+
+
+def test_every_index_and_slice_is_checked():
+    command, questions = [sys.executable, "-c", PROGRAM], "\n".join(ANSWERS)
+    child = subprocess.run(command, input=questions, capture_output=True, text=True)
+    assert child.stderr == ""
+    assert dict(zip(ANSWERS, child.stdout.split(), strict=True)) == ANSWERS
