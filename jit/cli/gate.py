@@ -41,6 +41,7 @@ def run(args: argparse.Namespace) -> int:
         report = Report((), (error.diagnostic,))
 
     if args.markdown is not None:
+        os.makedirs(os.path.dirname(args.markdown) or ".", exist_ok=True)
         with open(args.markdown, "w", encoding="utf-8") as stream:
             stream.write(github.markdown(report))
     if args.json:

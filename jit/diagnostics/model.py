@@ -41,14 +41,25 @@ class Diagnostic(NamedTuple):
     related: tuple[Label, ...] = ()
     severity: Literal["error", "warning"] = "error"
 
+    @property
+    def file(self) -> str | None:
+        return self.span.file if self.span else None
+
+    @property
+    def line(self) -> int | None:
+        return (self.span.line or None) if self.span else None
+
+    @property
+    def column(self) -> int | None:
+        return (self.span.column or None) if self.span else None
+
     def as_json(self) -> dict[str, object]:
-        span = self.span
         return {
             "code": self.code,
             "severity": self.severity,
-            "file": span.file if span else None,
-            "line": (span.line or None) if span else None,
-            "column": (span.column or None) if span else None,
+            "file": self.file,
+            "line": self.line,
+            "column": self.column,
             "message": self.message,
             "notes": [
                 *(f"{at.file}:{at.line}: {message}" for at, message in self.related),
@@ -60,6 +71,8 @@ class Diagnostic(NamedTuple):
 
 class Error(Exception):
     """Something that the user can mend. Any other exception is a bug in ttc."""
+
+    __module__ = "ttc"  # so that a traceback gives its public name
 
     def __init__(self, diagnostic: Diagnostic, status: ExitStatus = ExitStatus.BAD_INPUT) -> None:
         super().__init__(diagnostic, status)

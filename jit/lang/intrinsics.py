@@ -69,12 +69,12 @@ TARGET = Target(WORMHOLE, "brisc")
 
 def load(address: int) -> int:
     """A volatile load of a word."""
-    raise device_only("load")
+    raise device_only()
 
 
 def store(address: int, value: float) -> None:
     """A volatile store of a word. A run-time `float` is stored as its bits."""
-    raise device_only("store")
+    raise device_only()
 
 
 def load_fixed(address: int, natural: bool = False) -> int:
@@ -82,47 +82,47 @@ def load_fixed(address: int, natural: bool = False) -> int:
 
     `natural` promises that it is not negative, which makes `//` and `%` one instruction.
     """
-    raise device_only("load_fixed")
+    raise device_only()
 
 
 def consume(value: int) -> None:
     """One instruction that needs `value`, so that the core waits for the load that gives it."""
-    raise device_only("consume")
+    raise device_only()
 
 
 def machine_word(word: int) -> None:
     """One RISC-V instruction that uses no register, such as Blackhole's `fence`."""
-    raise device_only("machine_word")
+    raise device_only()
 
 
 def encode(instruction: Instruction, /, **fields: int) -> int:
     """The word that calling `instruction` would issue."""
-    raise device_only("encode")
+    raise device_only()
 
 
 def issue(word: int) -> None:
     """Issue a Tensix word: in line when it is a constant, else by a store."""
-    raise device_only("issue")
+    raise device_only()
 
 
 def float_bits(value: float) -> int:
     """The fp32 bits of a constant or of a run-time `float`."""
-    raise device_only("float_bits")
+    raise device_only()
 
 
 def float_from_bits(word: int) -> float:
     """The `float` that has these fp32 bits."""
-    raise device_only("float_from_bits")
+    raise device_only()
 
 
 def call_address(address: int) -> None:
     """Call the function without arguments that is at `address`."""
-    raise device_only("call_address")
+    raise device_only()
 
 
 def symbol_address(name: str) -> int:
     """The address of a symbol of the linker script or the start-up code."""
-    raise device_only("symbol_address")
+    raise device_only()
 
 
 def mark(routine: str, label: str) -> None:
@@ -130,12 +130,12 @@ def mark(routine: str, label: str) -> None:
 
     The routine "fault" does not return; `assert` uses it, with its message as the label.
     """
-    raise device_only("mark")
+    raise device_only()
 
 
 def barrier() -> None:
     """Emit nothing, but keep the loop that holds it from being unrolled or removed."""
-    raise device_only("barrier")
+    raise device_only()
 
 
 # State that belongs to one core, for the length of one launch.
@@ -146,7 +146,7 @@ def state(name: str, initial: int = 0) -> list[int]:
 
     It lives in a register or on the stack, unless an `inline=False` function touches it.
     """
-    raise device_only("state")
+    raise device_only()
 
 
 # Engine set-up. An operation says what it needs, and the compiler decides where that happens.
@@ -159,17 +159,17 @@ def require(key: str, set_up: Callable[..., None], /, *constants: object) -> Non
     where paths disagree. So `set_up` must be safe at any earlier point, and when repeated. Keys are
     independent: `set_up` may not use `require` or `forget`. At the start, nothing holds.
     """
-    raise device_only("require")
+    raise device_only()
 
 
 def assume_at_start(key: str, set_up: Callable[..., None], /, *constants: object) -> None:
     """Say that, when the kernel starts, `key` is as `set_up(*constants)` would leave it."""
-    raise device_only("assume_at_start")
+    raise device_only()
 
 
 def forget(key: str) -> None:
     """Say that `key` is now in no known state."""
-    raise device_only("forget")
+    raise device_only()
 
 
 # Declarations, which all five cores agree on.
@@ -186,22 +186,22 @@ def declare(kind: str, size: int, /, **facts: object) -> Declared:
 
     `facts` are constants that go into `Interface.buffers`, for reports and the runtime.
     """
-    raise device_only("declare")
+    raise device_only()
 
 
 def reserve(name: str, size: int, /, **facts: object) -> Declared:
     """As `declare`, for the library's use, anywhere. One name is one buffer of kind "library"."""
-    raise device_only("reserve")
+    raise device_only()
 
 
 def claim(declared: Declared, role: str) -> None:
     """Say that this thread is the buffer's "producer" or "consumer". A second one is an error."""
-    raise device_only("claim")
+    raise device_only()
 
 
 def writes_argument(address: int) -> None:
     """Say that the kernel writes to the tensor whose argument words are at `address`."""
-    raise device_only("writes_argument")
+    raise device_only()
 
 
 # Questions and answers at compile time.
@@ -209,48 +209,48 @@ def writes_argument(address: int) -> None:
 
 def entered() -> tuple[object, ...]:
     """The records whose `with` blocks are open, outermost first."""
-    raise device_only("entered")
+    raise device_only()
 
 
 def kernel_consts() -> tuple[tuple[str, Any], ...]:
     """The name and value of each of the kernel's `Const` parameters, in order."""
-    raise device_only("kernel_consts")
+    raise device_only()
 
 
 def is_constant(value: object) -> bool:
     """Whether all of `value` is known at compile time."""
-    raise device_only("is_constant")
+    raise device_only()
 
 
 def constant(value: T, what: str) -> T:
     """`value`, or an error at the user's line which says that `what` must be a constant."""
-    raise device_only("constant")
+    raise device_only()
 
 
 def exact_if_constant(value: object) -> None:
     """Say that a result's last bits depend on whether `value` is a constant, which --roll and
     --outline must then not change."""
-    raise device_only("exact_if_constant")
+    raise device_only()
 
 
 def tile_format(value: object) -> Format:
     """The `Format` that `value` names (`ttc.i32` names one), or an error at the user's line."""
-    raise device_only("tile_format")
+    raise device_only()
 
 
 def replace(record: T, /, **fields: object) -> T:
     """A copy of a record with some fields changed."""
-    raise device_only("replace")
+    raise device_only()
 
 
 def current_thread() -> str | None:
     """The thread being compiled: "reader", "compute" or "writer"; None outside them."""
-    raise device_only("current_thread")
+    raise device_only()
 
 
 def thread_option(name: str, default: T) -> T:
     """An option of `@ttc.compute(...)`. The names are those of `THREAD_OPTIONS`."""
-    raise device_only("thread_option")
+    raise device_only()
 
 
 THREAD_OPTIONS = {"compute": ("fidelity", "fp32_accumulate")}
@@ -258,12 +258,12 @@ THREAD_OPTIONS = {"compute": ("fidelity", "fp32_accumulate")}
 
 def refuse(code: str, message: str, help: str | None = None) -> NoReturn:
     """Stop the build with an error at the user's line."""
-    raise device_only("refuse")
+    raise device_only()
 
 
 def charged_to(frame: str) -> AbstractContextManager[None]:
     """Put the code of a `with` block under a frame of `ttc.link.unit`, for the size report."""
-    raise device_only("charged_to")
+    raise device_only()
 
 
 def native(path: str, /, *arguments: object) -> Any:
@@ -272,4 +272,4 @@ def native(path: str, /, *arguments: object) -> Any:
     CPython calls that function of `ttc.frontend` with a `ttc.frontend.native.Emitter` and the
     arguments, and its result is the value of the call.
     """
-    raise device_only("native")
+    raise device_only()

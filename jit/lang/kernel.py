@@ -18,7 +18,7 @@ class Kernel:
     """A function that ttc compiles. Calling it builds it and launches it on its tensors' device."""
 
     def __init__(self, function: Callable[..., None], grid: tuple[int, int] | None = None) -> None:
-        self.function = function
+        self.function = self.__wrapped__ = function  # `help` and notebooks show its signature
         self.grid = grid  # overrides the default that the source gives
         self.__name__ = function.__name__
         self.__doc__ = function.__doc__
@@ -68,21 +68,24 @@ def func(function: Any = None, /, *, inline: bool | None = None) -> Any:
 
 def reader(thread: F, /) -> F:
     """The thread that brings data in. It runs on NCRISC."""
-    raise device_only("reader")
+    raise device_only()
 
 
 def writer(thread: F, /) -> F:
     """The thread that sends results out. It runs on BRISC."""
-    raise device_only("writer")
+    raise device_only()
 
 
 @overload
 def compute(thread: F, /) -> F: ...
 @overload
-def compute(**options: object) -> Callable[[F], F]: ...
+def compute(*, fidelity: int = ..., fp32_accumulate: bool = ...) -> Callable[[F], F]: ...
 def compute(thread: Any = None, /, **options: object) -> Any:
-    """The thread that computes on tiles. It is compiled for each TRISC: unpack, math and pack."""
-    raise device_only("compute")
+    """The thread that computes on tiles. It is compiled for each TRISC: unpack, math and pack.
+
+    `fidelity` is the passes of each product, 1 to 4. With `fp32_accumulate`, Dst holds fp32.
+    """
+    raise device_only()
 
 
 def unroll(items: Iterable[T], /) -> Iterable[T]:
@@ -92,4 +95,4 @@ def unroll(items: Iterable[T], /) -> Iterable[T]:
 
 def zone(name: str, /) -> AbstractContextManager[None]:
     """A profiler zone. It costs 4 bytes per mark when `--profile` selects it, and none if not."""
-    raise device_only("zone")
+    raise device_only()

@@ -1,5 +1,6 @@
 """Scalar types. In a kernel they are fixed-width and wrap; on the host they are plain integers."""
 
+import sys
 from typing import Annotated, ClassVar, Generic, TypeAlias, TypeVar
 
 from ttc.chips.formats import int32
@@ -60,25 +61,30 @@ class Ptr(Generic[T]):
     """A pointer: `Ptr[u32](address)[i]`. Every access is volatile; `p + 1` steps one element."""
 
     def __init__(self, address: "int | Ptr[int]") -> None:
-        raise device_only("Ptr")
+        raise device_only()
 
     def __getitem__(self, index: int) -> int:
-        raise device_only("Ptr")
+        raise device_only()
 
     def __setitem__(self, index: int, value: int) -> None:
-        raise device_only("Ptr")
+        raise device_only()
 
     def __add__(self, elements: int) -> "Ptr[T]":
-        raise device_only("Ptr")
+        raise device_only()
 
     def __int__(self) -> int:
-        raise device_only("Ptr")
+        raise device_only()
 
 
 def array(element: type[int], length: int) -> list[int]:
     """`length` zeroed elements in the core's private RAM. It counts against `<core>.data`."""
-    raise device_only("array")
+    raise device_only()
 
 
-def device_only(name: str) -> TypeError:
+def device_only() -> TypeError:
+    """The error names what the program called, which may be several calls above the raiser."""
+    frame = sys._getframe(1)
+    while frame.f_back and frame.f_back.f_globals.get("__name__", "").startswith("ttc.firmware."):
+        frame = frame.f_back
+    name = frame.f_code.co_qualname.removesuffix(".__init__")
     return TypeError(f"`{name}` has a meaning only in a kernel, which ttc compiles and never runs")

@@ -72,7 +72,7 @@ def deadlock(waits: Iterable[Wait], running: Running, backend: Backend) -> Error
     return Error(diagnostic, ExitStatus.FAULT)
 
 
-def stalled(running: Running, backend: Backend, unfinished: Sequence[Coordinate]) -> Error:
+def stalled(running: Running, backend: Backend, unfinished: Sequence[Coordinate]) -> Diagnostic:
     """What any back end can tell of a launch that has run out of time."""
     kernel, related = running.variant.interface, []
     notes = [f"still running on {_name_cores(unfinished)}"] if unfinished else []
@@ -95,7 +95,7 @@ def stalled(running: Running, backend: Backend, unfinished: Sequence[Coordinate]
         help = "give it a longer `timeout`, or use the `sim` back end, which explains a deadlock"
     message = f"`{kernel.name}` did not finish in time"
     span = running.span(kernel.file, kernel.line)
-    return Error(Diagnostic("E0905", message, span, help, (*notes,), (*related,)), ExitStatus.FAULT)
+    return Diagnostic("E0905", message, span, help, (*notes,), (*related,))
 
 
 class _WaitReader:

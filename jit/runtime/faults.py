@@ -66,8 +66,6 @@ class Running(NamedTuple):
         path = Path(self.variant.sources.get(file, file))
         if file.startswith(_KERNEL_LIBRARY) and file not in self.variant.sources:
             path = Path(package_folder("kernels"), file.removeprefix(_KERNEL_LIBRARY))
-        if file not in self.variant.sources and path.parts[:2] == ("ttc", "kernels"):
-            path = Path(package_folder("kernels"), *path.parts[2:])
         text = self.variant.target.text if str(path) == self.variant.target.path else None
         lines = text.splitlines() if text else []
         if path.is_absolute() and path.is_relative_to(Path.cwd()):
@@ -132,7 +130,9 @@ def explain(fault: Fault, running: Running) -> Error:
             lines, related = issued, [Label(span, "called from here") for span in issued[1:]]
     pc = f", at pc {fault.stack[-1]:#x}" if fault.stack else ""
     notes = [f"in {running.thread_name(THREAD_OF_CORE[core])}, on {core} of core {logical}{pc}"]
-    if frames := tracer.frames(core, fault.stack):
+    frames = tracer.frames(core, fault.stack)
+    # The labels have the user's own calls, and a failed check says all that the library's could.
+    if fault.code != "E0830" and len(frames) > len(lines):
         calls = (f"{frame.function} at {frame.file}:{frame.line}" for frame in reversed(frames))
         notes.append("\n".join(("call chain, innermost first:", *calls)))
     message = fault.message

@@ -232,7 +232,7 @@ class Machine:
 
     def _describe_stall(self, launch: Launch, states: list[TileState]) -> Diagnostic:
         unfinished = [tile.logical for tile in states if tile.running]
-        return stalled(self._running(launch), self.backend, unfinished).diagnostic
+        return stalled(self._running(launch), self.backend, unfinished)
 
     def _post_mortem(self, error: BaseException, launch: Launch) -> BaseException:
         # After Ctrl-C the last poll will do: another could make ttsim replay the whole run.

@@ -48,7 +48,7 @@ def build_kernel(builder: Builder, kernel: Kernel, options: Options) -> Variant:
             raise
         note = (
             "from other cells and enclosing functions a kernel sees only numbers, strings, "
-            "formats, tuples or lists of these, functions and modules"
+            "formats, tuples, lists or dicts of these, modules, and functions made with `def`"
         )
         raise Error(error.diagnostic._replace(notes=(*error.diagnostic.notes, note))) from None
 
@@ -175,4 +175,8 @@ def _literal(value: object) -> str | None:
     if isinstance(value, tuple | list):
         items = [_literal(item) for item in value]
         return None if None in items else f"({''.join(f'{item}, ' for item in items)})"
+    if isinstance(value, dict):
+        pairs = [(_literal(key), _literal(item)) for key, item in value.items()]
+        if not any(None in pair for pair in pairs):
+            return f"{{{', '.join(f'{key}: {item}' for key, item in pairs)}}}"
     return None

@@ -32,12 +32,12 @@ def test_on_github_with_no_token_it_annotates_and_summarises(grown, tmp_path, mo
     monkeypatch.delenv("GITHUB_TOKEN", raising=False)
     monkeypatch.setenv("GITHUB_ACTIONS", "true")
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(tmp_path / "summary.md"))
-    outcome = ttc("gate", "--base", "main", "--json", "--markdown", tmp_path / "report.md")
+    outcome = ttc("gate", "--base", "main", "--json", "--markdown", tmp_path / "new/report.md")
     assert (outcome.status, outcome.json["ok"]) == (1, False)
     assert re.search(
         r"^::error file=kernel.py,line=16,title=count.*::ncrisc.text grew", outcome.err, re.M
     )
-    report = (tmp_path / "report.md").read_text()
+    report = (tmp_path / "new/report.md").read_text()
     assert report == (tmp_path / "summary.md").read_text()
     assert "gate failed" in report and "kernel.py:16" in report and "$ ttc gate kernel.py" in report
 

@@ -82,3 +82,10 @@ def test_out_of_memory_names_both_owners_and_draws_the_map(open_device):
 def test_a_tensor_larger_than_dram_is_refused_before_any_is_touched(open_device):
     with raises("E0812", "no room in DRAM"):
         open_device().empty((10**6, 10**6))
+
+
+def test_a_tensor_is_not_named_after_another_on_its_line(open_device):
+    device = open_device()
+    first = device.empty((1, 1)); second = device.empty((2, 2))  # noqa: E702  # fmt: skip
+    with raises("E0811", "fit tensor (2x2 bf16)"):
+        second.write(first.numpy())

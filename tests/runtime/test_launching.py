@@ -1,6 +1,7 @@
 """Opening devices and launching kernels: arguments, grids, the program cache and limits."""
 
 import os
+import runpy
 import signal
 import threading
 
@@ -194,3 +195,28 @@ def test_sim_goes_on_after_ctrl_c(open_device):
         device._host.submit(launch)
     copy(a, out)
     assert out.numpy().all()
+
+
+def test_an_error_has_its_public_name_and_the_place_of_the_call(open_device):
+    with pytest.raises(ttc.Error) as caught:
+        echo(open_device().empty((32, 64), i32), 0, 0, 0, 0, True, EXTRA=0.5)
+    assert caught.exconly().startswith("ttc.Error: error[E0112]")
+    diagnostic = caught.value.diagnostic
+    assert (diagnostic.file, diagnostic.line) == (__file__, caught.tb.tb_lineno)
+
+
+@pytest.mark.parametrize(("call", "name"), [(lambda: ttc.CB(i32), "CB"), (ttc.core, "core")])
+def test_the_kernel_language_on_the_host_is_refused_by_name(call, name):
+    with pytest.raises(TypeError, match=f"`{name}` has a meaning only in a kernel"):
+        call()
+
+
+def test_a_parameter_added_since_the_import_is_asked_for(open_device, tmp_path):
+    file, device = tmp_path / "grown.py", open_device()
+    text = "import ttc\n@ttc.kernel\ndef grown(n: int): pass\n"
+    file.write_text(text)
+    grown = runpy.run_path(str(file))["grown"]
+    file.write_text(text.replace("n: int", "n: int, m: int"))
+    with raises("E0822", "missing a required argument: 'm'"):
+        device.launch(grown, 1)
+    device.launch(grown, 1, 2)

@@ -46,6 +46,7 @@ def test_a_kernel_sees_other_cells_and_their_edits(notebook):
     assert notebook(IMPORTS, constants, "def scaled(n):\n    return n * SCALE", KERNEL) == 20
     assert notebook("SCALE = 7") == 14
     assert notebook("def scaled(n):\n    return n + SCALE") == 9
+    assert notebook("TABLE = {1: 3, 'unused': None}") == 10
 
 
 @pytest.mark.parametrize(("cell", "line"), [(KERNEL, 10), (KERNEL[KERNEL.index("@") :], 8)])

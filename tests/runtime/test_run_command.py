@@ -80,6 +80,11 @@ def test_prints_and_the_watcher_are_on_unless_turned_off(run):
     assert status == 0 and "counted" not in out and "watcher" not in out
 
 
+def test_a_failed_check_shows_none_of_the_librarys_lines(run):
+    status, _, err = run("ttc.kernels.add --arg a=32,32")
+    assert status == 3 and "add.py:" in err and "firmware" not in err
+
+
 def test_the_watcher_leaves_a_log_only_after_a_fault_or_when_asked(run, monkeypatch, tmp_path):
     monkeypatch.delenv("TT_METAL_LOGS_PATH")
     log = tmp_path / "generated/watcher/watcher.log"

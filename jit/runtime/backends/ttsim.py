@@ -16,8 +16,9 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from ttc.chips.chip import Chip
+from ttc.chips.noc import Coordinate
 from ttc.diagnostics import Diagnostic, Error, ExitStatus
-from ttc.runtime.backend import DEFAULT_TIMEOUT, Coordinate
+from ttc.runtime.backend import DEFAULT_TIMEOUT
 from ttc.runtime.backends import ttsim_child as wire
 
 _LIBRARY_NAMES = {"wormhole": "libttsim_wh.so", "blackhole": "libttsim_bh.so"}

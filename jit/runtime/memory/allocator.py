@@ -15,7 +15,8 @@ from ttc.chips.chip import Region
 from ttc.chips.noc import PAGE_ALIGNMENT
 from ttc.diagnostics import Diagnostic, Error, ExitStatus, Label, Span
 
-_ASSIGNMENT = re.compile(r"\s*([\w.]+)\s*(?::[^=]+)?=\s*[\w.]+\.(?:tensor|empty)\(")
+_MAKING = re.compile(r"\.(?:tensor|empty)\(")
+_ASSIGNMENT = re.compile(rf"\s*([\w.]+)\s*(?::[^=]+)?=\s*[\w.]+{_MAKING.pattern}")
 _MAP_ROWS = 12
 _MAP_WIDTH = 24
 
@@ -29,8 +30,9 @@ class Owner(NamedTuple):
     def __str__(self) -> str:
         name = self.name
         if name is None and self.span:
-            assignment = _ASSIGNMENT.match(linecache.getline(self.span.file, self.span.line))
-            name = assignment[1] if assignment else None
+            line = linecache.getline(self.span.file, self.span.line)
+            assignment = _ASSIGNMENT.match(line)
+            name = assignment[1] if assignment and len(_MAKING.findall(line)) == 1 else None
         words = self.kind, name and f"`{name}`", self.detail and f"({self.detail})"
         return " ".join(word for word in words if word)
 
