@@ -5,7 +5,7 @@ Names load on first use, so that a cached build pays for neither the language no
 
 __version__ = "0.1.0"
 
-TYPE_CHECKING = False
+TYPE_CHECKING = bool(0)  # an editor that runs jedi would believe a plain False
 if TYPE_CHECKING:
     from ttc import math as math
     from ttc import metal as metal

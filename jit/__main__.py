@@ -5,10 +5,18 @@ import os
 import sys
 
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
+_INTERRUPTED = 130
 _NEEDS_A_FULL_EXIT = {"multiprocessing", "cProfile"}
 
 
 def main() -> int:
+    try:
+        return _run()
+    except KeyboardInterrupt:  # before the command itself is there to hear it
+        return _INTERRUPTED
+
+
+def _run() -> int:
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:  # closed by the shell, as with `>&-`
