@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping, Sequence
 
-from ttc.cache.quantities import parse_bytes
 from ttc.diagnostics import Error
 from ttc.pipeline.builder import Builder
 from ttc.pipeline.options import Options
@@ -47,17 +46,17 @@ def build(
         targets += [] if source is None else [Target("<source>", None, source)]
         options = Options.from_environment(
             arch=arch,
-            consts=dict(consts or {}),
+            consts=consts,
             sweep=sweep,
             profile=profile,
             profile_sync=profile_sync,
             watcher=watcher,
             dprint=dprint,
             fit=fit,
-            roll=(roll,) if isinstance(roll, str) else tuple(roll),
-            outline=(outline,) if isinstance(outline, str) else tuple(outline),
-            limits={name: parse_bytes(str(size), name) for name, size in (limits or {}).items()},
-            linker_script=None if linker_script is None else os.fspath(linker_script),
+            roll=roll,
+            outline=outline,
+            limits=limits,
+            linker_script=linker_script,
         )
         builder = Builder.shared() if cache else Builder(cache=False)
         folder = None if output is None else os.fspath(output)

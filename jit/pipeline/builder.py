@@ -247,8 +247,11 @@ def check_consts(options: Options, jobs: Iterable[Job]) -> None:
     for name in options.consts:
         if name not in declared:
             known = f"the constants are {', '.join(declared)}" if declared else None
-            help = suggest(name, declared) or known or f"declare it as `*, {name}: Const[int]`"
-            raise Error(Diagnostic("E0607", f"no kernel has a constant `{name}`", help=help))
+            nearest = suggest(name, declared)
+            notes = () if nearest else ("a parameter before `*` gets its value at each launch",)
+            help = nearest or known or f"declare it as `*, {name}: Const[int]`"
+            message = f"no kernel has a constant `{name}`"
+            raise Error(Diagnostic("E0607", message, help=help, notes=notes))
 
 
 def _inputs(options: Options, recipe: Recipe, script: str | None) -> Inputs:

@@ -1,9 +1,10 @@
 """Everything that decides a build, beside the source."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, NoReturn
 
+from ttc.cache.quantities import parse_bytes
 from ttc.chips.chip import CHIPS, CORES
 from ttc.diagnostics import Diagnostic, Error, suggest
 from ttc.frontend import program
@@ -16,6 +17,15 @@ LIMIT_NAMES = (
 )
 MAX_LIMIT = 1 << 31
 _SWITCHES = ("sweep", "profile_sync", "watcher", "dprint", "fit")
+_EXAMPLES = {
+    "arch": '"blackhole"',
+    "consts": '{"DEPTH": 4}',
+    "limits": '{"trisc1.text": "16K"}',
+    "linker_script": '"kernel.ld"',
+    "outline": '["scale"]',
+    "profile": '"all"',
+    "roll": '["add.py:12"]',
+}
 
 
 class Options(NamedTuple):
@@ -36,14 +46,17 @@ class Options(NamedTuple):
 
     @classmethod
     def from_environment(cls, **given: Any) -> "Options":
-        """Options in which the environment decides whatever is not given, or is given as None."""
+        """Options as users give them. The environment decides what is left out, or is None."""
         profile = "all" if _is_set("TT_METAL_DEVICE_PROFILER") else "off"
-        defaults: dict[str, Any] = {
+        options: dict[str, Any] = {
             "profile": os.environ.get("TTC_PROFILE", "").strip() or profile,
             "watcher": _is_set("TT_METAL_WATCHER"),
             "dprint": bool(os.environ.get("TT_METAL_DPRINT_CORES", "").strip()),
         }
-        return cls(**defaults | {name: v for name, v in given.items() if v is not None})
+        for name, value in given.items():
+            if value is not None:
+                options[name] = _READERS[name](name, value) if name in _READERS else value
+        return cls(**options)
 
     def check(self) -> None:
         """Refuse what is wrong whichever kernel is built."""
@@ -102,6 +115,40 @@ def parse_place(text: str) -> tuple[str, int]:
     if not (file and line.isascii() and line.isdigit() and len(line) < 10):
         _refuse(f"--roll: `{text}` is not a place", "name the loop as FILE:LINE, such as add.py:12")
     return file, int(line)
+
+
+def _text(name: str, value: object) -> str:
+    text = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if not isinstance(text, str):
+        _refuse_type(name, value)
+    return text
+
+
+def _texts(name: str, value: object) -> tuple[str, ...]:
+    items = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    return tuple(_text(name, item) for item in items)
+
+
+def _mapping(name: str, value: object) -> dict[str, object]:
+    if not (isinstance(value, Mapping) and all(isinstance(key, str) for key in value)):
+        _refuse_type(name, value)
+    return dict(value)
+
+
+def _sizes(name: str, value: object) -> dict[str, int]:
+    return {limit: parse_bytes(str(size), limit) for limit, size in _mapping(name, value).items()}
+
+
+def _refuse_type(name: str, value: object) -> NoReturn:
+    _refuse(f"`{name}` cannot be {value!r:.80}", f"write it as in `{name}={_EXAMPLES[name]}`")
+
+
+_READERS: dict[str, Callable[[str, object], object]] = {
+    **dict.fromkeys(("arch", "profile", "linker_script"), _text),
+    **dict.fromkeys(("roll", "outline"), _texts),
+    "consts": _mapping,
+    "limits": _sizes,
+}
 
 
 def _plain(value: Any) -> object:

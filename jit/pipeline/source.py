@@ -132,8 +132,10 @@ def _not_found(file: str) -> Diagnostic:
     if os.path.isdir(file):
         help = f"name the files in it, as in {os.path.join(file, '*.py')}"
         return Diagnostic("E0601", f"`{file}` is a folder, not a kernel file", Span(file), help)
-    folder = os.path.dirname(file)
-    if file.startswith("ttc.kernels"):
+    folder, (path, _, kernel) = os.path.dirname(file), file.rpartition(":")
+    if kernel.isidentifier() and os.path.isfile(path):
+        names = [f"{path}::{kernel}"]
+    elif file.startswith("ttc.kernels"):
         names = [f"ttc.kernels.{name[:-3]}" for name in _python_files(package_folder("kernels"))]
     else:
         names = [os.path.join(folder, name) for name in _python_files(folder or ".")]

@@ -31,6 +31,27 @@ def test_bad_input_is_reported_and_not_raised(project):
         assert (result.ok, result.status, result.diagnostics[0].code) == (False, 2, code)
 
 
+@pytest.mark.parametrize(
+    "option", [{"profile": True}, {"roll": 12}, {"consts": ["N"]}, {"limits": 17}, {"arch": []}]
+)
+def test_an_option_of_the_wrong_type_gets_an_example(project, option):
+    (problem,), (name,) = ttc.build("kernel.py", **option).diagnostics, option
+    assert problem.code == "E0602" and problem.help.startswith(f"write it as in `{name}=")
+
+
+def test_options_take_the_forms_that_people_write():
+    options = Options.from_environment(roll="k.py:3", limits={"l1": "17K"}, linker_script=Path("a"))
+    assert (options.roll, options.limits, options.linker_script) == (
+        ("k.py:3",),
+        {"l1": 17408},
+        "a",
+    )
+
+
+def test_one_colon_before_the_kernel_is_pointed_out(project):
+    assert "`kernel.py::fill`" in ttc.build("kernel.py:fill").diagnostics[0].help
+
+
 def test_source_text_needs_no_file(project):
     first = ttc.build(source=KERNEL).variants[0]
     edited = ttc.build(source=KERNEL.replace("STEP = 3", "STEP = 77")).variants[0]
