@@ -179,8 +179,6 @@ def _show_zones(terminal: Terminal, record: OpRecord) -> None:
         terminal.print("on a TRISC, a zone times the issue of work; --profile-sync waits for it")
     if lost := record.zones_lost:
         terminal.print(f"{counted(lost, 'zone')} found the buffer full, and went unrecorded")
-    if dropped := record.call.zones_dropped:
-        terminal.print(plain(f"left out so that the kernel fits: {', '.join(dropped)}"))
 
 
 def _show_problems(terminal: Terminal, result: Result) -> None:

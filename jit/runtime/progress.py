@@ -1,5 +1,6 @@
 """Telling the user that a long launch is alive: in place on a terminal, now and then in a log."""
 
+import os
 import sys
 import time
 
@@ -23,7 +24,7 @@ class Progress:
         if now < self._next:
             return
         line = f"running {kernel}: {done} of {total} cores done after {self.seconds:.0f} s"
-        self._is_drawn = sys.stderr.isatty()
+        self._is_drawn = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
         self._next = now + (_REDRAW_SECONDS if self._is_drawn else _LOG_SECONDS)
         sys.stderr.write(f"\r{line}\x1b[K" if self._is_drawn else f"{line}\n")
         sys.stderr.flush()
