@@ -49,10 +49,11 @@ def shown(summaries: Sequence[Summary], most: int) -> tuple[list[Summary], str |
 
 
 def details(report: Report) -> list[tuple[Row, str]]:
-    """The worst row of each kernel and verdict, and a title that counts the others like it."""
+    """The worst row of each kernel and verdict, and a title that counts the other such builds."""
     titled, labels = [], _labels(report)
-    for first, *others in explained(report.rows):
-        row = report.rows[first]
+    for group in explained(report.rows):
+        row = report.rows[group[0]]
+        others = {report.rows[position].subject for position in group} - {row.subject}
         title = f"{labels[row.subject]} ({row.subject.setting})".removesuffix(" ()")
         titled.append((row, f"{title}, and {len(others):,} more like it" if others else title))
     return titled

@@ -103,6 +103,7 @@ def test_growth_names_the_line_that_grew_though_it_moved(project, text):
     assert ttc(*shlex.split(row["command"])[1:]).status == 1
     shown = ttc("gate", *BASE).out
     assert "kernel.py:17" in shown and "$ ttc gate kernel.py" in shown and "Size-Waiver" in shown
+    assert "and 3 more like it" in shown  # builds, each of which grew on two limits
 
 
 def test_a_failing_sweep_does_not_crowd_out_another_kernel(project):
