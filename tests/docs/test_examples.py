@@ -76,6 +76,14 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
 
 
+@pytest.mark.parametrize("page", PAGES, ids=page_id)
+def test_the_files_that_a_page_names_exist(page):
+    prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+    folders = "jit|firmware|kernels|linker_scripts|benchmarks|examples|tests"
+    named = re.findall(rf"[` ]((?:{folders})/[\w./]*)[` ]", prose)
+    assert [path for path in named if not (ROOT / path).exists()] == []
+
+
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text()
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
