@@ -11,6 +11,7 @@ import pytest
 
 from support.browser import evaluate, needs_chromium
 from support.traces import slices_by_track
+from ttc.chips.chip import TENSIX_CORES
 from ttc.diagnostics import Error
 from ttc.observe.records import (
     Call,
@@ -316,3 +317,20 @@ def test_the_page_draws_its_timeline_and_keeps_names_as_text(tmp_path):
         "drawn": True,
         "zone": ["outer", "trisc1", "add", "8", "2", "300", "300", "75.0%", ""],
     }
+
+
+@needs_chromium
+def test_the_page_draws_a_whole_chip_on_a_dense_screen(tmp_path):
+    op = record(1, BLACKHOLE)
+    cores = tuple(op.tiles[0].cores[1]._replace(core=core) for core in TENSIX_CORES)
+    tiles = (op.tiles[0]._replace(logical=divmod(n, 10), cores=cores) for n in range(130))
+    write(tmp_path, [op._replace(tiles=tuple(tiles))])
+    script = """
+        devicePixelRatio = 2;
+        cores.draw();
+        const { canvas } = cores, ratio = canvas.height / canvas.clientHeight;
+        const last = cores.lanes.at(-1).slices[0];
+        const at = [(cores.xOf(last.end) - 9) * ratio, (last.y + 9) * ratio];
+        return [cores.lanes.length, canvas.getContext("2d").getImageData(...at, 1, 1).data[3]];
+    """
+    assert evaluate(tmp_path / FILES[3], script) == [650, 255]

@@ -1,5 +1,6 @@
 const { tracks, run, ops } = JSON.parse(document.getElementById("timeline").textContent);
 const ROW = 19, AXIS = 24, LABELS = 132;
+const TALLEST = 32767; // pixels; a browser may leave a taller canvas blank
 const FIXED = { python: "#c9cfe0", build: "#f7b84f", cache: "#74d0bd", launch: "#86bdf0", kernel: "#d9dbe3" };
 const colours = new Map();
 
@@ -90,9 +91,10 @@ class Timeline {
     const style = getComputedStyle(canvas), theme = (name) => style.getPropertyValue(`--${name}`);
     if (width <= LABELS + 4) return;
     canvas.style.height = `${height}px`;
-    [canvas.width, canvas.height] = [width * devicePixelRatio, height * devicePixelRatio];
+    const ratio = Math.min(devicePixelRatio, TALLEST / height);
+    [canvas.width, canvas.height] = [width * ratio, height * ratio];
     const pen = canvas.getContext("2d");
-    pen.scale(devicePixelRatio, devicePixelRatio);
+    pen.scale(ratio, ratio);
     pen.font = `11.5px ${style.fontFamily}`;
     pen.textBaseline = "middle";
     const box = (colour, ...rectangle) => { pen.fillStyle = colour; pen.fillRect(...rectangle); };
