@@ -27,8 +27,8 @@ from ttc.chips.chip import TENSIX_CORES, WORMHOLE
 from ttc.kernels.add import add
 from ttc.kernels.matmul import matmul
 from ttc.pipeline.builder import Builder
+from ttc.pipeline.command import build_all
 from ttc.pipeline.options import Options
-from ttc.pipeline.run import build_all
 from ttc.pipeline.source import Target
 from ttc.size.read.binary import read_binary
 

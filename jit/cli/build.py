@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from ttc.chips.chip import TENSIX_CORES
 from ttc.cli.options import add_build_options, build_from
 from ttc.cli.terminal import SHORT_KEY, Terminal, counted, plain, print_json
+from ttc.pipeline.command import on_disk
 from ttc.pipeline.result import Variant
-from ttc.pipeline.run import on_disk
 from ttc.size.limits import Limit
 
 _TABLE_WIDTH = 52  # of the limits, without their bars

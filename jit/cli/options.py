@@ -11,9 +11,9 @@ from ttc.chips.chip import CHIPS
 from ttc.cli.terminal import Terminal
 from ttc.diagnostics import Diagnostic, Error
 from ttc.pipeline.builder import Builder
+from ttc.pipeline.command import build_all
 from ttc.pipeline.options import Options
 from ttc.pipeline.result import Result
-from ttc.pipeline.run import build_all
 from ttc.pipeline.source import Target
 from ttc.pipeline.workers import Workers
 

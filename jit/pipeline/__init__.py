@@ -1,2 +1,8 @@
-"""The build: `stages` are its steps, `builder` takes one variant through them and the cache, and
-`run` builds all that a command names."""
+"""The build, from what a user asks for to the result.
+
+asking       build (the function), command, options, selector, source
+one variant  builder, which takes it through the cache and the stages; objects
+kept         products, inputs; audit
+many         workers, cluster
+answering    result, overflow, fixes/
+"""

@@ -8,17 +8,17 @@ those are unchanged. That is how a hit is decided without the front end.
 """
 
 import os
-import sys
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
-from ttc.cache.keys import Inputs, digest, kernel_library, key_of, toolchain
+from ttc.cache.keys import Inputs, key_of
 from ttc.cache.store import Store
 from ttc.cache.tiers import Cache, Kind, Recent
 from ttc.chips.chip import CHIPS
 from ttc.diagnostics import Diagnostic, Error, Span, suggest
 from ttc.link.linked import Linked
+from ttc.pipeline import inputs
 from ttc.pipeline.options import Options
 from ttc.pipeline.products import (
     FIRMWARE,
@@ -92,12 +92,12 @@ class Builder:
 
     def cached(self, job: Job) -> Variant | None:
         """The variant, if having it takes no work."""
-        recipe = self._recall(RECIPES, _recipe_key(job), job.target)
+        recipe = self._recall(RECIPES, inputs.recipe_key(job), job.target)
         binaries = recipe and self.cache.get(VARIANTS, key_of(variant_inputs(job, recipe)))
         return self._assemble(job, recipe, binaries, cached=True) if recipe and binaries else None
 
     def firmware(self, arch: str) -> Mapping[str, Image]:
-        key = _firmware_key(arch)
+        key = inputs.firmware_key(arch)
         return {
             core: Image(x.elf, x.text, x.data, 0, self.cache.path(FIRMWARE, key, f"{core}.elf"))
             for core, x in self._linked_firmware(arch).items()
@@ -111,7 +111,7 @@ class Builder:
             self.cache.put(PROGRAMS, key_of(recipe.inputs), units)
             return recipe
 
-        return self._answer(RECIPES, _recipe_key(job), job.target, compile_kernel)
+        return self._answer(RECIPES, inputs.recipe_key(job), job.target, compile_kernel)
 
     def link(self, job: Job, recipe: Recipe) -> tuple[Recipe, Binaries]:
         """The recipe comes back too: if its code was evicted, it is made anew from the source."""
@@ -125,7 +125,7 @@ class Builder:
         script = read_linker_script(options.linker_script)
         firmware = self._linked_firmware(options.arch)
         cores = stages.link_variant(options, recipe, units, firmware, script, self.cache)
-        return recipe, Binaries(_inputs(options, recipe, script and script.text), cores)
+        return recipe, Binaries(inputs.of_variant(options, recipe, script), cores)
 
     def adopt(self, job: Job, recipe: Recipe, binaries: Binaries) -> Variant:
         """Keep what was just linked, here or on another machine."""
@@ -143,7 +143,7 @@ class Builder:
             {core: linked.text + linked.data for core, linked in binaries.cores.items()},
             {x.name: (x.used, x.limit) for x in self._limits(options, recipe, binaries.cores)},
         )
-        self._answer(RECIPES, _recipe_key(job), target, lambda: recipe)
+        self._answer(RECIPES, inputs.recipe_key(job), target, lambda: recipe)
         self.cache.put(
             VARIANTS, key_of(binaries.inputs), binaries._replace(summary=summary._asdict())
         )
@@ -162,8 +162,7 @@ class Builder:
 
             return stages.plan_variants(target, options)
 
-        key = _request_key(target, sorted(options.consts.items()), options.sweep)
-        return self._answer(PLANS, key, target, plan_variants)
+        return self._answer(PLANS, inputs.plan_key(target, options), target, plan_variants)
 
     def _linked_firmware(self, arch: str) -> Mapping[str, Linked]:
         def build_firmware() -> Mapping[str, Linked]:
@@ -171,7 +170,7 @@ class Builder:
 
             return stages.build_firmware(arch, self.cache)
 
-        return self.cache.through(FIRMWARE, _firmware_key(arch), build_firmware)
+        return self.cache.through(FIRMWARE, inputs.firmware_key(arch), build_firmware)
 
     def _recall(self, kind: Kind[tuple[Answer, ...]], key: str, target: Target) -> Answer | None:
         return next(
@@ -236,9 +235,7 @@ class Builder:
 
 
 def variant_inputs(job: Job, recipe: Recipe) -> Inputs:
-    """All that a variant's bytes depend on. Its key is their digest."""
-    script = read_linker_script(job.options.linker_script)
-    return _inputs(job.options, recipe, script and script.text)
+    return inputs.of_variant(job.options, recipe, read_linker_script(job.options.linker_script))
 
 
 def check_consts(options: Options, jobs: Iterable[Job]) -> None:
@@ -254,45 +251,11 @@ def check_consts(options: Options, jobs: Iterable[Job]) -> None:
             raise Error(Diagnostic("E0607", message, help=help, notes=notes))
 
 
-def _inputs(options: Options, recipe: Recipe, script: str | None) -> Inputs:
-    # The zones that are on, not the words that chose them: `kernel` and `off` are one binary.
-    selects = Selector.parse(options.profile).selects
-    zones = ",".join(f"{zone}@{core}" for zone, core in recipe.zones if selects(zone, core))
-    return {
-        **recipe.inputs,
-        "--profile": zones or "off",
-        "--profile-sync": "on" if options.profile_sync and zones else "off",
-        **{f"--limit {name}": str(size) for name, size in options.limits.items()},
-        "--linker-script": "none" if script is None else digest(script.encode()),
-        "firmware": _firmware_key(options.arch),
-    }
-
-
 def _jobs(target: Target, options: Options, plan: Plan) -> list[Job]:
     return [
         Job(target._replace(kernel=kernel), options._replace(consts=consts, sweep=False))
         for kernel, consts in plan.variants
     ]
-
-
-def _request_key(target: Target, *details: object) -> str:
-    """The same from any folder, except where the folder changes what an import finds."""
-    root = target.repository()
-    place = (target.name, root and os.path.relpath(root, target.folder), target.kernel)
-    source = f"{checksum(target.content())} {kernel_library()}"
-    python = repr(sys.version_info[:2])  # which parses the source and folds its constants
-    return key_of(
-        {**toolchain(), "python": python, "source": source, "request": repr((place, details))}
-    )
-
-
-def _recipe_key(job: Job) -> str:
-    return _request_key(job.target, sorted(job.options.consts.items()), job.options.for_front_end())
-
-
-@lru_cache
-def _firmware_key(arch: str) -> str:
-    return key_of({**toolchain(), "arch": arch})
 
 
 @lru_cache(maxsize=4)

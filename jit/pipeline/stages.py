@@ -8,20 +8,20 @@
 Each step imports what it needs, so that a relink loads neither the front end nor LLVM.
 """
 
-import json
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal, cast
 
-from ttc.cache.keys import Inputs, digest, key_of, package_folder, toolchain
+from ttc.cache.keys import key_of, package_folder, toolchain
 from ttc.cache.tiers import Cache
 from ttc.chips.chip import CHIPS, CORES, TENSIX_CORES
 from ttc.diagnostics import Diagnostic, Error, Span, suggest
-from ttc.frontend.program import Constant, Program
+from ttc.frontend.program import Constant
 from ttc.link.linked import Linked
 from ttc.link.unit import LIBRARY_PREFIX, Unit
+from ttc.pipeline import inputs
 from ttc.pipeline.options import Options
 from ttc.pipeline.products import SCRIPTS, Job, Plan, Recipe
 from ttc.pipeline.selector import Selector
@@ -29,8 +29,6 @@ from ttc.pipeline.source import LinkerScript, Probes, Target, checksum, read
 
 if TYPE_CHECKING:
     from ttc.frontend.sources import Sources
-
-_LONGEST_VALUE = 60  # that a manifest spells out
 
 
 class SourceError(Error):
@@ -74,8 +72,8 @@ def compile_kernel(job: Job, cache: Cache) -> tuple[Recipe, Mapping[str, Unit]]:
         for place in unit.placeholders
         if place.kind == "zone"
     }
-    inputs = _label_inputs(job, program, units)
-    return Recipe(probes, inputs, program.interface, program.shrinkable, (*zones,)), units
+    labelled = inputs.of_program(job, program, units)
+    return Recipe(probes, labelled, program.interface, program.shrinkable, (*zones,)), units
 
 
 def link_variant(
@@ -165,35 +163,6 @@ def _scripts(
 
     key = key_of({**toolchain(), "arch": arch, "kind": kind, "script": repr(user)})
     return cache.through(SCRIPTS, key, render_and_parse)
-
-
-def _label_inputs(job: Job, program: Program, units: Mapping[str, Unit]) -> Inputs:
-    """What a person would call the inputs, and then digests of all that the linker will see.
-
-    The first explain a miss. The second would keep the key right even if the first left one out.
-    """
-    options = job.options
-    inputs = {
-        "file": program.interface.file,
-        "kernel": program.interface.name,
-        **{f"-D {name}": repr(value) for name, value in program.interface.consts.items()},
-        "--arch": options.arch,
-        "--watcher": "on" if options.watcher else "off",
-        "--dprint": "on" if options.dprint else "off",
-        "--roll": " ".join(sorted(set(options.roll))) or "none",
-        "--outline": " ".join(sorted(set(options.outline))) or "none",
-        **{label: _shortened(text) for label, text in program.reached.items()},
-        **toolchain(),
-    }
-    for core, unit in units.items():
-        words = [(place.kind, place.word, place.routine) for place in unit.placeholders]
-        inputs[f"code for {core}"] = digest(unit.elf + repr(words).encode())
-    tables = [program.interface, *(unit._replace(elf=b"")[1:] for unit in units.values())]
-    return inputs | {"lines and names": digest(json.dumps(tables).encode())}
-
-
-def _shortened(text: str) -> str:
-    return text if len(text) <= _LONGEST_VALUE else digest(text.encode(errors="replace"))
 
 
 def _no_kernel(target: Target, names: list[str]) -> Diagnostic:

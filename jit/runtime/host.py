@@ -23,9 +23,9 @@ from ttc.observe.marks import read_tile
 from ttc.observe.records import DeviceInfo, OpRecord
 from ttc.observe.watcher import Watcher
 from ttc.pipeline.builder import Builder
+from ttc.pipeline.command import cache_warnings
 from ttc.pipeline.options import Options
 from ttc.pipeline.result import Variant
-from ttc.pipeline.run import cache_warnings
 from ttc.pipeline.selector import Selector
 from ttc.runtime.arguments import in_order, pack_arguments, split_keywords
 from ttc.runtime.backend import Backend, Harvested
