@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol, runtime_checkable
 
-from ttc.sim.places import Wait
+from ttc.sim.places import Place, Wait
 
 Coordinate = tuple[int, int]
 """A tile's place on NoC 0, as a kernel would address it."""
@@ -41,6 +41,9 @@ class Introspective(Protocol):
 
     def waits(self) -> tuple[Wait, ...] | None:
         """What each core that is in a kernel waits for; None while anything can still move."""
+
+    def places(self) -> tuple[Place, ...]:
+        """Where each core that is in a kernel is now."""
 
     def watch_buffers(self, tile: Coordinate, pages: Sequence[int]) -> None:
         """Fault if a push or a pop straddles the end of circular buffer i, of `pages[i]`."""

@@ -1,7 +1,7 @@
 """Reports for a launch that does not end: who waits for what, and who should have supplied it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ttc.chips import mailbox
@@ -81,11 +81,7 @@ def stalled(running: Running, backend: Backend, unfinished: Sequence[Coordinate]
         states = {core: mailbox.read_report(reports, core) for core in running.variant.cores}
         busy = {core: report for core, report in states.items() if report.status == mailbox.GO}
         notes.append(f"on the first of them, these have not finished: {', '.join(busy)}")
-        for core, report in busy.items():
-            for mark in read_executable(running.variant.cores[core].binary).notes.marks:
-                if mark.address + 4 == report.waypoint:
-                    span = running.span(mark.file, mark.line)
-                    related.append(Label(span, f"{core} last passed waypoint {mark.label} here"))
+        related = list(_whereabouts(running, backend, tile, busy))
         for buffer in kernel.buffers:
             if buffer.kind == "cb":
                 notes.append(_counts(buffer, *_read_counters(running, backend, tile, buffer)))
@@ -96,6 +92,23 @@ def stalled(running: Running, backend: Backend, unfinished: Sequence[Coordinate]
     message = f"`{kernel.name}` did not finish in time"
     span = running.span(kernel.file, kernel.line)
     return Diagnostic("E0905", message, span, help, (*notes,), (*related,))
+
+
+def _whereabouts(
+    running: Running, backend: Backend, tile: Coordinate, busy: Mapping[str, mailbox.Report]
+) -> Iterator[Label]:
+    """The line that each core is at, if the back end can see it; or else its last waypoint's."""
+    places = backend.places() if isinstance(backend, Introspective) else ()
+    stacks, tracer = {at.core: at.stack for at in places if at.tile == tile}, Tracer(running)
+    for core, report in busy.items():
+        marks = read_executable(running.variant.cores[core].binary).notes.marks
+        last = next((mark for mark in marks if mark.address + 4 == report.waypoint), None)
+        if core in stacks and (spans := tracer.spans(core, stacks[core])):
+            after = f", after waypoint {last.label}" if last else ""
+            yield Label(spans[0], f"{core} is here{after}")
+        elif last:
+            span = running.span(last.file, last.line)
+            yield Label(span, f"{core} last passed waypoint {last.label} here")
 
 
 class _WaitReader:

@@ -3,6 +3,7 @@
 import os
 import runpy
 import signal
+import sys
 import threading
 
 import numpy as np
@@ -220,3 +221,19 @@ def test_a_parameter_added_since_the_import_is_asked_for(open_device, tmp_path):
     with raises("E0822", "missing a required argument: 'm'"):
         device.launch(grown, 1)
     device.launch(grown, 1, 2)
+
+
+def test_a_device_reads_build_options_as_a_build_does(open_device):
+    device = open_device(limits={"brisc.text": "0x10"})
+    with raises("E0821", "bytes of 16"):
+        where_am_i(device.empty((32, 64), i32))
+
+
+def test_an_annotation_may_name_a_later_constant(open_device, tmp_path):
+    """From Python 3.14 no import is needed, and annotations fail only when they are read."""
+    text = "from __future__ import annotations\n" * (sys.version_info < (3, 14))
+    text += "import ttc\n@ttc.kernel\ndef k(t: ttc.Tensor[F], *, F: ttc.Const[ttc.Format]): pass\n"
+    (tmp_path / "later.py").write_text(text)
+    kernel = runpy.run_path(str(tmp_path / "later.py"))["k"]
+    with raises("E0822", "is fp32 TILED, but was given i32"):
+        kernel(open_device().empty((1, 1), i32), F=fp32)

@@ -176,3 +176,12 @@ def test_a_long_run_shows_progress_and_stops_at_ctrl_c(run):
         rest = process.stderr.read()
     assert progress.startswith("running count: 0 of 1 cores done")
     assert (process.returncode, rest) == (130, "")
+
+
+def test_a_kernel_that_never_ends_is_shown_at_its_loop(run, tmp_path):
+    lines = "import ttc", "@ttc.kernel", "def spin(n: int):", " @ttc.writer", " def work():"
+    (tmp_path / "spin.py").write_text(
+        "\n".join((*lines, "  while n: ttc.Ptr[int](0x30000)[0] += 1"))
+    )
+    status, _, err = run("spin.py --arg n=1 --timeout 0.05 --backend sim")
+    assert status == 3 and "spin.py:6" in err and "brisc is here" in err
