@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 from typing import Protocol, runtime_checkable
 
+from ttc.chips.noc import Coordinate
 from ttc.sim.places import Place, Wait
-
-Coordinate = tuple[int, int]
-"""A tile's place on NoC 0, as a kernel would address it."""
 
 DEFAULT_TIMEOUT = 120.0
 """Seconds that a launch may take on a back end that cannot tell a stuck kernel from a slow one."""
@@ -15,7 +13,7 @@ DEFAULT_TIMEOUT = 120.0
 class Backend(Protocol):
     """A chip. Where it faults or deadlocks, `advance` raises `ttc.Error` with the status FAULT.
 
-    Memory can still be read after that.
+    Memory can still be read after that. A tile is named by its place on NoC 0.
     """
 
     def read(self, tile: Coordinate, address: int, size: int) -> bytes: ...

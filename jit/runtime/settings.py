@@ -49,7 +49,7 @@ class Settings(NamedTuple):
         return self.backend != "umd" or bool(os.environ.get("TT_METAL_SIMULATOR"))
 
     def open_backend(self, chip: Chip) -> Backend:
-        """Each is imported only when chosen: `sim` brings numba, and `umd` is an extra."""
+        """Each is imported only when chosen: `sim` brings LLVM, and `umd` is an extra."""
         if callable(self.backend):
             return self.backend(chip)
         if self.backend == "ttsim":

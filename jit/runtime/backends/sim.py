@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ttc.chips.chip import Chip
-from ttc.runtime.backend import Coordinate
+from ttc.chips.noc import Coordinate
 from ttc.runtime.faults import Fault
 from ttc.sim.machine import Machine, Stopped
 from ttc.sim.places import Place, Wait

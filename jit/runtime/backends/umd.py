@@ -12,8 +12,8 @@ from weakref import WeakValueDictionary
 
 from ttc.chips.chip import Chip
 from ttc.chips.commands import largest_grid
+from ttc.chips.noc import Coordinate
 from ttc.diagnostics import Diagnostic, Error
-from ttc.runtime.backend import Coordinate
 from ttc.runtime.backends.ttsim import find_library
 
 _ARCHITECTURES = {"wormhole": "WORMHOLE_B0", "blackhole": "BLACKHOLE"}
