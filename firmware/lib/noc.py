@@ -9,7 +9,7 @@ from ttc.chips import mailbox, noc
 from ttc.firmware.lib import noc_checks
 from ttc.firmware.lib.hardware import MOVES_DATA, poll, refresh_l1
 from ttc.firmware.lib.places import NETWORK, NOC, own_tile
-from ttc.firmware.lib.watcher import waypoint
+from ttc.firmware.lib.watcher import check, waypoint
 from ttc.lang.intrinsics import TARGET, current_thread, load, refuse, store
 from ttc.lang.kernel import func, unroll
 from ttc.lang.scalars import Const
@@ -60,6 +60,7 @@ def require_interface(what: str) -> None:
 def read_packet(tile: int, source: int, destination: int, size: int) -> None:
     if TARGET.watcher:
         noc_checks.check_read(tile, source, destination, size)
+        _check_unlinked()
     _await_free(READER)
     store(READER + NETWORK.source_tile, tile)
     _describe_copy(READER, source, destination, size)
@@ -70,6 +71,7 @@ def read_packet(tile: int, source: int, destination: int, size: int) -> None:
 def write_packet(source: int, tile: int, destination: int, size: int) -> None:
     if TARGET.watcher:
         noc_checks.check_write(source, tile, destination, size)
+        _check_unlinked()
     _await_free(WRITER)
     store(WRITER + NETWORK.destination_tile, tile)
     _describe_copy(WRITER, source, destination, size)
@@ -80,11 +82,22 @@ def add(tile: int, address: int, amount: int) -> None:
     """Add to a word of a tile's L1, atomically. The address must be a multiple of 16."""
     if TARGET.watcher:
         noc_checks.check_add(tile, address)
+        _check_unlinked()
     _await_free(ADDER)
     store(ADDER + NETWORK.source_tile, tile)
     store(ADDER + noc.SOURCE_ADDRESS, address)
     store(ADDER + NETWORK.operand, amount)
     _start_after_stores(ADDER, mailbox.ATOMICS_ISSUED, 1)
+
+
+def _open_link() -> int:
+    """Not zero after a linked multicast: the interface can then start only another multicast."""
+    return load(MULTICASTER + noc.CONTROL) & noc.LINKED
+
+
+def _check_unlinked() -> None:
+    message = "this would hang the NoC: the last multicast was `linked`, so another must follow it"
+    check(lambda: not _open_link(), message)
 
 
 def _await_free(buffer: int) -> None:
@@ -139,7 +152,7 @@ def multicast(
         packet = min(size, NETWORK.largest_packet)
         _await_free(MULTICASTER)
         # A multicast that finds another in its path can hang the NoC, unless it is linked to it.
-        if not load(MULTICASTER + noc.CONTROL) & noc.LINKED:
+        if not _open_link():
             await_writes()
         store(MULTICASTER + noc.CONTROL, noc.MULTICAST | flags)
         store(MULTICASTER + NETWORK.destination_tile, tiles)
@@ -175,7 +188,7 @@ def await_writes_sent() -> None:
 
 
 def in_flight() -> bool:
-    missing = 0
+    missing = _open_link()
     for done, issued in unroll(COUNTERS):
         missing |= load(INTERFACE + done) ^ load(STATE + issued)
     return missing != 0

@@ -25,8 +25,8 @@ WRITES_DONE = 0x204
 READS_DONE = 0x208
 WRITES_UNSENT = 0x280
 
-# Values of CONTROL. All ask for a response and name a fixed virtual channel, which keeps one
-# core's writes to one destination in order.
+# Values of CONTROL. All ask for a response and name a fixed virtual channel, so one core's unicasts
+# reach one destination in order. Its multicasts take another channel.
 READ = 0x2090
 ATOMIC = 0x2091
 WRITE = 0x2092

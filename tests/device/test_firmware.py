@@ -133,7 +133,7 @@ def test_wormhole_2024_runs_kernels_that_follow_their_firmware(open_device, back
 )
 def test_an_ethernet_core_takes_launches(arch, backend, open_device):
     chip, noc = CHIPS[arch], noc_of(arch)
-    bus, tile = open_device(arch, backend).machine.backend, noc.ethernet
+    bus, tile = open_device(arch, backend)._host.machine.backend, noc.ethernet
     firmware = read_executable(Builder.shared().firmware(arch)["erisc"].binary)
 
     def write(address, *words):
