@@ -77,9 +77,12 @@ def test_fields_bits_and_run_time_operands(device):
 @ONE_CHIP
 def test_scalars_of_every_kind_reach_a_function_as_they_are(device):
     x, y = np.random.default_rng(0).integers(1, 9, (2, 32, 32)).astype(np.float64)
+    halved, hits = np.frexp(x)[1] + 125 >> 1, 1 * (x > 4) + (y > 2)
     cases = {
         "apply(lambda a, k: (a.exponent >> k).to_float(), x, 1)": np.frexp(x)[1] + 126 >> 1,
         "where(count > 2, x, y) * ttc.u8(count) + ttc.u32(3)": x * 5 + 3,
+        "apply(lambda a: (a.exponent - ttc.u8(1) >> ttc.u8(1)).to_float(), x)": halved,
+        "((count > 2) & (x > 4)) + apply(lambda a: (count > 9) | (a > 2), y)": hits,
         "apply(lambda a: scale, x) * 2 + (apply(lambda: 2) & apply(lambda: 1))": x * 0 + 4,
     }
     results = run_each(device, cases, x, y, scale=1.5, count=5)
@@ -231,6 +234,7 @@ z.store(ttc.math.apply(f, x))
         ("z.store(ttc.math.apply(lambda a: a if a > 0 else -a, x))", "E0382", "where("),
         ("z.store(ttc.math.apply(lambda a: 0 < a < 1, x))", "E0382", "`&`"),
         ("z.store(ttc.math.apply(lambda a: a.bits, x))", "E0383", "to_float"),
+        ("z.store(ttc.math.apply(lambda a: a + ttc.u32(ttc.core()[0]), x))", "E0383", "`int(...)`"),
         ("z.store(ttc.math.apply(lambda a: a + y, x))", "E0383", "`apply`"),
         ("z.store(ttc.math.apply(lambda a: (a.bits + a).as_float(), x))", "E0383", ".bits"),
         ("metal.typecast_tile(0, bf16, i32)", "E0384", "i32"),

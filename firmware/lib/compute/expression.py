@@ -59,11 +59,17 @@ class Expression:
     def __abs__(self) -> "Expression":
         return Lanewise(lambda x: abs(x), (self,))
 
-    def __and__(self, other: "Expression") -> "Expression":
+    def __and__(self, other: "Operand") -> "Expression":
         return Operation("&", self, other)
 
-    def __or__(self, other: "Expression") -> "Expression":
+    def __rand__(self, other: float) -> "Expression":
+        return self & other
+
+    def __or__(self, other: "Operand") -> "Expression":
         return Operation("|", self, other)
+
+    def __ror__(self, other: float) -> "Expression":
+        return self | other
 
     def __invert__(self) -> "Expression":
         return Operation("==", self, 0.0)

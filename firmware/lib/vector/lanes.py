@@ -11,6 +11,7 @@ import ttc
 from ttc.firmware.lib.compute.dst import dst_is_fp32
 from ttc.lang.intrinsics import constant, exact_if_constant, float_bits, is_constant, refuse
 from ttc.lang.kernel import unroll
+from ttc.lang.scalars import i64, u32, u64
 
 SIGN = 0x80000000
 _OPPOSITE = {
@@ -120,6 +121,12 @@ class Lanes(Term):
     def __or__(self, other: Number) -> Mask:
         return ~(~self & ~as_mask(other))
 
+    def __rand__(self, other: float) -> Mask:
+        return self & other
+
+    def __ror__(self, other: float) -> Mask:
+        return self | other
+
     @property
     def bits(self) -> Bits:
         """The same 32 bits, as an integer."""
@@ -138,7 +145,7 @@ class Lanes(Term):
     def with_exponent(self, exponent: Bits | int) -> Lanes:
         """This number with the low 8 bits of `exponent` as its stored exponent."""
         if isinstance(exponent, int) and is_constant(exponent):
-            return Lanes("set_exponent_to", self, details=(exponent & 0xFF,))
+            return Lanes("set_exponent_to", self, details=(int(exponent) & 0xFF,))
         return Lanes("set_exponent", self, as_bits(exponent))
 
     def with_mantissa(self, mantissa: Bits | int) -> Lanes:
@@ -154,17 +161,17 @@ class Bits(Term):
     """An unsigned 32-bit integer in each lane, which wraps."""
 
     def __add__(self, other: Bits | int) -> Bits:
-        if isinstance(other, int) and is_constant(other) and -2048 <= other < 2048:
-            return Bits("add_small", self, details=(other & 0xFFF,))
+        if isinstance(other, int) and is_constant(other) and -2048 <= int(other) < 2048:
+            return Bits("add_small", self, details=(int(other) & 0xFFF,))
         return Bits("add_bits", self, as_bits(other))
 
     def __radd__(self, other: int) -> Bits:
         return self + other
 
     def __sub__(self, other: Bits | int) -> Bits:
-        return (
-            self + -other if isinstance(other, int) else Bits("subtract_bits", self, as_bits(other))
-        )
+        if isinstance(other, int):
+            return self + -int(other)
+        return Bits("subtract_bits", self, as_bits(other))
 
     def __rsub__(self, other: int) -> Bits:
         return as_bits(other) - self
@@ -246,6 +253,9 @@ def as_lanes(value: Number) -> Lanes:
         return as_bits(float_bits(float(value))).as_float()
     if isinstance(value, float):
         return as_bits(float_bits(value)).as_float()
+    if isinstance(value, (u32, i64, u64)):
+        message = "the vector unit takes an `int`, which may not hold this integer"
+        refuse("E0383", message, help="cast it with `int(...)`")
     whole = max(int(value), 1 - SIGN)
     return as_bits(whole if whole >= 0 else -whole | SIGN).to_float()
 
@@ -255,7 +265,7 @@ def as_bits(value: Bits | int) -> Bits:
         return value
     if not isinstance(value, int):
         refuse("E0383", "an operation on bits takes bits or an `int`", help="use `.bits`")
-    return Bits("number", details=(int(value >> 16 & 0xFFFF), int(value & 0xFFFF)))
+    return Bits("number", details=(int(value) >> 16 & 0xFFFF, int(value) & 0xFFFF))
 
 
 def as_mask(value: Number) -> Mask:
@@ -323,7 +333,8 @@ def _all_of(mask: Mask) -> Mask:
 
 
 def _shift(value: Bits, count: int, direction: int) -> Bits:
-    if constant(count, "the distance of a shift of lanes") < 0:
+    count = int(constant(count, "the distance of a shift of lanes"))
+    if count < 0:
         refuse("E0383", "negative shift count")
     return (
         Bits("shift_by", value, details=(direction * count & 0xFFF,)) if count < 32 else as_bits(0)
