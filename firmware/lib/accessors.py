@@ -1,6 +1,6 @@
 """tt-metal's address generators, which turn the number of a page into a NoC address."""
 
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
 from ttc.chips import mailbox
 from ttc.chips.formats import Format
@@ -11,31 +11,37 @@ from ttc.lang.intrinsics import constant, load_fixed, refuse
 from ttc.lang.scalars import u32, u64
 
 
-class AccessorArgs(NamedTuple):
-    tensor: Tensor
+class TensorAccessorArgs:
+    """Where a tensor's placement starts among the compile-time arguments. Here it takes none."""
 
-    def next_compile_time_args_offset(self) -> NoReturn:
-        help = "give the next `TensorAccessorArgs` its tensor, and name a `Const` parameter itself"
-        refuse("E0315", "a tensor's placement takes no compile-time arguments here", help)
+    _offset: int
 
+    def __init__(self, offset: int) -> None:
+        self._offset = constant(integer(offset, "the index of an argument"), "the index")
 
-def TensorAccessorArgs(tensor: Tensor) -> AccessorArgs:
-    """Where C++ has the index of a compile-time argument, this takes the tensor."""
-    return AccessorArgs(_tensor(tensor))
+    def next_compile_time_args_offset(self) -> int:
+        return self._offset
 
 
 class TensorAccessor:
-    """The pages of a tensor; or pages dealt out alike, from another address or of another size."""
+    """`(args, tensor)` is a tensor's pages. `(tensor, base)` is pages dealt out alike elsewhere."""
 
     tensor: Tensor
     base: int
     page_bytes: int
 
     def __init__(
-        self, args: AccessorArgs | Tensor, base: int | None = None, page_size: int | None = None
+        self,
+        args: TensorAccessorArgs | Tensor,
+        base: Tensor | int | None = None,
+        page_size: int | None = None,
     ) -> None:
-        tensor = self.tensor = args.tensor if isinstance(args, AccessorArgs) else _tensor(args)
-        self.base = tensor.address if base is None else integer(base, "a base address")
+        tensor, start = (base, None) if isinstance(args, TensorAccessorArgs) else (args, base)
+        if not isinstance(tensor, Tensor):
+            message = "this takes the kernel's `Tensor` parameter, which knows its placement"
+            refuse("E0315", message, "pass it where C++ passes the base address")
+        self.tensor = tensor
+        self.base = tensor.address if start is None else integer(start, "a base address")
         self.page_bytes = tensor.page_bytes if page_size is None else integer(page_size, "a size")
 
     def get_noc_addr(self, page: int, offset: int = 0) -> u64:
@@ -82,9 +88,3 @@ def pages_of(accessor: Pages) -> TensorAccessor | InterleavedPages:
     if not isinstance(accessor, (TensorAccessor, InterleavedPages)):
         refuse("E0315", "this takes a tensor, a `TensorAccessor` or an `InterleavedAddrGen`")
     return accessor
-
-
-def _tensor(tensor: Tensor) -> Tensor:
-    if not isinstance(tensor, Tensor):
-        refuse("E0315", "this takes the kernel's `Tensor` parameter, which knows its placement")
-    return tensor

@@ -21,7 +21,7 @@ INPUTS = {"a": Buffer((1, 2)), "b": Buffer((1, 2), "bfp8"), "weights": Buffer()}
 
 # An init call, the calls that leave a result in Dst tile 1, and that result.
 CASES = [
-    ("copy_tile_init(cb_b)", "copy_tile(cb_b, 1, 1)", "b1"),
+    ("copy_tile_init(cb_b); reconfig_data_format_srca(cb_a, cb_b)", "copy_tile(cb_b, 1, 1)", "b1"),
     ("transpose_wh_init(cb_a, cb_z)", "transpose_wh_tile(cb_a, 1, 1)", "a1.T"),
     ("binary_op_init_common(cb_a, cb_b, cb_z)", "add_tiles(cb_a, cb_b, 0, 1, 1)", "a0 + b1"),
     (
@@ -31,9 +31,17 @@ CASES = [
     ),
     ("mm_init(cb_a, cb_b, cb_z)", "mul_tiles(cb_a, cb_b, 1, 1, 1)", "a1 * b1"),
     ("init_bcast(cb_a, cb_b, cb_z)", "add_tiles_bcast_rows(cb_a, cb_b, 0, 0, 1)", "a0 + b0[:1]"),
-    ("tilize_uninit(cb_a, cb_z)", "sub_tiles_bcast_cols(cb_a, cb_b, 0, 0, 1)", "a0 - b0[:, :1]"),
+    (
+        "tilize_uninit(cb_a, cb_z); reconfig_data_format(cb_z, cb_a, cb_z, cb_b)",
+        "sub_tiles_bcast_cols(cb_a, cb_b, 0, 0, 1)",
+        "a0 - b0[:, :1]",
+    ),
     ("bcast_init(cb_a, cb_b)", "mul_tiles_bcast_scalar(cb_a, cb_b, 0, 1, 1)", "a0 * b1[0, 0]"),
-    ("init_sfpu(cb_a, cb_z)", "unary_bcast(cb_a, 1, 1, dim=metal.BroadcastType.ROW)", "a1[:1]"),
+    (
+        "init_sfpu(cb_a, cb_z); unary_bcast_init(cb_a); pack_reconfig_data_format(cb_a, cb_z)",
+        "unary_bcast(cb_a, 1, 1, dim=metal.BroadcastType.ROW)",
+        "a1[:1]",
+    ),
     (
         "matmul_init(cb_a, cb_b)",
         "matmul_tiles(cb_a, cb_b, 0, 0, 1); matmul_tiles(cb_a, cb_b, 1, 1, 1, transpose=True)",
@@ -133,7 +141,7 @@ def test_the_packers_add_until_the_next_kernel(device, tmp_path):
                 metal.pack_reconfig_l1_acc(i > 0)
             metal.acquire_dst()
             metal.copy_tile(cb_a, ttc.u32(i) & 1, ttc.u32(i))
-            metal.pack_tile(ttc.u32(i), cb_z, 0)
+            metal.pack_tile(ttc.u32(i), cb_z, 0, out_of_order=True)
             metal.release_dst()
             y.store(a[0])  # a store neither heeds the setting nor changes it
             y.store(y + a[1])
@@ -175,10 +183,12 @@ def test_tilize_and_untilize_blocks(device, tmp_path):
         ("tile_regs_acquire(); tile_regs_commit(); pack_tile(0, cb_z)", "no `tile_regs_wait`"),
         ("tile_regs_acquire(); copy_tile(cb_a, 0, n)", "no tile 8 in Dst"),
         ("tile_regs_acquire(); copy_tile(cb_a, n, 0)", "outside the buffer"),
+        ("pack_reconfig_l1_acc(1); acquire_dst(); pack_tile(0, cb_z)", "not bf16 or fp32"),
     ],
 )
 def test_the_watcher_stops_misuse(open_device, tmp_path, calls, said):
     device = open_device(watcher=True)
-    program = Program(device, tmp_path, qualified(calls), INPUTS, {"z": Buffer()}, scalars="n: int")
+    outputs = {"z": Buffer(format="bfp8")}
+    program = Program(device, tmp_path, qualified(calls), INPUTS, outputs, scalars="n: int")
     with pytest.raises(ttc.Error, match=said):
         program.run(8)

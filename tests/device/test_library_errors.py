@@ -85,12 +85,7 @@ HELD = "with wide.reserve() as x:\n    "
         ("reader", "metal.noc_async_read_page(0, t, cb)", "E0315", "address in L1"),
         ("reader", "metal.noc_async_read_page(0, n, 0)", "E0315", "`TensorAccessor`"),
         ("reader", "metal.InterleavedAddrGen[False](n, 64)", "E0204", "cannot be indexed"),
-        (
-            "reader",
-            "metal.TensorAccessorArgs(t).next_compile_time_args_offset()",
-            "E0315",
-            "takes no compile-time",
-        ),
+        ("reader", "metal.TensorAccessor(metal.TensorAccessorArgs(0), n)", "E0315", "`Tensor`"),
         ("reader", "ttc.ensure(n > 0, f'n is {n}')", "E0315", "constant string"),
     ],
 )
@@ -114,6 +109,7 @@ def test_a_transfer_never_converts(tmp_path, buffer, words):
 
 NOC_READ = "metal.noc_async_read({}, metal.get_write_ptr(cb) + {}, 64)"
 ROW = "metal.get_noc_multicast_addr(18, 18, 19, 18, 0x40000)"
+LINKED = f"metal.noc_async_write_multicast(0x40000, {ROW}, 64, 1, linked=True)\n"
 
 
 @pytest.mark.parametrize(
@@ -133,6 +129,7 @@ ROW = "metal.get_noc_multicast_addr(18, 18, 19, 18, 0x40000)"
             "reaches 1 cores, not the 2",
         ),
         (f"metal.noc_async_write(0x40000, {ROW}, n)", 64, "only a multicast"),
+        (LINKED + "flag.inc(n)", 1, "another must follow it"),
         ("metal.noc_semaphore_inc(t.get_noc_addr(0), n)", 1, "in DRAM"),
         (HELD + "x[0, n].clear()", 3, "no tile column 3"),
         ("flag.inc(cores=(n, 0))", 1, "not all in the grid"),
@@ -159,9 +156,19 @@ def test_some_checks_stay_without_the_watcher(tmp_path, open_device, backend, bo
     expect_fault(tmp_path, open_device("wormhole", backend, watcher=False), body, n, words)
 
 
+def test_a_kernel_may_not_end_on_a_linked_multicast(tmp_path, open_device, backend):
+    path, _ = write_kernel(tmp_path, "reader", LINKED + "metal.noc_async_write_barrier()")
+    with raises("E0831"):
+        launch(path, open_device("wormhole", backend), 0)
+
+
 def expect_fault(folder, device, body, n, words):
     path, line = write_kernel(folder, "reader", body)
+    with raises("E0830", words, f"misuse.py:{line}"):
+        launch(path, device, n)
+
+
+def launch(path, device, n):
     scope = {"__name__": "misuse", "__file__": str(path)}
     exec(compile(path.read_text(), path, "exec"), scope)
-    with raises("E0830", words, f"misuse.py:{line}"):
-        scope["misuse"](device.empty((64, 96)), n)
+    scope["misuse"](device.empty((64, 96)), n)

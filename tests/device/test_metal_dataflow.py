@@ -16,7 +16,7 @@ def in_batches(source: Tensor[i32], out: Tensor[i32]):
 
     @ttc.reader
     def load():
-        pages = metal.TensorAccessor(metal.TensorAccessorArgs(source), source.address)
+        pages = metal.TensorAccessor(source, source.address)
         size, tile = metal.get_tile_size(cb), 0
         for batch in range(4):
             count = 7 if batch % 2 else 5
@@ -145,7 +145,7 @@ def sticks(source: Tensor[i32, ROW_MAJOR], out: Tensor[i32, ROW_MAJOR], rows: u3
 
     @ttc.writer
     def save():
-        pages = metal.TensorAccessor(metal.TensorAccessorArgs(out), out.address, out.page_bytes)
+        pages = metal.TensorAccessor(metal.TensorAccessorArgs(0), out, out.page_bytes)
         for row in range(Ptr[u32](metal.get_arg_addr(36))[0]):
             metal.cb_wait_front(cb, 1)
             metal.noc_async_write_one_packet(metal.get_read_ptr(cb), pages.get_noc_addr(row), 64)

@@ -15,7 +15,6 @@ CALLS = {
     "fill_tile(first, scale)": lambda x, y: np.full_like(x, 0.375),
     "power_tile(first, 5)": lambda x, y: x**5,
     "mul_unary_tile(first, scale)": lambda x, y: x * 0.375,
-    "div_unary_tile(first, 3)": lambda x, y: x / 3,
     "rsub_unary_tile(first, 1)": lambda x, y: 1 - x,
     "mul_unary_tile(first, 0xC0200000)": lambda x, y: x * -2.5,  # bits, as tt-metal passes them
     "rsub_unary_tile(first, 0x40400000)": lambda x, y: 3 - x,
@@ -59,6 +58,6 @@ def test_operations_on_tiles_chosen_at_run_time(device, tmp_path, wide):
 
 @ONE_CHIP
 def test_typecast_rounds_an_fp32_tile_to_bf16(device, tmp_path):
-    call = "div_unary_tile(1, 7); metal.typecast_tile(1, fp32, bf16)"
+    call = "mul_unary_tile(1, 1 / 7); metal.typecast_tile(1, fp32, bf16)"
     x, _, (got,) = run(device, tmp_path, [call], True)
     np.testing.assert_array_equal(got, to_bf16(x / 7))

@@ -9,7 +9,7 @@ from ttc.chips.walks import Walk
 from ttc.firmware.lib.cb import CB
 from ttc.firmware.lib.compute import matrix, pack, tiles, unpack
 from ttc.firmware.lib.compute.engine import COMPUTING, PACKING, UNPACKING, in_compute_thread
-from ttc.lang.intrinsics import is_constant, state
+from ttc.lang.intrinsics import is_constant, refuse, state
 
 _PLAIN = walks.ELEMENTWISE[tiles.NO_BROADCAST]
 
@@ -26,12 +26,23 @@ def compute_kernel_hw_startup(cb0: CB, cb1_or_out: CB, out: CB | None = None) ->
         _prepare(a=cb0, b=cb1_or_out, out=out)
 
 
-def reconfig_data_format(cb0: CB, cb1: CB) -> None:
-    _prepare(a=cb0, b=cb1)
+def reconfig_data_format(*buffers: CB) -> None:
+    """Takes `(a, b)`, or `(old a, a, old b, b)`."""
+    if len(buffers) not in (2, 4):
+        refuse("E0357", "this takes two buffers, or each of the two after the one that it replaces")
+    _prepare(a=buffers[len(buffers) // 2 - 1], b=buffers[-1])
 
 
-def pack_reconfig_data_format(out: CB) -> None:
-    _prepare(out=out)
+def reconfig_data_format_srca(cb: CB, new: CB | None = None) -> None:
+    _prepare(a=cb if new is None else new)
+
+
+def reconfig_data_format_srcb(cb: CB, new: CB | None = None) -> None:
+    _prepare(b=cb if new is None else new)
+
+
+def pack_reconfig_data_format(out: CB, new: CB | None = None) -> None:
+    _prepare(out=out if new is None else new)
 
 
 def copy_init(cb: CB) -> None:
@@ -59,6 +70,10 @@ def mul_init(cb0: CB, cb1: CB, accumulate: bool = True) -> None:
 
 def bcast_init(cb0: CB, cb1: CB, out: CB | None = None, **template: object) -> None:
     _prepare(a=cb0, b=cb1, out=out)
+
+
+def unary_bcast_init(cb: CB, out: CB | None = None, **template: object) -> None:
+    _prepare(b=cb, out=out)
 
 
 def matmul_init(cb0: CB, cb1: CB, transpose: bool = False) -> None:
@@ -113,16 +128,11 @@ add_tiles_init = add_init
 sub_tiles_init = sub_init
 mul_tiles_init = mul_init
 init_bcast = bcast_init
-add_bcast_rows_init = bcast_init
-add_bcast_rows_init_short = bcast_init
-add_bcast_cols_init = bcast_init
-add_bcast_cols_init_short = bcast_init
-sub_bcast_cols_init = bcast_init
-sub_bcast_cols_init_short = bcast_init
-mul_bcast_rows_init = bcast_init
-mul_bcast_rows_init_short = bcast_init
-mul_bcast_cols_init = bcast_init
-mul_bcast_cols_init_short = bcast_init
+add_bcast_rows_init = add_bcast_cols_init = add_bcast_scalar_init = bcast_init
+sub_bcast_rows_init = sub_bcast_cols_init = sub_bcast_scalar_init = bcast_init
+mul_bcast_rows_init = mul_bcast_cols_init = mul_bcast_scalar_init = bcast_init
+add_bcast_rows_init_short = add_bcast_cols_init_short = sub_bcast_cols_init_short = bcast_init
+mul_bcast_rows_init_short = mul_bcast_cols_init_short = bcast_init
 mm_init_short = matmul_init
 untilize_init = pack_untilize_init
 tilize_uninit = reduce_uninit

@@ -4,6 +4,7 @@ C++ template arguments are keywords here. A tile index counts from the buffer's 
 is a tile of the half of Dst that was acquired.
 """
 
+from ttc.chips.formats import bfp8, int32
 from ttc.firmware.lib.block import Block
 from ttc.firmware.lib.cb import CB
 from ttc.firmware.lib.compute import tiles
@@ -208,23 +209,33 @@ def pack_untilize_block(cb: CB, rows: int, out: CB, *, width: int) -> None:
             tile_regs_release()
 
 
-def pack_tile(dst: int, cb: CB, tile: int | None = None) -> None:
-    """Write `dst` to a reserved tile of `cb`: by default the next one since the last push."""
-    if tile is None:
+def pack_tile(dst: int, cb: CB, tile: int | None = None, *, out_of_order: bool = False) -> None:
+    """Write `dst` to the next reserved tile of `cb`, or with `out_of_order` to number `tile`."""
+    if constant(out_of_order, "`out_of_order`"):
+        _pack(dst, _back(cb, 0 if tile is None else tile))
+    elif tile is None:
         packed = state(f"packed{_buffer(cb).index}")
-        tiles.store(dst, _back(cb, packed[0]))
+        _pack(dst, _back(cb, packed[0]))
         packed[0] += 1
     else:
-        tiles.store(dst, _back(cb, tile))
+        help = "for `pack_tile<true>`, add `out_of_order=True`; else leave the index out"
+        refuse("E0357", "tt-metal ignores this tile index, and packs the tiles in order", help)
 
 
 def pack_reconfig_l1_acc(on: bool) -> None:
-    """From here on, add what is packed to what L1 holds, or stop doing so. Not for bfp8."""
+    """From here on, add what is packed to what L1 holds, or stop. Only in bf16 and fp32."""
     in_compute_thread("`pack_reconfig_l1_acc`")
     if on:
         tiles.add_when_packing(True)
     else:
         tiles.add_when_packing(False)
+
+
+def _pack(dst: int, target: Strip) -> None:
+    if PACKING and target.block.format in (bfp8, int32):
+        message = f"`pack_reconfig_l1_acc` is on, and `{target.block.name}` is not bf16 or fp32"
+        check(lambda: not tiles.packers_add()[0], message)
+    tiles.store(dst, target)
 
 
 def _combine(operator: str, left: Strip, right: Strip, dst: int, accumulate: bool) -> None:

@@ -186,20 +186,24 @@ def store_rows(dst: int, target: Block, down: int, across: int, count: int = 1) 
         pack.pack_rows(first_row(dst), count, line, target.stride * lines_across)
 
 
-def add_when_packing(on: bool) -> None:
+def packers_add() -> list[int]:
     """The kernel's own choice, which holds outside the stores of blocks."""
+    return state("packers add")
+
+
+def add_when_packing(on: bool) -> None:
     if PACKING:
         pack.set_accumulation(on)
-        state("packers add")[0] = int(on)
+        packers_add()[0] = int(on)
 
 
 def begin_store(adds: bool) -> None:
-    if PACKING and state("packers add")[0] != int(adds):
+    if PACKING and packers_add()[0] != int(adds):
         pack.set_accumulation(adds)
 
 
 def end_store(adds: bool) -> None:
-    if PACKING and state("packers add")[0] != int(adds):
+    if PACKING and packers_add()[0] != int(adds):
         pack.set_accumulation(not adds)
 
 

@@ -170,11 +170,6 @@ def mul_unary_tile(dst: int, value: float) -> None:
     apply_tile(lambda x: x * _scalar(value), dst)
 
 
-def div_unary_tile(dst: int, value: float) -> None:
-    """x / value."""
-    apply_tile(lambda x: x / _scalar(value), dst)
-
-
 def rsub_unary_tile(dst: int, value: float) -> None:
     """value - x."""
     apply_tile(lambda x: _scalar(value) - x, dst)
