@@ -7,7 +7,7 @@ from ttc.firmware.lib.compute.expression import Expression
 from ttc.firmware.lib.elements import load_element, store_element
 from ttc.firmware.lib.hardware import CORE, MOVES_DATA, receive_word, refresh_l1, send_word
 from ttc.firmware.lib.indexing import checked_index, select
-from ttc.lang.intrinsics import constant, entered, float_from_bits, refuse, replace
+from ttc.lang.intrinsics import constant, float_from_bits, is_entered, refuse, replace
 
 # A core counts L1 as its engines do: the NoC in bytes, unpackers and packers in lines of 16.
 UNIT = 1 if MOVES_DATA else 16
@@ -151,7 +151,7 @@ class Block(Expression):
             noc.await_reads()
 
     def _require_access(self) -> None:
-        if self.held is not None and self.held not in entered():
+        if self.held is not None and not is_entered(self.held):
             done = "popped" if self.role == "waited" else "pushed"
             message = f"this block of `{self.name}` was {done} when its `with` ended"
             refuse("E0307", message, "move this inside the `with`")

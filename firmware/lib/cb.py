@@ -13,8 +13,8 @@ from ttc.lang.intrinsics import (
     constant,
     current_thread,
     declare,
-    entered,
     is_constant,
+    is_entered,
     load,
     refuse,
     state,
@@ -212,7 +212,7 @@ class CB:
         claim(self.declared, end)
 
     def _refuse_if_held(self, end: str) -> None:
-        if Held(self, end) in entered():
+        if is_entered(Held(self, end)):
             verb = "pushes" if end == "producer" else "pops"
             message = f"a block at this end of `{self.name}` is held already"
             help = f"its `with` {verb} it; for more at once, give the buffer a larger `shape`"

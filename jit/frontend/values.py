@@ -6,6 +6,7 @@ are the rest. Any of them may hold run-time scalars, which `parts` and `rebuild`
 
 import ast
 from collections.abc import Callable, Sequence
+from itertools import count
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ttc.chips.formats import Layout, as_format
@@ -71,12 +72,16 @@ class Class:
         return self is other or (self.base is not None and self.base.derives_from(other))
 
 
+_SERIALS = count()
+
+
 class Record:
-    __slots__ = ("cls", "fields", "under_construction")
+    __slots__ = ("cls", "fields", "serial", "under_construction")
 
     def __init__(self, cls: Class, fields: dict[str, Any]) -> None:
         self.cls = cls
         self.fields = fields
+        self.serial = next(_SERIALS)  # only to tell which of two was made first
         self.under_construction = 0  # while `__init__` runs: one more than the run-time depth
 
     def __eq__(self, other: object) -> bool:

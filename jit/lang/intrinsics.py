@@ -207,8 +207,8 @@ def writes_argument(address: int) -> None:
 # Questions and answers at compile time.
 
 
-def entered() -> tuple[object, ...]:
-    """The records whose `with` blocks are open, outermost first."""
+def is_entered(record: object) -> bool:
+    """Whether a `with` is open on this record, or on an equal one that was made before it."""
     raise device_only()
 
 

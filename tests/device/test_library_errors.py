@@ -35,6 +35,8 @@ def write_kernel(folder, thread, body):
 
 
 HELD = "with wide.reserve() as x:\n    "
+POPPED = "with cb.wait() as x: pass\n"
+IN_A_LOOP = "for _ in range(n):\n    with cb.wait() as y: "
 
 
 @pytest.mark.parametrize(
@@ -77,6 +79,8 @@ HELD = "with wide.reserve() as x:\n    "
         ("writer", "with cb.wait() as x: pass\nn = x.item(0)", "E0307", "was popped"),
         ("compute", "with cb.wait() as x: y = x + x\nlocal.store(y)", "E0307", "was popped"),
         ("compute", "with cb.reserve() as x: pass\nx.store(local)", "E0307", "was pushed"),
+        ("writer", POPPED + "with cb.wait() as y: n = x.item(0)", "E0307", "was popped"),
+        ("writer", POPPED + IN_A_LOOP + "ttc.write(x, t, 0); x = y", "E0307", "was popped"),
         ("reader", HELD + "wide.push_back(6)", "E0306", "held already"),
         ("reader", "ttc.read(t, 0, local)", "E0305", "`Local`"),
         ("reader", "flag.set(1.5)", "E0315", "integer"),
@@ -95,6 +99,20 @@ def test_build_errors_point_at_the_users_line(tmp_path, thread, body, code, word
     assert (diagnostic.code, diagnostic.span.line) == (code, line), diagnostic
     assert diagnostic.span.file.endswith("misuse.py")
     assert words in diagnostic.message
+
+
+def test_a_block_may_pass_through_helpers_and_loops_inside_its_with(tmp_path):
+    body = """\
+@ttc.func(inline=False)
+def row(block, index):
+    return block[index]
+for _ in ttc.unroll(range(2)):
+    with wide.reserve() as x:
+        part = row(x, 0)
+        for i in range(n):
+            ttc.read(t, 0, part)
+            part = row(x, 1) if i else x[0]"""
+    assert not ttc.build(write_kernel(tmp_path, "reader", body)[0]).diagnostics
 
 
 @pytest.mark.parametrize(

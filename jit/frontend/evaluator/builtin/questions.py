@@ -45,10 +45,11 @@ def _exact_if_constant(cx: Context, value: Any) -> None:
         cx.fail("E0207", "this may have been a constant")  # the helper then keeps its constants
 
 
-def _entered(cx: Context) -> tuple[Any, ...]:
-    frames = reversed(list(cx.frame.stack()))
-    managers = (cleanup.manager for frame in frames for cleanup in frame.cleanups)
-    return tuple(manager for manager in managers if type(manager) is Record)
+def _is_entered(cx: Context, record: Record) -> bool:
+    # Joins and calls copy records. A copy of a manager is younger than it, and what an earlier
+    # `with` left behind is older.
+    managers = (cleanup.manager for frame in cx.frame.stack() for cleanup in frame.cleanups)
+    return any(manager == record and manager.serial <= record.serial for manager in managers)
 
 
 def _kernel_consts(cx: Context) -> tuple[tuple[str, Any], ...]:
@@ -69,9 +70,9 @@ def _native(cx: Context, path: str, /, *arguments: Any) -> Any:
 HANDLERS: dict[object, Callable[..., Any]] = {
     intrinsics.charged_to: lambda cx, frame: Charge(frame),
     intrinsics.constant: lambda cx, value, what: constants.known_value(cx, value, what),
-    intrinsics.entered: _entered,
     intrinsics.exact_if_constant: _exact_if_constant,
     intrinsics.is_constant: lambda cx, value: is_constant(value),
+    intrinsics.is_entered: _is_entered,
     intrinsics.kernel_consts: _kernel_consts,
     intrinsics.native: _native,
     intrinsics.refuse: _refuse,
