@@ -23,8 +23,8 @@ def check(holds: Callable[[], bool], message: str, first: int = 0, second: int =
             ensure(holds(), message, first, second)
 
 
-def ensure(holds: bool, message: str, first: int = 0, second: int = 0) -> None:
-    """Stop the kernel unless `holds`. Unlike `assert`, this stays when the watcher is off.
+def ensure(condition: bool, message: str, first: int = 0, second: int = 0) -> None:
+    """Stop the kernel unless `condition`. Unlike `assert`, this stays when the watcher is off.
 
     The error shows `message`, with the two integers in place of `{0}` and `{1}`.
     """
@@ -33,7 +33,7 @@ def ensure(holds: bool, message: str, first: int = 0, second: int = 0) -> None:
         refuse("E0315", "the message must be a constant string", help)
     if not (isinstance(first, int) and isinstance(second, int)):
         refuse("E0315", "the values in a message are integers")
-    if not holds:
+    if not condition:
         store(REPORT + mailbox.FAULT_DETAIL, first)
         store(REPORT + mailbox.FAULT_DETAIL + 4, second)
         mark("check", message)

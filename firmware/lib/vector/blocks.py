@@ -100,15 +100,15 @@ def power(x: Elements | float, y: Elements | float) -> Elements:
     return result
 
 
-def maximum(a: Elements | float, b: Elements | float) -> Elements:
+def maximum(x: Elements | float, y: Elements | float) -> Elements:
     """The larger of each pair."""
-    result: Elements = _each(lanes.maximum, a, b)
+    result: Elements = _each(lanes.maximum, x, y)
     return result
 
 
-def minimum(a: Elements | float, b: Elements | float) -> Elements:
+def minimum(x: Elements | float, y: Elements | float) -> Elements:
     """The smaller of each pair."""
-    result: Elements = _each(lanes.minimum, a, b)
+    result: Elements = _each(lanes.minimum, x, y)
     return result
 
 
