@@ -1,6 +1,8 @@
 """BRISC leads its tile: it starts the other four cores, takes launches, and runs the writer."""
 
 from ttc.chips import mailbox
+from ttc.chips.chip import SOFT_RESET
+from ttc.chips.registers import CONFIG_BASE
 from ttc.firmware.launch import (
     await_word,
     begin_launch,
@@ -15,14 +17,12 @@ from ttc.lang.intrinsics import TARGET, consume, load, store
 from ttc.lang.kernel import unroll
 
 FOLLOWERS = ("ncrisc", "trisc0", "trisc1", "trisc2")
-SOFT_RESET = 0xFFB121B0
 DST_CLOCK_GATING = 0xFFB12240
-CONFIG = 0xFFEF0000
-INVALIDATE_INSTRUCTIONS = CONFIG + 4 * (185 if TARGET.blackhole else 157)
+INVALIDATE_INSTRUCTIONS = CONFIG_BASE + 4 * (185 if TARGET.blackhole else 157)
 ALL_CORES = 0b11111
 
 # Six words on either chip: the three TRISCs' start addresses and their enables, then NCRISC's.
-RESET_ADDRESSES = 0xFFB12228 if TARGET.blackhole else CONFIG + 4 * 158
+RESET_ADDRESSES = 0xFFB12228 if TARGET.blackhole else CONFIG_BASE + 4 * 158
 
 
 def main() -> None:
@@ -62,7 +62,7 @@ def start_followers() -> None:
 def settle_config() -> None:
     """Wait for stores to L1, and to config words, of which not all can be read back."""
     settle_l1()
-    consume(load(CONFIG))
+    consume(load(CONFIG_BASE))
 
 
 def clear_buffer_counters() -> None:

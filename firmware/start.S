@@ -69,8 +69,8 @@ call_kernel:
     ret
     .size call_kernel, . - call_kernel
 
-// Blackhole fuses neighbouring Tensix words unless told not to, which makes loading the replay
-// buffer undefined. Only its TRISCs call this.
+// Blackhole fuses neighbouring Tensix words unless cfg0's DisTriscCache is set, which makes loading
+// the replay buffer undefined. No memory-mapped register does the same. Only its TRISCs call this.
     .equ NO_FUSING, 1 << 18
     .section .text.stop_fusing, "ax"
     .globl stop_fusing

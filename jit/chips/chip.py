@@ -14,6 +14,7 @@ THREAD_OF_CORE = {
     "trisc2": "compute",
 }
 DATA_RAM = 0xFFB00000
+SOFT_RESET = 0xFFB121B0  # a bit for each core; 1 holds it
 L1_ALIGNMENT = 16
 
 

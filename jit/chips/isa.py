@@ -2,7 +2,7 @@
 
 A Tensix coprocessor has three threads, each fed by one TRISC. They share two unpackers (L1 to
 SrcA and SrcB), a matrix unit (SrcA and SrcB to Dst), a vector unit (Dst to Dst) and the packers
-(Dst to L1). Fields are (lowest bit, width); docs/architecture.md has the wider picture.
+(Dst to L1). Fields are (lowest bit, width).
 """
 
 from collections.abc import Mapping

@@ -40,7 +40,7 @@ class Packer(NamedTuple):
     sections: int  # size of the exponents, in units of 16 bytes, at bit 16
     address: int
     formats: int  # uncompressed 0, output 4, input 8
-    accumulate: tuple[Setting, Setting]  # add to L1; do not skip the rows of Dst that are clear
+    accumulate: tuple[Setting, Setting]  # add to L1; do not flag faces that are all zeros
     counters: int  # rows in a face, at bit 8
     first_row: int
 

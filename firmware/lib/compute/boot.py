@@ -21,7 +21,7 @@ def boot() -> None:
         _boot_math()
     if PACKING:
         _boot_packers()
-    consume(load(registers.CONFIG_BASE))  # this load ends after the stores before it
+    consume(load(registers.CONFIG_BASE))  # stores since have pushed the settings out ahead of it
 
 
 def reset() -> None:

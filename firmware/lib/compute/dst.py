@@ -12,10 +12,10 @@ from ttc.firmware.lib.compute.engine import (
     IDLE,
     PACKING,
     UNPACKING,
+    dst_is_fp32,
     in_compute_thread,
     stall,
 )
-from ttc.firmware.lib.compute.engine import dst_is_fp32 as dst_is_fp32
 from ttc.firmware.lib.watcher import check
 from ttc.lang.intrinsics import TARGET, is_constant, refuse, state
 

@@ -83,7 +83,9 @@ def unpack_to_dst(line: int, row: int) -> None:
     write_address(IDLE.unpacker_a, WORDS.unpackers[A].address, line)
     isa.UNPACR(contexts=1, last=1)
     _fill_dst(False, 0)
-    if not TARGET.blackhole:  # Wormhole's erratum TEN-3868: an unpack to SrcA has to follow
+    # Erratum TEN-3868: until an unpack to SrcA follows, only such an unpack may hand a bank over.
+    # Ours are handed over no other way, but the state outlasts the kernel, so do as tt-llk does.
+    if not TARGET.blackhole:
         prepare(A, bf16)
         isa.UNPACR(contexts=1, last=1)
 

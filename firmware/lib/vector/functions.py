@@ -7,7 +7,7 @@ instruction loads those.
 
 import math
 
-from ttc.firmware.lib.compute.dst import dst_is_fp32
+from ttc.firmware.lib.compute.engine import dst_is_fp32
 from ttc.firmware.lib.vector.integers import truncate
 from ttc.firmware.lib.vector.lanes import (
     Lanes,

@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import TypeAlias
 
 import ttc
-from ttc.firmware.lib.compute.dst import dst_is_fp32
+from ttc.firmware.lib.compute.engine import dst_is_fp32
 from ttc.lang.intrinsics import constant, exact_if_constant, float_bits, is_constant, refuse
 from ttc.lang.kernel import unroll
 from ttc.lang.scalars import i64, u32, u64
