@@ -34,10 +34,7 @@ def run(args: argparse.Namespace) -> int:
     elif result.variants and result.variants[0].ok:
         _show_one(terminal, result.variants[0])
     for variant in result.variants:
-        for note in variant.notes:
-            terminal.print(
-                f"{terminal.paint('fit:', 'yellow')} {plain(variant.label)} {plain(note)}"
-            )
+        show_fitting(terminal, variant)
     if not all(variant.ok for variant in result.variants):
         from ttc.cli.overflow import report
 
@@ -50,6 +47,12 @@ def run(args: argparse.Namespace) -> int:
     for problem in result.problems:
         Terminal(sys.stderr).diagnostic(problem)
     return result.status
+
+
+def show_fitting(terminal: Terminal, variant: Variant) -> None:
+    """What was done to make a variant fit."""
+    for note in variant.notes:
+        terminal.print(f"{terminal.paint('fit:', 'yellow')} {plain(variant.label)} {plain(note)}")
 
 
 def _show_one(terminal: Terminal, variant: Variant) -> None:

@@ -13,6 +13,7 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
+from ttc.cli.build import show_fitting
 from ttc.cli.options import add_build_options, build_from, builder_from, options_from, pairs
 from ttc.cli.terminal import Terminal, counted, plain, print_json, short_path
 from ttc.diagnostics import Diagnostic, Error
@@ -151,8 +152,7 @@ def _show(terminal: Terminal, outcome: Outcome, settings: Settings) -> None:
     if rows:
         terminal.table(("tensor", "", "", "min", "mean", "max"), rows, (3, 4, 5), indent="  ")
     _show_zones(terminal, record)
-    for note in variant.notes:
-        terminal.print(f"{terminal.paint('fit:', 'yellow')} {plain(variant.label)} {plain(note)}")
+    show_fitting(terminal, variant)
     if variant.options.watcher:
         stacks = ", ".join(f"{core} {used}" for core, used in _stack_use(record).items())
         terminal.print(terminal.paint(f"stack used, in bytes: {stacks or 'none'}", "dim"))
