@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 from ttc.chips import mailbox
-from ttc.chips.chip import TENSIX_CORES, Chip
+from ttc.chips.chip import SOFT_RESET, TENSIX_CORES, Chip
 from ttc.chips.noc import Coordinate, noc_of
 from ttc.diagnostics import Diagnostic, Error, ExitStatus
 from ttc.link.reader import read_executable
@@ -20,7 +20,6 @@ from ttc.runtime.launch import Launch
 from ttc.runtime.program import segments
 from ttc.runtime.progress import Progress
 
-SOFT_RESET = 0xFFB121B0
 _HOLD_ALL, _RELEASE_BRISC = 0x47800, 0x47000
 _WORD = struct.Struct("<I")
 _STATE_BYTES = mailbox.REPORTS + mailbox.REPORTS_BYTES - mailbox.RUN
