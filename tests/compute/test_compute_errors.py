@@ -14,7 +14,7 @@ INPUTS = {
     "indices": Buffer((2, 2), "i32"),
 }
 OUTPUTS = {"z": Buffer((2, 2))}
-LOCALS = {"t": Buffer((2, 2)), "long": Buffer((1, 12))}
+LOCALS = {"t": Buffer((2, 2)), "long": Buffer((1, 12)), "whole": Buffer((2, 2), "i32")}
 
 
 def build(folder, body, **rest):
@@ -33,6 +33,7 @@ def build(folder, body, **rest):
         ("metal.tilize_block(cb_rows, 9, cb_z)", "E0357", "rows of 9 tiles"),
         ("metal.matmul_block(cb_a, cb_a, 0, 0, 0, False, 4, 4, 1)", "E0352", "no tile 15"),
         ("z.store(indices)", "E0353", "fp32_accumulate=True"),
+        ("whole.store(indices * 2 + 1)", "E0353", "`n * 2.0`"),
         ("z.store(a @ indices)", "E0353", "`Local` of fp32"),
         ("z.store(rows + a)", "E0354", "tilize("),
         ("z.store(tilize(a))", "E0354", "ROW_MAJOR"),

@@ -1,4 +1,4 @@
-"""i32 blocks through Dst: copied exactly, and converted as NumPy converts them."""
+"""i32 blocks through Dst: copied and added exactly, and converted as NumPy converts them."""
 
 import numpy as np
 
@@ -8,6 +8,8 @@ WHOLE, WIDE = Buffer((1, 2), "i32"), Buffer((1, 2), "fp32")
 BODY = """
     copied.store(n)
     floats.store(n)
+    summed.store(7 - n - n + (2**24 + 1) - ttc.grid()[0])
+    filled.store(2**31 - 1)
     mixed.store(where(n < 0, x + x, n * 2) + x * x)
     truncated.store(x * 2**28 / 7)
     numbered.store(ttc.math.col_index() - 3 * ttc.math.row_index())
@@ -23,7 +25,9 @@ BODY = """
 
 
 def test_copies_and_conversions(device, tmp_path):
-    outputs = dict.fromkeys(("copied", "truncated", "numbered", "negated"), WHOLE)
+    outputs = dict.fromkeys(
+        ("copied", "truncated", "numbered", "negated", "summed", "filled"), WHOLE
+    )
     outputs |= {"floats": WIDE, "mixed": WIDE}
     program = Program(device, tmp_path, BODY, {"n": WHOLE, "x": Buffer((1, 2))}, outputs)
     random = np.random.default_rng(0)
@@ -38,6 +42,8 @@ def test_copies_and_conversions(device, tmp_path):
         return np.trunc(values).clip(-(2**31), 2**31 - 1)
 
     np.testing.assert_array_equal(got["copied"], n)
+    np.testing.assert_array_equal(got["summed"], (2**24 + 7 - 2 * n).astype(np.int32))
+    np.testing.assert_array_equal(got["filled"], 2**31 - 1)
     np.testing.assert_array_equal(got["floats"], floats)
     np.testing.assert_array_equal(got["negated"], as_i32(-floats))
     np.testing.assert_allclose(got["mixed"], np.where(n < 0, 2 * x, 2 * floats) + x * x, 0.002, 0.2)

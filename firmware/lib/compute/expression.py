@@ -48,7 +48,7 @@ class Expression:
         return Operation("/", other, self)
 
     def __neg__(self) -> "Expression":
-        return Operation("*", self, -1.0)
+        return Operation("*", self, -1)
 
     def __pow__(self, other: "Operand") -> "Expression":
         return Operation("**", self, other)

@@ -1,12 +1,30 @@
 """Between numbers and i32, which is two's complement in Dst as it is in L1."""
 
-from ttc.firmware.lib.vector.lanes import SIGN, Bits, Lanes, Mask, Number, as_lanes, minimum, where
+from ttc.firmware.lib.vector.lanes import (
+    SIGN,
+    Bits,
+    Lanes,
+    Mask,
+    Number,
+    as_bits,
+    as_lanes,
+    minimum,
+    where,
+)
 
 LARGEST = 2**31 - 128  # of the fp32 numbers that fit i32
 
 
 class Integers(Lanes):
     """Lanes whose words are i32, on their way to Dst."""
+
+
+def words_of_i32(words: Lanes) -> Bits:
+    return words.bits
+
+
+def words_to_i32(words: Bits | int) -> Integers:
+    return Integers("reinterpret", as_bits(words))
 
 
 def from_i32(words: Lanes) -> Lanes:

@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from ttc.chips.formats import ROW_MAJOR, TILE_SIDE, fp32, int32
+from ttc.chips.formats import ROW_MAJOR, TILE_SIDE, fp32
 from ttc.frontend.blocks import plan
+from ttc.frontend.blocks.integers import converted
 from ttc.frontend.blocks.strips import strip_width
 from ttc.frontend.blocks.tree import (
     BROADCASTS,
@@ -28,7 +29,7 @@ def store(emitter: Emitter, target: Record, value: object) -> None:
     try:
         assignment = read_assignment(target, value)
         _check_layout(assignment)
-        steps = plan.plan(_converted(emitter, assignment), capacity)
+        steps = plan.plan(converted(emitter, assignment), capacity)
         width = strip_width(assignment, steps, capacity)
     except Refusal as refusal:
         emitter.refuse(refusal.code, refusal.message, refusal.help)
@@ -50,27 +51,6 @@ def store(emitter: Emitter, target: Record, value: object) -> None:
 
 def declares_fp32(emitter: Emitter) -> bool:
     return fp32.name in emitter.declared_formats()
-
-
-def _converted(emitter: Emitter, assignment: Assignment) -> Node:
-    """The value to store, with a conversion wherever it meets i32, unless it is a mere copy."""
-
-    def through(conversion: str, node: Node) -> Apply:
-        return Apply(emitter.lookup(_LIBRARY + "vector.integers", conversion), (node,), node.shape)
-
-    def as_floats(node: Node) -> Node:
-        if isinstance(node, Apply):
-            return node._replace(operands=tuple(map(as_floats, node.operands)))
-        return through("from_i32", node) if _is_i32(node) else node
-
-    value = assignment.value
-    if not _is_i32(assignment.target):
-        return as_floats(value)
-    return value if _is_i32(value) else through("to_i32", as_floats(value))
-
-
-def _is_i32(node: Node) -> bool:
-    return isinstance(node, Stored) and node.block.fields["format"] == int32
 
 
 def _check_layout(assignment: Assignment) -> None:
