@@ -6,6 +6,7 @@ from collections.abc import Callable
 from ttc.chips.riscv import signed
 
 MASK = (1 << 64) - 1
+COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 
 
 def _divide(left: int, right: int) -> int:

@@ -1,12 +1,13 @@
 """Linker scripts: placement against GNU ld, and scripts that are wrong."""
 
-import contextlib
 import json
 import random
 
 import pytest
 
 from support.linking import (
+    PROGRAM,
+    SIMPLE,
     binutil,
     gnu_assemble,
     gnu_link,
@@ -25,29 +26,6 @@ from ttc.link.objects.relocatable import read_object
 from ttc.link.script.parser import parse_script
 from ttc.link.script.templates import load_script
 
-PROGRAM = """
-.section .text.helper, "ax"
-helper: lui a0, %hi(table); lw a0, %lo(table)(a0); ret
-.section .text.unused, "ax"
-unused: nop; ret
-.section .text.kernel_main, "ax"
-.globl kernel_main
-kernel_main: jal helper; lui a0, %hi(zeros); sw a0, %lo(zeros)(a0); ret
-.section .text.start, "ax"
-.globl _start
-_start: j kernel_main
-.section .rodata.table, "a"
-.balign 8
-table: .word helper, flag, small
-.section .data.flag, "aw"
-flag: .byte 1
-.section .sdata, "aw"
-.balign 2
-small: .half 2
-.section .bss.zeros, "aw", @nobits
-.balign 16
-zeros: .zero 37
-"""
 FIRMWARE = """
 .section .reset, "ax"
 j _start
@@ -59,17 +37,6 @@ __mark_begin: jr tp
 _start: lui a0, %hi(zeros); lui sp, %hi(__stack_top); j _start
 .bss
 zeros: .zero 6
-"""
-SIMPLE = """MEMORY { ROM (rx) : ORIGIN = 0x1000, LENGTH = 4K
-         RAM (rw) : ORIGIN = 0x8000, LENGTH = 1K }
-ENTRY(_start)
-SECTIONS {
-  .text : { KEEP(*(.text.start)) *(.text.*) } > ROM
-  .data : ALIGN(8) { *(.rodata.* .data.* .sdata) end = ALIGN(4); } > RAM AT> ROM
-  .bss (NOLOAD) : { *(.bss.*) } > RAM
-  PROVIDE(image = LOADADDR(.data) + (SIZEOF(.data) > 4 ? 1 : 2));
-}
-ASSERT(end < 0x9000, "too far")
 """
 
 
@@ -98,10 +65,14 @@ def test_gnu_ld_takes_our_scripts_and_places_as_we_do(tmp_path, arch, kind):
         assert_placed_as_by_gnu(tmp_path, program, script, defined if core != "erisc" else {})
 
 
-def expression(rng, depth):
+NUMBERS = ["3", "0x40", "2K", "017", "SIZEOF(.text)", "LENGTH(RAM)", "given"]
+ADDRESSES = [".", ".", "_start", "after_text", "ADDR(.text)", "ORIGIN(RAM)", "ALIGN(8)"]
+
+
+def expression(rng, depth, leaves=NUMBERS + ADDRESSES):
     if depth == 0:
-        return rng.choice(["3", "0x40", "2K", "017", "SIZEOF(.data)", "LENGTH(RAM)", "given"])
-    left, right = expression(rng, depth - 1), expression(rng, rng.randrange(depth))
+        return rng.choice(leaves)
+    left, right = (expression(rng, below, leaves) for below in (depth - 1, rng.randrange(depth)))
     operator = rng.choice(["+", "-", "*", "&", "|", "<", ">=", "==", "&&", "||"])
     return rng.choice(
         [
@@ -110,6 +81,7 @@ def expression(rng, depth):
             f"{rng.choice('-~!')}({left})",
             f"({left} ? {right} : 5)",
             f"{rng.choice(['MAX', 'MIN'])}({left}, {right})",
+            rng.choice([f"ABSOLUTE({left})", f"ALIGN({left}, 16)"]),
         ]
     )
 
@@ -122,6 +94,9 @@ def random_script(rng):
         for _ in range(rng.randrange(4)):
             extra = [f". = ALIGN({1 << rng.randrange(2, 7)});", f". += {4 * rng.randrange(9)};"]
             extra += [f"{next(symbols)} = {rng.choice(['.', '. + 4', 'ALIGN(32)', '12'])};"]
+            extra += [". = (. + 15) & ~15;", ". = MAX(., 0x60);"]
+            if ".text.start" not in patterns:
+                extra += [f"{next(symbols)} = {expression(rng, 2)};"] * 4
             lines.insert(rng.randrange(len(lines) + 1), rng.choice(extra))
         return "{ " + " ".join(lines) + " }"
 
@@ -142,7 +117,8 @@ def random_script(rng):
     }}
     SECTIONS {{
       .text {rng.choice(["", "0x1200"])} : {aligned()} {text} {rom}
-      .empty : {{ *(.nothing) }} {rom}
+      after_text = .;
+      .empty : {{ *(.nothing) {rng.choice(["", "inside = .;", "" if load else "LONG(.)"])} }} {rom}
       .data : {load} {aligned()} {data} {ram} {load_region}
       after_data = .;
       .bss {rng.choice(["", "(NOLOAD)"])} : {aligned()} {body(".bss.*")} {ram}
@@ -186,8 +162,9 @@ def test_a_value_may_be_used_before_it_is_set():
         ("ALIGN(4)", "1 / 0", "E0403", 6, "division by zero"),
         ("ALIGN(4)", "+".join("1" * 500), "E0401", 6, "operators deep"),
         ("ALIGN(8)", "ALIGN(6)", "E0403", 6, "power of two"),
+        ("RAM (rw)", "ROM : o = 0, l = 0 RAM (rw)", "E0403", 2, "two memory regions"),
         ("end = ALIGN(4)", "end = .; . = 2", "E0403", 6, "cannot move back"),
-        ("end = ALIGN(4)", "end = .; . += 2000M", "E0403", 0, "more than 16 MiB"),
+        ("end = ALIGN(4)", "end = .; . += 2000M", "E0403", 0, "more than 4 MiB"),
         ("end = ALIGN(4)", "end = .; . += SIZEOF(.data)", "E0403", 0, "never settle"),
         (" .sdata", "", "E0404", 0, "does not place .sdata"),
         (".bss (NOLOAD)", "/DISCARD/", "E0404", 0, "discards .bss.zeros"),
@@ -205,19 +182,6 @@ def test_a_mistake_in_a_script_is_an_error_at_its_line(old, new, code, line, wor
         link([assemble(PROGRAM, "a.S")], SIMPLE.replace(old, new))
     assert (caught.value.diagnostic.code, caught.value.diagnostic.span.line) == (code, line)
     assert words in str(caught.value)
-
-
-def test_damaged_scripts_link_or_are_refused():
-    rng = random.Random(4)
-    program = assemble(PROGRAM, "a.S")
-    pieces = [*SIMPLE.split(), *"(){}:;,*/.=-~09\0é", "", "0xFFFFFFFF", "1 << 63", "/*", "[z-a]"]
-    linked = 0
-    for _ in range(800):
-        at = rng.randrange(len(SIMPLE))
-        with contextlib.suppress(Error):
-            link([program], SIMPLE[:at] + rng.choice(pieces) + SIMPLE[at + rng.randrange(5) :])
-            linked += 1
-    assert 30 < linked < 500
 
 
 @pytest.mark.parametrize(

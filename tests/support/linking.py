@@ -27,6 +27,89 @@ SECTIONS {
   .bss : { *(.bss .bss.* .sbss .sbss.*) }
 }
 """
+SIMPLE = """MEMORY { ROM (rx) : ORIGIN = 0x1000, LENGTH = 4K
+         RAM (rw) : ORIGIN = 0x8000, LENGTH = 1K }
+ENTRY(_start)
+SECTIONS {
+  .text : { KEEP(*(.text.start)) *(.text.*) } > ROM
+  .data : ALIGN(8) { *(.rodata.* .data.* .sdata) end = ALIGN(4); } > RAM AT> ROM
+  .bss (NOLOAD) : { *(.bss.*) } > RAM
+  PROVIDE(image = LOADADDR(.data) + (SIZEOF(.data) > 4 ? 1 : 2));
+}
+ASSERT(end < 0x9000, "too far")
+"""
+PROGRAM = """
+.section .text.helper, "ax"
+helper: lui a0, %hi(table); lw a0, %lo(table)(a0); ret
+.section .text.unused, "ax"
+unused: nop; ret
+.section .text.kernel_main, "ax"
+.globl kernel_main
+kernel_main: jal helper; lui a0, %hi(zeros); sw a0, %lo(zeros)(a0); ret
+.section .text.start, "ax"
+.globl _start
+_start: j kernel_main
+.section .rodata.table, "a"
+.balign 8
+table: .word helper, flag, small
+.section .data.flag, "aw"
+flag: .byte 1
+.section .sdata, "aw"
+.balign 2
+small: .half 2
+.section .bss.zeros, "aw", @nobits
+.balign 16
+zeros: .zero 37
+"""
+TOUR = r"""
+    .equ BASE, 0xFFB121F0   // a comment
+    .set N, 3               # another
+    /* and one
+       of two lines */
+.macro twice what, by
+    addi \what, \what, \by; addi \what, \what, \by
+.endm
+    .type _start, @function
+1:  lui a0, %hi(BASE)
+    lw a1, %lo(BASE)(a0)
+    lui a2, %hi(table + 8)
+    addi a2, a2, %lo(table + 8)
+    sw a1, %lo(counter)(a2)
+    lw a1, (a0)
+    twice a3, N * 2
+.rept N
+    bnez a0, 1b
+    j 1f
+.endr
+1:
+.if N > 3
+    .word 1
+.elseif N == 3 && BASE
+  .ifdef MISSING
+    .word 2
+  .else
+    not a0, a1
+  .endif
+.else
+    .word 3
+.endif
+.ifndef N
+    nop
+.endif
+    jalr t0; jr t1; jalr s0, 8(x5); jal later; mv fp, sp
+    .balign 16
+later: ret
+    .size _start, . - _start
+    .data
+    .byte 1, 255, -1
+    .balign 2
+    .half 0x1234
+    .balign 4
+table: .word later, table + 4, 010, 0b101, later - _start
+    .zero 3
+    .bss
+counter: .zero 4
+"""
 
 
 def binutil(name, *arguments):

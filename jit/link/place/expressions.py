@@ -3,18 +3,36 @@
 from collections.abc import Collection
 
 from ttc.diagnostics import suggest
-from ttc.link.arithmetic import BINARY, MASK, UNARY
+from ttc.link.arithmetic import BINARY, COMPARISONS, MASK, UNARY
 from ttc.link.elf import align
-from ttc.link.place.placement import Placement
+from ttc.link.place.placement import Output, Placement
 from ttc.link.script.model import Expression, Script, script_error
 
-_GIVE_ADDRESSES = ("ABSOLUTE", "ADDR", "LOADADDR", "ORIGIN")
-_OF_OUTPUT = {"ADDR": "address", "LOADADDR": "load_address", "SIZEOF": "size"}
-_OF_OUTPUT |= {"ALIGNOF": "alignment"}
+_FUNCTIONS = (
+    "ABSOLUTE",
+    "ADDR",
+    "ALIGN",
+    "ALIGNOF",
+    "DEFINED",
+    "LENGTH",
+    "LOADADDR",
+    "MAX",
+    "MIN",
+    "ORIGIN",
+    "SIZEOF",
+)
+_CONDITIONS = (*COMPARISONS, "&&", "||")
+
+Value = tuple[int, int | None]
+"""An offset, and the start of the section that it is from: 0 if absolute, None for a number."""
 
 
 class Evaluator:
-    """A script may use a value before it is set. Such a value comes from the `previous` run."""
+    """A script may use a value before it is set. Such a value comes from the `previous` run.
+
+    As in GNU ld, arithmetic within an output section is on offsets from its start: there
+    `. = MAX(., 0x100)` makes the section 0x100 bytes long.
+    """
 
     def __init__(
         self,
@@ -25,92 +43,117 @@ class Evaluator:
     ) -> None:
         self.script, self.now, self.previous, self.in_objects = script, now, previous, in_objects
         self.dot = 0
+        self.section: int | None = None  # its start, between an output section's braces
         self.line = 0
         self.looked_ahead = False
-        self.address_symbols = {".", *in_objects}
 
-    def value(self, expression: Expression) -> int:
+    def absolute(self, expression: Expression) -> int:
+        offset, base = self._value(expression)
+        return offset + (base or 0) & MASK
+
+    def assigned(self, expression: Expression) -> tuple[int, int]:
+        """The address that an assignment gives, and the start of its section, or 0."""
+        offset, base = self._value(expression)
+        base = (self.section or 0) if base is None else base
+        return offset + base & MASK, base
+
+    def holds(self, condition: Expression) -> bool:
+        return self._value(condition)[0] != 0
+
+    def _value(self, expression: Expression) -> Value:
         match expression:
             case int():
-                return expression
+                return self._number(expression)
             case ["symbol", name]:
-                return self.dot if name == "." else self._symbol(name)
+                return self._here(self.dot) if name == "." else self._symbol(name)
             case ["call", function, *arguments]:
-                return self._call(function, arguments) & MASK
+                return self._call(function, arguments)
             case ["?", condition, if_true, if_false]:
-                return self.value(if_true if self.value(condition) else if_false)
+                return self._value(if_true if self.holds(condition) else if_false)
             case [operator, operand]:
-                return UNARY[operator](self.value(operand)) & MASK
-        operator, left, right = expression[0], self.value(expression[1]), self.value(expression[2])
+                offset, base = self._value(operand)
+                return UNARY[operator](offset) & MASK, base
+        return self._binary(*expression)
+
+    def _binary(self, operator: str, first: Expression, second: Expression) -> Value:
+        left, right, base, are_alike = self._operands(first, second)
         if operator in ("/", "%") and right == 0:
-            if self.provisional:
-                return 0
+            if self.looked_ahead and self.previous is None:  # a guess, which proves nothing
+                return self._number(0)
             raise script_error(self.script, self.line, "E0403", "division by zero")
-        return BINARY[operator](left, right) & MASK
+        result = BINARY[operator](left, right) & MASK
+        if operator in _CONDITIONS:
+            return result, None
+        return self._number(result) if are_alike else (result, base)
 
-    @property
-    def provisional(self) -> bool:
-        """Whether some value so far was a guess, so that a bad result proves nothing."""
-        return self.looked_ahead and self.previous is None
+    def _operands(self, first: Expression, second: Expression) -> tuple[int, int, int | None, bool]:
+        """Two offsets from one base, and whether both are addresses or both numbers."""
+        (left, base), (right, other) = self._value(first), self._value(second)
+        if base is None or other is None or base == other:
+            return left, right, other if base is None else base, base == other
+        return left + base & MASK, right + other & MASK, 0, True
 
-    def is_address(self, expression: Expression) -> bool:
-        """Inside an output section, GNU ld reads a plain number as an offset from its start."""
-        match expression:
-            case ["symbol", name]:
-                return name in self.address_symbols
-            case ["call", "ALIGN", _]:
-                return True
-            case ["call", "ALIGN" | "MAX" | "MIN", *operands] | ["?", _, *operands]:
-                return any(self.is_address(operand) for operand in operands)
-            case ["call", function, *_]:
-                return function in _GIVE_ADDRESSES
-            case ["+" | "-" | "*" | "/" | "%" | "&" | "|" | "^" | "<<" | ">>", left, right]:
-                return self.is_address(left) != self.is_address(right)
-        return False
+    def _number(self, number: int) -> Value:
+        """Outside an output section, it is an absolute address."""
+        return number & MASK, 0 if self.section is None else None
 
-    def _symbol(self, name: str) -> int:
-        if name in self.now.symbols:
-            return self.now.symbols[name]
-        self.looked_ahead = True
-        if self.previous is None:
-            return 0
-        self._require(name, self.previous.symbols, "symbol")
-        return self.previous.symbols[name]
+    def _here(self, address: int) -> Value:
+        base = self.section or 0
+        return address - base & MASK, base
 
-    def _call(self, function: str, arguments: list[Expression]) -> int:
-        match function, arguments:
-            case "DEFINED", [["symbol", name]]:
-                return name in self.now.symbols or name in self.in_objects
-            case "ORIGIN" | "LENGTH", [["symbol", name]]:
-                self._require(name, self.now.regions, "memory region")
-                region = self.now.regions[name]
-                return region.start if function == "ORIGIN" else region.size
-            case _, [["symbol", name]] if function in _OF_OUTPUT:
-                return self._of_output(name, _OF_OUTPUT[function])
-            case "ABSOLUTE", [operand]:
-                return self.value(operand)
-            case "ALIGN", [alignment]:
-                return align(self.dot, self.value(alignment) or 1)
-            case "ALIGN", [operand, alignment]:
-                return align(self.value(operand), self.value(alignment) or 1)
-            case "MAX" | "MIN", [left, right]:
-                return (max if function == "MAX" else min)(self.value(left), self.value(right))
-        known = (*_GIVE_ADDRESSES, *_OF_OUTPUT, "ALIGN", "DEFINED", "LENGTH", "MAX", "MIN")
-        if function in known:
-            message, hint = f"`{function}` does not take these arguments", None
-        else:
-            message, hint = f"there is no function `{function}`", suggest(function, known)
-        raise script_error(self.script, self.line, "E0403", message, hint)
-
-    def _of_output(self, name: str, field: str) -> int:
-        outputs = self.now.outputs
-        if name not in outputs:
+    def _symbol(self, name: str) -> Value:
+        known = self.now
+        if name not in known.symbols:
             self.looked_ahead = True
             if self.previous is None:
-                return 0
-            outputs = self.previous.outputs
-            self._require(name, outputs, "output section")
-        return int(getattr(outputs[name], field))
+                return self._number(0)
+            known = self.previous
+            self._require(name, known.symbols, "symbol")
+        address, base = known.symbols[name], known.bases.get(name)
+        return (address - base & MASK, base) if base else self._number(address)
+
+    def _call(self, function: str, arguments: list[Expression]) -> Value:
+        match function, arguments:
+            case "DEFINED", [["symbol", name]]:
+                return name in self.now.symbols or name in self.in_objects, None
+            case "ORIGIN" | "LENGTH", [["symbol", name]]:
+                self._require(name, self.now.regions, "memory region")
+                at = self.now.regions[name]
+                return self._here(at.start) if function == "ORIGIN" else (at.size, None)
+            case "ADDR" | "LOADADDR" | "SIZEOF" | "ALIGNOF", [["symbol", name]]:
+                output = self._output(name)
+                return self._of_output(function, output) if output else self._number(0)
+            case "ABSOLUTE", [operand]:
+                return self.absolute(operand), 0
+            case "ALIGN", [alignment]:
+                return self._here(align(self.dot, self.absolute(alignment) or 1))
+            case "ALIGN", [first, second]:
+                offset, step, base, _ = self._operands(first, second)
+                return align(offset, step or 1) & MASK, base
+            case "MAX" | "MIN", [first, second]:
+                left, right, base, _ = self._operands(first, second)
+                return (max if function == "MAX" else min)(left, right), base
+        if function in _FUNCTIONS:
+            message, hint = f"`{function}` does not take these arguments", None
+        else:
+            message, hint = f"there is no function `{function}`", suggest(function, _FUNCTIONS)
+        raise script_error(self.script, self.line, "E0403", message, hint)
+
+    def _of_output(self, function: str, output: Output) -> Value:
+        if function == "ADDR":
+            return 0, output.address
+        if function == "LOADADDR":
+            return output.load_address, 0
+        return output.size if function == "SIZEOF" else output.alignment, None
+
+    def _output(self, name: str) -> Output | None:
+        if name in self.now.outputs:
+            return self.now.outputs[name]
+        self.looked_ahead = True
+        if self.previous is None:
+            return None
+        self._require(name, self.previous.outputs, "output section")
+        return self.previous.outputs[name]
 
     def _require(self, name: str, known: Collection[str], what: str) -> None:
         if name not in known:

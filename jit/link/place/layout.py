@@ -4,14 +4,13 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 from ttc.diagnostics import Error, suggest
-from ttc.link.elf import SHF_ALLOC, SHF_EXECINSTR, SHF_WRITE, align
+from ttc.link.elf import MAX_IMAGE, SHF_ALLOC, SHF_EXECINSTR, SHF_WRITE, align
 from ttc.link.place.expressions import Evaluator
 from ttc.link.place.matching import Assignment
 from ttc.link.place.placement import Output, Placement, Region
-from ttc.link.script.model import DISCARD, Node, Options, Script, script_error
+from ttc.link.script.model import DISCARD, Expression, Node, Options, Script, script_error
 from ttc.link.sections import Section
 
-MAX_IMAGE = 16 << 20  # bytes in all output sections: ten times any chip's L1
 _MAX_RUNS = 8
 _ATTRIBUTES = {"w": SHF_WRITE, "x": SHF_EXECINSTR, "a": SHF_ALLOC, "i": SHF_ALLOC, "l": SHF_ALLOC}
 
@@ -25,8 +24,8 @@ def lay_out(
         run = _Run(script, sections, assignment, defined, previous)
         placement = run.place()
         if not run.evaluator.looked_ahead or placement == previous:
-            if run.complaints:
-                raise run.complaints[0]
+            if run.complaint:
+                raise run.complaint
             return placement
         previous = placement
     hint = "look for a symbol or a section whose address depends on itself"
@@ -45,7 +44,7 @@ def check_overlaps(script: Script, placement: Placement) -> None:
 
 
 class _Run:
-    """One walk through the statements. Complaints wait, since only the last walk's count."""
+    """One walk through the statements. A complaint waits, since only the last walk's counts."""
 
     def __init__(
         self,
@@ -56,7 +55,7 @@ class _Run:
         previous: Placement | None,
     ) -> None:
         self.script, self.sections, self.inputs = script, sections, assignment.inputs
-        self.now = Placement({}, {}, {}, dict(defined))
+        self.now = Placement({}, {}, {}, dict(defined), {})
         self.in_objects = {
             symbol.name
             for index in assignment.neighbourhood
@@ -64,31 +63,38 @@ class _Run:
             if symbol.exported
         }
         self.evaluator = Evaluator(script, self.now, previous, self.in_objects)
-        self.complaints: list[Error] = []
+        self.last_in: dict[str | None, Output] = {}  # by region, of those that are not empty
+        self.complaint: Error | None = None
 
     def place(self) -> Placement:
         for number, node in enumerate(self.script["statements"]):
             self.evaluator.line = node[1]
             if node[0] == "region":
-                start, size = self.evaluator.value(node[4]), self.evaluator.value(node[5])
-                self.now.regions[node[2]] = Region(node[2], node[3], start, size, start)
+                self._declare(*node[2:])
             elif node[0] != "output":
-                self._statement(node, None)
+                self._statement(node)
             elif node[2] != DISCARD and node[3].get("type") != "INFO":
                 self._output(number, *node[1:])
         self.evaluator.line = 0
-        if sum(output.size for output in self.now.outputs.values()) > MAX_IMAGE:
+        if sum(output.size for output in self.now.outputs.values() if output.has_bytes) > MAX_IMAGE:
             self._complain("E0403", f"the sections take more than {MAX_IMAGE >> 20} MiB")
         return self.now
 
     def _complain(self, code: str, message: str, help: str | None = None) -> None:
-        self.complaints.append(script_error(self.script, self.evaluator.line, code, message, help))
+        if self.complaint is None:
+            self.complaint = script_error(self.script, self.evaluator.line, code, message, help)
 
-    def _statement(self, node: Node, section_start: int | None) -> None:
+    def _declare(self, name: str, attributes: str, origin: Expression, length: Expression) -> None:
+        if name in self.now.regions:
+            self._complain("E0403", f"there are two memory regions named {name}")
+        start, size = self.evaluator.absolute(origin), self.evaluator.absolute(length)
+        self.now.regions[name] = Region(name, attributes, start, size, start)
+
+    def _statement(self, node: Node) -> None:
         """An assignment or an ASSERT."""
         evaluator = self.evaluator
         if node[0] == "assert":
-            if not evaluator.value(node[2]):
+            if not evaluator.holds(node[2]):
                 self._complain("E0405", node[3])
             return
         _, _, name, expression, only_if_undefined = node
@@ -96,14 +102,10 @@ class _Run:
             return
         if name in self.in_objects:
             self._complain("E0410", f"`{name}` is defined twice, in an object and in the script")
-        value, is_address = evaluator.value(expression), evaluator.is_address(expression)
-        if section_start is not None and not is_address:
-            value += section_start
+        value, base = evaluator.assigned(expression)
         if name != ".":
-            self.now.symbols[name] = value
-            if is_address or section_start is not None:
-                evaluator.address_symbols.add(name)
-        elif section_start is not None and value < evaluator.dot:
+            self.now.symbols[name], self.now.bases[name] = value, base
+        elif evaluator.section is not None and value < evaluator.dot:
             self._complain("E0403", f"`.` cannot move back from {evaluator.dot:#x} to {value:#x}")
         else:
             evaluator.dot = value
@@ -114,18 +116,19 @@ class _Run:
         evaluator = self.evaluator
         inputs = [n for inner in range(len(body)) for n in self.inputs.get((number, inner), ())]
         members = [self.sections[index] for index in inputs]
-        flags = SHF_ALLOC if members else SHF_ALLOC | SHF_WRITE
+        has_contents = bool(members) or any(node[0] == "data" for node in body)
+        flags = SHF_ALLOC if has_contents else SHF_ALLOC | SHF_WRITE
         for member in members:
             flags |= member.flags
-        asked = evaluator.value(options.get("alignment", 1)) or 1
+        asked = evaluator.absolute(options.get("alignment", 1)) or 1
         if asked & (asked - 1) or asked > MAX_IMAGE:
             self._complain("E0403", f"{name} cannot be aligned to {asked}", "use a power of two")
         alignment = max([asked, *(member.alignment for member in members)])
 
         dot_before = evaluator.dot
-        region = self._region(name, options, flags, needed=bool(members))
+        region = self._region(name, options, flags, needed=has_contents)
         if "address" in options:
-            start = align(evaluator.value(options["address"]), asked)
+            start = align(evaluator.absolute(options["address"]), asked)
         else:
             start = align(self.now.regions[region].next if region else dot_before, alignment)
         load_address, load_region = self._load_address(options, start, region, asked, alignment)
@@ -139,11 +142,13 @@ class _Run:
             self._complain("E0403", f"{name} ends beyond the 32-bit address space")
         if name in self.now.outputs:
             self._complain("E0403", f"there are two output sections named {name}")
-        self.now.outputs[name] = Output(
+        output = self.now.outputs[name] = Output(
             *(name, line, start, load_address, size, alignment, flags, has_bytes),
             *(region, load_region, tuple(inputs), literals),
         )
-        if not size and not any(node[0] == "assign" and node[2] == "." for node in body):
+        if size:
+            self.last_in[region] = output
+        elif not any(node[0] == "assign" and not node[4] for node in body):
             evaluator.dot = dot_before
             return
         self._take(region, start, size)
@@ -153,7 +158,7 @@ class _Run:
     def _fill(self, number: int, body: list[Node], start: int) -> tuple[tuple[int, bytes], ...]:
         """Runs the statements between the braces. Returns the bytes that they spell out."""
         evaluator = self.evaluator
-        evaluator.dot = start
+        evaluator.dot = evaluator.section = start
         literals = []
         for inner, node in enumerate(body):
             evaluator.line = node[1]
@@ -165,12 +170,14 @@ class _Run:
                     for symbol in section.symbols:
                         if symbol.exported:
                             self.now.symbols[symbol.name] = address + symbol.offset
+                            self.now.bases[symbol.name] = start
             elif node[0] == "data":
-                value = evaluator.value(node[3]).to_bytes(8, "little")[: node[2]]
+                value = evaluator.absolute(node[3]).to_bytes(8, "little")[: node[2]]
                 literals.append((evaluator.dot, value))
                 evaluator.dot += node[2]
             else:
-                self._statement(node, start)
+                self._statement(node)
+        evaluator.section = None
         return tuple(literals)
 
     def _region(self, name: str, options: Options, flags: int, *, needed: bool) -> str | None:
@@ -197,10 +204,9 @@ class _Run:
         """Without AT, a section is loaded the way that the one before it in its region is."""
         load_region = options.get("load_region")
         if "load_address" in options:
-            return self.evaluator.value(options["load_address"]), None
+            return self.evaluator.absolute(options["load_address"]), None
         if load_region is None and "address" not in options:
-            outputs = reversed(self.now.outputs.values())
-            before = next((o for o in outputs if o.region == region and o.size), None)
+            before = self.last_in.get(region)
             if before and before.load_region is None:
                 return (start + before.load_address - before.address) & 0xFFFFFFFF, None
             load_region = before.load_region if before else None

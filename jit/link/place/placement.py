@@ -37,3 +37,4 @@ class Placement(NamedTuple):
     regions: dict[str, Region]
     addresses: dict[int, int]  # of each input section
     symbols: dict[str, int]  # the global ones: given, from objects, and from the script
+    bases: dict[str, int]  # for each of those that is in an output section, its start

@@ -55,6 +55,7 @@ def _compile(template: str) -> Template:
     sandbox = _Sandbox(undefined=StrictUndefined, keep_trailing_newline=True)
     sandbox.globals.clear()
     sandbox.filters = {"hex": hex}
+    sandbox.tests = {"defined": sandbox.tests["defined"]}  # `odd` would apply % to a string
     tree = sandbox.parse(template)
     for node in tree.find_all(_UNBOUNDED):
         what = type(node).__name__.lower()

@@ -26,8 +26,11 @@ _REACH = {
 def relocate(
     section: Section, start: int, addresses: Mapping[int, int], symbols: Mapping[str, int]
 ) -> bytes:
-    """The bytes of `section` when it is at `start`, and the other sections at `addresses`."""
-    code = bytearray(section.size if section.data is None else section.data)
+    """The bytes of `section` when it is at `start`, and the other sections at `addresses`.
+
+    One that is only zeroed has none.
+    """
+    code = bytearray(section.data or b"")
 
     def patch(offset: int, form: str, immediate: int) -> None:
         (word,) = _WORD.unpack_from(code, offset)
