@@ -1,13 +1,12 @@
 """The assembler, against GNU as, and on text that is wrong."""
 
-import contextlib
 import random
-from importlib.resources import files
 
 import pytest
 
 from support.linking import (
     FLAT,
+    TOUR,
     binutil,
     gnu_assemble,
     gnu_link,
@@ -22,55 +21,6 @@ from ttc.diagnostics import Error
 from ttc.link.assembly.assembler import assemble
 
 START = ".text\n.globl _start\n_start:\n"
-TOUR = r"""
-    .equ BASE, 0xFFB121F0   // a comment
-    .set N, 3               # another
-    /* and one
-       of two lines */
-.macro twice what, by
-    addi \what, \what, \by; addi \what, \what, \by
-.endm
-    .type _start, @function
-1:  lui a0, %hi(BASE)
-    lw a1, %lo(BASE)(a0)
-    lui a2, %hi(table + 8)
-    addi a2, a2, %lo(table + 8)
-    sw a1, %lo(counter)(a2)
-    lw a1, (a0)
-    twice a3, N * 2
-.rept N
-    bnez a0, 1b
-    j 1f
-.endr
-1:
-.if N > 3
-    .word 1
-.elseif N == 3 && BASE
-  .ifdef MISSING
-    .word 2
-  .else
-    not a0, a1
-  .endif
-.else
-    .word 3
-.endif
-.ifndef N
-    nop
-.endif
-    jalr t0; jr t1; jalr s0, 8(x5); jal later; mv fp, sp
-    .balign 16
-later: ret
-    .size _start, . - _start
-    .data
-    .byte 1, 255, -1
-    .balign 2
-    .half 0x1234
-    .balign 4
-table: .word later, table + 4, 010, 0b101, later - _start
-    .zero 3
-    .bss
-counter: .zero 4
-"""
 
 
 def assert_same_as_gnu(folder, text):
@@ -132,6 +82,11 @@ def test_random_programs_assemble_as_in_gnu_as(tmp_path, seed):
 
 
 @needs_binutils
+def test_a_call_keeps_its_length_where_a_distance_across_it_is_used(tmp_path):
+    assert_same_as_gnu(tmp_path, START + "call 1f\n01: j 1b\n.word 1b - _start")
+
+
+@needs_binutils
 def test_lines_of_assembly_reach_dwarf_after_a_call_shrinks(tmp_path):
     text = START + "call next\nnop\n.type next, @function\nnext:\n.ttinsn 0x02000000\n.size next, 4"
     elf = saved(tmp_path, link([assemble(text, "start.S")]))
@@ -156,6 +111,9 @@ def test_lines_of_assembly_reach_dwarf_after_a_call_shrinks(tmp_path):
         (".byte 256", 1, "does not fit"),
         ("\n.if 1\nnop", 2, "has no `.endif`"),
         (".endif", 1, "closes nothing"),
+        (".if 1\n.else\n.else\n.endif", 3, "cannot follow `.else`"),
+        (".macro m\n.endm\n.macro m\n.endm", 3, "name of its own"),
+        ("nop\n/* nop", 2, "never closed"),
         (".balign 3", 1, "power of two"),
         (".zero 1 << 40", 1, "not between"),
         (".rept 1000000000\nnop\n.endr", 1, "at most 100,000"),
@@ -169,18 +127,3 @@ def test_a_mistake_is_an_error_at_its_line(text, line, words):
         assemble(text, "bad.S")
     assert caught.value.diagnostic.span[:2] == ("bad.S", line)
     assert words in str(caught.value)
-
-
-def test_damaged_assembly_links_or_is_refused():
-    rng = random.Random(3)
-    real = files("ttc.firmware").joinpath("start.S").read_text()
-    pieces = [*real.split(), *TOUR.split(), *'(),:;"\\%.\0é', "\n", "9" * 30]
-    linked = 0
-    for _ in range(500):
-        text = START + TOUR
-        at = rng.randrange(len(text))
-        text = text[:at] + rng.choice(pieces) + text[at + rng.randrange(6) :]
-        with contextlib.suppress(Error):
-            link([assemble(text, "damaged.S")])
-            linked += 1
-    assert 20 < linked < 480

@@ -21,7 +21,8 @@ from ttc.link.grammar import parse
 from ttc.link.sections import Kind, Object, Relocation, Section, Symbol
 from ttc.link.unit import Frame
 
-MAX_SECTION = 1 << 20
+MAX_SECTION = 1 << 20  # bytes
+MAX_SECTIONS = 64
 _HELP = "docs/linking.md lists the instructions and directives that ttc assembles"
 _WIDTHS = {".byte": 1, ".half": 2, ".word": 4}
 _TYPES = {"@function": elf.STT_FUNC, "@object": elf.STT_OBJECT}
@@ -45,12 +46,19 @@ class _Draft:
     data: bytearray = field(default_factory=bytearray)
     references: list[tuple[int, Kind, Value, Statement]] = field(default_factory=list)
     lines: dict[int, int] = field(default_factory=dict)
+    may_shrink: bool = True  # not once the distance between two of its labels may have been used
 
 
 @lru_cache(maxsize=1024)
 def _parse(statement: Statement) -> list[Operand]:
     tree = parse("assembly", statement.text, Span(statement.file, statement.line), "E0420", _HELP)
     return [child for child in tree.children if isinstance(child, Tree)]
+
+
+def _bounded(size: int) -> int:
+    if not 0 <= size <= MAX_SECTION:
+        raise Refusal(f"{size} is not between 0 and {MAX_SECTION:,}")
+    return size
 
 
 class _Assembler:
@@ -60,10 +68,11 @@ class _Assembler:
         self.current = self._section(".text", None)
         self.values = {name: Value(number) for name, number in predefined.items()}
         self.labels: set[str] = set()
-        self.numbered: Counter[str] = Counter()  # how often each of `1:`, `2:`, ... has been seen
+        self.numbered: Counter[int] = Counter()  # how often each of `1:`, `2:`, ... has been seen
         self.exported: set[str] = set()
         self.types: dict[str, int] = {}
         self.sizes: dict[str, int] = {}
+        self.mentioned: set[int] = set()  # the sections of the labels in this statement so far
 
     @property
     def draft(self) -> _Draft:
@@ -71,6 +80,7 @@ class _Assembler:
 
     def run(self, statement: Statement) -> None:
         head, start, draft = statement.head, len(self.draft.data), self.draft
+        self.mentioned.clear()
         try:
             if statement.text == head and head.endswith(":"):
                 self._label(head[:-1])
@@ -106,10 +116,18 @@ class _Assembler:
         return Object(tuple(map(self._finish_section, range(len(self.drafts)))), constants)
 
     def _look_up(self, name: str) -> Value:
+        value = self._value_of(name)
+        if isinstance(value.base, int):
+            self.drafts[value.base].may_shrink &= value.base not in self.mentioned
+            self.mentioned.add(value.base)
+        return value
+
+    def _value_of(self, name: str) -> Value:
         if name == ".":
             return Value(len(self.draft.data), self.current)
         if name[0].isdigit():
-            name = f".L{name[:-1]}:{self.numbered[name[:-1]] + (name[-1] == 'f')}"
+            number = int(name[:-1])
+            name = f".L{number}:{self.numbered[number] + (name[-1] == 'f')}"
         return self.values.get(name, Value(0, name))
 
     def _constant(self, operand: Operand) -> int:
@@ -117,8 +135,8 @@ class _Assembler:
 
     def _label(self, name: str) -> None:
         if name.isdigit():
-            self.numbered[name] += 1
-            name = f".L{name}:{self.numbered[name]}"
+            self.numbered[int(name)] += 1
+            name = f".L{int(name)}:{self.numbered[int(name)]}"
         if name in self.values:
             raise Refusal(f"`{name}` is already defined")
         self.values[name] = self._look_up(".")
@@ -135,7 +153,8 @@ class _Assembler:
             case ".type", [name, kind] if name_of(kind) in _TYPES:
                 self.types[name_of(name)] = _TYPES[name_of(kind)]
             case ".size", [name, size]:
-                self.sizes[name_of(name)] = self._bounded(size)
+                # The linker keeps a size right when it shortens a call.
+                self.sizes[name_of(name)] = _bounded(constant(evaluate(size, self._value_of)))
             case ".equ" | ".set", [name, value] if name_of(name) not in self.labels:
                 self.values[name_of(name)] = evaluate(value, self._look_up)
             case ".byte" | ".half" | ".word", _:
@@ -144,22 +163,18 @@ class _Assembler:
             case ".ttinsn", [word]:
                 self._emit(inline_form(self._constant(word) & riscv.WORD), 4)
             case ".zero", [size]:
-                self._append(bytes(self._bounded(size)))
+                self._append(bytes(_bounded(self._constant(size))))
             case ".balign", [alignment]:
-                self._align(self._bounded(alignment))
+                self._align(_bounded(self._constant(alignment)))
             case _:
                 raise Refusal(f"`{statement.head[:40]}` is unknown, or misused here", _HELP)
-
-    def _bounded(self, operand: Operand) -> int:
-        size = self._constant(operand)
-        if not 0 <= size <= MAX_SECTION:
-            raise Refusal(f"{size} is not between 0 and {MAX_SECTION:,}")
-        return size
 
     def _section(self, name: str, letters: str | None) -> int:
         for index, draft in enumerate(self.drafts):
             if draft.name == name:
                 return index
+        if len(self.drafts) == MAX_SECTIONS:
+            raise Refusal(f"there may be at most {MAX_SECTIONS} sections")
         if letters is None:
             letters = "x" if name.startswith(".text") else "" if name.startswith(".rodata") else "w"
         flags = elf.SHF_ALLOC | elf.SHF_WRITE * ("w" in letters)
@@ -216,15 +231,17 @@ class _Assembler:
             *(draft.name, self.file, draft.flags, draft.alignment, len(draft.data)),
             None if is_zero and not draft.references else bytes(draft.data),
             symbols,
-            tuple(self._relocation(*reference) for reference in draft.references),
+            tuple(self._relocation(draft, *reference) for reference in draft.references),
             tuple(lines),
         )
 
-    def _relocation(self, offset: int, kind: Kind, to: Value, statement: Statement) -> Relocation:
+    def _relocation(
+        self, draft: _Draft, offset: int, kind: Kind, to: Value, statement: Statement
+    ) -> Relocation:
         later = self.values.get(to.base) if isinstance(to.base, str) else None
         target, addend = (later.base, later.number + to.number) if later else (to.base, to.number)
         if target is None:
             raise statement.error(f"`{to.base}` is used before it is defined")
         if isinstance(target, str) and target.startswith(".L"):
             raise statement.error("there is no such label")
-        return Relocation(offset, kind, target, addend, relaxable=True)
+        return Relocation(offset, kind, target, addend, draft.may_shrink)

@@ -6,13 +6,12 @@ from typing import NamedTuple
 from lark import Token, Tree
 
 from ttc.chips import riscv
-from ttc.link.arithmetic import BINARY, MASK, UNARY, read_number
+from ttc.link.arithmetic import BINARY, COMPARISONS, MASK, UNARY, read_number
 
 Operand = Tree[Token]
 
 _REGISTERS = {name: number for number, name in enumerate(riscv.REGISTERS)}
 _REGISTERS |= {f"x{number}": number for number in range(32)} | {"fp": 8}
-_COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 
 
 class Refusal(Exception):
@@ -51,7 +50,8 @@ def evaluate(operand: Operand, look_up: Callable[[str], Value]) -> Value:
         case "unary":
             return Value(int(UNARY["neg" if first == "-" else str(first)](constant(of(rest[0])))))
         case "binary":
-            return _binary(of(first), str(rest[0]), of(rest[1]))
+            number, base, _ = _binary(of(first), str(rest[0]), of(rest[1]))
+            return Value(riscv.signed(number, 64), base)
     raise Refusal("expected an expression")
 
 
@@ -61,11 +61,11 @@ def _binary(left: Value, operator: str, right: Value) -> Value:
     if operator == "-" and right.base in (None, left.base):
         return Value(left.number - right.number, left.base if right.base is None else None)
     a, b = constant(left), constant(right)
-    if operator in _COMPARISONS:
+    if operator in COMPARISONS:
         return Value(-BINARY[operator](a, b))  # true is -1, and the operands are signed
     if operator in ("/", "%") and b == 0:
         raise Refusal("division by zero")
-    return Value(riscv.signed(BINARY[operator](a & MASK, b & MASK), 64))
+    return Value(BINARY[operator](a & MASK, b & MASK))
 
 
 def constant(value: Value) -> int:

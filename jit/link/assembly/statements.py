@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from ttc.diagnostics import Diagnostic, Error, Span
 
+MAX_TEXT = 64 << 10
 MAX_STATEMENTS = 100_000  # once repeats and macros are expanded
 MAX_NESTING = 32
 MAX_LENGTH = 1000  # of a statement
 
-_COMMENT = re.compile(r'("[^"\n]*")|/\*.*?\*/|(?:#|//)[^\n]*', re.DOTALL)
+_COMMENT = re.compile(r'("[^"\n]*")|/\*.*?(\*/|\Z)|(?:#|//)[^\n]*', re.DOTALL)
 _LABEL = re.compile(r"\s*([A-Za-z_.$][\w.$]*|[0-9]{1,9}):", re.ASCII)
 _CLOSERS = {".macro": ".endm", ".rept": ".endr", ".if": ".endif"}
 _CLOSERS |= {".ifdef": ".endif", ".ifndef": ".endif"}
@@ -38,9 +39,16 @@ class Statement(NamedTuple):
 
 
 def split_statements(text: str, file: str) -> list[Statement]:
-    text = _COMMENT.sub(lambda match: match[1] or " " + "\n" * match[0].count("\n"), text)
+    def uncomment(match: re.Match[str]) -> str:
+        if match[2] == "":
+            line = text.count("\n", 0, match.start()) + 1
+            raise Statement(file, line, "/*").error("this comment is never closed")
+        return match[1] or " " + "\n" * match[0].count("\n")
+
+    if len(text) > MAX_TEXT:
+        raise Statement(file, 0, "").error(f"assembly may have at most {MAX_TEXT:,} characters")
     statements = []
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(_COMMENT.sub(uncomment, text).split("\n"), 1):
         for part in line.split(";"):
             while label := _LABEL.match(part):
                 statements.append(Statement(file, number, f"{label[1]}:"))
@@ -94,8 +102,8 @@ class Expander:
         opening, body = arms[0]
         if opening.head == ".macro":
             name, *parameters = opening.rest.replace(",", " ").split() or [""]
-            if not name:
-                raise opening.error("a macro needs a name")
+            if not name or name in self.macros:
+                raise opening.error("a macro needs a name of its own")
             self.macros[name] = parameters, body
         elif opening.head == ".rept":
             count = max(self.number(opening), 0)
@@ -126,6 +134,8 @@ def _arms(
     for index in range(start + 1, len(statements)):
         head = statements[index].head
         if nesting == 0 and (head == closer or (closer == ".endif" and head in _ALTERNATIVES)):
+            if head != closer and statements[opened].head == ".else":
+                raise statements[index].error(f"`{head}` cannot follow `.else`")
             arms.append((statements[opened], statements[opened + 1 : index]))
             opened = index
             if head == closer:
