@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+FIRMWARE_END, FIRMWARE_DATA_END = "__firmware_end", "__firmware_data_end"  # among its exports
+
 
 class Term(NamedTuple):
     """One part of a sum of bytes, such as a function's frame in a chain of calls."""

@@ -2,23 +2,21 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from itertools import combinations
 
 from ttc.chips.chip import DATA_RAM, L1_ALIGNMENT, TENSIX_CORES, Chip, Region
 from ttc.diagnostics import Diagnostic, Error, ExitStatus, Span
 from ttc.link.elf import SHF_EXECINSTR, align
-from ttc.link.linked import Linked
+from ttc.link.linked import FIRMWARE_DATA_END, FIRMWARE_END, Linked
 from ttc.link.linker import Arranged, arrange, write
+from ttc.link.loadable import check_apart, check_loadable
 from ttc.link.objects.placeholders import MARK_PREFIX, Routine, load_unit
 from ttc.link.place.placement import Output
 from ttc.link.room import rooms
-from ttc.link.script.model import Script, script_error
+from ttc.link.script.model import Script
 from ttc.link.sections import Object
 from ttc.link.unit import NOTES_SCHEMA, NOTES_SECTION, Mark, Notes, Placeholder, Unit, ZoneSpan
-from ttc.link.write.executable import group_segments
 
 MARK_BYTES = 4
-_FIRMWARE_END, _FIRMWARE_DATA_END = "__firmware_end", "__firmware_data_end"
 
 
 def link_firmware(
@@ -30,7 +28,7 @@ def link_firmware(
     exports = {
         name: value
         for name, value in arranged.placement.symbols.items()
-        if name.startswith(MARK_PREFIX) or name in (_FIRMWARE_END, _FIRMWARE_DATA_END)
+        if name.startswith(MARK_PREFIX) or name in (FIRMWARE_END, FIRMWARE_DATA_END)
     }
     image = sum(output.size for output in arranged.placement.outputs.values() if output.has_bytes)
     linked = _measure(arranged, script, image)._replace(exports=exports)
@@ -58,11 +56,11 @@ def link_kernels(
     for core in TENSIX_CORES:
         below, script = firmware[core], scripts[core]
         if chip.shared_regions:
-            origin = align(below.exports[_FIRMWARE_END], L1_ALIGNMENT)
+            origin = align(below.exports[FIRMWARE_END], L1_ALIGNMENT)
         routine = _routines(core, selects, sync=sync)
         compiled = load_unit(units[core], "kernel.o", routine, has_fence=chip.family == "blackhole")
         arranged = arrange([compiled], script, _given_symbols(below, origin))
-        _check_loadable(arranged, script, chip.cores[core].data)
+        check_loadable(arranged, script, chip.cores[core].data)
 
         extent = extents[core] = _extent(arranged)
         moved |= extent.start != origin
@@ -76,7 +74,7 @@ def link_kernels(
             limits[part] += (overrides or {}).get(f"{core}.{part}", room.capacity) - room.used
         kernels[core] = _finish(linked, arranged, routine, (chip.name, core, name, limits))
     if moved:
-        _check_apart(chip, extents, firmware, argument_bytes, scripts)
+        check_apart(chip, extents, firmware, argument_bytes, scripts)
     return kernels
 
 
@@ -94,7 +92,7 @@ def _given_symbols(firmware: Linked, origin: int) -> dict[str, int]:
     return {
         **{name: at for name, at in firmware.exports.items() if name.startswith(MARK_PREFIX)},
         "__text_origin": origin,
-        "__data_origin": firmware.exports[_FIRMWARE_DATA_END],
+        "__data_origin": firmware.exports[FIRMWARE_DATA_END],
         "__firmware_size": firmware.image,
     }
 
@@ -153,50 +151,3 @@ def _finish(
     text = json.dumps(notes._asdict(), separators=(",", ":"))
     title = f"{notes.kernel or 'firmware'} ({notes.core})"
     return linked._replace(elf=write(arranged, title, {NOTES_SECTION: text.encode()}))
-
-
-def _check_loadable(arranged: Arranged, script: Script, ram: Region) -> None:
-    """The host writes only to L1, and the firmware makes one copy from there to private RAM."""
-    copied = False
-    for segment in group_segments(arranged.placement):
-        first, problem = segment[0], None
-        if first.address < ram.start:
-            if first.load_address != first.address or not all(o.has_bytes for o in segment):
-                problem = "is in L1, where nothing is copied or cleared for it"
-        elif any(output.flags & SHF_EXECINSTR for output in segment):
-            problem = "holds code, which cannot run from private RAM"
-        elif first.has_bytes and first.load_address >= ram.start:
-            problem = "needs a load address in L1"
-        elif first.address < arranged.placement.symbols["__data_origin"]:
-            problem = "lies over the firmware's data"
-        elif (first.address | first.load_address) % 4:
-            problem = "must start, and be loaded, at a multiple of 4"
-        elif copied:
-            problem = "must follow the other data, in RAM and in L1"
-        if problem:
-            hint = "docs/linking.md has a script to start from"
-            raise script_error(script, first.line, "E0408", f"{first.name} {problem}", hint)
-        copied |= first.address >= ram.start
-
-
-def _check_apart(
-    chip: Chip,
-    extents: Mapping[str, Region],
-    firmware: Mapping[str, Linked],
-    argument_bytes: int,
-    scripts: Mapping[str, Script],
-) -> None:
-    """For a script that chose its own addresses: no binary may lie on anything else."""
-    taken = {f"the kernel for {core}": extent for core, extent in extents.items()}
-    for core in TENSIX_CORES:
-        start = chip.cores[core].firmware.start
-        end = firmware[core].exports[_FIRMWARE_END]
-        taken[f"the firmware for {core}"] = Region(start, end - start)
-    taken["the mailbox and the mark routines"] = Region(0, chip.mailbox.end)
-    taken["the run-time arguments"] = Region(chip.config.start, argument_bytes)
-    taken["the end of L1"] = Region(chip.l1_size, 1 << 32)
-    for (first, one), (second, other) in combinations(taken.items(), 2):
-        if max(one.start, other.start) < min(one.end, other.end):
-            message = f"{first}, at {one.start:#x}, overlaps {second}"
-            hint = "start text at `__text_origin`, which is different for each core"
-            raise script_error(scripts[TENSIX_CORES[0]], 0, "E0406", message, hint)

@@ -28,6 +28,7 @@ def rooms(chip: Chip, core: str, firmware: Linked, kernel: Linked) -> dict[str, 
     text = Room(tuple(terms), capacity)
     variables = Term("variables and tables", kernel.data)
     data = Room((variables,), memory.data.size - memory.stack - firmware.data)
+    data = _within(data, memory.data.end - memory.stack - kernel.data_end)  # gaps count
     return {"text": _within(text, kernel.text_free), "data": _within(data, kernel.data_free)}
 
 

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pytest
+from elftools.elf.elffile import ELFFile
 
 import ttc
 from support.command import ttc as command
@@ -39,6 +40,16 @@ def test_binutils_read_kernels_and_firmware_without_a_warning(tmp_path, arch):
         listing = binutil("objdump", "-d", "-l", "--inlines", "-z", elf)
         assert len(re.findall(r"^ +\w+:\t\w{8} ", listing, re.MULTILINE)) * 4 == image.text
         assert sum(row[0] for row in placed_sections(elf).values()) == image.text + image.data
+
+
+def test_a_function_names_its_file_and_no_entry_promises_children_in_vain(tmp_path):
+    image = ttc.build("ttc.kernels.matmul").variants[0].cores["brisc"]
+    with open(saved(tmp_path, image.binary), "rb") as file:
+        (unit,) = ELFFile(file).get_dwarf_info().iter_CUs()
+        entries = [entry for entry in unit.iter_DIEs() if entry.tag]
+        assert all(bool(list(entry.iter_children())) == entry.has_children for entry in entries)
+    functions = [entry for entry in entries if entry.tag == "DW_TAG_subprogram"]
+    assert all(function.attributes["DW_AT_decl_file"].value for function in functions)
 
 
 @needs_binutils
@@ -97,6 +108,12 @@ def test_a_scripts_region_is_a_limit(tmp_path, old, new, name):
     assert limits(variants(*words)[0])[name]["limit"] <= int(new)
 
 
+def test_data_that_a_script_puts_under_the_stack_is_over_its_limit(tmp_path):
+    script = SCRIPT.replace("__data_origin + 32", "{{ core.data.end - core.stack - 8 }}")
+    data = limits(variants(*build_with(tmp_path, script))[0])["brisc.data"]
+    assert data["limit"] == 8 < data["used"]
+
+
 def test_a_script_cannot_raise_a_limit(tmp_path):
     words = build_with(tmp_path, SCRIPT.replace("4K", "1M"))
     assert limits(variants(*words)[0])["ncrisc.text"]["limit"] == 16384
@@ -113,6 +130,10 @@ def test_a_script_is_a_template_for_each_core(tmp_path):
     [
         ("__text_origin + 64", "0x20000", "overlaps the kernel for ncrisc"),
         ("__text_origin + 64", "{{ core.firmware.start }}", "overlaps the firmware for brisc"),
+        ("__text_origin + 64", "{{ core.firmware.start }} * 16", "among buffers and tensors"),
+        (".text :", ".text ORIGIN(CODE) + 2 :", "at a multiple of 4"),
+        ("__data_origin + 32", "0xFFB10000", "beyond private RAM"),
+        ("MEMORY", "ENTRY(__text_origin) EXTERN(kernel_main) MEMORY", "must be `kernel_main`"),
         (" AT> CODE", "", "needs a load address in L1"),
         ("{ *(.text.*) } > CODE", "{ *(.text.*) } > RAM AT> CODE", "cannot run from private RAM"),
         ("{ *(.bss*) } > RAM", "{ *(.bss*) } > CODE", "nothing is copied or cleared"),

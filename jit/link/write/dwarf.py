@@ -1,7 +1,7 @@
 """Writes DWARF 4 from origins: a line table, and a tree of inlined calls for each function."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from struct import pack
 
 from ttc.link.elf import STT_FUNC, terminated
@@ -21,20 +21,22 @@ from ttc.link.unit import Frame, Origin
 
 _VERSION = 4
 _LANGUAGE_PYTHON = 0x14
-_UNIT, _ABSTRACT, _FUNCTION, _INLINED = 1, 2, 3, 4
-# Each: its code, its tag, whether it has children, then pairs of attribute and form.
+_UNIT, _ABSTRACT, _FUNCTION, _INLINED = 1, 2, 3, 5  # the last two: one more if they have children
+# Pairs of attribute and form: name, linkage_name, decl_file, low_pc, high_pc.
+_OF_FUNCTION = 3, 8, 0x6E, 8, 0x3A, 0x0F, 0x11, 1, 0x12, 6
+# abstract_origin, ranges, call_file, call_line, call_column, GNU_discriminator
+_OF_INLINED = 0x31, 0x13, 0x55, 0x17, 0x58, 0x0F, 0x59, 0x0F, 0x57, 0x0F, 0xB6, 0x42, 0x0F
+# Each: its code, its tag, whether it has children, then its pairs.
 _ABBREVIATIONS = bytes(
     [
         # compile_unit: producer, language, name, low_pc, ranges, stmt_list
         *(_UNIT, 0x11, 1, 0x25, 8, 0x13, 0x0B, 3, 8, 0x11, 1, 0x55, 0x17, 0x10, 0x17, 0, 0),
         # subprogram: name, linkage_name, decl_file, inline
         *(_ABSTRACT, 0x2E, 0, 3, 8, 0x6E, 8, 0x3A, 0x0F, 0x20, 0x0B, 0, 0),
-        # subprogram: name, linkage_name, low_pc, high_pc
-        *(_FUNCTION, 0x2E, 1, 3, 8, 0x6E, 8, 0x11, 1, 0x12, 6, 0, 0),
-        # inlined_subroutine: abstract_origin, ranges, call_file, call_line, call_column, and
-        # GNU_discriminator
-        *(_INLINED, 0x1D, 1, 0x31, 0x13, 0x55, 0x17, 0x58, 0x0F, 0x59, 0x0F, 0x57, 0x0F),
-        *(0xB6, 0x42, 0x0F, 0, 0),
+        *(_FUNCTION, 0x2E, 0, *_OF_FUNCTION, 0, 0),
+        *(_FUNCTION + 1, 0x2E, 1, *_OF_FUNCTION, 0, 0),
+        *(_INLINED, 0x1D, 0, *_OF_INLINED, 0, 0),
+        *(_INLINED + 1, 0x1D, 1, *_OF_INLINED, 0, 0),
         0,
     ]
 )
@@ -110,11 +112,13 @@ def _tree(name: str, code: Code, files: dict[str, int]) -> tuple[bytes, bytes]:
                 abstract[callee, file] = _UNIT_HEADER_SIZE + len(head)
                 number = files.setdefault(file, len(files) + 1)
                 head.extend(bytes([_ABSTRACT]) + _names(callee) + _leb(number) + b"\1")
-            body.extend(pack("<BII", _INLINED, abstract[callee, file], len(ranges)))
+            kind = _INLINED + bool(inner.calls)
+            body.extend(pack("<BII", kind, abstract[callee, file], len(ranges)))
             number = files.setdefault(site.file, len(files) + 1)
             body.extend(_leb(number) + _leb(site.line) + _leb(site.column) + _leb(site.copy))
             ranges.extend(_range_list(inner.bounds))
-            write_calls(inner)
+            if inner.calls:
+                write_calls(inner)
         body.append(0)
 
     for address, section in code:
@@ -123,10 +127,14 @@ def _tree(name: str, code: Code, files: dict[str, int]) -> tuple[bytes, bytes]:
                 continue
             end = symbol.offset + symbol.size
             rows = [row for row in section.lines if symbol.offset <= row[0] < end]
-            function = next((origin[-1].function for _, origin in rows if origin), symbol.name)
-            body.extend(bytes([_FUNCTION]) + _names(function))
+            own = next((origin[-1] for _, origin in rows if origin), None)
+            file = files.setdefault(own.file, len(files) + 1) if own else 0
+            root = _scopes(rows, end, address)
+            body.append(_FUNCTION + bool(root.calls))
+            body.extend(_names(own.function if own else symbol.name) + _leb(file))
             body.extend(pack("<II", address + symbol.offset, symbol.size))
-            write_calls(_scopes(rows, end, address))
+            if root.calls:
+                write_calls(root)
     return bytes(head + body + b"\0"), bytes(ranges)
 
 
@@ -150,6 +158,7 @@ def _scopes(rows: list[tuple[int, Origin]], end: int, base: int) -> _Scope:
     return root
 
 
+@lru_cache(maxsize=1024)
 def _names(function: str) -> bytes:
     """Name and linkage name: without the second, binutils show the nearest symbol instead."""
     return terminated(function) * 2

@@ -1,0 +1,73 @@
+"""Refuses a kernel that a user's linker script has placed where it could not be loaded or run."""
+
+from collections.abc import Mapping
+from itertools import combinations
+
+from ttc.chips.chip import TENSIX_CORES, Chip, Region
+from ttc.link.elf import SHF_EXECINSTR
+from ttc.link.linked import FIRMWARE_END, Linked
+from ttc.link.linker import Arranged
+from ttc.link.script.model import Script, script_error
+from ttc.link.unit import KERNEL_ENTRY
+from ttc.link.write.executable import group_segments
+
+_HELP = "docs/linking.md has a script to start from"
+
+
+def check_loadable(arranged: Arranged, script: Script, ram: Region) -> None:
+    """The host writes only to L1, and the firmware makes one copy from there to private RAM."""
+    if arranged.entry != arranged.placement.symbols.get(KERNEL_ENTRY):
+        message = f"the entry point must be `{KERNEL_ENTRY}`, not `{script['entry']}`"
+        raise script_error(script, 0, "E0408", message, _HELP)
+    copied = False
+    for segment in group_segments(arranged.placement):
+        first, problem = segment[0], None
+        if (first.address | first.load_address) % 4:
+            problem = "must start, and be loaded, at a multiple of 4"
+        elif first.address < ram.start:
+            if first.load_address != first.address or not all(o.has_bytes for o in segment):
+                problem = "is in L1, where nothing is copied or cleared for it"
+        elif any(output.flags & SHF_EXECINSTR for output in segment):
+            problem = "holds code, which cannot run from private RAM"
+        elif first.has_bytes and first.load_address >= ram.start:
+            problem = "needs a load address in L1"
+        elif first.address < arranged.placement.symbols["__data_origin"]:
+            problem = "lies over the firmware's data"
+        elif first.address >= ram.end:
+            problem = f"lies beyond private RAM, which ends at {ram.end:#x}"
+        elif copied:
+            problem = "must follow the other data, in RAM and in L1"
+        if problem:
+            raise script_error(script, first.line, "E0408", f"{first.name} {problem}", _HELP)
+        copied |= first.address >= ram.start
+
+
+def check_apart(
+    chip: Chip,
+    extents: Mapping[str, Region],
+    firmware: Mapping[str, Linked],
+    argument_bytes: int,
+    scripts: Mapping[str, Script],
+) -> None:
+    """For a script that chose its own addresses: no binary may lie on anything else."""
+    taken = {f"the kernel for {core}": extent for core, extent in extents.items()}
+    for core in TENSIX_CORES:
+        start = chip.cores[core].firmware.start
+        end = firmware[core].exports[FIRMWARE_END]
+        taken[f"the firmware for {core}"] = Region(start, end - start)
+    taken["the mailbox and the mark routines"] = Region(0, chip.mailbox.end)
+    taken["the run-time arguments"] = Region(chip.config.start, argument_bytes)
+    problems = [
+        f"{first}, at {one.start:#x}, overlaps {second}"
+        for (first, one), (second, other) in combinations(taken.items(), 2)
+        if max(one.start, other.start) < min(one.end, other.end)
+    ]
+    # One that starts lower and runs into them is over a limit, which has a better report.
+    problems += [
+        f"{name}, at {extent.start:#x}, is above {chip.config.end:#x}, among buffers and tensors"
+        for name, extent in taken.items()
+        if extent.start >= chip.config.end
+    ]
+    if problems:
+        hint = "start text at `__text_origin`, which is different for each core"
+        raise script_error(scripts[TENSIX_CORES[0]], 0, "E0406", problems[0], hint)
