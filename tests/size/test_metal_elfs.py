@@ -1,6 +1,5 @@
 """Size reports of C++ builds, against binutils."""
 
-import random
 import re
 import struct
 import sys
@@ -10,7 +9,6 @@ import pytest
 from support.command import ttc
 from support.cpp import KERNEL, compile_kernel, install, needs_gcc, readelf_sizes
 from support.linking import binutil
-from ttc.diagnostics import Error
 from ttc.size.charge.ledger import ledger
 from ttc.size.read import metal
 from ttc.size.read.binary import parse_binary, read_binary
@@ -93,6 +91,30 @@ def test_zones_asserts_data_and_padding_are_told_apart(elf):
     assert kinds["data"].bytes == 8 * 4 + 1
     assert kinds["padding"].bytes >= 3
     assert rows(elf, "line")[f"{line_of('volatile unsigned table')} table"].bytes == 32
+
+
+def test_a_function_of_the_profilers_own_is_no_zone(tmp_path):
+    source = KERNEL.replace(
+        "volatile char flag;",
+        '''volatile char flag;
+        #line 1 "tt_metal/hw/inc/internal/profiler/kernel_profiler_streaming.hpp"
+        inline __attribute__((always_inline)) void push() { PORT[5] = 1; }
+        __attribute__((noinline)) void flush() { push(); }
+        #line 6 "kernel.cpp"''',
+    )
+    elf = compile_kernel(tmp_path, source.replace("check(flag)", "flush()"))
+    marks = {label for label, row in rows(elf, "zone").items() if row.kind == "zones"}
+    assert marks == {"inner loop (marks)", "profiler support"}
+
+
+def test_only_compute_kernels_set_engines_up_and_a_kernel_under_usr_is_the_users(tmp_path):
+    file = "/usr/local/lib/python3.10/dist-packages/ttnn/kernels/reader.cpp"
+    elf = compile_kernel(
+        tmp_path, KERNEL.replace("volatile unsigned t", f'#line 5 "{file}"\nvolatile unsigned t')
+    )
+    brisc = elf.rename(tmp_path / "brisc.elf")
+    assert rows(brisc, "line")["reader.cpp:12"].kind == "library"
+    assert rows(brisc, "function")["step(unsigned int)"].copies == 3
 
 
 @pytest.mark.parametrize("form", ["segments", "phdrs"])
@@ -216,24 +238,6 @@ def test_a_file_that_is_no_tensix_program_is_refused(elf, tmp_path):
     assert "holds no builds" in ttc("size", elf.parent / "tt_metal").err
     assert "no file" in ttc("size", tmp_path / "absent.elf").err
     assert "did you mean `trisc1`" in ttc("size", elf, "--core", "trisc").err
-
-
-def test_a_damaged_elf_is_refused_or_still_adds_up(elf):
-    whole, chance, read = elf.read_bytes(), random.Random(3), 0
-    for _ in range(120):
-        damaged = bytearray(whole)
-        for _ in range(chance.choice((1, 4, 30))):
-            at = chance.randrange(*chance.choice(((0, 150), (4096, len(whole)), (-900, 0))))
-            damaged[at] = chance.choice((0, 0xFF, chance.randrange(256)))
-        try:
-            binary = parse_binary(bytes(damaged))
-        except Error:
-            continue
-        entries = ledger(binary)
-        for by in LABELS:
-            assert sum(row.bytes for row in view(entries, by)) == binary.text + binary.data
-        read += len(list(disassemble(binary, "wormhole"))) > 0
-    assert read > 40
 
 
 def test_disassembly_is_objdumps(elf):

@@ -24,6 +24,7 @@ REPEATED = "repeated code"
 
 _OUTLINED = "OUTLINED_FUNCTION_"
 _WIDEST_ALIGNMENT = 64
+_MOST_CALLS_FOLLOWED = 50  # upwards from a shared function
 _PURPOSES = (Kind.ZONES, Kind.ASSERTS, Kind.PRINTS, Kind.SET_UP)
 
 
@@ -124,21 +125,25 @@ class _Accountant:
             if callee and callee != piece.symbol:
                 yield callee
 
-    def callers_of(self, symbol: Symbol | None) -> tuple[str, ...]:
+    def callers_of(self, symbol: Symbol | None, climbed: int = 0) -> tuple[str, ...]:
         """The user's lines that lead to a function, through whatever shared code lies between."""
         if symbol not in self.callers:
             self.callers[symbol] = ()  # ends a cycle of calls
-            names = (name for call in self.calls.get(symbol, ()) for name in self.name_call(call))
+            calls = self.calls_to(symbol, climbed)
+            names = (name for call in calls for name in self.name_call(call, climbed))
             self.callers[symbol] = tuple(dict.fromkeys(names))
         return self.callers[symbol]
 
-    def name_call(self, call: _Piece) -> tuple[str, ...]:
+    def calls_to(self, symbol: Symbol | None, climbed: int) -> list[_Piece]:
+        return self.calls.get(symbol, []) if climbed < _MOST_CALLS_FOLLOWED else []
+
+    def name_call(self, call: _Piece, climbed: int) -> tuple[str, ...]:
         if depth := self.conventions.user_depth(call.chain):
             return (place(call.chain[depth - 1].file, call.chain[depth - 1].line),)
         function = short_name((call.chain and call.chain[0].function) or _name_of(call.symbol))
         is_outlined = function.startswith(_OUTLINED)
         is_between = is_outlined or (call.chain and self.is_shared(call.symbol))
-        return (self.callers_of(call.symbol) if is_between else ()) or (function,)
+        return (self.callers_of(call.symbol, climbed + 1) if is_between else ()) or (function,)
 
     def entry(self, piece: _Piece) -> Entry:
         section, start, end, symbol, chain, row = piece
@@ -198,14 +203,16 @@ class _Accountant:
             return Kind.LIBRARY
         return Kind.KERNEL
 
-    def purpose(self, piece: _Piece) -> Kind | None:
+    def purpose(self, piece: _Piece, climbed: int = 0) -> Kind | None:
         """What the code is for, by its frames or, if they all agree, by its function's callers."""
         stated = {self.conventions.purpose(frame) for frame in piece.chain}
         if own := next((kind for kind in _PURPOSES if kind in stated), None):
             return own
         if piece.symbol not in self.purposes:
             self.purposes[piece.symbol] = None  # ends a cycle of calls
-            wanted = {self.purpose(call) for call in self.calls.get(piece.symbol, ())}
+            wanted = {
+                self.purpose(call, climbed + 1) for call in self.calls_to(piece.symbol, climbed)
+            }
             self.purposes[piece.symbol] = wanted.pop() if len(wanted) == 1 else None
         return self.purposes[piece.symbol]
 

@@ -48,9 +48,11 @@ class Zones:
 
     def _scope(self, chain: Chain) -> tuple[str, Frame] | None:
         """The id of the C++ zone that this code records, and the line that it was called from."""
-        for depth, frame in enumerate(chain[1:]):
+        for depth, frame in enumerate(chain):
             if self._conventions.purpose(frame) is Kind.ZONES:
-                call, number = chain[depth], _ZONE_ID.search(frame.function)
+                if depth == 0:  # a function of the profiler's own, which all zones share
+                    return None
+                call, number = chain[depth - 1], _ZONE_ID.search(frame.function)
                 return (f"{call.file} {number[1] if number else call.line}", call)
         return None
 

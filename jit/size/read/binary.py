@@ -2,25 +2,29 @@
 
 import io
 import json
+import os
 import re
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
+from elftools.elf.sections import Section as Header
 from elftools.elf.sections import SymbolTableSection
 
 from ttc.chips.chip import L1_ALIGNMENT
 from ttc.diagnostics import Diagnostic, Error, Span
+from ttc.link.elf import MAX_IMAGE, STT_FUNC, SYMBOL
 from ttc.link.reader import parse_notes
 from ttc.link.unit import NOTES_SCHEMA, NOTES_SECTION, Notes
 from ttc.size.limits import Limit
-from ttc.size.read.metal import CORE_FOLDERS
+from ttc.size.read.metal import core_of, is_firmware
 
 MAGIC = b"\x7fELF"
 MAX_FILE_BYTES = 64 << 20  # all of L1 is 1.5 MB; the rest of a real file is debug information
+_MOST_SECTIONS = 1000  # and the longest name of one
 _FAMILIES = {
     b"wh": "wormhole",
     b"wormhole": "wormhole",
@@ -84,6 +88,8 @@ class Binary(NamedTuple):
 
 
 def read_binary(path: str | Path) -> Binary:
+    if os.path.exists(path) and not os.path.isfile(path):  # a pipe would be waited for
+        raise _refusal("E0501", "this is not a regular file", str(path))
     try:
         with open(path, "rb") as file:
             elf = file.read(MAX_FILE_BYTES + 1)
@@ -110,12 +116,13 @@ def parse_binary(elf: bytes, path: str = "") -> Binary:
 
 def _parse(file: ELFFile, elf: bytes, path: str) -> Binary:
     _check_header(file, len(elf), path)
+    headers = list(_headers(file))
     contents = {
-        section.name: elf[section["sh_offset"] :][: section["sh_size"]]
-        for section in file.iter_sections()
-        if section.name in (NOTES_SECTION, ".segments", ".phdrs", ".debug_str")
+        header.name: elf[header["sh_offset"] : header["sh_offset"] + header["sh_size"]]
+        for header in headers
+        if header.name in (NOTES_SECTION, ".segments", ".phdrs", ".debug_str")
     }
-    sections = tuple(_sections(file, elf) if file.num_sections() else _segments(file, elf))
+    sections = _within_reason(_sections(headers, elf) if headers else _segments(file, elf), path)
     if NOTES_SECTION in contents:
         notes = _notes(contents[NOTES_SECTION], path)
         binary = Binary(
@@ -123,12 +130,12 @@ def _parse(file: ELFFile, elf: bytes, path: str) -> Binary:
         )
         stated = [(binary.text, notes.limits["text"]), (binary.data, notes.limits["data"])]
     else:
-        core, arch = _core_from(Path(path)), _arch_from(contents.get(".debug_str", b""))
-        binary = Binary(path, core, arch, _is_firmware(Path(path)), sections, (), None, elf)
+        core, arch = core_of(Path(path)), _arch_from(contents.get(".debug_str", b""))
+        binary = Binary(path, core, arch, is_firmware(Path(path)), sections, (), None, elf)
         stated = _metal_limits(file, contents)
     names = (binary.text_limit_name, f"{binary.core}.data")
     limits = tuple(
-        Limit(name, used, int(most)) for name, (used, most) in zip(names, stated, strict=False)
+        Limit(name, used, most) for name, (used, most) in zip(names, stated, strict=False)
     )
     return binary._replace(limits=limits)
 
@@ -145,6 +152,24 @@ def _check_header(file: ELFFile, length: int, path: str) -> None:
         raise ValueError(f"it has {length} bytes of at least {needed}")
 
 
+def _headers(file: ELFFile) -> Iterator[Header]:
+    for number, header in enumerate(file.iter_sections()):
+        if max(number, len(header.name)) > _MOST_SECTIONS:
+            raise ValueError("it has more sections, or longer names, than any linked program")
+        yield header
+
+
+def _within_reason(sections: Iterable[Section], path: str) -> tuple[Section, ...]:
+    kept, stored = [], 0
+    for section in sections:
+        kept.append(section)
+        stored += len(section.contents)
+        if stored > MAX_IMAGE:
+            problem = f"this ELF loads more than {MAX_IMAGE >> 20} MB, which no Tensix core can"
+            raise _refusal("E0503", problem, path)
+    return tuple(kept)
+
+
 def _notes(section: bytes, path: str) -> Notes:
     if json.loads(section)["schema"] != NOTES_SCHEMA:
         raise _refusal("E0502", "another version of ttc wrote this ELF", path, "build it again")
@@ -153,16 +178,20 @@ def _notes(section: bytes, path: str) -> Notes:
         ((notes.arch, notes.core, notes.kernel or ""), (str, str, str)),
         *((mark, (int, str, str, str, int)) for mark in notes.marks),
         *((span, (str, str, int, int)) for span in notes.spans),
-        *((price, (str, int)) for price in notes.zones.items()),
+        *((size, (str, int)) for size in (*notes.zones.items(), *notes.limits.items())),
     ]
-    if any(tuple(map(type, values)) != types for values, types in typed):
-        raise ValueError(f"a field of its {NOTES_SECTION} section has the wrong type")
+    for values, types in typed:
+        if tuple(map(type, values)) != types:
+            raise ValueError(f"a field of its {NOTES_SECTION} section has the wrong type")
+        if any(isinstance(value, int) and abs(value) >> 32 for value in values):
+            raise ValueError(f"a number in its {NOTES_SECTION} section has more than 32 bits")
     return notes
 
 
-def _sections(file: ELFFile, elf: bytes) -> Iterator[Section]:
-    symbols = _symbols(file)
-    for index, section in enumerate(file.iter_sections()):
+def _sections(headers: list[Header], elf: bytes) -> Iterator[Section]:
+    tables = (header for header in headers if isinstance(header, SymbolTableSection))
+    symbols = next((_symbols(table, elf) for table in tables if table.name == ".symtab"), {})
+    for index, section in enumerate(headers):
         flags, size = section["sh_flags"], section["sh_size"]
         if flags & SH_FLAGS.SHF_ALLOC and size:
             stored = section["sh_type"] != "SHT_NOBITS"
@@ -193,15 +222,17 @@ def _cut(elf: bytes, offset: int, size: int) -> bytes:
     return elf[offset : offset + size]
 
 
-def _symbols(file: ELFFile) -> dict[int, list[Symbol]]:
+def _symbols(table: SymbolTableSection, elf: bytes) -> dict[int, list[Symbol]]:
     """The functions, variables and labels of each section, by its index."""
+    rows, names = (_cut(elf, h["sh_offset"], h["sh_size"]) for h in (table, table.stringtable))
     found: dict[int, list[Symbol]] = {}
-    table = file.get_section_by_name(".symtab")
-    for symbol in table.iter_symbols() if isinstance(table, SymbolTableSection) else ():
-        named = symbol["st_info"]["type"] in ("STT_FUNC", "STT_OBJECT", "STT_NOTYPE")
-        if named and symbol.name and (symbol["st_size"] or symbol.name[0] not in "$."):
-            entry = Symbol(symbol.name, symbol["st_value"], symbol["st_size"])
-            found.setdefault(symbol["st_shndx"], []).append(entry)
+    budget = 8 * len(elf)  # names share their tails, but only so far
+    for start, address, size, info, _, section in SYMBOL.iter_unpack(rows):
+        name = names[start : names.find(0, start)].decode(errors="replace")
+        if (budget := budget - len(name)) < 0:
+            raise ValueError("the names of its symbols overlap")
+        if info & 15 <= STT_FUNC and name and (size or name[0] not in "$."):
+            found.setdefault(section, []).append(Symbol(name, address, size))
     return found
 
 
@@ -211,21 +242,10 @@ def _metal_limits(file: ELFFile, contents: dict[str, bytes]) -> list[tuple[int, 
     if ".segments" in contents:
         sizes = dict(loads)
         regions = struct.iter_unpack("<III", contents[".segments"])
-        return [(sizes.get(start, 0), limit) for start, _, limit in regions]
+        # The loader drops what lies between a segment's start and its second address.
+        return [(max(sizes.get(at, 0) - (kept - at), 0), limit) for at, kept, limit in regions]
     limits = struct.iter_unpack("<I", contents.get(".phdrs", b""))
     return [(size, limit) for (_, size), (limit,) in zip(loads, limits, strict=False)]
-
-
-def _core_from(path: Path) -> str:
-    stem = path.name.split(".")[0].removesuffix("_weakened")
-    return (
-        path.parent.name if stem not in CORE_FOLDERS and path.parent.name in CORE_FOLDERS else stem
-    )
-
-
-def _is_firmware(path: Path) -> bool:
-    above = [folder.name for folder in path.absolute().parents][:4]
-    return above[3:] != ["kernels"] and not {"firmware", "pre-compiled"}.isdisjoint(above[1:3])
 
 
 def _arch_from(debug_strings: bytes) -> str | None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ttc.link.unit import ASSERT_FRAME, LIBRARY_PREFIX, PRINT_FRAME, SET_UP_FRAME, Frame
 from ttc.size.read.binary import Binary
+from ttc.size.read.metal import CORE_FOLDERS
 
 
 class Kind(StrEnum):
@@ -47,24 +48,30 @@ class Conventions(NamedTuple):
 _TTC_KERNEL = Conventions(re.compile(f"^{LIBRARY_PREFIX}"))
 _TTC_FIRMWARE = Conventions(re.compile(f"^{LIBRARY_PREFIX}lib/"))
 
+_DATA_MOVERS = {core for core in CORE_FOLDERS if not core.startswith("trisc")}
+_TOOLCHAIN = r"/sfpi/|^/usr/include/|/include/c\+\+/|/lib/gcc/|<artificial>$"
+_WATCHER_HEADERS = "assert|sanitize|waypoint|watcher|stack_usage|pause|ring_buffer|noc_zero_guard"
 _INSTRUMENTS = (
     (re.compile(r"/kernel_profiler\w*\.hpp |/profiler/\w+\.hpp "), Kind.ZONES),
     (re.compile(r"/(dprint|device_print)\w*\.h "), Kind.PRINTS),
-    (re.compile(r"/debug/(assert|sanitize|waypoint|watcher|stack_usage)\w*\.h "), Kind.ASSERTS),
+    (re.compile(rf"/debug/({_WATCHER_HEADERS})\w*\.h "), Kind.ASSERTS),
 )
 _SET_UP = re.compile(r" [^(]*(_(un)?init(?![a-z])|\binit_|hw_configure|hw_startup|reconfig)")
 _METAL_KERNEL = Conventions(
     re.compile(
-        r"tt_metal/(hw|include|third_party|tools|hostdevcommon|api)/|tt[-_]llk|/sfpi/|^/usr/"
-        r"|/chlkc_(list|descriptors)\.h$|<artificial>$"
+        r"tt_metal/(hw|fabric/hw|include|third_party|tools|hostdevcommon|api)/|tt[-_]llk"
+        rf"|/chlkc_(list|descriptors)\.h$|{_TOOLCHAIN}"
     ),
-    (*_INSTRUMENTS, (_SET_UP, Kind.SET_UP)),
+    _INSTRUMENTS,
 )
+_METAL_COMPUTE = _METAL_KERNEL._replace(purposes=(*_INSTRUMENTS, (_SET_UP, Kind.SET_UP)))
 # All of tt-metal's firmware is under hw/, so there the headers are the library.
-_METAL_FIRMWARE = Conventions(re.compile(r"\.h(pp)?$|^/usr/|/sfpi/|<artificial>$"), _INSTRUMENTS)
+_METAL_FIRMWARE = Conventions(re.compile(rf"\.h(pp)?$|{_TOOLCHAIN}"), _INSTRUMENTS)
 
 
 def conventions_of(binary: Binary) -> Conventions:
     if binary.notes:
         return _TTC_FIRMWARE if binary.firmware else _TTC_KERNEL
-    return _METAL_FIRMWARE if binary.firmware else _METAL_KERNEL
+    if binary.firmware:
+        return _METAL_FIRMWARE
+    return _METAL_KERNEL if binary.core in _DATA_MOVERS else _METAL_COMPUTE

@@ -30,6 +30,7 @@ CORE_FOLDERS = (
     "subordinate_idle_erisc",
     "drisc",
 )
+_DEEPEST = 100  # folders; os.walk recurses
 
 
 class MetalBuild(NamedTuple):
@@ -67,15 +68,37 @@ def is_kernel_folder(folder: Path) -> bool:
     return folder.parent.parent.name == "kernels" and folder.name.isdigit()
 
 
+def core_of(path: Path) -> str:
+    stem = path.name.split(".")[0].removesuffix("_weakened")
+    return (
+        path.parent.name if stem not in CORE_FOLDERS and path.parent.name in CORE_FOLDERS else stem
+    )
+
+
+def is_firmware(path: Path) -> bool:
+    above = [folder.name for folder in path.absolute().parents][:4]
+    return above[3:] != ["kernels"] and not {"firmware", "pre-compiled"}.isdisjoint(above[1:3])
+
+
+def loose_elfs(root: Path) -> list[Path]:
+    """Every `<core>.elf` below `root`, as `ttc build -o` leaves them."""
+    wanted = {f"{core}.elf" for core in CORE_FOLDERS}
+    return sorted(folder / name for folder, _, files in _walk(root) for name in wanted & {*files})
+
+
+def _walk(root: Path) -> Iterator[tuple[Path, list[str], list[str]]]:
+    for here, children, files in os.walk(root):
+        children[:] = sorted(children) if here.count(os.sep) < _DEEPEST else ()
+        yield Path(here), children, files
+
+
 def _builds(root: Path) -> Iterator[MetalBuild]:
-    for here, children, _ in os.walk(root.resolve()):
-        folder = Path(here)
+    for folder, children, _ in _walk(root.resolve()):
         cores = [core for core in CORE_FOLDERS if core in children]
         elfs = {core: elf for core in cores if (elf := folder / core / f"{core}.elf").is_file()}
         if elfs or is_kernel_folder(folder) or (cores and folder.name == "firmware"):
             children.clear()
             yield _build(folder, elfs, tuple(core for core in cores if core not in elfs))
-        children.sort()
 
 
 def _build(folder: Path, elfs: dict[str, Path], unfinished: tuple[str, ...]) -> MetalBuild:

@@ -39,6 +39,8 @@ class SourceMap:
         # ttc's discriminators number the iterations of `unroll`. GCC's number basic blocks.
         self._numbers_copies = binary.notes is not None
         self._clear()
+        self._last_entry = 0
+        self._files: dict[int, dict[int, str]] = {}  # by the offset of a unit
         self.problem: str | None = None
         try:
             self._read(ELFFile(io.BytesIO(binary.elf)))
@@ -80,10 +82,15 @@ class SourceMap:
             # Under LTO most units only declare things, and are read when something refers to them.
             if "DW_AT_low_pc" in top.attributes or "DW_AT_ranges" in top.attributes:
                 self._read_lines(unit)
-                self._read_scopes(top, None, _file_names(unit))
+                self._read_scopes(top, None, self._files_of(unit))
+
+    def _files_of(self, unit: Any) -> dict[int, str]:
+        if unit.cu_offset not in self._files:
+            self._files[unit.cu_offset] = _file_names(unit)
+        return self._files[unit.cu_offset]
 
     def _read_lines(self, unit: Any) -> None:
-        program, files = unit.dwarfinfo.line_program_for_CU(unit), _file_names(unit)
+        program, files = unit.dwarfinfo.line_program_for_CU(unit), self._files_of(unit)
         sequence: list[Any] = []
         for entry in program.get_entries() if program else ():
             if entry.state is None:
@@ -98,7 +105,9 @@ class SourceMap:
 
     def _read_scopes(self, parent: DIE, outer: _Scope | None, files: dict[int, str]) -> None:
         for die in parent.iter_children():
-            scope = outer
+            if die.offset <= self._last_entry:
+                raise ValueError("an entry's sibling lies behind it")
+            self._last_entry, scope = die.offset, outer
             if die.tag == "DW_TAG_subprogram":
                 scope = _Scope((), _name(die))
             elif die.tag == "DW_TAG_inlined_subroutine" and outer:
@@ -122,7 +131,7 @@ class SourceMap:
             return
         address = int.from_bytes(code[1:], "little")
         named = _holder(die, "DW_AT_decl_file") or declared
-        file = _file_names(named.cu).get(_number(named, "DW_AT_decl_file"), "")
+        file = self._files_of(named.cu).get(_number(named, "DW_AT_decl_file"), "")
         place = Frame("", file, _number(declared, "DW_AT_decl_line"), 0)
         for section in self._binary.sections:
             for symbol in () if section.executable else section.symbols:
