@@ -100,11 +100,11 @@ def test_a_function_of_the_profilers_own_is_no_zone(tmp_path):
         #line 1 "tt_metal/hw/inc/internal/profiler/kernel_profiler_streaming.hpp"
         inline __attribute__((always_inline)) void push() { PORT[5] = 1; }
         __attribute__((noinline)) void flush() { push(); }
-        #line 6 "kernel.cpp"''',
+        #line 7 "kernel.cpp"''',
     )
     elf = compile_kernel(tmp_path, source.replace("check(flag)", "flush()"))
     marks = {label for label, row in rows(elf, "zone").items() if row.kind == "zones"}
-    assert marks == {"inner loop (marks)", "profiler support"}
+    assert marks == {line_of("DeviceZone") + " (marks)", "profiler support"}
 
 
 def test_only_compute_kernels_set_engines_up_and_a_kernel_under_usr_is_the_users(tmp_path):
