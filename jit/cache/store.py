@@ -20,7 +20,7 @@ from ttc.cache.quantities import parse_bytes
 FOLDER = "ttc-v1"
 """All that ttc writes lies in this subfolder, whose name carries the version of the format."""
 
-KINDS = ("variants", "firmware", "objects", "programs", "recipes", "plans", "scripts")
+KINDS = ("variants", "firmware", "objects", "programs", "recipes", "plans", "scripts", "simulator")
 DEFAULT_CAP = 2 << 30
 
 TALLY = "tally"

@@ -9,7 +9,9 @@ import pytest
 from support.command import ttc
 from support.cpp import compile_kernel, install, needs_gcc, readelf_sizes
 from support.projects import build, used
+from ttc.cache.store import Item
 from ttc.cache.upkeep import holdings
+from ttc.sim.native import keeper
 
 pytestmark = pytest.mark.usefixtures("project", "store")
 
@@ -90,6 +92,12 @@ def test_only_what_ttc_wrote_is_deleted(project, monkeypatch, tmp_path, words):
     assert ttc("cache", *words.split()).status == 0
     assert listed() == [] and any(outside.iterdir())
     assert all((project.root / name).exists() for name in [*theirs, "kernel.py", "helpers.py"])
+
+
+def test_the_compiled_simulator_is_cleared_too(store):
+    store.put(keeper.KIND, "0" * 32, Item([], {"host.o": b"code"}))
+    assert store.get(keeper.KIND, "0" * 32)
+    assert ttc("cache", "clear").status == 0 and not store.get(keeper.KIND, "0" * 32)
 
 
 def test_commands_on_an_absent_cache_succeed_and_make_nothing(monkeypatch, tmp_path):
