@@ -14,10 +14,14 @@ if TYPE_CHECKING:
     from ttc.observe.session import profile as profile
     from ttc.observe.session import signpost as signpost
     from ttc.pipeline.build import build as build
+    from ttc.runtime.device import Device as Device
     from ttc.runtime.device import open_device as open_device
+    from ttc.runtime.memory.tensor import DeviceTensor as DeviceTensor
 else:
     # The host's names, and their modules. The names that a kernel uses are in ttc.names.
     _HOST = {
+        "Device": "ttc.runtime.device",
+        "DeviceTensor": "ttc.runtime.memory.tensor",
         "Error": "ttc.diagnostics",
         "build": "ttc.pipeline.build",
         "open_device": "ttc.runtime.device",
