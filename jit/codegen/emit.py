@@ -5,6 +5,7 @@ from ttc.codegen.inlining import lay_out
 from ttc.codegen.tables import METADATA, Tables
 from ttc.codegen.unit import Emitted
 from ttc.frontend import ir
+from ttc.frontend.recursion import deep_recursion
 
 # While LLVM optimises, a placeholder is a call that it may neither merge nor reorder. As a store it
 # would be merged with another branch's, into one store with a computed address.
@@ -22,7 +23,8 @@ attributes #0 = { minsize optsize noinline nounwind norecurse null_pointer_is_va
 def emit(module: ir.Module) -> Emitted:
     layout = lay_out(module)
     tables = Tables(layout)
-    bodies = [write_function(tables, function) for function in layout.functions]
+    with deep_recursion():
+        bodies = [write_function(tables, function) for function in layout.functions]
     variables = [_variable(tables, each) for each in layout.users if not tables.is_local(each)]
     external = [f"@{name} = external dso_local global i8" for name in tables.external]
     text = "\n".join((_PRELUDE, *variables, *external, *bodies, METADATA, *tables.metadata, ""))

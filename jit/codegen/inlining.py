@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import NamedTuple
 
-from ttc.frontend import ir
+from ttc.frontend import ir, limits
 from ttc.link.unit import LIBRARY_PREFIX
 
 _FREE = (ir.Scope, ir.Leave, ir.Return, ir.Halt, ir.Barrier, ir.ZoneMark)
@@ -29,6 +29,7 @@ def lay_out(module: ir.Module) -> Layout:
 
     # Callees come first, so each size and each set of storage includes what was copied in.
     inlined: dict[ir.Function, int] = {}
+    depths: dict[ir.Function, int] = {}  # of copies within copies, which are written by recursion
     storage: dict[ir.Function, dict[ir.Storage, None]] = {}
     for function in reversed(reached):
         size, storage[function] = _measure(function)
@@ -41,8 +42,9 @@ def lay_out(module: ir.Module) -> Layout:
         may_inline = function.linkage == "inlinable" or (
             function.linkage == "shared" and is_lone_routine
         )
-        if may_inline and calls[function] * size <= as_calls:
-            inlined[function] = size
+        depth = 1 + max((depths.get(callee, 0) for callee in callees[function]), default=0)
+        if may_inline and calls[function] * size <= as_calls and depth <= limits.CALL_DEPTH:
+            inlined[function], depths[function] = size, depth
 
     functions = tuple(function for function in reached if function not in inlined)
     users: dict[ir.Storage, set[ir.Function]] = {}

@@ -8,7 +8,6 @@ from ttc.frontend import syntax
 
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
-_MUTATORS = {*dir(list), *dir(dict)} - {*dir(tuple), "copy", "get", "items", "keys", "values"}
 AFTER_EVERYTHING = 1 << 30
 
 
@@ -32,6 +31,8 @@ def find_bindings(tree: ast.Module, trusted: bool) -> dict[str, list[Binding]]:
             position += 1
             if isinstance(statement, ast.If) and not _is_main_guard(statement.test):
                 here = position
+                for name in assigned_names([statement.test]):
+                    bindings.setdefault(name, []).append(Binding(statement, here, guards, False))
                 visit(statement.body, (*guards, (statement.test, True, here)))
                 visit(statement.orelse, (*guards, (statement.test, False, here)))
                 continue
@@ -41,10 +42,6 @@ def find_bindings(tree: ast.Module, trusted: bool) -> dict[str, list[Binding]]:
                 bindings.setdefault(name, []).append(binding)
 
     visit(tree.body, ())
-    if not trusted:
-        for name, node in _changed_from_afar(tree):
-            if name in bindings:
-                bindings[name].append(Binding(node, AFTER_EVERYTHING - 1, (), False))
     return bindings
 
 
@@ -70,6 +67,7 @@ def _mentions(nodes: Sequence[ast.AST]) -> Iterator[tuple[str, bool]]:
             yield node.id, not isinstance(node.ctx, ast.Load)
         elif isinstance(node, _SCOPES + _COMPREHENSIONS):
             yield from ((name, False) for name in mentioned_names(node))
+            yield from ((name, True) for name in _bound_outside(node))
             if not isinstance(node, ast.expr):
                 yield node.name, True
         elif isinstance(node, ast.alias):
@@ -84,8 +82,20 @@ def _mentions(nodes: Sequence[ast.AST]) -> Iterator[tuple[str, bool]]:
         else:
             if isinstance(node, ast.ExceptHandler | ast.MatchAs | ast.MatchStar) and node.name:
                 yield node.name, True
+            elif isinstance(node, ast.MatchMapping) and node.rest:
+                yield node.rest, True
             children = syntax.children(node)
         pending += reversed(children)
+
+
+def _bound_outside(scope: ast.AST) -> list[str]:
+    """What `:=` binds around a scope: from a comprehension, a default value or a decorator."""
+    body = getattr(scope, "body", [])
+    inside = set(body) if isinstance(body, list) else {body}
+    nodes = (
+        node for part in syntax.children(scope) if part not in inside for node in syntax.walk(part)
+    )
+    return [node.target.id for node in nodes if isinstance(node, ast.NamedExpr)]
 
 
 def mentioned_names(node: ast.AST) -> list[str]:
@@ -111,42 +121,7 @@ def _is_main_guard(test: ast.expr) -> bool:
     return "__name__" in mentioned_names(test)
 
 
-def _changed_from_afar(tree: ast.Module) -> Iterator[tuple[str, ast.AST]]:
-    """Top-level names that are declared `global`, or whose list or dict is changed in place."""
-    pending: list[tuple[ast.AST, tuple[ast.FunctionDef, ...]]] = [(tree, ())]
-    while pending:
-        node, functions = pending.pop()
-        changed: ast.expr | None = None
-        match node:
-            case ast.Global(names=names):
-                yield from ((name, node) for name in names)
-            case ast.FunctionDef():
-                functions = (*functions, node)
-            case ast.Subscript(ctx=ast.Store() | ast.Del()):
-                changed = node.value
-                while isinstance(changed, ast.Subscript):
-                    changed = changed.value
-            case ast.Call(func=ast.Attribute(attr=method, value=owner)) if method in _MUTATORS:
-                changed = owner
-        if isinstance(changed, ast.Name) and _holds_collection(tree, changed.id, functions):
-            yield changed.id, node
-        pending += [(child, functions) for child in syntax.children(node)]
-
-
-def _holds_collection(tree: ast.Module, name: str, functions: Sequence[ast.FunctionDef]) -> bool:
-    """Whether `name`, seen from inside `functions`, may be a top-level list or dict."""
-    for statement in tree.body:
-        if isinstance(statement, ast.Assign | ast.AnnAssign) and name in _plainly_bound(statement):
-            mutable = (ast.List, ast.Dict, ast.ListComp, ast.DictComp)
-            if any(
-                isinstance(node, mutable) or getattr(node, "id", None) in ("list", "sorted")
-                for node in syntax.walk(statement)
-            ):
-                return not any(name in local_names(function) for function in functions)
-    return False
-
-
 def local_names(function: ast.FunctionDef | ast.Lambda) -> frozenset[str]:
-    parameters = [node.arg for node in syntax.walk(function.args) if isinstance(node, ast.arg)]
+    parameters = [node.arg for node in syntax.children(function.args) if isinstance(node, ast.arg)]
     body = function.body if isinstance(function.body, list) else [function.body]
     return frozenset((*parameters, *assigned_names(body)))

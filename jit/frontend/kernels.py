@@ -83,7 +83,7 @@ def describe_kernel(cx: Context, definition: KernelDefinition) -> KernelInfo:
     types = {parameter.arg: _const_type(cx, parameter) for parameter in signature.kwonlyargs}
     if signature.defaults:
         message = "a run-time argument cannot have a default"
-        help = "pass it at each launch, or put it after `*` and annotate it `Const[...]`"
+        help = "pass it at each launch; for a `Const[...]`, put `*,` before it in the signature"
         cx.fail("E0111", message, help, node=signature.defaults[0])
     given = functions.defaults(cx, function)
     defaults = {

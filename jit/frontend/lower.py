@@ -8,6 +8,7 @@ from ttc.chips.chip import CHIPS, TENSIX_CORES, THREAD_OF_CORE
 from ttc.frontend import ir, kernels
 from ttc.frontend.consts import const_value
 from ttc.frontend.evaluator import (
+    advice,
     calls,
     functions,
     imports,
@@ -52,6 +53,8 @@ def lower_kernel(
         target = Target(chip, core, options.watcher, options.dprint)
         with evaluating(shared, target, sources.main) as cx:
             definition = kernels.find_definition(cx, name)
+            if interface is None:
+                advice.check_threads_are_marked(cx, definition.function)
             if interface and THREAD_OF_CORE[core] not in interface.threads:
                 code[core] = _module(cx, definition.function, KERNEL_ENTRY, lambda: None)
             else:

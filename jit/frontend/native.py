@@ -1,6 +1,5 @@
 """How a planner written in ordinary Python, such as the one for blocks, writes device code."""
 
-import ast
 from collections.abc import Callable
 from typing import Any, NoReturn
 
@@ -66,7 +65,3 @@ class Emitter:
 
     def refuse(self, code: str, message: str, help: str | None = None) -> NoReturn:
         self._cx.fail(code, message, help, deliberate=True)
-
-    def source_text(self) -> str:
-        """What the user wrote at the place being evaluated."""
-        return ast.unparse(self._cx.user_frame().node)

@@ -7,10 +7,12 @@ from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from importlib.util import decode_source, find_spec
 from pathlib import Path
+from typing import Any
 
 from ttc.diagnostics import Diagnostic, Error, Span
 from ttc.frontend import limits, syntax
 from ttc.frontend.bindings import Binding, find_bindings
+from ttc.frontend.changes import find_changes
 
 
 class SourceFile:
@@ -22,12 +24,15 @@ class SourceFile:
         self.module = module  # its dotted name, if it is one of ttc's own
         self.library = bool(module) and not module.startswith("ttc.kernels")
         self.text = _decode(path, data)
-        self.tree = _parse(path, self.text)
-        if path.match("<*-*>"):  # a notebook's kernel keeps its lines, so all else follows it
-            self.tree.body = [*self.tree.body[1:], *self.tree.body[:1]]
+        self.tree: ast.Module = _compile(path, self.text, ast.PyCF_ONLY_AST)
         if not self.library:
             self._check_nesting()
+        if path.match("<*-*>"):  # a notebook's kernel keeps its lines, so all else follows it
+            self.tree.body = [*self.tree.body[1:], *self.tree.body[:1]]
+        elif not module:  # the parser lets a stray `break` pass, or a parameter that stands twice
+            _compile(path, self.text, 0)
         self.bindings: dict[str, list[Binding]] = find_bindings(self.tree, self.library)
+        self.changes = {} if module else find_changes(self.tree, self.bindings)
         # What the library's top-level names mean outlives a build, since the library cannot change.
         self.library_values: dict[object, object] = {}
         self.names_met: dict[str, dict[str, object]] = {}  # by its functions, for each target
@@ -161,10 +166,11 @@ def _decode(path: Path, data: bytes) -> str:
     raise Error(Diagnostic("E0101", message, span, "save it as UTF-8"))
 
 
-def _parse(path: Path, text: str) -> ast.Module:
+def _compile(path: Path, text: str, flags: int) -> Any:
+    """CPython's verdict on the text. Whatever it makes of it is never run."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ast.parse(text)
+            return compile(text, "<kernel>", "exec", flags, dont_inherit=True)
     except SyntaxError as error:
         lines = text.split("\n")
         number = min(error.lineno or 1, len(lines))

@@ -5,7 +5,7 @@ are the rest. Any of them may hold run-time scalars, which `parts` and `rebuild`
 """
 
 import ast
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import count
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -55,6 +55,11 @@ class Function:
         self.owner: Class | None = None
         self.defaults: dict[str, Any] | None = None  # at top level they are evaluated on demand,
         self.position = 0  # as of this position in the module
+
+    def copy(self) -> "Function":
+        other = object.__new__(Function)
+        vars(other).update(vars(self))
+        return other
 
 
 class Class:
@@ -111,10 +116,18 @@ class Range(NamedTuple):
 
 
 class View(NamedTuple):
-    """`enumerate`, `zip` or `reversed` of something that a run-time loop can walk."""
+    """`enumerate`, `zip` or `reversed` of something."""
 
     kind: str
     sources: tuple[Any, ...]
+
+
+class Generator(NamedTuple):
+    """A generator expression, of which only the first iterable has been evaluated."""
+
+    node: ast.GeneratorExp
+    scope: "Frame"
+    first: Any
 
 
 class Unrolled(NamedTuple):
@@ -184,6 +197,8 @@ def parts(value: Any) -> Sequence[Any] | None:
         return value  # type: ignore[no-any-return]
     if kind is Record:
         return tuple(value.fields.values())
+    if kind is dict:
+        return tuple(value.values())
     if kind is slice:
         return (value.start, value.stop, value.step)
     return None
@@ -194,12 +209,28 @@ def rebuild(like: Any, new_parts: Sequence[Any]) -> Any:
     kind = type(like)
     if kind is Record:
         return Record(like.cls, dict(zip(like.fields, new_parts, strict=True)))
+    if kind is dict:
+        return dict(zip(like, new_parts, strict=True))
     return kind(new_parts) if kind in SEQUENCES else kind(*new_parts)
 
 
 def form(value: Any) -> object:
     """Equal for two compound values that differ only in their parts."""
-    return (value.cls, *value.fields) if type(value) is Record else type(value)
+    kind = type(value)
+    if kind is dict:
+        return (kind, *map(identity, value))
+    return (value.cls, *value.fields) if kind is Record else kind
+
+
+def leaves(value: Any) -> Iterator[Any]:
+    """All that `value` is made of, however deep. An expression of lanes counts as one leaf."""
+    pending = [value]
+    for each in pending:
+        inner = None if is_lanes(each) else parts(each)
+        if inner is None:
+            yield each
+        else:
+            pending += inner
 
 
 def identity(leaf: Any) -> object:
@@ -210,16 +241,16 @@ def identity(leaf: Any) -> object:
     try:
         hash(leaf)
     except TypeError:
-        return _ByIdentity(leaf)
+        return ByIdentity(leaf)
     return (kind, leaf)
 
 
-class _ByIdentity:
+class ByIdentity:
     def __init__(self, held: object) -> None:
         self.held = held
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _ByIdentity) and self.held is other.held
+        return isinstance(other, ByIdentity) and self.held is other.held
 
     def __hash__(self) -> int:
         return id(self.held)
@@ -235,6 +266,15 @@ def is_constant(value: Any) -> bool:
 def is_lanes(value: Any) -> bool:
     """Whether it is an expression for the vector unit, whose parts are shared: do not walk it."""
     return type(value) is Record and "__lanes__" in value.cls.members
+
+
+def is_block(value: Any) -> bool:
+    """Whether it is a block, or an expression of blocks."""
+    return type(value) is Record and "store" in value.cls.members
+
+
+def is_computed_block(value: Any) -> bool:
+    return is_block(value) and "role" not in value.fields
 
 
 def is_plain(value: Any) -> bool:
@@ -265,6 +305,8 @@ def describe(value: Any) -> str:
             name = value.type.name
         case None:
             return "`None`"
+        case Record() if is_computed_block(value):
+            return "a block expression"
         case Record():
             name = value.cls.name
         case Class():
@@ -288,6 +330,7 @@ _KIND_NAMES = {
     "Range": "range",
     "Text": "str",
     "View": "iterator",
+    "Generator": "generator",
     "Unrolled": "ttc.unroll",
     "ZoneName": "ttc.zone",
     "Method": "method",

@@ -113,6 +113,34 @@ def test_imports_resolve_from_the_files_folder_and_then_the_root(tmp_path, state
     )
 
 
+def test_a_callback_sees_a_module_as_far_as_it_has_run(tmp_path):
+    (tmp_path / "helpers.py").write_text("def call(function):\n    return function()\n")
+    (tmp_path / "k.py").write_text(
+        "import helpers, ttc\nN = 1\nEARLY = helpers.call(lambda: N)\nN = 2\n"
+        "@ttc.kernel\ndef k():\n    assert (EARLY, helpers.call(lambda: N)) == (1, 2)\n"
+    )
+    assert ttc.build(tmp_path / "k.py").ok
+
+
+def test_a_module_that_host_code_patches_is_refused(tmp_path):
+    (tmp_path / "helpers.py").write_text("BASE = 0x40000\n")
+    kernel = KERNEL.replace("0x40000", "helpers.BASE")
+    (tmp_path / "k.py").write_text(f"import helpers\nhelpers.BASE += 64\n{kernel}")
+    (problem,) = ttc.build(tmp_path / "k.py").diagnostics
+    assert (problem.code, problem.span.line) == ("E0106", 2)
+
+
+def test_marking_a_library_function_leaves_the_next_build_alone(tmp_path):
+    def text(share):
+        kernel = KERNEL.replace("range(n)", "(len(share(n)), len(share(n + 1)))")
+        (tmp_path / "k.py").write_text(f"{kernel}share = {share}\n")
+        return ttc.build(tmp_path / "k.py").variants[0].cores["ncrisc"].text
+
+    before = text("ttc.my_share")
+    assert text("ttc.func(ttc.my_share, inline=False)") != before
+    assert text("(ttc.my_share)") == before
+
+
 @pytest.fixture
 def swept(tmp_path):
     (tmp_path / "k.py").write_text(

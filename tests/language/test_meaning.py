@@ -176,6 +176,77 @@ PROGRAMS = {
             scale, b = b + 1, 0
             return before, apply(scaled, 3), apply(lambda x: x - a, times=b + 3, value=1)
     """,
+    "closures that pass through helpers": """
+        def twice(function):
+            return lambda: function() * 2
+        def counter(start):
+            count = ttc.array(int, 1)
+            count[0] = start
+            def following():
+                count[0] += 1
+                return count[0]
+            return following
+        def f(a, b):
+            x = 1
+            @twice
+            def doubled():
+                return x
+            table = {"x": lambda: x}
+            def looked_up():
+                return table["x"]()
+            before = looked_up()
+            x = 2
+            constant = looked_up()
+            x, first, second = a, counter(a), counter(b)
+            return before, constant, looked_up(), doubled(), first(), first(), second()
+    """,
+    "generators and arrays are read as they are reached": """
+        def is_seen(n):
+            trace(1)
+            return n == 3
+        def f(a, b):
+            values, total = ttc.array(int, 3), 0
+            for value in ttc.unroll(values):
+                values[2] += a
+                total += value
+            found = any(is_seen(a + i) for i in range(4)), 1 in (is_seen(n) for n in (a, b))
+            return total, *found, all(12 // n for n in (a or 100, a))
+    """,
+    "ranges that are narrow, wide or handed to math": """
+        def f(a, b):
+            count = 0
+            for i in reversed(range(u8(a), 300)):
+                count += i
+            for i, n in enumerate(range(-2_000_000_000, 2_000_000_000 + b, 1_000_000_000)):
+                count += i
+            for m, n in zip(range(u32(b) % 4, 9), range(a, 9)):
+                count += i32(m) * n
+            known = sum(range(u8(250), 260)), len(range(u32(9))[u8(2) :]), math.prod(range(1, 5))
+            return count, *known, len(sorted([(1, [2])])[0][1]), 1 << i64(b % 9 + 32)
+    """,
+    "a walrus in a default value": """
+        def f(a, b):
+            for _ in range(a):
+                last = lambda now=(b := b + 1): now
+            return b
+    """,
+    "lists that host code only reads": """
+        SIZES, TABLE = [1, 2], {"rows": 3}
+        total = SIZES[0]
+        total += 1
+        divmod(SIZES[1], TABLE["rows"])
+        for size in SIZES:
+            seen = []
+            seen.append(size)
+        def f(a, b):
+            return SIZES[a % 2], total, TABLE == {"rows": u8(3)}
+    """,
+    "a long chain of elif": "def f(a, b):\n    if a < 0: b = 0\n"
+    + "".join(f"    elif a == {n}: b += {n * n}\n" for n in range(180))
+    + "    return b",
+    "closures that call the two before": "def f(a, b):\n    g0, g1 = lambda: a, lambda: b\n"
+    + "".join(f"    g{n + 2} = lambda: g{n}() if a else g{n + 1}()\n" for n in range(40))
+    + "    return g41()",
     "constants computed by loops": """
         def log2(n):
             bits = 0

@@ -79,7 +79,24 @@ def check(tmp_path, source, says):
         ("Ptr[u32](-4)[0] = 1  #! E0210", "0xfffffffc"),
         ("print(f'{n:q}')  #! E0210", "format code"),
         ("assert nn > 0  #! E0201", "`nn`"),
-        ("break  #! E0102", "outside any loop"),
+        ("break  #! E0102", "outside loop"),
+        ("def g(a, a): pass  #! E0102", "duplicate"),
+        ("for i in (k for k in (1, 2)): pass  #! E0203", "square brackets"),
+        ("b = (lambda pairs: 1)(zip((1,), (2,)))  #! E0203", "use it up"),
+        ("b = [reversed((1, 2))]  #! E0203", "use it up"),
+        ("b = len(zip((1,), (2,)))  #! E0210", "TypeError"),
+        ("b = iter((1, 2))  #! E0203", "Python's `iter`"),
+        ("b = round(1, 'a')  #! E0210", "TypeError"),
+        ("b = round(1, cx=1)  #! E0210", "TypeError"),
+        ("b = Ptr[u32](n) == 0  #! E0203", "cannot be compared"),
+        ("if os.environ['MODE'] == 'fast': pass  #! E0105", "`os.environ`"),
+        ("if os.name: pass  #! E0105", "`os.name`"),
+        ("b = os.altsep is None  #! E0105", "`os.altsep`"),
+        ("b = isinstance(os.sep, str)  #! E0105", "`os.sep`"),
+        ("b = 0\nprint(b := n)\nc = b  #! E0202", "leave no code"),
+        ("def g(): return os  #! E0202\ng()\nos = 1", "before it is"),
+        ("ttc.rsqrt(n)  #! E0201", "`ttc.math.rsqrt`"),
+        ("load()  #! E0114", "starts by itself"),
     ],
 )
 def test_an_error_in_a_thread(tmp_path, body, says):
@@ -100,6 +117,11 @@ def test_an_error_in_a_thread(tmp_path, body, says):
         "b = ttc.array(u32, 10**9)  #! E0103",
         "b = 7\nfor i in ttc.unroll(range(99)): b = b * b  #! E0103",
         "b = ()\nfor i in ttc.unroll(range(99)): b = (b, b)  #! E0103",
+        "b = {}\nfor i in ttc.unroll(range(99)): b = {1: (b, b)}  #! E0103",
+        "b = f'{n}'\nfor i in ttc.unroll(range(99)): b = f'{b}{b}'  #! E0103",
+        "b = (n,)\nfor i in ttc.unroll(range(99)): b = tuple(zip(b, b))  #! E0103",
+        "b = round(1, ndigits=-(10**9))  #! E0103",
+        pytest.param(f"b = n or 0x{'f' * 5000}  #! E0103", id="a long literal"),
         "b = " + "-" * 500 + "n  #! E0103",
     ],
 )
@@ -117,6 +139,13 @@ def test_input_past_a_limit_is_refused(tmp_path, body):
         ("N = 1\nif __name__ == '__main__':\n    N = 2  #! E0106", "only running"),
         ("N = 1\ndef grow():\n    global N  #! E0106\n    N += 1", "only running"),
         ("N = [1]\nN.append(2)  #! E0106", "only running"),
+        ("N = sorted((1,))\nM = N  #! E0106\nM += [2]", "only running"),
+        ("N = {'a': [1]}\nN['a'].append(2)  #! E0106", "only running"),
+        ("N = []\ndef fill(items): items.append(1)\nfill(N)  #! E0106", "as a tuple"),
+        ("N = ([],)\nfor row in N: row.append(1)  #! E0106", "only running"),
+        ("N = 1\nif (N := 2): pass  #! E0106", "only running"),
+        ("N = 1\nM = [N := k for k in (2,)]  #! E0106", "only running"),
+        ("from helpres import M\nN = range(M)  #! E0104", "no file beside the kernel"),
         ("N = M + 1  #! E0202\nM = 1", "move its definition up"),
         ("N = CB(bf16)  #! E0207", "move it into the kernel"),
         ("class N: pass  #! E0203", "`class`"),
@@ -154,6 +183,18 @@ def test_an_error_at_the_top_of_the_file(tmp_path, top, says):
         ("@ttc.kernel\ndef k(n: int):\n    if n:\n        return  #! E0115", "each thread"),
         ("@ttc.kernel\ndef k(*, N: Const[u8] = 256): pass  #! E0112", "Const[u8]"),
         ("@ttc.kernel\ndef k():\n    print(1)  #! E0115", "@ttc.reader"),
+        ("@ttc.kernel\ndef k():\n    def load(): pass  #! E0114", "put `@ttc.reader`"),
+        ("@ttc.kernel\ndef k(N: Const[int] = 2): pass  #! E0111", "put `*,` before it"),
+        (
+            "@ttc.func(inline=False)\ndef poke(): Ptr[int](64)[0] = 1  #! E0115\n"
+            "@ttc.kernel\ndef k(): poke()",
+            "outside the kernel's threads",
+        ),
+        (
+            "@ttc.kernel\ndef k(n: int):\n    for _ in (1,):\n        if n: break\n"
+            "        return  #! E0115",
+            "each thread",
+        ),
         (
             "@ttc.kernel\ndef k(*, N: Const[int] = 1):\n    assert N > 1, f'N is {N}'  #! E0214",
             "N is 1",
@@ -171,6 +212,41 @@ def test_an_error_at_the_top_of_the_file(tmp_path, top, says):
 )
 def test_an_error_in_a_kernels_outline(tmp_path, source, says):
     check(tmp_path, source, says)
+
+
+WITH_BLOCKS = """\
+import numpy as np
+@ttc.kernel
+def k(t: Tensor, n: int):
+    cb, out, total = CB(bf16), CB(bf16), ttc.Local(bf16)
+    @ttc.compute
+    def work():
+        def copy(source, target): target.store(source){helper}
+        with cb.wait() as x, out.reserve() as z:
+"""
+
+
+@pytest.mark.parametrize(
+    ("body", "says"),
+    [
+        ("z = x + 1  #! E0203", "`z.store(...)`"),
+        ("ttc.math.exp(x)  #! E0203", "dropped"),
+        ("total += x  #! E0202", "`total.store(...)`"),
+        ("z.store(np.sqrt(x))  #! E0105", "`ttc.math.sqrt`"),
+        ("z.store(x.sum(axis=1))  #! E0211", "`row_sum`"),
+        ("z.store((x + 1).foo)  #! E0211", "a block expression has no"),
+        ("z.store(t[0])  #! E0204", "`ttc.read("),
+        ("z.store(x if n else total)  #! E0212", "on one path"),
+        ("for _ in ttc.unroll(range(99)): x = x * x  #! E0365", "`Local`"),
+    ],
+)
+def test_a_first_days_mistake_with_blocks(tmp_path, body, says):
+    check(tmp_path, WITH_BLOCKS.format(helper="") + " " * 12 + body, says)
+
+
+def test_a_helper_is_checked_against_the_with_blocks_around_each_call(tmp_path):
+    calls = "            copy(x, total)\n        copy(x, total)"
+    check(tmp_path, WITH_BLOCKS.format(helper="  #! E0307") + calls, "popped")
 
 
 def test_a_bad_call_two_helpers_deep_is_one_error_with_its_chain(tmp_path, monkeypatch):
@@ -202,17 +278,14 @@ def test_a_bad_call_two_helpers_deep_is_one_error_with_its_chain(tmp_path, monke
 
 # One statement for each construct that kernels refuse, and one program with all the others.
 REFUSED = [
-    "async def g(): pass",
-    "async for i in n: pass",
-    "async with n: pass",
-    "await n",
+    "async def g():\n    async with n:\n        async for i in n: await i",
     "class C: pass",
     "del b",
     "global g",
     "nonlocal w",
     "import math",
     "from math import pi",
-    "match n:\n    case 1 | [_, *c] | {1: 2} | int() | None: pass",
+    "match n:\n    case 1 | [_, *_] | {1: 2} | int() | None: pass",
     "raise ValueError",
     "try: pass\nexcept Exception: pass",
     "try: pass\nexcept* Exception: pass",

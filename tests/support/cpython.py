@@ -3,6 +3,7 @@
 import math
 import operator
 import textwrap
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 TYPES = {
@@ -55,6 +56,7 @@ def run(program, types, arguments):
     """What `f` returns, as i64, and the numbers that it traced."""
     traced = []
     ttc = SimpleNamespace(unroll=iter, array=_Array, func=lambda inline: lambda function: function)
+    ttc.zone = nullcontext
     names = {name: WRAPPING[name] for name in TYPES} | {"math": math, "ttc": ttc}
     names["trace"] = traced.append
     exec(textwrap.dedent(program), names)

@@ -97,13 +97,7 @@ def read_assignment(target: Record, value: object) -> Assignment:
     _check_size(value)
     untilized = isinstance(value, Record) and value.fields.get("how") == "untilize"
     node = _read(value.fields["operand"] if isinstance(value, Record) and untilized else value)
-    if not _compatible(stored, node):
-        raise Refusal(
-            "E0362",
-            f"`{describe(node)}` is {_tiles(node.shape)}, and `{describe(stored)}` is "
-            f"{_tiles(stored.shape)}",
-            _shape_help(stored, node),
-        )
+    _require_compatible(node, stored)
     # Read back, an fp32 sum would lose 13 bits each time round. The packers add at full width.
     wide = target.fields["format"] == fp32 and not untilized
     if wide and isinstance(node, Apply) and node.function == "+" and stored in node.operands:
@@ -227,13 +221,7 @@ def _apply(function: object, given: tuple[object, ...]) -> Apply:
     shape: Shape = (None, None)
     for i, operand in enumerate(operands):
         for other in operands[:i]:
-            if not _compatible(other, operand):
-                raise Refusal(
-                    "E0362",
-                    f"`{describe(other)}` is {_tiles(other.shape)}, and `{describe(operand)}` is "
-                    f"{_tiles(operand.shape)}",
-                    _shape_help(other, operand),
-                )
+            _require_compatible(other, operand)
         shape = (shape[0] or operand.shape[0], shape[1] or operand.shape[1])
     return Apply(function, operands, shape)
 
@@ -242,12 +230,7 @@ def _product(left: Node, right: Node) -> Product:
     left = _in_l1(left, "the left operand of `@` is read from L1 as it stands")
     right = _in_l1(right, "the right operand of `@` is read from L1", views=("", "T"))
     if left.shape[1] != right.shape[0]:
-        raise Refusal(
-            "E0362",
-            f"`{describe(left)}` is {_tiles(left.shape)}, and `{describe(right)}` is "
-            f"{_tiles(right.shape)}",
-            "`@` needs as many columns on its left as rows on its right",
-        )
+        raise _mismatch(left, right, "`@` needs as many columns on its left as rows on its right")
     return Product(left, right, (left.shape[0], right.shape[1]))
 
 
@@ -290,8 +273,14 @@ def _in_l1(node: Node, why: str, views: tuple[str, ...] = ("",)) -> Stored:
     raise needs_local(node, why)
 
 
-def _compatible(a: Node, b: Node) -> bool:
-    return not any(x and y and x != y for x, y in zip(a.shape, b.shape, strict=True))
+def _require_compatible(a: Node, b: Node) -> None:
+    if any(x and y and x != y for x, y in zip(a.shape, b.shape, strict=True)):
+        raise _mismatch(a, b, _shape_help(a, b))
+
+
+def _mismatch(a: Node, b: Node, help: str | None) -> Refusal:
+    first, second = (f"`{describe(node)}` is {_tiles(node.shape)}" for node in (a, b))
+    return Refusal("E0362", f"{first}, and {second}", help)
 
 
 def _shape_help(a: Node, b: Node) -> str | None:

@@ -3,10 +3,11 @@
 It runs a kernel as far as constants allow, and writes IR for the rest. So one walk checks the
 source, gives it types and specialises it. Each function takes the `Context` of one core first.
 
-    the walk      entry, context, statements, expressions
+    the walk      entry, context, statements, expressions, comprehensions
     control       joins, loops, carried, with_blocks, checks
     values        operators, integers, constants, access, sequences, records
-    names, calls  modules, imports, calls, functions, specialise, builtin/
+    names, calls  modules, imports, calls, functions, specialise, closures, builtin/
+    mistakes      advice
 
 Like the grammar that they follow, these modules refer to each other, and so import each other
 whole rather than by name.

@@ -1,10 +1,12 @@
 """Attributes and subscripts."""
 
+from operator import getitem
 from types import ModuleType
 from typing import Any
 
 from ttc.frontend import ir
 from ttc.frontend.evaluator import (
+    advice,
     constants,
     imports,
     integers,
@@ -27,6 +29,7 @@ from ttc.frontend.values import (
     Record,
     Subscripted,
     describe,
+    is_block,
     is_constant,
     is_plain,
 )
@@ -77,8 +80,6 @@ def subscript(cx: Context, owner: Any, index: Any) -> Any:
     if kind is Pointer:
         return load(cx, _address(cx, owner, index), owner.element)
     if kind is dict:
-        if type(index) is ir.Value:
-            cx.fail("E0207", "a dict's key must be known at compile time", "index a tuple instead")
         if dict_key(cx, index) not in owner:
             cx.fail("E0210", f"this always raises KeyError: {integers.number(index)!r}")
         return constants.from_python(owner[dict_key(cx, index)])
@@ -92,7 +93,7 @@ def subscript(cx: Context, owner: Any, index: Any) -> Any:
             if kind is Record
             else isinstance(owner, tuple) and records.is_native(owner)
         ):
-            cx.fail("E0204", f"{describe(owner)} cannot be indexed")
+            cx.fail("E0204", f"{describe(owner)} cannot be indexed", advice.for_indexing(owner))
         owner = sequences.iterable(cx, owner)
     if type(index) is slice:
         return _slice(cx, owner, index)
@@ -101,23 +102,21 @@ def subscript(cx: Context, owner: Any, index: Any) -> Any:
 
 
 def _slice(cx: Context, owner: Any, index: slice) -> Any:
-    if type(owner) is Range and is_constant((*owner, index)):
-        part = constants.guarded(cx, lambda: range(*owner)[index])
-        return Range(part.start, part.stop, part.step)
-    known = sequences.known_range(owner) if type(owner) is Range else None
-    if type(owner) in (Range, ir.Storage) and known is None:
+    if type(owner) is ir.Storage or (type(owner) is Range and not is_constant(owner)):
         cx.fail("E0203", f"{describe(owner)} cannot be sliced", "index it in a loop")
     if not is_constant(index):
         cx.fail("E0207", "the bounds of this slice must be known at compile time")
     bounds = slice(*map(integers.number, (index.start, index.stop, index.step)))
-    if known is not None:
-        part = constants.guarded(cx, known.__getitem__, bounds)
+    whole = sequences.known_range(owner) if type(owner) is Range else range(len(owner))
+    part = constants.guarded(cx, getitem, whole, bounds)
+    if type(owner) is Range:
         return Range(part.start, part.stop, part.step)
-    positions = constants.guarded(cx, lambda: range(len(owner))[bounds])
-    return owner[bounds] if type(owner) is str else type(owner)(owner[at] for at in positions)
+    return type(owner)(owner[bounds])
 
 
 def dict_key(cx: Context, key: Any) -> Any:
+    if type(key) is ir.Value:
+        cx.fail("E0207", "a dict's key must be known at compile time", "index a tuple instead")
     key = integers.number(getattr(key, "tile_format", key))
     if not (is_plain(key) or cx.in_library):
         cx.fail("E0204", f"{describe(key)} cannot be the key of a dict")
@@ -137,8 +136,9 @@ def store_item(cx: Context, owner: Any, index: Any, value: Any) -> None:
     elif kind is Record and "__setitem__" in owner.cls.members:
         records.call_method(cx, owner, "__setitem__", index, value)
     else:
-        is_block = kind is Record and "store" in owner.cls.members
-        help = "use `block[...].store(value)`" if is_block else "`ttc.array(int, n)` can change"
+        help = (
+            "use `block[...].store(value)`" if is_block(owner) else "`ttc.array(int, n)` can change"
+        )
         cx.fail("E0203", f"the items of {describe(owner)} cannot be assigned", help)
 
 

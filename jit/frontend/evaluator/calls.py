@@ -16,6 +16,7 @@ from ttc.frontend.evaluator import (
     imports,
     integers,
     records,
+    sequences,
 )
 from ttc.frontend.evaluator.builtin import (
     declarations,
@@ -32,15 +33,20 @@ from ttc.frontend.values import (
     Decorator,
     Foreign,
     Function,
+    Generator,
     Method,
+    Range,
     Record,
     Subscripted,
+    Unrolled,
+    View,
     describe,
     is_constant,
 )
 from ttc.lang import scalars
 
 _NATIVE_CALLABLES = (BuiltinFunctionType, FunctionType, MethodType, MethodDescriptorType, type)
+_ITERABLES = (Generator, Range, Unrolled, View, ir.Storage)  # that CPython would not know for such
 
 
 def evaluate_call(cx: Context, node: ast.Call) -> Any:
@@ -77,6 +83,8 @@ def _call_with_arguments(cx: Context, callee: Any, node: ast.Call) -> Any:
             if name in keywords:
                 cx.fail("E0208", f"`{name}` is given twice")
             keywords[name] = given
+    if not cx.frame.file.library:
+        imports.refuse_if_host(cx, *arguments, *keywords.values())
     return call(cx, callee, arguments, keywords)
 
 
@@ -115,6 +123,8 @@ def call(cx: Context, callee: Any, arguments: list[Any], keywords: dict[str, Any
             return _call_handler(cx, callee.__name__, handler, arguments, keywords)
         if _is_trusted(callee):
             return _call_native(cx, callee, arguments, keywords)
+    if kind is decorators.Thread:
+        cx.fail("E0114", "a thread cannot be called", "it starts by itself: remove the call")
     cx.fail("E0204", f"{describe(callee)} cannot be called")
 
 
@@ -154,6 +164,8 @@ def _is_trusted(callee: Any) -> bool:
 
 
 def _call_native(cx: Context, callee: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
+    if getattr(callee, "__module__", None) == "math":
+        arguments = [sequences.items(cx, a) if type(a) in _ITERABLES else a for a in arguments]
     for value in (*arguments, *keywords.values()):
         if type(value) is Record and not cx.in_library:
             help = f"for blocks, see `ttc.math.{callee.__name__}`"
@@ -194,7 +206,9 @@ def bind(
         else:
             _refuse(cx, function, f"needs `{name}`")
     if signature.vararg:
-        bound[signature.vararg.arg] = tuple(arguments[len(positional) :])
+        rest = bound[signature.vararg.arg] = tuple(arguments[len(positional) :])
+        if not function.file.library:
+            constants.bounded(cx, rest)
     if signature.kwarg:
         if not is_constant(tuple(extra.values())) and not function.file.library:
             cx.fail("E0207", f"`**{signature.kwarg.arg}` takes only what is known at compile time")

@@ -8,10 +8,24 @@ from typing import Any
 from ttc.frontend import ir, limits
 from ttc.frontend.evaluator import integers
 from ttc.frontend.evaluator.context import Context
-from ttc.frontend.values import SEQUENCES, List, describe, is_constant
+from ttc.frontend.values import (
+    SCALARS,
+    SEQUENCES,
+    Generator,
+    List,
+    Record,
+    Unrolled,
+    View,
+    describe,
+    is_block,
+    is_constant,
+    is_lanes,
+    parts,
+)
 
 # Functions whose cost grows with the value of an argument, and the largest that each may get.
-_COSTLY = {math.factorial: 500, math.comb: 4096, math.perm: 4096, round: 1 << limits.INTEGER_BITS}
+_COSTLY = {math.factorial: 500, math.comb: 4096, math.perm: 4096, round: limits.INTEGER_BITS}
+UNCHECKED = (Generator, Record, Unrolled, View)  # other values are `bounded` as they are made
 _RAISED_BY_PYTHON = (ArithmeticError, LookupError, TypeError, ValueError)
 
 
@@ -62,27 +76,31 @@ def join_or_repeat(cx: Context, symbol: str, a: Any, b: Any) -> Any:
     return bounded(cx, type(items)(items * max(0, min(times, limits.SEQUENCE_LENGTH))))
 
 
-def guarded(cx: Context, function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+def guarded(cx: Context, function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
     """Call a trusted function on constants. What it raises becomes an error at the line."""
     plain = [_as_python(argument) for argument in arguments]
-    if any(
-        isinstance(argument, int) and abs(argument) > _COSTLY.get(function, math.inf)
-        for argument in plain
-    ) or (function is round and len(plain) > 1 and abs(plain[1] or 0) > limits.INTEGER_BITS):
-        _too_large(cx)
-    if function in (math.prod, math.lcm):
+    named = {name: _as_python(value) for name, value in keywords.items()}
+    _refuse_costly(cx, function, plain, named)
+    try:
+        result = function(*plain, **named)
+    except _RAISED_BY_PYTHON as error:
+        _would_raise(cx, error)
+    return bounded(cx, from_python(result))
+
+
+def _refuse_costly(cx: Context, function: Any, plain: list[Any], named: dict[str, Any]) -> None:
+    if function in _COSTLY:
+        costly = (*plain[1:], named.get("ndigits")) if function is round else plain
+        if any(isinstance(each, int) and abs(each) > _COSTLY[function] for each in costly):
+            _too_large(cx)
+    elif function in (math.prod, math.lcm):
         factors = plain[0] if function is math.prod and plain else plain
         factors = factors if isinstance(factors, tuple | list) else [factors]
-        if not all(isinstance(factor, int | float) for factor in (*factors, *keywords.values())):
+        if not all(isinstance(factor, int | float) for factor in (*factors, *named.values())):
             cx.fail("E0204", f"`{function.__name__}` takes numbers")
         sizes = (n.bit_length() for n in factors if isinstance(n, int) and abs(n) > 1)
         if sum(sizes) > 4 * limits.INTEGER_BITS:
             _too_large(cx)
-    try:
-        result = function(*plain, **{name: _as_python(value) for name, value in keywords.items()})
-    except _RAISED_BY_PYTHON as error:
-        _would_raise(cx, error)
-    return bounded(cx, from_python(result))
 
 
 def formatted(cx: Context, value: Any, spec: str) -> str:
@@ -92,9 +110,10 @@ def formatted(cx: Context, value: Any, spec: str) -> str:
 
 
 def from_python(value: Any) -> Any:
-    if type(value) is list:
-        return List(map(from_python, value))
-    is_view = type(value).__name__ in ("dict_keys", "dict_values", "dict_items")
+    kind = type(value)
+    if kind is list or kind is tuple:
+        return (List if kind is list else tuple)(map(from_python, value))
+    is_view = kind.__name__ in ("dict_keys", "dict_values", "dict_items")
     return tuple(value) if is_view else value
 
 
@@ -105,20 +124,25 @@ def _as_python(value: Any) -> Any:
 
 
 def bounded(cx: Context, value: Any) -> Any:
+    """`value`, if it can be kept: it is not too large, and going through it does not use it up."""
     if type(value) is int:
         if value.bit_length() > limits.INTEGER_BITS:
             _too_large(cx)
-    elif type(value) is str or type(value) in SEQUENCES:
-        # Nested items count too: `t = (t, t)` doubles a tuple without making it longer.
-        total, pending = 0, [value]
-        while pending:
-            sequence = pending.pop()
-            total += len(sequence)
-            if total > limits.SEQUENCE_LENGTH:
-                _too_large(cx)
-            if type(sequence) is not str:
-                pending += [part for part in sequence if type(part) in (str, *SEQUENCES)]
-        cx.step(total // 32)
+        return value
+    # Nested items count too: `t = (t, t)` doubles a tuple without making it longer.
+    total, pending = 0, [value]
+    for each in pending:
+        if type(each) is View or type(each) is Generator:
+            help = "write it where it is used, or wrap it in `tuple(...)`"
+            cx.fail("E0203", "an iterator cannot be kept, since Python would use it up", help)
+        if type(each) is str:
+            total += len(each)
+        elif not is_lanes(each) and (inner := parts(each)):
+            total += len(inner)
+            pending += [part for part in inner if type(part) not in SCALARS]
+        if total > limits.SEQUENCE_LENGTH:
+            _too_large(cx, value)
+    cx.step(total // 32)
     return value
 
 
@@ -126,7 +150,9 @@ def _would_raise(cx: Context, error: Exception) -> Any:
     cx.fail("E0210", f"this always raises {type(error).__name__}: {error}")
 
 
-def _too_large(cx: Context) -> Any:
+def _too_large(cx: Context, value: Any = None) -> Any:
+    if is_block(value):
+        cx.fail("E0365", "this expression is too large to store", "store parts of it in a `Local`")
     cx.fail(
         "E0103",
         "this constant would be too large",

@@ -12,7 +12,7 @@ from ttc.frontend.bindings import AFTER_EVERYTHING
 from ttc.frontend.program import Buffer, Options, Print
 from ttc.frontend.shrinking import Shrinking
 from ttc.frontend.sources import SourceFile, Sources
-from ttc.frontend.values import Function
+from ttc.frontend.values import Function, Record, Unusable
 from ttc.lang.intrinsics import Target
 
 if TYPE_CHECKING:
@@ -25,6 +25,13 @@ class Jumped(Exception):
 
 class NotConstant(Exception):
     """An attempt to fold met something that has to happen at run time."""
+
+
+_VANISHES = Unusable(
+    "E0202",
+    "is assigned in a `print` or an `assert`, which leave no code unless switched on",
+    "assign it on a line of its own",
+)
 
 
 class Cleanup(NamedTuple):
@@ -148,6 +155,17 @@ class Context:
     def site(self) -> ir.Site:
         return self.frame.site()
 
+    @property
+    def is_conditional(self) -> bool:
+        """Whether only run time can tell if this point is reached."""
+        return self.run_time_depth > 0 or any(join.arrivals for join in self.open_joins)
+
+    def entered(self) -> tuple[Record, ...]:
+        """The library's managers of the `with` blocks around this point, outermost first."""
+        frames = reversed(list(self.frame.stack()))
+        managers = (cleanup.manager for frame in frames for cleanup in frame.cleanups)
+        return tuple(manager for manager in managers if type(manager) is Record)
+
     def user_frame(self) -> Frame:
         """The innermost frame outside the library; in firmware, the innermost of all."""
         return next((frame for frame in self.frame.stack() if not frame.file.library), self.frame)
@@ -237,8 +255,16 @@ class Context:
     def check_only(self, fill: Callable[[], object]) -> None:
         """Evaluate code that is switched off, for its errors alone."""
         effects, folding, self.folding = self.effects, self.folding, False
+        frame, before = self.frame, self.frame.names
+
+        def check() -> None:
+            fill()
+            for name, value in frame.names.items():
+                if value is not before.get(name):
+                    before[name] = _VANISHES
+
         try:
-            self.nested(fill)
+            self.nested(check)
         finally:
             self.effects, self.folding = effects, folding
 

@@ -1,33 +1,26 @@
 """The way into the evaluator, and what it needs of the interpreter."""
 
-import sys
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
 from ttc.frontend.evaluator.context import Context, Frame, Shared
+from ttc.frontend.recursion import deep_recursion
 from ttc.frontend.sources import SourceFile
 from ttc.lang.intrinsics import Target
 
 T = TypeVar("T")
-_lock = threading.RLock()  # what has been learnt of the library is shared by all builds
-_PYTHON_FRAMES = 12_000  # enough for the deepest nesting of code and calls that the limits allow
 
 
 @contextmanager
 def evaluating(shared: Shared, target: Target, file: SourceFile) -> Iterator[Context]:
     """A context at the top of a file."""
     cx = Context(shared, target, Frame("<module>", file, file.tree, None))
-    with _lock:
-        previous = sys.getrecursionlimit()
-        sys.setrecursionlimit(max(previous, _PYTHON_FRAMES))
+    with deep_recursion():
         try:
             yield cx
         except RecursionError:
             cx.fail("E0103", "definitions depend on each other too deeply", "shorten the chain")
-        finally:
-            sys.setrecursionlimit(previous)
 
 
 def with_roomy_stack(function: Callable[..., T], *arguments: object) -> T:

@@ -9,17 +9,18 @@ from typing import Any, NoReturn
 from ttc.frontend import ir
 from ttc.frontend.evaluator import (
     access,
+    advice,
     calls,
+    comprehensions,
     constants,
     functions,
     joins,
     modules,
     operators,
     records,
-    sequences,
     statements,
 )
-from ttc.frontend.evaluator.context import Context, Frame
+from ttc.frontend.evaluator.context import Context
 from ttc.frontend.values import (
     SEQUENCES,
     List,
@@ -85,8 +86,10 @@ def evaluate(cx: Context, node: ast.expr) -> Any:
 
 
 def refuse_unusable(cx: Context, node: ast.expr, value: Unusable) -> NoReturn:
-    subject = f"`{node.id}`" if isinstance(node, ast.Name) else "this value"
-    cx.fail(value.code, f"{subject} {value.reason}", value.help, node=node)
+    if not isinstance(node, ast.Name):
+        cx.fail(value.code, f"this value {value.reason}", value.help, node=node)
+    help = advice.for_shadowing(cx, node.id) if value.code == "E0202" else None
+    cx.fail(value.code, f"`{node.id}` {value.reason}", help or value.help, node=node)
 
 
 def evaluate_all(cx: Context, nodes: Sequence[ast.expr]) -> list[Any]:
@@ -206,51 +209,13 @@ def _dict(cx: Context, node: ast.Dict) -> Any:
             pairs += merged.items()
         else:
             cx.fail("E0204", f"`**` takes a dict, and this is {describe(merged)}", node=value)
-    return _table(cx, pairs)
+    return table(cx, pairs)
 
 
-def _table(cx: Context, pairs: Sequence[tuple[Any, Any]]) -> dict[Any, Any]:
-    for key, value in pairs:
-        if not is_constant((key, value)):
-            cx.fail("E0207", "a dict may hold only what is known at compile time", "use a tuple")
-        if type(value) is dict and any(type(inner) is dict for inner in value.values()):
-            cx.fail("E0103", "dicts may nest only two deep")
+def table(cx: Context, pairs: Sequence[tuple[Any, Any]]) -> Any:
+    if not is_constant(constants.bounded(cx, tuple(value for _, value in pairs))):
+        cx.fail("E0207", "a dict may hold only what is known at compile time", "use a tuple")
     return {access.dict_key(cx, key): value for key, value in pairs}
-
-
-def _comprehension(cx: Context, node: ast.ListComp | ast.GeneratorExp | ast.DictComp) -> Any:
-    results: list[Any] = []
-
-    def generate(clauses: list[ast.comprehension]) -> None:
-        cx.step()
-        if not clauses and isinstance(node, ast.DictComp):
-            results.append((evaluate(cx, node.key), evaluate(cx, node.value)))
-        elif not clauses:
-            results.append(evaluate(cx, node.elt))  # type: ignore[union-attr]
-        elif clauses[0].is_async:
-            statements.refuse_construct(cx, node)
-        else:
-            for item in sequences.items(cx, evaluate(cx, clauses[0].iter)):
-                statements.assign(cx, clauses[0].target, item)
-                if all(_constant_filter(cx, test) for test in clauses[0].ifs):
-                    generate(clauses[1:])
-
-    outer = cx.frame
-    frame = Frame("<comprehension>", outer.file, node, outer)
-    frame.enclosing, frame.position = outer, outer.position
-    with cx.entering(frame):
-        generate(node.generators)
-    if isinstance(node, ast.DictComp):
-        return _table(cx, results)
-    return constants.bounded(cx, (List if isinstance(node, ast.ListComp) else tuple)(results))
-
-
-def _constant_filter(cx: Context, test: ast.expr) -> bool:
-    keeps = operators.condition(cx, test)
-    if not isinstance(keeps, bool):
-        message = "the filter of a comprehension must be known at compile time"
-        cx.fail("E0207", message, "write a `for` loop with an `if`", node=test)
-    return keeps
 
 
 def _f_string(cx: Context, node: ast.JoinedStr) -> Any:
@@ -276,7 +241,7 @@ def _f_string(cx: Context, node: ast.JoinedStr) -> Any:
             pieces.append((value, spec))
     if all(type(piece) is str for piece in pieces):
         return constants.bounded(cx, "".join(pieces))
-    return Text(constants.bounded(cx, tuple(pieces)))
+    return constants.bounded(cx, Text(tuple(pieces)))
 
 
 def _slice(cx: Context, node: ast.Slice) -> Any:
@@ -291,13 +256,13 @@ _EVALUATORS: dict[type[ast.AST], Callable[[Context, Any], Any]] = {
     ast.Compare: _compare,
     ast.Constant: _constant,
     ast.Dict: _dict,
-    ast.DictComp: _comprehension,
-    ast.GeneratorExp: _comprehension,
+    ast.DictComp: lambda cx, node: comprehensions.evaluate(cx, node),
+    ast.GeneratorExp: lambda cx, node: comprehensions.evaluate(cx, node),
     ast.IfExp: _conditional,
     ast.JoinedStr: _f_string,
     ast.Lambda: lambda cx, node: functions.define(cx, node),
     ast.List: _tuple,
-    ast.ListComp: _comprehension,
+    ast.ListComp: lambda cx, node: comprehensions.evaluate(cx, node),
     ast.Name: _name,
     ast.NamedExpr: _named,
     ast.Slice: _slice,

@@ -5,8 +5,18 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from ttc.diagnostics import Error
-from ttc.frontend import bindings, ir, limits, syntax
-from ttc.frontend.evaluator import calls, expressions, joins, modules, specialise, statements
+from ttc.frontend import bindings, limits, syntax
+from ttc.frontend.evaluator import (
+    calls,
+    closures,
+    constants,
+    expressions,
+    integers,
+    joins,
+    modules,
+    specialise,
+    statements,
+)
 from ttc.frontend.evaluator.context import Context, Frame, NotConstant
 from ttc.frontend.shrinking import Candidate
 from ttc.frontend.values import (
@@ -16,6 +26,7 @@ from ttc.frontend.values import (
     is_constant,
     is_lanes,
     is_plain,
+    leaves,
 )
 
 _NOT_FOLDED = object()
@@ -27,7 +38,9 @@ def define(cx: Context, node: ast.FunctionDef | ast.Lambda) -> Any:
     function.position = frame.position
     if function.scope:
         function.defaults = _evaluate_defaults(cx, node)
-    if not frame.file.library and (found := _generator_keyword(node)):
+    if not frame.file.library and (found := _refused_anywhere(node)):
+        if isinstance(found, ast.Constant):
+            expressions.evaluate(cx, found)
         statements.refuse_construct(cx, found)
     value: Any = function
     outer = frame.node
@@ -39,10 +52,18 @@ def define(cx: Context, node: ast.FunctionDef | ast.Lambda) -> Any:
 
 
 @lru_cache(maxsize=1024)
-def _generator_keyword(node: ast.AST) -> ast.AST | None:
-    """What changes a function's meaning even where it is never reached."""
-    keywords = (ast.Yield, ast.YieldFrom, ast.Global, ast.Nonlocal)
-    return next((inner for inner in syntax.walk(node) if isinstance(inner, keywords)), None)
+def _refused_anywhere(node: ast.AST) -> ast.AST | None:
+    """What changes a function's meaning even where it is never reached, or is too long to show."""
+    for inner in syntax.walk(node):
+        if type(inner) in (ast.Yield, ast.YieldFrom, ast.Global, ast.Nonlocal):
+            return inner
+        if (
+            type(inner) is ast.Constant
+            and type(inner.value) is int
+            and inner.value >> limits.INTEGER_BITS
+        ):
+            return inner
+    return None
 
 
 def defaults(cx: Context, function: Function) -> dict[str, Any]:
@@ -66,7 +87,8 @@ def _evaluate_defaults(cx: Context, node: ast.FunctionDef | ast.Lambda) -> dict[
         ),
         *zip(node.args.kwonlyargs, node.args.kw_defaults, strict=True),
     )
-    return {name.arg: expressions.evaluate(cx, value) for name, value in pairs if value}
+    given = {name.arg: expressions.evaluate(cx, value) for name, value in pairs if value}
+    return constants.bounded(cx, given)  # type: ignore[no-any-return]
 
 
 def annotation(cx: Context, node: ast.expr | None) -> Any:
@@ -92,27 +114,37 @@ _local_names = lru_cache(maxsize=1024)(bindings.local_names)
 
 
 def invoke(cx: Context, function: Function, arguments: dict[str, Any]) -> Any:
-    """Call with bound arguments, in whichever way suits the function."""
-    is_library = function.file.library
+    """Call a user's helper, or a routine that the library shares, in whichever way suits it."""
     annotations = _annotations(cx, function)
-    if not is_library:
-        _refuse_recursion(cx, function)
-        for name, value in arguments.items():
-            if type(value) in SCALARS:
-                arguments[name] = statements.as_annotated(cx, value, annotations.get(name))
-    if cx.folding or (
-        cx.in_kernel_body and not is_library and not is_plain(tuple(arguments.values()))
-    ):
+    if function.file.library:
+        if cx.folding:
+            return expand(cx, function, arguments)
+        return specialise.call_shared(cx, function, arguments, annotations)
+    _refuse_recursion(cx, function)
+    for name, value in arguments.items():
+        if type(value) in SCALARS:
+            arguments[name] = statements.as_annotated(cx, value, annotations.get(name))
+        elif type(value) in constants.UNCHECKED:
+            constants.bounded(cx, value)
+    if cx.folding:
         return expand(cx, function, arguments)
-    if not is_library and (folded := _fold(cx, function, arguments)) is not _NOT_FOLDED:
+    if (folded := _fold(cx, function, arguments)) is not _NOT_FOLDED:
         return folded
-    if not is_library and (cx.builds_lanes or any(map(is_lanes, arguments.values()))):
+    if cx.in_kernel_body:
+        return expand(cx, function, arguments)
+    if cx.builds_lanes or any(map(is_lanes, arguments.values())):
         return _expand_on_lanes(cx, function, arguments)
-    is_outlined = not is_library and function.name in cx.shared.options.outline
+    return _call_helper(cx, function, arguments, annotations)
+
+
+def _call_helper(
+    cx: Context, function: Function, arguments: dict[str, Any], annotations: dict[str, Any]
+) -> Any:
+    is_outlined = function.name in cx.shared.options.outline
     hazards = cx.shrinking.hazards
     if function.inline is False or is_outlined:
         result = specialise.call_shared(cx, function, arguments, annotations)
-    elif function.inline or cx.in_kernel_body:
+    elif function.inline:
         result = expand(cx, function, arguments)
     else:
         result = specialise.call(cx, function, arguments, "inlinable")
@@ -158,6 +190,9 @@ def _frame(cx: Context, function: Function) -> Frame:
     file = function.file
     if file is cx.frame.file:
         frame.position = cx.frame.position
+    elif not file.library:  # another file may call back into a module that has run only so far
+        positions = (outer.position for outer in cx.frame.stack() if outer.file is file)
+        frame.position = next(positions, frame.position)
     if file.library and not function.scope and frame.position == bindings.AFTER_EVERYTHING:
         frame.names_met = file.names_met.setdefault(cx.target_key, frame.names_met)
     return frame
@@ -213,18 +248,18 @@ def _fold(cx: Context, function: Function, arguments: dict[str, Any]) -> Any:
     """Try to run a call on constants to its end, loops included, as CPython would."""
     if not is_plain(tuple(arguments.values())):
         return _NOT_FOLDED
-    key = (specialise.flatten((function, *arguments.values()), []), cx.target_key)
-    if key not in cx.shared.folded_calls:
-        steps, budget = cx.steps_left, min(cx.steps_left, limits.FOLDING_STEPS)
-        cx.folding, cx.steps_left = True, budget
-        try:
-            result = expand(cx, function, dict(arguments))
-        except (NotConstant, Error):
-            result = _NOT_FOLDED
-        finally:
-            cx.folding, cx.steps_left = False, steps - (budget - cx.steps_left)
-        # It may hand back a run-time value that it captured, which is good for this call alone.
-        run_time: list[ir.Value] = []
-        specialise.flatten(result, run_time)
-        cx.shared.folded_calls[key] = _NOT_FOLDED if run_time else result
-    return cx.shared.folded_calls[key]
+    key = (closures.flatten((function, arguments))[0], cx.target_key, cx.frame.position)
+    if key in cx.shared.folded_calls:
+        return cx.shared.folded_calls[key]
+    steps, budget = cx.steps_left, min(cx.steps_left, limits.FOLDING_STEPS)
+    cx.folding, cx.steps_left = True, budget
+    try:
+        result = expand(cx, function, dict(arguments))
+    except (NotConstant, Error):
+        result = _NOT_FOLDED
+    finally:
+        cx.folding, cx.steps_left = False, steps - (budget - cx.steps_left)
+    # What it captured and hands back, such as a run-time value, is good for this call alone.
+    if result is _NOT_FOLDED or all(is_plain(integers.number(leaf)) for leaf in leaves(result)):
+        cx.shared.folded_calls[key] = result
+    return result

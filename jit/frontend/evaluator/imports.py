@@ -11,12 +11,13 @@ import ttc
 from ttc.diagnostics import suggest
 from ttc.frontend.bindings import AFTER_EVERYTHING
 from ttc.frontend.evaluator import (
+    advice,
     constants,
     modules,
 )
 from ttc.frontend.evaluator.context import Context
 from ttc.frontend.sources import SourceFile, own_module
-from ttc.frontend.values import ABSENT, Foreign
+from ttc.frontend.values import ABSENT, Foreign, Subscripted
 from ttc.lang import intrinsics
 
 _NATIVE_PACKAGES = ("ttc.chips", "ttc.lang", "ttc.link.unit")
@@ -73,6 +74,8 @@ def _refuse_member(cx: Context, module: SourceFile | ModuleType, name: str) -> N
     else:
         known, title = dir(module), module.__name__
     help = suggest(name, (name for name in known if not name.startswith("_")))
+    if module is ttc and (home := advice.home_of(name)):
+        help = f"did you mean `{home}.{name}`?"
     cx.fail("E0201", f"`{title}` has no `{name}`", help)
 
 
@@ -148,10 +151,18 @@ def _star_member(cx: Context, module: Any, name: str) -> Any:
     return modules.top_level(cx, module, name, AFTER_EVERYTHING)
 
 
+def refuse_if_host(cx: Context, *values: Any) -> None:
+    """Host code may be named, as in an annotation, but nothing may depend on its value."""
+    for value in values:
+        origin = value.origin if type(value) is Subscripted else value
+        if type(origin) is Foreign:
+            refuse_host_value(cx, origin)
+
+
 def refuse_host_value(cx: Context, value: Foreign) -> NoReturn:
     package = value.name.partition(".")[0]
     message = f"`{value.name}` is host code, and a kernel reaches it"
     if package in sys.stdlib_module_names or package in ("ttc", "numpy", "torch", "pytest"):
-        cx.fail("E0105", message, _USE_A_CONST)
+        cx.fail("E0105", message, advice.for_host_function(value.name) or _USE_A_CONST)
     message = f"`{value.name}` is in no file beside the kernel or under the repository's root"
     cx.fail("E0104", message, f"check the import. If it is an installed package: {_USE_A_CONST}")

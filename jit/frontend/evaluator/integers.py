@@ -81,7 +81,7 @@ def wider(a: Type, b: Type) -> Type | None:
 
 def float_bits(value: float) -> int:
     try:
-        return int(struct.unpack("<I", struct.pack("<f", value))[0])
+        return int(struct.unpack("<I", struct.pack("<f", float(value)))[0])
     except OverflowError:
         return 0xFF800000 if value < 0 else 0x7F800000
 
@@ -162,7 +162,7 @@ def arithmetic(cx: Context, symbol: str, a: Any, b: Any) -> Any:
     if symbol == "/" or FLOAT in (type_of(a), type_of(b)):
         refuse_float(cx)
     if symbol in ("<<", ">>", "**"):
-        result = type_of(a) or smallest_type(a) or INT
+        result = type_of(a) or _shifted_type(a, type_of(b))
         result = INT if result == BOOL else result
         left = convert(cx, a, result) if symbol != ">>" else exactly(cx, a, result)
         return _power(cx, left, b) if symbol == "**" else _shift(cx, symbol, left, b)
@@ -184,6 +184,13 @@ def arithmetic(cx: Context, symbol: str, a: Any, b: Any) -> Any:
     naturals = is_natural(left) + is_natural(right)
     natural = naturals > 0 if symbol == "&" else naturals == 2 and symbol in ("|", "^")
     return cx.compute(operation, result, left, right, natural=natural)
+
+
+def _shifted_type(constant: int, count: Type | None) -> Type:
+    """A constant does not take a count's sign, nor its width unless that is 64 bits."""
+    if count and count.bits == 64 and count.holds(constant):
+        return count
+    return smallest_type(constant) or INT
 
 
 def compare(cx: Context, symbol: str, a: Any, b: Any) -> Value | bool:

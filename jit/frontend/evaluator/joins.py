@@ -8,6 +8,7 @@ from ttc.frontend.evaluator import integers
 from ttc.frontend.evaluator.context import Context, Jumped
 from ttc.frontend.values import (
     SCALARS,
+    Record,
     Unusable,
     describe,
     form,
@@ -160,7 +161,12 @@ def generalise(values: Sequence[Any]) -> Any:
         if form(value) != form(first) or len(parts(value) or ()) != len(inner):
             raise Mismatch(first, value)
     columns = zip(*(parts(value) or () for value in values), strict=True)
-    return rebuild(first, [generalise(column) for column in columns])
+    try:
+        return rebuild(first, [generalise(column) for column in columns])
+    except Mismatch:
+        if type(first) is Record:  # its fields mean nothing to the user
+            raise Mismatch(first, first) from None
+        raise
 
 
 def _variable_for(values: Sequence[Any]) -> ir.Variable:

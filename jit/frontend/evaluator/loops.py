@@ -20,7 +20,7 @@ from ttc.frontend.evaluator import (
 )
 from ttc.frontend.evaluator.context import Context
 from ttc.frontend.shrinking import Candidate
-from ttc.frontend.values import SEQUENCES, Range, Unrolled
+from ttc.frontend.values import Range, Unrolled
 
 Body = Callable[[Any], object]
 
@@ -78,12 +78,12 @@ def _assigned_in(node: ast.For | ast.While) -> dict[str, bool]:
 
 def _unroll(cx: Context, node: ast.For, items: Any, body: Body) -> None:
     frame, file = cx.frame, cx.frame.file
-    can_roll = not file.library and type(items) not in SEQUENCES
+    can_roll = not file.library and not sequences.is_listed(items)
     rolled = can_roll and any(
         node.lineno <= line <= (node.iter.end_lineno or 0) and _same_file(cx, name)
         for name, line in cx.shared.options.roll
     )
-    copies = sequences.items(cx, items, None if rolled else limits.UNROLL)
+    copies = sequences.known_length(cx, items, limits.SEQUENCE_LENGTH if rolled else limits.UNROLL)
     hazards, outer = cx.shrinking.hazards, frame.copy
 
     def one_copy(item: Any) -> None:
@@ -92,14 +92,14 @@ def _unroll(cx: Context, node: ast.For, items: Any, body: Body) -> None:
         body(item)
 
     try:
-        walk(cx, items if rolled else copies, one_copy, _assigned_in(node))
+        walk(cx, items if rolled else Unrolled(items), one_copy, _assigned_in(node))
     finally:
         frame.copy = outer
     candidate = Candidate("roll", "", file.name, node.lineno)
     if rolled:
-        cx.shrinking.copies[candidate] += len(copies)
+        cx.shrinking.copies[candidate] += copies
     elif can_roll:
-        cx.shrinking.note(candidate, len(copies), hazards, leaks=True)
+        cx.shrinking.note(candidate, copies, hazards, leaks=True)
 
 
 def _same_file(cx: Context, given: str) -> bool:
@@ -113,10 +113,8 @@ def _same_file(cx: Context, given: str) -> bool:
 
 def walk(cx: Context, iterable: Any, body: Body, assigned: dict[str, bool]) -> None:
     """Run `body` on each item. `assigned` is what it may bind, as `assigned_names` gives it."""
-    if type(iterable) is Unrolled:
-        iterable = iterable.items
-    if type(iterable) in SEQUENCES or cx.folding:
-        for item in sequences.items(cx, iterable):
+    if cx.folding or type(iterable) is Unrolled or sequences.is_listed(iterable):
+        for item in sequences.each(cx, iterable):
             body(item)
     elif type(iterable) is Range:
         _count(cx, iterable, body, assigned)

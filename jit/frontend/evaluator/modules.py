@@ -9,10 +9,11 @@ import builtins
 from functools import lru_cache
 from typing import Any, NoReturn
 
-from ttc.diagnostics import suggest
 from ttc.frontend import limits
 from ttc.frontend.bindings import AFTER_EVERYTHING, Binding
+from ttc.frontend.changes import Change
 from ttc.frontend.evaluator import (
+    advice,
     expressions,
     functions,
     imports,
@@ -23,16 +24,14 @@ from ttc.frontend.evaluator import (
 from ttc.frontend.evaluator.builtin import python
 from ttc.frontend.evaluator.context import Context, Frame, NotConstant
 from ttc.frontend.sources import SourceFile
-from ttc.frontend.values import ABSENT, Unusable, is_plain
+from ttc.frontend.values import ABSENT, List, Unusable, is_plain, parts
 
 _IN_PROGRESS = object()
+_UNASSIGNED = Unusable("E0202", "is read before it is assigned", "assign it above this line")
 
 
-def outer_name(cx: Context, name: str) -> Any:
-    """A name that the current frame has not bound."""
-    frame: Frame | None = cx.frame
-    file = cx.frame.file
-    visible = []
+def local_name(frame: Frame | None, name: str) -> Any:
+    """What a name holds in this frame or in those around it, or ABSENT."""
     while frame:
         if name in frame.names:
             return frame.names[name]
@@ -41,27 +40,28 @@ def outer_name(cx: Context, name: str) -> Any:
             and not frame.file.library
             and name in functions.locals_of(frame.function)
         ):
-            return Unusable("E0202", "is read before it is assigned", "assign it above this line")
-        visible.append(frame.names)
+            return _UNASSIGNED
         frame = frame.enclosing
-    value = top_level(cx, file, name, cx.frame.position)
-    if value is ABSENT:
+    return ABSENT
+
+
+def outer_name(cx: Context, name: str) -> Any:
+    """A name that the current frame has not bound."""
+    frame, file = cx.frame, cx.frame.file
+    if (value := local_name(frame, name)) is not ABSENT:
+        return value
+    value = top_level(cx, file, name, frame.position)
+    if value is ABSENT and (file.library or name not in python.LIBRARY_ONLY):
         value = python.BUILTINS.get(name, ABSENT)
     if value is not ABSENT:
-        if cx.frame.function:  # a module's frame moves on through the file
-            cx.frame.names_met[name] = value
+        if frame.function:  # a module's frame moves on through the file
+            frame.names_met[name] = value
         return value
     if name in file.bindings:
-        return Unusable("E0202", "is read before it is assigned", "move its definition up")
+        return _UNASSIGNED._replace(help="move its definition up")
     if hasattr(builtins, name):
         cx.fail("E0203", f"a kernel cannot use Python's `{name}`", "it is fine in host code")
-    known = [*(key for names in visible for key in names), *file.bindings]
-    help = suggest(name, [*known, *python.BUILTINS])
-    for module in ("ttc.names", "ttc.math", "ttc.metal"):
-        if name in imports.own(module).bindings:
-            help = f"add `from {module.removesuffix('.names')} import {name}`"
-            break
-    cx.fail("E0201", f"`{name}` is not defined", "add `import ttc`" if name == "ttc" else help)
+    cx.fail("E0201", f"`{name}` is not defined", advice.for_undefined(cx, name))
 
 
 def top_level(cx: Context, file: SourceFile, name: str, position: int) -> Any:
@@ -74,13 +74,28 @@ def top_level(cx: Context, file: SourceFile, name: str, position: int) -> Any:
     if "*" in file.bindings and not name.startswith("_"):
         bindings = sorted((*bindings, *file.bindings["*"]), key=lambda binding: binding.position)
     for binding in reversed(bindings):
-        afar = binding.position == AFTER_EVERYTHING - 1
-        if binding.position < position or afar:
+        if binding.position < position:
             value = _cached(cx, file, name, binding)
             if value is not ABSENT:
+                for change in file.changes.get(name, ()):
+                    if _is_changed(value, change):
+                        at_top_level(cx, file, change.node, position, _refuse_name, name)
                 values[key] = value
                 return value
     return ABSENT
+
+
+def _is_changed(value: Any, change: Change) -> bool:
+    if change.how == "global":
+        return True
+    if type(value) is SourceFile:  # at no depth, `helpers.update()` only calls a function
+        return change.how == "in place" and change.depth > 0 and not value.library
+    level = [value]
+    for _ in range(change.depth):
+        level = [part for each in level for part in parts(each) or ()]
+    for each in level:
+        level += each if type(each) is tuple else ()
+    return any(type(each) in (List, dict) for each in level)
 
 
 def _cached(cx: Context, file: SourceFile, name: str, binding: Binding) -> Any:
@@ -166,13 +181,16 @@ def _refuse_binding(cx: Context, name: str, statement: ast.AST) -> NoReturn:
         statements.refuse_construct(cx, statement)
     for node in ast.walk(statement):
         if isinstance(node, ast.Name) and node.id == name and not isinstance(node.ctx, ast.Load):
-            statement = node
+            cx.frame.node = node
             break
+    _refuse_name(cx, name)
+
+
+def _refuse_name(cx: Context, name: str) -> NoReturn:
     cx.fail(
         "E0106",
         f"a kernel uses `{name}`, and only running this code would tell its value",
-        "assign it once at the top of the file, or make it a `Const` parameter and use `-D`",
-        node=statement,
+        "assign it once, as a tuple if it is a list; or make it a `Const` parameter and use `-D`",
     )
 
 

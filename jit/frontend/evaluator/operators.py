@@ -4,8 +4,16 @@ import ast
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from ttc.frontend import ir, limits
-from ttc.frontend.evaluator import constants, expressions, integers, joins, records, sequences
+from ttc.frontend import ir
+from ttc.frontend.evaluator import (
+    constants,
+    expressions,
+    imports,
+    integers,
+    joins,
+    records,
+    sequences,
+)
 from ttc.frontend.evaluator.context import Context
 from ttc.frontend.values import (
     NUMBERS,
@@ -13,6 +21,7 @@ from ttc.frontend.values import (
     SEQUENCES,
     Class,
     Function,
+    Generator,
     Pointer,
     Range,
     Record,
@@ -65,6 +74,7 @@ def binary(cx: Context, symbol: str, a: Any, b: Any) -> Any:
         return (a, b)  # a union of types, which is all that `isinstance` needs of one
     if (joined := constants.join_or_repeat(cx, symbol, a, b)) is not None:
         return joined
+    imports.refuse_if_host(cx, a, b)
     help = "use an f-string" if left is str and symbol == "%" else None
     cx.fail("E0204", f"`{symbol}` is not defined for {describe(a)} and {describe(b)}", help)
 
@@ -121,6 +131,7 @@ def _special(cx: Context, *attempts: tuple[Any, str, Any]) -> Any:
 
 
 def _same_object(cx: Context, a: Any, b: Any) -> bool:
+    imports.refuse_if_host(cx, a, b)
     a, b = (getattr(side, "tile_format", side) for side in (a, b))  # `ttc.i32` is a format too
     singletons = (type(None), type, Class, Function, ir.Storage)
     if any(type(side) in singletons or side is NotImplemented for side in (a, b)):
@@ -131,13 +142,19 @@ def _same_object(cx: Context, a: Any, b: Any) -> bool:
 
 
 def _equal(cx: Context, a: Any, b: Any) -> Any:
+    imports.refuse_if_host(cx, a, b)
     left, right = type(a), type(b)
-    if {left, right} & {Text, Range, ir.Storage} and a is not None and b is not None:
+    is_opaque = {left, right} & {Text, Range, ir.Storage} or (left is Pointer) != (right is Pointer)
+    if is_opaque and a is not None and b is not None:
         cx.fail("E0203", f"{describe(a)} and {describe(b)} cannot be compared in a kernel")
     if left is right is Record:
         if a.cls is not b.cls:
             return False
         a, b = tuple(a.fields.values()), tuple(b.fields.values())
+    elif left is right is dict:
+        if a.keys() != b.keys():
+            return False
+        a, b = tuple(a.values()), tuple(b[key] for key in a)
     elif left is right is Pointer:
         return compare(cx, "==", a.address, b.address)
     elif left is not right or left not in SEQUENCES:
@@ -168,8 +185,25 @@ def _contains(cx: Context, container: Any, member: Any) -> Any:
         return joins.branch(cx, upward, lambda: within("<=", "<"), lambda: within(">=", ">"))
     if type(container) is str:
         cx.fail("E0204", f"`in` looks for a `str` in a `str`, and this is {describe(member)}")
-    candidates = sequences.items(cx, container)
-    return first_to_be(cx, True, [("==", member, each) for each in candidates], _holds)
+    return search(cx, True, container, lambda cx, each: _holds(cx, ("==", member, each)))
+
+
+def search(
+    cx: Context, wanted: bool, iterable: Any, test: Callable[[Context, Any], ir.Value | bool]
+) -> Any:
+    """As `first_to_be`, of a kernel's own items. A generator runs only as far as it is needed."""
+    if type(iterable) is not Generator:
+        return first_to_be(cx, wanted, sequences.items(cx, iterable), test)
+    decided = joins.Join(cx)
+
+    def test_each() -> bool:
+        for item in sequences.each(cx, iterable):
+            outcome = test(cx, item)
+            stops = outcome if wanted else negate(cx, outcome)
+            joins.branch(cx, stops, lambda: decided.jump(cx, wanted), lambda: None)
+        return not wanted
+
+    return decided.run(cx, test_each)
 
 
 def first_to_be(
@@ -231,6 +265,7 @@ def truth(cx: Context, value: Any) -> ir.Value | bool:
         return truth(cx, sequences.length(cx, value))
     if kind is Pointer or kind is Text or (kind is Record and not cx.in_library):
         cx.fail("E0204", f"{describe(value)} is neither true nor false")
+    imports.refuse_if_host(cx, value)
     return bool(value)
 
 
@@ -242,7 +277,7 @@ def negate(cx: Context, value: ir.Value | bool) -> ir.Value | bool:
 
 def condition(cx: Context, node: ast.expr) -> ir.Value | bool:
     """The truth of an expression. Here the sides of `and` and `or` need no common type."""
-    if type(node) is ast.BoolOp and len(node.values) <= limits.NESTING:
+    if type(node) is ast.BoolOp:
         return first_to_be(cx, type(node.op) is ast.Or, node.values, condition)  # type: ignore[no-any-return]
     value = expressions.evaluate(cx, node)
     return value if type(value) is bool else truth(cx, value)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple, NoReturn
 
 from ttc.diagnostics import suggest
-from ttc.frontend.evaluator import calls, expressions, functions, modules, sequences
+from ttc.frontend.evaluator import advice, calls, expressions, functions, modules, sequences
 from ttc.frontend.evaluator.context import Context
 from ttc.frontend.values import Class, Foreign, Function, Method, Record, Subscripted, describe
 from ttc.lang.intrinsics import Declared, Target
@@ -99,9 +99,7 @@ def attribute(cx: Context, owner: Record | Class, name: str, start: Class | None
 
 def refuse_attribute(cx: Context, owner: Any, name: str, known: Iterable[str]) -> NoReturn:
     public = [candidate for candidate in known if not candidate.startswith("_")]
-    help = suggest(name, public)
-    if help is None and isinstance(owner, tuple) and hasattr(list, name):
-        help = "a list cannot change in a kernel: use a comprehension, or `ttc.array`"
+    help = advice.for_attribute(owner, name) or suggest(name, public)
     cx.fail("E0211", f"{describe(owner)} has no attribute `{name}`", help)
 
 

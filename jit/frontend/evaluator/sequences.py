@@ -1,13 +1,23 @@
 """Things with items: tuples, ranges and arrays, and views of them."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from ttc.frontend import ir, limits
-from ttc.frontend.evaluator import checks, integers, joins, operators, records
+from ttc.frontend.evaluator import (
+    checks,
+    comprehensions,
+    imports,
+    integers,
+    joins,
+    operators,
+    records,
+)
 from ttc.frontend.evaluator.context import Context
 from ttc.frontend.values import (
     SCALARS,
     SEQUENCES,
+    Generator,
     Range,
     Record,
     Unrolled,
@@ -29,27 +39,53 @@ def iterable(cx: Context, value: Any) -> Any:
             return tuple(value.fields.values())
     elif kind in (str, dict) or (isinstance(value, tuple) and records.is_native(value)):
         return tuple(value)
+    elif kind is Generator:
+        message = "a generator works only where it is used up at once, as in `sum` or `any`"
+        cx.fail("E0203", message, "make it a list, with square brackets")
+    imports.refuse_if_host(cx, value)
     cx.fail("E0204", f"{describe(value)} has no items to go through")
 
 
-def items(cx: Context, value: Any, limit: int | None = None) -> tuple[Any, ...]:
+def items(cx: Context, value: Any) -> tuple[Any, ...]:
     """All the items, whose number must be known at compile time."""
+    return tuple(each(cx, value))
+
+
+def each(cx: Context, value: Any) -> Iterable[Any]:
+    """As `items`, but an item is computed, or read from its array, only when it is reached."""
+    if type(value) is Generator:
+        return comprehensions.generate(cx, *value)
     value = iterable(cx, value)
     if type(value) is Unrolled:
-        return items(cx, value.items, limit)
+        return each(cx, value.items)
+    count = known_length(cx, value, limits.SEQUENCE_LENGTH)
+    cx.step(count // 8)
+    if type(value) in SEQUENCES:
+        return value  # type: ignore[no-any-return]
+    return (item(cx, value, position) for position in range(count))
+
+
+def known_length(cx: Context, value: Any, limit: int) -> int:
     count = length(cx, value)
     if type(count) is ir.Value:
         help = "use a plain `for` over `range`, or make the bound a `Const`"
         cx.fail("E0207", "the number of items here must be known at compile time", help)
-    count, limit = integers.number(count), limit or limits.SEQUENCE_LENGTH
     if count > limit:
         what = "unroll" if limit == limits.UNROLL else "list"
         message = f"this would {what} {count:,} items, and the limit is {limit:,}"
         cx.fail("E0103", message, "use a plain `for` over `range`, which stays a loop")
-    cx.step(count // 8)
-    if type(value) in SEQUENCES:
-        return tuple(value)
-    return tuple(item(cx, value, position) for position in range(count))
+    return count  # type: ignore[no-any-return]
+
+
+def is_listed(value: Any) -> bool:
+    """Whether a loop over it has a copy of its body for each item."""
+    if type(value) is View:
+        return all(map(is_listed, _sources(value)))
+    return type(value) in SEQUENCES
+
+
+def _sources(view: View) -> tuple[Any, ...]:
+    return view.sources[:1] if view.kind == "enumerate" else view.sources
 
 
 def known_range(bounds: Range) -> range | None:
@@ -63,21 +99,33 @@ def make_range(cx: Context, *arguments: Any) -> Range:
         if type(argument) not in SCALARS or integers.type_of(argument) == ir.FLOAT:
             help = "divide with `//`, which gives an integer" if type(argument) is float else None
             cx.fail("E0204", f"`range` takes integers, and got {describe(argument)}", help)
-    bounds = Range(0, arguments[0], 1) if len(arguments) == 1 else Range(*(*arguments, 1)[:3])
+    given = [_widened(cx, argument) for argument in arguments]
+    bounds = Range(0, given[0], 1) if len(given) == 1 else Range(*(*given, 1)[:3])
     is_zero = operators.compare(cx, "==", bounds.step, 0)
     checks.refuse_or_fault(cx, is_zero, "ValueError: the step of a range must not be zero")
     return bounds
 
 
+def _widened(cx: Context, bound: Any) -> Any:
+    """A range counts in 32 bits or more, so that `range(u8(250), 260)` does not wrap."""
+    own = integers.type_of(bound)
+    if own is None or own.bits >= 32:
+        return bound
+    if type(bound) is ir.Value:
+        return integers.convert(cx, bound, ir.INT)
+    return int(integers.number(bound))
+
+
+def _counter_type(cx: Context, bounds: Range) -> ir.Type:
+    counter = None
+    for own in filter(None, map(integers.type_of, bounds)):
+        counter = integers.common_type(cx, ir.Value(counter or own), ir.Value(own))
+    return counter or integers.smallest_type(*bounds[:2]) or ir.INT
+
+
 def typed_bounds(cx: Context, bounds: Range) -> tuple[ir.Operand, ir.Operand, Any]:
     """Start and stop in the counter's type. A constant step stays plain: it may be negative."""
-    counter = None
-    for bound in bounds:
-        if own := integers.type_of(bound):
-            own = ir.INT if own.bits < 32 else own
-            counter = integers.common_type(cx, ir.Value(counter or own), ir.Value(own))
-    if counter is None:
-        counter = integers.smallest_type(*bounds[:2]) or ir.INT
+    counter = _counter_type(cx, bounds)
     start, stop = (integers.exactly(cx, bound, counter) for bound in bounds[:2])
     if type(bounds.step) is not int:
         return start, stop, integers.convert(cx, bounds.step, counter)
@@ -94,8 +142,7 @@ def length(cx: Context, value: Any) -> Any:
     if kind is Range:
         return _range_length(cx, value)
     if kind is View:
-        sources = value.sources[:1] if value.kind == "enumerate" else value.sources
-        return operators.extreme(cx, "<", [length(cx, source) for source in sources])
+        return operators.extreme(cx, "<", [length(cx, source) for source in _sources(value)] or [0])
     if kind is Record and "__len__" in value.cls.members:
         return records.call_method(cx, value, "__len__")
     value = iterable(cx, value)
@@ -103,14 +150,20 @@ def length(cx: Context, value: Any) -> Any:
 
 
 def _range_length(cx: Context, bounds: Range) -> Any:
-    start, stop, step = (integers.number(bound) for bound in bounds)
+    if (known := known_range(bounds)) is not None:
+        return max(0, -((known.start - known.stop) // known.step))  # `len` stops at 63 bits
+    start, stop, step = typed_bounds(cx, bounds)
+    signed, unsigned = (ir.I64, ir.U64) if start.type.bits == 64 else (ir.INT, ir.U32)
 
     def steps(low: Any, high: Any, stride: Any) -> Any:
         def count() -> Any:
-            span = operators.binary(cx, "-", operators.binary(cx, "-", high, low), 1)
-            return operators.binary(cx, "+", operators.binary(cx, "//", span, stride), 1)
+            # The distance from one `int` to another may be more than an `int` holds.
+            first, end, by = (integers.convert(cx, part, unsigned) for part in (low, high, stride))
+            span = integers.arithmetic(cx, "-", integers.arithmetic(cx, "-", end, first), 1)
+            rounds = integers.arithmetic(cx, "+", integers.arithmetic(cx, "//", span, by), 1)
+            return integers.convert(cx, rounds, signed)
 
-        return joins.branch(cx, operators.compare(cx, "<", low, high), count, lambda: 0)
+        return joins.branch(cx, integers.compare(cx, "<", low, high), count, lambda: 0)
 
     return joins.branch(
         cx,
@@ -124,9 +177,10 @@ def item(cx: Context, value: Any, position: Any) -> Any:
     """The item at a position that is known to be in range, and not negative."""
     kind = type(value)
     if kind is Range:
-        return operators.binary(
-            cx, "+", value.start, operators.binary(cx, "*", position, value.step)
-        )
+        if type(position) is ir.Value:
+            position = integers.convert(cx, position, _counter_type(cx, value))
+        offset = operators.binary(cx, "*", position, value.step)
+        return operators.binary(cx, "+", value.start, offset)
     if kind is ir.Storage:
         return load_element(cx, ir.Element(value, integers.convert(cx, position, ir.INT)))
     if kind is not View:

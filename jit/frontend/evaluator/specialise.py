@@ -3,24 +3,15 @@
 The run-time scalars in its arguments, and in what it captures, become its parameters.
 """
 
-import ast
 from collections.abc import Callable, Iterator
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ttc.diagnostics import Error
-from ttc.frontend import bindings, ir
-from ttc.frontend.evaluator import calls, functions, integers
+from ttc.frontend import ir
+from ttc.frontend.evaluator import calls, closures, functions, integers
 from ttc.frontend.evaluator.context import Context, Frame, Jumped
-from ttc.frontend.values import (
-    NUMBERS,
-    Function,
-    Subscripted,
-    form,
-    identity,
-    parts,
-    rebuild,
-)
+from ttc.frontend.shrinking import Shrinking
+from ttc.frontend.values import NUMBERS, Function, Generator, Subscripted, is_lanes, leaves
 from ttc.lang import scalars
 from ttc.link.unit import SET_UP_FRAME
 
@@ -30,6 +21,7 @@ class _Specialisation(NamedTuple):
     result: Any  # in terms of `returned`
     returned: tuple[ir.Value, ...] | None  # None if it never returns
     has_hazards: bool
+    checked_in: set[object]  # the `with` blocks in which its calls have stood
 
 
 def call_shared(
@@ -43,8 +35,8 @@ def call_shared(
         if type(value) in (*NUMBERS, ir.Literal) and not is_const:
             own = ir.FLOAT if stated is float else integers.type_of(value)
             own = own or (ir.INT if function.file.library or ir.INT.holds(value) else None)
-            general[name] = _Passed(integers.convert(cx, value, own)) if own else value
-    if function.file.library or _Passed not in map(type, general.values()):
+            general[name] = closures.Passed(integers.convert(cx, value, own)) if own else value
+    if function.file.library or closures.Passed not in map(type, general.values()):
         return call(cx, function, general, "shared")
     outer, cx.generalising = cx.generalising, True
     try:
@@ -56,25 +48,27 @@ def call_shared(
     return call(cx, function, arguments, "shared")
 
 
-class _Passed(NamedTuple):
-    """A constant that a function gets at run time."""
-
-    operand: ir.Operand
-
-
 def call(cx: Context, function: Function, arguments: dict[str, Any], linkage: Any) -> Any:
-    operands: list[ir.Operand] = []
-    given = (function, *arguments.values())
-    key = (flatten(given, operands), linkage)
+    given = (function, arguments)
+    constants, operands = closures.flatten(given)
+    key = (constants, linkage, cx.frame.position)
 
     def body(parameters: Iterator[ir.Value]) -> Any:
-        callee, *values = _substitute(given, parameters)
-        return functions.expand(cx, callee, dict(zip(arguments, values, strict=True)), root=True)
+        callee, values = closures.substitute(given, parameters)
+        return functions.expand(cx, callee, values, root=True)
+
+    def in_place() -> Any:
+        plain = {k: v.operand if type(v) is closures.Passed else v for k, v in arguments.items()}
+        return functions.expand(cx, function, plain)
 
     if key not in cx.specialisations:
         types = [operand.type for operand in operands]
         cx.specialisations[key] = _specialise(cx, function, function.name, linkage, types, body)
-    code, result, returned, has_hazards = cx.specialisations[key]
+    code, result, returned, has_hazards, checked_in = cx.specialisations[key]
+    if not function.file.library:
+        if any(map(_belongs_to_one_call, leaves(result))):
+            return in_place()
+        _check_here(cx, code, checked_in, in_place)
     cx.shrinking.hazards += has_hazards
     results = tuple(ir.Value(value.type, value.natural) for value in returned or ())
     if returned is None or len(code.body) > 1 or results:
@@ -83,7 +77,29 @@ def call(cx: Context, function: Function, arguments: dict[str, Any], linkage: An
     if returned is None:
         cx.emit(ir.Halt(cx.site))
         raise Jumped
-    return _substitute(result, iter(results))
+    return closures.substitute(result, iter(results))
+
+
+def _belongs_to_one_call(leaf: Any) -> bool:
+    """Calls of one copy would share an array, and freeze the variables of a nested function."""
+    return type(leaf) in (ir.Storage, Generator) or closures.is_users(leaf) or is_lanes(leaf)
+
+
+def _check_here(
+    cx: Context, code: ir.Function, checked_in: set[object], in_place: Callable[[], Any]
+) -> None:
+    """What a helper may do with a buffer depends on the `with` blocks around each of its calls."""
+    if not code.has_effects:
+        return
+    surroundings, _ = closures.flatten(cx.entered())
+    is_new = bool(checked_in) and surroundings not in checked_in
+    checked_in.add(surroundings)
+    if is_new:
+        shrinking, cx.shrinking = cx.shrinking, Shrinking()
+        try:
+            cx.check_only(in_place)
+        finally:
+            cx.shrinking = shrinking
 
 
 def _specialise(
@@ -99,37 +115,25 @@ def _specialise(
     code.parameters = tuple(ir.Value(type) for type in types)
     saved = (cx.block, cx.open_joins, cx.effects, cx.run_time_depth, cx.in_kernel_body)
     cx.block, cx.open_joins, cx.in_kernel_body = code.body, [], False
-    hazards, arrays = cx.shrinking.hazards, set(cx.storage.values())
-    returned: list[Any] = []
+    hazards = cx.shrinking.hazards
     try:
         result = body(iter(code.parameters))
-        flatten(result, returned)
-        _refuse_own_array(cx, result, arrays)
-        cx.emit(ir.Return(site, tuple(returned)))
-        code.results = tuple(value.type for value in returned)
-        never_returns = False
+        values = tuple(closures.flatten(result)[1])
+        cx.emit(ir.Return(site, values))
+        code.results = tuple(value.type for value in values)
+        returned = values
     except Jumped:
-        result, never_returns = None, True
+        result, returned = None, None
     finally:
         code.has_effects = cx.effects != saved[2]
         cx.block, cx.open_joins, cx.effects, cx.run_time_depth, cx.in_kernel_body = saved
     cx.functions.append(code)
-    has_hazards = cx.shrinking.hazards != hazards
-    return _Specialisation(code, result, None if never_returns else tuple(returned), has_hazards)
-
-
-def _refuse_own_array(cx: Context, result: Any, earlier: set[ir.Storage]) -> None:
-    if type(result) is ir.Storage and result not in earlier and result.kind == "array":
-        message = "this helper returns an array that it made, and every call would share that one"
-        cx.fail("E0203", message, "make the array in the caller, and pass it in")
-    for part in parts(result) or ():
-        _refuse_own_array(cx, part, earlier)
+    return _Specialisation(code, result, returned, cx.shrinking.hazards != hazards, set())
 
 
 def set_up(cx: Context, function: Any, constants: tuple[Any, ...]) -> ir.Function:
     """The routine that brings an engine into one state."""
-    operands: list[ir.Operand] = []
-    key = (flatten((function, *constants), operands), SET_UP_FRAME)
+    key, operands = closures.flatten((function, *constants))
     if operands or type(function) is not Function:
         cx.fail("E0207", "engine set-up must be known at compile time")
 
@@ -154,62 +158,3 @@ def export(cx: Context, function: Function, symbol: str, types: tuple[ir.Type, .
 
     if symbol not in cx.specialisations:
         cx.specialisations[symbol] = _specialise(cx, function, symbol, "exported", [*types], body)
-
-
-def _captured(function: Function) -> dict[str, Any]:
-    """What a nested function reads from the frames around it."""
-    captured = {}
-    for name in _free_names(function.node) if function.scope else ():
-        frame = function.scope
-        while frame and name not in frame.names:
-            frame = frame.enclosing
-        if frame:
-            captured[name] = frame.names[name]
-    return captured
-
-
-def flatten(value: Any, operands: list[Any], open_functions: tuple[Function, ...] = ()) -> object:
-    """Collect the run-time parts of `value`, and give a key for all the rest."""
-    kind = type(value)
-    if kind is ir.Value or kind is _Passed:
-        operands.append(value if kind is ir.Value else value.operand)
-        return operands[-1].type
-    if kind is Function and value.scope and value not in open_functions:
-        captured = _captured(value)
-        inner = (*captured.values(), *(value.defaults or {}).values())
-        return (value.node, *captured, flatten(inner, operands, (*open_functions, value)))
-    inner_parts = parts(value)
-    if inner_parts is None:
-        return identity(value)
-    return (form(value), *(flatten(part, operands, open_functions) for part in inner_parts))
-
-
-def _substitute(
-    value: Any, new: Iterator[ir.Value], open_functions: tuple[Function, ...] = ()
-) -> Any:
-    """`value` with the parts that `flatten` collects replaced, in the same order."""
-    kind = type(value)
-    if kind is ir.Value or kind is _Passed:
-        return next(new)
-    if kind is Function and value.scope and value not in open_functions:
-        scope = Frame(value.scope.name, value.file, value.node, None)
-        copy = Function(value.node, value.file, scope)
-        copy.inline, copy.defaults = value.inline, {}
-        for source, into in (
-            (_captured(value), scope.names),
-            (value.defaults or {}, copy.defaults),
-        ):
-            into.update(
-                (k, _substitute(v, new, (*open_functions, value))) for k, v in source.items()
-            )
-        return copy
-    inner = parts(value)
-    if inner is None:
-        return value
-    return rebuild(value, [_substitute(part, new, open_functions) for part in inner])
-
-
-@lru_cache(maxsize=1024)
-def _free_names(node: ast.FunctionDef | ast.Lambda) -> list[str]:
-    own = bindings.local_names(node)
-    return [name for name in bindings.mentioned_names(node) if name not in own]

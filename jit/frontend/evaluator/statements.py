@@ -7,8 +7,10 @@ from typing import Any, NoReturn
 from ttc.frontend import ir
 from ttc.frontend.evaluator import (
     access,
+    advice,
     calls,
     checks,
+    constants,
     expressions,
     functions,
     integers,
@@ -19,14 +21,18 @@ from ttc.frontend.evaluator import (
     with_blocks,
 )
 from ttc.frontend.evaluator.context import Context
-from ttc.frontend.values import SCALAR_TYPES, SCALARS, List, Record, View, describe
+from ttc.frontend.values import (
+    SCALAR_TYPES,
+    SCALARS,
+    List,
+    describe,
+    is_block,
+)
 
 _HOST_ONLY = "it is fine in host code that no kernel reaches"
 _IMPORT = ("`import` in a function", "import at the top of the file")
 _CONSTRUCTS = {
-    "AsyncFor": ("`async for`", "the threads run side by side already"),
     "AsyncFunctionDef": ("`async def`", "the threads run side by side already"),
-    "AsyncWith": ("`async with`", "the threads run side by side already"),
     "Await": ("`await`", "the threads run side by side already"),
     "ClassDef": ("`class`", "group values in a tuple"),
     "Delete": ("`del`", "remove it: a name costs nothing"),
@@ -38,7 +44,6 @@ _CONSTRUCTS = {
     "Raise": ("`raise`", "use `assert`, which the watcher checks"),
     "Set": ("a set", "use a tuple"),
     "SetComp": ("a set", "use a tuple"),
-    "Starred": ("`*` here", "put it in a tuple or a call"),
     "Try": ("`try`", "there are no exceptions on a core: test with `if`"),
     "TryStar": ("`try`", "there are no exceptions on a core: test with `if`"),
     "Yield": ("`yield`", "return a tuple, or pass the loop's body in as a function"),
@@ -63,6 +68,8 @@ def refuse_construct(cx: Context, node: ast.AST) -> NoReturn:
 
 def assign(cx: Context, target: ast.expr, value: Any) -> None:
     if type(target) is ast.Name:
+        if not cx.frame.file.library and type(value) not in SCALARS:
+            constants.bounded(cx, value)
         cx.frame.names[target.id] = value
     elif isinstance(target, ast.Tuple | ast.List):
         _unpack(cx, target.elts, value)
@@ -95,18 +102,9 @@ def assigned_value(cx: Context, node: ast.Assign | ast.AnnAssign) -> Any:
     frame.assigning = (target, node.value)
     value = expressions.evaluate(cx, node.value)
     frame.assigning = None
-    if not frame.file.library and type(target) is ast.Name and _is_iterator(node.value, value):
-        help = "write it where it is used, or wrap it in `tuple(...)`"
-        cx.fail("E0203", "an iterator cannot be kept, since Python would use it up", help)
     if type(node) is ast.AnnAssign and type(value) in SCALARS:
         return as_annotated(cx, value, functions.annotation(cx, node.annotation))
     return value
-
-
-def _is_iterator(node: ast.expr, value: Any) -> bool:
-    called = getattr(node.func, "id", None) if isinstance(node, ast.Call) else None
-    is_view = called in ("enumerate", "reversed", "zip") or type(value) is View
-    return is_view or isinstance(node, ast.GeneratorExp)
 
 
 def as_annotated(cx: Context, scalar: Any, annotation: Any) -> Any:
@@ -124,6 +122,8 @@ def as_annotated(cx: Context, scalar: Any, annotation: Any) -> Any:
 def _assign(cx: Context, node: ast.Assign) -> None:
     value = assigned_value(cx, node)
     for target in node.targets:
+        if not cx.frame.file.library:
+            advice.check_assignment(cx, target, value)
         assign(cx, target, value)
 
 
@@ -145,7 +145,7 @@ def updated(cx: Context, old: Any, node: ast.AugAssign) -> Any:
     symbol = expressions.SYMBOLS[type(node.op)]
     if not cx.in_library and type(old) is List:
         cx.fail("E0203", "a list cannot change in a kernel", f"write `a = a {symbol} b`")
-    if not cx.in_library and type(old) is Record and "store" in old.cls.members:
+    if not cx.in_library and is_block(old):
         name = ast.unparse(node.target)
         help = f"write `{name}.store({name} {symbol} ...)`"
         cx.fail("E0203", f"`{symbol}=` would rebind the name, and leave the block as it is", help)
@@ -155,9 +155,11 @@ def updated(cx: Context, old: Any, node: ast.AugAssign) -> Any:
 def _expression(cx: Context, node: ast.Expr) -> None:
     if type(node.value) is ast.Call:
         cx.frame.node = node.value
-        calls.evaluate_call(cx, node.value)  # nobody reads the result, so paths may disagree on it
-    elif not isinstance(node.value, ast.Constant):
-        expressions.evaluate(cx, node.value)
+        value = calls.evaluate_call(cx, node.value)  # nobody reads it, so paths may disagree on it
+    else:
+        value = expressions.evaluate(cx, node.value)
+    if value is not None and not cx.frame.file.library:
+        advice.check_discarded(cx, value)
 
 
 def _if(cx: Context, node: ast.If) -> None:
@@ -174,18 +176,14 @@ def _if(cx: Context, node: ast.If) -> None:
 def _return(cx: Context, node: ast.Return) -> None:
     value = expressions.evaluate(cx, node.value) if node.value else None
     assert cx.frame.returns is not None
-    if cx.in_kernel_body and cx.frame.is_root and cx.run_time_depth:
+    if cx.in_kernel_body and cx.frame.is_root and cx.is_conditional:
         message = "outside its threads, a kernel cannot return on a run-time condition"
         cx.fail("E0115", message, "test the condition at the top of each thread")
     cx.frame.returns.jump(cx, value)
 
 
 def _break_or_continue(cx: Context, node: ast.Break | ast.Continue) -> None:
-    is_continue = isinstance(node, ast.Continue)
-    if not cx.frame.loops:
-        word = "continue" if is_continue else "break"
-        cx.fail("E0102", f"`{word}` is outside any loop", "use `return` to leave a function")
-    cx.frame.loops[-1][is_continue].jump(cx)
+    cx.frame.loops[-1][isinstance(node, ast.Continue)].jump(cx)
 
 
 def _define(cx: Context, node: ast.FunctionDef) -> None:

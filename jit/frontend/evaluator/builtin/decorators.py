@@ -58,8 +58,9 @@ def _func(cx: Context, function: Any = None, /, *, inline: Any = None) -> Any:
         return Decorator(kernel.func, {"inline": inline})
     if type(function) is not Function or type(inline) not in (bool, type(None)):
         cx.fail("E0208", "wrong use of `func`", "write `@ttc.func(inline=False)` above a helper")
-    function.inline = inline
-    return function
+    marked = function.copy()  # the original may have other names, and outlive this build
+    marked.inline = inline
+    return marked
 
 
 def _thread(role: str, cx: Context, function: Any = None, /, **options: Any) -> Any:
@@ -70,7 +71,7 @@ def _thread(role: str, cx: Context, function: Any = None, /, **options: Any) -> 
         constants.known_value(cx, value, f"`{name}`")
     if function is None:
         return Decorator(getattr(kernel, role), options)
-    if not cx.in_kernel_body or cx.run_time_depth or type(function) is not Function:
+    if not cx.in_kernel_body or cx.is_conditional or type(function) is not Function:
         message = f"`@ttc.{role}` goes on a function that stands directly in a kernel"
         cx.fail("E0114", message, "put the conditions that only run time knows inside the thread")
     cx.not_while_folding()

@@ -31,6 +31,10 @@ def _zone(cx: Context, name: Any, /) -> ZoneName:
     return ZoneName(name)
 
 
+def _unroll(cx: Context, items: Any, /) -> Unrolled:
+    return items if type(items) is Unrolled else Unrolled(sequences.iterable(cx, items))
+
+
 def _array(cx: Context, element: Any, length: Any) -> ir.Storage:
     cx.not_while_folding()
     held = access.element_type(cx, element, "an array")
@@ -57,7 +61,7 @@ def _pointer(cx: Context, pointer_type: Any, address: Any = None, /) -> Pointer:
 
 
 HANDLERS: dict[object, Callable[..., Any]] = {
-    kernel.unroll: lambda cx, items, /: Unrolled(sequences.iterable(cx, items)),
+    kernel.unroll: _unroll,
     kernel.zone: _zone,
     scalars.Ptr: _pointer,
     scalars.array: _array,

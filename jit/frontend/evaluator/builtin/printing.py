@@ -14,7 +14,7 @@ from ttc.frontend.evaluator import (
 )
 from ttc.frontend.evaluator.context import Context
 from ttc.frontend.program import Print, PrintedValue
-from ttc.frontend.values import SEQUENCES, List, Pointer, Record, Text, describe, is_plain
+from ttc.frontend.values import SEQUENCES, List, Pointer, Record, Text, describe, is_block, is_plain
 from ttc.lang.intrinsics import PRINT_MODULE
 from ttc.link.unit import PRINT_FRAME
 
@@ -58,7 +58,8 @@ def _pieces(cx: Context, value: Any, spec: str, quoted: bool = False) -> list[An
         if kind is List or kind is ir.Storage:
             return ["[", *listed[1:], "]"]
         return ["(", *listed[1:], ",)" if len(items) == 1 else ")"]
-    cx.fail("E0204", f"{describe(value)} cannot be printed", "print numbers, tuples or blocks")
+    help = "store it first, and print that block" if is_block(value) else "print numbers or blocks"
+    cx.fail("E0204", f"{describe(value)} cannot be printed", help)
 
 
 def _send(cx: Context, pieces: list[Any]) -> None:

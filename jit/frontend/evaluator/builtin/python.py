@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
 
-from ttc.frontend import ir
+from ttc.frontend import ir, limits
 from ttc.frontend.evaluator import constants, integers, operators, records, sequences
 from ttc.frontend.evaluator.builtin import printing
 from ttc.frontend.evaluator.context import Context
@@ -12,7 +12,6 @@ from ttc.frontend.values import (
     NUMBERS,
     SCALAR_TYPES,
     SCALARS,
-    SEQUENCES,
     Class,
     List,
     Pointer,
@@ -20,6 +19,7 @@ from ttc.frontend.values import (
     Record,
     Subscripted,
     Text,
+    Unrolled,
     View,
     describe,
     is_constant,
@@ -28,6 +28,15 @@ from ttc.frontend.values import (
 from ttc.lang import scalars
 
 CONSTANT_ONLY = (bin, chr, hex, ord, round)
+LIBRARY_ONLY = {
+    "NotImplemented",
+    "classmethod",
+    "hasattr",
+    "iter",
+    "property",
+    "slice",
+    "staticmethod",
+}
 _PYTHON_TYPES: dict[type, type] = {
     List: list,
     ir.Storage: list,
@@ -59,26 +68,26 @@ def _extreme(symbol: str, cx: Context, first: Any, /, *others: Any) -> Any:
     return operators.extreme(cx, symbol, values)
 
 
-def _quantify(wanted: bool, cx: Context, items: Any, /) -> Any:
-    return operators.first_to_be(cx, wanted, sequences.items(cx, items), operators.truth)
-
-
 def _sum(cx: Context, items: Any, /, start: Any = 0) -> Any:
-    return reduce(partial(operators.binary, cx, "+"), sequences.items(cx, items), start)
+    return reduce(partial(operators.binary, cx, "+"), sequences.each(cx, items), start)
 
 
 def _view(cx: Context, kind: str, sources: tuple[Any, ...], *more: Any) -> Any:
     sources = tuple(sequences.iterable(cx, source) for source in sources)
-    view = View(kind, (*sources, *more))
-    if all(type(source) in SEQUENCES for source in sources):
-        return sequences.items(cx, view) if sources else ()
-    if not all(type(source) in (*SEQUENCES, Range, View, ir.Storage) for source in sources):
+    if Unrolled in map(type, sources):
         cx.fail("E0203", "`ttc.unroll` must be outermost", f"write `ttc.unroll({kind}(...))`")
-    return view
+    return View(kind, (*sources, *more))
+
+
+def _sized(cx: Context, value: Any) -> Any:
+    if type(value) is View:
+        cx.fail("E0210", "this always raises TypeError: an iterator has no length")
+    return value
 
 
 def _zip(cx: Context, *sources: Any, strict: bool = False) -> Any:
-    if strict is not False and len({len(sequences.items(cx, each)) for each in sources}) > 1:
+    lengths = (sequences.known_length(cx, each, limits.ARRAY_LENGTH) for each in sources)
+    if operators.truth(cx, strict) and len(set(lengths)) > 1:
         cx.fail("E0210", "this always raises ValueError: the lengths differ")
     return _view(cx, "zip", sources)
 
@@ -120,14 +129,10 @@ def _isinstance(cx: Context, value: Any, kinds: Any, /) -> bool:
 def _hasattr(cx: Context, value: Any, name: str, /) -> bool:
     if type(value) is Record:
         return name in value.fields or name in value.cls.members
-    if not cx.in_library:
-        cx.fail("E0203", "a kernel cannot use Python's `hasattr`", "use `isinstance`")
     return is_constant(value) and hasattr(value, name)
 
 
 def _describe(descriptor: type, cx: Context, function: Any, /) -> Any:
-    if not cx.in_library:
-        cx.fail("E0203", f"a kernel cannot use Python's `{descriptor.__name__}`")
     return records.Described(descriptor, function)
 
 
@@ -135,26 +140,26 @@ HANDLERS: dict[object, Callable[..., Any]] = {
     **{scalar: partial(_cast, scalar) for scalar in SCALAR_TYPES if isinstance(scalar, type)},
     **{kind: partial(_describe, kind) for kind in (classmethod, property, staticmethod)},
     abs: lambda cx, value, /: operators.unary(cx, "abs", value),
-    all: partial(_quantify, False),
-    any: partial(_quantify, True),
+    all: lambda cx, items, /: operators.search(cx, False, items, operators.truth),
+    any: lambda cx, items, /: operators.search(cx, True, items, operators.truth),
     divmod: lambda cx, a, b, /: (operators.binary(cx, "//", a, b), operators.binary(cx, "%", a, b)),
     enumerate: lambda cx, iterable, start=0: _view(cx, "enumerate", (iterable,), start),
     hasattr: _hasattr,
     isinstance: _isinstance,
     iter: lambda cx, items, /: sequences.iterable(cx, items),
-    len: lambda cx, items, /: sequences.length(cx, items),
-    list: lambda cx, items=(), /: List(sequences.items(cx, items)),
+    len: lambda cx, items, /: sequences.length(cx, _sized(cx, items)),
+    list: lambda cx, items=(), /: constants.bounded(cx, List(sequences.items(cx, items))),
     max: partial(_extreme, ">"),
     min: partial(_extreme, "<"),
     pow: lambda cx, base, exp: operators.binary(cx, "**", base, exp),
     print: lambda cx, *values, sep=" ", end="\n": printing.emit_print(cx, values, sep, end),
     range: lambda cx, *bounds: sequences.make_range(cx, *bounds),
-    reversed: lambda cx, items, /: _view(cx, "reversed", (items,)),
+    reversed: lambda cx, items, /: _view(cx, "reversed", (_sized(cx, items),)),
     slice: lambda cx, first, /, *others: slice(first, *others[:2]),
     sorted: _sorted,
     str: _str,
     sum: _sum,
-    tuple: lambda cx, items=(), /: sequences.items(cx, items),
+    tuple: lambda cx, items=(), /: constants.bounded(cx, sequences.items(cx, items)),
     zip: _zip,
 }
 BUILTINS: dict[str, Any] = {

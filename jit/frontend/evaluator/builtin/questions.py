@@ -48,8 +48,7 @@ def _exact_if_constant(cx: Context, value: Any) -> None:
 def _is_entered(cx: Context, record: Record) -> bool:
     # Joins and calls copy records. A copy of a manager is younger than it, and what an earlier
     # `with` left behind is older.
-    managers = (cleanup.manager for frame in cx.frame.stack() for cleanup in frame.cleanups)
-    return any(manager == record and manager.serial <= record.serial for manager in managers)
+    return any(manager == record and manager.serial <= record.serial for manager in cx.entered())
 
 
 def _kernel_consts(cx: Context) -> tuple[tuple[str, Any], ...]:

@@ -1,0 +1,99 @@
+"""Mistakes that are valid Python but never what was meant, and help for the common errors."""
+
+import ast
+from typing import Any
+
+from ttc.diagnostics import suggest
+from ttc.frontend.bindings import mentioned_names
+from ttc.frontend.evaluator import imports, modules
+from ttc.frontend.evaluator.builtin import python
+from ttc.frontend.evaluator.context import Context, Frame
+from ttc.frontend.values import ABSENT, Function, List, Record, is_block, is_computed_block
+
+
+def check_assignment(cx: Context, target: ast.expr, value: Any) -> None:
+    """`out = a + b`, as in NumPy, would push the block with nothing in it."""
+    if not isinstance(target, ast.Name) or _is_reserved(value):
+        return
+    old: Any = cx.frame.names.get(target.id)
+    if _is_reserved(old) and old.fields["held"] in cx.entered():
+        message = f"this rebinds the name `{target.id}`, and puts nothing in its block"
+        fill = (
+            f"{target.id}.store(...)" if cx.thread == "compute" else f"ttc.read(..., {target.id})"
+        )
+        cx.fail("E0203", message, f"write `{fill}`")
+
+
+def _is_reserved(value: Any) -> bool:
+    return is_block(value) and value.fields.get("role") == "reserved"
+
+
+def check_discarded(cx: Context, value: Any) -> None:
+    if is_computed_block(value):
+        message = "a block expression is computed only when it is stored, and this one is dropped"
+        cx.fail("E0203", message, "write `block.store(...)` around it")
+
+
+def check_threads_are_marked(cx: Context, kernel: Function) -> None:
+    used = mentioned_names(kernel.node)
+    for node in kernel.node.body if isinstance(kernel.node, ast.FunctionDef) else ():
+        is_bare = isinstance(node, ast.FunctionDef) and not (node.decorator_list or node.args.args)
+        if is_bare and node.name not in used:  # type: ignore[attr-defined]
+            help = "put `@ttc.reader`, `@ttc.compute` or `@ttc.writer` above it, or remove it"
+            cx.fail("E0114", "this function is not a thread, and nothing calls it", help, node=node)
+
+
+def home_of(name: str) -> str | None:
+    """The module of ttc's that has this name."""
+    for module in ("ttc.names", "ttc.math", "ttc.metal"):
+        if name in imports.own(module).bindings:
+            return module.removesuffix(".names")
+    return None
+
+
+def for_undefined(cx: Context, name: str) -> str | None:
+    if name in ("math", "ttc"):
+        return f"add `import {name}`"
+    if home := home_of(name):
+        return f"add `from {home} import {name}`"
+    known = [
+        *cx.frame.file.bindings,
+        *(key for key in python.BUILTINS if key not in python.LIBRARY_ONLY),
+    ]
+    frame: Frame | None = cx.frame
+    while frame:
+        known, frame = [*frame.names, *known], frame.enclosing
+    return suggest(name, known)
+
+
+def for_shadowing(cx: Context, name: str) -> str | None:
+    """For a name that has no value, because assigning to it hid that of an enclosing function."""
+    outer = modules.local_name(cx.frame.enclosing, name)
+    if outer is ABSENT or cx.frame.function is None:
+        return None
+    if is_block(outer):
+        return f"to change the block, write `{name}.store(...)`, and do not assign to `{name}`"
+    return f"assigning to `{name}` in `{cx.frame.name}` hides the outer one: use another name"
+
+
+def for_host_function(path: str) -> str | None:
+    package, name = path.partition(".")[0], path.rpartition(".")[2]
+    if package in ("numpy", "torch") and home_of(name) == "ttc.math":
+        return f"for blocks, use `ttc.math.{name}`"
+    return None
+
+
+def for_indexing(owner: Any) -> str | None:
+    if type(owner) is Record and owner.cls.name == "Tensor":
+        return "bring its tiles into a block with `ttc.read(tensor, index, block)`"
+    return None
+
+
+def for_attribute(owner: Any, name: str) -> str | None:
+    if is_block(owner) and home_of(f"row_{name}"):
+        return f"use `row_{name}`, `col_{name}` or `block_{name}` of `ttc.math`"
+    if is_block(owner) and home_of(name) == "ttc.math":
+        return f"use `ttc.math.{name}(...)`"
+    if type(owner) in (tuple, List) and hasattr(list, name):
+        return "a list cannot change in a kernel: use a comprehension, or `ttc.array`"
+    return None

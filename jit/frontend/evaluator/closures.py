@@ -1,0 +1,91 @@
+"""Taking the run-time scalars out of a value, and putting others in their place.
+
+That is how arguments and results cross a real call. A nested function counts as made of what it
+captures, since nothing can assign to those names while the call lasts.
+"""
+
+import ast
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from ttc.frontend import bindings, ir
+from ttc.frontend.evaluator import modules
+from ttc.frontend.evaluator.context import Frame
+from ttc.frontend.values import (
+    ABSENT,
+    ByIdentity,
+    Function,
+    form,
+    identity,
+    is_lanes,
+    parts,
+    rebuild,
+)
+
+
+class Passed(NamedTuple):
+    """A constant that a function gets at run time."""
+
+    operand: ir.Operand
+
+
+def flatten(value: Any) -> tuple[object, list[Any]]:
+    """A key for all that is constant in `value`, and its run-time parts."""
+    operands: list[ir.Operand] = []
+    met: dict[Function, int] = {}
+
+    def key(value: Any) -> object:
+        kind = type(value)
+        if kind is ir.Value or kind is Passed:
+            operands.append(value if kind is ir.Value else value.operand)
+            return operands[-1].type
+        if kind is Function and value.scope:
+            if value in met:
+                return met[value]
+            met[value] = len(met)
+            return (value.node, value.inline, key(_captured(value)), key(value.defaults))
+        inner = parts(value)
+        if inner is None:
+            return identity(value)
+        return ByIdentity(value) if is_lanes(value) else (form(value), *map(key, inner))
+
+    return key(value), operands
+
+
+def substitute(value: Any, new: Iterator[ir.Value]) -> Any:
+    """`value` with the parts that `flatten` collects replaced, in the same order."""
+    copies: dict[Function, Function] = {}
+
+    def replaced(value: Any) -> Any:
+        kind = type(value)
+        if kind is ir.Value or kind is Passed:
+            return next(new)
+        if kind is Function and value.scope:
+            if value not in copies:
+                copy = copies[value] = value.copy()
+                copy.scope = Frame(value.scope.name, value.file, value.node, None)
+                copy.scope.names = replaced(_captured(value))
+                copy.defaults = replaced(value.defaults)
+            return copies[value]
+        inner = None if is_lanes(value) else parts(value)
+        return value if inner is None else rebuild(value, [replaced(part) for part in inner])
+
+    return replaced(value)
+
+
+def is_users(value: Any) -> bool:
+    """Whether it is a nested function whose variables may yet be assigned again."""
+    return type(value) is Function and value.scope is not None and not value.file.library
+
+
+def _captured(function: Function) -> dict[str, Any]:
+    """What a nested function reads from the frames around it."""
+    found = {name: modules.local_name(function.scope, name) for name in _free_names(function.node)}
+    return {name: value for name, value in found.items() if value is not ABSENT}
+
+
+@lru_cache(maxsize=1024)
+def _free_names(node: ast.FunctionDef | ast.Lambda) -> list[str]:
+    own = bindings.local_names(node)
+    return [name for name in bindings.mentioned_names(node) if name not in own]

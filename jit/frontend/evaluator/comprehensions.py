@@ -1,0 +1,59 @@
+"""Comprehensions and generator expressions. Their loops are always unrolled."""
+
+import ast
+from collections.abc import Iterator
+from typing import Any
+
+from ttc.frontend.evaluator import constants, expressions, operators, sequences, statements
+from ttc.frontend.evaluator.context import Context, Frame
+from ttc.frontend.values import ABSENT, Generator, List
+
+Comprehension = ast.ListComp | ast.GeneratorExp | ast.DictComp
+
+
+def evaluate(cx: Context, node: Comprehension) -> Any:
+    if any(clause.is_async for clause in node.generators):
+        statements.refuse_construct(cx, node)
+    first = expressions.evaluate(cx, node.generators[0].iter)
+    if isinstance(node, ast.GeneratorExp) and not cx.in_library:
+        return Generator(node, cx.frame, first)
+    results = list(generate(cx, node, cx.frame, first))
+    if isinstance(node, ast.DictComp):
+        return expressions.table(cx, results)
+    return constants.bounded(cx, (List if isinstance(node, ast.ListComp) else tuple)(results))
+
+
+def generate(cx: Context, node: Comprehension, scope: Frame, first: Any) -> Iterator[Any]:
+    """The items, each evaluated when it is asked for."""
+
+    def rounds(clauses: list[ast.comprehension], iterable: Any) -> Iterator[Any]:
+        clause, *inner = clauses
+        for item in sequences.each(cx, iterable):
+            statements.assign(cx, clause.target, item)
+            cx.step()
+            if not all(_constant_filter(cx, test) for test in clause.ifs):
+                continue
+            if inner:
+                yield from rounds(inner, expressions.evaluate(cx, inner[0].iter))
+            elif isinstance(node, ast.DictComp):
+                yield expressions.evaluate(cx, node.key), expressions.evaluate(cx, node.value)
+            else:
+                yield expressions.evaluate(cx, node.elt)
+
+    frame = Frame("<comprehension>", scope.file, node, cx.frame)
+    frame.enclosing, frame.position = scope, scope.position
+    items = rounds(node.generators, first)
+    while True:
+        with cx.entering(frame):
+            item = next(items, ABSENT)
+        if item is ABSENT:
+            return
+        yield item
+
+
+def _constant_filter(cx: Context, test: ast.expr) -> bool:
+    keeps = operators.condition(cx, test)
+    if not isinstance(keeps, bool):
+        message = "the filter of a comprehension must be known at compile time"
+        cx.fail("E0207", message, "write a `for` loop with an `if`", node=test)
+    return keeps
