@@ -5,6 +5,7 @@ from ttc.sim.native import WORD, native
 from ttc.sim.noc import start_transfer
 from ttc.sim.polling import note_load, note_progress, wake_pollers
 from ttc.sim.state import AT_MAILBOX, BRISC, DRAINING, HELD, NCRISC, RUNNING, Chip, Core, Tile
+from ttc.sim.streams import write_stream
 from ttc.sim.tensix.control import set_semaphore, write_config
 from ttc.sim.tensix.expanders import push
 from ttc.sim.violations import Illegal, Unmodelled
@@ -104,7 +105,7 @@ def store_register(chip: Chip, tile: Tile, core: Core, address: int, value: int)
         _write_noc(chip, tile, core, address, value)
         return
     if at.STREAMS <= address < at.MOP_CONFIG:
-        at.write_stream(tile, address, value, core.kernel_depth != 0)
+        write_stream(tile, address, value, core.kernel_depth != 0)
     elif at.MOP_CONFIG <= address < at.MOP_CONFIG + 36:
         tile.tensix.threads[at.thread_of(core)].mop[address >> 2 & 15] = value
     elif at.TENSIX_REGISTERS <= address < at.TENSIX_REGISTERS + 256:

@@ -4,17 +4,10 @@ A read owns its destination until a core has seen it counted, even if it has lan
 barrier is reported on every schedule, not only on those where the data is late.
 """
 
+from ttc.sim.calls import copy_chain
 from ttc.sim.native import native
 from ttc.sim.state import ATOMIC, MAX_TRANSFERS, Channel, Core, Tile, Transfer
-from ttc.sim.tensix.state import MAX_CALLS, CallChain
 from ttc.sim.violations import Hazard
-
-
-@native
-def copy_chain(into: CallChain, chain: CallChain) -> None:
-    into.pc, into.depth = chain.pc, chain.depth
-    for level in range(min(chain.depth, MAX_CALLS)):
-        into.calls[level] = chain.calls[level]
 
 
 @native

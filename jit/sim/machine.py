@@ -8,6 +8,7 @@ import numpy as np
 
 from ttc.chips.chip import Chip as ChipFacts
 from ttc.sim import entry, registers, topology
+from ttc.sim.calls import MAX_CALLS, CallChain
 from ttc.sim.dram import Dram
 from ttc.sim.native import Ints, layout, zeros
 from ttc.sim.native.keeper import load
@@ -15,7 +16,7 @@ from ttc.sim.places import Coordinate, Place
 from ttc.sim.power_on import power_on, reset_tile
 from ttc.sim.state import CORE_NAMES, DRAM_BANK, FIRST_THREAD, Chip, Tile
 from ttc.sim.tensix.encodings import describe
-from ttc.sim.tensix.state import MAX_CALLS, QUEUE_SIZE, CallChain, Queued
+from ttc.sim.tensix.state import QUEUE_SIZE, Queued
 from ttc.sim.timing import NEVER
 from ttc.sim.violations import Hazard, Illegal, Violation
 

@@ -1,10 +1,11 @@
 """The two networks on chip: checks a command, times it, and moves its data when it lands."""
 
 from ttc.sim import registers, timing
-from ttc.sim.hazards import check_read, check_write, copy_chain
+from ttc.sim.calls import copy_chain
+from ttc.sim.delays import delay
+from ttc.sim.hazards import check_read, check_write
 from ttc.sim.native import WORD, Ints, native
 from ttc.sim.polling import wake_pollers
-from ttc.sim.schedules import delay
 from ttc.sim.state import (
     ATOMIC,
     DRAM_BANK,

@@ -2,13 +2,13 @@
 
 from ttc.sim import timing
 from ttc.sim.bus import load_register, store_register
+from ttc.sim.calls import MAX_CALLS
 from ttc.sim.hazards import check_exit, check_read, check_write
 from ttc.sim.native import WORD, i32, leading_zeros, native
 from ttc.sim.polling import is_polling, note_load, note_progress, wake_pollers
 from ttc.sim.registers import RAM
 from ttc.sim.state import MAX_RAM, POLLING, RUNNING, Chip, Core, Tile
 from ttc.sim.tensix.expanders import push
-from ttc.sim.tensix.state import MAX_CALLS
 from ttc.sim.violations import Illegal
 
 _LOAD, _FENCE, _IMMEDIATE, _AUIPC, _STORE, _REGISTER = 0x03, 0x0F, 0x13, 0x17, 0x23, 0x33

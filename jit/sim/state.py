@@ -1,7 +1,8 @@
 """The state of a chip, as records. Everything but DRAM's contents lies in one `Chip`."""
 
+from ttc.sim.calls import CallChain
 from ttc.sim.native import Record, ints, records
-from ttc.sim.tensix.state import CallChain, ConfigWord, Encoding, Tensix
+from ttc.sim.tensix.state import ConfigWord, Encoding, Tensix
 
 MAX_TILES = 140
 MAX_L1 = 1536 * 1024

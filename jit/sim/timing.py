@@ -1,6 +1,6 @@
 """The latencies behind the cycle estimate, from Tenstorrent's Wormhole ISA documentation.
 
-Blackhole has no such documentation, so it gets the same latencies and its own bandwidths.
+Blackhole gets the same latencies and its own bandwidths.
 A load is charged as if the next instruction needed its value. Not modelled: instruction caches,
 mispredicted branches, conflicts on L1's banks, congestion in the NoC, and DRAM's access time.
 """

@@ -8,6 +8,7 @@ from ttc.sim.machine import Machine, next_in_queue, place_of
 from ttc.sim.native import WORD, Ints
 from ttc.sim.places import Place, Polled, Wait
 from ttc.sim.state import AT_MAILBOX, BRISC, HELD, NCRISC, POLLING, RUNNING, Core, Tile
+from ttc.sim.streams import STREAM_COUNTS
 from ttc.sim.tensix import opcodes as op
 from ttc.sim.tensix.encodings import describe
 from ttc.sim.violations import Violation
@@ -72,7 +73,7 @@ def _wanted(machine: Machine, tile: Tile, core: Core, address: int, value: int) 
         held = {int(each) + more & WORD for each in core.x for more in (0, 1)}
         candidates = [*range(value + 1, min(value + _FARTHEST_WORD, WORD)), *sorted(held)]
     elif registers.STREAMS <= address < registers.MOP_CONFIG:
-        which = registers.STREAM_COUNTS[tile.blackhole].index(address & 0xFFF)
+        which = STREAM_COUNTS[tile.blackhole].index(address & 0xFFF)
         word = tile.streams[address >> 12 & 63, which:]
         candidates = [*range(value + 1, value + _FARTHEST_COUNT)]
     else:

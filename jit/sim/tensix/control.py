@@ -3,11 +3,12 @@
 from ttc.sim import registers, timing
 from ttc.sim.native import WORD, leading_zeros, native
 from ttc.sim.state import Chip, Tile
+from ttc.sim.streams import write_stream
 from ttc.sim.tensix import opcodes as op
-from ttc.sim.tensix.state import Semaphore, Source, Thread, X
+from ttc.sim.tensix.counters import set_counters
+from ttc.sim.tensix.sources import hand_over
+from ttc.sim.tensix.state import Semaphore, Thread
 from ttc.sim.violations import Illegal, Unmodelled
-
-COUNTER_MASKS = (0x3FFFF, 0x1FFF, 0xFF, 0xFF)
 
 
 @native
@@ -52,46 +53,6 @@ def set_semaphore(semaphore: Semaphore, value: int, most: int, now: int) -> None
 
 
 @native
-def hand_over(source: Source, now: int) -> None:
-    """Passes the bank that the unpacker has filled to the matrix unit."""
-    if source.valid[source.filling]:
-        raise Illegal("a source bank is handed to the matrix unit, which already has it")
-    source.valid[source.filling], source.passed_at[source.filling] = 1, now
-    source.filling ^= 1
-
-
-@native
-def _set_counter(thread: Thread, word: int, side: int, axis: int, value: int) -> None:
-    code = word >> 24
-    for unit in range(3):
-        if not word >> 21 + unit & 1:
-            continue
-        if code == op.INCADCXY or code == op.INCADCZW:
-            total = thread.counters[unit, side, axis] + value & COUNTER_MASKS[axis]
-        else:
-            returns = code == op.ADDRCRXY or code == op.ADDRCRZW
-            total = value + (thread.counter_marks[unit, side, axis] if returns else 0)
-            total &= COUNTER_MASKS[axis]
-            thread.counter_marks[unit, side, axis] = total
-        thread.counters[unit, side, axis] = total
-
-
-@native
-def _set_counters(thread: Thread, word: int) -> None:
-    code = word >> 24
-    if code == op.SETADC:
-        _set_counter(thread, word, word >> 20 & 1, word >> 18 & 3, word & 0xFFFF)
-    elif code == op.SETADCXX:
-        for side in range(2):
-            _set_counter(thread, word, side, X, word >> 10 * side & 1023)
-    else:
-        for field in range(4):
-            if word >> field & 1 or code == op.INCADCXY or code == op.INCADCZW:
-                axis = (2 if code >= op.SETADCZW else 0) + (field & 1)
-                _set_counter(thread, word, field >> 1, axis, word >> 6 + 3 * field & 7)
-
-
-@native
 def execute_control(chip: Chip, tile: Tile, thread: Thread, word: int) -> int:
     """Returns the cycles taken, as every unit's `execute` does."""
     code, tensix, held = word >> 24, tile.tensix, thread.registers
@@ -113,7 +74,7 @@ def execute_control(chip: Chip, tile: Tile, thread: Thread, word: int) -> int:
     elif code == op.SETC16:
         _write_thread_config(chip, thread, word >> 16 & 255, word & 0xFFFF)
     elif op.SETADC <= code <= op.ADDRCRZW or code == op.SETADCXX:
-        _set_counters(thread, word)
+        set_counters(thread, word)
     elif op.SEMINIT <= code <= op.SEMGET:
         semaphore = tensix.semaphores[semaphore_of(word)]
         value = semaphore.value + (1 if code == op.SEMPOST else -1)
@@ -124,7 +85,7 @@ def execute_control(chip: Chip, tile: Tile, thread: Thread, word: int) -> int:
         address = registers.RAM | (word & 0x3FFFF) << 2
         if not registers.STREAMS <= address < registers.MOP_CONFIG:
             raise Unmodelled("a STOREREG to anything but a stream register")
-        registers.write_stream(tile, address, held[word >> 18 & 63], True)
+        write_stream(tile, address, held[word >> 18 & 63], True)
         return timing.SCALAR_OPERATION
     elif code == op.ADDDMAREG or code == op.MULDMAREG:
         a, b = held[word & 63], held[word >> 6 & 63]

@@ -1,6 +1,6 @@
 """From a core to its thread's queue, through the MOP expander and then the replay expander."""
 
-from ttc.sim.hazards import copy_chain
+from ttc.sim.calls import copy_chain
 from ttc.sim.native import native
 from ttc.sim.state import BRISC, NCRISC, QUEUE_FULL, Core, Tile
 from ttc.sim.tensix import opcodes as op

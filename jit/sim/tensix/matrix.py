@@ -5,14 +5,17 @@ from ttc.sim.state import Tile
 from ttc.sim.tensix import dst, moves, products
 from ttc.sim.tensix import opcodes as op
 from ttc.sim.tensix.floats import ONE, rank
-from ttc.sim.tensix.state import DST, SRC_A, SRC_B, TF32, Thread
+from ttc.sim.tensix.formats import FLOAT_FORMATS, TF32
+from ttc.sim.tensix.rows import dst_row, set_rows, source_row, step_rows
+from ttc.sim.tensix.sources import release_sources, source_format
+from ttc.sim.tensix.state import SRC_A, SRC_B, Thread
 from ttc.sim.violations import Illegal, Unmodelled
 
 
 @native
 def _operand_format(tile: Tile, thread: Thread, which: int) -> int:
-    format, config = moves.source_format(tile, thread, which, which), tile.tensix.config
-    if not moves.FLOAT_FORMATS >> format & 1 or config.override_a or config.keep_denormals:
+    format, config = source_format(tile, thread, which, which), tile.tensix.config
+    if not FLOAT_FORMATS >> format & 1 or config.override_a or config.keep_denormals:
         raise Unmodelled("matrix arithmetic on integers, on denormals or in an overridden format")
     return format
 
@@ -27,7 +30,7 @@ def _arithmetic(tile: Tile, thread: Thread, word: int) -> None:
         raise Illegal("an addition outside the first fidelity phase")
     for which in range(2):
         rows = 16 if by_matrix and which == SRC_A else 8
-        first, format = dst.source_row(thread, which, 0, rows), _operand_format(tile, thread, which)
+        first, format = source_row(thread, which, 0, rows), _operand_format(tile, thread, which)
         products.decode(tensix, which, first, rows, format, products.WHOLE if adds else phase)
     if by_matrix:
         products.multiply_matrices(tensix, count)
@@ -35,7 +38,7 @@ def _arithmetic(tile: Tile, thread: Thread, word: int) -> None:
         if word & 3 << 19 or code == op.ELWSUB:
             products.broadcast_b(tensix, word & 1 << 19, word & 1 << 20, code == op.ELWSUB)
         products.combine_elements(tensix, not adds)
-    row = dst.dst_row(thread, word, count)
+    row = dst_row(thread, word, count)
     if adds and not word & 1 << 21:
         for index in range(128):
             tensix.values[index] = 0
@@ -50,10 +53,10 @@ def _pool_maximum(tile: Tile, thread: Thread, word: int) -> None:
     """Each column's maximum over a row of Dst and sixteen of SrcA. A cleared row is the least."""
     tensix, wide = tile.tensix, tile.tensix.config.matrix_fp32
     a, b = tensix.sources[SRC_A], tensix.sources[SRC_B]
-    face = a.banks[a.reading][16 * dst.source_row(thread, SRC_A, 0, 16) :]
-    scales = b.banks[b.reading][16 * dst.source_row(thread, SRC_B, 0, 8) :]
+    face = a.banks[a.reading][16 * source_row(thread, SRC_A, 0, 16) :]
+    scales = b.banks[b.reading][16 * source_row(thread, SRC_B, 0, 8) :]
     mask = -1 if _operand_format(tile, thread, SRC_A) == TF32 else -0x10000
-    row = dst.dst_row(thread, word, 4)
+    row = dst_row(thread, word, 4)
     dst.read_rows(tensix, row, 1, wide)
     for column in range(16):
         if scales[column] != ONE:
@@ -67,20 +70,6 @@ def _pool_maximum(tile: Tile, thread: Thread, word: int) -> None:
     for index in range(16, 64):
         tensix.values[index] = 0
     dst.write_rows(tensix, row, 4, wide)
-
-
-@native
-def _set_rows(thread: Thread, word: int) -> None:
-    for counter in range(3):
-        value, returns = word >> 6 + 4 * counter & 15, word >> 18 + counter & 1
-        mask = 1023 if counter == DST else 63
-        if word >> 24 == op.INCRWC and not returns:
-            thread.rows[counter] = thread.rows[counter] + value & mask
-        elif word >> 24 == op.INCRWC or word >> counter & 1:
-            value += thread.row_marks[counter] if returns else 0
-            thread.rows[counter] = thread.row_marks[counter] = value & mask
-    if word & 8:
-        thread.fidelity = 0
 
 
 @native
@@ -102,15 +91,15 @@ def execute_matrix(tile: Tile, thread: Thread, word: int) -> int:
     else:
         steps = False
         if code == op.SETRWC or code == op.INCRWC:
-            _set_rows(thread, word)
+            set_rows(thread, word)
         elif code == op.TRNSPSRCB:
             moves.transpose_b(tensix)
         elif code == op.ZEROSRC:
             moves.clear_sources(tensix, word)
     if steps:
         mode = word >> (15 if pools else 14) & 7 if tile.blackhole else word >> 15 & 3
-        dst.step_counters(thread, mode, True)
+        step_rows(thread, mode, True)
     if code >= op.MVMUL:
         kept = 0 if code == op.CLEARDVALID else thread.config.keep_valid
-        dst.release_sources(tensix, thread, word >> 22 & 3, kept)
+        release_sources(tensix, thread, word >> 22 & 3, kept)
     return 1

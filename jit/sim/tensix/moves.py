@@ -4,39 +4,11 @@ from ttc.sim.native import native
 from ttc.sim.state import Tile
 from ttc.sim.tensix import dst
 from ttc.sim.tensix import opcodes as op
-from ttc.sim.tensix.state import (
-    BF16,
-    BFP8,
-    DST,
-    DST_ROWS,
-    FP32,
-    INT32,
-    SRC_A,
-    SRC_B,
-    TF32,
-    UINT16,
-    Tensix,
-    Thread,
-)
-from ttc.sim.violations import Illegal, Unmodelled
-
-FLOAT_FORMATS = 1 << FP32 | 1 << TF32 | 1 << BF16 | 1 << BFP8
-_MOVED_FORMATS = FLOAT_FORMATS | 1 << INT32 | 1 << UINT16
-
-
-@native
-def source_format(tile: Tile, thread: Thread, which: int, bank_of: int) -> int:
-    """Blackhole remembers the format that each bank was unpacked to; Wormhole must be told."""
-    config, source = tile.tensix.config, tile.tensix.sources[bank_of]
-    if tile.blackhole and not (thread.config.explicit_b if which else thread.config.explicit_a):
-        format = source.formats[source.reading]
-    elif which == SRC_B:
-        format = config.src_b_format
-    else:
-        format = config.override_a_format if config.override_a else config.src_a_format
-    if not _MOVED_FORMATS >> format & 1:
-        raise Unmodelled("this format in a source register")
-    return int(format)
+from ttc.sim.tensix.formats import TF32
+from ttc.sim.tensix.rows import dst_row, source_row
+from ttc.sim.tensix.sources import source_format
+from ttc.sim.tensix.state import DST, DST_ROWS, SRC_A, SRC_B, Tensix, Thread
+from ttc.sim.violations import Illegal
 
 
 @native
@@ -65,8 +37,8 @@ def move_to_dst(tile: Tile, thread: Thread, word: int) -> None:
         mode = word >> 12 - tile.blackhole
         count, kept = 8 if mode & 2 else 4, (0 if mode & 2 else 0x70) | (0 if mode & 1 else 15)
         mask = -1 if source_format(tile, thread, SRC_B, SRC_B) == TF32 else -0x10000
-    wide, row = source_format(tile, thread, SRC_A, which) == TF32, dst.dst_row(thread, word, count)
-    first = dst.source_row(thread, which, word >> 17 & 63, count)
+    wide, row = source_format(tile, thread, SRC_A, which) == TF32, dst_row(thread, word, count)
+    first = source_row(thread, which, word >> 17 & 63, count)
     _read_source(tensix, which, first, count, kept, mask)
     dst.write_rows(tensix, row, count, wide)
 
@@ -80,15 +52,15 @@ def move_from_dst(tile: Tile, thread: Thread, word: int) -> None:
     offset = word >> 17 & 63
     if which == SRC_A and thread.rows[SRC_A] + offset >= 64:
         offset -= 64
-    dst.read_rows(tensix, dst.dst_row(thread, word, 4), count, tensix.config.matrix_fp32)
-    row = dst.source_row(thread, which, offset, 4)
+    dst.read_rows(tensix, dst_row(thread, word, 4), count, tensix.config.matrix_fp32)
+    row = source_row(thread, which, offset, 4)
     _write_source(tensix, which, row, count, -0x2000 if precise else -0x10000)
 
 
 @native
 def move_b_to_a(tensix: Tensix, thread: Thread, word: int) -> None:
-    _read_source(tensix, SRC_B, dst.source_row(thread, SRC_B, word & 63, 4), 4, 0x7F, -1)
-    _write_source(tensix, SRC_A, dst.source_row(thread, SRC_A, word >> 17 & 63, 4), 4, -1)
+    _read_source(tensix, SRC_B, source_row(thread, SRC_B, word & 63, 4), 4, 0x7F, -1)
+    _write_source(tensix, SRC_A, source_row(thread, SRC_A, word >> 17 & 63, 4), 4, -1)
 
 
 @native

@@ -6,26 +6,10 @@ from ttc.sim.hazards import check_write
 from ttc.sim.native import SIGN, WORD, native
 from ttc.sim.state import Tile
 from ttc.sim.tensix import dst
-from ttc.sim.tensix.control import COUNTER_MASKS
+from ttc.sim.tensix.counters import step_packer
 from ttc.sim.tensix.floats import INFINITY, MAGNITUDE, add_bf16, add_fp32
-from ttc.sim.tensix.state import (
-    BF16,
-    BFP8,
-    DST_ROWS,
-    FP32,
-    INT32,
-    PACKER,
-    UINT16,
-    Config,
-    PackerConfig,
-    Packing,
-    Thread,
-    W,
-    X,
-    Y,
-    Z,
-)
-from ttc.sim.tensix.unpacker import value_size
+from ttc.sim.tensix.formats import BF16, BFP8, FP32, INT32, UINT16, value_size
+from ttc.sim.tensix.state import DST_ROWS, PACKER, Config, PackerConfig, Packing, Thread, W, X, Y, Z
 from ttc.sim.violations import Illegal, Unmodelled
 
 # Each is 0xWIO: whether Dst is read wide, the intermediate format, and the format in L1.
@@ -140,20 +124,6 @@ def _begin(tile: Tile, thread: Thread, index: int) -> None:
 
 
 @native
-def _step_counters(thread: Thread, mode: int) -> None:
-    counters, marks = thread.counters[PACKER], thread.counter_marks[PACKER]
-    for side in range(2):
-        y, z = mode >> 6 * side & 63, mode >> 12 + 2 * side & 3
-        start = marks[side, Y] if y & 16 else counters[side, Y]
-        counters[side, Y] = 0 if y & 32 else start + (y & 15) & COUNTER_MASKS[Y]
-        counters[side, Z] = 0 if z & 2 else counters[side, Z] + z & COUNTER_MASKS[Z]
-        if y & 48:
-            marks[side, Y] = counters[side, Y]
-        if z & 2:
-            marks[side, Z] = 0
-
-
-@native
 def execute_packer(tile: Tile, thread: Thread, word: int) -> int:
     tensix, config, at = tile.tensix, tile.tensix.config, thread.counters[PACKER, 0]
     _check(config, 1 if tile.blackhole else 4)
@@ -186,6 +156,6 @@ def execute_packer(tile: Tile, thread: Thread, word: int) -> int:
             for address in range(packing.exponent_address, packing.exponent_address + 15 & ~15):
                 tile.l1[address] = 0
     tensix.packing = 0 if word & 3 else 1
-    _step_counters(thread, thread.config.pack_modes[word >> 15 & 3])
+    step_packer(thread, thread.config.pack_modes[word >> 15 & 3])
     written = 16 * rows * value_size(config.packers[0].out_format)
     return int(max(1, written // timing.PACK_BYTES[tile.blackhole]))

@@ -7,7 +7,8 @@ them into host vector code.
 """
 
 from ttc.sim.native import i32, leading_zeros, native, scratch
-from ttc.sim.tensix.state import SRC_A, SRC_B, TF32, Tensix
+from ttc.sim.tensix.formats import TF32
+from ttc.sim.tensix.state import SRC_A, SRC_B, Tensix
 
 _ZERO = -1000  # the exponent of zero, so low that any product with it underflows
 WHOLE = -1  # in place of a fidelity phase: all eleven bits

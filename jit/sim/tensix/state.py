@@ -1,23 +1,14 @@
 """The coprocessor's state. Configuration is kept decoded, so that both chips look alike."""
 
+from ttc.sim.calls import CallChain
 from ttc.sim.native import Record, ints, layout, records
 
-MAX_CALLS = 16
 QUEUE_SIZE = 512
 DST_ROWS = 1024
 
-FP32, TF32, BF16, BFP8, INT32, UINT16 = 0, 4, 5, 6, 8, 9
 UNPACKER_A, UNPACKER_B, PACKER, MATRIX, VECTOR, SCALAR = range(6)
 SRC_A, SRC_B, DST = range(3)
 X, Y, Z, W = range(4)
-
-
-class CallChain(Record):
-    """A place in a running program, with the address of each call that led there."""
-
-    pc: int
-    depth: int
-    calls = ints(32, MAX_CALLS)
 
 
 class Encoding(Record):

@@ -6,29 +6,12 @@ from ttc.sim.native import leading_zeros, native
 from ttc.sim.state import Tile
 from ttc.sim.tensix import dst
 from ttc.sim.tensix import opcodes as op
-from ttc.sim.tensix.control import COUNTER_MASKS, hand_over
+from ttc.sim.tensix.counters import step_unpacker
 from ttc.sim.tensix.floats import flushed
-from ttc.sim.tensix.state import (
-    BF16,
-    BFP8,
-    FP32,
-    INT32,
-    SRC_A,
-    TF32,
-    UINT16,
-    Thread,
-    UnpackerConfig,
-    W,
-    X,
-    Y,
-    Z,
-)
+from ttc.sim.tensix.formats import BF16, BFP8, FP32, INT32, TF32, UINT16, value_size
+from ttc.sim.tensix.sources import hand_over
+from ttc.sim.tensix.state import SRC_A, Thread, UnpackerConfig, W, X, Y, Z
 from ttc.sim.violations import Illegal, Unmodelled
-
-
-@native
-def value_size(format: int) -> int:
-    return 4 >> (format & 3)
 
 
 @native
@@ -148,10 +131,7 @@ def execute_unpacker(tile: Tile, thread: Thread, word: int) -> int:
     source = tile.tensix.sources[which]
     if word >> 24 == op.UNPACR:
         cycles, hands_over = _unpack(tile, thread, which), word & 0x40 != 0
-        for field in range(4):
-            side, axis = field >> 1, Y if field & 1 else Z
-            total = thread.counters[which, side, axis] + (word >> 15 + 2 * field & 3)
-            thread.counters[which, side, axis] = total & COUNTER_MASKS[axis]
+        step_unpacker(thread, which, word)
     else:
         hands_over = word & 0x100 != 0 or word & 7 == 7
         if word & 7 == 5 and which != SRC_A:

@@ -15,7 +15,8 @@ from ttc.sim.tensix.floats import (
     multiply_add_exceptional,
     rank,
 )
-from ttc.sim.tensix.moves import FLOAT_FORMATS
+from ttc.sim.tensix.formats import FLOAT_FORMATS
+from ttc.sim.tensix.rows import dst_row, step_rows
 from ttc.sim.tensix.state import Tensix, Thread
 from ttc.sim.violations import Illegal, Unmodelled
 
@@ -161,7 +162,7 @@ def _multiply_add(tile: Tile, word: int, enabled: int) -> None:
 @native
 def _load_or_store(tile: Tile, thread: Thread, word: int, enabled: int) -> None:
     """A register holds the even or the odd columns of four rows."""
-    tensix, mode, address = tile.tensix, word >> 16 & 15, dst.dst_row(thread, word, 2)
+    tensix, mode, address = tile.tensix, word >> 16 & 15, dst_row(thread, word, 2)
     register, loads = tensix.lanes[word >> 20 & 15], word >> 24 == op.SFPLOAD
     if mode == 0:
         mode = _FP32 if tensix.config.vector_fp32 else _BF16
@@ -183,7 +184,7 @@ def _load_or_store(tile: Tile, thread: Thread, word: int, enabled: int) -> None:
             value = flushed(register[lane]) if mode <= _FP32 else register[lane]
             value = SIGN | -value if converts and value < 0 else value
             dst.write_value(tensix, (address & ~3) + (index >> 4), index & 15, mode != _BF16, value)
-    dst.step_counters(thread, word >> 13 & 7 if tile.blackhole else word >> 14 & 3, False)
+    step_rows(thread, word >> 13 & 7 if tile.blackhole else word >> 14 & 3, False)
 
 
 @native

@@ -1,0 +1,18 @@
+"""Where a core is, with the calls that led there. Whatever it issues carries a copy."""
+
+from ttc.sim.native import Record, ints, native
+
+MAX_CALLS = 16
+
+
+class CallChain(Record):
+    pc: int
+    depth: int
+    calls = ints(32, MAX_CALLS)
+
+
+@native
+def copy_chain(into: CallChain, chain: CallChain) -> None:
+    into.pc, into.depth = chain.pc, chain.depth
+    for level in range(min(chain.depth, MAX_CALLS)):
+        into.calls[level] = chain.calls[level]
