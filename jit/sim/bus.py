@@ -12,6 +12,7 @@ from ttc.sim.violations import Illegal, Unmodelled
 
 _RESET_BITS = (11, 12, 13, 14, 18)
 _DEFAULT_PCS = (0, 0x6000, 0xA000, 0xE000, 0x12000)
+_COMMAND_WORDS = (0b1110011011, 0b10110111111)  # those of a NoC command that may be other than 0
 _RESET_PC_WORDS = 158  # three TRISCs' addresses, their enables, then NCRISC's and its enable
 
 
@@ -83,7 +84,11 @@ def _write_reset(tile: Tile, value: int, now: int) -> None:
 def _write_noc(chip: Chip, tile: Tile, core: Core, address: int, value: int) -> None:
     index, start = address >> 16 & 1, at.COMMAND_START[tile.blackhole]
     buffer, offset = divmod(address & 0xFFFF, at.COMMAND_STRIDE[tile.blackhole])
-    if buffer > 3 or offset > start or (offset == start and value != 1):
+    if offset < start:
+        modelled = value == 0 or _COMMAND_WORDS[tile.blackhole] >> (offset >> 2) & 1 != 0
+    else:
+        modelled = offset == start and value == 1
+    if buffer > 3 or not modelled:
         raise Unmodelled("this store to a NoC register")
     if offset == start:
         start_transfer(chip, tile, core, index, buffer)

@@ -38,6 +38,15 @@ def check_read(tile: Tile, address: int, size: int) -> None:
 
 
 @native
+def check_arrived(tile: Tile, address: int, size: int) -> None:
+    """For a store or a packer. One NoC read may follow another to the same place."""
+    for noc in range(2):
+        reads = tile.nocs[noc].reads
+        if _owned(tile, reads, reads.settled, address, size):
+            raise Hazard("data is written before a barrier has waited for a NoC read to its place")
+
+
+@native
 def check_write(tile: Tile, address: int, size: int) -> None:
     for noc in range(2):
         writes = tile.nocs[noc].writes

@@ -80,6 +80,8 @@ def _check_addresses(chip: Chip, tile: Tile, transfer: Transfer) -> None:
     tile.subject = transfer.remote
     if not 0 < transfer.size <= _LARGEST[tile.blackhole]:
         raise Illegal("a NoC transfer is empty, or longer than one packet")
+    if registers.RAM <= transfer.remote <= WORD and not in_dram:
+        raise Unmodelled("a NoC transfer to or from a register")
     if transfer.remote + transfer.size > (chip.dram_size if in_dram else tile.l1_size):
         raise Illegal("the remote end of a NoC transfer lies outside that tile's memory")
     if transfer.kind == ATOMIC:

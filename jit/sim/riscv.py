@@ -3,7 +3,7 @@
 from ttc.sim import timing
 from ttc.sim.bus import load_register, store_register
 from ttc.sim.calls import MAX_CALLS
-from ttc.sim.hazards import check_exit, check_read, check_write
+from ttc.sim.hazards import check_arrived, check_exit, check_read, check_write
 from ttc.sim.native import WORD, i32, leading_zeros, native
 from ttc.sim.polling import is_polling, note_load, note_progress, wake_pollers
 from ttc.sim.registers import RAM
@@ -80,6 +80,7 @@ def _store_shared(chip: Chip, tile: Tile, core: Core, address: int, size: int, v
     if address & size - 1:
         raise Illegal("a misaligned store")
     if address < tile.l1_size:
+        check_arrived(tile, address, size)
         word = _merged(tile.l1_words[address >> 2], address, size, value)
         if word != tile.l1_words[address >> 2]:
             check_write(tile, address, size)

@@ -47,7 +47,7 @@ def fill_config_words(words: Sequence[ConfigWord], blackhole: bool) -> None:
     # Writable, and without effect on what is modelled: the second unpack context, the instruction
     # caches and the random seed, among others. Wormhole's 158 to 163 are read at reset.
     inert = (
-        (3, 15, 29, 30, 31, 77, 93, 119, 125, 181, 182, 183, 185, 186)
+        (3, 15, 29, 30, 31, 77, 93, 125, 181, 182, 183, 185, 186)
         if blackhole
         else (3, 22, 23, 65, 81, 105, *range(157, 165))
     )
@@ -84,6 +84,7 @@ def _map_packers(config: _Map, blackhole: bool) -> None:
         config.word(13, pack_z_stride=(0, 16), pack_w_stride=(16, 16))
         config.word(14, pack_out_y_stride=(16, 16))
         config.word(17, refused=0x3FFFF)
+        config.word(119, refused=0xFF9FFFFF)
         config.word(220, dst_remapped=(0, 2), clear_absolute=(3, 1))
     else:
         config.word(8, pack_y_stride=(12, 12))
@@ -98,8 +99,9 @@ def _map_packers(config: _Map, blackhole: bool) -> None:
         unit = ("packers", index)
         config.word(base, unit, refused=0xFFFF, exponent_section=(16, 16))
         config.word(base + 1, unit, address=(0, 32))
-        config.word(base + 2, unit, out_format=(4, 4), in_format=(8, 4))
-        config.word(base + 2, refused=0x5FF00A if blackhole else 0x1F00E)
+        config.word(base + 2, unit, uncompressed=(0, 1), out_format=(4, 4), in_format=(8, 4))
+        adds_header = 1 << (17 if index & 1 else 22)
+        config.word(base + 2, refused=adds_header | (0x1FF00A if blackhole else 0x1F00E))
         if blackhole:
             config.word(base + 3, unit, refused=0x17FFFF, accumulate=(19, 1))
         else:

@@ -87,6 +87,8 @@ def push(tile: Tile, core: Core, word: int) -> None:
     if thread.tail - thread.head > STALL_DEPTH:
         core.status = QUEUE_FULL
     elif word >> 24 == op.MOP_CFG:
+        if word & 0xFF0000:
+            raise Illegal("a MOP_CFG with reserved bits set")
         thread.mop_mask = word & 0xFFFF
     elif word >> 24 != op.MOP:
         _replay(thread, core, word)

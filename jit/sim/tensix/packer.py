@@ -2,7 +2,7 @@
 one, which reads up to four rows at a time."""
 
 from ttc.sim import timing
-from ttc.sim.hazards import check_write
+from ttc.sim.hazards import check_arrived, check_write
 from ttc.sim.native import SIGN, WORD, native
 from ttc.sim.state import Tile
 from ttc.sim.tensix import dst
@@ -25,6 +25,8 @@ def _check(config: Config, packers: int) -> None:
             raise Illegal("the packers' settings disagree on the format")
         if other.accumulate != first.accumulate or other.plane_rows != first.plane_rows:
             raise Unmodelled("packers with differing settings")
+        if not other.uncompressed:
+            raise Unmodelled("packing with compression")
         if other.row_set > 1 or not 1 <= other.plane_rows <= 16:
             raise Unmodelled("this shape of face, or this set of edge masks")
     if config.pack_fp32 << 8 | first.in_format << 4 | first.out_format not in _CONVERSIONS:
@@ -33,6 +35,9 @@ def _check(config: Config, packers: int) -> None:
         raise Unmodelled("accumulating in L1 in this format")
     if config.relu > (0 if first.in_format == UINT16 else 1 if first.in_format == INT32 else 3):
         raise Unmodelled("this kind of ReLU on integers")
+    strides = config.pack_y_stride | config.pack_z_stride | config.pack_w_stride
+    if strides & value_size(config.pack_format) - 1:
+        raise Illegal("a packer's stride is not a whole number of values")
 
 
 @native
@@ -58,6 +63,7 @@ def _claim(tile: Tile, address: int, size: int) -> None:
     tile.subject = address
     if address + size > tile.l1_size:
         raise Illegal("packing past the end of L1")
+    check_arrived(tile, address, size)
     check_write(tile, address, size)
 
 

@@ -58,6 +58,7 @@ class PackerConfig(Record):
     out_format: int
     address: int
     exponent_section: int
+    uncompressed: int
     accumulate: int
     plane_rows: int
     dst_offset: int

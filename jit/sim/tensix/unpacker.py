@@ -36,6 +36,8 @@ def _check(thread: Thread, config: UnpackerConfig) -> None:
         raise Unmodelled("unpacking between these formats")
     if not config.uncompressed or (config.row_stride & 15 and not config.tilize):
         raise Unmodelled("unpacking compressed or shifted rows")
+    if (config.out_y_stride | config.out_z_stride) & value_size(result) - 1:
+        raise Unmodelled("an unpacker's stride that is not a whole number of values")
     if config.to_dst == thread.config.src_a_by_address or (config.to_dst and config.transpose):
         raise Illegal("the unpacker's settings disagree on whether it fills a source or Dst")
 
@@ -111,6 +113,8 @@ def _unpack(tile: Tile, thread: Thread, which: int) -> int:
         start += (config.x_size * config.y_size * planes + 255) // 256 * 16
     if count <= 0 or ((config.tilize or config.transpose) and start & 15):
         raise Illegal("unpacking nothing, or rearranging from a misaligned address")
+    if config.throttle == 3 and not tile.blackhole:
+        raise Illegal("unpacking at a rate that Wormhole does not have")
     rate = 128 if tile.blackhole else 64 if config.tilize else 16 << config.throttle
     if which == SRC_A and not config.to_dst and count > 16 and row % max(rate // (16 * size), 1):
         raise Unmodelled("a burst of rows that straddles a face of SrcA")

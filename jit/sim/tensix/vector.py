@@ -82,7 +82,7 @@ def _result(word: int, c: int, d: int) -> int:
     if code == op.SFPSETEXP:
         return c & ~INFINITY | (immediate << 23 if mode == 1 else d if mode else d << 23) & INFINITY
     if code == op.SFPSETMAN:
-        return c & ~FRACTION | d & FRACTION
+        return c & ~FRACTION | (immediate << 11 if mode else d) & FRACTION
     if code == op.SFPSETSGN:
         return c & MAGNITUDE | (immediate << 31 if mode else d) & SIGN
     if code == op.SFPDIVP2:
@@ -244,6 +244,8 @@ def execute_vector(tile: Tile, thread: Thread, word: int) -> int:
             lanes[word >> 4 & 15, lane] = lanes[0, 0]
     elif code == op.SFPSETCC and not tensix.predicated:
         raise Unmodelled("setting flags that are not in use")
+    elif code == op.SFPDIVP2 and not -128 <= word << 40 >> 52 < 128:
+        raise Illegal("an SFPDIVP2 whose exponent does not fit a byte")
     elif code != op.SFPNOP:
         _lanewise(tensix, word, enabled)
     return 1
