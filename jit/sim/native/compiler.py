@@ -5,15 +5,17 @@ and would pickle each exception. Here each function is typed from its annotation
 a call names its callee's symbol, and an exception is a number.
 """
 
+import gc
 import inspect
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import callconv, cgutils, compiler, funcdesc, lowering, targetconfig
+from numba.core import callconv, cgutils, compiler, config, funcdesc, lowering, targetconfig
 from numba.core import ir as numba_ir
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
@@ -32,7 +34,7 @@ _PLAIN = {int: types.int64, bool: types.boolean, native.Ints: _BYTES, None: type
 
 def compile_program(entry: Callable[..., int]) -> host.Program:
     library = _Library()
-    with global_compiler_lock, targetconfig.ConfigStack().enter(compiler.Flags()):
+    with _numba_at_work():
         context = _context()
         library.module = context.create_module("simulator")
         with context.push_code_library(library):
@@ -40,6 +42,21 @@ def compile_program(entry: Callable[..., int]) -> host.Program:
                 _lower(context, library, function)
     library.module.get_global(_symbol(entry)).name = host.ENTRY
     return host.Program(host.emit(library.texts()), library.raised)
+
+
+@contextmanager
+def _numba_at_work() -> Iterator[None]:
+    """NUMBA_DISABLE_JIT is meant for the user's own code. Collecting garbage costs a tenth."""
+    with global_compiler_lock, targetconfig.ConfigStack().enter(compiler.Flags()):
+        disabled, collects = config.DISABLE_JIT, gc.isenabled()
+        config.DISABLE_JIT = False
+        gc.disable()
+        try:
+            yield
+        finally:
+            config.DISABLE_JIT = disabled
+            if collects:
+                gc.enable()
 
 
 class _Library:

@@ -74,9 +74,11 @@ def _alone(lock: Path) -> Iterator[None]:
     with ExitStack() as held:
         with suppress(OSError):
             held.enter_context(FileLock(lock, timeout=_PATIENCE))
-        yield
-        with suppress(OSError):
-            lock.unlink()
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                lock.unlink()
 
 
 def _compile(entry: Callable[..., int]) -> Program:
