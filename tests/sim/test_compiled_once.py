@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ttc.cache import store
+from ttc.cache import store, upkeep
 from ttc.sim.entry import enter
 from ttc.sim.native import compiler, keeper
 
@@ -102,3 +102,14 @@ def test_a_full_disk_is_a_warning(compiles, monkeypatch, capsys):
     monkeypatch.setattr(store, "write_atomically", write)
     load(enter)
     assert "(No space left on device)" in capsys.readouterr().err
+
+
+def test_the_cache_commands_verify_and_clear_it(compiles, folder, tmp_path):
+    load(enter)
+    next(folder.glob("*.o")).write_bytes(b"")
+    cache = store.Store(tmp_path / "cache")
+    assert [upkeep.damage(cache, held) for held in upkeep.holdings(cache)] == [
+        "host.o fails its checksum"
+    ]
+    upkeep.clear(cache)
+    assert not folder.parent.exists()
