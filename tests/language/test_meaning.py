@@ -191,6 +191,7 @@ PROGRAMS = {
             @twice
             def doubled():
                 return x
+            quadrupled = twice(lambda: doubled())
             table = {"x": lambda: x}
             def looked_up():
                 return table["x"]()
@@ -198,7 +199,7 @@ PROGRAMS = {
             x = 2
             constant = looked_up()
             x, first, second = a, counter(a), counter(b)
-            return before, constant, looked_up(), doubled(), first(), first(), second()
+            return before, constant, looked_up(), quadrupled(), first(), first(), second()
     """,
     "generators and arrays are read as they are reached": """
         def is_seen(n):

@@ -74,6 +74,11 @@ def substitute(value: Any, new: Iterator[ir.Value]) -> Any:
     return replaced(value)
 
 
+def are_alike(first: Function, second: Function) -> bool:
+    """Whether two functions of one `def` have captured the same constants."""
+    return not first.scope or flatten(first)[0] == flatten(second)[0]
+
+
 def is_users(value: Any) -> bool:
     """Whether it is a nested function whose variables may yet be assigned again."""
     return type(value) is Function and value.scope is not None and not value.file.library

@@ -18,14 +18,17 @@ from ttc.frontend.values import (
     View,
     describe,
     is_block,
+    is_computed_block,
     is_constant,
-    is_lanes,
     parts,
 )
 
 # Functions whose cost grows with the value of an argument, and the largest that each may get.
 _COSTLY = {math.factorial: 500, math.comb: 4096, math.perm: 4096, round: limits.INTEGER_BITS}
 UNCHECKED = (Generator, Record, Unrolled, View)  # other values are `bounded` as they are made
+_SMALL = frozenset((*SCALARS, type(None)))
+_NESTED = frozenset((list, tuple))
+_DICT_VIEWS = frozenset(map(type, ({}.keys(), {}.values(), {}.items())))
 _RAISED_BY_PYTHON = (ArithmeticError, LookupError, TypeError, ValueError)
 
 
@@ -80,12 +83,14 @@ def guarded(cx: Context, function: Callable[..., Any], /, *arguments: Any, **key
     """Call a trusted function on constants. What it raises becomes an error at the line."""
     plain = [_as_python(argument) for argument in arguments]
     named = {name: _as_python(value) for name, value in keywords.items()}
-    _refuse_costly(cx, function, plain, named)
+    is_users = not cx.frame.file.library
+    if is_users:
+        _refuse_costly(cx, function, plain, named)
     try:
         result = function(*plain, **named)
     except _RAISED_BY_PYTHON as error:
         _would_raise(cx, error)
-    return bounded(cx, from_python(result))
+    return bounded(cx, from_python(result)) if is_users else from_python(result)
 
 
 def _refuse_costly(cx: Context, function: Any, plain: list[Any], named: dict[str, Any]) -> None:
@@ -111,10 +116,9 @@ def formatted(cx: Context, value: Any, spec: str) -> str:
 
 def from_python(value: Any) -> Any:
     kind = type(value)
-    if kind is list or kind is tuple:
+    if kind is list or (kind is tuple and not _NESTED.isdisjoint(map(type, value))):
         return (List if kind is list else tuple)(map(from_python, value))
-    is_view = kind.__name__ in ("dict_keys", "dict_values", "dict_items")
-    return tuple(value) if is_view else value
+    return tuple(value) if kind in _DICT_VIEWS else value
 
 
 def _as_python(value: Any) -> Any:
@@ -137,9 +141,9 @@ def bounded(cx: Context, value: Any) -> Any:
             cx.fail("E0203", "an iterator cannot be kept, since Python would use it up", help)
         if type(each) is str:
             total += len(each)
-        elif not is_lanes(each) and (inner := parts(each)):
+        elif (type(each) is not Record or is_computed_block(each)) and (inner := parts(each)):
             total += len(inner)
-            pending += [part for part in inner if type(part) not in SCALARS]
+            pending += [part for part in inner if type(part) not in _SMALL]
         if total > limits.SEQUENCE_LENGTH:
             _too_large(cx, value)
     cx.step(total // 32)

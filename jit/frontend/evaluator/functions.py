@@ -179,9 +179,12 @@ def _annotations(cx: Context, function: Function) -> dict[str, Any]:
 
 
 def _refuse_recursion(cx: Context, function: Function) -> None:
-    if any(frame.function and frame.function.node is function.node for frame in cx.frame.stack()):
-        message = f"`{function.name}` calls itself, so its stack would have no bound"
-        cx.fail("E0209", message, "write it as a loop")
+    """One decorator's wrappers of two functions share their code, and may call each other."""
+    for frame in cx.frame.stack():
+        running = frame.function
+        if running and running.node is function.node and closures.are_alike(running, function):
+            message = f"`{function.name}` calls itself, so its stack would have no bound"
+            cx.fail("E0209", message, "write it as a loop")
 
 
 def _frame(cx: Context, function: Function) -> Frame:

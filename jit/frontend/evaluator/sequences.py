@@ -56,12 +56,13 @@ def each(cx: Context, value: Any) -> Iterable[Any]:
     if type(value) is Generator:
         return comprehensions.generate(cx, *value)
     value = iterable(cx, value)
+    if type(value) in SEQUENCES:
+        cx.step(len(value) // 8)
+        return value  # type: ignore[no-any-return]
     if type(value) is Unrolled:
         return each(cx, value.items)
     count = known_length(cx, value, limits.SEQUENCE_LENGTH)
     cx.step(count // 8)
-    if type(value) in SEQUENCES:
-        return value  # type: ignore[no-any-return]
     return (item(cx, value, position) for position in range(count))
 
 
