@@ -6,7 +6,7 @@ from ttc.sim.noc import start_transfer
 from ttc.sim.polling import note_load, note_progress, wake_pollers
 from ttc.sim.state import AT_MAILBOX, BRISC, DRAINING, HELD, NCRISC, RUNNING, Chip, Core, Tile
 from ttc.sim.streams import write_stream
-from ttc.sim.tensix.control import set_semaphore, write_config
+from ttc.sim.tensix.control import read_config, set_semaphore, write_config
 from ttc.sim.tensix.expanders import push
 from ttc.sim.violations import Illegal, Unmodelled
 
@@ -32,7 +32,7 @@ def _swap_mail(tile: Tile, core: Core, sender: int, receiver: int, mail: int) ->
 
 
 @native
-def load_register(tile: Tile, core: Core, address: int) -> int:
+def load_register(chip: Chip, tile: Tile, core: Core, address: int) -> int:
     """Stalls the core, by changing its status, if the value is not there yet."""
     if address == at.DRAIN or address == at.MOP_DRAIN:
         thread = tile.tensix.threads[at.thread_of(core)]
@@ -49,6 +49,8 @@ def load_register(tile: Tile, core: Core, address: int) -> int:
         return core.clock >> 32 if address == at.CLOCK_HIGH else tile.clock_latch
     if address & ~0x3000 == at.MAILBOXES and core.index != NCRISC:
         return _swap_mail(tile, core, address >> 12 & 3, core.index, 0)
+    if at.CONFIG <= address < at.CONFIG + 1024:
+        read_config(chip, tile, address >> 2 & 255)  # which refuses a word that is not modelled
     value = at.peek(tile, core, address)
     note_load(core, address, value)
     noc = tile.nocs[address >> 16 & 1]

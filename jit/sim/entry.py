@@ -17,7 +17,7 @@ def enter(chip: Chip, dram: Ints, request: int, address: int, value: int) -> int
     tile, host = chip.tiles[chip.current], chip.host
     host.clock = chip.now
     if request == LOAD:
-        return load_register(tile, host, address)
+        return load_register(chip, tile, host, address)
     if request == STORE:
         store_register(chip, tile, host, address, value)
     elif request == STEP:

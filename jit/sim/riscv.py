@@ -49,7 +49,7 @@ def _multiply_or_divide(function: int, a: int, b: int) -> int:
 
 
 @native
-def _load_shared(tile: Tile, core: Core, address: int, size: int) -> int:
+def _load_shared(chip: Chip, tile: Tile, core: Core, address: int, size: int) -> int:
     """The word that holds an address, for any load but an aligned one from private RAM."""
     tile.subject = address
     if address & size - 1:
@@ -60,7 +60,7 @@ def _load_shared(tile: Tile, core: Core, address: int, size: int) -> int:
         note_load(core, address & ~3, word)
         core.clock += timing.L1_LOAD - 1
     elif size == 4:
-        word = load_register(tile, core, address)
+        word = load_register(chip, tile, core, address)
         core.clock += timing.REGISTER_LOAD - 1
     else:
         raise Illegal("a load of less than a word from outside L1 and RAM")
@@ -171,7 +171,7 @@ def run_core(chip: Chip, tile: Tile, core: Core, horizon: int) -> None:
                 value = core.ram[address >> 2 & MAX_RAM // 4 - 1]
                 core.clock += timing.RAM_LOAD - 1
             else:
-                value = _load_shared(tile, core, address, size)
+                value = _load_shared(chip, tile, core, address, size)
                 if core.status != RUNNING:
                     return
             x[rd] = value if size == 4 else _extended(value, address, function)

@@ -185,6 +185,8 @@ PAUSE = [0x13] * 2000
         ("E0902", "Tensix instruction 0x93000000", bare.tensix(0x93000000)),
         ("E0902", "MVMUL 0x26080000", bare.tensix(0x26080000)),
         ("E0902", "configuration word", bare.store(0xFFEF0004, 1)),
+        ("E0902", "configuration word", bare.load(0xFFEF0010)),
+        ("E0902", "configuration word (RDCFG", bare.tensix(0xB10000F7)),
         ("E0902", "register (address 0xffb11000)", bare.store(0xFFB11000, 1)),
         ("E0903", "before a barrier", READ + bare.load(HERE + 60)),
         ("E0903", "before a barrier", READ + PAUSE + bare.load(HERE)),

@@ -12,6 +12,14 @@ from ttc.sim.violations import Illegal, Unmodelled
 
 
 @native
+def read_config(chip: Chip, tile: Tile, index: int) -> int:
+    if not chip.config_words[index].writable:
+        tile.subject = registers.CONFIG + 4 * index
+        raise Unmodelled("this configuration word")
+    return int(tile.tensix.config_words[index])
+
+
+@native
 def write_config(chip: Chip, tile: Tile, index: int, value: int) -> None:
     word = chip.config_words[index]
     if not word.writable or value & word.refused:
@@ -66,7 +74,7 @@ def execute_control(chip: Chip, tile: Tile, thread: Thread, word: int) -> int:
         for index in range(count):
             write_config(chip, tile, (word & 255) + index, held[(word >> 16 & 63) + index])
     elif code == op.RDCFG:
-        held[word >> 16 & 63] = tensix.config_words[word & 255]
+        held[word >> 16 & 63] = read_config(chip, tile, word & 255)
     elif code >= op.RMWCIB0:
         shift = 8 * (code - op.RMWCIB0)
         mask, before = (word >> 16 & 255) << shift, tensix.config_words[word & 255]
