@@ -26,8 +26,8 @@ class TensorAccessorArgs:
 class TensorAccessor:
     """`(args, tensor)` is a tensor's pages. `(tensor, base)` is pages dealt out alike elsewhere."""
 
-    tensor: Tensor
-    base: int
+    _tensor: Tensor
+    _base: int
     page_bytes: int
 
     def __init__(
@@ -40,15 +40,15 @@ class TensorAccessor:
         if not isinstance(tensor, Tensor):
             message = "this takes the kernel's `Tensor` parameter, which knows its placement"
             refuse("E0315", message, "pass it where C++ passes the base address")
-        self.tensor = tensor
-        self.base = tensor.address if start is None else integer(start, "a base address")
+        self._tensor = tensor
+        self._base = tensor.address if start is None else integer(start, "a base address")
         self.page_bytes = tensor.page_bytes if page_size is None else integer(page_size, "a size")
 
     def get_noc_addr(self, page: int, offset: int = 0) -> u64:
         noc.require_interface("`get_noc_addr`")
-        page, start = integer(page, "a page"), self.base + integer(offset, "an offset")
-        check_page(self.tensor, page, self.base, self.page_bytes)
-        return page_address(self.tensor.words, page, start, self.page_bytes)
+        page, start = integer(page, "a page"), self._base + integer(offset, "an offset")
+        check_page(self._tensor, page, self._base, self.page_bytes)
+        return page_address(self._tensor._words, page, start, self.page_bytes)
 
 
 class InterleavedPages(NamedTuple):

@@ -26,13 +26,13 @@ class Block(Expression):
     format: Format
     shape: tuple[int, int]
     layout: Layout  # a row-major block is 32 * rows rows of 32 * stride elements
-    stride: int  # tiles from one row to the next
-    start: int  # `in_units`
-    role: str  # "reserved", "waited" or "local"
-    name: str  # of its buffer
-    buffer: int  # where its buffer is in L1, which tells buffers apart
-    corner: tuple[int, int]  # the tile row and column of a part within the whole block
-    held: object  # what the `with` that gave it holds, or None
+    _stride: int  # tiles from one row to the next
+    _start: int  # `in_units`
+    _role: str  # "reserved", "waited" or "local"
+    _name: str  # of its buffer
+    _buffer: int  # where its buffer is in L1, which tells buffers apart
+    _corner: tuple[int, int]  # the tile row and column of a part within the whole block
+    _held: object  # what the `with` that gave it holds, or None
 
     def __init__(
         self,
@@ -48,32 +48,32 @@ class Block(Expression):
         self.format = format
         self.shape = shape
         self.layout = layout
-        self.stride = shape[1]
-        self.start = start
-        self.role = role
-        self.name = name
-        self.buffer = buffer
-        self.corner = 0, 0
-        self.held = held
+        self._stride = shape[1]
+        self._start = start
+        self._role = role
+        self._name = name
+        self._buffer = buffer
+        self._corner = 0, 0
+        self._held = held
 
     @property
     def address(self) -> int:
         """Where the block starts in L1."""
         self._require_access()
-        return self.start if MOVES_DATA else (self.start + 1) << 4
+        return self._start if MOVES_DATA else (self._start + 1) << 4
 
     @property
     def tiles(self) -> int:
         return self.shape[0] * self.shape[1]
 
     @property
-    def contiguous(self) -> bool:
-        return self.stride == self.shape[1] or (self.shape[0] == 1 and self.layout == TILED)
+    def _contiguous(self) -> bool:
+        return self._stride == self.shape[1] or (self.shape[0] == 1 and self.layout == TILED)
 
-    def tile_line(self, index: int) -> int:
+    def _tile_line(self, index: int) -> int:
         """What an unpacker or a packer is told for the tile that is `index` tiles on."""
         self._require_access()
-        return self.start + index * (self.format.tile_bytes // UNIT)
+        return self._start + index * (self.format.tile_bytes // UNIT)
 
     def __getitem__(self, index: Index | tuple[Index, Index]) -> "Block":
         """A part, by tile. One index picks rows, or columns if the block has only one row."""
@@ -85,15 +85,15 @@ class Block(Expression):
         left, columns = select(index[1], self.shape[1], "tile column")
         tile = self.format.tile_bytes // UNIT
         step = tile // TILE_SIDE if self.layout == ROW_MAJOR else tile
-        start = self.start + top * self.stride * tile + left * step
-        corner = self.corner[0] + top, self.corner[1] + left
-        return replace(self, shape=(rows, columns), start=start, corner=corner)
+        start = self._start + top * self._stride * tile + left * step
+        corner = self._corner[0] + top, self._corner[1] + left
+        return replace(self, shape=(rows, columns), _start=start, _corner=corner)
 
     def item(self, index: int | tuple[int, int]) -> int:
         """The element at `(row, column)`, or at a row-major index. A `float` unless it is `i32`."""
         bits = 0
         if MOVES_DATA or CORE == "trisc0":
-            self.readable()
+            self._readable()
             bits = load_element(self, *self._element(index))
         # Only TRISC0 knows that the block has arrived, and only it can keep it from being popped.
         if CORE == "trisc0":
@@ -113,7 +113,7 @@ class Block(Expression):
     def clear(self) -> None:
         """Fill the block with zeros, in the reader or the writer."""
         noc.require_interface("`clear`")
-        self.require_contiguous("cleared")
+        self._require_contiguous("cleared")
         self._writable()
         size = self.tiles * self.format.tile_bytes
         for done in range(0, size, mailbox.ZEROS_BYTES):
@@ -127,36 +127,36 @@ class Block(Expression):
         rows, columns = self.shape
         return Elements(self, 0, 0, rows * TILE_SIDE, columns * TILE_SIDE)
 
-    def readable(self) -> None:
+    def _readable(self) -> None:
         """Wait until this core's loads see the block's contents."""
         if MOVES_DATA:
-            if self.role != "waited":
+            if self._role != "waited":
                 noc.await_reads()
-        elif self.role == "waited":
+        elif self._role == "waited":
             refresh_l1()
         else:
-            message = f"a compute thread cannot read elements of `{self.name}` while it fills it"
+            message = f"a compute thread cannot read elements of `{self._name}` while it fills it"
             refuse("E0311", message, "read them in the thread that waits for the block")
 
-    def require_contiguous(self, done: str) -> None:
-        if not self.contiguous:
-            message = f"this part of `{self.name}` has gaps, so it cannot be {done} at once"
+    def _require_contiguous(self, done: str) -> None:
+        if not self._contiguous:
+            message = f"this part of `{self._name}` has gaps, so it cannot be {done} at once"
             refuse("E0312", message, "take whole rows of tiles, or one row at a time")
 
     def _writable(self) -> None:
         """Wait for the transfers that may still be using the block."""
-        if self.role == "waited":
+        if self._role == "waited":
             noc.await_writes()
         else:
             noc.await_reads()
 
     def _require_access(self) -> None:
-        if self.held is not None and not is_entered(self.held):
-            done = "popped" if self.role == "waited" else "pushed"
-            message = f"this block of `{self.name}` was {done} when its `with` ended"
+        if self._held is not None and not is_entered(self._held):
+            done = "popped" if self._role == "waited" else "pushed"
+            message = f"this block of `{self._name}` was {done} when its `with` ended"
             refuse("E0307", message, "move this inside the `with`")
-        if MOVES_DATA and self.role == "local":
-            message = f"`{self.name}` is a `Local`, which only the compute thread can use"
+        if MOVES_DATA and self._role == "local":
+            message = f"`{self._name}` is a `Local`, which only the compute thread can use"
             refuse("E0305", message, "use a `CB`, whose `with` keeps the threads in step")
 
     def _element(self, index: int | tuple[int, int]) -> tuple[int, int]:
@@ -174,29 +174,29 @@ class Block(Expression):
 class Elements:
     """A rectangle of a block's elements, to print."""
 
-    block: Block
-    top: int
-    left: int
-    rows: int
-    columns: int
+    _block: Block
+    _top: int
+    _left: int
+    _rows: int
+    _columns: int
 
     def __init__(self, block: Block, top: int, left: int, rows: int, columns: int) -> None:
-        self.block = block
-        self.top = top
-        self.left = left
-        self.rows = constant(rows, "the number of rows")
-        self.columns = constant(columns, "the number of columns")
+        self._block = block
+        self._top = top
+        self._left = left
+        self._rows = constant(rows, "the number of rows")
+        self._columns = constant(columns, "the number of columns")
 
     def __getitem__(self, index: Index | tuple[Index, Index]) -> "Elements":
         down, across = index if isinstance(index, tuple) else (index, slice(None))
-        top, rows = select(down, self.rows, "row")
-        left, columns = select(across, self.columns, "column")
-        return Elements(self.block, self.top + top, self.left + left, rows, columns)
+        top, rows = select(down, self._rows, "row")
+        left, columns = select(across, self._columns, "column")
+        return Elements(self._block, self._top + top, self._left + left, rows, columns)
 
     def __printed__(self) -> tuple[str, str, int, int]:
         if MOVES_DATA or CORE == "trisc0":
-            self.block.readable()
-            for row in range(self.top, self.top + self.rows):
-                for column in range(self.left, self.left + self.columns):
-                    dprint.put(load_element(self.block, row, column))
-        return "tile", self.block.format.name, self.rows, self.columns
+            self._block._readable()
+            for row in range(self._top, self._top + self._rows):
+                for column in range(self._left, self._left + self._columns):
+                    dprint.put(load_element(self._block, row, column))
+        return "tile", self._block.format.name, self._rows, self._columns

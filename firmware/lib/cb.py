@@ -38,7 +38,7 @@ class CB:
     depth: int
     layout: Layout
     pages: int
-    declared: Declared
+    _declared: Declared
 
     def __init__(
         self,
@@ -59,24 +59,24 @@ class CB:
         self.depth = depth
         self.pages = depth * shape[0] * shape[1]
         page_bytes = self.format.tile_bytes
-        self.declared = declare(
+        self._declared = declare(
             "cb",
             self.pages * page_bytes,
             format=self.format.name,
             pages=self.pages,
             page_bytes=page_bytes,
         )
-        if self.index >= CHIP.max_buffers:
+        if self._index >= CHIP.max_buffers:
             message = f"a kernel on {CHIP.name} has at most {CHIP.max_buffers} circular buffers"
             refuse("E0303", message, "let buffers that are never in use together be one")
 
     @property
-    def index(self) -> int:
-        return self.declared.index
+    def _index(self) -> int:
+        return self._declared.index
 
     @property
-    def name(self) -> str:
-        return self.declared.name
+    def _name(self) -> str:
+        return self._declared.name
 
     def reserve(self) -> "Held":
         """The next free block. It is pushed when the `with` ends, once its reads have arrived."""
@@ -100,7 +100,7 @@ class CB:
         """Hand `pages` tiles to the consumer."""
         self._refuse_if_held("producer")
         if self._begin("producer", pages, "pushes"):
-            message = f"this pushes {{0}} tiles of `{self.name}`, and had no room to reserve them"
+            message = f"this pushes {{0}} tiles of `{self._name}`, and had no room to reserve them"
             check(lambda: self._has_room(pages), message, pages)
         self._advance("producer", int(pages))
 
@@ -118,7 +118,7 @@ class CB:
         """Hand the room of `pages` tiles back to the producer."""
         self._refuse_if_held("consumer")
         if self._begin("consumer", pages, "pops"):
-            message = f"this pops {{0}} tiles of `{self.name}`, which have not all been pushed"
+            message = f"this pops {{0}} tiles of `{self._name}`, which have not all been pushed"
             check(lambda: self._has_pages(pages), message, pages)
         self._advance("consumer", int(pages))
 
@@ -147,22 +147,22 @@ class CB:
     def _block(self, end: str, held: "Held | None" = None) -> Block:
         role = "reserved" if end == "producer" else "waited"
         offset = self._place(end) * (self.format.tile_bytes // UNIT)
-        base = self.declared.address
+        base = self._declared.address
         start = in_units(base) + offset
-        return Block(self.format, self.shape, self.layout, start, role, self.name, base, held)
+        return Block(self.format, self.shape, self.layout, start, role, self._name, base, held)
 
     def _count(self, end: str) -> list[int]:
         """The pages that this thread has pushed, or popped."""
-        return state(f"{end}{self.index}")
+        return state(f"{end}{self._index}")
 
     def _place(self, end: str) -> int:
         """The page at the write or the read pointer. It takes no variable if a mask can find it."""
         if self.pages & (self.pages - 1) == 0:
             return self._count(end)[0] & (self.pages - 1)
-        return state(f"{end}{self.index}.place")[0]
+        return state(f"{end}{self._index}.place")[0]
 
     def _counter(self, end: str) -> int:
-        return mailbox.buffer_counters(CHIP.name, self.index)[end == "consumer"]
+        return mailbox.buffer_counters(CHIP.name, self._index)[end == "consumer"]
 
     def _has_room(self, pages: int) -> bool:
         used = difference(self._count("producer")[0], load(self._counter("consumer")))
@@ -175,14 +175,14 @@ class CB:
         if end == "producer" and MOVES_DATA:
             settle_l1()
         if end == "producer" and CORE == "trisc2":
-            state(f"packed{self.index}")[0] = 0
+            state(f"packed{self._index}")[0] = 0
         if self.pages & (self.pages - 1):
             place = self._place(end) + pages
-            state(f"{end}{self.index}.place")[0] = 0 if place == self.pages else place
+            state(f"{end}{self._index}.place")[0] = 0 if place == self.pages else place
         count = self._count(end)
         count[0] += pages
         if ACTS[end]:
-            publish(self._counter(end), self.index, count[0], pages)
+            publish(self._counter(end), self._index, count[0], pages)
 
     def _begin(self, end: str, pages: int, verb: str) -> bool:
         """Check an operation on `pages` tiles, and say whether this core is to carry it out."""
@@ -190,12 +190,12 @@ class CB:
             refuse("E0315", "a buffer counts whole tiles, so this takes an integer")
         self._claim(end)
         if is_constant(pages) and not 0 <= pages <= self.pages:
-            message = f"this {verb} {pages} tiles of `{self.name}`, which holds {self.pages}"
+            message = f"this {verb} {pages} tiles of `{self._name}`, which holds {self.pages}"
             refuse("E0304", message, "give the buffer a greater `depth`, or take fewer at a time")
         if ACTS[end] and not (is_constant(pages) and pages == 1):
             place = self._place(end)
             message = (
-                f"this {verb} {{0}} tiles from tile {{1}} of `{self.name}`, which holds "
+                f"this {verb} {{0}} tiles from tile {{1}} of `{self._name}`, which holds "
                 f"{self.pages}: they straddle its end"
             )
             # A count that divides the buffer straddles only after another count, so it stays free.
@@ -207,14 +207,14 @@ class CB:
 
     def _claim(self, end: str) -> None:
         if current_thread() is None:
-            message = f"`{self.name}` is used outside the threads"
+            message = f"`{self._name}` is used outside the threads"
             refuse("E0305", message, "move this into the reader, the compute thread or the writer")
-        claim(self.declared, end)
+        claim(self._declared, end)
 
     def _refuse_if_held(self, end: str) -> None:
         if is_entered(Held(self, end)):
             verb = "pushes" if end == "producer" else "pops"
-            message = f"a block at this end of `{self.name}` is held already"
+            message = f"a block at this end of `{self._name}` is held already"
             help = f"its `with` {verb} it; for more at once, give the buffer a larger `shape`"
             refuse("E0306", message, help)
 
@@ -227,28 +227,28 @@ class CB:
 class Held:
     """One end of a buffer, held for the length of a `with`."""
 
-    buffer: CB
-    end: str
+    _buffer: CB
+    _end: str
 
     def __init__(self, buffer: CB, end: str) -> None:
-        self.buffer = buffer
-        self.end = end
+        self._buffer = buffer
+        self._end = end
 
     def __enter__(self) -> Block:
-        rows, columns = self.buffer.shape
-        if self.end == "producer":
-            self.buffer.reserve_back(rows * columns)
+        rows, columns = self._buffer.shape
+        if self._end == "producer":
+            self._buffer.reserve_back(rows * columns)
         else:
-            self.buffer.wait_front(rows * columns)
-        return self.buffer._block(self.end, self)
+            self._buffer.wait_front(rows * columns)
+        return self._buffer._block(self._end, self)
 
     def __exit__(self, *_: object) -> None:
-        if MOVES_DATA and self.end == "producer":
+        if MOVES_DATA and self._end == "producer":
             noc.await_reads()
         elif MOVES_DATA:
             noc.await_writes()
-        rows, columns = self.buffer.shape
-        self.buffer._advance(self.end, rows * columns)
+        rows, columns = self._buffer.shape
+        self._buffer._advance(self._end, rows * columns)
 
 
 def block_shape(shape: tuple[int, int]) -> tuple[int, int]:

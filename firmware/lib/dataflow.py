@@ -162,7 +162,7 @@ def noc_async_write_page(
     """A `size` of 0 is the whole page."""
     pages = pages_of(accessor)
     if isinstance(pages, TensorAccessor):
-        writes_argument(pages.tensor.words)
+        writes_argument(pages._tensor._words)
     noc_async_write(source, pages.get_noc_addr(page, offset), size or pages.page_bytes, noc)
 
 
@@ -315,7 +315,7 @@ def _address(word: Word) -> int:
 
 
 def _target(word: Word) -> int:
-    return word.signalled() if isinstance(word, Semaphore) else _address(word)
+    return word._signalled() if isinstance(word, Semaphore) else _address(word)
 
 
 def _split(address: u64) -> tuple[int, int]:

@@ -15,7 +15,7 @@ EXPONENT_BYTES = 64
 class Tiles(Protocol):
     format: Format
     layout: Layout
-    stride: int
+    _stride: int
 
     @property
     def address(self) -> int: ...
@@ -52,8 +52,8 @@ def store_element(block: Tiles, row: int, column: int, value: float) -> None:
 def _locate(block: Tiles, row: int, column: int) -> tuple[int, int]:
     """Where the element's tile starts, and its position from there in elements."""
     if block.layout == ROW_MAJOR:
-        return block.address, row * block.stride * TILE_SIDE + column
-    tile = (row >> 5) * block.stride + (column >> 5)
+        return block.address, row * block._stride * TILE_SIDE + column
+    tile = (row >> 5) * block._stride + (column >> 5)
     face = (row >> 4 & 1) * 2 + (column >> 4 & 1)
     position = (face * FACE_SIDE + (row & 15)) * FACE_SIDE + (column & 15)
     return block.address + tile * block.format.tile_bytes, position

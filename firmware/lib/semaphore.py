@@ -12,20 +12,20 @@ from ttc.lang.intrinsics import Declared, claim, constant, current_thread, decla
 class Semaphore:
     """A count on each core, set to `initial` at every launch. Declare it outside the threads."""
 
-    declared: Declared
+    _declared: Declared
 
     def __init__(self, initial: int = 0) -> None:
         value = constant(initial, "a semaphore's initial value")
         if not isinstance(value, int) or not 0 <= value < 1 << 31:
             refuse("E0321", f"a semaphore starts at an integer from 0 to 2**31 - 1, not {value}")
-        self.declared = declare("semaphore", 0, initial=int(value))
-        if self.declared.index >= CHIP.max_semaphores:
+        self._declared = declare("semaphore", 0, initial=int(value))
+        if self._declared.index >= CHIP.max_semaphores:
             message = f"a kernel on {CHIP.name} has at most {CHIP.max_semaphores} semaphores"
             refuse("E0303", message, "let one count on, instead of taking a new one for each step")
 
     @property
     def address(self) -> int:
-        return mailbox.SEMAPHORES + self.declared.index * mailbox.SEMAPHORE_BYTES
+        return mailbox.SEMAPHORES + self._declared.index * mailbox.SEMAPHORE_BYTES
 
     def wait(self, n: int) -> None:
         """Wait until this core's count is at least `n`."""
@@ -39,7 +39,7 @@ class Semaphore:
         if not MOVES_DATA or current_thread() is None:
             message = "several cores would set this semaphore, each in its own time"
             refuse("E0305", message, "set it in the reader or the writer")
-        store(self.signalled(), integer(n, "a count"))
+        store(self._signalled(), integer(n, "a count"))
 
     def inc(self, n: int = 1, cores: Cores | None = None) -> None:
         """Add `n` to the count of each of `cores=(xs, ys)`, or else to this core's.
@@ -50,16 +50,16 @@ class Semaphore:
         n = integer(n, "the `n` of `inc(n, cores)`")
         noc.await_writes()
         if cores is None:
-            noc.add(places.own_tile(), self.signalled(), n)
+            noc.add(places.own_tile(), self._signalled(), n)
         else:
             xs, ys = spans(cores)
             for y in ys:
                 for x in xs:
-                    noc.add(places.worker_tile(x, y), self.signalled(), n)
+                    noc.add(places.worker_tile(x, y), self._signalled(), n)
         noc.await_atomics()
 
-    def signalled(self) -> int:
+    def _signalled(self) -> int:
         """The address, noting for deadlock reports that this thread may change the count."""
         if current_thread() is not None:
-            claim(self.declared, f"signaller {current_thread()}")
+            claim(self._declared, f"signaller {current_thread()}")
         return self.address

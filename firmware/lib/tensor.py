@@ -23,15 +23,15 @@ _FROM_THE_END = "count from the end: `t.shape[-2:]` is a tuple of the last two e
 class Shape:
     """A tensor's extents, at run time. It indexes, unpacks and compares as a tuple does."""
 
-    words: int
-    first: int
+    _words: int
+    _first: int
 
     def __init__(self, words: int, first: int) -> None:
-        self.words = words
-        self.first = first
+        self._words = words
+        self._first = first
 
     def __len__(self) -> int:
-        return field(self.words, mailbox.TENSOR_RANK)
+        return field(self._words, mailbox.TENSOR_RANK)
 
     @overload
     def __getitem__(self, axis: int) -> int: ...
@@ -46,12 +46,12 @@ class Shape:
         if not isinstance(axis, int) or (is_constant(axis) and not -AXES <= axis < AXES):
             refuse("E0313", f"a shape takes one index, from -{AXES} to {AXES - 1}")
         if is_constant(axis) and axis < 0:
-            return field(self.words, self.first + AXES + axis)
+            return field(self._words, self._first + AXES + axis)
         index, rank = int(axis), len(self)
         message = "there is no axis {0} in a tensor of {1} axes"
         check(lambda: -AXES <= index < rank, message, index, rank)
-        place = self.first + AXES + (index if index < 0 else index - rank)
-        return load_fixed(self.words + 4 * place, natural=True)
+        place = self._first + AXES + (index if index < 0 else index - rank)
+        return load_fixed(self._words + 4 * place, natural=True)
 
     def __eq__(self, other: object) -> bool:
         if isinstance(other, Shape):
@@ -75,7 +75,7 @@ class Shape:
             refuse("E0313", f"a shape has at most {AXES} axes; more are folded into the first")
         others = 1
         for axis in range(AXES - taken):
-            others *= field(self.words, self.first + axis)
+            others *= field(self._words, self._first + axis)
         message = f"this takes {taken} axes of a tensor that has more: those multiply to {{0}}"
         check(lambda: others == 1, message, others)
         return self[-taken:]
@@ -99,12 +99,12 @@ class Tensor(Generic[OfFormat, OfLayout]):
 
     format: Format
     layout: Layout
-    words: int  # the L1 address of the argument
+    _words: int  # the L1 address of the argument
 
     def __init__(self, format: Format, layout: Layout, words: int) -> None:
         self.format = format
         self.layout = layout
-        self.words = words
+        self._words = words
 
     def __class_getitem__(cls, _: object) -> Any:
         return cls
@@ -123,35 +123,35 @@ class Tensor(Generic[OfFormat, OfLayout]):
     @property
     def shape(self) -> Shape:
         """In elements, without padding."""
-        return Shape(self.words, mailbox.TENSOR_SHAPE)
+        return Shape(self._words, mailbox.TENSOR_SHAPE)
 
     @property
     def tile_shape(self) -> Shape:
         """As `shape`, with the last two axes in tiles."""
-        return Shape(self.words, mailbox.TENSOR_TILE_SHAPE)
+        return Shape(self._words, mailbox.TENSOR_TILE_SHAPE)
 
     @property
     def tiles(self) -> int:
-        return field(self.words, mailbox.TENSOR_TILES)
+        return field(self._words, mailbox.TENSOR_TILES)
 
     @property
     def address(self) -> int:
         """Where the tensor starts in each of its banks."""
-        return field(self.words, mailbox.TENSOR_ADDRESS)
+        return field(self._words, mailbox.TENSOR_ADDRESS)
 
     @property
     def page_bytes(self) -> int:
         """The size of a tile; if row-major, of a padded row or its part in one shard."""
         if self.layout == TILED:
             return self.format.tile_bytes
-        return field(self.words, mailbox.TENSOR_PAGE_BYTES)
+        return field(self._words, mailbox.TENSOR_PAGE_BYTES)
 
     def get_noc_addr(self, page: int, offset: int = 0) -> u64:
         """The NoC address of a page, for `ttc.metal`."""
         noc.require_interface("`get_noc_addr`")
         page, start = integer(page, "a page"), self.address + integer(offset, "an offset")
         check_page(self, page, self.address, self.page_bytes)
-        return page_address(self.words, page, start, self.page_bytes)
+        return page_address(self._words, page, start, self.page_bytes)
 
 
 def field(words: int, index: int) -> int:
@@ -162,7 +162,7 @@ def check_page(tensor: Tensor, page: int, base: int, page_bytes: int) -> None:
     """Have the watcher hold `page` to the tensor, if it is one of the tensor's own pages."""
     if TARGET.watcher:
         rows = tensor.tile_shape[-4] * tensor.tile_shape[-3] * tensor.tile_shape[-2]
-        pages = rows * field(tensor.words, mailbox.TENSOR_ROW_PAGES)
+        pages = rows * field(tensor._words, mailbox.TENSOR_ROW_PAGES)
         pages *= TILE_SIDE if tensor.layout == ROW_MAJOR else 1
         other = base != tensor.address or page_bytes != tensor.page_bytes
         message = "there is no page {0} in a tensor that has {1}"

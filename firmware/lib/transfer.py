@@ -24,21 +24,21 @@ _FLAT_INDEX = "an index that is not a tuple `(..., row, column)`"
 def read(tensor: Tensor, index: Position, block: Block) -> None:
     """Fill `block` with the tiles from a flat `index` on, or from `(..., row, column)` on."""
     _check_operands("`ttc.read(tensor, index, block)`", tensor, block)
-    if block.role != "reserved":
+    if block._role != "reserved":
         noc.await_writes()
     _move(True, tensor, index, block)
-    if block.role != "reserved":
+    if block._role != "reserved":
         noc.await_reads()
 
 
 def write(block: Block, tensor: Tensor, index: Position) -> None:
     """Write `block` to the tiles from a flat `index` on, or from `(..., row, column)` on."""
     _check_operands("`ttc.write(block, tensor, index)`", tensor, block)
-    writes_argument(tensor.words)
-    if block.role != "waited":
+    writes_argument(tensor._words)
+    if block._role != "waited":
         noc.await_reads()
     _move(False, tensor, index, block)
-    if block.role != "waited":
+    if block._role != "waited":
         noc.await_writes()
 
 
@@ -49,11 +49,11 @@ def send(block: Block, into: Block, cores: Cores) -> None:
         refuse("E0315", "`ttc.send(block, into, cores)` takes two blocks")
     if (block.format, block.layout, block.shape) != (into.format, into.layout, into.shape):
         refuse("E0316", f"this sends {_describe(block)} into {_describe(into)}")
-    block.require_contiguous("sent")
-    into.require_contiguous("sent to")
+    block._require_contiguous("sent")
+    into._require_contiguous("sent to")
     xs, ys = spans(cores)
     size = block.tiles * block.format.tile_bytes
-    block.readable()
+    block._readable()
     first, receivers = places.worker_tile(xs.start, ys.start), len(xs) * len(ys)
     if (isinstance(cores[0], int) and isinstance(cores[1], int)) or receivers == 1:
         noc.write(block.address, first, into.address, size)
@@ -75,10 +75,10 @@ def _check_operands(call: str, tensor: Tensor, block: Block) -> None:
         )
         refuse("E0315", f"{call} takes a tensor and a block, in those places", help)
     if tensor.format != block.format:
-        message = f"the tensor is {tensor.format.name}, but `{block.name}` is {block.format.name}"
+        message = f"the tensor is {tensor.format.name}, but `{block._name}` is {block.format.name}"
         refuse("E0316", message, "a transfer copies bytes: only the compute thread converts")
     if tensor.layout != block.layout:
-        message = f"the tensor is {tensor.layout.name}, but `{block.name}` is {block.layout.name}"
+        message = f"the tensor is {tensor.layout.name}, but `{block._name}` is {block.layout.name}"
         refuse("E0316", message, f"declare the buffer with `layout=ttc.{tensor.layout.name}`")
 
 
@@ -88,9 +88,9 @@ def _move(reading: bool, tensor: Tensor, index: Position, block: Block) -> None:
         row, column = _corner(tensor, index, block)
         width = TILE_SIDE * block.format.element_bytes
         for line in range(rows * TILE_SIDE):
-            local = block.address + line * block.stride * width
+            local = block.address + line * block._stride * width
             first = row * TILE_SIDE + line
-            _move_row(reading, tensor.words, first, column * width, local, columns * width)
+            _move_row(reading, tensor._words, first, column * width, local, columns * width)
         return
     if isinstance(index, tuple):
         row, column = _corner(tensor, index, block)
@@ -99,12 +99,12 @@ def _move(reading: bool, tensor: Tensor, index: Position, block: Block) -> None:
         first, pitch = integer(index, _FLAT_INDEX), columns
         message = f"this moves {block.tiles} tiles from number {{0}} of a tensor that has {{1}}"
         check(lambda: 0 <= first <= tensor.tiles - block.tiles, message, first, tensor.tiles)
-        if block.contiguous:
+        if block._contiguous:
             rows, columns = 1, block.tiles
     for down in range(rows):
         for across in range(columns):
-            local = block.tile_line(down * block.stride + across)
-            _move_tile(reading, tensor.words, first + down * pitch + across, local)
+            local = block._tile_line(down * block._stride + across)
+            _move_tile(reading, tensor._words, first + down * pitch + across, local)
 
 
 def _corner(tensor: Tensor, index: Position, block: Block) -> tuple[int, int]:

@@ -274,7 +274,7 @@ def is_block(value: Any) -> bool:
 
 
 def is_computed_block(value: Any) -> bool:
-    return is_block(value) and "role" not in value.fields
+    return is_block(value) and "_role" not in value.fields
 
 
 def is_plain(value: Any) -> bool:

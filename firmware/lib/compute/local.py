@@ -38,9 +38,9 @@ class Local(Block):
         await_packs()
         return Block.item(self, index)
 
-    def readable(self) -> None:
+    def _readable(self) -> None:
         if UNPACKING:
             drain_thread()
             refresh_l1()
         else:
-            Block.readable(self)
+            Block._readable(self)

@@ -214,7 +214,7 @@ def pack_tile(dst: int, cb: CB, tile: int | None = None, *, out_of_order: bool =
     if constant(out_of_order, "`out_of_order`"):
         _pack(dst, _back(cb, 0 if tile is None else tile))
     elif tile is None:
-        packed = state(f"packed{_buffer(cb).index}")
+        packed = state(f"packed{_buffer(cb)._index}")
         _pack(dst, _back(cb, packed[0]))
         packed[0] += 1
     else:
@@ -233,7 +233,7 @@ def pack_reconfig_l1_acc(on: bool) -> None:
 
 def _pack(dst: int, target: Strip) -> None:
     if PACKING and target.block.format in (bfp8, int32):
-        message = f"`pack_reconfig_l1_acc` is on, and `{target.block.name}` is not bf16 or fp32"
+        message = f"`pack_reconfig_l1_acc` is on, and `{target.block._name}` is not bf16 or fp32"
         check(lambda: not tiles.packers_add()[0], message)
     tiles.store(dst, target)
 
@@ -269,14 +269,14 @@ def _buffer(cb: CB) -> CB:
 
 def _within(cb: CB, block: Block, tile: int) -> Strip:
     if not isinstance(tile, int):
-        refuse("E0357", f"a tile of `{cb.name}` is picked by an integer")
+        refuse("E0357", f"a tile of `{cb._name}` is picked by an integer")
     tile = int(tile)
     if is_constant(tile) and not 0 <= tile < cb.pages:
         help = "tiles are counted from 0, at the read or the write pointer"
-        refuse("E0357", f"there is no tile {tile} in `{cb.name}`, which holds {cb.pages}", help)
-    if UNPACKING if block.role == "waited" else PACKING:
-        end = block.buffer + cb.pages * cb.format.tile_bytes
-        message = f"tile {{0}} from this end of `{cb.name}` lies outside the buffer"
+        refuse("E0357", f"there is no tile {tile} in `{cb._name}`, which holds {cb.pages}", help)
+    if UNPACKING if block._role == "waited" else PACKING:
+        end = block._buffer + cb.pages * cb.format.tile_bytes
+        message = f"tile {{0}} from this end of `{cb._name}` lies outside the buffer"
         check(
             lambda: tile >= 0 and block.address + tile * cb.format.tile_bytes < end, message, tile
         )
@@ -285,8 +285,8 @@ def _within(cb: CB, block: Block, tile: int) -> Strip:
 
 def _strided(cb: CB, block: Block, width: int) -> Block:
     if not 1 <= constant(width, "the width in tiles") <= cb.pages:
-        refuse("E0357", f"rows of {width} tiles do not fit `{cb.name}`, which holds {cb.pages}")
-    return replace(block, stride=int(width))
+        refuse("E0357", f"rows of {width} tiles do not fit `{cb._name}`, which holds {cb.pages}")
+    return replace(block, _stride=int(width))
 
 
 def _broadcast(dim: int) -> int:

@@ -45,7 +45,7 @@ class Strip(NamedTuple):
     step: int = 1
 
     def line(self, position: int) -> int:
-        return self.block.tile_line(self.first + position * self.step)
+        return self.block._tile_line(self.first + position * self.step)
 
     def moved(self, tiles: int) -> "Strip":
         return Strip(self.block, self.first + tiles, self.step)
@@ -66,11 +66,11 @@ def copy(source: Strip, dst: int, count: int = 1, transposed: bool = False) -> N
 def tilize(source: Block, down: int, across: int, dst: int, count: int = 1) -> None:
     """As `copy`, from a block that holds rows. The strip starts at tile (`down`, `across`)."""
     _check_rows(source)
-    first = source.tile_line(down * source.stride)
+    first = source._tile_line(down * source._stride)
     lines_across = TILE_SIDE * source.format.element_bytes // 16
     for i in range(count):
         if UNPACKING:
-            unpack.prepare(A, source.format, width=source.stride * TILE_SIDE)
+            unpack.prepare(A, source.format, width=source._stride * TILE_SIDE)
             unpack.unpack_rows(first + (across + i) * lines_across)
         _move(dst, i, walks.FACES_SWAPPED)
 
@@ -140,7 +140,7 @@ def reduce(kind: str, axis: str, source: Strip, dst: int, count: int, lines: int
     passes = 2 if kind == "sum" else 1  # all of a number's bits, times one
     for line in range(lines):
         for i in range(count):
-            _pool(_POOLS[kind], axis, source.moved(line * source.block.stride), i, dst, passes)
+            _pool(_POOLS[kind], axis, source.moved(line * source.block._stride), i, dst, passes)
     _finish_reduction(_POOLS[kind], axis, source, dst, passes)
 
 
@@ -181,9 +181,9 @@ def store_rows(dst: int, target: Block, down: int, across: int, count: int = 1) 
     _check_rows(target)
     if PACKING:
         lines_across = TILE_SIDE * target.format.element_bytes // 16
-        line = target.tile_line(down * target.stride) + across * lines_across
+        line = target._tile_line(down * target._stride) + across * lines_across
         pack.prepare(target.format)
-        pack.pack_rows(first_row(dst), count, line, target.stride * lines_across)
+        pack.pack_rows(first_row(dst), count, line, target._stride * lines_across)
 
 
 def packers_add() -> list[int]:
@@ -261,13 +261,13 @@ def _check_numbers(block: Block, integers: bool = False) -> None:
     if block.format == int32 and not integers:
         refuse(
             "E0353",
-            f"`{block.name}` holds i32, which the matrix unit does not take",
+            f"`{block._name}` holds i32, which the matrix unit does not take",
             "store it in a `Local` of fp32 first, or read one number with `.item(i)`",
         )
     if block.format == int32 and not dst_is_fp32():
         refuse(
             "E0353",
-            f"`{block.name}` holds i32, which needs 32 bits in Dst",
+            f"`{block._name}` holds i32, which needs 32 bits in Dst",
             "write `@ttc.compute(fp32_accumulate=True)`, or read one number with `.item(i)`",
         )
 
@@ -277,7 +277,7 @@ def _check(block: Block, integers: bool = False) -> None:
     if block.layout == ROW_MAJOR:
         refuse(
             "E0354",
-            f"`{block.name}` holds rows, where tiles are needed",
+            f"`{block._name}` holds rows, where tiles are needed",
             "read it with `tilize(...)`, or write it with `.store(untilize(...))`",
         )
 
@@ -285,4 +285,4 @@ def _check(block: Block, integers: bool = False) -> None:
 def _check_rows(block: Block) -> None:
     _check_numbers(block)
     if block.format == bfp8:
-        refuse("E0354", f"`{block.name}` is bfp8, which exists only as tiles")
+        refuse("E0354", f"`{block._name}` is bfp8, which exists only as tiles")

@@ -48,18 +48,18 @@ class Index(Lanes):
     With integers and with each other, indices compare as integers, which takes half the code.
     """
 
-    whole: Bits
+    _whole: Bits
 
     def __init__(self, axis: int) -> None:
-        self.whole = Bits("index", details=(axis,))
-        Lanes.__init__(self, "convert", self.whole)
+        self._whole = Bits("index", details=(axis,))
+        Lanes.__init__(self, "convert", self._whole)
 
     def __lt__(self, other: Number) -> Mask:
         if isinstance(other, Index):
-            return Mask(("negative",), (self.whole - other.whole,))
+            return Mask(("negative",), (self._whole - other._whole,))
         if isinstance(other, int):
             bound = _short(int(min(max(other, 0), BEYOND_ANY_BLOCK)))
-            return Mask(("negative",), (self.whole - bound,))
+            return Mask(("negative",), (self._whole - bound,))
         return Lanes.__lt__(self, other)
 
     def __le__(self, other: Number) -> Mask:

@@ -27,14 +27,14 @@ class Term:
 
     __lanes__ = True  # see `ttc.frontend.values.is_lanes`
 
-    op: str
-    operands: tuple[Term, ...]
-    details: tuple[object, ...]
+    _op: str
+    _operands: tuple[Term, ...]
+    _details: tuple[object, ...]
 
     def __init__(self, op: str, *operands: Term, details: tuple[object, ...] = ()) -> None:
-        self.op = op
-        self.operands = operands
-        self.details = details
+        self._op = op
+        self._operands = operands
+        self._details = details
 
     def __bool__(self) -> bool:
         refuse(
@@ -110,13 +110,13 @@ class Lanes(Term):
 
     def __invert__(self) -> Mask:
         mask = as_mask(self)
-        if len(mask.tests) == 1:
-            return Mask((_OPPOSITE[mask.tests[0]],), mask.tested)
-        return Mask(mask.tests, mask.tested, not mask.inverted)
+        if len(mask._tests) == 1:
+            return Mask((_OPPOSITE[mask._tests[0]],), mask._tested)
+        return Mask(mask._tests, mask._tested, not mask._inverted)
 
     def __and__(self, other: Number) -> Mask:
         left, right = _all_of(as_mask(self)), _all_of(as_mask(other))
-        return Mask(left.tests + right.tests, left.tested + right.tested)
+        return Mask(left._tests + right._tests, left._tested + right._tested)
 
     def __or__(self, other: Number) -> Mask:
         return ~(~self & ~as_mask(other))
@@ -221,19 +221,19 @@ class Bits(Term):
 class Mask(Lanes):
     """The lanes in which all of some tests pass, or if `inverted` the others: 1 there, else 0."""
 
-    tests: tuple[str, ...]
-    tested: tuple[Term, ...]
-    inverted: bool
+    _tests: tuple[str, ...]
+    _tested: tuple[Term, ...]
+    _inverted: bool
 
     def __init__(
         self, tests: tuple[str, ...], tested: tuple[Term, ...], inverted: bool = False
     ) -> None:
-        self.tests = tests
-        self.tested = tested
-        self.inverted = inverted
-        self.op = "select"
-        self.operands = (as_lanes(int(not inverted)), as_lanes(int(inverted)), *tested)
-        self.details = tests
+        self._tests = tests
+        self._tested = tested
+        self._inverted = inverted
+        self._op = "select"
+        self._operands = (as_lanes(int(not inverted)), as_lanes(int(inverted)), *tested)
+        self._details = tests
 
 
 Number: TypeAlias = Lanes | float
@@ -275,8 +275,8 @@ def as_mask(value: Number) -> Mask:
 
 def where(condition: Number, chosen: Number, other: Number) -> Lanes:
     mask = as_mask(condition)
-    choices = (other, chosen) if mask.inverted else (chosen, other)
-    return Lanes("select", *[as_lanes(x) for x in choices], *mask.tested, details=mask.tests)
+    choices = (other, chosen) if mask._inverted else (chosen, other)
+    return Lanes("select", *[as_lanes(x) for x in choices], *mask._tested, details=mask._tests)
 
 
 def maximum(a: Number, b: Number) -> Lanes:
@@ -329,7 +329,7 @@ def _less(a: Number, b: Number) -> Mask:
 
 def _all_of(mask: Mask) -> Mask:
     """The same lanes, as tests that must all pass."""
-    return mask.bits != 0 if mask.inverted else mask
+    return mask.bits != 0 if mask._inverted else mask
 
 
 def _shift(value: Bits, count: int, direction: int) -> Bits:

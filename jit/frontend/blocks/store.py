@@ -34,7 +34,7 @@ def store(emitter: Emitter, target: Record, value: object) -> None:
     except Refusal as refusal:
         emitter.refuse(refusal.code, refusal.message, refusal.help)
 
-    if any(read.block.fields["role"] != "waited" for read in blocks_of(assignment.value)):
+    if any(read.block.fields["_role"] != "waited" for read in blocks_of(assignment.value)):
         _call(emitter, "compute.dst:await_packs")
 
     def make_row(row: Any) -> None:
@@ -173,7 +173,7 @@ class _Strip:
 
 def _steps(source: Stored) -> tuple[int, int]:
     """How many tiles on in memory the next row and the next column of the view are."""
-    stride = source.block.fields["stride"]
+    stride = source.block.fields["_stride"]
     if source.view == "T":
         return 1, stride
     rows, columns = source.shape

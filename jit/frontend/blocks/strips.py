@@ -69,13 +69,13 @@ def _reads(node: Node) -> Iterator[tuple[Stored, str]]:
 
 def _offsets(a: Stored, b: Stored) -> list[int | None]:
     """How far `a` starts from `b` along each axis, or None where only the kernel's run can tell."""
-    corners = zip(a.block.fields["corner"], b.block.fields["corner"], strict=True)
+    corners = zip(a.block.fields["_corner"], b.block.fields["_corner"], strict=True)
     return [x - y if isinstance(x, int) and isinstance(y, int) else None for x, y in corners]
 
 
 def _may_overlap(block: Stored, target: Stored) -> bool:
     ours, theirs = block.block.fields, target.block.fields
-    if ours["buffer"] != theirs["buffer"] or ours["role"] != theirs["role"]:
+    if ours["_buffer"] != theirs["_buffer"] or ours["_role"] != theirs["_role"]:
         return False
     return all(
         offset is None or -length < offset < other

@@ -88,7 +88,7 @@ def read_assignment(target: Record, value: object) -> Assignment:
     if not _is_block(target):
         raise Refusal("E0361", "only a block can be stored into, and this is an expression")
     stored = Stored(target)
-    if target.fields["role"] == "waited":
+    if target.fields["_role"] == "waited":
         raise Refusal(
             "E0361",
             f"`{describe(stored)}` was waited for, so it is only to be read",
@@ -124,7 +124,7 @@ def describe(node: Node) -> str:
     """`node` in the kernel's notation, with each block under its buffer's name."""
     match node:
         case Stored(block, view):
-            name = str(block.fields["name"])
+            name = str(block.fields["_name"])
             return f"{name}.T" if view == "T" else f"{view}({name})" if view else name
         case Scalar(value):
             return "..." if isinstance(value, Value) else f"{value:g}"
@@ -206,7 +206,7 @@ def _scalar(value: float | Literal | Value) -> Scalar:
 
 
 def _is_block(record: Record) -> bool:
-    return "role" in record.fields and "stride" in record.fields
+    return "_role" in record.fields and "_stride" in record.fields
 
 
 def _function(given: object) -> object:

@@ -16,7 +16,7 @@ def check_assignment(cx: Context, target: ast.expr, value: Any) -> None:
     if not isinstance(target, ast.Name) or _is_reserved(value):
         return
     old: Any = cx.frame.names.get(target.id)
-    if _is_reserved(old) and old.fields["held"] in cx.entered():
+    if _is_reserved(old) and old.fields["_held"] in cx.entered():
         message = f"this rebinds the name `{target.id}`, and puts nothing in its block"
         fill = (
             f"{target.id}.store(...)" if cx.thread == "compute" else f"ttc.read(..., {target.id})"
@@ -25,7 +25,7 @@ def check_assignment(cx: Context, target: ast.expr, value: Any) -> None:
 
 
 def _is_reserved(value: Any) -> bool:
-    return is_block(value) and value.fields.get("role") == "reserved"
+    return is_block(value) and value.fields.get("_role") == "reserved"
 
 
 def check_discarded(cx: Context, value: Any) -> None:

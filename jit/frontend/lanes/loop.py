@@ -53,7 +53,7 @@ def _read(emitter: Emitter, root: Record, index: object) -> Node:
         if id(term) in seen:
             return seen[id(term)][1]
         check(depth)
-        op, operands, details = (term.fields[name] for name in ("op", "operands", "details"))
+        op, operands, details = (term.fields[name] for name in ("_op", "_operands", "_details"))
         assert isinstance(op, str) and isinstance(operands, tuple) and isinstance(details, tuple)
         if op == "index":
             op, operands, details = "reinterpret", (emitter.call(index, *details),), ()
