@@ -84,13 +84,18 @@ class Sources:
 
     def module(self, parts: Sequence[str], folder: Path | None = None) -> SourceFile | None:
         """The user's module of this dotted name, in `folder` or else the folders searched."""
-        for root in (folder,) if folder else self._folders:
+        for root in (folder,) if folder else (*self._folders, *self._around_package(parts)):
             base = root.joinpath(*parts)
             if file := self._file(base / "__init__.py"):
                 return file
             if parts and (file := self._file(base.with_name(f"{base.name}.py"))):
                 return file
         return None
+
+    def _around_package(self, parts: Sequence[str]) -> list[Path]:
+        """Where the kernel's own package is, if this name starts with it. Its neighbours stay
+        host code: once it is installed, they are all of site-packages."""
+        return [folder.parent for folder in self.path.parents if folder.name in parts[:1]]
 
     def _file(self, path: Path) -> SourceFile | None:
         if path not in self._files:

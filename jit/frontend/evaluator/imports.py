@@ -164,5 +164,5 @@ def refuse_host_value(cx: Context, value: Foreign) -> NoReturn:
     message = f"`{value.name}` is host code, and a kernel reaches it"
     if package in sys.stdlib_module_names or package in ("ttc", "numpy", "torch", "pytest"):
         cx.fail("E0105", message, advice.for_host_function(value.name) or _USE_A_CONST)
-    message = f"`{value.name}` is in no file beside the kernel or under the repository's root"
+    message = f"`{value.name}` is in no file beside the kernel, in its package, or at the git root"
     cx.fail("E0104", message, f"check the import. If it is an installed package: {_USE_A_CONST}")
