@@ -11,7 +11,7 @@ from ttc.diagnostics import Diagnostic, Error, ExitStatus, Label, Span
 from ttc.frontend.program import Buffer
 from ttc.link.reader import read_executable
 from ttc.runtime.backend import Backend, Introspective
-from ttc.runtime.faults import Running, Tracer
+from ttc.runtime.faults import DST_ORDER, Running, Tracer
 from ttc.sim.places import Polled, Wait
 
 _CORES_NAMED = 4
@@ -35,6 +35,7 @@ class _Link(NamedTuple):
     suppliers: tuple[_Supplier, ...] = ()
     lack: str = ""  # what to say if there are no suppliers
     remote: bool = False  # a supplier may be on any core of the grid
+    help: str | None = None
 
 
 def deadlock(waits: Iterable[Wait], running: Running, backend: Backend) -> Error:
@@ -67,7 +68,7 @@ def deadlock(waits: Iterable[Wait], running: Running, backend: Backend) -> Error
         notes.append(f"{rest} more cores are stuck in other ways")
     message = f"deadlock in `{kernel.name}`: {running.thread_name(cause.thread)} {cause.waits}"
     diagnostic = Diagnostic(
-        "E0904", message, cause.span, None, (*filter(None, notes),), (*related,)
+        "E0904", message, cause.span, cause.help, (*filter(None, notes),), (*related,)
     )
     return Error(diagnostic, ExitStatus.FAULT)
 
@@ -136,7 +137,9 @@ class _WaitReader:
         spans = self._tracer.spans(core, stack) or [self._running.span(kernel.file, kernel.line)]
         link = _Link(THREAD_OF_CORE[core], spans[0], "is in a loop that nothing can end")
         if wait.reason:
-            return link._replace(waits=f"waits on {core} for {wait.reason}")
+            computes = link.thread == "compute" and not self._running.variant.options.watcher
+            help = DST_ORDER if computes else None
+            return link._replace(waits=f"waits on {core} for {wait.reason}", help=help)
         if wait.polled is None:
             return link
         address, value, wanted = wait.polled

@@ -22,11 +22,15 @@ _LINELESS_RUN = 256  # bytes to look back for a line, from code that has none
 _HELP = {
     "E0902": "`backend='ttsim'` runs Tenstorrent's simulator, which models more",
     "E0903": (
-        "wait with `noc_async_read_barrier()` or `noc_async_write_barrier()`; "
-        "a `with` on the buffer does so by itself"
+        "wait with `noc_async_read_barrier()` or `noc_async_write_barrier()`, and use a buffer's "
+        "tiles only between its wait and pop, or its reserve and push. A `with` does all that"
     ),
     "E0906": "push and pop in counts that add up to the buffer's size exactly",
 }
+DST_ORDER = (
+    "check the order of `tile_regs_acquire`, `_commit`, `_wait` and `_release`: "
+    "with `watcher=True` or `--watcher`, the error names the call that is out of place"
+)
 
 
 class Fault(Error):
@@ -145,5 +149,5 @@ def explain(fault: Fault, running: Running) -> Error:
             offset = fault.address - buffer.address
             notes.insert(0, f"{fault.address:#x} is byte {offset:,} of `{buffer.name}`")
     span = lines[0] if lines else running.span(kernel.file, kernel.line)
-    help = _HELP.get(fault.code)
+    help = DST_ORDER if "Tensix semaphore" in message else _HELP.get(fault.code)
     return Error(Diagnostic(fault.code, message, span, help, (*notes,), (*related,)), fault.status)

@@ -84,7 +84,8 @@ def _array(parameter: Parameter, text: str, random: np.random.Generator) -> Arra
 def _load(parameter: Parameter, path: str) -> Array:
     help = f"`{parameter.name}` is a tensor: give a shape such as 64x128, or a .npy file"
     try:
-        array: Array = np.lib.format.open_memmap(path, mode="r")
+        with np.errstate(all="ignore"):  # a huge shape overflows
+            array: Array = np.lib.format.open_memmap(path, mode="r")
     except OSError as error:
         _refuse(f"--arg {parameter.name}: cannot read `{path}`: {error.strerror}", help)
     except Exception as error:  # NumPy's parser of headers raises many kinds
