@@ -3,6 +3,7 @@
 The compiler reads the decorators from the source. On the host they only make a `Kernel`.
 """
 
+import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, TypeVar, overload
@@ -12,6 +13,8 @@ from ttc.lang.scalars import device_only
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., object])
+
+LOADED_AT = time.time()  # before any kernel is defined
 
 
 class Kernel:

@@ -48,7 +48,7 @@ def of_program(job: Job, program: Program, units: Mapping[str, "Unit"]) -> Input
         "--dprint": "on" if options.dprint else "off",
         "--roll": " ".join(sorted(set(options.roll))) or "none",
         "--outline": " ".join(sorted(set(options.outline))) or "none",
-        **{label: _shortened(text) for label, text in program.reached.items()},
+        **{label: shortened(text) for label, text in program.reached.items()},
         **toolchain(),
     }
     for core, unit in units.items():
@@ -84,5 +84,5 @@ def _request_key(target: Target, *details: object) -> str:
     )
 
 
-def _shortened(text: str) -> str:
+def shortened(text: str) -> str:
     return text if len(text) <= _LONGEST_VALUE else digest(text.encode(errors="replace"))

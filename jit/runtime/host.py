@@ -30,6 +30,7 @@ from ttc.pipeline.selector import Selector
 from ttc.runtime.arguments import in_order, pack_arguments, split_keywords
 from ttc.runtime.backend import Backend, Harvested
 from ttc.runtime.caller import caller
+from ttc.runtime.constants import FileConstant, file_constants, refuse_if_changed
 from ttc.runtime.launch import Launch, check_clash, describe_call, operands_of
 from ttc.runtime.machine import Machine
 from ttc.runtime.memory.allocator import Owner
@@ -63,6 +64,7 @@ class Host:
         self.memory = Memory(self.chip, starts_zeroed=settings.is_simulated)
         self.is_closed = False
         self._programs: Recent[tuple[str, ...], Program] = Recent(_PROGRAMS_KEPT)
+        self._constants: Recent[object, tuple[FileConstant, ...]] = Recent(_PROGRAMS_KEPT)
         self.id = session.add_device(self)
         try:
             self.machine = self._open_machine()
@@ -92,6 +94,7 @@ class Host:
         variant = fit_for_launch(self.builder, build_kernel(self.builder, kernel, options))
         for warning in cache_warnings(self.builder):
             warnings.warn(f"{warning.message}; {warning.help}", stacklevel=2)
+        self._check_constants(kernel, variant)
         return self.bind(variant, kernel.grid, in_order(variant, given, by_name), selector, started)
 
     def bind(
@@ -186,6 +189,14 @@ class Host:
         if self.is_closed:
             help = "read results with `.numpy()` before the `with` block ends"
             raise Error(Diagnostic("E0824", f"device {self.id} has been closed", caller(), help))
+
+    def _check_constants(self, kernel: Kernel, variant: Variant) -> None:
+        key = kernel.function, variant.key
+        if (constants := self._constants.recall(key)) is None:
+            constants = tuple(file_constants(self.builder, kernel, variant))
+            self._constants.keep(key, constants)
+        for constant in constants:
+            refuse_if_changed(constant, kernel)
 
     def _run_directly(self, launch: Launch) -> None:
         self.synchronize()

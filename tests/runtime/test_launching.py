@@ -1,10 +1,13 @@
 """Opening devices and launching kernels: arguments, grids, the program cache and limits."""
 
+import importlib
 import os
 import runpy
 import signal
 import sys
 import threading
+import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -237,3 +240,67 @@ def test_an_annotation_may_name_a_later_constant(open_device, tmp_path):
     kernel = runpy.run_path(str(tmp_path / "later.py"))["k"]
     with raises("E0822", "is fp32 TILED, but was given i32"):
         kernel(open_device().empty((1, 1), i32), F=fp32)
+
+
+@pytest.fixture
+def configured(tmp_path, monkeypatch):
+    """A kernel in a package outside any repository, as if written before this program started."""
+    package = tmp_path / "src/shop"
+    (package / "ops").mkdir(parents=True)
+    (package / "config.py").write_text(
+        "import ttc\nN = 4\nREST = 0.5, 'a', ttc.bf16, ttc.TILED, ttc.u8(300)\nLIST = [1], 2\n"
+    )
+    (package / "ops/fill.py").write_text(
+        "import ttc\nfrom shop import config\nMORE = 1\n"
+        "@ttc.kernel\ndef fill(out: ttc.Tensor[ttc.i32]):\n"
+        "    cb = ttc.CB(ttc.i32)\n    assert config.REST and config.LIST\n"
+        "    @ttc.writer\n    def save():\n        with cb.reserve() as block:\n"
+        "            block.set_item(0, config.N + MORE)\n            ttc.write(block, out, 0)\n"
+    )
+    monkeypatch.syspath_prepend(package.parent)
+    monkeypatch.setattr("ttc.runtime.constants.LOADED_AT", time.time() + 60)
+    yield importlib.import_module("shop.ops.fill")
+    for name in ("shop", "shop.config", "shop.ops", "shop.ops.fill"):
+        del sys.modules[name]
+
+
+def test_a_constant_that_the_program_changed_is_refused(open_device, configured):
+    out = open_device().empty((1,), i32)
+    configured.fill(out)
+    assert out.numpy() == 5
+    configured.MORE = 2
+    with raises("E0826", "`MORE` is 2 in this program", "fill.py"):
+        configured.fill(out)
+    configured.MORE, configured.config.N = 1, np.int64(8)
+    with raises("E0826", "`N` is 8 in this program", "config.py"):
+        configured.fill(out)
+
+
+def test_a_constant_edited_in_its_file_takes_effect(open_device, configured, monkeypatch):
+    monkeypatch.setattr("ttc.runtime.constants.LOADED_AT", time.time())
+    file, out = Path(configured.config.__file__), open_device().empty((1,), i32)
+    file.write_text(file.read_text().replace("N = 4", "N = 40"))
+    configured.fill(out)
+    assert out.numpy() == 41
+
+
+@ttc.kernel
+def misordered(*, COMMITS: Const[bool]):
+    cb = CB(fp32)
+
+    @ttc.compute
+    def work():
+        ttc.metal.tile_regs_acquire()
+        if COMMITS:
+            ttc.metal.tile_regs_commit()
+            ttc.metal.tile_regs_release()
+        else:
+            ttc.metal.tile_regs_wait()
+            ttc.metal.pack_tile(0, cb)
+        ttc.metal.tile_regs_release()
+
+
+@pytest.mark.parametrize(("commits", "code"), [(False, "E0904"), (True, "E0901")])
+def test_a_stuck_engine_points_to_the_watcher(commits, code):
+    with ttc.open_device(backend="sim") as device, raises(code, "`tile_regs_acquire`", "--watcher"):
+        device.launch(misordered, COMMITS=commits)
