@@ -1,6 +1,8 @@
 """Tensors: number formats, tiles, padding, placement, and arrays from elsewhere."""
 
 import ctypes
+from copy import copy as shallow_copy
+from copy import deepcopy
 
 import ml_dtypes
 import numpy as np
@@ -148,3 +150,12 @@ def test_dlpack_arrays_are_taken_also_in_bfloat16(open_device):
 def test_bad_tensors_are_refused(open_device, make, code, words):
     with raises(code, words):
         make(open_device())
+
+
+def test_a_tensor_is_never_shared_in_the_guise_of_a_copy(open_device):
+    tensor = open_device().empty((1, 1))
+    for attempt in shallow_copy, deepcopy:
+        with pytest.raises(TypeError, match="numpy"):
+            attempt(tensor)
+    with pytest.raises(ValueError, match="without a copy"):
+        tensor.__array__(copy=False)

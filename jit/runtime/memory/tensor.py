@@ -1,6 +1,6 @@
 """A tensor in a device's memory, as a program sees it."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
@@ -52,7 +52,13 @@ class DeviceTensor:
         self._resident.free()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        if copy is False:
+            raise ValueError("a tensor on a device cannot be viewed without a copy")
         return np.asarray(self.numpy(), dtype)
+
+    def __reduce__(self) -> NoReturn:
+        """A shallow copy would share the memory, and a deep one would copy the simulator."""
+        raise TypeError("a tensor on a device cannot be copied or pickled: use its `numpy()`")
 
     def __repr__(self) -> str:
         storage = self._resident.storage
