@@ -22,6 +22,7 @@ class Operand(NamedTuple):
     name: str
     storage: Storage
     allocation: Allocation
+    is_argument: bool
 
 
 class Launch(NamedTuple):
@@ -36,6 +37,11 @@ class Launch(NamedTuple):
     def cores(self) -> list[Coordinate]:
         """Logical coordinates, row by row."""
         return [(x, y) for y in range(self.grid[1]) for x in range(self.grid[0])]
+
+    @property
+    def tensors(self) -> list[Allocation]:
+        """Those that it is given, and so surely uses."""
+        return [operand.allocation for operand in self.operands if operand.is_argument]
 
     def writes(self, notify: tuple[int, int] = (0, 0)) -> list[Write]:
         """What every tile of the grid must hold before any is told to go."""
@@ -56,11 +62,14 @@ def operands_of(
     variant: Variant, arguments: Sequence[object], addressed: Iterable[Resident]
 ) -> tuple[Operand, ...]:
     """The tensor arguments, and those that the kernel may have been given by their address."""
-    names = {tensor: str(tensor.allocation.owner) for tensor in addressed}
+    names = {tensor: (str(tensor.allocation.owner), False) for tensor in addressed}
     for parameter, value in zip(variant.interface.parameters, arguments, strict=True):
         if isinstance(value, Resident):
-            names[value] = f"`{parameter.name}`"
-    return tuple(Operand(name, each.storage, each.allocation) for each, name in names.items())
+            names[value] = f"`{parameter.name}`", True
+    return tuple(
+        Operand(name, each.storage, each.allocation, is_argument)
+        for each, (name, is_argument) in names.items()
+    )
 
 
 def buffers_of(variant: Variant) -> list[Allocation]:

@@ -1,6 +1,7 @@
 """Queued launches and replays give the bits of direct ones, and the host need not wait for them."""
 
 from contextlib import nullcontext
+from functools import partial
 
 import numpy as np
 import pytest
@@ -131,6 +132,53 @@ def test_events_order_one_queues_writes_with_the_others_launches(device, placeme
     upload.synchronize()
     for seed, out in enumerate(outs):
         np.testing.assert_array_equal(out.numpy(), whole_numbers(shape, seed))
+
+
+@pytest.mark.parametrize(
+    ("steps", "races"),
+    [
+        ("write1 launch0", True),
+        ("launch0 write1", True),
+        ("write0 write1", True),
+        ("write1 replay0", True),
+        ("write1 wait0 replay0 write1", True),
+        ("write1 wait1 launch0", True),
+        ("write1 wait0 write1 launch0", True),
+        ("write1 wait0 replay0 wait1 write1", False),
+        ("write1 host1 launch0 host0 write1", False),
+        ("write1 launch1 launch0", False),  # launches take turns
+        ("write1 other0", False),
+    ],
+)
+def test_a_write_that_races_with_the_other_queue_is_refused(open_device, steps, races):
+    device = open_device()
+    counter = device.empty((32, 32), i32)
+    other = device.empty((32, 32), i32)
+    assert counter.address != other.address  # which alone is no proof of a race
+    with device.capture() as trace:
+        count(counter, 0)
+    do = {
+        "write": lambda cq: device.queue(cq).write(counter, np.ones((32, 32), int)),
+        "launch": lambda cq: device.queue(cq).launch(count, counter, 0),
+        "other": lambda cq: device.queue(cq).launch(count, other, 0),
+        "replay": lambda _: trace.replay(),
+        "wait": lambda cq: device.queue(cq).wait(device.queue(1 - cq).record()),
+        "host": lambda cq: device.queue(cq).synchronize(),
+    }
+    *earlier, last = (partial(do[step[:-1]], int(step[-1])) for step in steps.split())
+    for step in earlier:
+        step()
+    with raises("E0343", "tensor `counter`", ".record()") if races else nullcontext():
+        last()
+    device.synchronize()
+
+
+def test_a_replay_in_the_other_queues_block_is_refused(open_device):
+    device = open_device()
+    with device.capture(cq=0) as trace:
+        count(device.empty((32, 32), i32), 0)
+    with device.queue(1), raises("E0340", "cq=1"):
+        trace.replay()
 
 
 def test_each_replay_has_its_own_rows_also_of_a_trace_captured_unprofiled(device):

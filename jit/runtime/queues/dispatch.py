@@ -21,9 +21,10 @@ from ttc.pipeline.options import Options
 from ttc.pipeline.source import Target
 from ttc.runtime.launch import Launch
 from ttc.runtime.machine import poll_steps
-from ttc.runtime.memory.allocator import Arena
+from ttc.runtime.memory.allocator import Allocation, Arena
 from ttc.runtime.program import load_program, refuse_overflow
 from ttc.runtime.queues.channel import ENTRY_PAGES, QUEUE_PAGES, Channel, is_held
+from ttc.runtime.queues.order import Order
 
 if TYPE_CHECKING:
     from ttc.runtime.host import Host
@@ -82,7 +83,18 @@ class Dispatcher:
         channel = self.channel(queue)
         self.boot(launch.cores)
         batch = Batch((launch,), launch.call is not None, is_held(launch))
+        self.refuse_race(queue, launch.tensors, is_launch=True)
         self.send(queue, channel.launch_commands(launch), launch.operands, batch)
+        self.note_use(queue, launch.tensors)
+
+    def refuse_race(self, queue: int, tensors: Iterable[Allocation], is_launch: bool) -> None:
+        self._notice_halt()
+        after = self._last_launch[1 - queue] if is_launch else 0
+        self._orders[1 - queue].refuse_if_using(tensors, after)
+
+    def note_use(self, queue: int, tensors: Iterable[Allocation]) -> None:
+        """The queue's newest entry uses these."""
+        self._orders[queue].used(tensors, self._channels[queue].entries)
 
     def send(
         self, queue: int, stream: Iterable[Command], keep: object, batch: Batch | None = None
@@ -105,7 +117,9 @@ class Dispatcher:
         """Add the entry that runs `batch`."""
         self._await_room(channel)
         flags = commands.LOGS * batch.is_logged | commands.STALLS * (batch.trace is not None)
-        channel.post(first_page, size, flags, self._last_launch[1 - channel.number], keep)
+        after = self._last_launch[1 - channel.number]
+        channel.post(first_page, size, flags, after, keep)
+        self._orders[1 - channel.number].awaited(after)
         self._last_launch[channel.number] = channel.entries
         batch.queue, batch.before = channel.number, channel.launches
         channel.launches += len(batch.launches)
@@ -116,10 +130,13 @@ class Dispatcher:
         channel = self.channel(queue)
         self._await_room(channel)
         channel.post(0, 0, 0, peer_entries, None)
+        self._orders[1 - queue].awaited(peer_entries)
 
     def await_entries(self, channel: Channel, entries: int) -> None:
         self._wait(channel, entries)
         channel.forget(entries)
+        if channel in self._channels:  # an event from before a fault says nothing of today's
+            self._orders[channel.number].awaited(entries)
 
     def synchronize(self) -> None:
         for channel in self._channels:
@@ -140,6 +157,7 @@ class Dispatcher:
     def _open_channels(self) -> None:
         self._channels = [Channel(self._machine, queue) for queue in range(commands.QUEUE_COUNT)]
         self._last_launch = [0] * commands.QUEUE_COUNT  # the entry of each queue that holds it
+        self._orders = [Order(queue) for queue in range(commands.QUEUE_COUNT)]
         self._batches: deque[Batch] = deque()
 
     def _notice_halt(self) -> None:

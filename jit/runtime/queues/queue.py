@@ -72,7 +72,9 @@ class Queue:
             Command(commands.WRITE_TILE, on_noc_1.get(bank, bank), start, data)
             for bank, data in resident.bank_contents(array)
         )
+        self._dispatcher.refuse_race(self._cq, [resident.allocation], is_launch=False)
         self._dispatcher.send(self._cq, writes, keep=resident.allocation)
+        self._dispatcher.note_use(self._cq, [resident.allocation])
 
     def record(self) -> Event:
         """An event that happens when all that is now on the queue has been done."""

@@ -2,6 +2,7 @@
 
 import time
 from typing import TYPE_CHECKING, Self
+from weakref import WeakSet
 
 from ttc.chips import commands
 from ttc.chips.noc import Coordinate
@@ -28,6 +29,7 @@ class Recording:
     def __init__(self, memory: Memory, name: str) -> None:
         self.launches: list[Launch] = []
         self.claims: dict[object, Allocation] = {}
+        self.tensors = WeakSet[Allocation]()  # of its arguments, those that can still be written
         self.owner = Owner(name, span=caller())
         self._memory = memory
 
@@ -40,7 +42,8 @@ class Recording:
         if buffers.size and buffers not in self.claims:
             owner = self.owner._replace(kind=f"{trace}'s buffers for", name=launch.variant.kernel)
             self.claims[buffers] = memory.l1.claim(buffers, owner, holds_data=False)
-        for _, storage, tensor in launch.operands:
+        self.tensors.update(launch.tensors)
+        for _, storage, tensor, _ in launch.operands:
             if not self.uses(tensor):
                 owner = tensor.owner._replace(kind=f"{trace}'s use of tensor")
                 claim = memory.arena_of(storage).claim(tensor.region, owner)
@@ -91,12 +94,17 @@ class Trace:
         if self._state:
             refuse("E0342", f"trace {self.id} {self._state}, so it cannot be replayed")
         check_usable(self._dispatcher, "a replay")
+        if self._dispatcher.routes[-1:] == [1 - self._cq]:
+            message = f"trace {self.id} replays on queue {self._cq}, and this block is the other's"
+            refuse("E0340", message, f"capture it with `cq={1 - self._cq}`")
         channel, recording = self._dispatcher.channel(self._cq), self._recording
+        self._dispatcher.refuse_race(self._cq, recording.tensors, is_launch=True)
         self._dispatcher.boot(self._cores)
         self._replays += 1
         timed = Selector.parse(session.current_selector(self._host.options.profile)).timed
         batch = Batch(recording.launches, timed, self._is_held, self.id, self._replays, started)
         self._dispatcher.post(channel, self._first_page, self._size, batch, keep=recording)
+        self._dispatcher.note_use(self._cq, recording.tensors)
 
     def release(self) -> None:
         """Give up the trace's memory. Replays that are already queued still run."""
