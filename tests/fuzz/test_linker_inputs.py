@@ -71,9 +71,10 @@ def test_damaged_templates_under_a_real_kernel(tmp_path):
         'ASSERT(0,"")\n' * 1000 + "\n" * 50_000 + "x = y + 1; y = x;",
         "{{ '%2000000000d' is odd }}",
         "{{ " + "chip ~ " * 9000 + "1 }}",
+        "{{ core.stack" + " | hex" * 300 + " }}",
         "{% if 1 %}" * 3000 + "{% endif %}" * 3000,
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_extreme_scripts(text):
     with capped(), pytest.raises(Error) as caught:

@@ -52,7 +52,7 @@ class _Sandbox(SandboxedEnvironment):
 
 @lru_cache(maxsize=8)
 def _compile(template: str) -> Template:
-    sandbox = _Sandbox(undefined=StrictUndefined, keep_trailing_newline=True)
+    sandbox = _Sandbox(undefined=StrictUndefined, keep_trailing_newline=True, optimized=False)
     sandbox.globals.clear()
     sandbox.filters = {"hex": hex}
     sandbox.tests = {"defined": sandbox.tests["defined"]}  # `odd` would apply % to a string

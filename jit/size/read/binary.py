@@ -171,8 +171,9 @@ def _within_reason(sections: Iterable[Section], path: str) -> tuple[Section, ...
 
 
 def _notes(section: bytes, path: str) -> Notes:
-    if json.loads(section)["schema"] != NOTES_SCHEMA:
-        raise _refusal("E0502", "another version of ttc wrote this ELF", path, "build it again")
+    if json.loads(section)["schema"] > NOTES_SCHEMA:
+        problem = f"a newer ttc wrote this ELF: this one reads schema {NOTES_SCHEMA}"
+        raise _refusal("E0502", problem, path, "upgrade ttc, or build it again")
     notes = parse_notes(section)
     typed: list[tuple[Sequence[object], tuple[type, ...]]] = [
         ((notes.arch, notes.core, notes.kernel or ""), (str, str, str)),

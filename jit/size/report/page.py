@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,13 +11,13 @@ from markupsafe import Markup, escape
 
 from ttc import __version__
 from ttc.size.read.conventions import Kind
-from ttc.size.read.files import source_lines
+from ttc.size.read.files import line_text, source_lines
 from ttc.size.report.build import Sheet, fullness
 from ttc.size.report.views import LABELS, Change, Row, view
 
 TEMPLATES = Path(__file__).with_name("templates")
 _CONTEXT = 4  # lines shown on each side of one that has bytes
-_SHOWN_WHOLE = 160  # a file this short is not abridged
+_SHOWN_WHOLE = 160  # if the lines with bytes span no more, those between them are shown too
 _ROWS_SHOWN = 100
 
 
@@ -54,6 +55,7 @@ def render_page(
     title: str, sheets: Sequence[Sheet], by: str, changes: Sequence[Change] | None, base: str
 ) -> str:
     """With `changes`, the page opens with what differs from `base`."""
+    lines_of = cache(lambda file: source_lines(sheets[0].read, file))
     return (
         environment()
         .get_template("size.html")
@@ -63,6 +65,7 @@ def render_page(
             views=[name for name in LABELS if name != "core"],
             by="line" if by == "core" else by,
             changes=changes and sorted(changes, key=lambda c: -abs(c.delta))[:_ROWS_SHOWN],
+            source_of=lambda change: line_text(lines_of(change.file), change.line),
             growth=sum(change.delta for change in changes or ()),
             changed=len(changes or ()),
             most_rows=_ROWS_SHOWN,
@@ -120,7 +123,9 @@ def _listings(sheet: Sheet, rows: list[Row]) -> list[Listing]:
 def _excerpt(code: list[Markup], charged: dict[int, dict[str, Row]]) -> Iterator[SourceLine]:
     everything = range(1, len(code) + 1)
     near = {line + step for line in charged for step in range(-_CONTEXT, _CONTEXT + 1)}
-    shown = {*charged, *(n for n in everything if n in near or len(code) <= _SHOWN_WHOLE)}
+    if max(charged) - min(charged) <= _SHOWN_WHOLE:
+        near.update(range(min(charged), max(charged)))
+    shown = {*charged, *near.intersection(everything)}
     for number in sorted(shown):
         text = code[number - 1] if number in everything else Markup()
         after_gap = number > 1 and number - 1 not in shown
