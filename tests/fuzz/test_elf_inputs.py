@@ -90,6 +90,8 @@ def test_notes_of_the_wrong_shape(samples, tmp_path):
         return reports(rng, tmp_path, data, whole)
 
     fuzz(50, case)
+    later = with_section(whole, ".ttc", json.dumps(notes | {"added later": 1}).encode())
+    assert parse_binary(later).notes == parse_binary(whole).notes
 
 
 def test_a_cache_folder_in_any_state(samples, tmp_path, monkeypatch):

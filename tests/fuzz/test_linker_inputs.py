@@ -51,6 +51,7 @@ def test_damaged_scripts():
 def test_damaged_templates_under_a_real_kernel(tmp_path):
     file = write_kernel(tmp_path, "table = (3, 1, 4)\nseen = ttc.array(int, 8)\nseen[n] = table[n]")
     template = files("ttc.linker_scripts").joinpath("kernel.ld.j2").read_text().partition("*/")[2]
+    assert accepts("size", file)  # the firmware may have to be built
 
     def case(rng):
         text = mangled_text(rng, template, [*STATEMENTS, *TEMPLATES])

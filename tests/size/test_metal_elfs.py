@@ -128,6 +128,13 @@ def test_limits_come_from_the_elf(tmp_path, form):
     assert ttc("size", elf, "--limit", "trisc1.data=260").status == 0
 
 
+def test_what_the_loader_trims_from_a_segment_does_not_count(elf, tmp_path):
+    (tmp_path / "rows").write_bytes(struct.pack("<III", 0x40, 0x50, 4000))
+    trimmed = tmp_path / "trisc1.elf"
+    binutil("objcopy", f"--update-section=.segments={tmp_path / 'rows'}", elf, trimmed)
+    assert read_binary(trimmed).limits[0].used == readelf_sizes(elf)[".text"] - 16
+
+
 def test_an_elf_of_2024_has_only_the_limits_that_are_given(tmp_path):
     elf = compile_kernel(tmp_path, limits=None)
     assert ttc("size", elf, "--json").json["limits"] == []
