@@ -112,7 +112,8 @@ def test_a_damaged_op_csv(metal_cache):
 def test_a_damaged_or_unusual_npy_file(project):
     project.write({"idle.py": COPY})
     np.save("a.npy", np.ones((2, 3)))
-    assert accepts("run", "idle.py", "--arg", "a=a.npy")  # the simulator may have to compile
+    run = "run", "idle.py", "--backend", "sim", "--arg"  # ttsim maps more memory than the cap
+    assert accepts(*run, "a=a.npy")  # the simulator may have to compile
     types = ["<f4", ">f8", "<f2", "<f16", "<i8", ">u8", "?", "c8", "V2", "V0", "S3", "U1", "M8[s]"]
     types += ["m8[s]", "O", [("a", "<f4")], [("a", "V2")], ("<f4", (2,))]
 
@@ -123,6 +124,6 @@ def test_a_damaged_or_unusual_npy_file(project):
         np.lib.format.write_array_header_2_0(header, fields | {"shape": tuple(shape)})
         data = header.getvalue() + rng.randbytes(rng.choice([0, 1 << 16, 1 << 16]))
         Path("a.npy").write_bytes(mangled_bytes(rng, data, 0, 80) if rng.random() < 0.2 else data)
-        return accepts("run", "idle.py", "--arg", f"{rng.choice('ab')}=a.npy")
+        return accepts(*run, f"{rng.choice('ab')}=a.npy")
 
     fuzz(30, case)

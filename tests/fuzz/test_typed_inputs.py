@@ -61,7 +61,7 @@ def test_damaged_options():
 
 
 def test_damaged_options_and_variables_of_a_run():
-    run = "run", "kernel.py", "--arg", "n=1"
+    run = "run", "kernel.py", "--arg", "n=1", "--backend", "sim"
     assert accepts(*run)  # the simulator may have to compile
 
     def case(rng):
