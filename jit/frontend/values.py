@@ -116,7 +116,7 @@ class Range(NamedTuple):
 
 
 class View(NamedTuple):
-    """`enumerate`, `zip` or `reversed` of something."""
+    """`enumerate`, `zip` or `reversed` of something; or, of the kind "dict", a dict's `keys()`."""
 
     kind: str
     sources: tuple[Any, ...]
@@ -266,6 +266,10 @@ def is_constant(value: Any) -> bool:
 def is_lanes(value: Any) -> bool:
     """Whether it is an expression for the vector unit, whose parts are shared: do not walk it."""
     return type(value) is Record and "__lanes__" in value.cls.members
+
+
+def is_iterator(value: Any) -> bool:
+    return type(value) is Generator or (type(value) is View and value.kind != "dict")
 
 
 def is_block(value: Any) -> bool:

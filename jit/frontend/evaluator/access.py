@@ -18,7 +18,6 @@ from ttc.frontend.evaluator.context import Context
 from ttc.frontend.sources import SourceFile
 from ttc.frontend.values import (
     SCALAR_TYPES,
-    SCALARS,
     SEQUENCES,
     Class,
     Foreign,
@@ -151,8 +150,7 @@ def element_type(cx: Context, given: Any, what: str) -> ir.Type:
 
 
 def _address(cx: Context, pointer: Pointer, index: Any) -> Any:
-    if type(index) not in SCALARS:
-        cx.fail("E0204", f"a pointer's index must be an integer, and this is {describe(index)}")
+    sequences.require_integer(cx, index, "a pointer's index")
     return operators.binary(cx, "+", pointer, index).address
 
 

@@ -12,11 +12,13 @@ Comprehension = ast.ListComp | ast.GeneratorExp | ast.DictComp
 
 
 def evaluate(cx: Context, node: Comprehension) -> Any:
-    if any(clause.is_async for clause in node.generators):
+    is_unpacking = isinstance(node, ast.DictComp) and node.value is None  # from Python 3.15 on
+    if is_unpacking or any(clause.is_async for clause in node.generators):
         statements.refuse_construct(cx, node)
     first = expressions.evaluate(cx, node.generators[0].iter)
     if isinstance(node, ast.GeneratorExp) and not cx.in_library:
-        return Generator(node, cx.frame, first)
+        source = first if type(first) is Generator else sequences.iterable(cx, first)
+        return Generator(node, cx.frame, source)
     results = list(generate(cx, node, cx.frame, first))
     if isinstance(node, ast.DictComp):
         return expressions.table(cx, results)

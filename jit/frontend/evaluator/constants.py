@@ -20,6 +20,7 @@ from ttc.frontend.values import (
     is_block,
     is_computed_block,
     is_constant,
+    is_iterator,
     parts,
 )
 
@@ -118,7 +119,7 @@ def from_python(value: Any) -> Any:
     kind = type(value)
     if kind is list or (kind is tuple and not _NESTED.isdisjoint(map(type, value))):
         return (List if kind is list else tuple)(map(from_python, value))
-    return tuple(value) if kind in _DICT_VIEWS else value
+    return View("dict", (tuple(value),)) if kind in _DICT_VIEWS else value
 
 
 def _as_python(value: Any) -> Any:
@@ -136,7 +137,7 @@ def bounded(cx: Context, value: Any) -> Any:
     # Nested items count too: `t = (t, t)` doubles a tuple without making it longer.
     total, pending = 0, [value]
     for each in pending:
-        if type(each) is View or type(each) is Generator:
+        if is_iterator(each):
             help = "write it where it is used, or wrap it in `tuple(...)`"
             cx.fail("E0203", "an iterator cannot be kept, since Python would use it up", help)
         if type(each) is str:

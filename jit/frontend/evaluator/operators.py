@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from ttc.frontend import ir
 from ttc.frontend.evaluator import (
+    access,
     constants,
     expressions,
     imports,
@@ -26,6 +27,7 @@ from ttc.frontend.values import (
     Range,
     Record,
     Text,
+    View,
     describe,
     identity,
     is_plain,
@@ -144,7 +146,9 @@ def _same_object(cx: Context, a: Any, b: Any) -> bool:
 def _equal(cx: Context, a: Any, b: Any) -> Any:
     imports.refuse_if_host(cx, a, b)
     left, right = type(a), type(b)
-    is_opaque = {left, right} & {Text, Range, ir.Storage} or (left is Pointer) != (right is Pointer)
+    is_opaque = {left, right} & {Text, Range, View, ir.Storage} or (left is Pointer) != (
+        right is Pointer
+    )
     if is_opaque and a is not None and b is not None:
         cx.fail("E0203", f"{describe(a)} and {describe(b)} cannot be compared in a kernel")
     if left is right is Record:
@@ -183,6 +187,8 @@ def _contains(cx: Context, container: Any, member: Any) -> Any:
 
         upward = compare(cx, ">", step, 0)
         return joins.branch(cx, upward, lambda: within("<=", "<"), lambda: within(">=", ">"))
+    if type(container) is dict and is_plain(member):
+        return access.dict_key(cx, member) in container
     if type(container) is str:
         cx.fail("E0204", f"`in` looks for a `str` in a `str`, and this is {describe(member)}")
     return search(cx, True, container, lambda cx, each: _holds(cx, ("==", member, each)))

@@ -93,13 +93,18 @@ def known_range(bounds: Range) -> range | None:
     return range(*map(integers.number, bounds)) if is_constant(bounds) else None
 
 
+def require_integer(cx: Context, value: Any, what: str) -> None:
+    if type(value) not in SCALARS or integers.type_of(value) == ir.FLOAT:
+        imports.refuse_if_host(cx, value)
+        help = "divide with `//`, which gives an integer" if type(value) is float else None
+        cx.fail("E0204", f"{what} must be an integer, and this is {describe(value)}", help)
+
+
 def make_range(cx: Context, *arguments: Any) -> Range:
     if not 1 <= len(arguments) <= 3:
         cx.fail("E0208", f"`range` takes 1 to 3 arguments, and got {len(arguments)}")
     for argument in arguments:
-        if type(argument) not in SCALARS or integers.type_of(argument) == ir.FLOAT:
-            help = "divide with `//`, which gives an integer" if type(argument) is float else None
-            cx.fail("E0204", f"`range` takes integers, and got {describe(argument)}", help)
+        require_integer(cx, argument, "an argument of `range`")
     given = [_widened(cx, argument) for argument in arguments]
     bounds = Range(0, given[0], 1) if len(given) == 1 else Range(*(*given, 1)[:3])
     is_zero = operators.compare(cx, "==", bounds.step, 0)
@@ -189,6 +194,8 @@ def item(cx: Context, value: Any, position: Any) -> Any:
     if value.kind == "zip":
         return tuple(item(cx, source, position) for source in value.sources)
     source = value.sources[0]
+    if value.kind == "dict":
+        return item(cx, source, position)
     if value.kind == "enumerate":
         return (operators.binary(cx, "+", value.sources[1], position), item(cx, source, position))
     last = operators.binary(cx, "-", length(cx, source), 1)
@@ -207,8 +214,7 @@ def checked_position(cx: Context, index: Any, count: Any) -> Any:
     """Python's index, which may count from the end, as a position."""
     if type(index) is type(count) is int and 0 <= index < count:
         return index
-    if type(index) not in SCALARS or integers.type_of(index) == ir.FLOAT:
-        cx.fail("E0204", f"an index must be an integer, and this is {describe(index)}")
+    require_integer(cx, index, "an index")
     index = integers.number(index)
     if type(index) is ir.Value and index.type.bits < 32:
         index = integers.convert(cx, index, ir.INT)

@@ -44,6 +44,7 @@ _CONSTRUCTS = {
     "Raise": ("`raise`", "use `assert`, which the watcher checks"),
     "Set": ("a set", "use a tuple"),
     "SetComp": ("a set", "use a tuple"),
+    "TemplateStr": ("a t-string", "use an f-string"),
     "Try": ("`try`", "there are no exceptions on a core: test with `if`"),
     "TryStar": ("`try`", "there are no exceptions on a core: test with `if`"),
     "Yield": ("`yield`", "return a tuple, or pass the loop's body in as a function"),

@@ -23,6 +23,7 @@ from ttc.frontend.values import (
     View,
     describe,
     is_constant,
+    is_iterator,
     is_plain,
 )
 from ttc.lang import scalars
@@ -69,6 +70,8 @@ def _extreme(symbol: str, cx: Context, first: Any, /, *others: Any) -> Any:
 
 
 def _sum(cx: Context, items: Any, /, start: Any = 0) -> Any:
+    if type(start) is str:
+        cx.fail("E0210", "this always raises TypeError: `sum` does not join strings")
     return reduce(partial(operators.binary, cx, "+"), sequences.each(cx, items), start)
 
 
@@ -79,8 +82,13 @@ def _view(cx: Context, kind: str, sources: tuple[Any, ...], *more: Any) -> Any:
     return View(kind, (*sources, *more))
 
 
+def _enumerate(cx: Context, iterable: Any, start: Any = 0) -> Any:
+    sequences.require_integer(cx, start, "the start of `enumerate`")
+    return _view(cx, "enumerate", (iterable,), start)
+
+
 def _sized(cx: Context, value: Any) -> Any:
-    if type(value) is View:
+    if is_iterator(value):
         cx.fail("E0210", "this always raises TypeError: an iterator has no length")
     return value
 
@@ -143,7 +151,7 @@ HANDLERS: dict[object, Callable[..., Any]] = {
     all: lambda cx, items, /: operators.search(cx, False, items, operators.truth),
     any: lambda cx, items, /: operators.search(cx, True, items, operators.truth),
     divmod: lambda cx, a, b, /: (operators.binary(cx, "//", a, b), operators.binary(cx, "%", a, b)),
-    enumerate: lambda cx, iterable, start=0: _view(cx, "enumerate", (iterable,), start),
+    enumerate: _enumerate,
     hasattr: _hasattr,
     isinstance: _isinstance,
     iter: lambda cx, items, /: sequences.iterable(cx, items),
