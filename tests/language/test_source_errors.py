@@ -86,6 +86,8 @@ def check(tmp_path, source, says):
         ("b = [reversed((1, 2))]  #! E0203", "use it up"),
         ("b = len(zip((1,), (2,)))  #! E0210", "TypeError"),
         ("b = iter((1, 2))  #! E0203", "Python's `iter`"),
+        ("b = math.prod(('a', 10**9))  #! E0204", "takes numbers"),
+        ("b = {1: 2}.keys() == (1,)  #! E0203", "cannot be compared"),
         ("b = round(1, 'a')  #! E0210", "TypeError"),
         ("b = round(1, cx=1)  #! E0210", "TypeError"),
         ("b = Ptr[u32](n) == 0  #! E0203", "cannot be compared"),

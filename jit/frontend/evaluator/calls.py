@@ -160,18 +160,18 @@ def _is_trusted(callee: Any) -> bool:
     """CPython runs only `math`, the chip tables, and the harmless methods of constants."""
     module = getattr(callee, "__module__", None) or ""
     is_pure = callee in python.CONSTANT_ONLY or type(callee) is MethodDescriptorType
-    return is_pure or module in ("math", "math.integer") or module.startswith("ttc.chips")
+    return is_pure or constants.is_math(callee) or module.startswith("ttc.chips")
 
 
 def _call_native(cx: Context, callee: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
-    if getattr(callee, "__module__", None) == "math":
+    if constants.is_math(callee):
         arguments = [sequences.items(cx, a) if type(a) in _ITERABLES else a for a in arguments]
     for value in (*arguments, *keywords.values()):
         if type(value) is Record and not cx.in_library:
             help = f"for blocks, see `ttc.math.{callee.__name__}`"
             cx.fail("E0204", f"`{callee.__name__}` takes constants, not {describe(value)}", help)
         if not is_constant(value):
-            if getattr(callee, "__module__", None) == "math" and type(value) is ir.Value:
+            if constants.is_math(callee) and type(value) is ir.Value:
                 integers.refuse_float(cx)
             cx.fail("E0207", f"`{callee.__name__}` takes only what is known at compile time")
     return constants.guarded(cx, callee, *arguments, **keywords)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from ttc.frontend import bindings, ir
 from ttc.frontend.evaluator import modules
-from ttc.frontend.evaluator.context import Frame
+from ttc.frontend.evaluator.context import Context, Frame
 from ttc.frontend.values import (
     ABSENT,
     ByIdentity,
@@ -30,7 +30,7 @@ class Passed(NamedTuple):
     operand: ir.Operand
 
 
-def flatten(value: Any) -> tuple[object, list[Any]]:
+def flatten(cx: Context, value: Any) -> tuple[object, list[Any]]:
     """A key for all that is constant in `value`, and its run-time parts."""
     operands: list[ir.Operand] = []
     met: dict[Function, int] = {}
@@ -44,6 +44,7 @@ def flatten(value: Any) -> tuple[object, list[Any]]:
             if value in met:
                 return met[value]
             met[value] = len(met)
+            cx.step()
             return (value.node, value.inline, key(_captured(value)), key(value.defaults))
         inner = parts(value)
         if inner is None:
@@ -74,9 +75,9 @@ def substitute(value: Any, new: Iterator[ir.Value]) -> Any:
     return replaced(value)
 
 
-def are_alike(first: Function, second: Function) -> bool:
+def are_alike(cx: Context, first: Function, second: Function) -> bool:
     """Whether two functions of one `def` have captured the same constants."""
-    return not first.scope or flatten(first)[0] == flatten(second)[0]
+    return not first.scope or flatten(cx, first)[0] == flatten(cx, second)[0]
 
 
 def is_users(value: Any) -> bool:

@@ -9,6 +9,7 @@ from ttc.frontend import ir, limits
 from ttc.frontend.evaluator import integers
 from ttc.frontend.evaluator.context import Context
 from ttc.frontend.values import (
+    NUMBERS,
     SCALARS,
     SEQUENCES,
     Generator,
@@ -95,18 +96,22 @@ def guarded(cx: Context, function: Callable[..., Any], /, *arguments: Any, **key
 
 
 def _refuse_costly(cx: Context, function: Any, plain: list[Any], named: dict[str, Any]) -> None:
-    if function in _COSTLY:
-        costly = (*plain[1:], named.get("ndigits")) if function is round else plain
-        if any(isinstance(each, int) and abs(each) > _COSTLY[function] for each in costly):
-            _too_large(cx)
-    elif function in (math.prod, math.lcm):
-        factors = plain[0] if function is math.prod and plain else plain
-        factors = factors if isinstance(factors, tuple | list) else [factors]
-        if not all(isinstance(factor, int | float) for factor in (*factors, *named.values())):
-            cx.fail("E0204", f"`{function.__name__}` takes numbers")
-        sizes = (n.bit_length() for n in factors if isinstance(n, int) and abs(n) > 1)
-        if sum(sizes) > 4 * limits.INTEGER_BITS:
-            _too_large(cx)
+    given = [*(plain[1:] if function is round else plain), *named.values()]
+    if function is not round and not is_math(function):
+        return
+    numbers = [n for each in given for n in (each if type(each) in _NESTED else [each])]
+    if function is not round and not all(type(n) in (*NUMBERS, type(None)) for n in numbers):
+        cx.fail("E0204", f"`{function.__name__}` takes numbers")  # or it could repeat a string
+    whole = [abs(n) for n in numbers if type(n) is int]
+    is_product = function in (math.prod, math.lcm)
+    if max(whole, default=0) > _COSTLY.get(function, math.inf) or (
+        is_product and sum(n.bit_length() for n in whole if n > 1) > 4 * limits.INTEGER_BITS
+    ):
+        _too_large(cx)
+
+
+def is_math(function: Any) -> bool:
+    return getattr(function, "__module__", None) in ("math", "math.integer")
 
 
 def formatted(cx: Context, value: Any, spec: str) -> str:

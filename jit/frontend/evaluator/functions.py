@@ -182,7 +182,7 @@ def _refuse_recursion(cx: Context, function: Function) -> None:
     """One decorator's wrappers of two functions share their code, and may call each other."""
     for frame in cx.frame.stack():
         running = frame.function
-        if running and running.node is function.node and closures.are_alike(running, function):
+        if running and running.node is function.node and closures.are_alike(cx, running, function):
             message = f"`{function.name}` calls itself, so its stack would have no bound"
             cx.fail("E0209", message, "write it as a loop")
 
@@ -251,7 +251,7 @@ def _fold(cx: Context, function: Function, arguments: dict[str, Any]) -> Any:
     """Try to run a call on constants to its end, loops included, as CPython would."""
     if not is_plain(tuple(arguments.values())):
         return _NOT_FOLDED
-    key = (closures.flatten((function, arguments))[0], cx.target_key, cx.frame.position)
+    key = (closures.flatten(cx, (function, arguments))[0], cx.target_key, cx.frame.position)
     if key in cx.shared.folded_calls:
         return cx.shared.folded_calls[key]
     steps, budget = cx.steps_left, min(cx.steps_left, limits.FOLDING_STEPS)

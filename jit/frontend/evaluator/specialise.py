@@ -50,7 +50,7 @@ def call_shared(
 
 def call(cx: Context, function: Function, arguments: dict[str, Any], linkage: Any) -> Any:
     given = (function, arguments)
-    constants, operands = closures.flatten(given)
+    constants, operands = closures.flatten(cx, given)
     key = (constants, linkage, cx.frame.position)
 
     def body(parameters: Iterator[ir.Value]) -> Any:
@@ -91,7 +91,7 @@ def _check_here(
     """What a helper may do with a buffer depends on the `with` blocks around each of its calls."""
     if not code.has_effects:
         return
-    surroundings, _ = closures.flatten(cx.entered())
+    surroundings, _ = closures.flatten(cx, cx.entered())
     is_new = bool(checked_in) and surroundings not in checked_in
     checked_in.add(surroundings)
     if is_new:
@@ -118,7 +118,7 @@ def _specialise(
     hazards = cx.shrinking.hazards
     try:
         result = body(iter(code.parameters))
-        values = tuple(closures.flatten(result)[1])
+        values = tuple(closures.flatten(cx, result)[1])
         cx.emit(ir.Return(site, values))
         code.results = tuple(value.type for value in values)
         returned = values
@@ -133,7 +133,7 @@ def _specialise(
 
 def set_up(cx: Context, function: Any, constants: tuple[Any, ...]) -> ir.Function:
     """The routine that brings an engine into one state."""
-    key, operands = closures.flatten((function, *constants))
+    key, operands = closures.flatten(cx, (function, *constants))
     if operands or type(function) is not Function:
         cx.fail("E0207", "engine set-up must be known at compile time")
 
