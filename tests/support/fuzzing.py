@@ -97,7 +97,7 @@ def mangled_text(rng, text, words=()):
         choices = ["", tokens[other], run, run * rng.choice((2, 300)), rng.choice(CHARACTERS)]
         new = rng.choice([*choices, *rng.choices(words or tokens, k=5)])
         tokens[at] = rng.choice((new, f"{tokens[at]} {new} "))
-    return "".join(tokens)
+    return "".join(tokens)[:100_000]  # about the longest argument that Linux passes
 
 
 def mangled_bytes(rng, data, start=0, end=None):
