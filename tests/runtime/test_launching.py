@@ -248,12 +248,13 @@ def configured(tmp_path, monkeypatch):
     package = tmp_path / "src/shop"
     (package / "ops").mkdir(parents=True)
     (package / "config.py").write_text(
-        "import ttc\nN = 4\nREST = 0.5, 'a', ttc.bf16, ttc.TILED, ttc.u8(300)\nLIST = [1], 2\n"
+        "import ttc\nN = 4\nREST = 0.5, 'a', ttc.bf16, ttc.TILED, ttc.u8(300)\n"
+        "LIST = [1], {2: None}\n"
     )
     (package / "ops/fill.py").write_text(
-        "import ttc\nfrom shop import config\nMORE = 1\n"
+        "import ttc\nfrom shop import config\nfrom shop.config import LIST\nMORE = 1\n"
         "@ttc.kernel\ndef fill(out: ttc.Tensor[ttc.i32]):\n"
-        "    cb = ttc.CB(ttc.i32)\n    assert config.REST and config.LIST\n"
+        "    cb = ttc.CB(ttc.i32)\n    assert config.REST and LIST\n"
         "    @ttc.writer\n    def save():\n        with cb.reserve() as block:\n"
         "            block.set_item(0, config.N + MORE)\n            ttc.write(block, out, 0)\n"
     )
@@ -274,6 +275,21 @@ def test_a_constant_that_the_program_changed_is_refused(open_device, configured)
     configured.MORE, configured.config.N = 1, np.int64(8)
     with raises("E0826", "`N` is 8 in this program", "config.py"):
         configured.fill(out)
+    configured.config.N, configured.LIST = 4, ([1], {2: 3})
+    with raises("E0826", "`LIST` is"):
+        configured.fill(out)
+
+
+@pytest.mark.parametrize("again", ["def f(): return 2", "@ttc.kernel\ndef k(): assert f()"])
+def test_a_launch_above_a_second_definition_is_refused(open_device, tmp_path, monkeypatch, again):
+    monkeypatch.setattr("ttc.runtime.constants.LOADED_AT", time.time() + 60)
+    file, launch = tmp_path / "cells.py", "device.launch(k)\n"
+    start = "import ttc\ndef f(): return 1\n@ttc.kernel\ndef k(): assert f()\n"
+    file.write_text(f"{start}{again}\n{launch}")
+    runpy.run_path(str(file), {"device": open_device()})
+    file.write_text(f"{start}{launch}{again}\n")
+    with raises("E0826", "defines another below"):
+        runpy.run_path(str(file), {"device": open_device()})
 
 
 def test_a_constant_edited_in_its_file_takes_effect(open_device, configured, monkeypatch):
