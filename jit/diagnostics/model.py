@@ -89,6 +89,6 @@ def suggest(name: str, known: Iterable[str]) -> str | None:
     """Help that offers the known name nearest to a misspelt one, if any is near."""
     from difflib import get_close_matches
 
-    by_lower_case = {candidate.lower(): candidate for candidate in sorted(known)}
-    nearest = get_close_matches(name.lower()[:80], by_lower_case, n=1)
-    return f"did you mean `{by_lower_case[nearest[0]]}`?" if nearest else None
+    by_spelling = {candidate.lower().lstrip("-"): candidate for candidate in sorted(known)}
+    nearest = get_close_matches(name.lower().lstrip("-")[:80], by_spelling, n=1)
+    return f"did you mean `{by_spelling[nearest[0]]}`?" if nearest else None

@@ -148,7 +148,13 @@ def test_a_table_too_wide_for_the_screen_folds_and_loses_nothing(monkeypatch):
 
 @pytest.mark.parametrize("width", [60, 80])
 @pytest.mark.parametrize(
-    "words", ["build kernel.py --sweep", "size kernel.py --sweep", "cache ls", "explain E0904"]
+    "words",
+    [
+        "build kernel.py --sweep",
+        "size kernel.py --sweep",
+        "cache ls --kernel count",  # another test's variant may have a name wider than the screen
+        "explain E0904",
+    ],
 )
 def test_output_fits_the_screen(project, monkeypatch, words, width):
     for name, value in {"COLUMNS": str(width), "TERM": "xterm", "NO_COLOR": "1"}.items():
@@ -164,3 +170,8 @@ def test_a_table_aligns_wide_characters_and_disarms_control_ones():
     terminal = Terminal(io.StringIO())
     terminal.table(("name", "bytes"), [("加法器", 1234), ("\x1b[2J", 5)])
     assert terminal.stream.getvalue() == "name    bytes\n加法器  1,234\n\ufffd[2J        5\n"
+
+
+def test_dashes_alone_do_not_make_options_alike():
+    assert "did you mean" not in ttc("size", "kernel.py", "--base", "main").err
+    assert "did you mean `--arch`" in ttc("size", "kernel.py", "-arch", "x").err
