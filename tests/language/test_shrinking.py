@@ -38,6 +38,8 @@ def build(tmp_path, body, after="pass", **options):
         ("out[i] = i * 1000 % 7", "pass", True),
         ("out[i] = i * 10**6 * 10**6 % 7", "pass", False),
         ("out[i] = small + i", "pass", False),
+        ("out[i] = (i << ttc.i64(n)) % 7", "pass", False),
+        ("out[i] = (0x80000000 >> 20 + i) - 5000 < 0", "pass", False),
         ("total += i", "out[0] = total * 10**6 * 10**6 % 7", False),
         ("x.store(x * i / 3)", "pass", True),
         ("x.store(x / n)", "pass", True),

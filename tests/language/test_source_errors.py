@@ -246,6 +246,23 @@ def test_a_first_days_mistake_with_blocks(tmp_path, body, says):
     check(tmp_path, WITH_BLOCKS.format(helper="") + " " * 12 + body, says)
 
 
+def test_threads_may_read_one_array_but_not_pass_values_through_it(tmp_path):
+    source = """
+        @ttc.kernel
+        def k(n: int):
+            table, count = ttc.array(int, 4), ttc.array(int, 1)
+            table[n] = 1
+            @ttc.reader
+            def load():
+                count[0] += table[n]
+            @ttc.writer
+            def save():
+                Ptr[int](64)[0] = table[n]
+                Ptr[int](64)[1] = count[0]  #! E0215
+    """
+    check(tmp_path, source, "the reader thread writes it here")
+
+
 def test_a_helper_is_checked_against_the_with_blocks_around_each_call(tmp_path):
     calls = "            copy(x, total)\n        copy(x, total)"
     check(tmp_path, WITH_BLOCKS.format(helper="  #! E0307") + calls, "popped")

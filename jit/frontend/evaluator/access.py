@@ -129,6 +129,7 @@ def store_item(cx: Context, owner: Any, index: Any, value: Any) -> None:
         store(cx, _address(cx, owner, index), value, owner.element)
     elif kind is ir.Storage:
         position = sequences.checked_position(cx, index, owner.length)
+        sequences.use_array(cx, owner, writes=True)
         element = ir.Element(owner, integers.convert(cx, position, ir.INT))
         cx.emit(ir.Store(cx.site, element, integers.convert(cx, value, owner.element)))
         cx.effects += owner.kind != "state"

@@ -63,6 +63,8 @@ def fold(cx: Context, symbol: str, a: float, b: float) -> Any:
         if not -0x80000000 <= result <= 0x7FFFFFFF:
             cx.shrinking.hazards += not cx.in_library
             bounded(cx, result)
+        elif symbol == ">>" and a > 0x7FFFFFFF:  # by a run-time count, it would be unsigned
+            cx.shrinking.hazards += not cx.in_library
     elif type(result) is complex:
         cx.fail("E0203", "this gives a complex number, and kernels have none")
     return result

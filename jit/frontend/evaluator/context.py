@@ -41,6 +41,15 @@ class Cleanup(NamedTuple):
     leave: Callable[[], object]
 
 
+class ArrayUse(NamedTuple):
+    """A thread's first read, or first write, of an array."""
+
+    thread: str
+    writes: bool
+    file: SourceFile
+    node: ast.AST
+
+
 class Frame:
     """One call of a function, or the top level of a module."""
 
@@ -107,6 +116,7 @@ class Shared:
         self.options = options
         self.buffers: list[Buffer] = []
         self.claim_sites: dict[tuple[int, str], tuple[SourceFile, ast.AST]] = {}
+        self.array_uses: dict[int, list[ArrayUse]] = {}  # by `Context.common_arrays`' numbers
         self.prints: dict[Print, int] = {}
         self.consts: dict[str, Any] = {}
         self.written_arguments: set[int] = set()
@@ -128,6 +138,7 @@ class Context:
         self.functions: list[ir.Function] = []
         self.specialisations: dict[object, Any] = {}
         self.storage: dict[object, ir.Storage] = {}
+        self.common_arrays: dict[ir.Storage, int] = {}  # made outside the threads, in order
         self.initial_state: dict[str, ir.Function] = {}
         self.in_kernel_body = False
         self.builds_lanes = False  # whether a function of the vector unit's lanes is open

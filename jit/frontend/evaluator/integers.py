@@ -162,7 +162,7 @@ def arithmetic(cx: Context, symbol: str, a: Any, b: Any) -> Any:
     if symbol == "/" or FLOAT in (type_of(a), type_of(b)):
         refuse_float(cx)
     if symbol in ("<<", ">>", "**"):
-        result = type_of(a) or _shifted_type(a, type_of(b))
+        result = type_of(a) or _shifted_type(cx, a, type_of(b))
         result = INT if result == BOOL else result
         left = convert(cx, a, result) if symbol != ">>" else exactly(cx, a, result)
         return _power(cx, left, b) if symbol == "**" else _shift(cx, symbol, left, b)
@@ -186,9 +186,10 @@ def arithmetic(cx: Context, symbol: str, a: Any, b: Any) -> Any:
     return cx.compute(operation, result, left, right, natural=natural)
 
 
-def _shifted_type(constant: int, count: Type | None) -> Type:
+def _shifted_type(cx: Context, constant: int, count: Type | None) -> Type:
     """A constant does not take a count's sign, nor its width unless that is 64 bits."""
     if count and count.bits == 64 and count.holds(constant):
+        cx.shrinking.hazards += not cx.in_library
         return count
     return smallest_type(constant) or INT
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from ttc.diagnostics import Label
 from ttc.frontend import ir, limits
 from ttc.frontend.evaluator import (
     checks,
@@ -13,7 +14,7 @@ from ttc.frontend.evaluator import (
     operators,
     records,
 )
-from ttc.frontend.evaluator.context import Context
+from ttc.frontend.evaluator.context import ArrayUse, Context
 from ttc.frontend.values import (
     SCALARS,
     SEQUENCES,
@@ -202,8 +203,29 @@ def item(cx: Context, value: Any, position: Any) -> Any:
     return item(cx, source, operators.binary(cx, "-", last, position))
 
 
+def use_array(cx: Context, array: ir.Storage, writes: bool) -> None:
+    """In Python the threads would share an array that the kernel made. Here each has a copy."""
+    if cx.thread is None or array not in cx.common_arrays:
+        return
+    uses = cx.shared.array_uses.setdefault(cx.common_arrays[array], [])
+    for use in uses:
+        if use.thread != cx.thread and (writes or use.writes):
+            verb = "writes" if use.writes else "reads"
+            cx.fail(
+                "E0215",
+                f"`{array.name}` is in each core's private RAM, so two threads cannot share it",
+                "pass values through a `CB`, or make an array inside each thread",
+                related=(
+                    Label(use.file.span(use.node), f"the {use.thread} thread {verb} it here"),
+                ),
+            )
+    if not any(use[:2] == (cx.thread, writes) for use in uses):
+        uses.append(ArrayUse(cx.thread, writes, cx.user_frame().file, cx.user_frame().node))
+
+
 def load_element(cx: Context, element: ir.Element) -> ir.Value:
     storage = element.storage
+    use_array(cx, storage, writes=False)
     natural = storage.kind == "table" and min(storage.initial) >= 0
     result = ir.Value(storage.element, natural)
     cx.emit(ir.Load(cx.site, result, element))

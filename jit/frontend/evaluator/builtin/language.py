@@ -42,7 +42,8 @@ def _array(cx: Context, element: Any, length: Any) -> ir.Storage:
     if not 0 < length <= limits.ARRAY_LENGTH:
         cx.fail("E0103", f"an array has from 1 to {limits.ARRAY_LENGTH:,} elements")
     array = ir.Storage(cx.variable_name("array"), "array", held, length)
-    cx.storage[array] = array
+    if cx.in_kernel_body:
+        cx.common_arrays[array] = len(cx.common_arrays)
 
     def clear(position: Any) -> None:
         element = ir.Element(array, integers.convert(cx, position, ir.INT))
