@@ -80,3 +80,5 @@ def write_address(user: int, word: int, line: int, flags: int = 0) -> None:
     stall(isa.BLOCK_CONFIG, user | IDLE.scalar)
     isa.WRCFG(word=word, register=SCRATCH_REGISTER)
     isa.NOP()  # the write takes two cycles
+    if UNPACKING and not TARGET.blackhole:
+        isa.NOP()  # and a third to reach Wormhole's unpackers

@@ -15,7 +15,7 @@ from ttc.firmware.lib.compute.engine import (
     need,
     write_address,
 )
-from ttc.lang.intrinsics import TARGET, consume, encode, load, require, reserve, store
+from ttc.lang.intrinsics import consume, encode, load, require, reserve, store
 from ttc.lang.kernel import func
 from ttc.lang.scalars import Const
 
@@ -84,10 +84,9 @@ def unpack_to_dst(line: int, row: int) -> None:
     isa.UNPACR(contexts=1, last=1)
     _fill_dst(False, 0)
     # Erratum TEN-3868: until an unpack to SrcA follows, only such an unpack may hand a bank over.
-    # Ours are handed over no other way, but the state outlasts the kernel, so do as tt-llk does.
-    if not TARGET.blackhole:
-        prepare(A, bf16)
-        isa.UNPACR(contexts=1, last=1)
+    # Ours are handed over no other way, but the state outlasts the kernel, on both chips.
+    prepare(A, bf16)
+    isa.UNPACR(contexts=1, last=1)
 
 
 def _fill_dst(on: bool, row: int) -> None:
