@@ -4,6 +4,13 @@ from ttc.firmware.lib.accessors import InterleavedAddrGen as InterleavedAddrGen
 from ttc.firmware.lib.accessors import InterleavedAddrGenFast as InterleavedAddrGenFast
 from ttc.firmware.lib.accessors import TensorAccessor as TensorAccessor
 from ttc.firmware.lib.accessors import TensorAccessorArgs as TensorAccessorArgs
+from ttc.firmware.lib.arguments import get_arg_addr as get_arg_addr
+from ttc.firmware.lib.arguments import get_arg_val as get_arg_val
+from ttc.firmware.lib.arguments import get_common_arg_val as get_common_arg_val
+from ttc.firmware.lib.arguments import get_compile_time_arg_val as get_compile_time_arg_val
+from ttc.firmware.lib.arguments import (
+    get_named_compile_time_arg_val as get_named_compile_time_arg_val,
+)
 from ttc.firmware.lib.compute.dst import tile_regs_acquire as tile_regs_acquire
 from ttc.firmware.lib.compute.dst import tile_regs_commit as tile_regs_commit
 from ttc.firmware.lib.compute.dst import tile_regs_release as tile_regs_release
@@ -97,14 +104,7 @@ from ttc.firmware.lib.dataflow import cb_pop_front as cb_pop_front
 from ttc.firmware.lib.dataflow import cb_push_back as cb_push_back
 from ttc.firmware.lib.dataflow import cb_reserve_back as cb_reserve_back
 from ttc.firmware.lib.dataflow import cb_wait_front as cb_wait_front
-from ttc.firmware.lib.dataflow import get_arg_addr as get_arg_addr
-from ttc.firmware.lib.dataflow import get_arg_val as get_arg_val
-from ttc.firmware.lib.dataflow import get_common_arg_val as get_common_arg_val
-from ttc.firmware.lib.dataflow import get_compile_time_arg_val as get_compile_time_arg_val
 from ttc.firmware.lib.dataflow import get_dataformat as get_dataformat
-from ttc.firmware.lib.dataflow import (
-    get_named_compile_time_arg_val as get_named_compile_time_arg_val,
-)
 from ttc.firmware.lib.dataflow import get_noc_addr as get_noc_addr
 from ttc.firmware.lib.dataflow import get_noc_multicast_addr as get_noc_multicast_addr
 from ttc.firmware.lib.dataflow import get_read_ptr as get_read_ptr

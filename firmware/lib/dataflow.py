@@ -4,8 +4,6 @@ A circular buffer is a `CB`, a semaphore a `Semaphore` or its address, a NoC add
 trailing `noc` may only name the core's own: 0 in the reader, 1 in the writer.
 """
 
-from typing import Any
-
 from ttc.chips import mailbox
 from ttc.chips.chip import L1_ALIGNMENT
 from ttc.chips.formats import Format
@@ -15,7 +13,7 @@ from ttc.firmware.lib import places
 from ttc.firmware.lib.accessors import Pages, TensorAccessor, pages_of
 from ttc.firmware.lib.block import Block
 from ttc.firmware.lib.cb import CB
-from ttc.firmware.lib.hardware import CHIP, poll, refresh_l1
+from ttc.firmware.lib.hardware import poll, refresh_l1
 from ttc.firmware.lib.indexing import integer
 from ttc.firmware.lib.semaphore import Semaphore
 from ttc.firmware.lib.tensor import noc_address
@@ -23,8 +21,6 @@ from ttc.firmware.lib.watcher import ensure, waypoint
 from ttc.lang.intrinsics import (
     constant,
     is_constant,
-    kernel_consts,
-    load_fixed,
     refuse,
     store,
     writes_argument,
@@ -32,34 +28,6 @@ from ttc.lang.intrinsics import (
 from ttc.lang.scalars import Ptr, u32, u64
 
 Word = int | Ptr[int] | Semaphore
-
-# Arguments.
-
-
-def get_arg_addr(index: int) -> int:
-    """Where word `index` of the kernel's run-time arguments is."""
-    return CHIP.config.start + 4 * int(index)
-
-
-def get_arg_val(index: int) -> int:
-    """Word `index` of the kernel's run-time arguments, which all cores have in common."""
-    return load_fixed(get_arg_addr(index))
-
-
-def get_compile_time_arg_val(index: int) -> Any:
-    """The kernel's `Const` parameter at this position."""
-    consts = kernel_consts()
-    if constant(index, "the index") not in range(len(consts)):
-        refuse("E0315", f"there is no `Const` parameter {index}: the kernel has {len(consts)}")
-    return consts[index][1]
-
-
-def get_named_compile_time_arg_val(name: str) -> Any:
-    found = [value for each, value in kernel_consts() if each == constant(name, "the name")]
-    if not found:
-        refuse("E0315", f"the kernel has no `Const` parameter `{name}`")
-    return found[0]
-
 
 # Circular buffers.
 
@@ -294,7 +262,6 @@ def noc_semaphore_set_multicast_loopback_src(
 
 # Older names, and forms that C++ needs only to be fast.
 
-get_common_arg_val = get_arg_val
 noc_async_read_one_packet = noc_async_read
 noc_async_read_tile = noc_async_read_page
 noc_async_write_one_packet = noc_async_write

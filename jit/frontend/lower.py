@@ -100,6 +100,7 @@ def _lower_core(
         values = {name: const_value(consts[name], kind) for name, kind in info.const_types.items()}
         cx.in_kernel_body, cx.shared.consts = True, values
         arguments = _arguments(cx, function, values, parameters)
+        cx.shared.parameters = tuple((each.type, each.size) for each in parameters)
         start = len(cx.block)
         if functions.expand(cx, function, arguments | values, root=True) is not None:
             cx.fail("E0111", "a kernel returns nothing", "write its results to a tensor")

@@ -217,6 +217,11 @@ def kernel_consts() -> tuple[tuple[str, Any], ...]:
     raise device_only()
 
 
+def kernel_parameters() -> tuple[tuple[str, int], ...]:
+    """The type's name and the bytes of each of the kernel's run-time parameters, in order."""
+    raise device_only()
+
+
 def is_constant(value: object) -> bool:
     """Whether all of `value` is known at compile time."""
     raise device_only()

@@ -62,7 +62,7 @@ def signals(out: Tensor[i32], value: int, *, WORD: Const[int] = 7, VALID: Const[
         metal.noc_semaphore_inc(metal.get_noc_addr(left, top, metal.get_semaphore(ready)), x + 1)
         if x == 0:
             metal.noc_semaphore_wait_min(ready, 6)
-            words[0], words[4] = u32(metal.get_arg_val(18)), u32(metal.get_compile_time_arg_val(0))
+            words[0], words[4] = u32(metal.get_arg_val(1)), u32(metal.get_compile_time_arg_val(0))
             row = metal.get_noc_multicast_addr(left, top, right, top, place)
             metal.noc_async_write_multicast(place, row + 32, 4, 2)
             metal.noc_async_write_multicast_loopback_src(place + 16, row + 48, 4, 3)
@@ -146,7 +146,7 @@ def sticks(source: Tensor[i32, ROW_MAJOR], out: Tensor[i32, ROW_MAJOR], rows: u3
     @ttc.writer
     def save():
         pages = metal.TensorAccessor(metal.TensorAccessorArgs(0), out, out.page_bytes)
-        for row in range(Ptr[u32](metal.get_arg_addr(36))[0]):
+        for row in range(Ptr[u32](metal.get_arg_addr(2))[0]):
             metal.cb_wait_front(cb, 1)
             metal.noc_async_write_one_packet(metal.get_read_ptr(cb), pages.get_noc_addr(row), 64)
             metal.noc_async_write_page(row, pages, metal.get_read_ptr(cb) + 64, 64, 64)
@@ -202,3 +202,25 @@ def test_a_linked_multicast_crosses_the_columns_without_cores(open_device, arch,
         out = device.empty((columns, 32, 160), i32)
         linked_broadcast[columns, 1](device.tensor(values), out, sender)
         np.testing.assert_array_equal(out.numpy(), np.broadcast_to(values, out.shape))
+
+
+@ttc.kernel
+def numbered_arguments(first: int, t: Tensor, wide: ttc.u64, out: Tensor[i32], count: int):
+    cb = CB(i32)
+
+    @ttc.reader
+    def load():
+        with cb.reserve() as block:
+            for index in range(count):
+                block.set_item(index, metal.get_arg_val(index))
+            block.set_item(6, int(metal.get_arg_val(1) == t.address))
+            block.set_item(7, int(metal.get_common_arg_val(4) == out.address))
+            ttc.write(block, out, 0)
+
+
+def test_arguments_are_numbered_as_in_tt_metal(open_device):
+    device = open_device()
+    t, out = device.empty((1, 1)), device.empty((1, 8), i32)
+    numbered_arguments(7, t, 9 << 32 | 8, out, 6)
+    first, at_t, low, high, at_out, *rest = out.numpy()[0].tolist()
+    assert [first, low, high, *rest] == [7, 8, 9, 6, 1, 1] and at_t != at_out

@@ -119,6 +119,7 @@ class Shared:
         self.array_uses: dict[int, list[ArrayUse]] = {}  # by `Context.common_arrays`' numbers
         self.prints: dict[Print, int] = {}
         self.consts: dict[str, Any] = {}
+        self.parameters: tuple[tuple[str, int], ...] = ()
         self.written_arguments: set[int] = set()
         self.thread_defaults: dict[str, Any] = {}  # what the library chose for an option not given
         self.reached: dict[str, str] = {}

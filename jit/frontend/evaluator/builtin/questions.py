@@ -56,6 +56,11 @@ def _kernel_consts(cx: Context) -> tuple[tuple[str, Any], ...]:
     return tuple(cx.shared.consts.items())
 
 
+def _kernel_parameters(cx: Context) -> tuple[tuple[str, int], ...]:
+    cx.not_while_folding()
+    return cx.shared.parameters
+
+
 def _native(cx: Context, path: str, /, *arguments: Any) -> Any:
     from ttc.frontend.native import Emitter
 
@@ -73,6 +78,7 @@ HANDLERS: dict[object, Callable[..., Any]] = {
     intrinsics.is_constant: lambda cx, value: is_constant(value),
     intrinsics.is_entered: _is_entered,
     intrinsics.kernel_consts: _kernel_consts,
+    intrinsics.kernel_parameters: _kernel_parameters,
     intrinsics.native: _native,
     intrinsics.refuse: _refuse,
     intrinsics.replace: lambda cx, record, /, **fields: Record(record.cls, record.fields | fields),
