@@ -13,6 +13,7 @@ def add(a: Tensor, b: Tensor, out: Tensor, *, DEPTH: Const[int] = 2) -> None:
 
     @ttc.reader
     def load() -> None:
+        ttc.ensure(a.shape[-4:] == b.shape[-4:] == out.shape[-4:], "a, b and out need one shape")
         for i in ttc.my_share(out.tiles):
             with cb_a.reserve() as x, cb_b.reserve() as y, ttc.zone("read"):
                 ttc.read(a, i, x)

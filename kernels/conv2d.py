@@ -58,6 +58,8 @@ def conv2d(
     def load() -> None:
         ttc.ensure(weights.shape[-2] == x.shape[-1], "weights need a row for each input channel")
         ttc.ensure(weights.shape[-1] == out.shape[-1], "weights need a column for each output")
+        height, width = (x.shape[-3] - 1) // STRIDE + 1, (x.shape[-2] - 1) // STRIDE + 1
+        ttc.ensure(out.shape[-4:-1] == (x.shape[-4], height, width), "out needs x's size / STRIDE")
         for job in jobs:
             run, first = job // groups, job % groups * BLOCK
             for channels in range(inputs):

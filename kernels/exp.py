@@ -13,6 +13,7 @@ def exp(x: Tensor, out: Tensor, *, DEPTH: Const[int] = 2) -> None:
 
     @ttc.reader
     def load() -> None:
+        ttc.ensure(out.shape == x.shape, "out needs the shape of x")
         for i in ttc.my_share(out.tiles):
             with cb_in.reserve() as tile, ttc.zone("read"):
                 ttc.read(x, i, tile)

@@ -27,7 +27,8 @@ def matmul(
     @ttc.reader
     def load() -> None:
         ttc.ensure(a.shape[-1] == b.shape[-2], "a needs as many columns as b has rows")
-        ttc.ensure(out.tiles * inner == a.tiles * across, "out needs a's rows and b's columns")
+        ttc.ensure(b.tiles == inner * across, "b must be one matrix")
+        ttc.ensure(out.shape[-4:] == (*a.shape[-4:-1], b.shape[-1]), "out has the wrong shape")
         for i in ttc.my_share(out.tiles):
             row, column = divmod(i, across)
             with ttc.zone("read"):

@@ -33,8 +33,10 @@ def matmul_multicast(
 
     @ttc.reader
     def load() -> None:
-        ttc.ensure(a.shape[-1] == b.shape[-2], "a needs as many columns as b has rows")
-        ttc.ensure(a.tiles == a.tile_shape[-2] * a.tile_shape[-1], "a must be one matrix")
+        m, k, n = a.shape[-2], a.shape[-1], b.shape[-1]
+        ttc.ensure(a.shape[-4:-2] == (1, 1), "a must be one matrix")
+        ttc.ensure(b.shape[-4:] == (1, 1, k, n), "b must be one matrix of {0} rows", k)
+        ttc.ensure(out.shape[-4:] == (1, 1, m, n), "out must be {0} by {1}", m, n)
         step = 0
         for row in rows:
             for column in columns:

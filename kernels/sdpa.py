@@ -82,6 +82,7 @@ def sdpa(
     @ttc.reader
     def load() -> None:
         check_shapes(queries, keys, values, out, HEAD)
+        ttc.ensure(keys.shape[-4] == queries.shape[-4], "keys need the batch of queries")
         ttc.ensure(queries.shape[-3] % keys.shape[-3] == 0, "query heads must form whole groups")
         group = queries.shape[-3] // keys.shape[-3]
         for job in ttc.my_share(jobs):

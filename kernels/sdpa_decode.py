@@ -66,6 +66,7 @@ def sdpa_decode(
     @ttc.reader
     def load() -> None:
         check_shapes(queries, keys, values, out, HEAD)
+        ttc.ensure(queries.shape[-3] == users <= positions.shape[-1], "the users must agree")
         ttc.ensure(queries.shape[-2] % key_heads == 0, "query heads must form whole groups")
         ttc.ensure(queries.tile_shape[-2] == TALL, "HEADS must be the number of query heads")
         for user in range(y, users, grid_rows):

@@ -23,6 +23,7 @@ def tilize(
 
     @ttc.reader
     def load() -> None:
+        ttc.ensure(out.shape == x.shape, "out needs the shape of x")
         ttc.ensure(x.tile_shape[-1] % WIDTH == 0, "WIDTH must divide the tiles in a row")
         for i in ttc.my_share(strips):
             with cb_rows.reserve() as rows, ttc.zone("read"):

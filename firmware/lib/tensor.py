@@ -91,7 +91,8 @@ class Shape:
             refuse(
                 "E0313", f"a shape's slice has constant bounds from -{AXES} to -1", _FROM_THE_END
             )
-        return tuple([self[axis] for axis in range(start, stop or 0)])
+        end = self._words + 4 * (self._first + AXES)
+        return tuple([load_fixed(end + 4 * axis, natural=True) for axis in range(start, stop or 0)])
 
 
 class Tensor(Generic[OfFormat, OfLayout]):

@@ -8,6 +8,7 @@ from support.blocks import ONE_CHIP, assert_close, over_chips
 from ttc.kernels.add import add
 from ttc.kernels.exp import exp
 from ttc.kernels.matmul import matmul
+from ttc.kernels.matmul_multicast import matmul_multicast
 from ttc.kernels.tilize import tilize
 from ttc.kernels.untilize import untilize
 
@@ -97,14 +98,22 @@ def test_tilize_to_bfp8_and_back(device):
     np.testing.assert_array_equal(back.numpy().astype(np.float32), tiled.numpy())
 
 
-def test_shapes_that_do_not_go_together_stop_a_kernel_without_the_watcher(open_device):
-    for shapes, said in [
-        (((32, 64), (96, 32), (32, 32)), "as many columns"),
-        (((32, 64), (64, 32), (64, 32)), "out needs"),
-    ]:
-        device = open_device()
-        with pytest.raises(ttc.Error, match=said):
-            matmul(*map(device.empty, shapes))
+@pytest.mark.parametrize(
+    ("kernel", "shapes", "said"),
+    [
+        (add, [(32, 64), (64,), (32, 64)], "one shape"),  # as many tiles, and no broadcast
+        (exp, [(64, 64), (32, 64)], "out needs"),
+        (matmul, [(32, 64), (96, 32), (32, 32)], "as many columns"),
+        (matmul, [(32, 64), (64, 32), (64, 32)], "wrong shape"),
+        (matmul, [(2, 32, 64), (2, 64, 32), (2, 32, 32)], "one matrix"),
+        (matmul_multicast, [(32, 64), (64, 32), (32, 64)], "out must be 32 by 32"),
+    ],
+)
+def test_shapes_that_do_not_go_together_stop_a_kernel_without_the_watcher(
+    open_device, kernel, shapes, said
+):
+    with pytest.raises(ttc.Error, match=said):
+        kernel(*map(open_device().empty, shapes))
 
 
 @pytest.mark.parametrize(

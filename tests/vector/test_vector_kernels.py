@@ -6,8 +6,8 @@ import pytest
 import ttc
 from support.blocks import ONE_CHIP, over_chips
 from support.lanes import to_bf16
+from support.launching import copy
 from ttc import ROW_MAJOR, bf16
-from ttc.kernels.add import add
 from ttc.kernels.conv2d import conv2d
 from ttc.kernels.layernorm import layernorm
 from ttc.kernels.matmul_multicast import matmul_multicast
@@ -82,13 +82,13 @@ def test_layernorm(device, shape, mean, block, grid):
 
 @ONE_CHIP
 def test_the_padding_of_a_result_is_zero_for_the_next_kernel(device):
-    """`add` takes whole tiles, so adding zeros shows the padding."""
+    """`copy` takes whole tiles, and so shows the padding."""
     x = normal((20, 20), 0)
     probabilities = device.empty(x.shape, bf16)
     softmax(device.tensor(x, bf16), probabilities)
-    zeros, whole = device.tensor(np.zeros((32, 32)), bf16), device.empty((32, 32), bf16)
+    whole = device.empty((32, 32), bf16)
     for result in (probabilities, run_layernorm(device, x)[0]):
-        add(result, zeros, whole)
+        copy(result, whole)
         np.testing.assert_array_equal(whole.numpy(), np.pad(result.numpy(), (0, 12)))
 
 
