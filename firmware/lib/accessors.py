@@ -71,10 +71,10 @@ class InterleavedPages(NamedTuple):
 
 # A function, because a class would take `InterleavedAddrGen[False](...)` and ignore the `False`.
 def InterleavedAddrGen(
-    base: int, page_size: int, data_format: Format | None = None, *, dram: bool = True
+    bank_base_address: int, page_size: int, data_format: Format | None = None, *, dram: bool = True
 ) -> InterleavedPages:
     """Pages dealt out over the DRAM banks, or else over the L1 of the device's whole grid."""
-    base, page_size = integer(base, "a base address"), integer(page_size, "a size")
+    base, page_size = integer(bank_base_address, "a base address"), integer(page_size, "a size")
     return InterleavedPages(base, page_size, bool(constant(dram, "`dram`")))
 
 

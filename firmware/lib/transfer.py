@@ -1,7 +1,7 @@
 """`ttc.read`, `ttc.write` and `ttc.send`: blocks to and from tensors and other cores.
 
-A read into a reserved block and a write from a waited one only start the transfer: the end of the
-block's `with` waits for it. Any other use waits at once.
+A read, and a write from a waited block, only start the transfer: the end of the block's `with`
+waits for it. Any other transfer waits at once.
 """
 
 from ttc.chips import mailbox
@@ -24,11 +24,10 @@ _FLAT_INDEX = "an index that is not a tuple `(..., row, column)`"
 def read(tensor: Tensor, index: Position, block: Block) -> None:
     """Fill `block` with the tiles from a flat `index` on, or from `(..., row, column)` on."""
     _check_operands("`ttc.read(tensor, index, block)`", tensor, block)
-    if block._role != "reserved":
-        noc.await_writes()
+    if block._role == "waited":
+        message = f"this reads into a block of `{block._name}` that was waited for, and so is full"
+        refuse("E0315", message, "read into a block from `reserve()`")
     _move(True, tensor, index, block)
-    if block._role != "reserved":
-        noc.await_reads()
 
 
 def write(block: Block, tensor: Tensor, index: Position) -> None:

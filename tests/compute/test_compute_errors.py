@@ -29,6 +29,7 @@ def build(folder, body, **rest):
         ("metal.copy_tile(cb_a, 0, 8)", "E0352", "tiles 0 to 7"),
         ("metal.pack_tile(0, cb_z, 4, out_of_order=True)", "E0357", "holds 4"),
         ("metal.pack_tile(0, cb_z, 1)", "E0357", "`pack_tile<true>`"),
+        ("metal.pack_tile(0, cb_a)", "E0215", "two producers"),
         ("metal.copy_tile(0, 0, 0)", "E0357", "the `CB` itself"),
         ("metal.tilize_block(cb_rows, 9, cb_z)", "E0357", "rows of 9 tiles"),
         ("metal.matmul_block(cb_a, cb_a, 0, 0, 0, False, 4, 4, 1)", "E0352", "no tile 15"),

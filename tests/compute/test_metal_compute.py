@@ -178,9 +178,9 @@ def test_tilize_and_untilize_blocks(device, tmp_path):
 @pytest.mark.parametrize(
     ("calls", "said"),
     [
-        ("copy_tile(cb_a, 0, 0)", "no `tile_regs_acquire`"),
+        ("copy_tile(cb_a, 0, 0)", "outside `tile_regs_acq"),
         ("tile_regs_acquire(); tile_regs_acquire()", "acquires Dst again"),
-        ("tile_regs_acquire(); tile_regs_commit(); pack_tile(0, cb_z)", "no `tile_regs_wait`"),
+        ("tile_regs_acquire(); tile_regs_commit(); pack_tile(0, cb_z)", "outside `tile_regs_w"),
         ("tile_regs_acquire(); copy_tile(cb_a, 0, n)", "no tile 8 in Dst"),
         ("tile_regs_acquire(); copy_tile(cb_a, n, 0)", "outside the buffer"),
         ("pack_reconfig_l1_acc(1); acquire_dst(); pack_tile(0, cb_z)", "not bf16 or fp32"),

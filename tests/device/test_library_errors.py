@@ -56,6 +56,7 @@ IN_A_LOOP = "for _ in range(n):\n    with cb.wait() as y: "
         ("compute", "cb.pages_available_at_front(1)", "E0305", "disagree"),
         ("compute", "with cb.wait() as x:\n    ttc.write(x, t, 0)", "E0301", "NoC"),
         ("compute", HELD + "x.item(0)", "E0311", "while it fills"),
+        ("writer", "with cb.wait() as x:\n    ttc.read(t, 0, x)", "E0315", "waited for"),
         ("reader", "metal.get_arg_val(2)", "E0315", "the kernel has 2"),
         ("reader", "metal.noc_async_read_barrier(1)", "E0301", "NoC 0"),
         ("reader", "with cb.wait() as x, cb.wait() as y: pass", "E0306", "held already"),

@@ -43,8 +43,9 @@ def first_row(tile: int, further: int = 0) -> int:
             "`fp32_accumulate`, which an fp32 buffer turns on unless it is set to False",
         )
     check(lambda: 0 <= tile < dst_tiles(), "there is no tile {0} in Dst", tile)
-    first = "`tile_regs_wait`" if PACKING else "`tile_regs_acquire`"
-    check(lambda: _held()[0] == 1, f"this uses Dst with no {first} before it")
+    first, last = ("wait", "release") if PACKING else ("acquire", "commit")
+    message = f"this uses Dst outside `tile_regs_{first}` ... `tile_regs_{last}`"
+    check(lambda: _held()[0] == 1, message)
     return _half()[0] + tile * TILE_ROWS
 
 

@@ -214,7 +214,7 @@ def pack_tile(dst: int, cb: CB, tile: int | None = None, *, out_of_order: bool =
     if constant(out_of_order, "`out_of_order`"):
         _pack(dst, _back(cb, 0 if tile is None else tile))
     elif tile is None:
-        packed = state(f"packed{_buffer(cb)._index}")
+        packed = state(f"packed{_claimed(cb, 'producer')._index}")
         _pack(dst, _back(cb, packed[0]))
         packed[0] += 1
     else:
@@ -253,17 +253,20 @@ def _multiply(left: Strip, right: Strip, dst: int, count: int, transpose: bool) 
 
 
 def _front(cb: CB, tile: int) -> Strip:
-    return _within(cb, _buffer(cb).front(), tile)
+    return _within(cb, _claimed(cb, "consumer").front(), tile)
 
 
 def _back(cb: CB, tile: int) -> Strip:
-    return _within(cb, _buffer(cb).back(), tile)
+    return _within(cb, _claimed(cb, "producer").back(), tile)
 
 
-def _buffer(cb: CB) -> CB:
+def _claimed(cb: CB, end: str) -> CB:
+    """To unpack from a buffer is to consume it, and to pack into it is to produce."""
+    in_compute_thread("a tile operation")
     if not isinstance(cb, CB):
         help = "pass the `CB` itself, where C++ passes its number; for a block, use `store`"
         refuse("E0357", "this takes a circular buffer", help)
+    cb._claim(end)
     return cb
 
 
