@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from ttc.cache.keys import Inputs
 from ttc.cache.store import Damaged, Store
+from ttc.chips.chip import CORES
 from ttc.diagnostics import Diagnostic, Error
 
 
@@ -28,6 +29,8 @@ class Summary(NamedTuple):
     def from_record(cls, record: Any) -> "Summary":
         """Other versions of ttc share the store, so nothing about a record is taken on trust."""
         try:
+            if not record["bytes"].keys() <= {*CORES}:  # they become names of files
+                raise ValueError
             return cls(
                 str(record["kernel"]),
                 str(record["file"]),

@@ -8,7 +8,6 @@ from typing import Literal, NamedTuple
 from ttc.cache.entries import Entry, entries
 from ttc.cache.explain import Difference, differences, nearest, recompiled_cores
 from ttc.cache.keys import key_of, toolchain
-from ttc.cache.records import revive
 from ttc.cache.store import Damaged, ReadOnlyStore, Store
 from ttc.cache.upkeep import Eviction, evictions
 from ttc.diagnostics import Error
@@ -66,9 +65,10 @@ def rebuild(variants: Sequence[Entry]) -> Iterator[tuple[Entry, list[str] | None
     for entry in variants:
         summary = entry.summary
         fresh = None
-        if toolchain().items() <= summary.inputs.items():
-            options = revive(Options, list(summary.options.values()))
+        is_ours = toolchain().items() <= summary.inputs.items()
+        if is_ours and summary.options.keys() == {*Options._fields}:
             with suppress(Error):
+                options = Options.from_environment(**summary.options)
                 fresh = builder.variant(Target(summary.file, summary.kernel), options)
         if fresh is None or fresh.key != entry.key:
             yield entry, None
