@@ -159,6 +159,15 @@ def test_debug_entries_in_a_circle_or_nested_without_end(samples, tmp_path):
         assert "debug information is damaged" in size_of(tmp_path, data).err
 
 
+@pytest.mark.parametrize("tables_before", [b"", b"\0\0"])
+def test_billions_of_files_that_take_no_bytes(samples, tmp_path, tables_before):
+    fixed = struct.pack("<IHBBI", 30, 5, 4, 0, 20) + bytes([1, 1, 1, 0, 1, 1])
+    data = with_section(
+        samples["gcc"], ".debug_line", fixed + tables_before + b"\0\xff\xff\xff\xff\x7f"
+    )
+    assert "debug information is damaged" in size_of(tmp_path, data).err
+
+
 def test_a_chain_of_calls_deeper_than_pythons_stack(tmp_path):
     source = "volatile int v; void f0() { v = 0; }\n"
     source += "".join(f"void f{n + 1}() {{ f{n}(); v = 1; }}\n" for n in range(500))

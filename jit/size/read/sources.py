@@ -1,7 +1,6 @@
 """Address -> source: the chain of inlined calls behind each byte, read from DWARF."""
 
 import io
-import posixpath
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -14,6 +13,7 @@ from ttc.link.unit import Frame
 from ttc.size.read.binary import Binary
 from ttc.size.read.conventions import conventions_of
 from ttc.size.read.demangle import demangle
+from ttc.size.read.line_files import file_names, text
 from ttc.size.read.ranges import RangeMap
 
 Chain = tuple[Frame, ...]
@@ -86,11 +86,11 @@ class SourceMap:
 
     def _files_of(self, unit: Any) -> dict[int, str]:
         if unit.cu_offset not in self._files:
-            self._files[unit.cu_offset] = _file_names(unit)
+            self._files[unit.cu_offset] = file_names(unit)
         return self._files[unit.cu_offset]
 
     def _read_lines(self, unit: Any) -> None:
-        program, files = unit.dwarfinfo.line_program_for_CU(unit), self._files_of(unit)
+        files, program = self._files_of(unit), unit.dwarfinfo.line_program_for_CU(unit)
         sequence: list[Any] = []
         for entry in program.get_entries() if program else ():
             if entry.state is None:
@@ -170,7 +170,7 @@ def _holder(die: DIE, name: str) -> DIE | None:
 def _name(die: DIE) -> str:
     for attribute in ("DW_AT_linkage_name", "DW_AT_name"):
         if holder := _holder(die, attribute):
-            return demangle(_text(holder.attributes[attribute].value))
+            return demangle(text(holder.attributes[attribute].value))
     return ""
 
 
@@ -187,22 +187,3 @@ def _ranges(die: DIE) -> Iterator[tuple[int, int]]:
             else:
                 offset = 0 if entry.is_absolute else base
                 yield offset + entry.begin_offset, offset + entry.end_offset
-
-
-def _file_names(unit: Any) -> dict[int, str]:
-    """A unit's files by number. They count from 0 since DWARF 5, and from 1 before."""
-    program = unit.dwarfinfo.line_program_for_CU(unit)
-    if program is None:
-        return {}
-    working = unit.get_top_DIE().attributes.get("DW_AT_comp_dir")
-    root = _text(working.value) if working else ""
-    first = 0 if program["version"] >= 5 else 1
-    folders = [""] * first + [_text(folder) for folder in program["include_directory"]]
-    return {
-        number: posixpath.normpath(posixpath.join(root, folders[file.dir_index], _text(file.name)))
-        for number, file in enumerate(program["file_entry"], first)
-    }
-
-
-def _text(raw: bytes) -> str:
-    return raw.decode(errors="replace")
