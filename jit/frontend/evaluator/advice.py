@@ -37,10 +37,12 @@ def check_discarded(cx: Context, value: Any) -> None:
 def check_threads_are_marked(cx: Context, kernel: Function) -> None:
     used = mentioned_names(kernel.node)
     for node in kernel.node.body if isinstance(kernel.node, ast.FunctionDef) else ():
-        is_bare = isinstance(node, ast.FunctionDef) and not (node.decorator_list or node.args.args)
-        if is_bare and node.name not in used:  # type: ignore[attr-defined]
-            help = "put `@ttc.reader`, `@ttc.compute` or `@ttc.writer` above it, or remove it"
-            cx.fail("E0114", "this function is not a thread, and nothing calls it", help, node=node)
+        match node:
+            case ast.FunctionDef(name, ast.arguments(args=[]), decorator_list=[]) if (
+                name not in used
+            ):
+                help = "put `@ttc.reader`, `@ttc.compute` or `@ttc.writer` above it, or remove it"
+                cx.fail("E0114", f"`{name}` is not a thread, and nothing calls it", help, node=node)
 
 
 def home_of(name: str) -> str | None:
@@ -56,10 +58,7 @@ def for_undefined(cx: Context, name: str) -> str | None:
         return f"add `import {name}`"
     if home := home_of(name):
         return f"add `from {home} import {name}`"
-    known = [
-        *cx.frame.file.bindings,
-        *(key for key in python.BUILTINS if key not in python.LIBRARY_ONLY),
-    ]
+    known = [*cx.frame.file.bindings, *sorted(python.BUILTINS.keys() - python.LIBRARY_ONLY)]
     frame: Frame | None = cx.frame
     while frame:
         known, frame = [*frame.names, *known], frame.enclosing

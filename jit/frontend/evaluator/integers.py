@@ -293,6 +293,8 @@ def _power(cx: Context, base: Operand, exponent: Any) -> Any:
     remaining = int(number(exponent))
     if remaining < 0:
         refuse_float(cx)
+    if isinstance(base, Literal):
+        return Literal(base.type, base.type.wrap(pow(base.number, remaining, 1 << base.type.bits)))
     result: ir.Operand = Literal(base.type, 1)
     while remaining:
         if remaining & 1:

@@ -22,7 +22,6 @@ from ttc.frontend.values import (
     SEQUENCES,
     Class,
     Function,
-    Generator,
     Pointer,
     Range,
     Record,
@@ -197,8 +196,8 @@ def _contains(cx: Context, container: Any, member: Any) -> Any:
 def search(
     cx: Context, wanted: bool, iterable: Any, test: Callable[[Context, Any], ir.Value | bool]
 ) -> Any:
-    """As `first_to_be`, of a kernel's own items. A generator runs only as far as it is needed."""
-    if type(iterable) is not Generator:
+    """As `first_to_be`, of a kernel's own items, which are computed only as far as needed."""
+    if type(iterable) in SEQUENCES:
         return first_to_be(cx, wanted, sequences.items(cx, iterable), test)
     decided = joins.Join(cx)
 
