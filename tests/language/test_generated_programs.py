@@ -127,7 +127,7 @@ class Writer:
         if form == "with":
             return ["with ttc.zone('z'):", *self.block(names, depth - 1, leave, in_loop)]
         if form == "items":
-            index = f"i{self.fresh()}"
+            index = f"at{self.fresh()}"
             head = [f"for _, {index} in {self.pairs(names)}:", f"    {index} = i32({index})"]
             body = self.block(names | {index: "i32"}, depth - 1, leave, True)
         elif form == "if":
@@ -140,7 +140,7 @@ class Writer:
             head = [f"{fuel} = 0", f"while ({fuel} := {fuel} + 1) < 4 and {self.test(names, 1)}:"]
             body = self.block(names, depth - 1, leave, True)
         else:
-            index = f"i{self.fresh()}"
+            index = f"at{self.fresh()}"
             small = [f"{self.value('i32', names, 1)} % 7 - 3", pick([-2, 0, 3])]
             step = pick([1, -1, 2, -3, f"({self.value('i32', names, 0)} % 5 - 2 or 1)"])
             loop = pick(

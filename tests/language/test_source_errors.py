@@ -185,6 +185,7 @@ def test_an_error_at_the_top_of_the_file(tmp_path, top, says):
         ("@ttc.kernel\ndef k(n: int):\n    if n:\n        return  #! E0115", "each thread"),
         ("@ttc.kernel\ndef k(*, N: Const[u8] = 256): pass  #! E0112", "Const[u8]"),
         ("@ttc.kernel\ndef k():\n    print(1)  #! E0115", "@ttc.reader"),
+        ("@ttc.kernel\ndef k(n: int):\n    b = ttc.Semaphore() != n  #! E0204", "`wait(n)`"),
         ("@ttc.kernel\ndef k():\n    def load(): pass  #! E0114", "put `@ttc.reader`"),
         ("@ttc.kernel\ndef k(N: Const[int] = 2): pass  #! E0111", "put `*,` before it"),
         (

@@ -88,6 +88,10 @@ def for_indexing(owner: Any) -> str | None:
     return None
 
 
+def for_comparison(record: Record) -> str | None:
+    return "to wait for a count, call its `wait(n)`" if record.cls.name == "Semaphore" else None
+
+
 def for_attribute(owner: Any, name: str) -> str | None:
     if is_block(owner) and home_of(f"row_{name}"):
         return f"use `row_{name}`, `col_{name}` or `block_{name}` of `ttc.math`"

@@ -64,7 +64,7 @@ def _float_from_bits(cx: Context, word: Any) -> ir.Value:
 
 
 def _load_fixed(cx: Context, address: Any, natural: bool = False) -> ir.Value:
-    result = ir.Value(ir.INT, natural)
+    result = ir.Value(ir.INT, natural is True)  # and not if only run time can tell
     cx.emit(ir.Load(cx.site, result, integers.convert(cx, address, ir.INT), fixed=True))
     return result
 
