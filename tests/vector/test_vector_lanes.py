@@ -97,9 +97,10 @@ def test_indices_count_through_a_whole_block(device, tmp_path, options):
         in_strips.store(where(ttc.math.col_index() > ttc.math.row_index(), x @ y, 0))
         i, j = ttc.math.row_index(), ttc.math.col_index()
         edge.store((i <= n) & (j >= n - 3) & (j < 150.5) | (i > 2**31 - 41 + n) | (j < 31 - n))
+        narrow.store((i < ttc.u8(n)) & (j <= ttc.u16(n + 65495)))
     """
     shape = Buffer((2, 6))
-    outputs = {"rows": shape, "columns": shape, "in_strips": shape, "edge": shape}
+    outputs = dict.fromkeys(("rows", "columns", "in_strips", "edge", "narrow"), shape)
     inputs = {"x": Buffer((2, 1)), "y": Buffer((1, 6))}
     got = Program(
         device, tmp_path, body, inputs, outputs, mean=2, options=options, scalars="n: int"
@@ -107,6 +108,7 @@ def test_indices_count_through_a_whole_block(device, tmp_path, options):
     rows, columns = np.indices(shape.size)
     edge = (rows <= 40) & (columns >= 37) & (columns < 150.5) | (rows > 2**31 - 1) | (columns < -9)
     np.testing.assert_array_equal(got["edge"], edge)
+    np.testing.assert_array_equal(got["narrow"], rows < 40)
     np.testing.assert_array_equal(got["rows"], rows)
     np.testing.assert_array_equal(got["columns"], columns)
     np.testing.assert_array_equal(got["in_strips"] != 0, columns > rows)

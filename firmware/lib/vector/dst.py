@@ -10,6 +10,7 @@ from ttc.firmware.lib.compute.engine import IDLE, dst_is_fp32, stall
 from ttc.firmware.lib.vector.integers import Integers
 from ttc.firmware.lib.vector.lanes import Bits, Lanes, Mask, Number, Term, as_lanes
 from ttc.lang.intrinsics import is_constant, native
+from ttc.lang.scalars import u8, u16
 
 ROUNDS = 32
 DST_ROWS = 1024
@@ -58,7 +59,7 @@ class Index(Lanes):
         if isinstance(other, Index):
             return Mask(("negative",), (self._whole - other._whole,))
         if isinstance(other, int):
-            bound = _short(int(min(max(other, 0), BEYOND_ANY_BLOCK)))
+            bound = _short(int(min(max(_widened(other), 0), BEYOND_ANY_BLOCK)))
             return Mask(("negative",), (self._whole - bound,))
         return Lanes.__lt__(self, other)
 
@@ -66,7 +67,7 @@ class Index(Lanes):
         if isinstance(other, Index):
             return ~(other < self)
         if isinstance(other, int):
-            return self < min(other, BEYOND_ANY_BLOCK) + 1
+            return self < min(_widened(other), BEYOND_ANY_BLOCK) + 1
         return Lanes.__le__(self, other)
 
     def __gt__(self, other: Number) -> Mask:
@@ -74,6 +75,10 @@ class Index(Lanes):
 
     def __ge__(self, other: Number) -> Mask:
         return ~(self < other)
+
+
+def _widened(bound: int) -> int:
+    return int(bound) if isinstance(bound, (u8, u16)) else bound
 
 
 def _address(dst: int) -> tuple[int]:
