@@ -79,6 +79,26 @@ def test_coordinates_pick_a_rectangle_and_slices_take_part_of_one(device):
 
 
 @ttc.kernel
+def extents(matrix: Tensor[i32], vector: Tensor[i32]):
+    cb = CB(i32)
+    (rows, columns), (length,) = matrix.shape, vector.shape
+
+    @ttc.writer
+    def save():
+        with cb.reserve() as block:
+            for place, extent in enumerate((rows, columns, length)):
+                block.set_item(place, extent)
+            ttc.write(block, vector, 0)
+
+
+def test_a_shape_unpacks_into_as_many_names_as_it_has_axes(open_device):
+    device = open_device()
+    vector = device.empty((3,), i32)
+    extents(device.empty((45, 70), i32), vector)
+    assert vector.numpy().tolist() == [45, 70, 3]
+
+
+@ttc.kernel
 def crop_rows(source: Tensor[i32, ROW_MAJOR], out: Tensor[i32, ROW_MAJOR]):
     cb = CB(i32, shape=(1, 2), layout=ROW_MAJOR)
 
