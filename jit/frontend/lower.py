@@ -138,6 +138,8 @@ def _run_thread(cx: Context, role: str) -> None:
         cx.fail("E0114", "a thread has no parameters", "it sees the kernel's own: remove these")
     if functions.expand(cx, thread, calls.bind(cx, thread, [], {}), root=True) is not None:
         cx.fail("E0114", "a thread returns nothing", "write its results to a buffer or a tensor")
+    if cx.target.core == "trisc2":  # the last to be evaluated, so that other errors come first
+        advice.check_locals_are_filled(cx)
 
 
 def _module(cx: Context, function: Function, symbol: str, body: Callable[[], object]) -> ir.Module:

@@ -11,10 +11,11 @@ from ttc.frontend.evaluator import (
     joins,
     loops,
     operators,
+    outdated,
 )
 from ttc.frontend.evaluator.builtin import decorators
 from ttc.frontend.evaluator.context import Context
-from ttc.frontend.values import Callback, Range
+from ttc.frontend.values import Callback, Range, Record
 
 
 class Emitter:
@@ -55,6 +56,17 @@ class Emitter:
     def callback(self, function: Callable[..., Any]) -> Callback:
         """`function` as a value that library code can call."""
         return Callback(function)
+
+    def note_local(self, name: str, *, is_filled: bool) -> None:
+        """A store fills this `Local`, or else reads it."""
+        cx, frame = self._cx, self._cx.user_frame()
+        if is_filled:
+            cx.filled_locals.add(name)
+        else:
+            cx.local_reads.setdefault(name, (frame.file, frame.node))
+
+    def note_store(self, name: str, overlaps: Callable[[Record], bool]) -> None:
+        outdated.note_store(self._cx, name, overlaps)
 
     def thread_option(self, name: str, default: Any) -> Any:
         return decorators.thread_option(self._cx, name, default)

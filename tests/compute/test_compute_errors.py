@@ -81,7 +81,7 @@ def test_the_local_that_an_error_shows_mends_it(tmp_path):
     shown = r"ttc\.Local\(ttc\.(\w+), \((\d+), (\d+)\)\).*`(temp\.store.*?)` before"
     format, rows, columns, store = re.search(shown, result.diagnostics[0].help).groups()
     locals = {**LOCALS, "temp": Buffer((int(rows), int(columns)), format)}
-    assert build(tmp_path, f"{store}\nz.store(temp @ a)", locals=locals)[0].ok
+    assert build(tmp_path, f"t.store(a)\n{store}\nz.store(temp @ a)", locals=locals)[0].ok
 
 
 def test_more_values_at_once_than_dst_holds(tmp_path):
@@ -89,7 +89,7 @@ def test_more_values_at_once_than_dst_holds(tmp_path):
     while len(terms) > 1:
         terms = [f"maximum({x}, {y})" for x, y in zip(terms[::2], terms[1::2], strict=True)]
     line = f"z[0, 0].store({terms[0]})"
-    assert build(tmp_path, line)[0].ok
+    assert build(tmp_path, f"long.store(1)\n{line}")[0].ok
     (problem,) = build(tmp_path, line, options="fp32_accumulate=True")[0].diagnostics
     assert problem.code == "E0363" and "4 tiles" in problem.message
 

@@ -19,6 +19,7 @@ def k(n: int, small: u8):
     @ttc.compute
     def work():
         out, total = Ptr[int](0x40000), 0
+        x.store(1)
         for i in ttc.unroll(range(1, 5)):
 {body}
         {after}

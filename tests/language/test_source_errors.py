@@ -234,6 +234,21 @@ def k(t: Tensor, n: int):
     [
         ("z = x + 1  #! E0203", "`z.store(...)`"),
         ("ttc.math.exp(x)  #! E0203", "dropped"),
+        ("z.store(ttc.math.exp(x) / ttc.math.row_sum(x))  #! E0362", "`bcast_cols`"),
+        ("old = total * 1\nif n: total.store(x)\nz.store(old)  #! E0366", "line 12 stores into"),
+        (
+            "old = [-total]\nfor _ in range(n):\n  z.store(*old)  #! E0366\n  copy(x, total)",
+            "`old`",
+        ),
+        ("copy(x, total)\nold = -total\ncopy(x, total)\nz.store(old)  #! E0366", "`total`"),
+        ("out.wait()  #! E0203", "`with"),
+        ("total.store(total + x)  #! E0202", "`total.store(0)`"),
+        ("ttc.zone('a')  #! E0203", "`with"),
+        ("ttc.metal.tile_regs_wait  #! E0203", "add `()`"),
+        ("ttc.metal.sine_tile(0)  #! E0201", "docs/metal.md"),
+        ("if ttc.core() == 0: pass  #! E0204", "never equal"),
+        ("if x.format != 'bf16': pass  #! E0204", "without quotes"),
+        ("assert (n > 5, 'too few')  #! E0203", "brackets"),
         ("total += x  #! E0202", "`total.store(...)`"),
         ("z.store(np.sqrt(x))  #! E0105", "`ttc.math.sqrt`"),
         ("z.store(x.sum(axis=1))  #! E0211", "`row_sum`"),
@@ -244,7 +259,21 @@ def k(t: Tensor, n: int):
     ],
 )
 def test_a_first_days_mistake_with_blocks(tmp_path, body, says):
-    check(tmp_path, WITH_BLOCKS.format(helper="") + " " * 12 + body, says)
+    check(tmp_path, WITH_BLOCKS.format(helper="") + textwrap.indent(body, " " * 12), says)
+
+
+def test_a_view_or_an_expression_of_other_blocks_outlasts_a_store(tmp_path):
+    body = """
+        view, other = total.T, x + 1
+        total.store(0)
+        for _ in range(n):
+            step = total + view
+            total.store(step)
+            z.store(other + view)
+    """
+    source = WITH_BLOCKS.format(helper="") + textwrap.indent(textwrap.dedent(body), " " * 12)
+    (tmp_path / "k.py").write_text(HEADER + source)
+    assert lower(tmp_path / "k.py").interface.threads == {"compute": "work"}
 
 
 def test_threads_may_read_one_array_but_not_pass_values_through_it(tmp_path):

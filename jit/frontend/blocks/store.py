@@ -5,7 +5,7 @@ from typing import Any
 from ttc.chips.formats import ROW_MAJOR, TILE_SIDE, fp32
 from ttc.frontend.blocks import plan
 from ttc.frontend.blocks.integers import converted
-from ttc.frontend.blocks.strips import strip_width
+from ttc.frontend.blocks.strips import may_overlap, strip_width
 from ttc.frontend.blocks.tree import (
     BROADCASTS,
     Apply,
@@ -47,6 +47,17 @@ def store(emitter: Emitter, target: Record, value: object) -> None:
     _call(emitter, "compute.tiles:begin_store", assignment.added)
     emitter.loop(rows, make_row)
     _call(emitter, "compute.tiles:end_store", assignment.added)
+    _note_effects(emitter, assignment)
+
+
+def _note_effects(emitter: Emitter, assignment: Assignment) -> None:
+    target = assignment.target
+    emitter.note_store(describe(target), lambda block: may_overlap(Stored(block), target))
+    reads = [*blocks_of(assignment.value), *[target] * assignment.added]
+    is_filled = not any(may_overlap(read, target) for read in reads)
+    for block, fills in (*((read, False) for read in reads), (target, is_filled)):
+        if block.block.fields["_role"] == "local":
+            emitter.note_local(block.block.fields["_name"], is_filled=fills)
 
 
 def declares_fp32(emitter: Emitter) -> bool:

@@ -37,7 +37,7 @@ def strip_width(assignment: Assignment, steps: list[Step], capacity: int) -> int
     risks = [
         reach if _aligned(block, target) and not untilized else ANYWHERE
         for block, reach in _reads(value)
-        if _may_overlap(block, target)
+        if may_overlap(block, target)
     ]
     for width in reversed(fitting) if widest_first else fitting:
         whole_rows = width == columns
@@ -73,7 +73,7 @@ def _offsets(a: Stored, b: Stored) -> list[int | None]:
     return [x - y if isinstance(x, int) and isinstance(y, int) else None for x, y in corners]
 
 
-def _may_overlap(block: Stored, target: Stored) -> bool:
+def may_overlap(block: Stored, target: Stored) -> bool:
     ours, theirs = block.block.fields, target.block.fields
     if ours["_buffer"] != theirs["_buffer"] or ours["_role"] != theirs["_role"]:
         return False

@@ -223,7 +223,24 @@ def _apply(function: object, given: tuple[object, ...]) -> Apply:
         for other in operands[:i]:
             _require_compatible(other, operand)
         shape = (shape[0] or operand.shape[0], shape[1] or operand.shape[1])
-    return Apply(function, operands, shape)
+    node = Apply(function, operands, shape)
+    _refuse_unspread(node)
+    return node
+
+
+def _refuse_unspread(node: Apply) -> None:
+    """`x - row_max(x)` has matching shapes if `x` is one tile wide, but not NumPy's meaning."""
+    terms: list[Node] = [node]
+    for term in terms:
+        terms += term.operands if isinstance(term, Apply) else ()
+    for term in terms:
+        if isinstance(term, Reduction) and term.operand in terms:
+            spread = {"row": "bcast_cols", "col": "bcast_rows", "block": "bcast_scalar"}[term.axis]
+            raise Refusal(
+                "E0362",
+                f"`{describe(term)}` is not repeated across `{describe(term.operand)}`",
+                f"store it in a `Local`, and use `{spread}` of that",
+            )
 
 
 def _product(left: Node, right: Node) -> Product:

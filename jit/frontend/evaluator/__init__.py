@@ -7,7 +7,7 @@ source, gives it types and specialises it. Each function takes the `Context` of 
     control       joins, loops, carried, with_blocks, checks
     values        operators, integers, constants, access, sequences, records
     names, calls  modules, imports, calls, functions, specialise, closures, builtin/
-    mistakes      advice
+    mistakes      advice, outdated
 
 Like the grammar that they follow, these modules refer to each other, and so import each other
 whole rather than by name.

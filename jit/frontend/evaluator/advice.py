@@ -3,12 +3,25 @@
 import ast
 from typing import Any
 
-from ttc.diagnostics import suggest
+from ttc.chips.formats import Format, Layout
+from ttc.diagnostics import Diagnostic, Error, suggest
 from ttc.frontend.bindings import mentioned_names
 from ttc.frontend.evaluator import imports, modules
 from ttc.frontend.evaluator.builtin import python
 from ttc.frontend.evaluator.context import Context, Frame
-from ttc.frontend.values import ABSENT, Function, List, Record, is_block, is_computed_block
+from ttc.frontend.values import (
+    ABSENT,
+    SCALARS,
+    SEQUENCES,
+    Function,
+    List,
+    Method,
+    Record,
+    ZoneName,
+    describe,
+    is_block,
+    is_computed_block,
+)
 
 
 def check_assignment(cx: Context, target: ast.expr, value: Any) -> None:
@@ -28,10 +41,28 @@ def _is_reserved(value: Any) -> bool:
     return is_block(value) and value.fields.get("_role") == "reserved"
 
 
-def check_discarded(cx: Context, value: Any) -> None:
+def check_discarded(cx: Context, node: ast.expr, value: Any) -> None:
     if is_computed_block(value):
         message = "a block expression is computed only when it is stored, and this one is dropped"
         cx.fail("E0203", message, "write `block.store(...)` around it")
+    if type(value) is ZoneName or (type(value) is Record and "__enter__" in value.cls.members):
+        cx.fail("E0203", "this does nothing by itself", "open a block with it: `with ...:`")
+    if not isinstance(node, ast.Call) and (type(value) in (Function, Method) or callable(value)):
+        cx.fail("E0203", "this names a function, and does not call it", "add `()`")
+
+
+def check_equality(cx: Context, a: Any, b: Any) -> None:
+    """Python would say False, as to `ttc.core() == 0`, and so a branch would vanish."""
+    for one, other in ((a, b), (b, a)):
+        if type(one) in (Format, Layout) and type(other) is str:
+            help: str | None = f"compare it with `ttc.{one.name}` or the like, without quotes"
+        elif type(one) in SEQUENCES and type(other) in SCALARS:
+            help = "compare it with a tuple, or pick one of its items"
+        elif type(one) is Record and type(other) in SCALARS and "__eq__" not in one.cls.members:
+            help = "to wait for a count, call `wait(n)`" if one.cls.name == "Semaphore" else None
+        else:
+            continue
+        cx.fail("E0204", f"{describe(a)} and {describe(b)} are never equal", help)
 
 
 def check_threads_are_marked(cx: Context, kernel: Function) -> None:
@@ -43,6 +74,15 @@ def check_threads_are_marked(cx: Context, kernel: Function) -> None:
             ):
                 help = "put `@ttc.reader`, `@ttc.compute` or `@ttc.writer` above it, or remove it"
                 cx.fail("E0114", f"`{name}` is not a thread, and nothing calls it", help, node=node)
+
+
+def check_locals_are_filled(cx: Context) -> None:
+    """`total.store(total + x)` with no `total.store(0)` anywhere adds to what L1 last held."""
+    for name, (file, node) in cx.local_reads.items():
+        if name not in cx.filled_locals:
+            message = f"this reads `{name}`, and nothing gives it a first value"
+            help = f"a `Local` starts as whatever L1 holds: write `{name}.store(0)` beforehand"
+            raise Error(Diagnostic("E0202", message, file.span(node), help))
 
 
 def home_of(name: str) -> str | None:
@@ -88,15 +128,13 @@ def for_indexing(owner: Any) -> str | None:
     return None
 
 
-def for_comparison(record: Record) -> str | None:
-    return "to wait for a count, call its `wait(n)`" if record.cls.name == "Semaphore" else None
-
-
 def for_attribute(owner: Any, name: str) -> str | None:
     if is_block(owner) and home_of(f"row_{name}"):
         return f"use `row_{name}`, `col_{name}` or `block_{name}` of `ttc.math`"
     if is_block(owner) and home_of(name) == "ttc.math":
         return f"use `ttc.math.{name}(...)`"
+    if is_block(owner) and name in ("to", "astype"):
+        return "store it into a block of that format"
     if type(owner) in (tuple, List) and hasattr(list, name):
         return "a list cannot change in a kernel: use a comprehension, or `ttc.array`"
     return None

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, NoReturn
 
 from ttc.frontend import ir
-from ttc.frontend.evaluator import integers, joins
+from ttc.frontend.evaluator import integers, joins, outdated
 from ttc.frontend.evaluator.context import Context, Jumped
 from ttc.frontend.values import SCALARS, SEQUENCES, Unusable, parts, rebuild
 
@@ -59,7 +59,8 @@ def repeat(
         guessed_wrong = False
         for join, count in arrivals:
             del join.arrivals[count:]
-        known_guesses = dict(cx.guessed_types)
+        known_guesses, earlier = dict(cx.guessed_types), len(cx.overwrites)
+        stale = 0 if frame.file.library else outdated.count(cx)
         try:
             body = cx.nested(attempt)
         except _WrongGuess as wrong:
@@ -68,6 +69,9 @@ def repeat(
             guessed_wrong = True
         finally:
             cx.guessed_types = known_guesses
+        if not frame.file.library:  # what one round overwrites, the next may read
+            outdated.repeat(cx, outdated.since(cx, earlier))
+            guessed_wrong |= outdated.count(cx) != stale
     for name, pattern in patterns.items():
         if type(pattern) is not Unusable:
             joins.assign(cx, pattern, entry[name])

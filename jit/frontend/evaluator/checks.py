@@ -29,6 +29,8 @@ def refuse_or_fault(cx: Context, raises: ir.Value | bool, exception: str) -> Non
 
 
 def execute_assert(cx: Context, node: ast.Assert) -> None:
+    if type(node.test) is ast.Tuple:
+        cx.fail("E0203", "this asserts a tuple, and so tests nothing", "remove the brackets")
     # Outside the threads, an assert on constants guards a variant, and so stops the build.
     is_static = cx.in_kernel_body and not cx.run_time_depth
 

@@ -50,6 +50,13 @@ class ArrayUse(NamedTuple):
     node: ast.AST
 
 
+class Overwrite(NamedTuple):
+    """A store into a block, and what becomes of the expressions that read it: see `outdated`."""
+
+    overlaps: Callable[[Record], bool]
+    outcome: Unusable
+
+
 class Frame:
     """One call of a function, or the top level of a module."""
 
@@ -140,6 +147,9 @@ class Context:
         self.specialisations: dict[object, Any] = {}
         self.storage: dict[object, ir.Storage] = {}
         self.common_arrays: dict[ir.Storage, int] = {}  # made outside the threads, in order
+        self.overwrites: list[Overwrite] = []
+        self.local_reads: dict[str, tuple[SourceFile, ast.AST]] = {}  # the first of each `Local`
+        self.filled_locals: set[str] = set()  # by a store that does not depend on what was there
         self.initial_state: dict[str, ir.Function] = {}
         self.in_kernel_body = False
         self.builds_lanes = False  # whether a function of the vector unit's lanes is open
@@ -273,7 +283,7 @@ class Context:
             fill()
             for name, value in frame.names.items():
                 if value is not before.get(name):
-                    before[name] = _VANISHES
+                    before[name] = value if type(value) is Unusable else _VANISHES
 
         try:
             self.nested(check)

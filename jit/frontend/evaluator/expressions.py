@@ -172,6 +172,8 @@ def _compare(cx: Context, node: ast.Compare) -> Any:
         # A set is fine where only membership is asked of it.
         is_set = type(right) is ast.Set and isinstance(node.ops[0], ast.In | ast.NotIn)
         value = _tuple(cx, right) if is_set else evaluate(cx, right)  # type: ignore[arg-type]
+        if not cx.frame.file.library and type(node.ops[0]) in (ast.Eq, ast.NotEq):
+            advice.check_equality(cx, left, value)
         return operators.compare(cx, SYMBOLS[type(node.ops[0])], left, value)
     decided = joins.Join(cx)
 

@@ -76,6 +76,8 @@ def _refuse_member(cx: Context, module: SourceFile | ModuleType, name: str) -> N
     help = suggest(name, (name for name in known if not name.startswith("_")))
     if module is ttc and (home := advice.home_of(name)):
         help = f"did you mean `{home}.{name}`?"
+    elif title == "ttc.metal":  # the nearest name may well do something else
+        help = f"{help or ''} docs/metal.md lists which of tt-metal's calls are missing".lstrip()
     cx.fail("E0201", f"`{title}` has no `{name}`", help)
 
 

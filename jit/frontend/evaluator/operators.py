@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 from ttc.frontend import ir
 from ttc.frontend.evaluator import (
     access,
-    advice,
     constants,
     expressions,
     imports,
@@ -151,9 +150,6 @@ def _equal(cx: Context, a: Any, b: Any) -> Any:
     )
     if is_opaque and a is not None and b is not None:
         cx.fail("E0203", f"{describe(a)} and {describe(b)} cannot be compared in a kernel")
-    if Record in (left, right) and (left in SCALARS or right in SCALARS) and not cx.in_library:
-        message = f"{describe(a)} and {describe(b)} are never equal"
-        cx.fail("E0204", message, advice.for_comparison(a if left is Record else b))
     if left is right is Record:
         if a.cls is not b.cls:
             return False

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from ttc.diagnostics import Error
 from ttc.frontend import ir
-from ttc.frontend.evaluator import calls, closures, functions, integers
-from ttc.frontend.evaluator.context import Context, Frame, Jumped
+from ttc.frontend.evaluator import calls, closures, functions, integers, outdated
+from ttc.frontend.evaluator.context import Context, Frame, Jumped, Overwrite
 from ttc.frontend.shrinking import Shrinking
 from ttc.frontend.values import NUMBERS, Function, Generator, Subscripted, is_lanes, leaves
 from ttc.lang import scalars
@@ -21,6 +21,7 @@ class _Specialisation(NamedTuple):
     result: Any  # in terms of `returned`
     returned: tuple[ir.Value, ...] | None  # None if it never returns
     has_hazards: bool
+    overwrites: list[Overwrite]
     checked_in: set[object]  # the `with` blocks in which its calls have stood
 
 
@@ -64,12 +65,13 @@ def call(cx: Context, function: Function, arguments: dict[str, Any], linkage: An
     if key not in cx.specialisations:
         types = [operand.type for operand in operands]
         cx.specialisations[key] = _specialise(cx, function, function.name, linkage, types, body)
-    code, result, returned, has_hazards, checked_in = cx.specialisations[key]
+    code, result, returned, has_hazards, overwrites, checked_in = cx.specialisations[key]
     if not function.file.library:
         if any(map(_belongs_to_one_call, leaves(result))):
             return in_place()
         _check_here(cx, code, checked_in, in_place)
     cx.shrinking.hazards += has_hazards
+    outdated.repeat(cx, overwrites)
     results = tuple(ir.Value(value.type, value.natural) for value in returned or ())
     if returned is None or len(code.body) > 1 or results:
         cx.emit(ir.Call(cx.site, results, code, tuple(operands)))
@@ -115,7 +117,7 @@ def _specialise(
     code.parameters = tuple(ir.Value(type) for type in types)
     saved = (cx.block, cx.open_joins, cx.effects, cx.run_time_depth, cx.in_kernel_body)
     cx.block, cx.open_joins, cx.in_kernel_body = code.body, [], False
-    hazards = cx.shrinking.hazards
+    hazards, earlier = cx.shrinking.hazards, len(cx.overwrites)
     try:
         result = body(iter(code.parameters))
         values = tuple(closures.flatten(cx, result)[1])
@@ -128,7 +130,8 @@ def _specialise(
         code.has_effects = cx.effects != saved[2]
         cx.block, cx.open_joins, cx.effects, cx.run_time_depth, cx.in_kernel_body = saved
     cx.functions.append(code)
-    return _Specialisation(code, result, returned, cx.shrinking.hazards != hazards, set())
+    has_hazards, overwrites = cx.shrinking.hazards != hazards, outdated.since(cx, earlier)
+    return _Specialisation(code, result, returned, has_hazards, overwrites, set())
 
 
 def set_up(cx: Context, function: Any, constants: tuple[Any, ...]) -> ir.Function:

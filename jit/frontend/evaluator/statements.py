@@ -160,7 +160,7 @@ def _expression(cx: Context, node: ast.Expr) -> None:
     else:
         value = expressions.evaluate(cx, node.value)
     if value is not None and not cx.frame.file.library:
-        advice.check_discarded(cx, value)
+        advice.check_discarded(cx, node.value, value)
 
 
 def _if(cx: Context, node: ast.If) -> None:
