@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ttc.codegen.inlining import Layout
+from ttc.codegen.pressure import check_pressure
 from ttc.codegen.tables import DEVICE_MEMORY, INVARIANT, NATURAL, PRIVATE_MEMORY, Tables
 from ttc.frontend import ir
 from ttc.link.unit import Placeholder
@@ -16,6 +17,7 @@ def write_function(tables: Tables, function: ir.Function) -> str:
     writer = _Writer(tables, function)
     parameters = ", ".join(f"i{p.type.bits} {writer.define(p)}" for p in function.parameters)
     writer.block(function.body)
+    check_pressure(function, writer.lines)
     linkage = "dso_local" if function.linkage == "exported" else "internal"
     header = f"define {linkage} {_result_type(function)} {tables.symbol(function)}({parameters})"
     attributes = _attributes(tables.layout, function)

@@ -262,6 +262,24 @@ def test_a_first_days_mistake_with_blocks(tmp_path, body, says):
     check(tmp_path, WITH_BLOCKS.format(helper="") + textwrap.indent(body, " " * 12), says)
 
 
+def test_a_few_steps_cannot_hide_millions_of_expressions(tmp_path, monkeypatch):
+    monkeypatch.setattr("ttc.frontend.limits.EXPRESSIONS", 50_000)
+    top = f"def f():\n    for i in range(99): max({'i, ' * 2000})  #! E0103\nN = f()"
+    check(tmp_path, in_thread("Ptr[int](64)[0] = N", top), "expressions")
+
+
+@pytest.mark.parametrize(("held", "refused"), [(4200, True), (1, False)])
+def test_more_values_at_once_than_any_stack_holds(held, refused):
+    body = f"""
+    p = Ptr[int](0x30000)
+    for _ in ttc.unroll(range({4200 // held // 2 or 1})):
+        for value in [p[0] for _ in range({held})]:
+            p[1] = value
+    """
+    result = ttc.build(source=HEADER + in_thread(body), limits={"ncrisc.text": "64K"})
+    assert ["values at once" in each.message for each in result.diagnostics] == [True] * refused
+
+
 def test_a_view_or_an_expression_of_other_blocks_outlasts_a_store(tmp_path):
     body = """
         view, other = total.T, x + 1

@@ -159,6 +159,7 @@ class Context:
         self.folding = False  # loops run now, and nothing may be left for run time
         self.run_time_depth = 0  # of the run-time branches and loops around this point
         self.steps_left = limits.STEPS
+        self.expressions_left = limits.EXPRESSIONS
         self.operations_left = limits.OPERATIONS
         self.labels = 0  # depends on what this process has folded before, so reaches no output
         self.unrolled_rounds = 0
@@ -211,6 +212,9 @@ class Context:
         return otherwise
 
     def step(self, count: int = 1) -> None:
+        if self.expressions_left < 0:
+            message = f"this evaluates more than the limit of {limits.EXPRESSIONS:,} expressions"
+            self.fail("E0103", message, "compute what does not change once, before the loop")
         self.steps_left -= count
         if self.steps_left < 0:
             limit = limits.FOLDING_STEPS if self.folding else limits.STEPS

@@ -65,6 +65,7 @@ _UNBOUND = Unusable("E0201", "is not defined", "")  # sends `evaluate` the long 
 
 def evaluate(cx: Context, node: ast.expr) -> Any:
     frame = cx.frame
+    cx.expressions_left -= 1
     if type(node) is ast.Name:  # half of all nodes
         names = frame.names
         value = names[node.id] if node.id in names else frame.names_met.get(node.id, _UNBOUND)
