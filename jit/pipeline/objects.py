@@ -22,8 +22,8 @@ from ttc.pipeline.products import OBJECTS
 if TYPE_CHECKING:
     from ttc.frontend.ir import Module
 
-# Each of some thirty calls into LLVM must win the lock back, which by default takes 5 ms.
-_SWITCH_SECONDS = 50e-6
+# Each long call into LLVM must win the lock back, which by default takes 5 ms.
+_SWITCH_SECONDS = 200e-6
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000  # the front end makes many objects and little garbage
 _one_build_at_a_time = threading.Lock()  # these two settings belong to the process
 

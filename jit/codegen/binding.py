@@ -1,0 +1,62 @@
+"""The few C functions of llvmlite's library that a build calls.
+
+`llvmlite.binding` wraps the same ones. But importing it takes a tenth of a new process's build, and
+it gives up Python's lock for every call, however short, while the front end is waiting to take it.
+A test holds these signatures to that package's own.
+"""
+
+import ctypes
+import os
+from collections.abc import Callable
+from ctypes import POINTER, c_bool, c_char_p, c_int, c_size_t, c_void_p
+from functools import cache
+from typing import Any
+
+import llvmlite
+from llvmlite.utils import get_library_name
+
+_TEXT_OUT = POINTER(c_char_p)
+
+# The result, then the parameters. Any function that is not listed takes and gives only handles.
+SIGNATURES: dict[str, tuple[Any, ...]] = {
+    "CreateTargetMachine": (
+        *(c_void_p, c_void_p, c_char_p, c_char_p, c_char_p, c_int),
+        *(c_char_p, c_char_p, c_int, c_int, c_char_p),
+    ),
+    "GetBufferSize": (c_size_t, c_void_p),
+    "GetTargetFromTriple": (c_void_p, c_char_p, _TEXT_OUT),
+    "ParseAssembly": (c_void_p, c_void_p, c_char_p, _TEXT_OUT),
+    "PrintModuleToString": (None, c_void_p, _TEXT_OUT),
+    "SetCommandLine": (None, c_char_p, c_char_p),
+    "TargetMachineEmitToMemory": (c_void_p, c_void_p, c_void_p, c_int, _TEXT_OUT),
+    "VerifyModule": (c_bool, c_void_p, _TEXT_OUT),
+}
+_SLOW = {"ParseAssembly", "RunNewModulePassManager", "TargetMachineEmitToMemory"}
+
+
+def call(name: str, *arguments: object) -> Any:
+    return _function(name, len(arguments))(*arguments)
+
+
+def call_for_text(name: str, *arguments: object) -> tuple[Any, str]:
+    """The result, and the text that the function leaves in its last parameter."""
+    text = c_char_p()
+    result = call(name, *arguments, ctypes.byref(text))
+    decoded = (text.value or b"").decode()
+    call("DisposeString", text)
+    return result, decoded
+
+
+@cache
+def _function(name: str, arity: int) -> Callable[..., Any]:
+    prototype = ctypes.CFUNCTYPE if name in _SLOW else ctypes.PYFUNCTYPE  # which keeps the lock
+    signature = SIGNATURES.get(name, [c_void_p] * (1 + arity))
+    return prototype(*signature)((f"LLVMPY_{name}", _library()))
+
+
+@cache
+def _library() -> ctypes.CDLL:
+    path = os.path.join(llvmlite.__path__[0], "binding", get_library_name())
+    if os.name == "posix":  # CDLL would keep Python's lock for the 10 ms that loading takes
+        ctypes.CDLL(None).dlopen(os.fsencode(path), os.RTLD_NOW)
+    return ctypes.CDLL(path)
