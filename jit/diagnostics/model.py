@@ -90,5 +90,7 @@ def suggest(name: str, known: Iterable[str]) -> str | None:
     from difflib import get_close_matches
 
     by_spelling = {candidate.lower().lstrip("-"): candidate for candidate in sorted(known)}
-    nearest = get_close_matches(name.lower().lstrip("-")[:80], by_spelling, n=1)
+    typed = name.lower().lstrip("-")[:80]
+    close = get_close_matches(typed, by_spelling)
+    nearest = [each for each in close if sorted(each) == sorted(typed)] or close  # swapped letters
     return f"did you mean `{by_spelling[nearest[0]]}`?" if nearest else None

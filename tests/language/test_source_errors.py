@@ -47,6 +47,7 @@ def check(tmp_path, source, says):
         ("n += 1  #! E0202", "read before it is assigned"),
         ("for i in range(3):\n    b = a  #! E0202\n    a = i", "`a`"),
         ("count = 1\nb = cuont  #! E0201", "did you mean `count`?"),
+        ("exp = 1\nb = epx  #! E0201", "did you mean `exp`?"),
         ("ttc.my_shares(4)  #! E0201", "did you mean `my_share`?"),
         ("b = exp(n)  #! E0201", "from ttc.math import exp"),
         ("b = n + w  #! E0205", "cast"),
