@@ -30,20 +30,25 @@ def _owned(tile: Tile, channel: Channel, first: int, address: int, size: int) ->
 
 
 @native
-def check_read(tile: Tile, address: int, size: int) -> None:
+def _owned_by_a_read(tile: Tile, address: int, size: int) -> bool:
     for noc in range(2):
         reads = tile.nocs[noc].reads
         if _owned(tile, reads, reads.settled, address, size):
-            raise Hazard("data is used before a barrier has waited for the NoC read that brings it")
+            return True
+    return False
+
+
+@native
+def check_read(tile: Tile, address: int, size: int) -> None:
+    if _owned_by_a_read(tile, address, size):
+        raise Hazard("data is used before a barrier has waited for the NoC read that brings it")
 
 
 @native
 def check_arrived(tile: Tile, address: int, size: int) -> None:
     """For a store or a packer. One NoC read may follow another to the same place."""
-    for noc in range(2):
-        reads = tile.nocs[noc].reads
-        if _owned(tile, reads, reads.settled, address, size):
-            raise Hazard("data is written before a barrier has waited for a NoC read to its place")
+    if _owned_by_a_read(tile, address, size):
+        raise Hazard("data is written before a barrier has waited for a NoC read to its place")
 
 
 @native
