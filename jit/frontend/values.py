@@ -277,8 +277,12 @@ def is_block(value: Any) -> bool:
     return type(value) is Record and "store" in value.cls.members
 
 
+def is_stored_block(value: Any) -> bool:
+    return is_block(value) and "_role" in value.fields
+
+
 def is_computed_block(value: Any) -> bool:
-    return is_block(value) and "_role" not in value.fields
+    return is_block(value) and not is_stored_block(value)
 
 
 def is_plain(value: Any) -> bool:

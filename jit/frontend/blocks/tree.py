@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ttc.chips.formats import ROW_MAJOR, Format, fp32
 from ttc.frontend import values
 from ttc.frontend.ir import Literal, Value
-from ttc.frontend.values import Function, Method, Record
+from ttc.frontend.values import Function, Method, Record, is_stored_block
 
 Shape = tuple[int | None, int | None]  # in tiles; None stretches to any length
 
@@ -85,7 +85,7 @@ class Assignment(NamedTuple):
 
 def read_assignment(target: Record, value: object) -> Assignment:
     """What `target.store(value)` asks for."""
-    if not _is_block(target):
+    if not is_stored_block(target):
         raise Refusal("E0361", "only a block can be stored into, and this is an expression")
     stored = Stored(target)
     if target.fields["_role"] == "waited":
@@ -161,7 +161,7 @@ def _check_size(value: object) -> None:
         if terms > MAX_TERMS:
             message = f"this expression has more than {MAX_TERMS} operations and operands"
             raise Refusal("E0365", message, "store parts of it in a `Local`")
-        if isinstance(term, Record) and not _is_block(term):
+        if isinstance(term, Record) and not is_stored_block(term):
             fields = term.fields
             pending += [fields[name] for name in ("left", "right", "operand") if name in fields]
             pending += fields.get("operands", ())
@@ -171,7 +171,7 @@ def _read(value: object) -> Node:
     if isinstance(value, int | float | Literal | Value):
         return _scalar(value)
     if isinstance(value, Record):
-        if _is_block(value):
+        if is_stored_block(value):
             return Stored(value)
         fields = value.fields
         match value.cls.name:
@@ -203,10 +203,6 @@ def _scalar(value: float | Literal | Value) -> Scalar:
     if isinstance(number, int) and abs(number) > sys.float_info.max:
         raise Refusal("E0364", "this integer is too large to be a float", "use `math.inf`")
     return Scalar(number)
-
-
-def _is_block(record: Record) -> bool:
-    return "_role" in record.fields and "_stride" in record.fields
 
 
 def _function(given: object) -> object:
