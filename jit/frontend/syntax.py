@@ -1,4 +1,4 @@
-"""Walking syntax trees, in a third of the time that the generators of `ast` take."""
+"""Walking syntax trees, in half the time that the generators of `ast` take."""
 
 import ast
 

@@ -182,7 +182,7 @@ def bind(
 ) -> dict[str, Any]:
     """Parameter names to values, in the order of the signature."""
     signature, positional = function.node.args, function.positional
-    bound = dict(zip(positional, arguments))  # noqa: B905 (a keyword would double this line's time)
+    bound = dict(zip(positional, arguments))  # noqa: B905 (a keyword adds half to this line's time)
     if function.is_simple and not keywords and len(arguments) == len(positional):
         return bound
     if len(arguments) > len(positional) and not signature.vararg:
