@@ -21,33 +21,34 @@ import numpy as np
 from measuring import TTC, report, run
 
 import ttc
-from ttc.cache.keys import package_folder
+from ttc.abi.archs import ARCHS
 from ttc.cache.store import Store
-from ttc.chips.chip import TENSIX_CORES, WORMHOLE
+from ttc.chips.chip import TENSIX_RISCS
 from ttc.kernels.add import add
 from ttc.kernels.matmul import matmul
+from ttc.options.model import Options
 from ttc.pipeline.builder import Builder
 from ttc.pipeline.command import build_all
-from ttc.pipeline.options import Options
 from ttc.pipeline.source import Target
 from ttc.size.read.binary import read_binary
+from ttc.support.installation import package_folder
 
 KERNELS = Path(package_folder("kernels"))
 C_SOURCE = Path(__file__).resolve().with_name("tile_ops.c")
 EMPTY = Target("empty.py", None, "import ttc\n@ttc.kernel\ndef empty(): pass\n")
-C_TEXT = WORMHOLE.config.start + 0x1000  # each core's C binary has 4K from here on
+C_TEXT = ARCHS["wormhole"].config.start + 0x1000  # each core's C binary has 4K from here on
 LAUNCHES = 1000
 ROOMY = {"ncrisc.text": 1 << 20, "program": 1 << 20}  # so that no time goes to a search for fixes
 
 _serial = count()
 
 
-def gcc(*defines: str, buffers: int = WORMHOLE.unreserved.start) -> list[Path]:
+def gcc(*defines: str, buffers: int = ARCHS["wormhole"].unreserved.start) -> list[Path]:
     """One command for each core, one after another, as ttc also builds them."""
-    elfs = [Path(f"{core}.elf") for core in TENSIX_CORES]
+    elfs = [Path(f"{core}.elf") for core in TENSIX_RISCS]
     for number, elf in enumerate(elfs):
         command = ["riscv64-unknown-elf-gcc", "-O2", "-flto", "-march=rv32im", "-mabi=ilp32"]
-        command += [f"-DCORE={number}", f"-DARGUMENTS={WORMHOLE.config.start}", *defines]
+        command += [f"-DCORE={number}", f"-DARGUMENTS={ARCHS['wormhole'].config.start}", *defines]
         command += [f"-DBUFFERS={buffers}", "-nostdlib", "-w", "-Wl,-e,kernel_main"]
         command += [f"-Wl,-Ttext={C_TEXT + 0x1000 * number:#x}", str(C_SOURCE), "-o", str(elf)]
         subprocess.run(command, check=True)

@@ -16,8 +16,9 @@ from pathlib import Path
 
 from measuring import TTC, report, run
 
-from ttc.cache.keys import key_of, package_folder
+from ttc.cache.keys import key_of
 from ttc.cache.store import Store
+from ttc.support.installation import package_folder
 
 ADD = Path(package_folder("kernels"), "add.py")
 VARIANTS_OF_A_KERNEL = 10

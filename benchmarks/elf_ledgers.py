@@ -13,7 +13,7 @@ import sys
 import time
 from pathlib import Path
 
-from ttc.size.charge.ledger import account
+from ttc.size.attribution.ledger import account
 from ttc.size.read.binary import read_binary
 from ttc.size.read.sources import SourceMap
 from ttc.size.report.views import LABELS, view

@@ -7,9 +7,9 @@ The link includes DWARF and the stack bound. Switching a zone repeats the link a
 import time
 from collections.abc import Callable
 
+from ttc.options.model import Options
 from ttc.pipeline import stages
 from ttc.pipeline.builder import Builder
-from ttc.pipeline.options import Options
 from ttc.pipeline.source import Target
 
 KERNELS = ("add", "matmul", "softmax", "sdpa")

@@ -17,7 +17,8 @@ from pathlib import Path
 import numpy as np
 
 import ttc
-from ttc.chips.chip import CHIPS, DATA_RAM, Chip
+from ttc.abi.archs import ARCHS
+from ttc.chips.chip import DATA_RAM, Chip
 from ttc.kernels.matmul import matmul
 from ttc.runtime.backend import Backend
 from ttc.runtime.backends.sim import SimBackend
@@ -98,7 +99,7 @@ def simulators() -> dict[str, tuple[Opener, int, int]]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--arch", choices=("wormhole", "blackhole"), default="wormhole")
-    chip = CHIPS[parser.parse_args().arch]
+    chip = ARCHS[parser.parse_args().arch].chip
 
     print(f"{chip.name}, best of {ROUNDS}: instructions/s and tile matmuls/s")
     rates = {}

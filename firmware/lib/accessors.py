@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from ttc.chips import mailbox
 from ttc.chips.formats import Format
-from ttc.firmware.lib import noc, places
+from ttc.firmware.lib import noc, nodes
+from ttc.firmware.lib.abi import host
 from ttc.firmware.lib.indexing import integer
 from ttc.firmware.lib.tensor import Tensor, check_page, noc_address, page_address
-from ttc.lang.intrinsics import constant, load_fixed, refuse
+from ttc.lang.intrinsics import constant, refuse
 from ttc.lang.scalars import u32, u64
 
 
@@ -58,15 +58,15 @@ class InterleavedPages(NamedTuple):
 
     def get_noc_addr(self, page: int, offset: int = 0) -> u64:
         noc.require_interface("`get_noc_addr`")
-        columns, rows = u32(load_fixed(mailbox.DEVICE_X)), u32(load_fixed(mailbox.DEVICE_Y))
-        banks = places.DRAM_BANKS if self.dram else columns * rows
+        columns, rows = [u32(extent) for extent in host.device_grid()]
+        banks = host.DRAM_BANKS if self.dram else columns * rows
         slot, bank = divmod(u32(integer(page, "a page")), banks)
         if self.dram:
-            tile = places.dram_tile(int(bank))
+            node = host.dram_node(int(bank))
         else:
-            tile = places.worker_tile(int(bank % columns), int(bank // columns))
+            node = nodes.worker_node(int(bank % columns), int(bank // columns))
         start = self.base + integer(offset, "an offset")
-        return noc_address(tile, start + int(slot) * self.page_bytes)
+        return noc_address(node, start + int(slot) * self.page_bytes)
 
 
 # A function, because a class would take `InterleavedAddrGen[False](...)` and ignore the `False`.

@@ -6,7 +6,7 @@ as two arguments, the low word first.
 
 from typing import Any
 
-from ttc.firmware.lib.hardware import CHIP
+from ttc.firmware.lib.abi import host
 from ttc.firmware.lib.indexing import integer
 from ttc.firmware.lib.watcher import check
 from ttc.lang.intrinsics import (
@@ -18,6 +18,11 @@ from ttc.lang.intrinsics import (
     refuse,
 )
 from ttc.lang.kernel import unroll
+
+
+def argument_address(offset: int) -> int:
+    """Where the argument is that has `offset` bytes of others before it."""
+    return host.argument_address(offset)
 
 
 def get_arg_addr(index: int) -> int:
@@ -32,7 +37,7 @@ def get_arg_addr(index: int) -> int:
         help = "all threads share the kernel's parameters, in which a `Tensor` counts as one"
         refuse("E0315", f"there is no run-time argument {index}: the kernel has {count}", help)
     check(lambda: 0 <= index < count, "there is no run-time argument {0}", index)
-    return CHIP.config.start + 4 * index + skipped
+    return argument_address(4 * index) + skipped
 
 
 def get_arg_val(index: int) -> int:

@@ -1,11 +1,11 @@
 """A block: a rectangle of tiles in L1. Here are its addresses; its operators are `Expression`'s."""
 
-from ttc.chips import mailbox
 from ttc.chips.formats import ROW_MAJOR, TILE_SIDE, TILED, Format, Layout, int32
-from ttc.firmware.lib import dprint, noc, places
+from ttc.firmware.lib import dprint, noc
+from ttc.firmware.lib.abi import host
 from ttc.firmware.lib.compute.expression import Expression
 from ttc.firmware.lib.elements import load_element, store_element
-from ttc.firmware.lib.hardware import CORE, MOVES_DATA, receive_word, refresh_l1, send_word
+from ttc.firmware.lib.hardware import MOVES_DATA, RISC, receive_word, refresh_l1, send_word
 from ttc.firmware.lib.indexing import checked_index, select
 from ttc.lang.intrinsics import constant, float_from_bits, is_entered, refuse, replace
 
@@ -92,11 +92,11 @@ class Block(Expression):
     def item(self, index: int | tuple[int, int]) -> int:
         """The element at `(row, column)`, or at a row-major index. A `float` unless it is `i32`."""
         bits = 0
-        if MOVES_DATA or CORE == "trisc0":
+        if MOVES_DATA or RISC == "trisc0":
             self._readable()
             bits = load_element(self, *self._element(index))
         # Only TRISC0 knows that the block has arrived, and only it can keep it from being popped.
-        if CORE == "trisc0":
+        if RISC == "trisc0":
             send_word("trisc1", bits)
             send_word("trisc2", bits)
         elif not MOVES_DATA:
@@ -116,9 +116,9 @@ class Block(Expression):
         self._require_contiguous("cleared")
         self._writable()
         size = self.tiles * self.format.tile_bytes
-        for done in range(0, size, mailbox.ZEROS_BYTES):
-            part = min(size - done, mailbox.ZEROS_BYTES)
-            noc.read(places.own_tile(), mailbox.ZEROS, self.address + done, part)
+        for done in range(0, size, host.ZEROS_BYTES):
+            part = min(size - done, host.ZEROS_BYTES)
+            noc.read(host.own_node(), host.ZEROS, self.address + done, part)
         noc.await_reads()
 
     @property
@@ -194,7 +194,7 @@ class Elements:
         return Elements(self._block, self._top + top, self._left + left, rows, columns)
 
     def __printed__(self) -> tuple[str, str, int, int]:
-        if MOVES_DATA or CORE == "trisc0":
+        if MOVES_DATA or RISC == "trisc0":
             self._block._readable()
             for row in range(self._top, self._top + self._rows):
                 for column in range(self._left, self._left + self._columns):

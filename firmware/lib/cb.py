@@ -1,11 +1,11 @@
 """Circular buffers: rings of tiles in L1 between one producing thread and one consuming thread."""
 
-from ttc.chips import mailbox
 from ttc.chips.formats import ROW_MAJOR, TILED, Format, Layout
 from ttc.firmware.lib import noc
 from ttc.firmware.lib.block import UNIT, Block, in_units
 from ttc.firmware.lib.counters import difference, publish
-from ttc.firmware.lib.hardware import CHIP, CORE, MOVES_DATA, refresh_l1, settle_l1
+from ttc.firmware.lib.hardware import ABI, MOVES_DATA, RISC, refresh_l1
+from ttc.firmware.lib.ordering import settle_l1
 from ttc.firmware.lib.watcher import check, ensure, waypoint
 from ttc.lang.intrinsics import (
     Declared,
@@ -23,7 +23,7 @@ from ttc.lang.intrinsics import (
 from ttc.lang.scalars import u32
 
 # Every TRISC follows both ends of a buffer, but only the one with the engine waits and signals.
-ACTS = {"producer": MOVES_DATA or CORE == "trisc2", "consumer": MOVES_DATA or CORE == "trisc0"}
+ACTS = {"producer": MOVES_DATA or RISC == "trisc2", "consumer": MOVES_DATA or RISC == "trisc0"}
 
 
 class CB:
@@ -66,8 +66,8 @@ class CB:
             pages=self.pages,
             page_bytes=page_bytes,
         )
-        if self._index >= CHIP.max_buffers:
-            message = f"a kernel on {CHIP.name} has at most {CHIP.max_buffers} circular buffers"
+        if self._index >= ABI.max_buffers:
+            message = f"a kernel on {ABI.arch} has at most {ABI.max_buffers} circular buffers"
             refuse("E0303", message, "let buffers that are never in use together be one")
 
     @property
@@ -78,15 +78,15 @@ class CB:
     def _name(self) -> str:
         return self._declared.name
 
-    def reserve(self) -> "Held":
+    def reserve(self) -> "BlockGuard":
         """The next free block. It is pushed when the `with` ends, once its reads have arrived."""
         self._refuse_if_held("producer")
-        return Held(self, "producer")
+        return BlockGuard(self, "producer")
 
-    def wait(self) -> "Held":
+    def wait(self) -> "BlockGuard":
         """The oldest full block. It is popped when the `with` ends, once its writes have landed."""
         self._refuse_if_held("consumer")
-        return Held(self, "consumer")
+        return BlockGuard(self, "consumer")
 
     def reserve_back(self, pages: int) -> None:
         """Wait until there is room for `pages` tiles."""
@@ -144,7 +144,7 @@ class CB:
         """The block at the read pointer."""
         return self._block("consumer")
 
-    def _block(self, end: str, held: "Held | None" = None) -> Block:
+    def _block(self, end: str, held: "BlockGuard | None" = None) -> Block:
         role = "reserved" if end == "producer" else "waited"
         offset = self._place(end) * (self.format.tile_bytes // UNIT)
         base = self._declared.address
@@ -162,7 +162,7 @@ class CB:
         return state(f"{end}{self._index}.place")[0]
 
     def _counter(self, end: str) -> int:
-        return mailbox.buffer_counters(CHIP.name, self._index)[end == "consumer"]
+        return ABI.buffer_counters(self._index)[end == "consumer"]
 
     def _has_room(self, pages: int) -> bool:
         used = difference(self._count("producer")[0], load(self._counter("consumer")))
@@ -174,7 +174,7 @@ class CB:
     def _advance(self, end: str, pages: int) -> None:
         if end == "producer" and MOVES_DATA:
             settle_l1()
-        if end == "producer" and CORE == "trisc2":
+        if end == "producer" and RISC == "trisc2":
             state(f"packed{self._index}")[0] = 0
         if self.pages & (self.pages - 1):
             place = self._place(end) + pages
@@ -212,7 +212,7 @@ class CB:
         claim(self._declared, end)
 
     def _refuse_if_held(self, end: str) -> None:
-        if is_entered(Held(self, end)):
+        if is_entered(BlockGuard(self, end)):
             verb = "pushes" if end == "producer" else "pops"
             message = f"a block at this end of `{self._name}` is held already"
             help = f"its `with` {verb} it; for more at once, give the buffer a larger `shape`"
@@ -224,7 +224,7 @@ class CB:
             refuse("E0305", message, "wait instead, or ask in the reader or the writer")
 
 
-class Held:
+class BlockGuard:
     """One end of a buffer, held for the length of a `with`."""
 
     _buffer: CB

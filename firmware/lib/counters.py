@@ -4,8 +4,9 @@ They live in stream registers, which all five cores can read, and which a Tensix
 when its earlier work is done. A TRISC therefore never waits for its engines to push or pop.
 """
 
-from ttc.chips import isa, mailbox
-from ttc.firmware.lib.hardware import CHIP, CORE, MOVES_DATA, complete_store
+from ttc.abi.model import COUNTER_MASK
+from ttc.chips import isa
+from ttc.firmware.lib.hardware import CHIP, MOVES_DATA, RISC, complete_store
 from ttc.lang.intrinsics import store
 
 # A thread keeps its count of buffer n in its register n + 2, and register 1 is scratch. Adding a
@@ -18,13 +19,13 @@ STOREREG_BASE = 0xFFB00000
 
 
 def clear_thread_counts(buffers: int) -> None:
-    if CORE != "trisc1":
+    if RISC != "trisc1":
         for register in range(SCRATCH, FIRST_COUNT + min(buffers, COUNTS)):
             complete_store(REGISTER_FILE + 4 * register, 0)
 
 
 def difference(ahead: int, behind: int) -> int:
-    return (ahead - behind) & mailbox.COUNTER_MASK
+    return (ahead - behind) & COUNTER_MASK
 
 
 def publish(counter: int, buffer: int, total: int, added: int) -> None:
@@ -37,8 +38,8 @@ def publish(counter: int, buffer: int, total: int, added: int) -> None:
         isa.SETDMAREG(half=2 * SCRATCH, value=added)
         isa.ADDDMAREG(result=register, left=register, right=SCRATCH)
     else:
-        isa.SETDMAREG(half=2 * SCRATCH, value=total & mailbox.COUNTER_MASK)
+        isa.SETDMAREG(half=2 * SCRATCH, value=total & COUNTER_MASK)
     done = isa.CONDITIONS[CHIP.family]
-    engines = done.packers if CORE == "trisc2" else done.unpackers
+    engines = done.packers if RISC == "trisc2" else done.unpackers
     isa.STALLWAIT(until=engines, blocked=isa.BLOCK_SCALAR | isa.BLOCK_SYNC)
     isa.STOREREG(address=(counter - STOREREG_BASE) // 4, register=register)

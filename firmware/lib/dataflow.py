@@ -4,16 +4,16 @@ A circular buffer is a `CB`, a semaphore a `Semaphore` or its address, a NoC add
 trailing `noc` may only name the core's own: 0 in the reader, 1 in the writer.
 """
 
-from ttc.chips import mailbox
 from ttc.chips.chip import L1_ALIGNMENT
 from ttc.chips.formats import Format
 from ttc.chips.noc import INCLUDE_SENDER, LINKED
 from ttc.firmware.lib import noc as network
-from ttc.firmware.lib import places
+from ttc.firmware.lib import nodes
+from ttc.firmware.lib.abi import host
 from ttc.firmware.lib.accessors import Pages, TensorAccessor, pages_of
 from ttc.firmware.lib.block import Block
 from ttc.firmware.lib.cb import CB
-from ttc.firmware.lib.hardware import poll, refresh_l1
+from ttc.firmware.lib.hardware import NOC, poll, refresh_l1
 from ttc.firmware.lib.indexing import integer
 from ttc.firmware.lib.semaphore import Semaphore
 from ttc.firmware.lib.tensor import noc_address
@@ -77,7 +77,7 @@ def get_dataformat(cb: CB) -> Format:
 
 def worker_core_from_logical_core(x: int, y: int) -> tuple[int, int]:
     """The NoC coordinate of a core. In tt-metal the host works it out, and passes it in."""
-    return places.worker(int(x), int(y))
+    return nodes.worker(int(x), int(y))
 
 
 def get_noc_addr(
@@ -86,12 +86,12 @@ def get_noc_addr(
     """Of `(x, y, address)`; of an `address` in this core; or of `(page, accessor, [offset])`."""
     _use(noc)
     if y is None:
-        return noc_address(places.own_tile(), _target(x))
+        return noc_address(host.own_node(), _target(x))
     if not isinstance(y, int):
         return pages_of(y).get_noc_addr(x, 0 if address is None else address)  # type: ignore[arg-type]
     if address is None or not isinstance(x, int):
         refuse("E0315", "`get_noc_addr` takes (x, y, address), (page, accessor) or an address")
-    return noc_address(places.tile_at(int(x), int(y)), _target(address))
+    return noc_address(nodes.node_at(int(x), int(y)), _target(address))
 
 
 def get_noc_multicast_addr(
@@ -100,8 +100,8 @@ def get_noc_multicast_addr(
     """An address on each core of a rectangle. Its corners may come in either order on both NoCs."""
     _use(noc)
     xs, ys = (int(x_start), int(x_end)), (int(y_start), int(y_end))
-    first, last = places.tile_at(min(*xs), min(*ys)), places.tile_at(max(*xs), max(*ys))
-    return noc_address(places.rectangle(first, last), _target(address))
+    first, last = nodes.node_at(min(*xs), min(*ys)), nodes.node_at(max(*xs), max(*ys))
+    return noc_address(nodes.rectangle(first, last), _target(address))
 
 
 # Transfers.
@@ -130,7 +130,7 @@ def noc_async_write_page(
     """A `size` of 0 is the whole page."""
     pages = pages_of(accessor)
     if isinstance(pages, TensorAccessor):
-        writes_argument(pages._tensor._words)
+        writes_argument(pages._tensor._offset)
     noc_async_write(source, pages.get_noc_addr(page, offset), size or pages.page_bytes, noc)
 
 
@@ -171,7 +171,7 @@ def noc_inline_dw_write(
         refuse("E0315", "the byte mask must pick neighbouring bytes of one word")
     picked = [byte for byte in range(4) if byte_mask >> byte & 1]
     tile, address = _split(destination)
-    source = network.STATE + mailbox.INLINE_WORDS + (address & 12)
+    source = host.INLINE_WORDS + (address & 12)
     network.await_writes_sent()
     store(source, integer(value, "the word"))
     network.write(source + picked[0], tile, address + picked[0], len(picked))
@@ -305,6 +305,6 @@ def _multicast(
 
 def _use(noc: int | None) -> None:
     network.require_interface("this")
-    if noc is not None and not (is_constant(noc) and noc == places.NOC):
-        message = f"this thread has NoC {places.NOC}; the other thread's barriers count the other"
+    if noc is not None and not (is_constant(noc) and noc == NOC):
+        message = f"this thread has NoC {NOC}; the other thread's barriers count the other"
         refuse("E0301", message, "leave out `noc`")

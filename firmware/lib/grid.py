@@ -1,9 +1,9 @@
 """Where a core is in the grid of a launch, and its share of the work."""
 
-from ttc.chips import mailbox
+from ttc.firmware.lib.abi import host
 from ttc.firmware.lib.indexing import integer
 from ttc.firmware.lib.watcher import check
-from ttc.lang.intrinsics import is_constant, load_fixed, refuse
+from ttc.lang.intrinsics import is_constant, refuse
 from ttc.lang.scalars import u32
 
 Cores = tuple[int | range, int | range]
@@ -11,19 +11,19 @@ Cores = tuple[int | range, int | range]
 
 def core() -> tuple[int, int]:
     """This core's logical (x, y)."""
-    return load_fixed(mailbox.CORE_X, natural=True), load_fixed(mailbox.CORE_Y, natural=True)
+    return host.core()
 
 
 def grid() -> tuple[int, int]:
     """The columns and rows of cores that this launch runs on."""
-    return load_fixed(mailbox.GRID_X, natural=True), load_fixed(mailbox.GRID_Y, natural=True)
+    return host.grid()
 
 
 def my_share(count: int) -> range:
     """This core's run of `range(count)`. Runs go out in row-major order, longer ones first."""
     count = integer(count, "what `ttc.my_share` shares out")
-    number = u32(load_fixed(mailbox.CORE_NUMBER))
-    each, extra = divmod(u32(max(count, 0)), u32(load_fixed(mailbox.GRID_CORES)))
+    number = u32(host.core_number())
+    each, extra = divmod(u32(max(count, 0)), u32(host.grid_cores()))
     start = int(each * number + min(number, extra))
     return range(start, start + int(each) + int(number < extra))
 

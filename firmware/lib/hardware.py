@@ -1,12 +1,13 @@
-"""Which core this is, and the rules that make its view of memory agree with the others'."""
+"""Which RISC this is, and the rules that make its view of memory agree with the others'."""
 
-from ttc.chips import mailbox
+from ttc.chips.noc import NOC_OF_RISC
 from ttc.lang.intrinsics import TARGET, consume, load, machine_word, store
 
+ABI = TARGET.abi
 CHIP = TARGET.chip
-CORE = TARGET.core
-MOVES_DATA = CORE in ("brisc", "ncrisc", "erisc")
-REPORT = mailbox.report_address(CORE)
+RISC = TARGET.risc
+MOVES_DATA = RISC in ("brisc", "ncrisc", "erisc")
+NOC = NOC_OF_RISC.get(RISC, 0)
 
 FENCE = 0x0FF0000F
 THREAD_DONE = 0xFFE80004
@@ -14,8 +15,8 @@ RISC_MAILBOXES = {"trisc0": 0xFFEC1000, "trisc1": 0xFFEC2000, "trisc2": 0xFFEC30
 
 
 def refresh_l1() -> None:
-    """Let later loads see what others wrote to L1. Only Blackhole has a data cache to empty."""
-    if TARGET.blackhole:
+    """Let later loads see what others wrote to L1."""
+    if CHIP.features.data_cache:
         machine_word(FENCE)
 
 
@@ -31,23 +32,18 @@ def complete_store(address: int, value: int) -> None:
     consume(load(address))
 
 
-def settle_l1() -> None:
-    """Wait until this core's stores to L1 have landed. They land in order, so one more tells."""
-    complete_store(REPORT + mailbox.SCRATCH, 0)
-
-
 def drain_thread() -> None:
     """Wait until this TRISC's Tensix thread has finished all that it was given."""
     complete_store(THREAD_DONE, 0)
 
 
-def send_word(core: str, value: int) -> None:
+def send_word(risc: str, value: int) -> None:
     """Pass a word to another TRISC, through the hardware's queue between the two."""
-    store(RISC_MAILBOXES[core], value)
+    store(RISC_MAILBOXES[risc], value)
 
 
-def receive_word(core: str) -> int:
+def receive_word(risc: str) -> int:
     """The next word from another TRISC. The load waits for it."""
-    value = load(RISC_MAILBOXES[core])
+    value = load(RISC_MAILBOXES[risc])
     consume(value)
     return value

@@ -1,15 +1,12 @@
 """The watcher's checks on NoC requests. On a card these mistakes hang the chip or corrupt it."""
 
-from ttc.chips import mailbox
 from ttc.chips.chip import L1_ALIGNMENT
+from ttc.firmware.lib.abi import host
 from ttc.firmware.lib.hardware import CHIP
-from ttc.firmware.lib.places import (
-    DRAM_BANKS,
+from ttc.firmware.lib.nodes import (
     NETWORK,
     coordinate,
     corners,
-    dram_tile,
-    own_tile,
     worker,
 )
 from ttc.firmware.lib.watcher import check
@@ -18,37 +15,37 @@ from ttc.lang.scalars import u32
 GAP = NETWORK.origin[0] + NETWORK.gap_after  # the first of two columns without workers
 
 
-def check_read(tile: int, source: int, destination: int, size: int) -> None:
+def check_read(node: int, source: int, destination: int, size: int) -> None:
     _check_local(destination, size)
-    if _is_dram(tile):
+    if _is_dram(node):
         _check_dram(source, destination, size, NETWORK.dram_read_alignment)
     else:
-        _check_worker(tile)
+        _check_worker(node)
         _check_remote_l1(source, destination, size)
     _check_destination(destination, size)
 
 
-def check_write(source: int, tile: int, destination: int, size: int) -> None:
+def check_write(source: int, node: int, destination: int, size: int) -> None:
     _check_local(source, size)
-    if _is_dram(tile):
+    if _is_dram(node):
         _check_dram(destination, source, size, L1_ALIGNMENT)
     else:
-        _check_worker(tile)
+        _check_worker(node)
         _check_remote_l1(destination, source, size)
         _check_destination(destination, size)
 
 
-def check_add(tile: int, address: int) -> None:
-    check(lambda: not _is_dram(tile), "a semaphore lives in a core's L1, and this is in DRAM")
-    _check_worker(tile)
+def check_add(node: int, address: int) -> None:
+    check(lambda: not _is_dram(node), "a semaphore lives in a core's L1, and this is in DRAM")
+    _check_worker(node)
     _check_remote_l1(address, address, 4)
     _check_destination(address, 4)
 
 
 def check_multicast(
-    source: int, tiles: int, destination: int, size: int, receivers: int, loopback: bool
+    source: int, nodes: int, destination: int, size: int, receivers: int, loopback: bool
 ) -> None:
-    first, last = corners(tiles)
+    first, last = corners(nodes)
     message = "a multicast takes an address from `get_noc_multicast_addr`"
     check(lambda: first != 0 and last != 0, message)
     _check_local(source, size)
@@ -59,7 +56,7 @@ def check_multicast(
 
     (left, top), (right, bottom) = coordinate(first), coordinate(last)
     columns = right - left + 1 - 2 * int(NETWORK.gap_after != 0 and left < GAP < right)
-    x, y = coordinate(own_tile())
+    x, y = coordinate(host.own_node())
     skipped = not loopback and left <= x <= right and top <= y <= bottom
     reached = columns * (bottom - top + 1) - int(skipped)
     message = "this multicast reaches {0} cores, not the {1} that its barrier would wait for"
@@ -84,10 +81,8 @@ def _check_remote_l1(remote: int, local: int, size: int) -> None:
 
 
 def _check_destination(address: int, size: int) -> None:
-    """Below the buffers, only the semaphores are a kernel's to change."""
-    last = mailbox.SEMAPHORES + mailbox.SEMAPHORE_COUNT * mailbox.SEMAPHORE_BYTES - size
     check(
-        lambda: address >= CHIP.unreserved.start or mailbox.SEMAPHORES <= address <= last,
+        lambda: host.may_be_written(address, size),
         "a NoC transfer of {1} bytes to {0:#x} would overwrite the mailboxes, firmware or kernels",
         address,
         size,
@@ -99,8 +94,8 @@ def _check_aligned(remote: int, local: int, alignment: int) -> None:
     check(lambda: (remote ^ local) & (alignment - 1) == 0, message, remote, local)
 
 
-def _check_worker(tile: int) -> None:
-    x, y = coordinate(tile)
+def _check_worker(node: int) -> None:
+    x, y = coordinate(node)
     check(lambda: y < 64, "only a multicast takes an address from `get_noc_multicast_addr`")
     message = (
         "no core or DRAM bank has the NoC coordinate ({0}, {1}); "
@@ -110,7 +105,7 @@ def _check_worker(tile: int) -> None:
 
 
 def _in_l1(address: int, size: int) -> bool:
-    return mailbox.RUN <= address <= CHIP.l1_size - size
+    return host.LOWEST_NOC_ADDRESS <= address <= CHIP.l1_size - size
 
 
 def _is_worker(x: int, y: int) -> bool:
@@ -119,8 +114,8 @@ def _is_worker(x: int, y: int) -> bool:
     return left <= x <= right and top <= y <= bottom and not in_gap
 
 
-def _is_dram(tile: int) -> bool:
-    for bank in range(DRAM_BANKS):  # noqa: SIM110
-        if dram_tile(bank) == tile:
+def _is_dram(node: int) -> bool:
+    for bank in range(host.DRAM_BANKS):  # noqa: SIM110
+        if host.dram_node(bank) == node:
             return True
     return False

@@ -1,9 +1,9 @@
 """Semaphores: a word on each core of the grid, which other cores can add to."""
 
-from ttc.chips import mailbox
-from ttc.firmware.lib import noc, places
+from ttc.firmware.lib import noc, nodes
+from ttc.firmware.lib.abi import host
 from ttc.firmware.lib.grid import Cores, spans
-from ttc.firmware.lib.hardware import CHIP, MOVES_DATA, poll
+from ttc.firmware.lib.hardware import ABI, MOVES_DATA, poll
 from ttc.firmware.lib.indexing import integer
 from ttc.firmware.lib.watcher import waypoint
 from ttc.lang.intrinsics import Declared, claim, constant, current_thread, declare, refuse, store
@@ -19,13 +19,13 @@ class Semaphore:
         if not isinstance(value, int) or not 0 <= value < 1 << 31:
             refuse("E0321", f"a semaphore starts at an integer from 0 to 2**31 - 1, not {value}")
         self._declared = declare("semaphore", 0, initial=int(value))
-        if self._declared.index >= CHIP.max_semaphores:
-            message = f"a kernel on {CHIP.name} has at most {CHIP.max_semaphores} semaphores"
+        if self._declared.index >= ABI.max_semaphores:
+            message = f"a kernel on {ABI.arch} has at most {ABI.max_semaphores} semaphores"
             refuse("E0303", message, "let one count on, instead of taking a new one for each step")
 
     @property
     def address(self) -> int:
-        return mailbox.SEMAPHORES + self._declared.index * mailbox.SEMAPHORE_BYTES
+        return host.semaphore_address(self._declared.index)
 
     def wait(self, n: int) -> None:
         """Wait until this core's count is at least `n`."""
@@ -50,12 +50,12 @@ class Semaphore:
         n = integer(n, "the `n` of `inc(n, cores)`")
         noc.await_writes()
         if cores is None:
-            noc.add(places.own_tile(), self._signalled(), n)
+            noc.add(host.own_node(), self._signalled(), n)
         else:
             xs, ys = spans(cores)
             for y in ys:
                 for x in xs:
-                    noc.add(places.worker_tile(x, y), self._signalled(), n)
+                    noc.add(nodes.worker_node(x, y), self._signalled(), n)
         noc.await_atomics()
 
     def _signalled(self) -> int:

@@ -1,14 +1,15 @@
 """A tensor argument: its shape, and which bank holds each of its pages.
 
 Only format and layout are compiled in. The rest is read from the argument's words, which
-`ttc.chips.mailbox.tensor_words` makes, so one binary serves every shape and placement.
+`ttc.abi.tensor_words.describe` makes, so one binary serves every shape and placement.
 """
 
 from typing import Any, Generic, NoReturn, overload
 
-from ttc.chips import mailbox
+from ttc.abi import tensor_words
 from ttc.chips.formats import ROW_MAJOR, TILE_SIDE, TILED, Format, Layout, bf16
-from ttc.firmware.lib import noc, places
+from ttc.firmware.lib import noc, nodes
+from ttc.firmware.lib.abi import host
 from ttc.firmware.lib.indexing import integer
 from ttc.firmware.lib.watcher import check
 from ttc.lang.annotations import OfFormat, OfLayout
@@ -31,7 +32,7 @@ class Shape:
         self._first = first
 
     def __len__(self) -> int:
-        return field(self._words, mailbox.TENSOR_RANK)
+        return field(self._words, tensor_words.RANK)
 
     @overload
     def __getitem__(self, axis: int) -> int: ...
@@ -50,8 +51,8 @@ class Shape:
         index, rank = int(axis), len(self)
         message = "there is no axis {0} in a tensor of {1} axes"
         check(lambda: -AXES <= index < rank, message, index, rank)
-        place = self._first + AXES + (index if index < 0 else index - rank)
-        return load_fixed(self._words + 4 * place, natural=True)
+        word = self._first + AXES + (index if index < 0 else index - rank)
+        return load_fixed(self._words + 4 * word, non_negative=True)
 
     def __eq__(self, other: object) -> bool:
         if isinstance(other, Shape):
@@ -92,7 +93,9 @@ class Shape:
                 "E0313", f"a shape's slice has constant bounds from -{AXES} to -1", _FROM_THE_END
             )
         end = self._words + 4 * (self._first + AXES)
-        return tuple([load_fixed(end + 4 * axis, natural=True) for axis in range(start, stop or 0)])
+        return tuple(
+            [load_fixed(end + 4 * axis, non_negative=True) for axis in range(start, stop or 0)]
+        )
 
 
 class Tensor(Generic[OfFormat, OfLayout]):
@@ -100,18 +103,22 @@ class Tensor(Generic[OfFormat, OfLayout]):
 
     format: Format
     layout: Layout
-    _words: int  # the L1 address of the argument
+    _offset: int  # among the arguments
 
-    def __init__(self, format: Format, layout: Layout, words: int) -> None:
+    def __init__(self, format: Format, layout: Layout, offset: int) -> None:
         self.format = format
         self.layout = layout
-        self._words = words
+        self._offset = offset
+
+    @property
+    def _words(self) -> int:
+        return host.argument_address(self._offset)
 
     def __class_getitem__(cls, _: object) -> Any:
         return cls
 
     @staticmethod
-    def __argument__(address: int, *subscripts: Any) -> tuple["Tensor", int, Format, Layout]:
+    def __argument__(offset: int, *subscripts: Any) -> tuple["Tensor", int, Format, Layout]:
         layouts = [given for given in subscripts if given in (TILED, ROW_MAJOR)]
         formats = [tile_format(given) for given in subscripts if given not in (TILED, ROW_MAJOR)]
         if len(layouts) > 1 or len(formats) > 1:
@@ -119,33 +126,33 @@ class Tensor(Generic[OfFormat, OfLayout]):
         format, layout = formats[0] if formats else bf16, layouts[0] if layouts else TILED
         if layout == ROW_MAJOR and not format.element_bytes:
             refuse("E0314", f"{format.name} exists only in tiles", "leave out `ROW_MAJOR`")
-        return Tensor(format, layout, address), 4 * mailbox.TENSOR_WORDS, format, layout
+        return Tensor(format, layout, offset), 4 * tensor_words.WORDS, format, layout
 
     @property
     def shape(self) -> Shape:
         """In elements, without padding."""
-        return Shape(self._words, mailbox.TENSOR_SHAPE)
+        return Shape(self._words, tensor_words.SHAPE)
 
     @property
     def tile_shape(self) -> Shape:
         """As `shape`, with the last two axes in tiles."""
-        return Shape(self._words, mailbox.TENSOR_TILE_SHAPE)
+        return Shape(self._words, tensor_words.TILE_SHAPE)
 
     @property
     def tiles(self) -> int:
-        return field(self._words, mailbox.TENSOR_TILES)
+        return field(self._words, tensor_words.TILES)
 
     @property
     def address(self) -> int:
         """Where the tensor starts in each of its banks."""
-        return field(self._words, mailbox.TENSOR_ADDRESS)
+        return field(self._words, tensor_words.ADDRESS)
 
     @property
     def page_bytes(self) -> int:
         """The size of a tile; if row-major, of a padded row or its part in one shard."""
         if self.layout == TILED:
             return self.format.tile_bytes
-        return field(self._words, mailbox.TENSOR_PAGE_BYTES)
+        return field(self._words, tensor_words.PAGE_BYTES)
 
     def get_noc_addr(self, page: int, offset: int = 0) -> u64:
         """The NoC address of a page, for `ttc.metal`."""
@@ -156,44 +163,44 @@ class Tensor(Generic[OfFormat, OfLayout]):
 
 
 def field(words: int, index: int) -> int:
-    return load_fixed(words + 4 * index, natural=index != mailbox.TENSOR_ADDRESS)
+    return load_fixed(words + 4 * index, non_negative=index != tensor_words.ADDRESS)
 
 
 def check_page(tensor: Tensor, page: int, base: int, page_bytes: int) -> None:
     """Have the watcher hold `page` to the tensor, if it is one of the tensor's own pages."""
     if TARGET.watcher:
         rows = tensor.tile_shape[-4] * tensor.tile_shape[-3] * tensor.tile_shape[-2]
-        pages = rows * field(tensor._words, mailbox.TENSOR_ROW_PAGES)
+        pages = rows * field(tensor._words, tensor_words.ROW_PAGES)
         pages *= TILE_SIDE if tensor.layout == ROW_MAJOR else 1
         other = base != tensor.address or page_bytes != tensor.page_bytes
         message = "there is no page {0} in a tensor that has {1}"
         check(lambda: other or 0 <= page < pages, message, page, pages)
 
 
-def noc_address(tile: int, address: int) -> u64:
-    """A place as tt-metal passes it round: the tile word above the address."""
-    return u64(u64(u32(tile)) << 32 | u64(u32(address)))
+def noc_address(node: int, address: int) -> u64:
+    """A location as tt-metal passes it round: the node word above the address."""
+    return u64(u64(u32(node)) << 32 | u64(u32(address)))
 
 
 @func(inline=False)
 def page_address(words: int, page: int, base: int, page_bytes: int) -> u64:
-    tile, slot = locate(words, page)
-    return noc_address(tile, base + slot * page_bytes)
+    node, slot = locate(words, page)
+    return noc_address(node, base + slot * page_bytes)
 
 
 def locate(words: int, page: int) -> tuple[int, int]:
-    """The tile that holds `page`, and its slot there: `Placement.locate`, on the device."""
+    """The node that holds `page`, and its slot there: `Placement.locate`, on the device."""
     row, column = divmod(u32(page), _placement(words, "columns"))
     shard_columns = _placement(words, "shard_columns")
     if shard_columns == 0:
-        return places.dram_tile(int(column)), int(row)
+        return host.dram_node(int(column)), int(row)
     down, row = divmod(row, _placement(words, "shard_rows"))
     across, column = divmod(column, shard_columns)
     shard = down * _placement(words, "shards_across") + across
     y, x = divmod(shard, _placement(words, "grid_width"))
-    return places.worker_tile(int(x), int(y)), int(row * shard_columns + column)
+    return nodes.worker_node(int(x), int(y)), int(row * shard_columns + column)
 
 
 def _placement(words: int, name: str) -> u32:
     """A volatile load: hoisted out of a loop, the five would cost more in spills than they save."""
-    return u32(load(words + 4 * mailbox.placement_word(name)))
+    return u32(load(words + 4 * tensor_words.placement_word(name)))

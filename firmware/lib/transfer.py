@@ -4,10 +4,10 @@ A read, and a write from a waited block, only start the transfer: the end of the
 waits for it. Any other transfer waits at once.
 """
 
-from ttc.chips import mailbox
+from ttc.abi import tensor_words
 from ttc.chips.formats import ROW_MAJOR, TILE_SIDE
 from ttc.chips.noc import INCLUDE_SENDER
-from ttc.firmware.lib import noc, places
+from ttc.firmware.lib import noc, nodes
 from ttc.firmware.lib.block import Block
 from ttc.firmware.lib.grid import Cores, spans
 from ttc.firmware.lib.indexing import integer
@@ -33,7 +33,7 @@ def read(tensor: Tensor, index: Position, block: Block) -> None:
 def write(block: Block, tensor: Tensor, index: Position) -> None:
     """Write `block` to the tiles from a flat `index` on, or from `(..., row, column)` on."""
     _check_operands("`ttc.write(block, tensor, index)`", tensor, block)
-    writes_argument(tensor._words)
+    writes_argument(tensor._offset)
     if block._role != "waited":
         noc.await_reads()
     _move(False, tensor, index, block)
@@ -53,12 +53,12 @@ def send(block: Block, into: Block, cores: Cores) -> None:
     xs, ys = spans(cores)
     size = block.tiles * block.format.tile_bytes
     block._readable()
-    first, receivers = places.worker_tile(xs.start, ys.start), len(xs) * len(ys)
+    first, receivers = nodes.worker_node(xs.start, ys.start), len(xs) * len(ys)
     if (isinstance(cores[0], int) and isinstance(cores[1], int)) or receivers == 1:
         noc.write(block.address, first, into.address, size)
     elif receivers:
-        tiles = places.rectangle(first, places.worker_tile(xs.stop - 1, ys.stop - 1))
-        noc.multicast(block.address, tiles, into.address, size, receivers, INCLUDE_SENDER)
+        rectangle = nodes.rectangle(first, nodes.worker_node(xs.stop - 1, ys.stop - 1))
+        noc.multicast(block.address, rectangle, into.address, size, receivers, INCLUDE_SENDER)
     noc.await_writes()
 
 
@@ -138,18 +138,18 @@ def _check_span(start: int, length: int, extent: int, axis: int) -> None:
 
 
 def _move_part(reading: bool, words: int, page: int, offset: int, local: int, size: int) -> None:
-    tile, slot = locate(words, page)
-    page_bytes = field(words, mailbox.TENSOR_PAGE_BYTES)
-    remote = field(words, mailbox.TENSOR_ADDRESS) + slot * page_bytes + offset
+    node, slot = locate(words, page)
+    page_bytes = field(words, tensor_words.PAGE_BYTES)
+    remote = field(words, tensor_words.ADDRESS) + slot * page_bytes + offset
     if reading:
-        noc.read_packet(tile, remote, local, size)
+        noc.read_packet(node, remote, local, size)
     else:
-        noc.write_packet(local, tile, remote, size)
+        noc.write_packet(local, node, remote, size)
 
 
 @func(inline=False)
 def _move_tile(reading: Const[bool], words: int, page: int, local: int) -> None:
-    _move_part(reading, words, page, 0, local, field(words, mailbox.TENSOR_PAGE_BYTES))
+    _move_part(reading, words, page, 0, local, field(words, tensor_words.PAGE_BYTES))
 
 
 @func(inline=False)
@@ -159,12 +159,12 @@ def _move_row(
     """Move `size` bytes from `offset` of a row. A packet ends where a page does."""
     left = size
     while True:
-        page_bytes = u32(field(words, mailbox.TENSOR_PAGE_BYTES))
+        page_bytes = u32(field(words, tensor_words.PAGE_BYTES))
         across, within = divmod(u32(offset), page_bytes)
         part = min(left, int(page_bytes - within))
-        if size > places.NETWORK.largest_packet:
-            part = min(part, places.NETWORK.largest_packet)
-        page = row * field(words, mailbox.TENSOR_ROW_PAGES) + int(across)
+        if size > nodes.NETWORK.largest_packet:
+            part = min(part, nodes.NETWORK.largest_packet)
+        page = row * field(words, tensor_words.ROW_PAGES) + int(across)
         _move_part(reading, words, page, int(within), local, part)
         offset, local, left = offset + part, local + part, left - part
         if left == 0:

@@ -2,24 +2,22 @@
 
 from collections.abc import Callable
 
-from ttc.chips import mailbox
-from ttc.firmware.lib.hardware import REPORT
+from ttc.firmware.lib.abi import host
+from ttc.ir.linkage import ASSERT_FRAME
 from ttc.lang.intrinsics import TARGET, charged_to, is_constant, mark, refuse, store
-
-CHECK_FRAME = "<assert>"
 
 
 def waypoint(name: str) -> None:
     """Record that this core got here. By tt-metal's custom a name has up to four letters."""
     if TARGET.watcher:
-        with charged_to(CHECK_FRAME):
+        with charged_to(ASSERT_FRAME):
             mark("waypoint", name)
 
 
 def check(holds: Callable[[], bool], message: str, first: int = 0, second: int = 0) -> None:
     """As `ensure`, but only under the watcher. Without it `holds` is not called."""
     if TARGET.watcher:
-        with charged_to(CHECK_FRAME):
+        with charged_to(ASSERT_FRAME):
             ensure(holds(), message, first, second)
 
 
@@ -34,6 +32,6 @@ def ensure(condition: bool, message: str, first: int = 0, second: int = 0) -> No
     if not (isinstance(first, int) and isinstance(second, int)):
         refuse("E0315", "the values in a message are integers")
     if not condition:
-        store(REPORT + mailbox.FAULT_DETAIL, first)
-        store(REPORT + mailbox.FAULT_DETAIL + 4, second)
+        store(host.FAULT_DETAIL, first)
+        store(host.FAULT_DETAIL + 4, second)
         mark("check", message)

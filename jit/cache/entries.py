@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from ttc.cache.keys import Inputs
 from ttc.cache.store import Damaged, Store
-from ttc.chips.chip import CORES
+from ttc.chips.chip import RISCS
 from ttc.diagnostics import Diagnostic, Error
 
 
@@ -29,7 +29,7 @@ class Summary(NamedTuple):
     def from_record(cls, record: Any) -> "Summary":
         """Other versions of ttc share the store, so nothing about a record is taken on trust."""
         try:
-            if not record["bytes"].keys() <= {*CORES}:  # they become names of files
+            if not record["bytes"].keys() <= {*RISCS}:  # they become names of files
                 raise ValueError
             return cls(
                 str(record["kernel"]),
@@ -38,7 +38,7 @@ class Summary(NamedTuple):
                 dict(record["consts"].items()),
                 dict(record["options"].items()),
                 {label: str(value) for label, value in record["inputs"].items()},
-                {core: int(size) for core, size in record["bytes"].items()},
+                {risc: int(size) for risc, size in record["bytes"].items()},
                 {name: (int(used), int(most)) for name, (used, most) in record["limits"].items()},
             )
         except (TypeError, ValueError, LookupError, AttributeError, OverflowError):
@@ -58,7 +58,7 @@ class Entry(NamedTuple):
 
 def entries(store: Store, prefix: str = "") -> Iterator[Entry]:
     """The variants whose manifests can be read, in no order. Listing one is not a use of it."""
-    from ttc.cache.upkeep import holdings
+    from ttc.cache.eviction import holdings
 
     for held in holdings(store, ("variants",)):
         if held.written is None or not held.key.startswith(prefix):
@@ -67,13 +67,13 @@ def entries(store: Store, prefix: str = "") -> Iterator[Entry]:
             summary = Summary.from_record(store.manifest(held.kind, held.key)["record"])
         except (OSError, Damaged, ValueError):
             continue
-        elfs = {core: store.path(held.kind, held.key, f"{core}.elf") for core in summary.bytes}
+        elfs = {risc: store.path(held.kind, held.key, f"{risc}.elf") for risc in summary.bytes}
         yield Entry(held.key, summary, elfs, held.bytes, held.hits, held.written, held.used)
 
 
 def find(store: Store, prefix: str) -> Entry:
     """The one variant whose key starts with `prefix`."""
-    from ttc.cache.upkeep import evictions
+    from ttc.cache.eviction import evictions
 
     prefix = prefix.lower()
     found = list(entries(store, prefix))

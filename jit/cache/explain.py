@@ -49,7 +49,7 @@ def differences(old: Inputs, new: Inputs) -> list[Difference]:
     return causes or [d for d in every if d.label.startswith(_CODE)] or every
 
 
-def recompiled_cores(old: Inputs, new: Inputs) -> list[str]:
+def recompiled_riscs(old: Inputs, new: Inputs) -> list[str]:
     changed = (label for label in new if label.startswith(_CODE) and old.get(label) != new[label])
     return [label.removeprefix(_CODE) for label in changed]
 

@@ -8,6 +8,8 @@ from functools import cache
 from importlib.machinery import PathFinder
 from operator import attrgetter
 
+from ttc.support.installation import package_folder
+
 try:  # the same function as hashlib's, whose import also loads OpenSSL: a tenth of a cache hit
     from _blake2 import blake2b
 except ImportError:
@@ -21,10 +23,10 @@ _RECHECK_SECONDS = 1
 
 # The parts of the package that decide what a build gives, by the label they have in a manifest.
 PARTS = {
-    "code generator": ("codegen", "link/unit.py"),
+    "code generator": ("codegen", "ir/linkage.py"),
     "compiler": (
-        *("chips", "frontend", "lang", "link", "names.py", "metal.py", "math.py"),
-        *("pipeline", "cache/keys.py", "cache/records.py", "size/limits.py", "size/stack.py"),
+        *("abi", "chips", "options", "lang", "names.py", "metal.py", "math.py"),
+        *("ir", "frontend", "passes", "link", "pipeline", "cache/keys.py", "support/records.py"),
     ),
     "device library": ("firmware",),
     "linker scripts": ("linker_scripts",),
@@ -88,13 +90,6 @@ def toolchain_has_changed() -> bool:
     What it builds then is not what its keys say, and must not be kept for others.
     """
     return _installation().has_changed()
-
-
-def package_folder(name: str) -> str:
-    """A part of ttc. Some are installed beneath the package, but lie beside it in a checkout."""
-    package = os.path.dirname(os.path.dirname(__file__))
-    beneath = os.path.join(package, name)
-    return beneath if os.path.exists(beneath) else os.path.join(os.path.dirname(package), name)
 
 
 def _digest_trees(paths: list[str]) -> str:

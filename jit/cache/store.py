@@ -15,7 +15,8 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ttc.cache.keys import KEY_LENGTH, digest
-from ttc.cache.quantities import parse_bytes
+from ttc.support import environment
+from ttc.support.quantities import parse_bytes
 
 FOLDER = "ttc-v1"
 """All that ttc writes lies in this subfolder, whose name carries the version of the format."""
@@ -54,8 +55,8 @@ class Store:
     @classmethod
     def default(cls) -> "Store":
         """The store that `TTC_CACHE_DIR` and `TTC_CACHE_SIZE` describe."""
-        root = os.path.expanduser(os.environ.get("TTC_CACHE_DIR") or _user_cache())
-        size = os.environ.get("TTC_CACHE_SIZE")
+        root = os.path.expanduser(environment.CACHE_DIR.text or _user_cache())
+        size = environment.CACHE_SIZE.text
         return cls(root, parse_bytes(size, "TTC_CACHE_SIZE") if size else DEFAULT_CAP)
 
     def path(self, kind: str, key: str, name: str = "json") -> str:
@@ -123,7 +124,7 @@ class Store:
                 for name, data in files.items():
                     write_atomically(self.path(kind, key, name), data)
             if self.count(size) > self.cap or self.is_being_measured():
-                from ttc.cache.upkeep import enforce_cap
+                from ttc.cache.eviction import enforce_cap
 
                 enforce_cap(self)
         except OSError as error:
@@ -194,7 +195,7 @@ def _append(path: str, data: bytes) -> int:
 
 def _user_cache() -> str:
     if sys.platform == "linux":  # as platformdirs has it; importing that costs a fifth of a hit
-        return os.path.join(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "ttc")
+        return os.path.join(environment.XDG_CACHE_HOME.text or "~/.cache", "ttc")
     from platformdirs import user_cache_dir
 
     return user_cache_dir("ttc")

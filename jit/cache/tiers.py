@@ -1,15 +1,14 @@
 """Values in memory in front of items on disk."""
 
 import os
-from collections import OrderedDict
 from collections.abc import Callable
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from ttc.cache.keys import toolchain_has_changed
 from ttc.cache.store import Item, Store
+from ttc.support.recent import Recent
 
 T = TypeVar("T")
-K = TypeVar("K")
 _VALUES_IN_MEMORY = 64  # of each kind
 
 
@@ -22,26 +21,6 @@ class Kind(NamedTuple, Generic[T]):
     in_memory: bool = True
 
 
-class Recent(OrderedDict[K, T]):
-    """A mapping that forgets what was least recently used."""
-
-    def __init__(self, capacity: int = _VALUES_IN_MEMORY) -> None:
-        super().__init__()
-        self.capacity = capacity
-
-    def recall(self, key: K) -> T | None:
-        value = self.pop(key, None)
-        if value is not None:
-            self[key] = value
-        return value
-
-    def keep(self, key: K, value: T) -> None:
-        self.pop(key, None)
-        self[key] = value
-        if len(self) > self.capacity:
-            self.popitem(last=False)
-
-
 class Cache:
     """With no store, as under `--no-cache`, it only saves one command from repeating itself."""
 
@@ -50,7 +29,7 @@ class Cache:
         self._memory: dict[str, Recent[str, Any]] = {}
 
     def get(self, kind: Kind[T], key: str) -> T | None:
-        memory = self._memory.setdefault(kind.folder, Recent())
+        memory = self._memory.setdefault(kind.folder, Recent(_VALUES_IN_MEMORY))
         value: T | None = memory.recall(key)
         if self.store is None:
             return value
@@ -71,7 +50,7 @@ class Cache:
 
     def put(self, kind: Kind[T], key: str, value: T) -> T:
         if kind.in_memory:
-            self._memory.setdefault(kind.folder, Recent()).keep(key, value)
+            self._memory.setdefault(kind.folder, Recent(_VALUES_IN_MEMORY)).keep(key, value)
         if self.store and not toolchain_has_changed():
             self.store.put(kind.folder, key, kind.to_item(value))
         return value

@@ -1,21 +1,26 @@
-"""Each chip's cores and memory map. The sizes are tt-metal's limits; the addresses are ttc's."""
+"""Each family of silicon: what no firmware can change.
+
+A *node* is anything on the NoC. A *core* is a node that runs kernels, and a *RISC* is one of its
+RISC-V processors. A *tile* is 32x32 numbers.
+"""
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from ttc.chips import noc, timing
+from ttc.chips.registers import CONFIG_BASE
+
 K = 1024
-TENSIX_CORES = ("brisc", "ncrisc", "trisc0", "trisc1", "trisc2")
-CORES = (*TENSIX_CORES, "erisc")
-THREAD_OF_CORE = {
-    "brisc": "writer",
-    "ncrisc": "reader",
-    "trisc0": "compute",
-    "trisc1": "compute",
-    "trisc2": "compute",
-}
+TENSIX_RISCS = ("brisc", "ncrisc", "trisc0", "trisc1", "trisc2")
+ETHERNET_RISCS = ("erisc",)
+RISCS = (*TENSIX_RISCS, *ETHERNET_RISCS)
 DATA_RAM = 0xFFB00000
-SOFT_RESET = 0xFFB121B0  # a bit for each core; 1 holds it
+SOFT_RESET = 0xFFB121B0  # a bit for each RISC; 1 holds it
 L1_ALIGNMENT = 16
+
+# Each NoC stream has two registers that all five RISCs and the Tensix threads can write.
+STREAMS = 0xFFB40000
+STREAM_BYTES = 0x1000
 
 
 class Region(NamedTuple):
@@ -27,105 +32,72 @@ class Region(NamedTuple):
         return self.start + self.size
 
 
-class Core(NamedTuple):
-    """One RISC-V core's share of the memory map."""
+class Features(NamedTuple):
+    """Where the families behave differently. Code asks for a feature, never for a family."""
 
-    name: str
-    low: Region  # its mark routines, within the 2 KiB that `jalr tp, N(zero)` reaches
-    firmware: Region  # firmware text; where the chip has shared regions, the kernel's follows it
-    text_limit: int  # for a kernel's text
-    text_includes_firmware: bool  # whether firmware text counts against `text_limit`
-    data: Region  # private RAM: firmware data, kernel data, and the stack at the top
-    stack: int  # bytes that data may not take
+    data_cache: bool  # a RISC caches L1, and has `fence` to empty that cache
+    wide_noc_addresses: bool  # a NoC address has a high word of its own
+    fuses_tensix_words: bool  # a TRISC joins neighbouring words unless told not to
+    gates_dst_clock: bool
 
 
 class Chip(NamedTuple):
-    name: str  # as given to --arch
-    family: str  # the silicon: "wormhole" or "blackhole"
-    cores: Mapping[str, Core]
+    name: str
+    family: str  # the key of every table that differs between chips
     l1_size: int
-    mailbox: Region  # what host and firmware share; ttc.chips.mailbox divides it
-    config: Region  # the kernel config buffer: run-time arguments first, then the binaries
-    shared_regions: bool  # kernels follow their firmware, and only arguments go in `config`
-    fixed_stack: bool  # the stack may not grow into RAM that data leaves free
+    private_ram: Mapping[str, int]  # bytes at DATA_RAM, for each RISC
     grid: tuple[int, int]  # the largest grid of workers
-    max_buffers: int
-    max_semaphores: int
     clock_mhz: int
+    noc: noc.Noc
+    features: Features
+    timing: timing.Timing
+    stream_counters: tuple[int, int]  # offsets of the two registers, within a stream
+    invalidate_instructions: int  # the register that empties the five instruction caches
+    reset_addresses: int  # six words: where the TRISCs start and their enables, then NCRISC's
 
-    @property
-    def unreserved(self) -> Region:
-        """L1 for circular buffers, from the bottom, and tensors, from the top."""
-        return Region(self.config.end, self.l1_size - self.config.end)
 
-
-def _cores(*rows: tuple[int, int, int, bool, int, int]) -> dict[str, Core]:
-    """Rows of firmware base and limit, text limit, whether it includes firmware, RAM, stack."""
-    cores = {}
-    for index, (name, row) in enumerate(zip(CORES, rows, strict=True)):
-        base, size, text_limit, includes_firmware, ram, stack = row
-        low = Region(index % len(TENSIX_CORES) * 200, 200)
-        data = Region(DATA_RAM, ram)
-        cores[name] = Core(
-            name, low, Region(base, size), text_limit, includes_firmware, data, stack
-        )
-    return cores
+def _private_ram(data_mover: int, trisc: int) -> dict[str, int]:
+    return {risc: trisc if risc.startswith("trisc") else data_mover for risc in RISCS}
 
 
 WORMHOLE = Chip(
     name="wormhole",
     family="wormhole",
-    cores=_cores(
-        (0x4800, 7712, 1432 * K, True, 4 * K, 256),
-        (0x6620, 2048, 16 * K, False, 4 * K, 256),
-        (0x6E20, 1536, 1432 * K, True, 2 * K, 192),
-        (0x7420, 1536, 1432 * K, True, 2 * K, 192),
-        (0x7A20, 1536, 1432 * K, True, 2 * K, 256),
-        (0x4800, 16 * K, 24 * K, True, 4 * K, 128),
-    ),
     l1_size=1464 * K,
-    mailbox=Region(0x400, 0x4400),
-    config=Region(0x8960, 69 * K),
-    shared_regions=False,
-    fixed_stack=False,
+    private_ram=_private_ram(4 * K, 2 * K),
     grid=(8, 8),
-    max_buffers=32,
-    max_semaphores=16,
     clock_mhz=1000,
+    noc=noc.WORMHOLE,
+    features=Features(
+        data_cache=False,
+        wide_noc_addresses=False,
+        fuses_tensix_words=False,
+        gates_dst_clock=False,
+    ),
+    timing=timing.WORMHOLE,
+    stream_counters=(0x10, 0x0C),
+    invalidate_instructions=CONFIG_BASE + 4 * 157,
+    reset_addresses=CONFIG_BASE + 4 * 158,
 )
 
-BLACKHOLE = WORMHOLE._replace(
+BLACKHOLE = Chip(
     name="blackhole",
     family="blackhole",
-    cores=_cores(
-        (0x4800, 8704, 1497 * K, True, 8 * K, 256),
-        (0x6A00, 2560, 1497 * K, True, 8 * K, 256),
-        (0x7400, 2560, 1497 * K, True, 4 * K, 192),
-        (0x7E00, 2560, 1497 * K, True, 4 * K, 192),
-        (0x8800, 2560, 1497 * K, True, 4 * K, 256),
-        (0x4800, 24 * K, 24 * K, True, 8 * K, 192),
-    ),
     l1_size=1536 * K,
-    config=Region(0xA080, 69 * K),
+    private_ram=_private_ram(8 * K, 4 * K),
     grid=(13, 10),
-    max_buffers=64,
     clock_mhz=1350,
-)
-
-WORMHOLE_2024 = WORMHOLE._replace(
-    name="wormhole-2024",
-    cores=_cores(
-        (0x4800, 10 * K, 10 * K, True, 4 * K, 768),
-        (0x7000, 16 * K, 16 * K, True, 4 * K, 768),
-        (0xB000, 16 * K, 16 * K, True, 2 * K, 256),
-        (0xF000, 16 * K, 16 * K, True, 2 * K, 256),
-        (0x13000, 16 * K, 16 * K, True, 2 * K, 768),
-        (0x4800, 16 * K, 16 * K, True, 4 * K, 1024),
+    noc=noc.BLACKHOLE,
+    features=Features(
+        data_cache=True,
+        wide_noc_addresses=True,
+        fuses_tensix_words=True,
+        gates_dst_clock=True,
     ),
-    config=Region(0x17000, 0x1A340 - 0x17000),
-    shared_regions=True,
-    fixed_stack=True,
-    max_semaphores=4,
+    timing=timing.BLACKHOLE,
+    stream_counters=(0x28, 0x20),
+    invalidate_instructions=CONFIG_BASE + 4 * 185,
+    reset_addresses=0xFFB12228,
 )
 
-CHIPS = {chip.name: chip for chip in (WORMHOLE, BLACKHOLE, WORMHOLE_2024)}
+CHIPS = {chip.name: chip for chip in (WORMHOLE, BLACKHOLE)}

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 Coordinate = tuple[int, int]
 
-# Each NoC has an interface on every tile. A core that moves data owns one, with its counters.
+# Each NoC has an interface on every node. A RISC that moves data owns one, with its counters.
 INTERFACES = (0xFFB20000, 0xFFB30000)
-NOC_OF_CORE = {"ncrisc": 0, "brisc": 1, "erisc": 0}
+NOC_OF_RISC = {"ncrisc": 0, "brisc": 1, "erisc": 0}
 
 # Registers of a command buffer that sit at the same offset on both chips.
 SOURCE_ADDRESS = 0x00
@@ -25,7 +25,7 @@ WRITES_DONE = 0x204
 READS_DONE = 0x208
 WRITES_UNSENT = 0x280
 
-# Values of CONTROL. All ask for a response and name a fixed virtual channel, so one core's unicasts
+# Values of CONTROL. All ask for a response and name a fixed virtual channel, so one RISC's unicasts
 # reach one destination in order. Its multicasts take another channel.
 READ = 0x2090
 ATOMIC = 0x2091
@@ -42,44 +42,46 @@ class Noc(NamedTuple):
     """What differs between the chips' networks."""
 
     command_stride: int  # between the four command buffers of an interface
-    source_tile: int  # register offsets
-    destination_tile: int
+    source_node: int  # register offsets
+    destination_node: int
     operand: int
     start: int
-    tile_shift: int  # the tile registers hold `packed(coordinate) << tile_shift`
+    node_shift: int  # the node registers hold `packed(coordinate) << node_shift`
     largest_packet: int
     dram_read_alignment: int
     origin: Coordinate  # of the worker at logical (0, 0)
     gap_after: int  # logical columns before the two that hold no workers; 0 if there is no gap
     workers: Coordinate  # columns and rows of workers on a chip with none harvested
+    harvests_columns: bool  # a part with faulty workers loses columns of them, or else rows
     dram: tuple[tuple[Coordinate, ...], ...]  # each bank, as NoC 0 and as NoC 1 reach it
     dram_bank_bytes: int
-    ethernet: Coordinate  # the first Ethernet tile
+    ethernet: Coordinate  # the first Ethernet node
 
     def worker(self, x: int, y: int) -> Coordinate:
         """The translated coordinate of the worker at logical (x, y)."""
         gap = 2 if 0 < self.gap_after <= x else 0
         return self.origin[0] + x + gap, self.origin[1] + y
 
-    def tile_word(self, tile: Coordinate) -> int:
-        """`tile` as a tile register holds it. This is also the high word of a NoC address."""
-        return packed(tile) << self.tile_shift
+    def node_word(self, node: Coordinate) -> int:
+        """`node` as a node register holds it. This is also the high word of a NoC address."""
+        return packed(node) << self.node_shift
 
 
 _WORMHOLE_DRAM = ((0, 11), (0, 5), (5, 1), (5, 2), (5, 3), (5, 5))
 
 WORMHOLE = Noc(
     command_stride=0x400,
-    source_tile=0x04,
-    destination_tile=0x10,
+    source_node=0x04,
+    destination_node=0x10,
     operand=0x24,
     start=0x28,
-    tile_shift=4,
+    node_shift=4,
     largest_packet=8192,
     dram_read_alignment=32,
     origin=(18, 18),
     gap_after=0,
     workers=(8, 10),
+    harvests_columns=False,
     dram=(_WORMHOLE_DRAM, tuple((9 - x, 11 - y) for x, y in _WORMHOLE_DRAM)),
     dram_bank_bytes=2 << 30,
     ethernet=(18, 16),
@@ -87,16 +89,17 @@ WORMHOLE = Noc(
 
 BLACKHOLE = Noc(
     command_stride=0x800,
-    source_tile=0x08,
-    destination_tile=0x14,
+    source_node=0x08,
+    destination_node=0x14,
     operand=0x28,
     start=0x40,
-    tile_shift=0,
+    node_shift=0,
     largest_packet=16384,
     dram_read_alignment=64,
     origin=(1, 2),
     gap_after=7,
     workers=(14, 10),
+    harvests_columns=True,
     dram=(
         ((17, 14), (17, 15), (17, 18), (17, 21), (18, 14), (18, 17), (18, 20), (18, 23)),
         ((17, 13), (17, 16), (17, 19), (17, 22), (18, 13), (18, 16), (18, 19), (18, 22)),
@@ -106,14 +109,9 @@ BLACKHOLE = Noc(
 )
 
 
-def noc_of(arch: str) -> Noc:
-    """The network of the architecture named `arch`."""
-    return BLACKHOLE if arch == "blackhole" else WORMHOLE
-
-
-def packed(tile: Coordinate) -> int:
+def packed(node: Coordinate) -> int:
     """A coordinate as the hardware's twelve bits."""
-    return tile[0] | tile[1] << 6
+    return node[0] | node[1] << 6
 
 
 class Placement(NamedTuple):

@@ -5,12 +5,12 @@ import os
 import sys
 from collections.abc import Sequence
 
-from ttc.chips.chip import TENSIX_CORES
+from ttc.chips.chip import TENSIX_RISCS
 from ttc.cli.options import add_build_options, build_from
 from ttc.cli.terminal import SHORT_KEY, Terminal, counted, plain, print_json
+from ttc.link.limits.check import Limit
 from ttc.pipeline.command import on_disk
 from ttc.pipeline.result import Variant
-from ttc.size.limits import Limit
 
 _TABLE_WIDTH = 52  # of the limits, without their bars
 
@@ -85,20 +85,20 @@ def _is_routine(limit: Limit, variant: Variant) -> bool:
 
 def _show_zones(terminal: Terminal, variant: Variant) -> None:
     """Each zone's price on each core. The price of one that is off is in brackets."""
-    cores = [core for core in TENSIX_CORES if any(zone.core == core for zone in variant.zones)]
+    riscs = [risc for risc in TENSIX_RISCS if any(zone.core == risc for zone in variant.zones)]
     rows = []
     for name in dict.fromkeys(zone.name for zone in variant.zones):
         places = {zone.core: zone for zone in variant.zones if zone.name == name}
         on = [zone.on for zone in places.values()]
         state = "on" if all(on) else "partly" if any(on) else "off"
         prices = {
-            core: f"{zone.bytes:,}" if zone.on else terminal.paint(f"({zone.bytes:,})", "dim")
-            for core, zone in places.items()
+            risc: f"{zone.bytes:,}" if zone.on else terminal.paint(f"({zone.bytes:,})", "dim")
+            for risc, zone in places.items()
         }
-        rows.append((name, state, *(prices.get(core, "") for core in cores)))
+        rows.append((name, state, *(prices.get(risc, "") for risc in riscs)))
     if rows:
         terminal.print()
-        terminal.table(("zone", "", *cores), rows, right=range(2, 7), indent="  ")
+        terminal.table(("zone", "", *riscs), rows, right=range(2, 7), indent="  ")
 
 
 def _show_many(terminal: Terminal, variants: Sequence[Variant]) -> None:
@@ -107,10 +107,10 @@ def _show_many(terminal: Terminal, variants: Sequence[Variant]) -> None:
     for variant in variants:
         limit = variant.tightest
         free = f"{limit.free:,}" if variant.ok else terminal.paint(f"{limit.free:,}", "red")
-        texts = [variant.cores[core].text for core in TENSIX_CORES]
+        texts = [variant.cores[risc].text for risc in TENSIX_RISCS]
         bar = terminal.bar(limit.used, limit.limit, 10)
         rows.append((variant.label, *texts, limit.name, free, bar, _origin(variant)))
-    header = ("", *TENSIX_CORES, "tightest", "free", "", "")
+    header = ("", *TENSIX_RISCS, "tightest", "free", "", "")
     terminal.table(header, rows, right={7}, spare=({8}, {9}, range(1, 6)))
     over = sum(not variant.ok for variant in variants)
     verdict = f"{over} over a limit" if over else "all fit"

@@ -6,20 +6,21 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from ttc.cache import listing, upkeep
+from ttc.cache import eviction
 from ttc.cache.entries import entries, find
-from ttc.cache.quantities import parse_bytes, parse_seconds
 from ttc.cache.store import Store
-from ttc.chips.chip import TENSIX_CORES
+from ttc.chips.chip import TENSIX_RISCS
+from ttc.cli import cache_listing
 from ttc.cli.options import add_build_options, options_from
 from ttc.cli.terminal import SHORT_KEY, Terminal, counted, plain, print_json
 from ttc.diagnostics import Diagnostic, Error, ExitStatus
+from ttc.options.model import check_arch
 from ttc.pipeline import audit
-from ttc.pipeline.options import check_arch
 from ttc.pipeline.result import label, tightest
 from ttc.pipeline.source import Target
+from ttc.support.quantities import parse_bytes, parse_seconds
 
-_ORDERS: dict[str, Callable[[listing.Listed], Any]] = {
+_ORDERS: dict[str, Callable[[cache_listing.Listed], Any]] = {
     "used": lambda row: -row.used,
     "age": lambda row: row.written,
     "hits": lambda row: -(row.hits or 0),
@@ -86,7 +87,7 @@ def _ls(args: argparse.Namespace, store: Store, terminal: Terminal) -> int:
         check_arch(args.arch)
     rows = [
         row
-        for row in listing.listed(store, args.kernel)
+        for row in cache_listing.listed(store, args.kernel)
         if args.arch in (None, row.arch)
         and (not args.over or min(row.free.values(), default=0) < 0)
     ]
@@ -94,14 +95,14 @@ def _ls(args: argparse.Namespace, store: Store, terminal: Terminal) -> int:
     if args.json:
         return _answer(entries=[_listed_as_json(row) for row in rows])
 
-    cores = list(dict.fromkeys(core for row in rows for core in row.bytes))
-    cores.sort(key=lambda core: (core not in TENSIX_CORES, core))
+    riscs = list(dict.fromkeys(risc for row in rows for risc in row.bytes))
+    riscs.sort(key=lambda risc: (risc not in TENSIX_RISCS, risc))
     table = [
         (
             label(row.kernel, row.consts),
             f"{row.arch or ''} {row.modes}".strip(),
             row.key if row.hits is None else row.key[:SHORT_KEY],
-            *(row.bytes.get(core, "") for core in cores),
+            *(row.bytes.get(risc, "") for risc in riscs),
             *_headroom(terminal, row),
             "" if row.hits is None else row.hits,
             _age(row.written),
@@ -109,7 +110,7 @@ def _ls(args: argparse.Namespace, store: Store, terminal: Terminal) -> int:
         for row in rows
     ]
     if table:
-        header = ("variant", "for", "key", *cores, "headroom", "", "hits", "age")
+        header = ("variant", "for", "key", *riscs, "headroom", "", "hits", "age")
         headroom, limit, hits, age = range(len(header))[-4:]
         spare = range(3, headroom), {limit}, {hits}, {age}
         terminal.table(header, table, right={headroom, age}, spare=spare)
@@ -117,13 +118,13 @@ def _ls(args: argparse.Namespace, store: Store, terminal: Terminal) -> int:
     return ExitStatus.OK
 
 
-def _listed_as_json(row: listing.Listed) -> dict[str, object]:
+def _listed_as_json(row: cache_listing.Listed) -> dict[str, object]:
     name = tightest(row.free) if row.free else None
     fields = {field: value for field, value in row._asdict().items() if field != "free"}
     return fields | {"tightest": name, "headroom": row.free[name] if name else None}
 
 
-def _headroom(terminal: Terminal, row: listing.Listed) -> tuple[str, str]:
+def _headroom(terminal: Terminal, row: cache_listing.Listed) -> tuple[str, str]:
     if row.problem or not row.free:
         return "", terminal.paint(row.problem or "", "red")
     name = tightest(row.free)
@@ -172,11 +173,11 @@ def _reasons(answer: audit.Explanation) -> list[str]:
     if answer.nearest is None:
         return [f"the cache has no {'older ' * (answer.state == 'hit')}build of this kernel"]
     which = "the nearest older entry" if answer.state == "hit" else "the nearest entry"
-    cores = ", ".join(answer.recompiled)
+    riscs = ", ".join(answer.recompiled)
     return [
         f"against {which}, {answer.nearest.key[:SHORT_KEY]} ({_age(answer.nearest.written)} old):",
         *(f"  {difference}" for difference in answer.differences),
-        f"the code differs on {cores}" if cores else "the code is the same: only the link differs",
+        f"the code differs on {riscs}" if riscs else "the code is the same: only the link differs",
     ]
 
 
@@ -193,16 +194,16 @@ def _explanation_as_json(answer: audit.Explanation) -> dict[str, object]:
 
 
 def _verify(args: argparse.Namespace, store: Store, terminal: Terminal) -> int:
-    held = {(item.kind, item.key): item for item in upkeep.holdings(store)}
-    faults = {name: why for name, item in held.items() if (why := upkeep.damage(store, item))}
+    held = {(item.kind, item.key): item for item in eviction.holdings(store)}
+    faults = {name: why for name, item in held.items() if (why := eviction.damage(store, item))}
     rebuilt = skipped = 0
     whole = [e for e in entries(store) if ("variants", e.key) not in faults] if args.rebuild else []
-    for entry, cores in audit.rebuild(whole):
-        rebuilt, skipped = rebuilt + (cores is not None), skipped + (cores is None)
-        if cores:
-            faults["variants", entry.key] = f"a fresh build differs on {', '.join(cores)}"
+    for entry, riscs in audit.rebuild(whole):
+        rebuilt, skipped = rebuilt + (riscs is not None), skipped + (riscs is None)
+        if riscs:
+            faults["variants", entry.key] = f"a fresh build differs on {', '.join(riscs)}"
     for name in faults.keys() & held.keys() if args.delete else ():
-        upkeep.remove(held[name])
+        eviction.remove(held[name])
 
     if args.json:
         damaged = [{"kind": kind, "key": key, "problem": faults[kind, key]} for kind, key in faults]
@@ -221,14 +222,14 @@ def _verify(args: argparse.Namespace, store: Store, terminal: Terminal) -> int:
 def _prune(args: argparse.Namespace, store: Store, terminal: Terminal) -> int:
     size = store.cap if args.max_size is None else parse_bytes(args.max_size, "--max-size")
     age = None if args.older_than is None else parse_seconds(args.older_than, "--older-than")
-    return _show_removed(args, terminal, upkeep.prune(store, size, age))
+    return _show_removed(args, terminal, eviction.prune(store, size, age))
 
 
 def _clear(args: argparse.Namespace, store: Store, terminal: Terminal) -> int:
-    return _show_removed(args, terminal, upkeep.clear(store))
+    return _show_removed(args, terminal, eviction.clear(store))
 
 
-def _show_removed(args: argparse.Namespace, terminal: Terminal, removed: upkeep.Removed) -> int:
+def _show_removed(args: argparse.Namespace, terminal: Terminal, removed: eviction.Removed) -> int:
     if args.json:
         return _answer(**removed._asdict())
     others = counted(removed.items - removed.variants, "other item")
@@ -238,10 +239,10 @@ def _show_removed(args: argparse.Namespace, terminal: Terminal, removed: upkeep.
 
 
 def _stats(args: argparse.Namespace, store: Store, terminal: Terminal) -> int:
-    kernels = listing.stats(store)
+    kernels = cache_listing.stats(store)
     variants = sum(kernel.variants for kernel in kernels)
-    metal = listing.is_metal(store)
-    size = sum(item.bytes for item in (kernels if metal else upkeep.holdings(store)))
+    metal = cache_listing.is_metal(store)
+    size = sum(item.bytes for item in (kernels if metal else eviction.holdings(store)))
     if args.json:
         rows = [
             k._asdict() | {"multipliers": [m._asdict() for m in k.multipliers]} for k in kernels

@@ -7,7 +7,7 @@ from ttc.cli import targets
 from ttc.cli.options import add_build_options, options_from
 from ttc.cli.terminal import Terminal, plain
 from ttc.diagnostics import Diagnostic, Error, ExitStatus
-from ttc.size.charge.ledger import Entry
+from ttc.size.attribution.ledger import Entry
 from ttc.size.read.binary import Binary
 from ttc.size.read.conventions import PURPOSE_FRAMES
 from ttc.size.read.demangle import short_name

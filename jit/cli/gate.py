@@ -14,6 +14,7 @@ from ttc.gate.check import Request, check
 from ttc.gate.settings import load
 from ttc.gate.summary import cells, columns, details, headline, remarks, shown, summarise, weight
 from ttc.gate.verdict import Report, Verdict
+from ttc.support import environment
 
 _TABLE_ROWS = 24
 _DETAILS = 10
@@ -48,11 +49,11 @@ def run(args: argparse.Namespace) -> int:
         print_json(report.to_json())
     else:
         _show(Terminal(), report)
-    if os.environ.get("GITHUB_ACTIONS") == "true":
+    if environment.GITHUB_ACTIONS.text == "true":
         # The runner reads both streams, and standard output may be the JSON's.
         for line in github.annotations(report):
             print(line, file=sys.stderr if args.json else sys.stdout)
-        if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
+        if summary := environment.GITHUB_STEP_SUMMARY.text:
             with open(summary, "a", encoding="utf-8") as stream:
                 stream.write(github.markdown(report))
     return report.status

@@ -6,16 +6,16 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from ttc.cache.quantities import parse_bytes
-from ttc.chips.chip import CHIPS
+from ttc.abi.archs import ARCHS
 from ttc.cli.terminal import Terminal
 from ttc.diagnostics import Diagnostic, Error
+from ttc.options.model import Options
 from ttc.pipeline.builder import Builder
 from ttc.pipeline.command import build_all
-from ttc.pipeline.options import Options
 from ttc.pipeline.result import Result
 from ttc.pipeline.source import Target
 from ttc.pipeline.workers import Workers
+from ttc.support.quantities import parse_bytes
 
 _MAX_PROCESSES = 1024
 _REDRAW_SECONDS = 0.1
@@ -25,7 +25,7 @@ def add_build_options(parser: argparse.ArgumentParser) -> None:
     """All but `--json`, which each command adds for itself."""
     add = parser.add_argument_group("build options").add_argument
     switch = argparse.BooleanOptionalAction
-    add("--arch", metavar="A", help=f"the chip: {', '.join(CHIPS)} (default: wormhole)")
+    add("--arch", metavar="A", help=f"the chip: {', '.join(ARCHS)} (default: wormhole)")
     add("-D", dest="defines", metavar="NAME=VALUE", action="append", help="pin a constant")
     add("--sweep", action="store_true", help="build every variant that @ttc.sweep lists")
     add("--profile", metavar="SEL", help="zones: off, kernel, all, or globs such as all,-qk@trisc1")

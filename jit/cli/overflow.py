@@ -7,7 +7,8 @@ import textwrap
 from collections.abc import Sequence
 
 from ttc.cli.terminal import Terminal, counted, plain
-from ttc.frontend.program import REPEATED_CODE
+from ttc.link.limits.check import Limit
+from ttc.options.compiling import REPEATED_CODE
 from ttc.pipeline.fixes.search import (
     INSTRUMENTS,
     excess,
@@ -17,7 +18,6 @@ from ttc.pipeline.fixes.search import (
 )
 from ttc.pipeline.overflow import Explanation, Weight, explain, limit_named
 from ttc.pipeline.result import Variant
-from ttc.size.limits import Limit
 from ttc.size.read.files import line_text, read_source, source_lines
 
 SCREEN = 24  # lines. The list of what is heaviest gets those that the other parts leave.

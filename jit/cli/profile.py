@@ -15,7 +15,8 @@ from ttc.observe.report.files import FILES, write_report
 from ttc.observe.report.journal import new_journal
 from ttc.observe.report.summary import Summary
 from ttc.observe.script import Request
-from ttc.pipeline.selector import Selector
+from ttc.options.selector import Selector
+from ttc.support import environment
 
 _ROWS = 20
 _OP_COLUMNS = "device", "kernel", "grid", "calls", "hits", "bytes", "mean cycles", "share", "shapes"
@@ -36,7 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     words = _words(args)
-    text = args.profile or os.environ.get("TTC_PROFILE", "").strip() or "all"
+    text = args.profile or environment.PROFILE.text or "all"
     selector = Selector.parse(text)
     folder = Path(args.output) if args.output else profiler_folder()
     journal = new_journal(folder)

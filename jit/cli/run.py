@@ -20,9 +20,9 @@ from ttc.diagnostics import Diagnostic, Error
 from ttc.observe import session
 from ttc.observe.logs import profiler_folder, watcher_log
 from ttc.observe.records import OpRecord
+from ttc.options.selector import Selector
 from ttc.pipeline.command import on_disk
 from ttc.pipeline.result import Result, Variant
-from ttc.pipeline.selector import Selector
 from ttc.runtime.device import Device
 from ttc.runtime.host import Host, fit_for_launch
 from ttc.runtime.inputs import DEFAULT_SHAPE, explain_defaults, find_parameter, make_arguments

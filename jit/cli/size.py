@@ -96,7 +96,7 @@ def _instrument_prices(args: argparse.Namespace) -> Prices:
     for instrument in ("watcher", "dprint") if targets.is_source(args.target) else ():
         with suppress(Error):  # an assert or a print may hold a mistake that nothing else meets
             on, off = sizes(instrument, True), sizes(instrument, False)
-            prices |= {(core, f"--{instrument}"): on[core] - off[core] for core in on}
+            prices |= {(risc, f"--{instrument}"): on[risc] - off[risc] for risc in on}
     return prices
 
 

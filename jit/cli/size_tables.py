@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from ttc.cli.terminal import Terminal, counted
-from ttc.size.limits import Limit
+from ttc.link.limits.check import Limit
 from ttc.size.read.files import line_text, source_lines
 from ttc.size.report.build import Prices, Sheet, fullness
 from ttc.size.report.views import Change, view
@@ -20,14 +20,14 @@ def print_sheet(terminal: Terminal, sheet: Sheet, by: str, top: int, prices: Pri
     rows, excerpt = view(sheet.entries, by), _excerpts([sheet] if by == "line" else [])
     heaviest = max((row.bytes for row in rows), default=0)
     table: list[Sequence[Any]] = []
-    for core in dict.fromkeys(entry.core for entry in sheet.entries):
-        mine = [row for row in rows if row.core == core]
+    for risc in dict.fromkeys(entry.core for entry in sheet.entries):
+        mine = [row for row in rows if row.core == risc]
         shown = mine[:top] if 0 < top < len(mine) - 1 else mine
         size = sum(row.bytes for row in mine)
         if by != "core":
             table.append(("",) * 5)
         table.append(
-            (terminal.paint(core, "bold"), terminal.paint(f"{size:,}", "bold"), "", "", "")
+            (terminal.paint(risc, "bold"), terminal.paint(f"{size:,}", "bold"), "", "", "")
         )
         for row in shown:
             bar = terminal.paint(_bar(terminal, row.bytes / heaviest), "cyan")
@@ -45,12 +45,12 @@ def print_sheet(terminal: Terminal, sheet: Sheet, by: str, top: int, prices: Pri
 
 
 def _print_prices(terminal: Terminal, prices: Prices) -> None:
-    cores = list(dict.fromkeys(core for core, _ in prices))
+    riscs = list(dict.fromkeys(risc for risc, _ in prices))
     names = dict.fromkeys(name for _, name in prices)
-    rows = [(name, *(prices.get((core, name), "") for core in cores)) for name in names]
+    rows = [(name, *(prices.get((risc, name), "") for risc in riscs)) for name in names]
     if rows:
         terminal.print()
-        terminal.table(("price when on", *cores), rows)
+        terminal.table(("price when on", *riscs), rows)
 
 
 def _print_limits(terminal: Terminal, tightest: list[Limit]) -> None:
@@ -67,14 +67,14 @@ def _print_limits(terminal: Terminal, tightest: list[Limit]) -> None:
 
 
 def print_builds(terminal: Terminal, sheets: list[Sheet]) -> None:
-    cores = list(dict.fromkeys(entry.core for sheet in sheets for entry in sheet.entries))
+    riscs = list(dict.fromkeys(entry.core for sheet in sheets for entry in sheet.entries))
     rows = []
     for sheet in sorted(sheets, key=lambda sheet: -max(map(fullness, sheet.limits), default=0)):
-        sizes = [sum(e.size for e in sheet.entries if e.core == core) or "" for core in cores]
+        sizes = [sum(e.size for e in sheet.entries if e.core == risc) or "" for risc in riscs]
         fullest = [(x.name, _free(terminal, x)) for x in sheet.tightest[:1]] or [("", "")]
         rows.append((sheet.label, *sizes, sheet.total, *fullest[0]))
-    header = ("build", *cores, "total", "fullest limit", "free")
-    terminal.table(header, rows, right={len(cores) + 3}, spare=[range(1, len(cores) + 1)])
+    header = ("build", *riscs, "total", "fullest limit", "free")
+    terminal.table(header, rows, right={len(riscs) + 3}, spare=[range(1, len(riscs) + 1)])
     total = sum(sheet.total for sheet in sheets)
     terminal.print(f"\n{counted(len(sheets), 'build')}, {total:,} bytes")
 

@@ -6,32 +6,32 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from ttc.cache.keys import package_folder
 from ttc.cli.options import build_from, options_from
 from ttc.diagnostics import Diagnostic, Error, Span, suggest
+from ttc.link.limits.check import Limit
 from ttc.pipeline.result import Variant, label
-from ttc.size.limits import Limit
 from ttc.size.read import metal
 from ttc.size.read.binary import MAGIC, Binary, parse_binary, read_binary
 from ttc.size.read.files import Reader, read_source
 from ttc.size.report.build import Build
+from ttc.support.installation import package_folder
 
 HELP = "FILE[::KERNEL], a module, an ELF, a folder of ELFs, a cache key or a tt-metal cache folder"
 
 
 def builds_of(target: str, args: argparse.Namespace) -> Iterator[Build]:
     """The target's builds one at a time, each with only the core that `args.core` names."""
-    cores: dict[str, None] = {}
+    riscs: dict[str, None] = {}
     for build in _builds(target, args):
-        cores |= dict.fromkeys(binary.core for binary in build.binaries)
+        riscs |= dict.fromkeys(binary.core for binary in build.binaries)
         if args.core:
             binaries = tuple(binary for binary in build.binaries if binary.core == args.core)
             limits = tuple(x for x in build.limits if x.name.startswith(f"{args.core}."))
             build = build._replace(binaries=binaries, limits=limits)
         if build.binaries or build.warnings:
             yield build
-    if args.core and args.core not in cores:
-        help = suggest(args.core, cores) or f"it has {', '.join(cores) or 'none'}"
+    if args.core and args.core not in riscs:
+        help = suggest(args.core, riscs) or f"it has {', '.join(riscs) or 'none'}"
         raise Error(Diagnostic("E0505", f"`{target}` has no core `{args.core}`", help=help))
 
 
@@ -101,7 +101,7 @@ def _in_folder(root: Path, with_firmware: bool, overrides: Mapping[str, int]) ->
     folders: dict[Path, list[Path]] = {}
     for path in sorted(root.rglob("*.elf")):
         is_beside = path.parent.name == "firmware" and path.parent != root
-        if path.stem in metal.CORE_FOLDERS and (with_firmware or not is_beside):
+        if path.stem in metal.RISC_FOLDERS and (with_firmware or not is_beside):
             folders.setdefault(path.parents[is_beside], []).append(path)
     if not folders:
         help = "name a kernel file, an ELF, or a folder that tt-metal or `ttc build -o` wrote"

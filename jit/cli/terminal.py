@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import TextIO
 
 from ttc.diagnostics import Diagnostic
+from ttc.support import environment
 
 SHORT_KEY = 12
 """How much of a key is shown. Commands take any unambiguous start of one."""
@@ -27,9 +28,9 @@ class Painted(str):
 class Terminal:
     def __init__(self, stream: TextIO | None = None) -> None:
         self.stream = stream or sys.stdout
-        self.interactive = self.stream.isatty() and os.environ.get("TERM") != "dumb"
-        forced = os.environ.get("FORCE_COLOR", "") not in ("", "0")
-        self.colour = (self.interactive or forced) and not os.environ.get("NO_COLOR")
+        self.interactive = self.stream.isatty() and environment.TERM.text != "dumb"
+        forced = environment.FORCE_COLOR.is_on
+        self.colour = (self.interactive or forced) and not environment.NO_COLOR.text
         self.unicode = (getattr(self.stream, "encoding", None) or "utf").lower().startswith("utf")
         self.width = _width(self.stream)
 
@@ -147,7 +148,7 @@ def _columns(text: str) -> int:
 
 def _width(stream: TextIO) -> int:
     try:
-        columns = int(os.environ.get("COLUMNS") or os.get_terminal_size(stream.fileno()).columns)
+        columns = int(environment.COLUMNS.text or os.get_terminal_size(stream.fileno()).columns)
     except (OSError, ValueError):
         columns = 0
     return columns if columns > 0 else 100

@@ -1,11 +1,11 @@
 """The structured IR -> LLVM IR, written as text: building it with llvmlite.ir is far slower."""
 
 from ttc.codegen.function import write_function
-from ttc.codegen.inlining import lay_out
 from ttc.codegen.tables import METADATA, Tables
 from ttc.codegen.unit import Emitted
-from ttc.frontend import ir
-from ttc.frontend.recursion import deep_recursion
+from ttc.ir import nodes as ir
+from ttc.passes.inlining import plan_inlining
+from ttc.support.recursion import deep_recursion
 
 # While LLVM optimises, a placeholder is a call that it may neither merge nor reorder. As a store it
 # would be merged with another branch's, into one store with a computed address.
@@ -21,7 +21,7 @@ attributes #0 = { minsize optsize noinline nounwind norecurse null_pointer_is_va
 
 
 def emit(module: ir.Module) -> Emitted:
-    layout = lay_out(module)
+    layout = plan_inlining(module)
     tables = Tables(layout)
     with deep_recursion():
         bodies = [write_function(tables, function) for function in layout.functions]

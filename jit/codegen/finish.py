@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from ttc.diagnostics import Diagnostic, Error
-from ttc.link.unit import KERNEL_ENTRY, PLACEHOLDER_WIDTHS, PLACEHOLDERS_PER_WIDTH
+from ttc.ir.linkage import KERNEL_ENTRY, PLACEHOLDER_WIDTHS, PLACEHOLDERS_PER_WIDTH
 
 _PLACEHOLDER = re.compile(
     r"call void @ttc\.\w+\(i32 (\d+)"

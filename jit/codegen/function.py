@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
-from ttc.codegen.inlining import Layout
 from ttc.codegen.pressure import check_pressure
-from ttc.codegen.tables import DEVICE_MEMORY, INVARIANT, NATURAL, PRIVATE_MEMORY, Tables
-from ttc.frontend import ir
-from ttc.link.unit import Placeholder
+from ttc.codegen.tables import DEVICE_MEMORY, INVARIANT, NON_NEGATIVE, PRIVATE_MEMORY, Tables
+from ttc.ir import nodes as ir
+from ttc.ir.linkage import Placeholder
+from ttc.passes.inlining import InlinePlan
 
 _CONVERSIONS = ("zext", "sext", "trunc")
 _DIVISIONS = ("udiv", "sdiv", "urem", "srem")
@@ -27,7 +27,7 @@ def write_function(tables: Tables, function: ir.Function) -> str:
     )
 
 
-def _attributes(layout: Layout, function: ir.Function) -> str:
+def _attributes(layout: InlinePlan, function: ir.Function) -> str:
     """Outlined code is called through t0 (x5), so far more is found if nothing else lives there.
 
     It is made after callers were told which registers each callee keeps, so only the entry, which
@@ -51,10 +51,10 @@ def _volatility(place: object) -> str:
     return "" if is_free else "volatile "
 
 
-def _called_from(site: ir.Site, call: ir.Site | None) -> ir.Site:
+def _called_from(site: ir.DebugLoc, call: ir.DebugLoc | None) -> ir.DebugLoc:
     if call is None:
         return site
-    return ir.Site(*site[:4], _called_from(site.caller, call) if site.caller else call)
+    return ir.DebugLoc(*site[:4], _called_from(site.caller, call) if site.caller else call)
 
 
 class _Writer:
@@ -67,8 +67,8 @@ class _Writer:
         self.names: dict[object, str] = {}
         self.count = 0
         self.is_open = True  # the current basic block has no terminator yet
-        self.call_site: ir.Site | None = None  # of the callee being written in place
-        self.locations: dict[tuple[ir.Site, ir.Site | None], str] = {}
+        self.call_site: ir.DebugLoc | None = None  # of the callee being written in place
+        self.locations: dict[tuple[ir.DebugLoc, ir.DebugLoc | None], str] = {}
         # Nothing is computed twice. Doing this here saves LLVM's slowest passes.
         self.computed: dict[str, str] = {}
         self.in_slot: dict[str, str] = {}  # what each state word is known to hold
@@ -88,24 +88,24 @@ class _Writer:
     def typed(self, operand: ir.Operand) -> str:
         return f"i{operand.type.bits} {self.operand(operand)}"
 
-    def write(self, site: ir.Site, instruction: str) -> None:
+    def write(self, site: ir.DebugLoc, instruction: str) -> None:
         location = self.locations.get((site, self.call_site))
         if location is None:
             location = self.tables.location(_called_from(site, self.call_site), self.scope)
             self.locations[site, self.call_site] = location
         self.lines.append(f"{instruction}, !dbg {location}")
 
-    def value(self, site: ir.Site, instruction: str) -> str:
+    def value(self, site: ir.DebugLoc, instruction: str) -> str:
         name = self.fresh()
         self.write(site, f"{name} = {instruction}")
         return name
 
-    def pure(self, site: ir.Site, instruction: str) -> str:
+    def pure(self, site: ir.DebugLoc, instruction: str) -> str:
         if instruction not in self.computed:
             self.computed[instruction] = self.value(site, instruction)
         return self.computed[instruction]
 
-    def end_block(self, site: ir.Site, terminator: str) -> None:
+    def end_block(self, site: ir.DebugLoc, terminator: str) -> None:
         self.write(site, terminator)
         self.is_open = False
 
@@ -168,7 +168,7 @@ class _Writer:
         self.nested(statement.body)
         self.start_block(after)
 
-    def write_leave(self, statement: ir.Leave) -> None:
+    def write_leave(self, statement: ir.Break) -> None:
         self.block(statement.moves)
         self.end_block(statement.site, f"br label {self.names[statement.label]}")
 
@@ -184,7 +184,7 @@ class _Writer:
             returned = f"{bundle} {filled}"
         self.end_block(site, f"ret {returned}")
 
-    def write_compute(self, statement: ir.Compute) -> None:
+    def write_compute(self, statement: ir.Op) -> None:
         site, result, operation, operands = statement
         if operation == "bitcast":  # LLVM's integers have no sign
             self.names[result] = self.operand(operands[0])
@@ -210,7 +210,9 @@ class _Writer:
                 self.in_slot[slot] = self.value(site, f"load {kind}, ptr {slot}")
             self.names[result] = self.in_slot[slot]
         elif fixed:
-            facts = INVARIANT + (NATURAL if result.natural and result.type == ir.INT else "")
+            facts = INVARIANT + (
+                NON_NEGATIVE if result.non_negative and result.type == ir.INT else ""
+            )
             self.names[result] = self.pure(
                 site, f"load {kind}, {self.pointer(site, source)}{facts}"
             )
@@ -247,7 +249,7 @@ class _Writer:
                 self.slots.append(f"store {kind} {owner.initial[0]}, ptr {name}")
         return self.names[owner]
 
-    def pointer(self, site: ir.Site, place: Any) -> str:
+    def pointer(self, site: ir.DebugLoc, place: Any) -> str:
         """The pointer operand of a load or a store, and what follows it."""
         if not isinstance(place, ir.Element):
             return f"ptr {self.address(site, place)}{DEVICE_MEMORY}"
@@ -256,7 +258,7 @@ class _Writer:
         element = self.pure(site, f"getelementptr {array}, {self.typed(position)}")
         return f"ptr {element}, align {min(storage.element.bits // 8, 4)}{PRIVATE_MEMORY}"
 
-    def address(self, site: ir.Site, address: ir.Operand) -> str:
+    def address(self, site: ir.DebugLoc, address: ir.Operand) -> str:
         if isinstance(address, ir.Literal):
             return f"inttoptr (i32 {address.number} to ptr)"
         return self.pure(site, f"inttoptr {self.typed(address)} to ptr")
@@ -270,7 +272,9 @@ class _Writer:
         if statement.zone.has_work:
             self.placeholder(statement.site, statement.placeholder, None)
 
-    def placeholder(self, site: ir.Site, placeholder: Placeholder, used: ir.Operand | None) -> None:
+    def placeholder(
+        self, site: ir.DebugLoc, placeholder: Placeholder, used: ir.Operand | None
+    ) -> None:
         number = self.tables.placeholder_number(placeholder, site)
         if used is not None:
             self.write(site, f"call void @ttc.use(i32 {number}, {self.typed(used)})")
@@ -319,11 +323,11 @@ _WRITERS: dict[type, Callable[[_Writer, Any], None]] = {
     ir.AddressOf: _Writer.write_address_of,
     ir.Barrier: lambda writer, barrier: writer.write(barrier.site, "call void @llvm.sideeffect()"),
     ir.Call: _Writer.write_call,
-    ir.Compute: _Writer.write_compute,
-    ir.Halt: lambda writer, halt: writer.end_block(halt.site, "unreachable"),
+    ir.Op: _Writer.write_compute,
+    ir.Unreachable: lambda writer, halt: writer.end_block(halt.site, "unreachable"),
     ir.If: _Writer.write_if,
-    ir.Insert: lambda writer, insert: writer.placeholder(*insert),
-    ir.Leave: _Writer.write_leave,
+    ir.RawInstruction: lambda writer, insert: writer.placeholder(*insert),
+    ir.Break: _Writer.write_leave,
     ir.Load: _Writer.write_load,
     ir.Loop: _Writer.write_loop,
     ir.Return: _Writer.write_return,

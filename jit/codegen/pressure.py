@@ -4,7 +4,8 @@ import re
 from itertools import accumulate
 
 from ttc.diagnostics import Diagnostic, Error, Span
-from ttc.frontend import ir, limits
+from ttc.ir import limits
+from ttc.ir import nodes as ir
 
 
 def check_pressure(function: ir.Function, lines: list[str]) -> None:

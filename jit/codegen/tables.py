@@ -3,10 +3,10 @@
 import re
 from collections import Counter
 
-from ttc.codegen.inlining import Layout
 from ttc.diagnostics import Diagnostic, Error, Span
-from ttc.frontend import ir
-from ttc.link.unit import PLACEHOLDER_WIDTHS, PLACEHOLDERS_PER_WIDTH, Placeholder
+from ttc.ir import nodes as ir
+from ttc.ir.linkage import PLACEHOLDER_WIDTHS, PLACEHOLDERS_PER_WIDTH, Placeholder
+from ttc.passes.inlining import InlinePlan
 
 METADATA = """\
 !llvm.dbg.cu = !{!0}
@@ -25,16 +25,16 @@ METADATA = """\
 !11 = !{!"device", !8, i64 0}
 !12 = !{!11, !11, i64 0}"""
 _FIRST_FREE_METADATA = 13
-NATURAL = ", !range !6"
+NON_NEGATIVE = ", !range !6"
 INVARIANT = ", !invariant.load !5"
 # No pointer reaches an array or a state word, so a device access never makes LLVM reload one.
 PRIVATE_MEMORY, DEVICE_MEMORY = ", !tbaa !10", ", !tbaa !12"
 
 
 class Tables:
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: InlinePlan) -> None:
         self.layout = layout
-        self.sites: dict[ir.Site, int] = {}
+        self.sites: dict[ir.DebugLoc, int] = {}
         self.placeholders: dict[Placeholder, int] = {}
         self.metadata: list[str] = []
         self.external: dict[str, None] = {}
@@ -59,20 +59,20 @@ class Tables:
             self._symbols[named] = f'@"{name}.{number}"' if number > 1 else f'@"{name}"'
         return self._symbols[named]
 
-    def subprogram(self, site: ir.Site) -> str:
+    def subprogram(self, site: ir.DebugLoc) -> str:
         line = self._line(site)
         return self._add(
             f'distinct !DISubprogram(name: "f", scope: !1, file: !1, line: {line}, '
             f"scopeLine: {line}, type: !4, spFlags: DISPFlagDefinition, unit: !0)"
         )
 
-    def location(self, site: ir.Site, subprogram: str) -> str:
+    def location(self, site: ir.DebugLoc, subprogram: str) -> str:
         return self._add(f"!DILocation(line: {self._line(site)}, scope: {subprogram})")
 
     def finite_loop(self) -> str:
         return self._add(f"distinct !{{!{_FIRST_FREE_METADATA + len(self.metadata)}, !7}}")
 
-    def placeholder_number(self, placeholder: Placeholder, site: ir.Site) -> int:
+    def placeholder_number(self, placeholder: Placeholder, site: ir.DebugLoc) -> int:
         number = self.placeholders.setdefault(placeholder, len(self.placeholders))
         limit = len(PLACEHOLDER_WIDTHS) * PLACEHOLDERS_PER_WIDTH
         if number >= limit:
@@ -83,7 +83,7 @@ class Tables:
             raise Error(Diagnostic("E0103", message, span, "use `range` in place of `ttc.unroll`"))
         return number
 
-    def _line(self, site: ir.Site) -> int:
+    def _line(self, site: ir.DebugLoc) -> int:
         return self.sites.setdefault(site, len(self.sites) + 1)
 
     def _add(self, text: str) -> str:

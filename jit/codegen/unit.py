@@ -2,17 +2,18 @@
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from ttc.link.unit import Frame, Origin, Placeholder, Unit
+from ttc.ir.linkage import Placeholder
+from ttc.link.unit import Frame, Origin, Unit
 
 if TYPE_CHECKING:
-    from ttc.frontend.ir import Site
+    from ttc.ir.nodes import DebugLoc
 
 
 class Emitted(NamedTuple):
     """LLVM IR as text. It names no file, line or Tensix word: only places in these tables."""
 
     text: str
-    sites: "tuple[Site, ...]"  # "line" n of the IR is sites[n - 1]
+    sites: "tuple[DebugLoc, ...]"  # "line" n of the IR is sites[n - 1]
     placeholders: tuple[Placeholder, ...]
 
 
@@ -28,7 +29,7 @@ def to_unit(emitted: Emitted, compiled: Compiled) -> Unit:
     return Unit(compiled.elf, emitted.placeholders, origins, tuple(compiled.expected))
 
 
-def _origin(site: "Site | None") -> Origin:
+def _origin(site: "DebugLoc | None") -> Origin:
     frames = []
     while site:
         frames.append(Frame(site.function, site.file, site.line, 0, site.copy))

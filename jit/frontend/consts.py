@@ -7,9 +7,10 @@ from typing import Any
 
 from ttc.chips.formats import FORMATS, LAYOUTS, Format, Layout
 from ttc.diagnostics import Diagnostic, Error, suggest
-from ttc.frontend import ir, limits
-from ttc.frontend.program import Constant, KernelInfo
 from ttc.frontend.values import as_data
+from ttc.ir import limits
+from ttc.ir import nodes as ir
+from ttc.ir.interface import Constant, KernelInfo
 from ttc.lang import scalars
 
 CONST_TYPES = {int: "int", float: "float", bool: "bool", str: "str", tuple: "tuple"}

@@ -6,20 +6,21 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from ttc.chips.chip import WORMHOLE
+from ttc.abi.archs import ARCHS
 from ttc.diagnostics import Error, suggest
-from ttc.frontend import limits
 from ttc.frontend.bindings import AFTER_EVERYTHING
 from ttc.frontend.consts import CONST_TYPES, as_type
 from ttc.frontend.evaluator import expressions, functions, imports, modules, sequences
 from ttc.frontend.evaluator.builtin.decorators import KernelDefinition
 from ttc.frontend.evaluator.context import Context, Shared
 from ttc.frontend.evaluator.entry import evaluating
-from ttc.frontend.program import Constant, KernelInfo, Options
 from ttc.frontend.sources import Sources
 from ttc.frontend.values import Subscripted, as_data, describe
+from ttc.ir import limits
+from ttc.ir.interface import Constant, KernelInfo
 from ttc.lang import kernel, scalars
 from ttc.lang.intrinsics import Target
+from ttc.options.compiling import CompileOptions
 
 
 def holds_kernel(sources: Sources) -> bool:
@@ -34,7 +35,9 @@ def find_kernels(sources: Sources) -> tuple[KernelInfo, ...]:
 
 
 def _reading(sources: Sources) -> Any:
-    return evaluating(Shared(sources, Options()), Target(WORMHOLE, "brisc"), sources.main)
+    return evaluating(
+        Shared(sources, CompileOptions()), Target(ARCHS["wormhole"], "brisc"), sources.main
+    )
 
 
 def _kernel_nodes(cx: Context) -> Iterator[ast.FunctionDef | ast.AsyncFunctionDef]:

@@ -4,8 +4,9 @@ import ast
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ttc.chips.chip import CHIPS, TENSIX_CORES, THREAD_OF_CORE
-from ttc.frontend import ir, kernels
+from ttc.abi.archs import ARCHS
+from ttc.abi.model import THREAD_OF_RISC
+from ttc.frontend import kernels
 from ttc.frontend.consts import const_value
 from ttc.frontend.evaluator import (
     advice,
@@ -17,56 +18,52 @@ from ttc.frontend.evaluator import (
     records,
 )
 from ttc.frontend.evaluator.builtin.decorators import KernelDefinition
-from ttc.frontend.evaluator.context import Context, Frame, Jumped, Shared
+from ttc.frontend.evaluator.context import Context, Frame, PathTerminated, Shared
 from ttc.frontend.evaluator.entry import evaluating, with_roomy_stack
-from ttc.frontend.program import (
-    REPEATED_CODE,
-    Constant,
-    Interface,
-    Options,
-    Parameter,
-    Program,
-)
-from ttc.frontend.set_up import place_set_up
 from ttc.frontend.shrinking import Candidate, Shrinking, shrinkable
 from ttc.frontend.sources import Sources, own_module
 from ttc.frontend.values import SCALAR_TYPES, Class, Function, Subscripted, as_data
+from ttc.ir import nodes as ir
+from ttc.ir.interface import Constant, Interface, Parameter, Program
+from ttc.ir.linkage import FIRMWARE_ENTRY, KERNEL_ENTRY
 from ttc.lang import scalars
 from ttc.lang.intrinsics import ARGUMENT_HOOK, Target
-from ttc.link.unit import FIRMWARE_ENTRY, KERNEL_ENTRY
+from ttc.options.compiling import REPEATED_CODE, CompileOptions
+from ttc.passes.engine_init import place_engine_init
 
 
 def lower_kernel(
     sources: Sources,
     name: str,
     consts: Mapping[str, Constant],
-    options: Options,
-    on_module: Callable[[str, ir.Module], None] = lambda core, module: None,
+    options: CompileOptions,
+    on_module: Callable[[str, ir.Module], None] = lambda risc, module: None,
 ) -> Program:
     """`on_module` gets each core's code as soon as it is complete."""
-    chip, shared = CHIPS[options.arch], Shared(sources, options)
+    abi, shared = ARCHS[options.arch], Shared(sources, options)
     code: dict[str, ir.Module] = {}
     shrinking: dict[str, Shrinking] = {}
     interface = None
     # In the order of the data, so that the first error is the first that a reader would meet.
-    for core in (*TENSIX_CORES[1:], TENSIX_CORES[0]):
-        target = Target(chip, core, options.watcher, options.dprint)
+    leader, *followers = abi.tensix.riscs
+    for risc in (*followers, leader):
+        target = Target(abi, risc, options.watcher, options.dprint)
         with evaluating(shared, target, sources.main) as cx:
             definition = kernels.find_definition(cx, name)
             if interface is None:
                 advice.check_threads_are_marked(cx, definition.function)
-            if interface and THREAD_OF_CORE[core] not in interface.threads:
-                code[core] = _module(cx, definition.function, KERNEL_ENTRY, lambda: None)
+            if interface and THREAD_OF_RISC[risc] not in interface.threads:
+                code[risc] = _module(cx, definition.function, KERNEL_ENTRY, lambda: None)
             else:
                 module, interface = with_roomy_stack(_lower_core, cx, definition, consts)
-                code[core] = module._replace(shares_repeats=REPEATED_CODE in options.outline)
+                code[risc] = module._replace(shares_repeats=REPEATED_CODE in options.outline)
                 repeats = Candidate("outline", REPEATED_CODE, interface.file, interface.line)
                 cx.shrinking.copies[repeats] = 2  # or more: only LLVM can tell
-        shrinking[core] = cx.shrinking
-        on_module(core, code[core])
+        shrinking[risc] = cx.shrinking
+        on_module(risc, code[risc])
     assert interface is not None
     parameters = tuple(
-        parameter._replace(written=chip.config.start + parameter.offset in shared.written_arguments)
+        parameter._replace(written=parameter.offset in shared.written_arguments)
         for parameter in interface.parameters
     )
     interface = interface._replace(
@@ -74,16 +71,16 @@ def lower_kernel(
     )
     return Program(
         interface,
-        {core: code[core] for core in TENSIX_CORES},
+        {risc: code[risc] for risc in abi.tensix.riscs},
         shrinkable(shrinking),
         shared.reached,
     )
 
 
-def lower_firmware(arch: str, core: str) -> ir.Module:
-    file = own_module(f"ttc.firmware.{core}")
+def lower_firmware(arch: str, risc: str) -> ir.Module:
+    file = own_module(f"ttc.firmware.native.{risc}")
     assert file is not None
-    with evaluating(Shared(None, Options(arch)), Target(CHIPS[arch], core), file) as cx:
+    with evaluating(Shared(None, CompileOptions(arch)), Target(ARCHS[arch], risc), file) as cx:
         main = imports.member(cx, file, FIRMWARE_ENTRY)
         return _module(cx, main, FIRMWARE_ENTRY, lambda: functions.expand(cx, main, {}, root=True))
 
@@ -92,7 +89,7 @@ def _lower_core(
     cx: Context, definition: KernelDefinition, consts: Mapping[str, Constant]
 ) -> tuple[ir.Module, Interface]:
     """Evaluate the kernel's body, which declares buffers and threads; then this core's thread."""
-    function, role = definition.function, THREAD_OF_CORE[cx.target.core]
+    function, role = definition.function, THREAD_OF_RISC[cx.target.risc]
     info = kernels.describe_kernel(cx, definition._replace(sweeps=()))
     parameters: list[Parameter] = []
 
@@ -138,25 +135,25 @@ def _run_thread(cx: Context, role: str) -> None:
         cx.fail("E0114", "a thread has no parameters", "it sees the kernel's own: remove these")
     if functions.expand(cx, thread, calls.bind(cx, thread, [], {}), root=True) is not None:
         cx.fail("E0114", "a thread returns nothing", "write its results to a buffer or a tensor")
-    if cx.target.core == "trisc2":  # the last to be evaluated, so that other errors come first
+    if cx.target.risc == "trisc2":  # the last to be evaluated, so that other errors come first
         advice.check_locals_are_filled(cx)
 
 
 def _module(cx: Context, function: Function, symbol: str, body: Callable[[], object]) -> ir.Module:
-    site = ir.Site(function.name, function.file.name, function.node.lineno, 0, None)
+    site = ir.DebugLoc(function.name, function.file.name, function.node.lineno, 0, None)
     entry = ir.Function(symbol, site, "exported")
     cx.block = entry.body
     try:
         body()
         returns = True
-    except Jumped:
+    except PathTerminated:
         returns = False
     if cx.thread:
         thread = cx.threads[cx.thread][0]
-        entry.site = ir.Site(thread.name, thread.file.name, thread.node.lineno, 0, None)
+        entry.site = ir.DebugLoc(thread.name, thread.file.name, thread.node.lineno, 0, None)
     if returns:
         entry.body.append(ir.Return(entry.site, ()))
-    return place_set_up(ir.Module((*cx.functions, entry)), cx.initial_state)
+    return place_engine_init(ir.Module((*cx.functions, entry)), cx.initial_state)
 
 
 def _arguments(
@@ -171,19 +168,19 @@ def _arguments(
         for node in (*signature.posonlyargs, *signature.args):
             frame.node = node
             offset = sum(parameter.size for parameter in parameters)
-            value, kind, size, *tensor = _argument(cx, node, cx.target.chip.config.start + offset)
+            value, kind, size, *tensor = _argument(cx, node, offset)
             arguments[node.arg] = value
             format, layout = (str(as_data(fact)) for fact in tensor) if tensor else (None, None)
             parameters.append(Parameter(node.arg, kind, offset, size, node.lineno, format, layout))
     return arguments
 
 
-def _argument(cx: Context, node: ast.arg, address: int) -> tuple[Any, ...]:
+def _argument(cx: Context, node: ast.arg, offset: int) -> tuple[Any, ...]:
     stated = kernels.read_annotation(cx, node)
     origin, subscripts = stated if type(stated) is Subscripted else (stated, ())
     if type(origin) is Class and ARGUMENT_HOOK in origin.members:
         hook = records.attribute(cx, origin, ARGUMENT_HOOK)
-        value, *facts = calls.call(cx, hook, [address, *subscripts], {})
+        value, *facts = calls.call(cx, hook, [offset, *subscripts], {})
         return value, origin.name, *facts
     scalar = SCALAR_TYPES.get(stated) if isinstance(stated, type) else None
     if scalar is None:
@@ -194,11 +191,13 @@ def _argument(cx: Context, node: ast.arg, address: int) -> tuple[Any, ...]:
 
     def word(at: int, kind: ir.Type) -> ir.Value:
         result = ir.Value(kind)
-        cx.emit(ir.Load(cx.site, result, ir.Literal(ir.INT, at), fixed=True))
+        locate = imports.library_name(cx, "ttc.firmware.lib.arguments", "argument_address")
+        address = integers.convert(cx, calls.call(cx, locate, [at], {}), ir.INT)
+        cx.emit(ir.Load(cx.site, result, address, fixed=True))
         return result
 
     if scalar.bits < 64:
-        value = word(address, ir.FLOAT if scalar == ir.FLOAT else ir.INT)
+        value = word(offset, ir.FLOAT if scalar == ir.FLOAT else ir.INT)
         return integers.convert(cx, value, scalar), scalar.name, 4
-    low, high = (integers.convert(cx, word(address + at, ir.U32), scalar) for at in (0, 4))
+    low, high = (integers.convert(cx, word(offset + at, ir.U32), scalar) for at in (0, 4))
     return operators.binary(cx, "|", operators.binary(cx, "<<", high, 32), low), scalar.name, 8

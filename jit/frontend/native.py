@@ -8,10 +8,10 @@ from ttc.frontend.evaluator import (
     calls,
     imports,
     integers,
-    joins,
     loops,
     operators,
-    outdated,
+    phi,
+    stale_expressions,
 )
 from ttc.frontend.evaluator.builtin import decorators
 from ttc.frontend.evaluator.context import Context
@@ -51,7 +51,7 @@ class Emitter:
             loops.walk(self._cx, Range(bounds.start, bounds.stop, bounds.step), body, {})
 
     def when(self, condition: Any, then: Callable[[], object]) -> None:
-        joins.branch(self._cx, operators.truth(self._cx, condition), then, lambda: None)
+        phi.branch(self._cx, operators.truth(self._cx, condition), then, lambda: None)
 
     def callback(self, function: Callable[..., Any]) -> Callback:
         """`function` as a value that library code can call."""
@@ -66,7 +66,7 @@ class Emitter:
             cx.local_reads.setdefault(name, (frame.file, frame.node))
 
     def note_store(self, name: str, overlaps: Callable[[Record], bool]) -> None:
-        outdated.note_store(self._cx, name, overlaps)
+        stale_expressions.note_store(self._cx, name, overlaps)
 
     def thread_option(self, name: str, default: Any) -> Any:
         return decorators.thread_option(self._cx, name, default)

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-from ttc.frontend.program import Shrinkable
+from ttc.ir.interface import Shrinkable
 
 
 class Candidate(NamedTuple):
@@ -45,12 +45,12 @@ class Shrinking:
         return self._unsafe | {each for each, then in self._leaking.items() if then != self.hazards}
 
 
-def shrinkable(cores: Mapping[str, Shrinking]) -> tuple[Shrinkable, ...]:
+def shrinkable(riscs: Mapping[str, Shrinking]) -> tuple[Shrinkable, ...]:
     """An option applies to every core, so a hazard on one rules a candidate out on all."""
-    unsafe = set().union(*(shrinking.unsafe() for shrinking in cores.values()))
+    unsafe = set().union(*(shrinking.unsafe() for shrinking in riscs.values()))
     return tuple(
-        Shrinkable(*candidate, core, copies)
-        for core, shrinking in cores.items()
+        Shrinkable(*candidate, risc, copies)
+        for risc, shrinking in riscs.items()
         for candidate, copies in shrinking.copies.items()
         if candidate not in unsafe
     )

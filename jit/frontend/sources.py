@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from ttc.diagnostics import Diagnostic, Error, Span
-from ttc.frontend import limits, syntax
+from ttc.frontend import syntax
 from ttc.frontend.bindings import Binding, find_bindings
 from ttc.frontend.changes import find_changes
+from ttc.ir import limits
 
 
 class SourceFile:

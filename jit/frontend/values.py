@@ -10,8 +10,8 @@ from itertools import count
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ttc.chips.formats import Layout, as_format
-from ttc.frontend import ir
-from ttc.frontend.program import Constant
+from ttc.ir import nodes as ir
+from ttc.ir.interface import Constant
 from ttc.lang import scalars
 
 if TYPE_CHECKING:
@@ -175,7 +175,7 @@ class Foreign(NamedTuple):
     folder: Any = None  # of a relative import
 
 
-class Unusable(NamedTuple):
+class Poison(NamedTuple):
     """What a name holds when paths disagree about it. Only reading it is an error."""
 
     code: str
@@ -185,6 +185,7 @@ class Unusable(NamedTuple):
 
 ABSENT = object()  # what a look-up gives for a name that is not there
 SEQUENCES = (tuple, List)
+FACT_PACKAGES = ("ttc.abi", "ttc.chips")  # CPython reads their values, and calls their functions
 NUMBERS = (int, bool, float)
 SCALARS = (*NUMBERS, ir.Value, ir.Literal)
 _COMPOUNDS = frozenset((*SEQUENCES, Method, Pointer, Range, View, Unrolled, Text))
@@ -292,7 +293,7 @@ def is_plain(value: Any) -> bool:
         return all(map(is_plain, value))
     if kind is dict:
         return all(map(is_plain, value.values()))
-    return value is None or kind in (*NUMBERS, str) or kind.__module__.startswith("ttc.chips")
+    return value is None or kind in (*NUMBERS, str) or kind.__module__.startswith(FACT_PACKAGES)
 
 
 def as_data(value: Any) -> Constant:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ttc.gate.verdict import Line
-from ttc.size.charge.ledger import ledger
+from ttc.size.attribution.ledger import ledger
 from ttc.size.read.binary import Binary
 from ttc.size.read.files import Reader
 from ttc.size.report.views import grown_lines, view

@@ -14,11 +14,11 @@ from ttc.gate.pairing import pair_kernels, pair_subjects
 from ttc.gate.settings import Policy, Settings, load
 from ttc.gate.survey import Kernel, survey
 from ttc.gate.verdict import Line, Report, Row, Subject, Verdict, judge, with_lines, worst_first
+from ttc.options.model import Options
+from ttc.options.selector import Selector
 from ttc.pipeline.builder import Builder, check_consts
 from ttc.pipeline.command import cache_warnings, export
-from ttc.pipeline.options import Options
 from ttc.pipeline.result import Variant
-from ttc.pipeline.selector import Selector
 from ttc.pipeline.source import decode, read
 from ttc.pipeline.workers import Workers
 

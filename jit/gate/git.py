@@ -13,6 +13,7 @@ from typing import NamedTuple, NoReturn
 from ttc.diagnostics import Diagnostic, Error
 from ttc.gate.settings import FILES
 from ttc.pipeline.source import MAX_FILE_BYTES
+from ttc.support import environment
 
 WAIVER = "Size-Waiver"
 _LINK = "120000"
@@ -59,11 +60,11 @@ class Git(NamedTuple):
     environment: Mapping[str, str] = {}
 
     def attempt(self, *words: str, feed: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-        environment = {**os.environ, **self.environment, "LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0"}
+        variables = environment.for_child(**self.environment, LC_ALL="C", GIT_TERMINAL_PROMPT="0")
         command = ["git", "--literal-pathspecs", "-c", "core.splitIndex=false", *words]
         try:
             return subprocess.run(
-                command, cwd=self.root, env=environment, input=feed, capture_output=True
+                command, cwd=self.root, env=variables, input=feed, capture_output=True
             )
         except FileNotFoundError:
             _refuse("git is not installed", "the gate needs git 2.38 or later")

@@ -8,8 +8,8 @@ from ttc.diagnostics import Diagnostic, Error
 from ttc.gate.settings import Policy
 from ttc.gate.survey import Kernel, Survey, in_repository
 from ttc.gate.verdict import Subject
+from ttc.options.model import Options
 from ttc.pipeline.builder import Builder
-from ttc.pipeline.options import Options
 from ttc.pipeline.products import Job
 from ttc.pipeline.result import Variant
 from ttc.pipeline.workers import Workers, build_jobs

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ttc.abi.archs import ARCHS
 from ttc.chips.chip import L1_ALIGNMENT, WORMHOLE
 from ttc.diagnostics import Diagnostic, Error, Span
 from ttc.gate.blame import blame
@@ -72,7 +73,9 @@ def check_metal(request: MetalRequest) -> Report:
     rows = with_lines(worst_first(_rows(request, new, old)), lines)
     if ops is None:
         subject = Subject("", "every program", (), None, None)
-        rows.append(Row(subject, "program", None, None, WORMHOLE.config.size, Verdict.NOT_CHECKED))
+        rows.append(
+            Row(subject, "program", None, None, ARCHS["wormhole"].config.size, Verdict.NOT_CHECKED)
+        )
         note = "`program` is not checked: a cache does not say which kernels form one; give --ops"
     else:
         note = "`program` counts the binaries alone: the op CSV does not give the arguments' size"
@@ -126,8 +129,8 @@ def _read_cache(folder: str) -> MetalCache:
     problems = []
     for build in metal.scan(folder):
         if build.unfinished or not build.elfs:
-            cores = f" for {', '.join(build.unfinished)}" if build.unfinished else ""
-            message = f"the build of {build.label} left no ELF{cores}"
+            riscs = f" for {', '.join(build.unfinished)}" if build.unfinished else ""
+            message = f"the build of {build.label} left no ELF{riscs}"
             help = (
                 "it failed to compile or to link, as when it overflows: see the log in its folder"
             )
@@ -164,8 +167,8 @@ def _programs(ops: Sequence[Op], cache: MetalCache, from_csv: bool) -> dict[Name
     for op in ops:
         if op.builds and all(build in cache.loaded for build in op.builds):
             builds = [cache.loaded[build] for build in op.builds]
-            cores = {core for sizes in builds for core in sizes if "erisc" not in core}
-            used = sum(max(sizes.get(core, 0) for sizes in builds) for core in cores)
+            riscs = {risc for sizes in builds for risc in sizes if "erisc" not in risc}
+            used = sum(max(sizes.get(risc, 0) for sizes in builds) for risc in riscs)
         elif not from_csv:
             continue
         elif op.sizes:
@@ -173,7 +176,7 @@ def _programs(ops: Sequence[Op], cache: MetalCache, from_csv: bool) -> dict[Name
         else:
             message = f"{op.name} has no sizes in the op CSV, and its kernels are not in the cache"
             raise Error(Diagnostic("E0707", message, op.span, "take both from the same run"))
-        _keep_largest(largest, (op.name, "program"), Usage(used, WORMHOLE.config.size))
+        _keep_largest(largest, (op.name, "program"), Usage(used, ARCHS["wormhole"].config.size))
     return largest
 
 

@@ -6,12 +6,12 @@ import tomllib
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, NoReturn
 
-from ttc.cache.quantities import parse_bytes
 from ttc.diagnostics import Diagnostic, Error, Span, suggest
 from ttc.gate.globs import matches
-from ttc.pipeline.options import check_arch, check_limit
-from ttc.pipeline.selector import Selector
+from ttc.options.model import check_arch, check_limit
+from ttc.options.selector import Selector
 from ttc.pipeline.source import decode, read
+from ttc.support.quantities import parse_bytes
 
 FILES = {"ttc.toml": ("gate",), "pyproject.toml": ("tool", "ttc", "gate")}
 SCHEMA = 1

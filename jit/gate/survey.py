@@ -12,8 +12,8 @@ from ttc.frontend.kernels import holds_kernel
 from ttc.frontend.sources import Sources
 from ttc.gate.git import Tree
 from ttc.gate.globs import matches
+from ttc.options.model import Options
 from ttc.pipeline.builder import Builder
-from ttc.pipeline.options import Options
 from ttc.pipeline.products import Job
 from ttc.pipeline.source import Target, read
 

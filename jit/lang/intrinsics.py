@@ -16,8 +16,8 @@ Library code is the kernel language (docs/language.md), and these things more:
   returns a `range`, a tuple, or `iter` of one). Three more are ttc's own: `__unpack__(count)`
   gives the tuple for `a, b = x` (count is None when a target is starred); `__printed__()` is
   described at `PRINT_MODULE`; `__argument__` at `ARGUMENT_HOOK`.
-- `math` and everything under `ttc.chips` is native: attributes are read, and functions are called
-  with constant arguments, by CPython. Use it for tables and for heavy compile-time work.
+- `math` and everything under `ttc.chips` and `ttc.abi` is native: attributes are read, and
+  functions are called with constant arguments, by CPython. Use it for tables and heavy work.
 - `*args`, lambdas, `str` methods, constant dicts, and comprehensions over constant sequences work.
 - A constant that does not fit a run-time `int` wraps in `+ - * & | ^ <<`, so `0xFFB20000 + n` is
   fine. Addresses are `int`; `u32(x)` gives unsigned comparison, division and shift.
@@ -29,7 +29,9 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
-from ttc.chips.chip import WORMHOLE, Chip
+from ttc.abi.archs import ARCHS
+from ttc.abi.model import Abi
+from ttc.chips.chip import Chip
 from ttc.chips.formats import Format
 from ttc.chips.instruction import Instruction
 from ttc.lang.scalars import device_only
@@ -44,24 +46,28 @@ it put, which becomes `PrintedValue.details`."""
 
 ARGUMENT_HOOK = "__argument__"
 """A class that may annotate a kernel's parameter has the static method
-`__argument__(address, *subscripts)`. It gets the L1 address of the argument's words, and what
+`__argument__(offset, *subscripts)`. It gets the bytes that the arguments before it take, and what
 stood in the annotation's brackets, and returns `(record, bytes, format, layout)`."""
 
 
 class Target(NamedTuple):
     """What the code is being compiled for. Every field is known at compile time."""
 
-    chip: Chip
-    core: str
+    abi: Abi
+    risc: str
     watcher: bool = False
     dprint: bool = False
+
+    @property
+    def chip(self) -> Chip:
+        return self.abi.chip
 
     @property
     def blackhole(self) -> bool:
         return self.chip.family == "blackhole"
 
 
-TARGET = Target(WORMHOLE, "brisc")
+TARGET = Target(ARCHS["wormhole"], "brisc")
 
 
 # Memory and instructions. Tensix instructions are issued by calling an `Instruction`.
@@ -77,10 +83,10 @@ def store(address: int, value: float) -> None:
     raise device_only()
 
 
-def load_fixed(address: int, natural: bool = False) -> int:
+def load_fixed(address: int, non_negative: bool = False) -> int:
     """A load of a word that does not change while the kernel runs: it may be moved or dropped.
 
-    `natural` promises that it is not negative, which makes `//` and `%` one instruction.
+    `non_negative` promises that it is not negative, which makes `//` and `%` one instruction.
     """
     raise device_only()
 
@@ -199,8 +205,8 @@ def claim(declared: Declared, role: str) -> None:
     raise device_only()
 
 
-def writes_argument(address: int) -> None:
-    """Say that the kernel writes to the tensor whose argument words are at `address`."""
+def writes_argument(offset: int) -> None:
+    """Say that the kernel writes to the tensor at this `offset` among the arguments."""
     raise device_only()
 
 

@@ -22,7 +22,7 @@ class Linked(NamedTuple):
     exports: dict[str, int]  # firmware only: the symbols that a kernel is linked against
     text_free: int | None  # left in the script's region for text, if it has one; may be negative
     data_free: int | None
-    # These two are ttc.size.stack's to fill in.
+    # These two are ttc.link.limits.stack's to fill in.
     stack: tuple[Term, ...] = ()  # the deepest chain of calls, from the firmware's entry
     stack_under_kernel: tuple[Term, ...] = ()  # firmware only: its frames while a kernel runs
 

@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from itertools import combinations
 
-from ttc.chips.chip import TENSIX_CORES, Chip, Region
+from ttc.abi.model import Abi
+from ttc.chips.chip import TENSIX_RISCS, Region
+from ttc.ir.linkage import KERNEL_ENTRY
 from ttc.link.elf import SHF_EXECINSTR
 from ttc.link.linked import FIRMWARE_END, Linked
 from ttc.link.linker import Arranged
 from ttc.link.script.model import Script, script_error
-from ttc.link.unit import KERNEL_ENTRY
 from ttc.link.write.executable import group_segments
 
 _HELP = "docs/linking.md has a script to start from"
@@ -43,20 +44,20 @@ def check_loadable(arranged: Arranged, script: Script, ram: Region) -> None:
 
 
 def check_apart(
-    chip: Chip,
+    abi: Abi,
     extents: Mapping[str, Region],
     firmware: Mapping[str, Linked],
     argument_bytes: int,
     scripts: Mapping[str, Script],
 ) -> None:
     """For a script that chose its own addresses: no binary may lie on anything else."""
-    taken = {f"the kernel for {core}": extent for core, extent in extents.items()}
-    for core in TENSIX_CORES:
-        start = chip.cores[core].firmware.start
-        end = firmware[core].exports[FIRMWARE_END]
-        taken[f"the firmware for {core}"] = Region(start, end - start)
-    taken["the mailbox and the mark routines"] = Region(0, chip.mailbox.end)
-    taken["the run-time arguments"] = Region(chip.config.start, argument_bytes)
+    taken = {f"the kernel for {risc}": extent for risc, extent in extents.items()}
+    for risc in abi.tensix.riscs:
+        start = abi.riscs[risc].firmware.start
+        end = firmware[risc].exports[FIRMWARE_END]
+        taken[f"the firmware for {risc}"] = Region(start, end - start)
+    taken["the mailbox and the mark routines"] = Region(0, abi.tensix.mailbox.end)
+    taken["the run-time arguments"] = Region(abi.config.start, argument_bytes)
     problems = [
         f"{first}, at {one.start:#x}, overlaps {second}"
         for (first, one), (second, other) in combinations(taken.items(), 2)
@@ -64,10 +65,10 @@ def check_apart(
     ]
     # One that starts lower and runs into them is over a limit, which has a better report.
     problems += [
-        f"{name}, at {extent.start:#x}, is above {chip.config.end:#x}, among buffers and tensors"
+        f"{name}, at {extent.start:#x}, is above {abi.config.end:#x}, among buffers and tensors"
         for name, extent in taken.items()
-        if extent.start >= chip.config.end
+        if extent.start >= abi.config.end
     ]
     if problems:
         hint = "start text at `__text_origin`, which is different for each core"
-        raise script_error(scripts[TENSIX_CORES[0]], 0, "E0406", problems[0], hint)
+        raise script_error(scripts[TENSIX_RISCS[0]], 0, "E0406", problems[0], hint)

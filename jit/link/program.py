@@ -3,27 +3,29 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 
-from ttc.chips.chip import DATA_RAM, L1_ALIGNMENT, TENSIX_CORES, Chip, Region
+from ttc.abi.model import Abi
+from ttc.chips.chip import DATA_RAM, L1_ALIGNMENT, Region
 from ttc.diagnostics import Diagnostic, Error, ExitStatus, Span
+from ttc.ir.linkage import Placeholder
 from ttc.link.elf import SHF_EXECINSTR, align
+from ttc.link.limits.capacity import rooms
 from ttc.link.linked import FIRMWARE_DATA_END, FIRMWARE_END, Linked
 from ttc.link.linker import Arranged, arrange, write
 from ttc.link.loadable import check_apart, check_loadable
 from ttc.link.objects.placeholders import MARK_PREFIX, Routine, load_unit
 from ttc.link.place.placement import Output
-from ttc.link.room import rooms
 from ttc.link.script.model import Script
 from ttc.link.sections import Object
-from ttc.link.unit import NOTES_SCHEMA, NOTES_SECTION, Mark, Notes, Placeholder, Unit, ZoneSpan
+from ttc.link.unit import NOTES_SCHEMA, NOTES_SECTION, Mark, Notes, Unit, ZoneSpan
 
 MARK_BYTES = 4
 
 
 def link_firmware(
-    chip: Chip, core: str, unit: Unit, startup: Sequence[Object], script: Script
+    abi: Abi, risc: str, unit: Unit, startup: Sequence[Object], script: Script
 ) -> Linked:
-    routine = _routines(core, lambda _zone, _core: False, sync=False)
-    compiled = load_unit(unit, "firmware.o", routine, has_fence=chip.family == "blackhole")
+    routine = _routines(risc, lambda _zone, _risc: False, sync=False)
+    compiled = load_unit(unit, "firmware.o", routine, has_fence=abi.chip.features.data_cache)
     arranged = arrange([*startup, compiled], script, {})
     exports = {
         name: value
@@ -32,13 +34,13 @@ def link_firmware(
     }
     image = sum(output.size for output in arranged.placement.outputs.values() if output.has_bytes)
     linked = _measure(arranged, script, image)._replace(exports=exports)
-    memory = chip.cores[core]
+    memory = abi.riscs[risc]
     limits = {"text": memory.firmware.size, "data": memory.data.size - memory.stack}
-    return _finish(linked, arranged, routine, (chip.name, core, None, limits))
+    return _finish(linked, arranged, routine, (abi.arch, risc, None, limits))
 
 
 def link_kernels(
-    chip: Chip,
+    abi: Abi,
     name: str,
     units: Mapping[str, Unit],
     firmware: Mapping[str, Linked],
@@ -48,41 +50,43 @@ def link_kernels(
     sync: bool = False,
     overrides: Mapping[str, int] | None = None,
 ) -> dict[str, Linked]:
-    """The five binaries, each after the last. An overflow is no error: see `ttc.size.limits`."""
+    """The five binaries, each after the last. An overflow is no error: see `limits`."""
     kernels: dict[str, Linked] = {}
     extents: dict[str, Region] = {}
-    origin = chip.config.start + align(argument_bytes, L1_ALIGNMENT)
+    origin = abi.config.start + align(argument_bytes, L1_ALIGNMENT)
     moved = False
-    for core in TENSIX_CORES:
-        below, script = firmware[core], scripts[core]
-        if chip.shared_regions:
+    for risc in abi.tensix.riscs:
+        below, script = firmware[risc], scripts[risc]
+        if abi.shared_regions:
             origin = align(below.exports[FIRMWARE_END], L1_ALIGNMENT)
-        routine = _routines(core, selects, sync=sync)
-        compiled = load_unit(units[core], "kernel.o", routine, has_fence=chip.family == "blackhole")
+        routine = _routines(risc, selects, sync=sync)
+        compiled = load_unit(
+            units[risc], "kernel.o", routine, has_fence=abi.chip.features.data_cache
+        )
         arranged = arrange([compiled], script, _given_symbols(below, origin))
-        check_loadable(arranged, script, chip.cores[core].data)
+        check_loadable(arranged, script, abi.riscs[risc].data)
 
-        extent = extents[core] = _extent(arranged)
+        extent = extents[risc] = _extent(arranged)
         moved |= extent.start != origin
         # A gap that the script leaves in the config buffer is lost to everything else.
-        start = origin if origin <= extent.start < chip.config.end else extent.start
+        start = origin if origin <= extent.start < abi.config.end else extent.start
         linked = _measure(arranged, script, extent.end - start)
         origin = align(extent.end, L1_ALIGNMENT) if start == origin else origin
 
         limits = {"text": linked.text, "data": linked.data}
-        for part, room in rooms(chip, core, below, linked).items():
-            limits[part] += (overrides or {}).get(f"{core}.{part}", room.capacity) - room.used
-        kernels[core] = _finish(linked, arranged, routine, (chip.name, core, name, limits))
+        for part, room in rooms(abi, risc, below, linked).items():
+            limits[part] += (overrides or {}).get(f"{risc}.{part}", room.capacity) - room.used
+        kernels[risc] = _finish(linked, arranged, routine, (abi.arch, risc, name, limits))
     if moved:
-        check_apart(chip, extents, firmware, argument_bytes, scripts)
+        check_apart(abi, extents, firmware, argument_bytes, scripts)
     return kernels
 
 
-def _routines(core: str, selects: Callable[[str, str], bool], *, sync: bool) -> Routine:
+def _routines(risc: str, selects: Callable[[str, str], bool], *, sync: bool) -> Routine:
     def routine(placeholder: Placeholder) -> str | None:
         if placeholder.kind != "zone":
             return placeholder.routine
-        return placeholder.routine + "_sync" * sync if selects(placeholder.label, core) else None
+        return placeholder.routine + "_sync" * sync if selects(placeholder.label, risc) else None
 
     return routine
 

@@ -6,8 +6,9 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from ttc.diagnostics import Span
+from ttc.ir.linkage import Placeholder
 from ttc.link.elf import SHF_EXECINSTR
-from ttc.link.unit import Origin, Placeholder
+from ttc.link.unit import Origin
 
 
 class Kind(IntEnum):

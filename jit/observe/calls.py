@@ -11,7 +11,7 @@ from types import FrameType
 from typing import Any, ParamSpec, TypeVar
 
 import ttc
-from ttc.cache.keys import package_folder
+from ttc.support.installation import package_folder
 
 P = ParamSpec("P")
 T = TypeVar("T")

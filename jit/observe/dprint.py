@@ -3,7 +3,6 @@
 Output is by whole lines, each with tt-metal's prefix, so that cores never interrupt each other.
 """
 
-import os
 import re
 import struct
 import sys
@@ -16,8 +15,9 @@ import numpy as np
 
 from ttc.chips.noc import Coordinate
 from ttc.diagnostics import Diagnostic, Error, ExitStatus
-from ttc.frontend.program import Print, PrintedValue
+from ttc.ir.interface import Print, PrintedValue
 from ttc.observe.logs import LogFile, generated_folder, printable_with_tabs
+from ttc.support import environment
 
 RISC_NAMES = {"brisc": "BR", "ncrisc": "NC", "trisc0": "TR0", "trisc1": "TR1", "trisc2": "TR2"}
 
@@ -40,17 +40,13 @@ class Filter(NamedTuple):
     @classmethod
     def from_environment(cls, cores: str | None = None) -> "Filter":
         """tt-metal's TT_METAL_DPRINT_* variables. `cores` takes the place of ..._CORES."""
-
-        def variable(name: str) -> str:
-            return os.environ.get(f"TT_METAL_DPRINT_{name}", "").strip()
-
         return cls(
-            _parse_cores(cores or variable("CORES") or "all"),
-            _parse_riscs(variable("RISCVS")),
-            _parse_devices(variable("CHIPS")),
-            prefix=variable("PREPEND_DEVICE_CORE_RISC") != "0",
-            file=variable("FILE") or None,
-            file_per_risc=variable("ONE_FILE_PER_RISC") not in ("", "0"),
+            _parse_cores(cores or environment.DPRINT_CORES.text or "all"),
+            _parse_riscs(environment.DPRINT_RISCVS.text),
+            _parse_devices(environment.DPRINT_CHIPS.text),
+            prefix=environment.DPRINT_PREPEND.text != "0",
+            file=environment.DPRINT_FILE.text or None,
+            file_per_risc=environment.DPRINT_ONE_FILE_PER_RISC.is_on,
         )
 
     def shows(self, device: int, logical: Coordinate, core: str) -> bool:

@@ -1,21 +1,21 @@
 """Log files, where tt-metal's users look for them."""
 
-import os
 import sys
 from pathlib import Path
 
 from ttc.diagnostics import Diagnostic
 from ttc.diagnostics.render import printable, render
+from ttc.support import environment
 
 _started: set[Path] = set()  # devices of one process share a log, so only the first empties it
 
 
 def generated_folder() -> Path:
-    return Path(os.environ.get("TT_METAL_LOGS_PATH") or ".", "generated").absolute()
+    return Path(environment.LOGS_PATH.text or ".", "generated").absolute()
 
 
 def profiler_folder() -> Path:
-    return Path(os.environ.get("TT_METAL_PROFILER_DIR") or generated_folder() / "profiler")
+    return Path(environment.PROFILER_DIR.text or generated_folder() / "profiler")
 
 
 def watcher_log() -> Path:

@@ -7,7 +7,7 @@ at that address, and the kernel's 64-bit start time supplies the high word.
 import struct
 from collections.abc import Callable, Mapping
 
-from ttc.chips import mailbox
+from ttc.abi.native import mailbox
 from ttc.chips.noc import Coordinate
 from ttc.diagnostics import Diagnostic, Error, ExitStatus
 from ttc.link.unit import Mark

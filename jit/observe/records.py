@@ -5,7 +5,7 @@ Host times are `time.perf_counter_ns()`. Device times are cycles of the tile's o
 
 from typing import NamedTuple, Protocol
 
-from ttc.frontend.program import Constant
+from ttc.ir.interface import Constant
 
 
 class DeviceInfo(NamedTuple):

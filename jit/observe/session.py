@@ -21,8 +21,8 @@ from typing import Protocol
 from ttc.diagnostics import Diagnostic, Error
 from ttc.observe.logs import profiler_folder
 from ttc.observe.records import Listener, OpRecord
-from ttc.pipeline.options import Options
-from ttc.pipeline.selector import Selector
+from ttc.options.model import Options
+from ttc.options.selector import Selector
 
 
 class Ops(list[OpRecord]):

@@ -4,19 +4,19 @@ The checks themselves are code in the kernel. A core that fails one stops at a m
 `failed_check` reads the cause from the mark's label.
 """
 
-import os
 import re
 import time
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from ttc.chips import mailbox
-from ttc.chips.chip import TENSIX_CORES
+from ttc.abi.native import mailbox
+from ttc.chips.chip import TENSIX_RISCS
 from ttc.chips.noc import Coordinate
 from ttc.diagnostics import Diagnostic, Error
 from ttc.link.unit import Mark
 from ttc.observe.logs import LogFile, printable_with_tabs, watcher_log
 from ttc.observe.marks import Sites
+from ttc.support import environment
 
 DEFAULT_INTERVAL = 1.0  # seconds between dumps
 _LEGEND = """\
@@ -65,11 +65,11 @@ def failed_check(report: mailbox.Report, marks: Mapping[int, Mark]) -> str:
 
 class Watcher:
     def __init__(self, device: int, only_faults: bool = False) -> None:
-        append = os.environ.get("TT_METAL_WATCHER_APPEND", "0") not in ("", "0")
+        append = environment.WATCHER_APPEND.is_on
         self._log = LogFile(watcher_log(), append=append)
         self._device = device
         self._only_faults = only_faults
-        self._interval = _interval(os.environ.get("TT_METAL_WATCHER", ""))
+        self._interval = _interval(environment.WATCHER.text)
         self._opened = self._last_dump = time.monotonic()
         self._dumps = 0
         self._kernel_ids: dict[str, int] = {}
@@ -109,11 +109,11 @@ class Watcher:
 
     def _status_line(self, tile: TileState, kernel: Watched, kernel_id: int) -> str:
         (x, y), (noc_x, noc_y) = tile.logical, tile.coordinate
-        waypoints = ",".join(f"{_waypoint(tile, core, kernel):>4}" for core in TENSIX_CORES)
-        in_use = [core in kernel.sites for core in TENSIX_CORES]
+        waypoints = ",".join(f"{_waypoint(tile, core, kernel):>4}" for core in TENSIX_RISCS)
+        in_use = [core in kernel.sites for core in TENSIX_RISCS]
         letters = "".join(c if used else c.lower() for c, used in zip("BNT", in_use, strict=False))
         launch = ("D1" if kernel.is_queued else "H1") + ("G" if tile.running else "D")
-        others = "".join("G" if _is_running(tile, core) else "D" for core in TENSIX_CORES[1:])
+        others = "".join("G" if _is_running(tile, core) else "D" for core in TENSIX_RISCS[1:])
         return (
             f"Device {self._device} worker core(x={x:2},y={y:2}) virtual(x={noc_x:2},y={noc_y:2}): "
             f"{waypoints}  rmsg:{launch}|{letters} h_id:  0 smsg:{others} "

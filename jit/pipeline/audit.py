@@ -6,15 +6,15 @@ from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from ttc.cache.entries import Entry, entries
-from ttc.cache.explain import Difference, differences, nearest, recompiled_cores
+from ttc.cache.eviction import Eviction, evictions
+from ttc.cache.explain import Difference, differences, nearest, recompiled_riscs
 from ttc.cache.keys import key_of, toolchain
 from ttc.cache.store import Damaged, ReadOnlyStore, Store
-from ttc.cache.upkeep import Eviction, evictions
 from ttc.diagnostics import Error
+from ttc.options.model import Options
+from ttc.options.selector import Selector
 from ttc.pipeline.builder import Builder, check_consts, variant_inputs
-from ttc.pipeline.options import Options
 from ttc.pipeline.result import label
-from ttc.pipeline.selector import Selector
 from ttc.pipeline.source import Target, read
 
 State = Literal["hit", "miss", "evicted", "damaged"]
@@ -40,10 +40,12 @@ def why(store: Store, target: Target, options: Options) -> Iterator[Explanation]
     path, kernels = os.path.abspath(target.path), {job.target.kernel for job in jobs}
     related = [e for e in entries(store) if e.summary.kernel in kernels or e.summary.file == path]
     evicted = evictions(store)
-    recipes = [builder.recipe(job) for job in jobs]
-    Selector.parse(options.profile).check({zone for recipe in recipes for zone in recipe.zones})
-    for job, recipe in zip(jobs, recipes, strict=True):
-        inputs = variant_inputs(job, recipe)
+    manifests = [builder.manifest(job) for job in jobs]
+    Selector.parse(options.profile).check(
+        {zone for manifest in manifests for zone in manifest.zones}
+    )
+    for job, manifest in zip(jobs, manifests, strict=True):
+        inputs = variant_inputs(job, manifest)
         key = key_of(inputs)
         state = _state(store, key, key in evicted)
         written = next((entry.written for entry in related if entry.key == key), float("inf"))
@@ -52,7 +54,7 @@ def why(store: Store, target: Target, options: Options) -> Iterator[Explanation]
         old = near.summary.inputs if near else inputs
         name = label(str(job.target.kernel), job.options.consts)
         eviction = evicted[key] if state == "evicted" else None
-        changes = differences(old, inputs), recompiled_cores(old, inputs)
+        changes = differences(old, inputs), recompiled_riscs(old, inputs)
         yield Explanation(name, key, state, eviction, near, *changes)
 
 

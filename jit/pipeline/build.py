@@ -4,9 +4,9 @@ import os
 from collections.abc import Mapping, Sequence
 
 from ttc.diagnostics import Error
+from ttc.options.model import Options
 from ttc.pipeline.builder import Builder
 from ttc.pipeline.command import build_all, on_disk
-from ttc.pipeline.options import Options
 from ttc.pipeline.result import Result
 from ttc.pipeline.source import Target
 from ttc.pipeline.workers import Workers

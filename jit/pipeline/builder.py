@@ -1,10 +1,10 @@
 """One variant's way through the stages, with the cache asked before each.
 
-    request -> Plan -> Recipe -> key -> Binaries -> limits -> Variant
+    request -> VariantList -> Manifest -> key -> Binaries -> limits -> Variant
 
 A request is a file's bytes and the options. Which other files matter is known only once the front
-end has run, so a Plan and a Recipe each list the files that it looked for, and hold for as long as
-those are unchanged. That is how a hit is decided without the front end.
+end has run, so a VariantList and a Manifest each list the files that it looked for, and hold
+while those are unchanged. That is how a hit is decided without the front end.
 """
 
 import os
@@ -12,31 +12,33 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
+from ttc.abi.archs import ARCHS
 from ttc.cache.keys import Inputs, key_of
 from ttc.cache.store import Store
-from ttc.cache.tiers import Cache, Kind, Recent
-from ttc.chips.chip import CHIPS
+from ttc.cache.tiers import Cache, Kind
 from ttc.diagnostics import Diagnostic, Error, Span, suggest
+from ttc.link.limits.check import Limit, check_limits, stack_use
 from ttc.link.linked import Linked
+from ttc.options.model import Options
+from ttc.options.selector import Selector
 from ttc.pipeline import inputs
-from ttc.pipeline.options import Options
 from ttc.pipeline.products import (
     FIRMWARE,
+    MANIFESTS,
     PLANS,
     PROGRAMS,
-    RECIPES,
     VARIANTS,
     Binaries,
     Job,
-    Plan,
-    Recipe,
+    Manifest,
+    VariantList,
 )
 from ttc.pipeline.result import Image, Variant, ZonePrice
-from ttc.pipeline.selector import Selector
 from ttc.pipeline.source import Target, checksum, read, read_linker_script
-from ttc.size.limits import Limit, check_limits, stack_use
+from ttc.support import environment
+from ttc.support.recent import Recent
 
-Answer = TypeVar("Answer", bound=Plan | Recipe)
+Answer = TypeVar("Answer", bound=VariantList | Manifest)
 _ANSWERS_PER_REQUEST = 8
 _LAUNCHES_REMEMBERED = 1024
 
@@ -54,7 +56,7 @@ class Builder:
     @staticmethod
     def shared() -> "Builder":
         """This process's builder for the cache that the environment names."""
-        return _shared(os.environ.get("TTC_CACHE_DIR"), os.environ.get("TTC_CACHE_SIZE"))
+        return _shared(environment.CACHE_DIR.text, environment.CACHE_SIZE.text)
 
     def variant(self, target: Target, options: Options) -> Variant:
         """Build one kernel with one set of constants. Asking again only rereads its sources."""
@@ -72,10 +74,10 @@ class Builder:
             names = ", ".join(f"{target.path}::{name}" for name, _ in plan.variants)
             message = f"{target.path} holds {len(jobs)} kernels"
             raise Error(Diagnostic("E0605", message, Span(target.path), f"name one: {names}"))
-        recipe = self.recipe(jobs[0])
-        variant = self._build(jobs[0], recipe)
+        manifest = self.manifest(jobs[0])
+        variant = self._build(jobs[0], manifest)
 
-        files = target.paths({**plan.probes, **recipe.probes})
+        files = target.paths({**plan.dependencies, **manifest.dependencies})
         if script:
             files[os.path.abspath(script.path)] = script.checksum
         self._remembered.keep(
@@ -88,76 +90,80 @@ class Builder:
         return _jobs(target, options, self._plan(target, options))
 
     def build(self, job: Job) -> Variant:
-        return self._build(job, self.recipe(job))
+        return self._build(job, self.manifest(job))
 
     def cached(self, job: Job) -> Variant | None:
         """The variant, if having it takes no work."""
-        recipe = self._recall(RECIPES, inputs.recipe_key(job), job.target)
-        binaries = recipe and self.cache.get(VARIANTS, key_of(variant_inputs(job, recipe)))
-        return self._assemble(job, recipe, binaries, cached=True) if recipe and binaries else None
+        manifest = self._recall(MANIFESTS, inputs.manifest_key(job), job.target)
+        binaries = manifest and self.cache.get(VARIANTS, key_of(variant_inputs(job, manifest)))
+        return (
+            self._make_variant(job, manifest, binaries, cached=True)
+            if manifest and binaries
+            else None
+        )
 
     def firmware(self, arch: str) -> Mapping[str, Image]:
         key = inputs.firmware_key(arch)
         return {
-            core: Image(x.elf, x.text, x.data, 0, self.cache.path(FIRMWARE, key, f"{core}.elf"))
-            for core, x in self._linked_firmware(arch).items()
+            risc: Image(x.elf, x.text, x.data, 0, self.cache.path(FIRMWARE, key, f"{risc}.elf"))
+            for risc, x in self._linked_firmware(arch).items()
         }
 
-    def recipe(self, job: Job) -> Recipe:
-        def compile_kernel() -> Recipe:
+    def manifest(self, job: Job) -> Manifest:
+        def compile_kernel() -> Manifest:
             from ttc.pipeline import stages
 
-            recipe, units = stages.compile_kernel(job, self.cache)
-            self.cache.put(PROGRAMS, key_of(recipe.inputs), units)
-            return recipe
+            manifest, units = stages.compile_kernel(job, self.cache)
+            self.cache.put(PROGRAMS, key_of(manifest.inputs), units)
+            return manifest
 
-        return self._answer(RECIPES, inputs.recipe_key(job), job.target, compile_kernel)
+        return self._answer(MANIFESTS, inputs.manifest_key(job), job.target, compile_kernel)
 
-    def link(self, job: Job, recipe: Recipe) -> tuple[Recipe, Binaries]:
-        """The recipe comes back too: if its code was evicted, it is made anew from the source."""
+    def link(self, job: Job, manifest: Manifest) -> tuple[Manifest, Binaries]:
+        """The manifest comes back too: if its code was evicted, it is made anew from the source."""
         from ttc.pipeline import stages
 
         options = job.options
-        units = self.cache.get(PROGRAMS, key_of(recipe.inputs))
+        units = self.cache.get(PROGRAMS, key_of(manifest.inputs))
         if units is None:
-            recipe, units = stages.compile_kernel(job, self.cache)
-            self.cache.put(PROGRAMS, key_of(recipe.inputs), units)
+            manifest, units = stages.compile_kernel(job, self.cache)
+            self.cache.put(PROGRAMS, key_of(manifest.inputs), units)
         script = read_linker_script(options.linker_script)
         firmware = self._linked_firmware(options.arch)
-        cores = stages.link_variant(options, recipe, units, firmware, script, self.cache)
-        return recipe, Binaries(inputs.of_variant(options, recipe, script), cores)
+        riscs = stages.link_variant(options, manifest, units, firmware, script, self.cache)
+        return manifest, Binaries(inputs.of_variant(options, manifest, script), riscs)
 
-    def adopt(self, job: Job, recipe: Recipe, binaries: Binaries) -> Variant:
+    def store(self, job: Job, manifest: Manifest, binaries: Binaries) -> Variant:
         """Keep what was just linked, here or on another machine."""
         from ttc.cache.entries import Summary
 
         target, options = job
         script = options.linker_script and os.path.abspath(options.linker_script)
         summary = Summary(
-            recipe.interface.name,
+            manifest.interface.name,
             os.path.abspath(target.path) if target.text is None else target.path,
             options.arch,
-            recipe.interface.consts,
+            manifest.interface.consts,
             options._replace(linker_script=script)._asdict(),
             binaries.inputs,
-            {core: linked.text + linked.data for core, linked in binaries.cores.items()},
-            {x.name: (x.used, x.limit) for x in self._limits(options, recipe, binaries.cores)},
+            {risc: linked.text + linked.data for risc, linked in binaries.cores.items()},
+            {x.name: (x.used, x.limit) for x in self._limits(options, manifest, binaries.cores)},
         )
-        self._answer(RECIPES, inputs.recipe_key(job), target, lambda: recipe)
+        self._answer(MANIFESTS, inputs.manifest_key(job), target, lambda: manifest)
         self.cache.put(
             VARIANTS, key_of(binaries.inputs), binaries._replace(summary=summary._asdict())
         )
-        return self._assemble(job, recipe, binaries, cached=False)
+        return self._make_variant(job, manifest, binaries, cached=False)
 
-    def _build(self, job: Job, recipe: Recipe) -> Variant:
-        if binaries := self.cache.get(VARIANTS, key_of(variant_inputs(job, recipe))):
-            return self._assemble(job, recipe, binaries, cached=True)
-        return self.adopt(job, *self.link(job, recipe))
+    def _build(self, job: Job, manifest: Manifest) -> Variant:
+        if binaries := self.cache.get(VARIANTS, key_of(variant_inputs(job, manifest))):
+            return self._make_variant(job, manifest, binaries, cached=True)
+        return self.store(job, *self.link(job, manifest))
 
-    def _plan(self, target: Target, options: Options) -> Plan:
+    def _plan(self, target: Target, options: Options) -> VariantList:
         options = options.exact()
 
-        def plan_variants() -> Plan:
+        def plan_variants() -> VariantList:
             from ttc.pipeline import stages
 
             return stages.plan_variants(target, options)
@@ -174,7 +180,7 @@ class Builder:
 
     def _recall(self, kind: Kind[tuple[Answer, ...]], key: str, target: Target) -> Answer | None:
         return next(
-            (a for a in self.cache.get(kind, key) or () if target.still_has(a.probes)), None
+            (a for a in self.cache.get(kind, key) or () if target.still_has(a.dependencies)), None
         )
 
     def _answer(
@@ -188,54 +194,60 @@ class Builder:
         return answer
 
     def _limits(
-        self, options: Options, recipe: Recipe, cores: Mapping[str, Linked]
+        self, options: Options, manifest: Manifest, riscs: Mapping[str, Linked]
     ) -> tuple[Limit, ...]:
         firmware = self._linked_firmware(options.arch)
-        return check_limits(CHIPS[options.arch], firmware, cores, recipe.interface, options.limits)
+        return check_limits(
+            ARCHS[options.arch], firmware, riscs, manifest.interface, options.limits
+        )
 
-    def _assemble(self, job: Job, recipe: Recipe, binaries: Binaries, cached: bool) -> Variant:
+    def _make_variant(
+        self, job: Job, manifest: Manifest, binaries: Binaries, cached: bool
+    ) -> Variant:
         """No verdict is ever taken from the cache: the limits are checked here, hit or miss."""
         target, options = job
         key = key_of(binaries.inputs)
         selector = Selector.parse(options.profile)
         linked_firmware = self._linked_firmware(options.arch)
         firmware = self.firmware(options.arch)
-        cores = {
-            core: Image(
+        riscs = {
+            risc: Image(
                 linked.elf,
                 linked.text,
                 linked.data,
-                stack_use(linked_firmware[core], linked),
-                self.cache.path(VARIANTS, key, f"{core}.elf"),
-                firmware[core].elf,
+                stack_use(linked_firmware[risc], linked),
+                self.cache.path(VARIANTS, key, f"{risc}.elf"),
+                firmware[risc].elf,
             )
-            for core, linked in binaries.cores.items()
+            for risc, linked in binaries.cores.items()
         }
         zones = tuple(
-            ZonePrice(name, core, selector.selects(name, core), price)
-            for core, linked in binaries.cores.items()
+            ZonePrice(name, risc, selector.selects(name, risc), price)
+            for risc, linked in binaries.cores.items()
             for name, price in linked.zones.items()
         )
         return Variant(
-            kernel=recipe.interface.name,
+            kernel=manifest.interface.name,
             arch=options.arch,
-            consts=recipe.interface.consts,
+            consts=manifest.interface.consts,
             key=key,
             cached=cached,
             target=target,
             options=options,
-            interface=recipe.interface,
-            shrinkable=recipe.shrinkable,
-            cores=cores,
+            interface=manifest.interface,
+            shrinkable=manifest.shrinkable,
+            cores=riscs,
             firmware=firmware,
-            limits=self._limits(options, recipe, binaries.cores),
+            limits=self._limits(options, manifest, binaries.cores),
             zones=zones,
-            sources={name: target.path_of(name) for name, found in recipe.probes.items() if found},
+            sources={
+                name: target.path_of(name) for name, found in manifest.dependencies.items() if found
+            },
         )
 
 
-def variant_inputs(job: Job, recipe: Recipe) -> Inputs:
-    return inputs.of_variant(job.options, recipe, read_linker_script(job.options.linker_script))
+def variant_inputs(job: Job, manifest: Manifest) -> Inputs:
+    return inputs.of_variant(job.options, manifest, read_linker_script(job.options.linker_script))
 
 
 def check_consts(options: Options, jobs: Iterable[Job]) -> None:
@@ -251,7 +263,7 @@ def check_consts(options: Options, jobs: Iterable[Job]) -> None:
             raise Error(Diagnostic("E0607", message, help=help, notes=notes))
 
 
-def _jobs(target: Target, options: Options, plan: Plan) -> list[Job]:
+def _jobs(target: Target, options: Options, plan: VariantList) -> list[Job]:
     return [
         Job(target._replace(kernel=kernel), options._replace(consts=consts, sweep=False))
         for kernel, consts in plan.variants

@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 from ttc.cache.keys import Inputs, toolchain
 from ttc.diagnostics import Diagnostic, Error
 from ttc.pipeline.builder import Builder
-from ttc.pipeline.products import Binaries, Job, Recipe
-from ttc.pipeline.source import Probes, Target, read
+from ttc.pipeline.products import Binaries, Job, Manifest
+from ttc.pipeline.source import Dependencies, Target, read
 from ttc.pipeline.stages import SourceError
 from ttc.pipeline.workers import Outcome, Task, build_task
 
@@ -26,7 +26,7 @@ _POLL_SECONDS = 0.02
 _ONE_AT_A_TIME = threading.Lock()  # a worker's threads share one builder
 
 
-class Parcel(NamedTuple):
+class RemoteJob(NamedTuple):
     """All that a worker needs for one task."""
 
     toolchain: Inputs
@@ -39,8 +39,8 @@ class Parcel(NamedTuple):
 
 
 class Reply(NamedTuple):
-    probes: Probes
-    built: Sequence[tuple[Recipe, Binaries]]
+    dependencies: Dependencies
+    built: Sequence[tuple[Manifest, Binaries]]
     """Empty if the source was refused."""
 
 
@@ -60,7 +60,7 @@ def build_on_cluster(builder: Builder, tasks: Sequence[Task], address: str) -> I
 
     needed: dict[str, dict[str, bytes]] = {}  # for each kernel file, what it is known to import
     pending = as_completed(loop=client.loop)
-    sent: dict[object, tuple[Task, Parcel]] = {}
+    sent: dict[object, tuple[Task, RemoteJob]] = {}
 
     def send(task: Task) -> None:
         parcel = _pack(task, needed.setdefault(task[0][1].target.path, {}))
@@ -93,7 +93,7 @@ def build_on_cluster(builder: Builder, tasks: Sequence[Task], address: str) -> I
             yield from _unpack(builder, task, reply)
 
 
-def build_parcel(parcel: Parcel) -> Reply:
+def build_parcel(parcel: RemoteJob) -> Reply:
     """What a worker runs. The files live in a folder of their own for as long as the task."""
     if parcel.toolchain != toolchain():
         differing = [
@@ -115,33 +115,33 @@ def build_parcel(parcel: Parcel) -> Reply:
                     target._replace(path=os.path.join(root, parcel.folder, target.name)),
                     options._replace(linker_script=None if parcel.script is None else script),
                 )
-                built.append(builder.link(job, builder.recipe(job)))
+                built.append(builder.link(job, builder.manifest(job)))
         except Error as error:
-            return Reply(error.probes if isinstance(error, SourceError) else {}, [])
-    return Reply(built[0][0].probes, built)
+            return Reply(error.dependencies if isinstance(error, SourceError) else {}, [])
+    return Reply(built[0][0].dependencies, built)
 
 
-def _pack(task: Task, imported: Mapping[str, bytes]) -> Parcel:
+def _pack(task: Task, imported: Mapping[str, bytes]) -> RemoteJob:
     target, options = task[0][1]
     folder = os.path.relpath(target.folder, target.repository() or target.folder)
     files = {**imported, target.name: target.content() or b""}
     script = read(options.linker_script) if options.linker_script else None
-    return Parcel(toolchain(), [job for _, job in task], folder, files, script)
+    return RemoteJob(toolchain(), [job for _, job in task], folder, files, script)
 
 
-def _missing(target: Target, parcel: Parcel, reply: Reply) -> dict[str, bytes]:
+def _missing(target: Target, parcel: RemoteJob, reply: Reply) -> dict[str, bytes]:
     """Files that the worker looked for in vain, and that are here, within the repository."""
-    absent = (name for name in reply.probes if name not in parcel.files)
+    absent = (name for name in reply.dependencies if name not in parcel.files)
     inside = (n for n in absent if not os.path.normpath(f"{parcel.folder}/{n}").startswith(".."))
     return {name: data for name in inside if (data := read(target.path_of(name))) is not None}
 
 
 def _unpack(builder: Builder, task: Task, reply: Reply) -> list[Outcome]:
     """What a worker refused is built here, so that the error names this machine's files."""
-    if not reply.built or not task[0][1].target.still_has(reply.probes):
+    if not reply.built or not task[0][1].target.still_has(reply.dependencies):
         return build_task(builder, task)
     pairs = zip(task, reply.built, strict=True)
-    return [(index, builder.adopt(job, *built)) for (index, job), built in pairs]
+    return [(index, builder.store(job, *built)) for (index, job), built in pairs]
 
 
 def _result(future: Any) -> Reply:

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 
 from ttc.cache.store import write_atomically
 from ttc.diagnostics import Diagnostic, Error, ExitStatus, suggest
+from ttc.options.model import Options, parse_place
+from ttc.options.selector import Selector
 from ttc.pipeline.builder import Builder, check_consts
-from ttc.pipeline.options import Options, parse_place
 from ttc.pipeline.products import Job
 from ttc.pipeline.result import Image, Result, Variant, label
-from ttc.pipeline.selector import Selector
 from ttc.pipeline.source import Target
 from ttc.pipeline.workers import Workers, build_jobs
 
@@ -81,12 +81,12 @@ def export(variant: Variant, output: str) -> Variant:
     folder = os.path.abspath(os.path.join(output, variant.kernel, variant.key))
     try:
         firmware = write(os.path.join(folder, "firmware"), variant.firmware)
-        cores = write(folder, variant.cores)
+        riscs = write(folder, variant.cores)
     except OSError as error:
         message = f"cannot write to `{output}`: {error.strerror}"
         raise Error(Diagnostic("E0606", message, help="give -o a folder you can write")) from None
-    cores = {core: x._replace(firmware_elf=firmware[core].elf) for core, x in cores.items()}
-    return variant._replace(cores=cores, firmware=firmware)
+    riscs = {risc: x._replace(firmware_elf=firmware[risc].elf) for risc, x in riscs.items()}
+    return variant._replace(cores=riscs, firmware=firmware)
 
 
 def on_disk(result: Result) -> Result:

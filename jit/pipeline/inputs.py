@@ -7,11 +7,12 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from ttc.abi.archs import ARCHS
 from ttc.cache.keys import Inputs, digest, kernel_library, key_of, toolchain
-from ttc.frontend.program import Program
-from ttc.pipeline.options import Options
-from ttc.pipeline.products import Job, Recipe
-from ttc.pipeline.selector import Selector
+from ttc.ir.interface import Program
+from ttc.options.model import Options
+from ttc.options.selector import Selector
+from ttc.pipeline.products import Job, Manifest
 from ttc.pipeline.source import LinkerScript, Target, checksum
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ def plan_key(target: Target, options: Options) -> str:
     return _request_key(target, sorted(options.consts.items()), options.sweep)
 
 
-def recipe_key(job: Job) -> str:
+def manifest_key(job: Job) -> str:
     return _request_key(job.target, sorted(job.options.consts.items()), job.options.for_front_end())
 
 
@@ -44,6 +45,7 @@ def of_program(job: Job, program: Program, units: Mapping[str, "Unit"]) -> Input
         "kernel": program.interface.name,
         **{f"-D {name}": repr(value) for name, value in program.interface.consts.items()},
         "--arch": options.arch,
+        "ABI": ARCHS[options.arch].runtime,
         "--watcher": "on" if options.watcher else "off",
         "--dprint": "on" if options.dprint else "off",
         "--roll": " ".join(sorted(set(options.roll))) or "none",
@@ -51,20 +53,20 @@ def of_program(job: Job, program: Program, units: Mapping[str, "Unit"]) -> Input
         **{label: shortened(text) for label, text in program.reached.items()},
         **toolchain(),
     }
-    for core, unit in units.items():
+    for risc, unit in units.items():
         words = [(place.kind, place.word, place.routine) for place in unit.placeholders]
-        inputs[f"code for {core}"] = digest(unit.elf + repr(words).encode())
+        inputs[f"code for {risc}"] = digest(unit.elf + repr(words).encode())
     tables = [program.interface, *(unit._replace(elf=b"")[1:] for unit in units.values())]
     return inputs | {"lines and names": digest(json.dumps(tables).encode())}
 
 
-def of_variant(options: Options, recipe: Recipe, script: LinkerScript | None) -> Inputs:
+def of_variant(options: Options, manifest: Manifest, script: LinkerScript | None) -> Inputs:
     """All that a variant's bytes depend on. Its key is their digest."""
     # The zones that are on, not the words that chose them: `kernel` and `off` are one binary.
     selects = Selector.parse(options.profile).selects
-    zones = ",".join(f"{zone}@{core}" for zone, core in recipe.zones if selects(zone, core))
+    zones = ",".join(f"{zone}@{risc}" for zone, risc in manifest.zones if selects(zone, risc))
     return {
-        **recipe.inputs,
+        **manifest.inputs,
         "--profile": zones or "off",
         "--profile-sync": "on" if options.profile_sync and zones else "off",
         **{f"--limit {name}": str(size) for name, size in options.limits.items()},

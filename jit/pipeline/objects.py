@@ -20,7 +20,7 @@ from ttc.link.unit import Unit
 from ttc.pipeline.products import OBJECTS
 
 if TYPE_CHECKING:
-    from ttc.frontend.ir import Module
+    from ttc.ir.nodes import Module
 
 # Each long call into LLVM must win the lock back, which by default takes 5 ms.
 _SWITCH_SECONDS = 200e-6
@@ -49,12 +49,12 @@ class ObjectMaker:
         self._objects: dict[str, Compiled | None] = {}  # None while it is with LLVM
         self._llvm: _LLVMThread | None = None
 
-    def add(self, core: str, module: "Module") -> None:
+    def add(self, risc: str, module: "Module") -> None:
         """The IR names no file or line, so a core whose code did not change keeps its object."""
         emitted = emit(module)
         tools = {label: toolchain()[label] for label in ("ttc code generator", "llvmlite")}
         key = key_of(tools | {"ir": emitted.text})
-        self._emitted[core] = emitted, key
+        self._emitted[risc] = emitted, key
         if key not in self._objects:
             self._objects[key] = self._cache.get(OBJECTS, key)
             if self._objects[key] is None:
@@ -64,12 +64,12 @@ class ObjectMaker:
     def units(self) -> dict[str, Unit]:
         """In the order added, so that the first are stored while LLVM is at the last."""
         units = {}
-        for core, (emitted, key) in self._emitted.items():
+        for risc, (emitted, key) in self._emitted.items():
             compiled = self._objects[key]
             if compiled is None:
                 assert self._llvm
                 compiled = self._objects[key] = self._cache.put(OBJECTS, key, self._llvm.take())
-            units[core] = to_unit(emitted, compiled)
+            units[risc] = to_unit(emitted, compiled)
         return units
 
     def close(self) -> None:

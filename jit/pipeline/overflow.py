@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from ttc.link.room import DATA_IMAGE
+from ttc.link.limits.capacity import DATA_IMAGE
+from ttc.link.limits.check import Limit
 from ttc.pipeline.result import Variant, bounds_code
-from ttc.size.charge.ledger import Entry, ledger
-from ttc.size.limits import Limit
+from ttc.size.attribution.ledger import Entry, ledger
 from ttc.size.read.binary import Section, parse_binary
 from ttc.size.read.conventions import Kind
 from ttc.size.report.views import by_line, view
@@ -60,8 +60,8 @@ def limit_named(variant: Variant, name: str) -> Limit:
 
 
 def _cores_with_text_in(limit: Limit, variant: Variant) -> list[str]:
-    core, _, part = limit.name.partition(".")
-    named = [core] if part == "text" else [term.label for term in limit.terms]
+    risc, _, part = limit.name.partition(".")
+    named = [risc] if part == "text" else [term.label for term in limit.terms]
     return [c for c in named if c in variant.cores and (part == "text" or limit.name == "program")]
 
 
@@ -77,12 +77,12 @@ def _nearest(variant: Variant, limit: Limit, siblings: Sequence[Variant]) -> Var
 
 def _entries(variant: Variant, limit: Limit) -> list[Entry]:
     """The part of the ledger that counts against a limit; for a stack, the code that uses it."""
-    core, _, part = limit.name.partition(".")
-    if part == "firmware" or core == "erisc":
-        images = [variant.firmware[core]]
+    risc, _, part = limit.name.partition(".")
+    if part == "firmware" or risc == "erisc":
+        images = [variant.firmware[risc]]
     else:
-        cores = [core] if part else _cores_with_text_in(limit, variant)
-        images = [variant.cores[name] for name in cores]
+        riscs = [risc] if part else _cores_with_text_in(limit, variant)
+        images = [variant.cores[name] for name in riscs]
     binaries = [parse_binary(image.binary) for image in images]
     has_image = limit.name == "program" or part == "firmware" or DATA_IMAGE in dict(limit.terms)
 

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ttc.cache.keys import Inputs
-from ttc.cache.records import revive
 from ttc.cache.store import Item
 from ttc.cache.tiers import Kind
-from ttc.frontend.program import Constant, Interface, Shrinkable
+from ttc.ir.interface import Constant, Interface, Shrinkable
 from ttc.link.linked import Linked
-from ttc.pipeline.options import Options
-from ttc.pipeline.source import Probes, Target
+from ttc.options.model import Options
+from ttc.pipeline.source import Dependencies, Target
+from ttc.support.records import revive
 
 if TYPE_CHECKING:
     from ttc.codegen.unit import Compiled
@@ -24,17 +24,17 @@ class Job(NamedTuple):
     options: Options
 
 
-class Plan(NamedTuple):
+class VariantList(NamedTuple):
     """The variants that a file, its pinned constants and its sweeps come to."""
 
-    probes: Probes
+    dependencies: Dependencies
     variants: tuple[tuple[str, dict[str, Constant]], ...]
 
 
-class Recipe(NamedTuple):
+class Manifest(NamedTuple):
     """What is known of a variant before it is linked, except for its code."""
 
-    probes: Probes
+    dependencies: Dependencies
     inputs: Inputs
     interface: Interface
     shrinkable: tuple[Shrinkable, ...]
@@ -52,7 +52,7 @@ class Binaries(NamedTuple):
 
 
 def _answers(folder: str, answer: Any) -> Kind[Any]:
-    """Answers to one request, each valid while its probes hold, as for each version of a helper."""
+    """Answers to one request, each valid while its dependencies are unchanged."""
     return Kind(
         folder,
         lambda answers: Item(answers, {}),
@@ -60,28 +60,28 @@ def _answers(folder: str, answer: Any) -> Kind[Any]:
     )
 
 
-def _linked_to_item(cores: Mapping[str, Linked], **more: object) -> Item:
-    described = {core: linked.describe() for core, linked in cores.items()}
-    files = {f"{core}.elf": linked.elf for core, linked in cores.items()}
+def _linked_to_item(riscs: Mapping[str, Linked], **more: object) -> Item:
+    described = {risc: linked.describe() for risc, linked in riscs.items()}
+    files = {f"{risc}.elf": linked.elf for risc, linked in riscs.items()}
     return Item({**more, "linked": described}, files)
 
 
 def _linked_from_item(item: Item) -> Mapping[str, Linked]:
     described = item.record["linked"].items()
-    return {core: Linked.restore(item.files[f"{core}.elf"], data) for core, data in described}
+    return {risc: Linked.restore(item.files[f"{risc}.elf"], data) for risc, data in described}
 
 
 def _units_to_item(units: Mapping[str, "Unit"]) -> Item:
-    tables = {core: unit._replace(elf=None) for core, unit in units.items()}  # type: ignore[arg-type]
-    return Item(tables, {f"{core}.o": unit.elf for core, unit in units.items()})
+    tables = {risc: unit._replace(elf=None) for risc, unit in units.items()}  # type: ignore[arg-type]
+    return Item(tables, {f"{risc}.o": unit.elf for risc, unit in units.items()})
 
 
 def _units_from_item(item: Item) -> Mapping[str, "Unit"]:
     from ttc.link.unit import Unit
 
     return {
-        core: revive(Unit, tables)._replace(elf=item.files[f"{core}.o"])
-        for core, tables in item.record.items()
+        risc: revive(Unit, tables)._replace(elf=item.files[f"{risc}.o"])
+        for risc, tables in item.record.items()
     }
 
 
@@ -95,8 +95,8 @@ def _object_from_item(item: Item) -> "Compiled":
     return revive(Compiled, item.record)._replace(elf=item.files["code.o"])
 
 
-PLANS: Kind[tuple[Plan, ...]] = _answers("plans", Plan)
-RECIPES: Kind[tuple[Recipe, ...]] = _answers("recipes", Recipe)
+PLANS: Kind[tuple[VariantList, ...]] = _answers("plans", VariantList)
+MANIFESTS: Kind[tuple[Manifest, ...]] = _answers("recipes", Manifest)
 OBJECTS: "Kind[Compiled]" = Kind("objects", _object_to_item, _object_from_item)
 PROGRAMS: Kind[Mapping[str, "Unit"]] = Kind("programs", _units_to_item, _units_from_item)
 SCRIPTS: Kind[Mapping[str, Any]] = Kind("scripts", lambda s: Item(s, {}), lambda i: dict(i.record))

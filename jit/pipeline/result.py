@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from ttc.diagnostics import Diagnostic, ExitStatus, Span
-from ttc.frontend.program import Constant, Interface, Shrinkable
-from ttc.pipeline.options import Options
+from ttc.ir.interface import Constant, Interface, Shrinkable
+from ttc.link.limits.check import Limit
+from ttc.options.model import Options
 from ttc.pipeline.source import Target
-from ttc.size.limits import Limit
 
 
 class Image(NamedTuple):
@@ -109,8 +109,8 @@ class Variant(NamedTuple):
             "cached": self.cached,
             "ok": self.ok,
             "cores": {
-                core: {field: getattr(image, field) for field in fields}
-                for core, image in self.cores.items()
+                risc: {field: getattr(image, field) for field in fields}
+                for risc, image in self.cores.items()
             },
             "limits": [{"name": x.name, "used": x.used, "limit": x.limit} for x in self.limits],
             "zones": [zone._asdict() for zone in self.zones],

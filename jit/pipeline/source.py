@@ -7,12 +7,13 @@ from collections.abc import Mapping
 from importlib.machinery import PathFinder
 from typing import NamedTuple
 
-from ttc.cache.keys import digest, package_folder
+from ttc.cache.keys import digest
 from ttc.diagnostics import Diagnostic, Error, Span, suggest
+from ttc.support.installation import package_folder
 
 MAX_FILE_BYTES = 16 << 20  # beyond whatever the front end or the linker takes
 
-Probes = Mapping[str, str | None]
+Dependencies = Mapping[str, str | None]
 """The files that a build looked for, relative to the kernel's: a digest, or None if absent."""
 
 
@@ -61,16 +62,16 @@ class Target(NamedTuple):
         """The path of a file that a build names relative to the kernel's."""
         return os.path.normpath(os.path.join(self.folder, name))
 
-    def paths(self, probes: Probes) -> dict[str, str | None]:
-        """The probes by their paths, less the kernel's own file if that is given as text."""
-        paths = {self.path_of(name): was for name, was in probes.items() if name != self.name}
-        if self.text is None and self.name in probes:
-            paths[os.path.abspath(self.path)] = probes[self.name]
+    def paths(self, dependencies: Dependencies) -> dict[str, str | None]:
+        """The dependencies by their paths, less the kernel's own file if that is given as text."""
+        paths = {self.path_of(name): was for name, was in dependencies.items() if name != self.name}
+        if self.text is None and self.name in dependencies:
+            paths[os.path.abspath(self.path)] = dependencies[self.name]
         return paths
 
-    def still_has(self, probes: Probes) -> bool:
+    def still_has(self, dependencies: Dependencies) -> bool:
         """Whether each file that a build looked for is as it was, or is still absent."""
-        return all(checksum(read(path)) == was for path, was in self.paths(probes).items())
+        return all(checksum(read(path)) == was for path, was in self.paths(dependencies).items())
 
 
 class LinkerScript(NamedTuple):

@@ -14,18 +14,21 @@ from contextlib import contextmanager
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal, cast
 
-from ttc.cache.keys import key_of, package_folder, toolchain
+from ttc.abi.archs import ARCHS
+from ttc.cache.keys import key_of, toolchain
 from ttc.cache.tiers import Cache
-from ttc.chips.chip import CHIPS, CORES, TENSIX_CORES
+from ttc.chips.chip import RISCS, TENSIX_RISCS
 from ttc.diagnostics import Diagnostic, Error, Span, suggest
-from ttc.frontend.program import Constant
+from ttc.ir.interface import Constant
+from ttc.ir.linkage import LIBRARY_PREFIX
 from ttc.link.linked import Linked
-from ttc.link.unit import LIBRARY_PREFIX, Unit
+from ttc.link.unit import Unit
+from ttc.options.model import Options
+from ttc.options.selector import Selector
 from ttc.pipeline import inputs
-from ttc.pipeline.options import Options
-from ttc.pipeline.products import SCRIPTS, Job, Plan, Recipe
-from ttc.pipeline.selector import Selector
-from ttc.pipeline.source import LinkerScript, Probes, Target, checksum, read
+from ttc.pipeline.products import SCRIPTS, Job, Manifest, VariantList
+from ttc.pipeline.source import Dependencies, LinkerScript, Target, checksum, read
+from ttc.support.installation import package_folder
 
 if TYPE_CHECKING:
     from ttc.frontend.sources import Sources
@@ -34,15 +37,15 @@ if TYPE_CHECKING:
 class SourceError(Error):
     """The front end's refusal, with the files that it had looked for by then."""
 
-    probes: Probes
+    dependencies: Dependencies
 
 
-def plan_variants(target: Target, options: Options) -> Plan:
+def plan_variants(target: Target, options: Options) -> VariantList:
     """A pinned constant applies to the kernels that declare it."""
     from ttc.frontend.consts import variants
     from ttc.frontend.kernels import find_kernels
 
-    with _sources(target) as (sources, probes):
+    with _sources(target) as (sources, dependencies):
         kernels = find_kernels(sources)
         chosen = [info for info in kernels if target.kernel in (None, info.name)]
         if not chosen:
@@ -51,87 +54,89 @@ def plan_variants(target: Target, options: Options) -> Plan:
         for info in chosen:
             pinned = {k: value for k, value in options.consts.items() if k in info.const_types}
             planned += [(info.name, consts) for consts in variants(info, pinned, options.sweep)]
-    return Plan(probes, tuple(planned))
+    return VariantList(dependencies, tuple(planned))
 
 
-def compile_kernel(job: Job, cache: Cache) -> tuple[Recipe, Mapping[str, Unit]]:
+def compile_kernel(job: Job, cache: Cache) -> tuple[Manifest, Mapping[str, Unit]]:
     from ttc.frontend.lower import lower_kernel
     from ttc.pipeline.objects import making_objects
 
     target, options = job
     consts = cast(dict[str, Constant], options.consts)
-    with _sources(target) as (sources, probes), making_objects(cache) as objects:
+    with _sources(target) as (sources, dependencies), making_objects(cache) as objects:
         name = str(target.kernel)
         program = lower_kernel(sources, name, consts, options.for_front_end(), objects.add)
         import_module("ttc.link.program")  # needed next, and LLVM is still at the last core
         made = objects.units()
-    units = {core: made[core] for core in TENSIX_CORES}
+    units = {risc: made[risc] for risc in TENSIX_RISCS}
     zones = {
-        (place.label, core): None
-        for core, unit in units.items()
+        (place.label, risc): None
+        for risc, unit in units.items()
         for place in unit.placeholders
         if place.kind == "zone"
     }
     labelled = inputs.of_program(job, program, units)
-    return Recipe(probes, labelled, program.interface, program.shrinkable, (*zones,)), units
+    return Manifest(dependencies, labelled, program.interface, program.shrinkable, (*zones,)), units
 
 
 def link_variant(
     options: Options,
-    recipe: Recipe,
+    manifest: Manifest,
     units: Mapping[str, Unit],
     firmware: Mapping[str, Linked],
     script: LinkerScript | None,
     cache: Cache,
 ) -> Mapping[str, Linked]:
+    from ttc.link.limits.stack import measure_kernel
     from ttc.link.program import link_kernels
-    from ttc.size.stack import measure_kernel
 
-    cores = link_kernels(
-        CHIPS[options.arch],
-        recipe.interface.name,
+    riscs = link_kernels(
+        ARCHS[options.arch],
+        manifest.interface.name,
         units,
         firmware,
         _scripts(options.arch, "kernel", script, cache),
-        recipe.interface.argument_bytes,
+        manifest.interface.argument_bytes,
         Selector.parse(options.profile).selects,
         options.profile_sync,
         options.limits,
     )
-    return {core: measure_kernel(linked, firmware[core]) for core, linked in cores.items()}
+    return {risc: measure_kernel(linked, firmware[risc]) for risc, linked in riscs.items()}
 
 
 def build_firmware(arch: str, cache: Cache) -> Mapping[str, Linked]:
-    from ttc.chips.mailbox import assembly_symbols
+    from ttc.abi.native.mailbox import assembly_symbols
     from ttc.frontend.lower import lower_firmware
     from ttc.link.assembly.assembler import assemble
+    from ttc.link.limits.stack import measure_firmware
     from ttc.link.program import link_firmware
     from ttc.pipeline.objects import making_objects
-    from ttc.size.stack import measure_firmware
 
-    with open(os.path.join(package_folder("firmware"), "start.S"), encoding="utf-8") as stream:
+    with open(
+        os.path.join(package_folder("firmware/native"), "start.S"), encoding="utf-8"
+    ) as stream:
         assembly = stream.read()
     with making_objects(cache) as objects:
-        for core in CORES:
-            objects.add(core, lower_firmware(arch, core))
+        for risc in RISCS:
+            objects.add(risc, lower_firmware(arch, risc))
         scripts = _scripts(arch, "firmware", None, cache)
         units = objects.units()
     firmware = {}
-    for core in CORES:
-        start = assemble(assembly, f"{LIBRARY_PREFIX}start.S", assembly_symbols(core))
-        linked = link_firmware(CHIPS[arch], core, units[core], [start], scripts[core])
-        firmware[core] = measure_firmware(linked)
+    for risc in RISCS:
+        start = assemble(assembly, f"{LIBRARY_PREFIX}native/start.S", assembly_symbols(risc))
+        linked = link_firmware(ARCHS[arch], risc, units[risc], [start], scripts[risc])
+        firmware[risc] = measure_firmware(linked)
     return firmware
 
 
 @contextmanager
-def _sources(target: Target) -> Iterator[tuple["Sources", Probes]]:
+def _sources(target: Target) -> Iterator[tuple["Sources", Dependencies]]:
     """The front end's view of the user's files, and a record of each one that it looks for."""
     from pathlib import Path
 
     from ttc.frontend.sources import Sources
 
-    probes: dict[str, str | None] = {}
+    dependencies: dict[str, str | None] = {}
 
     def probe(path: Path) -> bytes | None:
         name = os.path.relpath(path, target.folder).replace(os.sep, "/")
@@ -139,15 +144,15 @@ def _sources(target: Target) -> Iterator[tuple["Sources", Probes]]:
         if data is None and path.is_file():
             message, help = f"cannot read `{name}`", "check its permissions"
             raise Error(Diagnostic("E0601", message, Span(str(path)), help))
-        probes[name] = checksum(data)
+        dependencies[name] = checksum(data)
         return data
 
     folders = dict.fromkeys(map(Path, (target.folder, target.repository() or target.folder)))
     try:
-        yield Sources(Path(target.path), read=probe, folders=list(folders)), probes
+        yield Sources(Path(target.path), read=probe, folders=list(folders)), dependencies
     except Error as error:
         refusal = SourceError(error.diagnostic, error.status)
-        refusal.probes = probes
+        refusal.dependencies = dependencies
         raise refusal from None
 
 
@@ -157,9 +162,9 @@ def _scripts(
     def render_and_parse() -> Mapping[str, Any]:
         from ttc.link.script.templates import load_script
 
-        cores = TENSIX_CORES if kind == "kernel" else CORES
+        riscs = TENSIX_RISCS if kind == "kernel" else RISCS
         named = user and (user.path, user.text)
-        return {core: load_script(CHIPS[arch], core, kind, named) for core in cores}
+        return {risc: load_script(ARCHS[arch], risc, kind, named) for risc in riscs}
 
     key = key_of({**toolchain(), "arch": arch, "kind": kind, "script": repr(user)})
     return cache.through(SCRIPTS, key, render_and_parse)

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from ttc.diagnostics import Diagnostic, Error, Label, Span
-from ttc.frontend.program import Parameter
+from ttc.ir.interface import Parameter
 from ttc.lang import scalars
 from ttc.lang.kernel import Kernel
 from ttc.pipeline.result import Variant
 from ttc.runtime.caller import caller
-from ttc.runtime.memory.resident import Resident
+from ttc.runtime.memory.device_buffer import DeviceBuffer
 
 
 def split_keywords(
@@ -73,7 +73,7 @@ class _Mismatch(Exception):
 
 
 def _tensor(parameter: Parameter, value: object, host: object) -> bytes:
-    if not isinstance(value, Resident):
+    if not isinstance(value, DeviceBuffer):
         help = "put an array on the device with `device.tensor(array)`"
         raise _Mismatch(f"is a tensor, but was given {_described(value)}", help)
     if value.host is not host:
@@ -117,4 +117,6 @@ def _range_of(type: str) -> range:
 
 
 def _described(value: object) -> str:
-    return "a tensor" if isinstance(value, Resident) else f"a value of type {type(value).__name__}"
+    return (
+        "a tensor" if isinstance(value, DeviceBuffer) else f"a value of type {type(value).__name__}"
+    )

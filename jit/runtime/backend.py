@@ -13,12 +13,12 @@ DEFAULT_TIMEOUT = 120.0
 class Backend(Protocol):
     """A chip. Where it faults or deadlocks, `advance` raises `ttc.Error` with the status FAULT.
 
-    Memory can still be read after that. A tile is named by its place on NoC 0.
+    Memory can still be read after that. A node is named by its place on NoC 0.
     """
 
-    def read(self, tile: Coordinate, address: int, size: int) -> bytes: ...
+    def read(self, node: Coordinate, address: int, size: int) -> bytes: ...
 
-    def write(self, tile: Coordinate, address: int, data: bytes) -> None: ...
+    def write(self, node: Coordinate, address: int, data: bytes) -> None: ...
 
     def advance(self, cycles: int) -> None:
         """Let about this many cycles pass, or fewer if every core is waiting for the host."""
@@ -43,5 +43,5 @@ class Introspective(Protocol):
     def places(self) -> tuple[Place, ...]:
         """Where each core that is in a kernel is now."""
 
-    def watch_buffers(self, tile: Coordinate, pages: Sequence[int]) -> None:
+    def watch_buffers(self, node: Coordinate, pages: Sequence[int]) -> None:
         """Fault if a push or a pop straddles the end of circular buffer i, of `pages[i]`."""

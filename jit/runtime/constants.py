@@ -43,7 +43,7 @@ class FileConstant(NamedTuple):
 def file_constants(builder: Builder, kernel: Kernel, variant: Variant) -> Iterator[FileConstant]:
     """The top-level constants that the build used. Its functions are checked on the way."""
     modules = dict(_loaded_modules(kernel, variant))
-    for label, compiled in builder.recipe(Job(variant.target, variant.options)).inputs.items():
+    for label, compiled in builder.manifest(Job(variant.target, variant.options)).inputs.items():
         file, _, name = label.rpartition(": ")
         if (home := modules.get(file)) is None:
             continue

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ttc.chips import mailbox
-from ttc.chips.chip import THREAD_OF_CORE
+from ttc.abi.model import COUNTER_MASK, THREAD_OF_RISC
+from ttc.abi.native import mailbox
 from ttc.chips.noc import Coordinate
 from ttc.diagnostics import Diagnostic, Error, ExitStatus, Label, Span
-from ttc.frontend.program import Buffer
+from ttc.ir.interface import Buffer
 from ttc.link.reader import read_executable
 from ttc.runtime.backend import Backend, Introspective
 from ttc.runtime.faults import DST_ORDER, Running, Tracer
@@ -120,7 +120,7 @@ class _WaitReader:
         self._polled: dict[int, tuple[Buffer, str]] = {}  # with the role of whoever changes it
         for buffer in running.variant.interface.buffers:
             if buffer.kind == "cb":
-                pushed, popped = mailbox.buffer_counters(running.chip.name, buffer.number)
+                pushed, popped = running.abi.buffer_counters(buffer.number)
                 self._polled |= {pushed: (buffer, "producer"), popped: (buffer, "consumer")}
             elif buffer.kind == "semaphore":
                 address = mailbox.SEMAPHORES + buffer.number * mailbox.SEMAPHORE_BYTES
@@ -128,14 +128,14 @@ class _WaitReader:
 
     def links(self, waits: Sequence[Wait]) -> list[_Link]:
         """While one TRISC polls, the stalls of the other two follow from that, and are left out."""
-        polling = {THREAD_OF_CORE[wait.at.core] for wait in waits if not wait.reason}
-        shown = [w for w in waits if not w.reason or THREAD_OF_CORE[w.at.core] not in polling]
+        polling = {THREAD_OF_RISC[wait.at.core] for wait in waits if not wait.reason}
+        shown = [w for w in waits if not w.reason or THREAD_OF_RISC[w.at.core] not in polling]
         return list(dict.fromkeys(map(self._link, shown)))
 
     def _link(self, wait: Wait) -> _Link:
         (tile, core, stack), kernel = wait.at, self._running.variant.interface
         spans = self._tracer.spans(core, stack) or [self._running.span(kernel.file, kernel.line)]
-        link = _Link(THREAD_OF_CORE[core], spans[0], "is in a loop that nothing can end")
+        link = _Link(THREAD_OF_RISC[core], spans[0], "is in a loop that nothing can end")
         if wait.reason:
             computes = link.thread == "compute" and not self._running.variant.options.watcher
             help = DST_ORDER if computes else None
@@ -166,7 +166,7 @@ class _WaitReader:
         self, link: _Link, tile: Coordinate, buffer: Buffer, polled: Polled, supplier: str
     ) -> _Link:
         pushed, popped = _read_counters(self._running, self._backend, tile, buffer)
-        held, amount = (pushed - popped) & mailbox.COUNTER_MASK, "more tiles"
+        held, amount = (pushed - popped) & COUNTER_MASK, "more tiles"
         if polled.wanted is not None:
             present = held if supplier == "producer" else int(str(buffer.facts["pages"])) - held
             amount = _tiles(present + polled.wanted - polled.value)
@@ -213,12 +213,12 @@ def _sentence(link: _Link, running: Running) -> str:
 def _read_counters(
     running: Running, backend: Backend, tile: Coordinate, buffer: Buffer
 ) -> list[int]:
-    addresses = mailbox.buffer_counters(running.chip.name, buffer.number)
+    addresses = running.abi.buffer_counters(buffer.number)
     return [int.from_bytes(backend.read(tile, address, 4), "little") for address in addresses]
 
 
 def _counts(buffer: Buffer, pushed: int, popped: int) -> str:
-    held, pages = (pushed - popped) & mailbox.COUNTER_MASK, buffer.facts["pages"]
+    held, pages = (pushed - popped) & COUNTER_MASK, buffer.facts["pages"]
     return f"`{buffer.name}` holds {held} of {pages} tiles: {pushed} pushed, {popped} popped"
 
 

@@ -8,7 +8,7 @@ from ttc.chips.formats import TILED, Layout, bf16, int32
 from ttc.chips.noc import Coordinate
 from ttc.diagnostics import Error
 from ttc.lang.kernel import Kernel
-from ttc.pipeline.options import Options
+from ttc.options.model import Options
 from ttc.runtime.caller import caller
 from ttc.runtime.host import Host
 from ttc.runtime.memory.arrays import as_array
@@ -75,7 +75,7 @@ class Device:
 
     @property
     def arch(self) -> str:
-        return self._host.chip.name
+        return self._host.abi.arch
 
     @property
     def grid(self) -> Coordinate:

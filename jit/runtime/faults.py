@@ -5,14 +5,14 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from ttc.cache.keys import package_folder
-from ttc.chips.chip import THREAD_OF_CORE, Chip
-from ttc.chips.mailbox import buffer_counters
-from ttc.chips.noc import Coordinate, noc_of
+from ttc.abi.model import THREAD_OF_RISC, Abi
+from ttc.chips.noc import Coordinate
 from ttc.diagnostics import Diagnostic, Error, ExitStatus, Label, Span
-from ttc.link.unit import LIBRARY_PREFIX, Frame
+from ttc.ir.linkage import LIBRARY_PREFIX
+from ttc.link.unit import Frame
 from ttc.pipeline.result import Variant
 from ttc.sim.places import Place
+from ttc.support.installation import package_folder
 
 if TYPE_CHECKING:
     from ttc.size.read.sources import SourceMap
@@ -57,12 +57,12 @@ class Running(NamedTuple):
     """What was launched."""
 
     variant: Variant
-    chip: Chip
+    abi: Abi
     grid: Coordinate
 
     def cores(self) -> dict[Coordinate, Coordinate]:
         """The logical coordinate of each tile of the grid, row by row."""
-        worker, (columns, rows) = noc_of(self.chip.name).worker, self.grid
+        worker, (columns, rows) = self.abi.chip.noc.worker, self.grid
         return {worker(x, y): (x, y) for y in range(rows) for x in range(columns)}
 
     def span(self, file: str, line: int, column: int = 0) -> Span:
@@ -127,13 +127,13 @@ def explain(fault: Fault, running: Running) -> Error:
     lines = tracer.spans(core, fault.stack)
     related = [Label(span, "called from here") for span in lines[1:]]
     if fault.issued and (issued := tracer.spans(fault.issued.core, fault.issued.stack)):
-        issuer = running.thread_name(THREAD_OF_CORE[fault.issued.core])
+        issuer = running.thread_name(THREAD_OF_RISC[fault.issued.core])
         if lines and fault.address is not None:
             related.append(Label(issued[0], f"{issuer} starts the transfer here"))
         else:  # the kernel has ended, so the transfer is all that there is to show
             lines, related = issued, [Label(span, "called from here") for span in issued[1:]]
     pc = f", at pc {fault.stack[-1]:#x}" if fault.stack else ""
-    notes = [f"in {running.thread_name(THREAD_OF_CORE[core])}, on {core} of core {logical}{pc}"]
+    notes = [f"in {running.thread_name(THREAD_OF_RISC[core])}, on {core} of core {logical}{pc}"]
     frames = tracer.frames(core, fault.stack)
     # The labels have the user's own calls, and a failed check says all that the library's could.
     if fault.code != "E0830" and len(frames) > len(lines):
@@ -141,7 +141,7 @@ def explain(fault: Fault, running: Running) -> Error:
         notes.append("\n".join(("call chain, innermost first:", *calls)))
     message = fault.message
     for buffer in kernel.buffers:
-        counters = buffer_counters(running.chip.name, buffer.number) if buffer.kind == "cb" else ()
+        counters = running.abi.buffer_counters(buffer.number) if buffer.kind == "cb" else ()
         if fault.code == "E0906" and fault.address in counters:
             pages = buffer.facts["pages"]
             message = f"these tiles straddle the end of `{buffer.name}`, which holds {pages}"

@@ -11,8 +11,8 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ttc.cache.tiers import Recent
-from ttc.chips.chip import CHIPS
+from ttc.abi.archs import ARCHS
+from ttc.chips.chip import Chip
 from ttc.chips.noc import Coordinate
 from ttc.diagnostics import Diagnostic, Error
 from ttc.lang.kernel import Kernel
@@ -22,11 +22,11 @@ from ttc.observe.dprint import Filter, Printer
 from ttc.observe.marks import read_tile
 from ttc.observe.records import DeviceInfo, OpRecord
 from ttc.observe.watcher import Watcher
+from ttc.options.model import Options
+from ttc.options.selector import Selector
 from ttc.pipeline.builder import Builder
 from ttc.pipeline.command import cache_warnings
-from ttc.pipeline.options import Options
 from ttc.pipeline.result import Variant
-from ttc.pipeline.selector import Selector
 from ttc.runtime.arguments import in_order, pack_arguments, split_keywords
 from ttc.runtime.backend import Backend, Harvested
 from ttc.runtime.caller import caller
@@ -34,13 +34,14 @@ from ttc.runtime.constants import FileConstant, file_constants, refuse_if_change
 from ttc.runtime.launch import Launch, check_clash, describe_call, operands_of
 from ttc.runtime.machine import Machine
 from ttc.runtime.memory.allocator import Owner
-from ttc.runtime.memory.arenas import Memory, patiently
-from ttc.runtime.memory.resident import Resident
+from ttc.runtime.memory.arenas import Memory, retry_after_gc
+from ttc.runtime.memory.device_buffer import DeviceBuffer
 from ttc.runtime.memory.storage import Storage, check_grid, shape_text
 from ttc.runtime.memory.tensor import unwrapped
 from ttc.runtime.notebook import build_kernel
 from ttc.runtime.program import Program, load_program, refuse_overflow
 from ttc.runtime.settings import Settings
+from ttc.support.recent import Recent
 
 if TYPE_CHECKING:
     from ttc.runtime.queues.dispatch import Dispatcher
@@ -57,11 +58,11 @@ class Host:
         self.options = options
         self.settings = settings = settings.checked()
         self.builder = builder or Builder.shared()
-        self.chip = CHIPS[options.arch]
+        self.abi = ARCHS[options.arch]
         self.dispatcher: Dispatcher | None = None  # made when a queue is first asked for
         self.recording: Recording | None = None  # of the trace that is being captured
-        self.addressed = weakref.WeakSet[Resident]()  # the program has read their `address`
-        self.memory = Memory(self.chip, starts_zeroed=settings.is_simulated)
+        self.addressed = weakref.WeakSet[DeviceBuffer]()  # the program has read their `address`
+        self.memory = Memory(self.abi, starts_zeroed=settings.is_simulated)
         self.is_closed = False
         self._programs: Recent[tuple[str, ...], Program] = Recent(_PROGRAMS_KEPT)
         self._constants: Recent[object, tuple[FileConstant, ...]] = Recent(_PROGRAMS_KEPT)
@@ -72,12 +73,16 @@ class Host:
             session.remove_device(self.id)
             raise
 
-    def allocate(self, storage: Storage, name: str | None, clear: bool) -> Resident:
+    @property
+    def chip(self) -> Chip:
+        return self.abi.chip
+
+    def allocate(self, storage: Storage, name: str | None, clear: bool) -> DeviceBuffer:
         self.check_open()
         owner = Owner("tensor", name, f"{shape_text(storage.shape)} {storage.format}", caller())
         backend = self.machine.backend if clear else None
         allocation = self.memory.allocate(storage, owner, self.synchronize, clear_on=backend)
-        return Resident(self, storage, allocation)
+        return DeviceBuffer(self, storage, allocation)
 
     @untraced
     def prepare(
@@ -117,7 +122,7 @@ class Host:
         packed = pack_arguments(variant, arguments, self)
         operands = operands_of(variant, arguments, self.addressed)
         launch = Launch(variant, program, grid, packed, operands, None)
-        patiently(partial(check_clash, launch, self.memory.l1), self.synchronize)
+        retry_after_gc(partial(check_clash, launch, self.memory.l1), self.synchronize)
         self._programs.keep(key, program)
         if not (Selector.parse(selector).timed or self.recording):  # a replay may be profiled
             return launch
@@ -151,7 +156,7 @@ class Host:
         tiles = tuple(read_tile(xy, worker(*xy), sites, partial(read, xy)) for xy in launch.cores)
         backend, estimated = self.settings.backend_name, self.settings.is_simulated
         chip = self.chip
-        device = DeviceInfo(self.id, chip.name, backend, chip.clock_mhz, chip.grid, estimated)
+        device = DeviceInfo(self.id, self.abi.arch, backend, chip.clock_mhz, chip.grid, estimated)
         session.publish(OpRecord(number, device, launch.call, host_ns, tiles, queue, trace, replay))
 
     @untraced
@@ -219,9 +224,9 @@ class Host:
             weakref.finalize(self, watcher.dump)  # for a program that never closes its device
         backend = settings.open_backend(self.chip)
         if isinstance(backend, Harvested):
-            self.chip = self.chip._replace(grid=backend.largest_grid)
-        firmware = partial(self.builder.firmware, self.chip.name)
-        return Machine(backend, self.chip, firmware, settings.timeout, printer, watcher)
+            self.abi = self.abi._replace(chip=self.chip._replace(grid=backend.largest_grid))
+        firmware = partial(self.builder.firmware, self.abi.arch)
+        return Machine(backend, self.abi, firmware, settings.timeout, printer, watcher)
 
 
 def fit_for_launch(builder: Builder, variant: Variant) -> Variant:

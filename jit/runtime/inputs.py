@@ -10,7 +10,7 @@ import numpy as np
 
 from ttc.chips.formats import FORMATS, LAYOUTS, int32
 from ttc.diagnostics import Diagnostic, Error, Span, suggest
-from ttc.frontend.program import Parameter
+from ttc.ir.interface import Parameter
 from ttc.pipeline.result import Variant
 from ttc.runtime.device import Device
 from ttc.runtime.memory.tiles import Array
@@ -85,7 +85,7 @@ def _load(parameter: Parameter, path: str) -> Array:
     help = f"`{parameter.name}` is a tensor: give a shape such as 64x128, or a .npy file"
     try:
         with np.errstate(all="ignore"):  # a huge shape overflows
-            array: Array = np.lib.format.open_memmap(path, mode="r")
+            array: Array = np.lib.format.open_memmap(path, mode="r")  # type: ignore[no-untyped-call, unused-ignore]
     except OSError as error:
         _refuse(f"--arg {parameter.name}: cannot read `{path}`: {error.strerror}", help)
     except Exception as error:  # NumPy's parser of headers raises many kinds

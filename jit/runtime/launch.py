@@ -3,15 +3,16 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from ttc.chips import mailbox
-from ttc.chips.chip import CHIPS, Region
+from ttc.abi.archs import ARCHS
+from ttc.abi.native import mailbox
+from ttc.chips.chip import Region
 from ttc.chips.noc import Coordinate
 from ttc.diagnostics import Diagnostic, Error, ExitStatus, Label, Span
 from ttc.observe.records import Call, TensorInfo, ZoneInfo
+from ttc.options.selector import Selector
 from ttc.pipeline.result import Variant
-from ttc.pipeline.selector import Selector
 from ttc.runtime.memory.allocator import Allocation, Arena, Owner, overlap
-from ttc.runtime.memory.resident import Resident
+from ttc.runtime.memory.device_buffer import DeviceBuffer
 from ttc.runtime.memory.storage import Storage
 from ttc.runtime.program import Program, Write
 
@@ -54,17 +55,17 @@ class Launch(NamedTuple):
             measure_stack=self.variant.options.watcher,
             notify=notify,
         )
-        arguments = CHIPS[self.variant.arch].config.start, self.arguments
+        arguments = ARCHS[self.variant.arch].config.start, self.arguments
         return [w for w in (arguments, *program.binaries, (mailbox.LAUNCH, message)) if w[1]]
 
 
 def operands_of(
-    variant: Variant, arguments: Sequence[object], addressed: Iterable[Resident]
+    variant: Variant, arguments: Sequence[object], addressed: Iterable[DeviceBuffer]
 ) -> tuple[Operand, ...]:
     """The tensor arguments, and those that the kernel may have been given by their address."""
     names = {tensor: (str(tensor.allocation.owner), False) for tensor in addressed}
     for parameter, value in zip(variant.interface.parameters, arguments, strict=True):
-        if isinstance(value, Resident):
+        if isinstance(value, DeviceBuffer):
             names[value] = f"`{parameter.name}`", True
     return tuple(
         Operand(name, each.storage, each.allocation, is_argument)

@@ -4,9 +4,10 @@ import struct
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
-from ttc.chips import mailbox
-from ttc.chips.chip import SOFT_RESET, TENSIX_CORES, Chip
-from ttc.chips.noc import Coordinate, noc_of
+from ttc.abi.model import Abi
+from ttc.abi.native import mailbox
+from ttc.chips.chip import SOFT_RESET, TENSIX_RISCS
+from ttc.chips.noc import Coordinate
 from ttc.diagnostics import Diagnostic, Error, ExitStatus
 from ttc.link.reader import read_executable
 from ttc.observe.dprint import Printer
@@ -41,15 +42,16 @@ class Machine:
     def __init__(
         self,
         backend: Backend,
-        chip: Chip,
+        abi: Abi,
         firmware: Callable[[], Mapping[str, Image]],
         timeout: float | None = None,
         printer: Printer | None = None,
         watcher: Watcher | None = None,
     ) -> None:
         self.backend = backend
-        self.chip = chip
-        self.noc = noc_of(chip.name)
+        self.abi = abi
+        self.chip = abi.chip
+        self.noc = abi.chip.noc
         self.firmware = firmware
         self.timeout = timeout
         self.printer = printer
@@ -84,7 +86,7 @@ class Machine:
         if not (new := [core for core in cores if core not in self.booted]):
             return
         images = self.firmware()
-        writes = [w for c in TENSIX_CORES for w in segments(read_executable(images[c].binary))]
+        writes = [w for c in TENSIX_RISCS for w in segments(read_executable(images[c].binary))]
         for core in new:
             tile = self.noc.worker(*core)
             self.booted.add(core)
@@ -253,7 +255,7 @@ class Machine:
         self._is_wedged = self._introspective is None
 
     def _running(self, launch: Launch) -> Running:
-        return Running(launch.variant, self.chip, launch.grid)
+        return Running(launch.variant, self.abi, launch.grid)
 
 
 def _watched(launch: Launch, is_queued: bool) -> Watched:

@@ -24,8 +24,8 @@ import ttc
 from ttc.chips.formats import Format, Layout, int32
 from ttc.diagnostics import Diagnostic, Error
 from ttc.lang.kernel import Kernel
+from ttc.options.model import Options
 from ttc.pipeline.builder import Builder
-from ttc.pipeline.options import Options
 from ttc.pipeline.result import Variant
 from ttc.pipeline.source import Target
 from ttc.runtime.caller import caller

@@ -7,10 +7,12 @@ launch of the same binaries.
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ttc.chips import mailbox
-from ttc.chips.chip import CHIPS, DATA_RAM, THREAD_OF_CORE, Region
+from ttc.abi.archs import ARCHS
+from ttc.abi.model import THREAD_OF_RISC
+from ttc.abi.native import mailbox
+from ttc.chips.chip import DATA_RAM, Region
 from ttc.diagnostics import Diagnostic, Error, ExitStatus, Span
-from ttc.frontend.program import Interface
+from ttc.ir.interface import Interface
 from ttc.link.reader import Executable, read_executable
 from ttc.observe.marks import Sites
 from ttc.pipeline.result import Variant
@@ -31,25 +33,25 @@ class Program(NamedTuple):
 
 
 def load_program(variant: Variant) -> Program:
-    interface, chip = variant.interface, CHIPS[variant.arch]
-    executables = {core: read_executable(image.binary) for core, image in variant.cores.items()}
+    interface, abi = variant.interface, ARCHS[variant.arch]
+    executables = {risc: read_executable(image.binary) for risc, image in variant.cores.items()}
     # The cores of an absent thread stay idle, so that no report gives them a time.
-    executables = {c: x for c, x in executables.items() if THREAD_OF_CORE[c] in interface.threads}
-    kernels = {core: _kernel(executable) for core, executable in executables.items()}
-    floor = chip.unreserved.start
+    executables = {c: x for c, x in executables.items() if THREAD_OF_RISC[c] in interface.threads}
+    kernels = {risc: _kernel(executable) for risc, executable in executables.items()}
+    floor = abi.unreserved.start
     ceiling = max((buffer.address + buffer.size for buffer in interface.buffers), default=floor)
     return Program(
         binaries=tuple(write for each in executables.values() for write in segments(each)),
         kernels=kernels,
         sites={
-            core: {
+            risc: {
                 mark.address + 4: mark._replace(file=variant.sources.get(mark.file, mark.file))
                 for mark in executable.notes.marks
             }
-            for core, executable in executables.items()
+            for risc, executable in executables.items()
         },
         binary_bytes={c: sum(len(s.data) for s in x.segments) for c, x in executables.items()},
-        stack_sizes={core: chip.cores[core].data.end - kernels[core].bss_end for core in kernels},
+        stack_sizes={risc: abi.riscs[risc].data.end - kernels[risc].bss_end for risc in kernels},
         buffer_pages=_facts(interface, "cb", "pages"),
         semaphores=_facts(interface, "semaphore", "initial"),
         buffers=Region(floor, max(ceiling - floor, 0)),

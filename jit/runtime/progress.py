@@ -1,8 +1,9 @@
 """Telling the user that a long launch is alive: in place on a terminal, now and then in a log."""
 
-import os
 import sys
 import time
+
+from ttc.support import environment
 
 _QUIET_SECONDS = 2.0
 _REDRAW_SECONDS = 0.2
@@ -24,7 +25,7 @@ class Progress:
         if now < self._next:
             return
         line = f"running {kernel}: {done} of {total} cores done after {self.seconds:.0f} s"
-        self._is_drawn = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+        self._is_drawn = sys.stderr.isatty() and environment.TERM.text != "dumb"
         self._next = now + (_REDRAW_SECONDS if self._is_drawn else _LOG_SECONDS)
         sys.stderr.write(f"\r{line}\x1b[K" if self._is_drawn else f"{line}\n")
         sys.stderr.flush()

@@ -24,7 +24,7 @@ def run_schedules(machine: Machine, launch: Launch, seeds: range) -> None:
             for operand, banks in zip(launch.operands, before, strict=True):
                 for bank, data in zip(operand.storage.banks, banks, strict=True):
                     backend.write(bank, operand.allocation.region.start, data)
-            Machine(backend, machine.chip, machine.firmware, machine.timeout).run(launch)
+            Machine(backend, machine.abi, machine.firmware, machine.timeout).run(launch)
             for operand, banks in zip(launch.operands, expected, strict=True):
                 if (found := _read(backend, operand)) != banks:
                     raise _race(launch, operand, {seeds[0]: banks, seed: found})

@@ -1,6 +1,5 @@
 """Checking what `open_device` is given, and opening the back end that it names."""
 
-import os
 from collections.abc import Callable
 from numbers import Integral
 from typing import NamedTuple, NoReturn
@@ -9,6 +8,7 @@ from ttc.chips.chip import Chip
 from ttc.diagnostics import Diagnostic, Error, suggest
 from ttc.runtime.backend import DEFAULT_TIMEOUT, Backend
 from ttc.runtime.caller import caller
+from ttc.support import environment
 
 BACKENDS = ("sim", "ttsim", "umd")
 MAX_SCHEDULES = 10_000
@@ -25,7 +25,7 @@ class Settings(NamedTuple):
 
     def checked(self) -> "Settings":
         """With the back end and the time limit decided."""
-        backend = self.backend or ("ttsim" if os.environ.get("TT_METAL_SIMULATOR") else "sim")
+        backend = self.backend or ("ttsim" if environment.SIMULATOR.text else "sim")
         if not callable(backend) and backend not in BACKENDS:
             help = suggest(str(backend), BACKENDS) or f"choose from {', '.join(BACKENDS)}"
             _refuse(f"there is no back end called `{backend}`", help)
@@ -46,7 +46,7 @@ class Settings(NamedTuple):
 
     @property
     def is_simulated(self) -> bool:
-        return self.backend != "umd" or bool(os.environ.get("TT_METAL_SIMULATOR"))
+        return self.backend != "umd" or bool(environment.SIMULATOR.text)
 
     def open_backend(self, chip: Chip) -> Backend:
         """Each is imported only when chosen: `sim` brings LLVM, and `umd` is an extra."""

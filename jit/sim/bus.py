@@ -1,7 +1,7 @@
 """Loads and stores that reach a tile's registers."""
 
 from ttc.sim import registers as at
-from ttc.sim.native import WORD, native
+from ttc.sim.compiled import WORD, native
 from ttc.sim.noc import start_transfer
 from ttc.sim.polling import note_load, note_progress, wake_pollers
 from ttc.sim.state import AT_MAILBOX, BRISC, DRAINING, HELD, NCRISC, RUNNING, Chip, Core, Tile

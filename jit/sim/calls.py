@@ -1,6 +1,6 @@
 """Where a core is, with the calls that led there. Whatever it issues carries a copy."""
 
-from ttc.sim.native import Record, ints, native
+from ttc.sim.compiled import Record, ints, native
 
 MAX_CALLS = 16
 

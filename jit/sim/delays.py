@@ -1,6 +1,6 @@
 """The seeded delays that make one schedule differ from another."""
 
-from ttc.sim.native import WORD, native
+from ttc.sim.compiled import WORD, native
 from ttc.sim.state import Chip
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ttc.sim.native import Ints, zeros
+from ttc.sim.compiled import Ints, zeros
 from ttc.sim.state import DRAM_PAGE, Chip
 
 _FIRST_POOL = 256 * DRAM_PAGE

@@ -1,7 +1,7 @@
 """The one compiled function that Python calls."""
 
 from ttc.sim.bus import load_register, store_register
-from ttc.sim.native import Ints, native
+from ttc.sim.compiled import Ints, native
 from ttc.sim.polling import wake_pollers
 from ttc.sim.riscv import run_core
 from ttc.sim.scheduler import run

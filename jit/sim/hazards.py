@@ -5,7 +5,7 @@ barrier is reported on every schedule, not only on those where the data is late.
 """
 
 from ttc.sim.calls import copy_chain
-from ttc.sim.native import native
+from ttc.sim.compiled import native
 from ttc.sim.state import ATOMIC, MAX_TRANSFERS, Channel, Core, Tile, Transfer
 from ttc.sim.violations import Hazard
 

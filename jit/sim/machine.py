@@ -9,9 +9,9 @@ import numpy as np
 from ttc.chips.chip import Chip as ChipFacts
 from ttc.sim import entry, registers, topology
 from ttc.sim.calls import MAX_CALLS, CallChain
+from ttc.sim.compiled import Ints, layout, zeros
+from ttc.sim.compiled.code_cache import load
 from ttc.sim.dram import Dram
-from ttc.sim.native import Ints, layout, zeros
-from ttc.sim.native.keeper import load
 from ttc.sim.places import Coordinate, Place
 from ttc.sim.power_on import power_on, reset_tile
 from ttc.sim.state import CORE_NAMES, DRAM_BANK, FIRST_THREAD, Chip, Tile

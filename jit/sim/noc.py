@@ -2,9 +2,9 @@
 
 from ttc.sim import registers, timing
 from ttc.sim.calls import copy_chain
+from ttc.sim.compiled import WORD, Ints, native
 from ttc.sim.delays import delay
 from ttc.sim.hazards import check_read, check_write
-from ttc.sim.native import WORD, Ints, native
 from ttc.sim.polling import wake_pollers
 from ttc.sim.state import (
     ATOMIC,

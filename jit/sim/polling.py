@@ -5,7 +5,7 @@ outside, will do so for ever unless a word that it loaded changes. It sleeps unt
 waiting costs no host time, and a chip on which everything sleeps is stuck, not slow.
 """
 
-from ttc.sim.native import inlined, native
+from ttc.sim.compiled import inlined, native
 from ttc.sim.registers import peek
 from ttc.sim.state import MAX_WATCHES, POLLING, RUNNING, Core, Tile
 

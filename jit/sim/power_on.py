@@ -5,7 +5,7 @@ from typing import cast
 import numpy as np
 
 from ttc.chips.chip import Chip as ChipFacts
-from ttc.sim.native import WORD, Ints
+from ttc.sim.compiled import WORD, Ints
 from ttc.sim.registers import ALL_HELD
 from ttc.sim.state import CORE_NAMES, DRAM_BANK, MAX_L1, Chip
 from ttc.sim.tensix.config_map import fill_config_words, fill_thread_words
@@ -50,7 +50,7 @@ def _fill_tiles(chip: Chip, facts: ChipFacts, grid: Topology, chosen: slice) -> 
     tiles["nocs"]["node_id"][:, 0] = places | extent | 1 << 28
     tiles["nocs"]["node_id"][:, 1] = corner - places | extent
     tiles["cores"]["index"] = range(len(CORE_NAMES))
-    tiles["cores"]["ram_size"] = [facts.cores[name].data.size for name in CORE_NAMES]
+    tiles["cores"]["ram_size"] = [facts.private_ram[name] for name in CORE_NAMES]
 
     tensix = tiles["tensix"]
     tensix["predicated"], tensix["flags"] = 1, WORD

@@ -1,6 +1,6 @@
 """A tile's memory map, and reading from it without side effects."""
 
-from ttc.sim.native import WORD, native
+from ttc.sim.compiled import WORD, native
 from ttc.sim.state import BRISC, NCRISC, Core, Tile
 from ttc.sim.streams import stream_count
 from ttc.sim.violations import Illegal, Unmodelled

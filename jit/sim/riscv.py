@@ -3,8 +3,8 @@
 from ttc.sim import timing
 from ttc.sim.bus import load_register, store_register
 from ttc.sim.calls import MAX_CALLS
+from ttc.sim.compiled import WORD, i32, leading_zeros, native
 from ttc.sim.hazards import check_arrived, check_exit, check_read, check_write
-from ttc.sim.native import WORD, i32, leading_zeros, native
 from ttc.sim.polling import is_polling, note_load, note_progress, wake_pollers
 from ttc.sim.registers import RAM
 from ttc.sim.state import MAX_RAM, POLLING, RUNNING, Chip, Core, Tile

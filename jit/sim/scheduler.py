@@ -5,8 +5,8 @@ anything can happen, and lets everything run to a horizon a little beyond it. Wh
 woken with the time of its cause, so the slack of a round does not add up.
 """
 
+from ttc.sim.compiled import Ints, native
 from ttc.sim.delays import delay
-from ttc.sim.native import Ints, native
 from ttc.sim.noc import land_transfers
 from ttc.sim.riscv import run_core
 from ttc.sim.state import DRAM_PAGE, MAX_TILES, RUNNING, Chip, Tile

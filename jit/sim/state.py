@@ -1,7 +1,7 @@
 """The state of a chip, as records. Everything but DRAM's contents lies in one `Chip`."""
 
 from ttc.sim.calls import CallChain
-from ttc.sim.native import Record, ints, records
+from ttc.sim.compiled import Record, ints, records
 from ttc.sim.tensix.state import ConfigWord, Encoding, Tensix
 
 MAX_TILES = 140

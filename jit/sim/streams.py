@@ -1,6 +1,6 @@
 """The stream registers in which circular buffers count the pages pushed and popped."""
 
-from ttc.sim.native import native
+from ttc.sim.compiled import native
 from ttc.sim.state import Tile
 from ttc.sim.violations import Straddle, Unmodelled
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import cast
 
 from ttc.sim import registers
+from ttc.sim.compiled import WORD, Ints
 from ttc.sim.machine import Machine, next_in_queue, place_of
-from ttc.sim.native import WORD, Ints
 from ttc.sim.places import Place, Polled, Wait
 from ttc.sim.state import AT_MAILBOX, BRISC, HELD, NCRISC, POLLING, RUNNING, Core, Tile
 from ttc.sim.streams import STREAM_COUNTS

@@ -9,9 +9,9 @@ import pytest
 from support.command import ttc
 from support.cpp import compile_kernel, install, needs_gcc, readelf_sizes
 from support.projects import build, used
+from ttc.cache.eviction import holdings
 from ttc.cache.store import Item
-from ttc.cache.upkeep import holdings
-from ttc.sim.native import keeper
+from ttc.sim.compiled import code_cache
 
 pytestmark = pytest.mark.usefixtures("project", "store")
 
@@ -95,9 +95,9 @@ def test_only_what_ttc_wrote_is_deleted(project, monkeypatch, tmp_path, words):
 
 
 def test_the_compiled_simulator_is_cleared_too(store):
-    store.put(keeper.KIND, "0" * 32, Item([], {"host.o": b"code"}))
-    assert store.get(keeper.KIND, "0" * 32)
-    assert ttc("cache", "clear").status == 0 and not store.get(keeper.KIND, "0" * 32)
+    store.put(code_cache.KIND, "0" * 32, Item([], {"host.o": b"code"}))
+    assert store.get(code_cache.KIND, "0" * 32)
+    assert ttc("cache", "clear").status == 0 and not store.get(code_cache.KIND, "0" * 32)
 
 
 def test_commands_on_an_absent_cache_succeed_and_make_nothing(monkeypatch, tmp_path):

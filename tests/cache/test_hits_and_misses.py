@@ -13,10 +13,10 @@ from support.command import ttc
 from support.projects import HELPERS, KERNEL, build, imports_of, in_new_process, own_cache
 from ttc.cache import keys
 from ttc.cache.entries import entries
-from ttc.cache.upkeep import holdings
+from ttc.cache.eviction import holdings
 from ttc.link.reader import read_executable
+from ttc.options.model import Options
 from ttc.pipeline.builder import Builder
-from ttc.pipeline.options import Options
 from ttc.pipeline.source import Target
 
 pytestmark = pytest.mark.usefixtures("project", "store")

@@ -14,8 +14,8 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 from support.command import ttc
 from support.projects import HELPERS, KERNEL, Project
 from ttc.cache.store import ReadOnlyStore, Store
+from ttc.options.model import Options
 from ttc.pipeline.builder import Builder
-from ttc.pipeline.options import Options
 from ttc.pipeline.source import Target
 
 OPTIONS = {

@@ -16,9 +16,9 @@ from hypothesis import strategies as st
 from support.command import ttc
 from support.projects import build, elfs, own_cache
 from ttc import bf16
+from ttc.cache.eviction import evictions, holdings
 from ttc.cache.keys import digest, key_of
 from ttc.cache.store import Item, Store
-from ttc.cache.upkeep import evictions, holdings
 from ttc.kernels.add import add
 
 KEYS = [digest(bytes([n])) for n in range(40)]

@@ -5,14 +5,14 @@ from pathlib import Path
 
 from support.command import ttc
 from support.projects import KERNEL, build, used
-from ttc.chips.chip import TENSIX_CORES
+from ttc.chips.chip import TENSIX_RISCS
 
 
 def test_the_table_shows_the_figures_of_the_json(monkeypatch):
     monkeypatch.setenv("COLUMNS", "72")
     words = ("ttc.kernels.add", "--profile", "read")
     variant, shown = build(*words), ttc("build", *words).out
-    for name in [*(f"{core}.text" for core in TENSIX_CORES), "program", "l1"]:
+    for name in [*(f"{core}.text" for core in TENSIX_RISCS), "program", "l1"]:
         size, most = next((x["used"], x["limit"]) for x in variant["limits"] if x["name"] == name)
         assert re.search(rf"{name} +{size:,} +{most:,} +{most - size:,} +█", shown)
     assert re.search(r"read +on +8\n", shown) and re.search(r"write +off +\(8\)", shown)
@@ -52,7 +52,7 @@ def test_an_infinite_constant_is_still_json(project):
 
 def test_output_goes_by_kernel_and_key(project):
     variant = build("kernel.py", "-o", "out")
-    for core in TENSIX_CORES:
+    for core in TENSIX_RISCS:
         path = project.root / "out" / "count" / variant["key"] / f"{core}.elf"
         assert variant["cores"][core]["elf"] == str(path)
     assert variant["elfs"] == build("kernel.py")["elfs"]

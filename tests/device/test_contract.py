@@ -7,39 +7,41 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ttc.chips import commands, mailbox, noc
-from ttc.chips.chip import CHIPS, TENSIX_CORES
+from ttc.abi.archs import ARCHS
+from ttc.abi.native import commands, mailbox
+from ttc.chips import noc
+from ttc.chips.chip import TENSIX_RISCS
 
 
-@pytest.mark.parametrize("chip", CHIPS.values(), ids=CHIPS)
-def test_no_two_regions_of_l1_overlap(chip):
-    cores = [chip.cores[name] for name in TENSIX_CORES]
+@pytest.mark.parametrize("abi", ARCHS.values(), ids=ARCHS)
+def test_no_two_regions_of_l1_overlap(abi):
+    cores = [abi.riscs[name] for name in TENSIX_RISCS]
     message = mailbox.launch_message((1, 1), {}, 0, [0] * mailbox.SEMAPHORE_COUNT)
     regions = [
         *(core.low for core in cores),
-        (mailbox.RUN, mailbox.DRAM_TILES + 2 * mailbox.DRAM_TILES_BYTES - mailbox.RUN),
+        (mailbox.RUN, mailbox.DRAM_NODES + 2 * mailbox.DRAM_NODES_BYTES - mailbox.RUN),
         (mailbox.NOC_STATE, 2 * mailbox.NOC_STATE_BYTES),
         (mailbox.REPORTS, mailbox.REPORTS_BYTES),
         (mailbox.LAUNCH, len(message)),
         (mailbox.ZEROS, mailbox.ZEROS_BYTES),
-        *((mailbox.print_ring(core), 4 * mailbox.PRINT_RING_WORDS) for core in TENSIX_CORES),
-        *((mailbox.zone_buffer(core), 16 * mailbox.ZONE_CAPACITY + 8) for core in TENSIX_CORES),
+        *((mailbox.print_ring(core), 4 * mailbox.PRINT_RING_WORDS) for core in TENSIX_RISCS),
+        *((mailbox.zone_buffer(core), 16 * mailbox.ZONE_CAPACITY + 8) for core in TENSIX_RISCS),
         *(core.firmware for core in cores),
-        chip.config,
-        chip.unreserved,
+        abi.config,
+        abi.unreserved,
     ]
     for (start, size), (following, _) in itertools.pairwise(regions):
         assert start + size <= following
 
 
-@pytest.mark.parametrize("chip", CHIPS.values(), ids=CHIPS)
-def test_queues_take_real_cores_that_no_launch_can_use(chip):
-    columns, rows = noc.noc_of(chip.name).workers
+@pytest.mark.parametrize("abi", ARCHS.values(), ids=ARCHS)
+def test_queues_take_real_cores_that_no_launch_can_use(abi):
+    columns, rows = abi.chip.noc.workers
     for queue in range(commands.QUEUE_COUNT):
-        x, y = commands.queue_core(chip, queue)
+        x, y = commands.queue_core(abi.chip, queue)
         assert x < columns and y < rows
-        assert x >= chip.grid[0] or y >= chip.grid[1]
-    assert chip.l1_size >= commands.LOG + commands.LOG_BYTES + commands.LARGEST_RECORD
+        assert x >= abi.chip.grid[0] or y >= abi.chip.grid[1]
+    assert abi.chip.l1_size >= commands.LOG + commands.LOG_BYTES + commands.LARGEST_RECORD
 
 
 @settings(derandomize=True, deadline=None)

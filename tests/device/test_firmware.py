@@ -8,9 +8,10 @@ import pytest
 import ttc
 from support.launching import copy, raises, whole_numbers
 from ttc import CB, Tensor, i32
-from ttc.chips import mailbox, riscv
-from ttc.chips.chip import CHIPS, CORES
-from ttc.chips.noc import noc_of
+from ttc.abi.archs import ARCHS
+from ttc.abi.native import mailbox
+from ttc.chips import riscv
+from ttc.chips.chip import RISCS
 from ttc.link.reader import read_executable
 from ttc.pipeline.builder import Builder
 
@@ -18,13 +19,13 @@ EVERY_BACKEND = pytest.mark.parametrize("backend", ["sim", "ttsim", "wolfpine"])
 SQUARES = (0, 1, 4, 9, 16, 25, 36, 49)
 
 
-@pytest.mark.parametrize("arch", CHIPS)
+@pytest.mark.parametrize("arch", ARCHS)
 def test_all_six_firmwares_fit_tt_metals_limits(arch):
     (variant,) = ttc.build("ttc.kernels.add", arch=arch).variants
     limits = {limit.name: limit for limit in variant.limits}
-    for core in CORES:
+    for core in RISCS:
         limit = limits[f"{core}.firmware"]
-        assert 0 < limit.used <= limit.limit == CHIPS[arch].cores[core].firmware.size
+        assert 0 < limit.used <= limit.limit == ARCHS[arch].riscs[core].firmware.size
 
 
 def test_only_blackholes_triscs_leave_rv32im_and_only_to_stop_fusing(arch):
@@ -132,7 +133,7 @@ def test_wormhole_2024_runs_kernels_that_follow_their_firmware(open_device, back
     ("arch", "backend"), [("wormhole", "ttsim"), ("blackhole", "ttsim"), ("wormhole", "wolfpine")]
 )
 def test_an_ethernet_core_takes_launches(arch, backend, open_device):
-    chip, noc = CHIPS[arch], noc_of(arch)
+    abi, noc = ARCHS[arch], ARCHS[arch].chip.noc
     bus, tile = open_device(arch, backend)._host.machine.backend, noc.ethernet
     firmware = read_executable(Builder.shared().firmware(arch)["erisc"].binary)
 
@@ -149,12 +150,12 @@ def test_an_ethernet_core_takes_launches(arch, backend, open_device):
     write(0xFFB121B0, 0x1800 if arch == "blackhole" else 0x800)
     for segment in firmware.segments:
         bus.write(tile, segment.load_address, segment.data)
-    bus.write(tile, mailbox.RUN, mailbox.boot_block(chip, (0, 0), tile))
+    bus.write(tile, mailbox.RUN, mailbox.boot_block(abi.chip, (0, 0), tile))
     if arch == "blackhole":
         write(0xFFB14000, firmware.entry)
     write(0xFFB121B0, 0x1000 if arch == "blackhole" else 0)
     finish()
-    entry = chip.cores["erisc"].firmware.end
+    entry = abi.riscs["erisc"].firmware.end
     for value in 41, 42:
         write(entry, value << 20 | 0x513, 0x7EA02E23, 0x8067)  # li a0, value; sw a0, 0x7fc; ret
         message = mailbox.launch_message((1, 1), {"erisc": mailbox.Kernel(entry)}, 0)

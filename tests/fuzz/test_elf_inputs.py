@@ -12,7 +12,7 @@ from support import command
 from support.cpp import compile_kernel, install, needs_gcc
 from support.fuzzing import accepts, capped, fuzz, mangled_bytes, mangled_json
 from ttc.link import elf
-from ttc.size.charge.ledger import ledger
+from ttc.size.attribution.ledger import ledger
 from ttc.size.read import metal
 from ttc.size.read.binary import parse_binary
 from ttc.size.read.demangle import demangle

@@ -7,8 +7,8 @@ import pytest
 from support.fuzzing import accepts, capped, fuzz, mangled_text
 from support.linking import PROGRAM, SIMPLE, TOUR, link
 from support.overflowing import write_kernel
-from ttc.chips.chip import WORMHOLE
-from ttc.chips.mailbox import assembly_symbols
+from ttc.abi.archs import ARCHS
+from ttc.abi.native.mailbox import assembly_symbols
 from ttc.diagnostics import Error
 from ttc.link.assembly.assembler import assemble
 from ttc.link.script.templates import load_script
@@ -79,7 +79,7 @@ def test_damaged_templates_under_a_real_kernel(tmp_path):
 )
 def test_extreme_scripts(text):
     with capped(), pytest.raises(Error) as caught:
-        script = load_script(WORMHOLE, "brisc", "kernel", ("a.ld", text))
+        script = load_script(ARCHS["wormhole"], "brisc", "kernel", ("a.ld", text))
         link([], script["text"])
     assert "nested too deeply" not in str(caught.value) or "endif" in text
 

@@ -8,14 +8,14 @@ from pathlib import Path
 import pytest
 
 import ttc
-from ttc.chips.chip import WORMHOLE
+from ttc.abi.archs import ARCHS
 from ttc.frontend.evaluator import imports
 from ttc.frontend.evaluator.context import Shared
 from ttc.frontend.evaluator.entry import evaluating
-from ttc.frontend.program import Options
 from ttc.frontend.sources import Sources
 from ttc.frontend.values import is_plain
 from ttc.lang.intrinsics import Target
+from ttc.options.compiling import CompileOptions
 
 COUNT = int(os.environ.get("GENERATED_CONSTANTS", "3000"))
 ATOMS = """0 1 2 -3 7 True False None 0.5 -2.0 '' 'a' 'ab' '12' () (1,) (2,1,3) (0,'a') [] [1,2]
@@ -64,7 +64,9 @@ def expression(pick, depth):
 def folded(text):
     source = f"import math\nVALUE = {text}\n".encode()
     sources = Sources(Path("k.py"), read=lambda _: source, folders=())
-    with evaluating(Shared(sources, Options()), Target(WORMHOLE, "brisc"), sources.main) as cx:
+    with evaluating(
+        Shared(sources, CompileOptions()), Target(ARCHS["wormhole"], "brisc"), sources.main
+    ) as cx:
         return imports.member(cx, sources.main, "VALUE")
 
 

@@ -11,8 +11,8 @@ from support.command import ttc as command
 from ttc.frontend.consts import variants
 from ttc.frontend.kernels import find_kernels
 from ttc.frontend.lower import lower_kernel
-from ttc.frontend.program import Options
 from ttc.frontend.sources import Sources
+from ttc.options.compiling import CompileOptions
 
 HEADER = "import math, os, ttc\nfrom ttc import CB, Const, Ptr, Tensor, bf16, i64, u8, u32\n"
 
@@ -20,7 +20,7 @@ HEADER = "import math, os, ttc\nfrom ttc import CB, Const, Ptr, Tensor, bf16, i6
 def lower(path, **options):
     sources = Sources(path)
     (info,) = find_kernels(sources)
-    return lower_kernel(sources, info.name, variants(info, {}, False)[0], Options(**options))
+    return lower_kernel(sources, info.name, variants(info, {}, False)[0], CompileOptions(**options))
 
 
 def in_thread(body, top=""):
@@ -264,7 +264,7 @@ def test_a_first_days_mistake_with_blocks(tmp_path, body, says):
 
 
 def test_a_few_steps_cannot_hide_millions_of_expressions(tmp_path, monkeypatch):
-    monkeypatch.setattr("ttc.frontend.limits.EXPRESSIONS", 50_000)
+    monkeypatch.setattr("ttc.ir.limits.EXPRESSIONS", 50_000)
     top = f"def f():\n    for i in range(99): max({'i, ' * 2000})  #! E0103\nN = f()"
     check(tmp_path, in_thread("Ptr[int](64)[0] = N", top), "expressions")
 

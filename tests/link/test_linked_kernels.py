@@ -10,8 +10,9 @@ import ttc
 from support.command import ttc as command
 from support.linking import binutil, needs_binutils, placed_sections, saved
 from support.overflowing import limits, line_of, variants, write_kernel
+from ttc.abi.archs import ARCHS
 from ttc.chips import riscv
-from ttc.chips.chip import CHIPS, DATA_RAM
+from ttc.chips.chip import DATA_RAM
 from ttc.kernels.softmax import softmax
 from ttc.link.reader import read_executable
 
@@ -31,7 +32,7 @@ SECTIONS {
 
 
 @needs_binutils
-@pytest.mark.parametrize("arch", CHIPS)
+@pytest.mark.parametrize("arch", ARCHS)
 def test_binutils_read_kernels_and_firmware_without_a_warning(tmp_path, arch):
     (variant,) = ttc.build("ttc.kernels.matmul", arch=arch, profile="all").variants
     for image in (*variant.cores.values(), *variant.firmware.values()):
@@ -63,7 +64,7 @@ def test_addr2line_gives_the_users_line_of_each_mark(tmp_path):
     assert re.findall(r"small.py:\d+", chain)[:2] == places
 
 
-@pytest.mark.parametrize("arch", CHIPS)
+@pytest.mark.parametrize("arch", ARCHS)
 def test_mark_routines_leave_the_stack_alone_as_the_bound_assumes(arch):
     for image in ttc.build("ttc.kernels.add", arch=arch).variants[0].firmware.values():
         low = read_executable(image.binary).segments[0].data

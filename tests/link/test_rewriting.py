@@ -20,9 +20,10 @@ from support.linking import (
 )
 from ttc.chips import riscv
 from ttc.diagnostics import Error
+from ttc.ir.linkage import Placeholder
 from ttc.link.assembly.assembler import assemble
 from ttc.link.objects.placeholders import load_unit
-from ttc.link.unit import Frame, Placeholder, Unit
+from ttc.link.unit import Frame, Unit
 
 FEATURES = ["+m", "+m,+relax"]
 # LLVM never uses gp, so words that fold a number into it leave a trace of their order.

@@ -18,7 +18,7 @@ from support.linking import (
     section_bytes,
     symbol_values,
 )
-from ttc.chips.chip import CHIPS, WORMHOLE
+from ttc.abi.archs import ARCHS
 from ttc.diagnostics import Error
 from ttc.link.assembly.assembler import assemble
 from ttc.link.linker import arrange, write
@@ -54,14 +54,14 @@ def assert_placed_as_by_gnu(folder, program, script, defined):
 
 
 @needs_binutils
-@pytest.mark.parametrize("arch", CHIPS)
+@pytest.mark.parametrize("arch", ARCHS)
 @pytest.mark.parametrize("kind", ["kernel", "firmware"])
 def test_gnu_ld_takes_our_scripts_and_places_as_we_do(tmp_path, arch, kind):
-    chip = CHIPS[arch]
+    abi = ARCHS[arch]
     program = gnu_assemble(tmp_path, PROGRAM if kind == "kernel" else FIRMWARE)
     defined = {"__text_origin": 0x9010, "__data_origin": 0xFFB00014, "__firmware_size": 300}
-    for core in chip.cores:
-        script = load_script(chip, core, kind)
+    for core in abi.riscs:
+        script = load_script(abi, core, kind)
         assert_placed_as_by_gnu(tmp_path, program, script, defined if core != "erisc" else {})
 
 
@@ -205,12 +205,12 @@ def test_a_mistake_in_a_script_is_an_error_at_its_line(old, new, code, line, wor
 )
 def test_a_template_only_computes_numbers(template, line, words):
     with pytest.raises(Error) as caught:
-        load_script(WORMHOLE, "brisc", "kernel", ("mine.ld", template))
+        load_script(ARCHS["wormhole"], "brisc", "kernel", ("mine.ld", template))
     assert caught.value.diagnostic.span[:2] == ("mine.ld", line)
     assert words in caught.value.diagnostic.message
 
 
 def test_a_script_saved_on_windows_is_the_same_script():
-    plain = load_script(WORMHOLE, "brisc", "kernel", ("a.ld", SIMPLE))
+    plain = load_script(ARCHS["wormhole"], "brisc", "kernel", ("a.ld", SIMPLE))
     windows = "\ufeff" + SIMPLE.replace("\n", "\r\n")
-    assert load_script(WORMHOLE, "brisc", "kernel", ("a.ld", windows)) == plain
+    assert load_script(ARCHS["wormhole"], "brisc", "kernel", ("a.ld", windows)) == plain

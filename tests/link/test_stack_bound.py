@@ -8,12 +8,12 @@ import pytest
 from support.linking import FLAT, compile_unit, needs_qemu, run_on_qemu
 from ttc.diagnostics import Error
 from ttc.link.assembly.assembler import assemble
+from ttc.link.limits.stack import worst_case
 from ttc.link.linker import arrange, write
 from ttc.link.objects.placeholders import load_unit
 from ttc.link.reader import read_executable
 from ttc.link.script.parser import parse_script
 from ttc.link.unit import NOTES_SECTION
-from ttc.size.stack import worst_case
 
 NOTES = b'{"schema":1,"arch":"","core":"","kernel":"","limits":{},"marks":[],"zones":{},"spans":[]}'
 # Runs f0 with each argument up to 7, and prints how far below its start sp was at any `note_sp`.

@@ -12,7 +12,7 @@ import pytest
 import ttc
 from support.launching import copy, line_of, raises
 from ttc import Semaphore
-from ttc.chips import mailbox
+from ttc.abi.native import mailbox
 from ttc.kernels.add import add
 from ttc.kernels.matmul_multicast import matmul_multicast
 from ttc.link.unit import Mark

@@ -11,7 +11,7 @@ import pytest
 
 from support.browser import evaluate, needs_chromium
 from support.traces import slices_by_track
-from ttc.chips.chip import TENSIX_CORES
+from ttc.chips.chip import TENSIX_RISCS
 from ttc.diagnostics import Error
 from ttc.observe.records import (
     Call,
@@ -322,7 +322,7 @@ def test_the_page_draws_its_timeline_and_keeps_names_as_text(tmp_path):
 @needs_chromium
 def test_the_page_draws_a_whole_chip_on_a_dense_screen(tmp_path):
     op = record(1, BLACKHOLE)
-    cores = tuple(op.tiles[0].cores[1]._replace(core=core) for core in TENSIX_CORES)
+    cores = tuple(op.tiles[0].cores[1]._replace(core=core) for core in TENSIX_RISCS)
     tiles = (op.tiles[0]._replace(logical=divmod(n, 10), cores=cores) for n in range(130))
     write(tmp_path, [op._replace(tiles=tuple(tiles))])
     script = """

@@ -6,7 +6,8 @@ import pytest
 
 from support.command import ttc
 from support.overflowing import checked_fixes, limits, line_of, squeezed, variants, write_kernel
-from ttc.chips.chip import CHIPS, TENSIX_CORES
+from ttc.abi.archs import ARCHS
+from ttc.chips.chip import TENSIX_RISCS
 
 # Each copy has constants of its own, so the outliner finds nothing to share.
 BULK = "for i in ttc.unroll(range(N)):\n    out[i % 500] = i * 40503 + 70001\n"
@@ -71,7 +72,7 @@ def test_five_binaries_that_each_fit_but_not_together(tmp_path):
     (variant,) = variants(file, "-D", "N=1250")
     over = [limit for limit in variant["limits"] if limit["used"] > limit["limit"]]
     assert [(limit["name"], limit["limit"]) for limit in over] == [("program", 70_656)]
-    terms = {core: -(-variant["cores"][core]["text"] // 16) * 16 for core in TENSIX_CORES}
+    terms = {core: -(-variant["cores"][core]["text"] // 16) * 16 for core in TENSIX_RISCS}
     listed = " + ".join(f"{core} {size:,}" for core, size in terms.items())
     text = report(file, "-D", "N=1250")
     assert f"of 70,656: run-time arguments 16 + {listed}" in text
@@ -106,7 +107,7 @@ def test_firmware_over_its_region_blames_the_firmware(tmp_path, name):
     assert checked_fixes(command) == []
 
 
-@pytest.mark.parametrize("arch", CHIPS)
+@pytest.mark.parametrize("arch", ARCHS)
 def test_an_array_one_word_too_large_says_data_and_names_it(tmp_path, arch):
     file = write_kernel(
         tmp_path, "history = ttc.array(int, N)\nhistory[n] = 1\nout[0] = history[n + 1]"
@@ -167,7 +168,7 @@ def test_every_limit_over_at_once_still_fits_a_screen_and_the_elfs_are_written(t
         tmp_path, f'with ttc.zone("z"):\n    out[1] = n\n{BULK}', threads=["compute"]
     )
     command = [file, "--profile", "all", "-o", tmp_path / "out", "--limit", "program=0"]
-    for core in TENSIX_CORES:
+    for core in TENSIX_RISCS:
         command += ["--limit", f"{core}.text=0", "--limit", f"{core}.stack=0"]
     assert checked_fixes(command) == []
     assert len(list((tmp_path / "out").glob("small/*/*.elf"))) == 5

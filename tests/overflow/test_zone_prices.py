@@ -9,7 +9,7 @@ import pytest
 import ttc
 from support.linking import needs_binutils, placed_sections, saved
 from support.overflowing import EXAMPLE, KERNELS
-from ttc.chips.chip import TENSIX_CORES
+from ttc.chips.chip import TENSIX_RISCS
 from ttc.kernels.softmax import softmax
 from ttc.link.reader import read_executable
 from ttc.pipeline import stages
@@ -35,7 +35,7 @@ def test_text_is_text_with_no_zones_plus_the_prices_of_those_that_are_on(file, m
         chosen, selection = random_selection(rng, plain.zones)
         variant = built(file, profile=selection, profile_sync=rng.random() < 0.5)
         assert {(zone.name, zone.core) for zone in variant.zones if zone.on} == chosen
-        for core in TENSIX_CORES:
+        for core in TENSIX_RISCS:
             prices = {z.name: z.bytes for z in plain.zones if z.core == core and z[:2] in chosen}
             assert variant.cores[core].text == plain.cores[core].text + sum(prices.values())
             marks = read_executable(variant.cores[core].binary).notes.marks
@@ -85,6 +85,6 @@ def test_zones_that_are_off_cost_at_most_three_percent_or_32_bytes(file, tmp_pat
     assert "zone(" not in text
     (tmp_path / file.name).write_text(text)
     with_zones, without = built(file), built(tmp_path / file.name)
-    for core in TENSIX_CORES:
+    for core in TENSIX_RISCS:
         bare = without.cores[core].text
         assert with_zones.cores[core].text - bare <= max(32, 0.03 * bare), core

@@ -8,8 +8,8 @@ import pytest
 
 import ttc
 from support.projects import KERNEL, build
+from ttc.options.model import Options
 from ttc.pipeline.builder import Builder
-from ttc.pipeline.options import Options
 from ttc.pipeline.source import Target
 
 

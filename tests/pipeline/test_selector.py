@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ttc import Error
-from ttc.cache.quantities import parse_bytes
-from ttc.pipeline.options import Options
-from ttc.pipeline.selector import Selector
+from ttc.options.model import Options
+from ttc.options.selector import Selector
+from ttc.support.quantities import parse_bytes
 
 ZONES = [("qk", "trisc0"), ("qk", "trisc1"), ("softmax", "trisc1"), ("read", "ncrisc")]
 

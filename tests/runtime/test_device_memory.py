@@ -63,9 +63,7 @@ def test_a_tensor_in_a_dead_cycle_does_not_fill_l1(open_device):
 def test_out_of_memory_names_both_owners_and_draws_the_map(open_device):
     device = open_device()
     weights = device.empty((512, 1024), grid=(1, 1))  # first
-    shortfall = (
-        2 * 2**20 - device._host.chip.unreserved.size + device._host.chip.unreserved.size % 64
-    )
+    shortfall = 2 * 2**20 - device._host.abi.unreserved.size + device._host.abi.unreserved.size % 64
     with raises(
         "E0812", "tensor `cache`", "overlap tensor `weights`", f"{shortfall:,} more"
     ) as caught:

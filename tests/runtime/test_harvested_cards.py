@@ -9,8 +9,7 @@ import pytest
 import ttc
 from support.launching import raises
 from ttc import CB, Tensor, i32, metal
-from ttc.chips.chip import CHIPS
-from ttc.chips.noc import noc_of
+from ttc.abi.archs import ARCHS
 from ttc.runtime.backends.sim import SimBackend
 
 
@@ -18,7 +17,7 @@ class Card:
     """A chip that lacks its last rows of Wormhole, or its last columns of Blackhole."""
 
     def __init__(self, arch, tensix=0, dram=0, translates=True):
-        self.chip, noc = SimBackend(CHIPS[arch], 0), noc_of(arch)
+        self.chip, noc = SimBackend(ARCHS[arch].chip, 0), ARCHS[arch].chip.noc
         name = "BLACKHOLE" if arch == "blackhole" else "WORMHOLE_B0"
         masks = SimpleNamespace(tensix_harvesting_mask=tensix, dram_harvesting_mask=dram)
         info = SimpleNamespace(harvesting_masks=masks, noc_translation_enabled=translates)

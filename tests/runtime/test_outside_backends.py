@@ -15,7 +15,7 @@ import ttc
 from support.backends import needs_ttsim
 from support.launching import line_of, raises, whole_numbers
 from ttc import Ptr, Tensor, u32
-from ttc.chips.chip import CHIPS
+from ttc.abi.archs import ARCHS
 from ttc.kernels.add import add
 from ttc.runtime.backends.ttsim import find_library
 
@@ -71,7 +71,7 @@ def test_endless_tensix_work_meets_the_wall_time_limit(open_device):
 
 @needs_ttsim
 def test_the_other_chips_library_is_refused(monkeypatch, tmp_path):
-    (tmp_path / "libttsim.so").symlink_to(find_library(CHIPS["blackhole"]))
+    (tmp_path / "libttsim.so").symlink_to(find_library(ARCHS["blackhole"].chip))
     monkeypatch.setenv("TT_METAL_SIMULATOR", str(tmp_path / "libttsim.so"))
     with raises("E0801", "does not simulate wormhole"):
         ttc.open_device("wormhole")
@@ -95,7 +95,7 @@ def test_umd_over_ttsim(arch, tmp_path):
     """In a process of its own, since the driver loads ttsim into whoever calls it."""
     wolfpine = pytest.importorskip("framework", reason="wolfpine supplies the chip's descriptor")
     shutil.copy(Path(wolfpine.__path__[0], "sim", arch, "soc_descriptor.yaml"), tmp_path)
-    library = shutil.copy(find_library(CHIPS[arch]), tmp_path)
+    library = shutil.copy(find_library(ARCHS[arch].chip), tmp_path)
     array = whole_numbers((64, 96))
     np.save(tmp_path / "a.npy", array)
     options = f"--arch {arch} --backend umd --arg a=a.npy --arg b=a.npy"

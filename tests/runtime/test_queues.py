@@ -9,8 +9,8 @@ import pytest
 import ttc
 from support.launching import copy, line_of, raises, whole_numbers
 from ttc import CB, Semaphore, Tensor, bf16, i32
-from ttc.chips import commands, mailbox
-from ttc.chips.chip import CHIPS
+from ttc.abi.archs import ARCHS
+from ttc.abi.native import commands, mailbox
 from ttc.kernels.add import add
 from ttc.kernels.exp import exp
 from ttc.kernels.matmul import matmul
@@ -47,9 +47,9 @@ def count(counter: Tensor[i32], laps: int):
                 cb.back().set_item(1, laps)
 
 
-@pytest.mark.parametrize("arch", CHIPS)
+@pytest.mark.parametrize("arch", ARCHS)
 def test_the_dispatch_kernel_is_size_checked_like_any_other(arch):
-    (variant,) = ttc.build("ttc.firmware.dispatch", arch=arch).variants
+    (variant,) = ttc.build("ttc.firmware.native.dispatch", arch=arch).variants
     limits = {limit.name: limit for limit in variant.limits}
     for core in "brisc", "ncrisc":
         assert 0 < variant.cores[core].text <= limits[f"{core}.text"].used
@@ -284,7 +284,7 @@ def test_profiling_queued_launches_moves_no_later_tensor(open_device):
             with region() as _records, device.queue():
                 out = device.empty(SHAPE)
                 copy(source, out)
-            found.append(out._resident.allocation.region.start)
+            found.append(out._buffer.allocation.region.start)
         return found
 
     assert addresses(lambda: ttc.profile("kernel")) == addresses(nullcontext)
@@ -295,7 +295,7 @@ def test_a_long_queue_gives_memory_back_without_a_wait(open_device):
     for _ in range(3 * commands.ENTRY_COUNT):
         counter = device.empty((32, 32), i32)
         device.queue().launch(count, counter, 0)
-        starts.add(counter._resident.allocation.region.start)
+        starts.add(counter._buffer.allocation.region.start)
     assert len(starts) <= commands.ENTRY_COUNT + 2
 
 

@@ -287,7 +287,7 @@ def test_a_tensor_over_a_traces_buffers_is_refused_until_it_is_released(open_dev
         late = device.empty((512, 512), grid=(1, 1))
     trace.release()
     late = device.empty((512, 512), grid=(1, 1))
-    assert late.address < device._host.chip.unreserved.start + 600 * 2048
+    assert late.address < device._host.abi.unreserved.start + 600 * 2048
 
 
 @pytest.mark.parametrize("memory", ["l1", "dram"])

@@ -4,8 +4,9 @@ import pytest
 
 from support import bare
 from support.launching import raises
+from ttc.abi.archs import ARCHS
 from ttc.chips import noc
-from ttc.chips.chip import BLACKHOLE, CHIPS, DATA_RAM, WORMHOLE
+from ttc.chips.chip import BLACKHOLE, DATA_RAM, WORMHOLE
 from ttc.runtime.backends.sim import SimBackend
 from ttc.runtime.backends.ttsim import Ttsim
 
@@ -16,11 +17,11 @@ PAYLOAD = bytes(range(256)) * 8
 
 def request(chip, control, source, destination, length, interface=0, operand=0):
     """Each end is a tile word and an address."""
-    network, base = noc.noc_of(chip.name), noc.INTERFACES[interface]
+    network, base = chip.noc, noc.INTERFACES[interface]
     registers = {
-        network.source_tile: source[0],
+        network.source_node: source[0],
         noc.SOURCE_ADDRESS: source[1],
-        network.destination_tile: destination[0],
+        network.destination_node: destination[0],
         noc.DESTINATION_ADDRESS: destination[1],
         noc.CONTROL: control,
         noc.LENGTH: length,
@@ -31,7 +32,7 @@ def request(chip, control, source, destination, length, interface=0, operand=0):
 
 
 def end(chip, address, x=0, y=0):
-    return noc.noc_of(chip.name).tile_word(bare.worker(chip, x, y)), address
+    return chip.noc.node_word(bare.worker(chip, x, y)), address
 
 
 def barrier(counter, count=1, interface=0):
@@ -40,7 +41,7 @@ def barrier(counter, count=1, interface=0):
 
 @pytest.fixture
 def chip(arch):
-    return CHIPS[arch]
+    return ARCHS[arch].chip
 
 
 @pytest.fixture
@@ -76,11 +77,11 @@ def test_an_atomic_adds_and_brings_back_the_old_value(simulator, chip):
 
 
 def test_every_bank_is_one_memory_from_both_nocs_up_to_its_top(simulator, chip):
-    network, tile = noc.noc_of(chip.name), bare.worker(chip)
+    network, tile = chip.noc, bare.worker(chip)
     address, code = network.dram_bank_bytes - (1 << 24) - 1024, []
     for bank, coordinate in enumerate(network.dram[1]):
         simulator.write(tile, HERE + 2048 * bank, bytes([bank]) + PAYLOAD[1:])
-        far = network.tile_word(coordinate), address
+        far = network.node_word(coordinate), address
         code += request(chip, noc.WRITE, end(chip, HERE + 2048 * bank), far, 2048, interface=1)
     banks = len(network.dram[0])
     bare.run(simulator, tile, brisc=code + barrier(noc.WRITES_DONE, banks, 1) + bare.finish())
@@ -93,7 +94,7 @@ def test_dram_keeps_its_contents_as_more_is_touched():
     bank, code = network.dram[0][0], []
     backend.write(TILE, HERE, PAYLOAD)
     for page in range(300):  # more than fit at first, and more than can be in flight
-        far = network.tile_word(bank), page << 20
+        far = network.node_word(bank), page << 20
         code += request(WORMHOLE, noc.WRITE, end(WORMHOLE, HERE), far, 8192)
     bare.run(backend, TILE, ncrisc=code + barrier(noc.WRITES_DONE, 300) + bare.finish())
     assert {backend.read(bank, page << 20, 2048) for page in range(300)} == {PAYLOAD}

@@ -8,7 +8,7 @@ import ttc.kernels
 from support.backends import ARCHES
 from support.recorded import CASES, digest_kernel, digest_kind, kernel_of, recorded
 from support.tensix_programs import KINDS
-from ttc.chips import mailbox
+from ttc.abi.native import mailbox
 from ttc.runtime.backends.sim import SimBackend
 from ttc.runtime.backends.ttsim import Ttsim
 

@@ -9,18 +9,18 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ttc.cache import store, upkeep
+from ttc.cache import eviction, store
+from ttc.sim.compiled import code_cache, compiler
 from ttc.sim.entry import enter
-from ttc.sim.native import compiler, keeper
 
-load = keeper.load.__wrapped__
+load = code_cache.load.__wrapped__
 
 
 @pytest.fixture
 def compiles(tmp_path, monkeypatch):
     """An empty cache, and a compiler that only counts its calls and hands out the real code."""
-    keeper.load(enter)
-    program = keeper._fetch(store.Store(keeper.user_cache_dir("ttc")), keeper._key())
+    code_cache.load(enter)
+    program = code_cache._fetch(store.Store(code_cache.user_cache_dir("ttc")), code_cache._key())
     calls = []
 
     def compile_program(entry):
@@ -29,17 +29,17 @@ def compiles(tmp_path, monkeypatch):
         return program
 
     monkeypatch.setattr(compiler, "compile_program", compile_program)
-    monkeypatch.setattr(keeper, "user_cache_dir", lambda _: str(tmp_path / "cache"))
+    monkeypatch.setattr(code_cache, "user_cache_dir", lambda _: str(tmp_path / "cache"))
     return calls
 
 
 @pytest.fixture
 def folder(tmp_path):
-    return tmp_path / "cache" / store.FOLDER / keeper.KIND
+    return tmp_path / "cache" / store.FOLDER / code_cache.KIND
 
 
 def test_the_next_process_loads_it_in_silence_and_without_numba():
-    keeper.load(enter)
+    code_cache.load(enter)
     code = "import sys, ttc; ttc.open_device('wormhole').close(); print('numba' in sys.modules)"
     child = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert (child.stdout, child.stderr) == ("False\n", "")
@@ -47,8 +47,8 @@ def test_the_next_process_loads_it_in_silence_and_without_numba():
 
 def test_a_copy_reuses_it_until_a_file_changes(compiles, tmp_path, monkeypatch, capsys):
     load(enter)
-    copy = shutil.copytree(keeper._SOURCES, tmp_path / "sim", copy_function=shutil.copyfile)
-    monkeypatch.setattr(keeper, "_SOURCES", copy)
+    copy = shutil.copytree(code_cache._SOURCES, tmp_path / "sim", copy_function=shutil.copyfile)
+    monkeypatch.setattr(code_cache, "_SOURCES", copy)
     load(enter)
     assert len(compiles) == 1
     with (copy / "tensix" / "floats.py").open("a") as file:
@@ -59,7 +59,7 @@ def test_a_copy_reuses_it_until_a_file_changes(compiles, tmp_path, monkeypatch, 
 
 def test_another_processor_gets_its_own(compiles, monkeypatch):
     load(enter)
-    monkeypatch.setattr(keeper, "processor", lambda: {"cpu": "another"})
+    monkeypatch.setattr(code_cache, "processor", lambda: {"cpu": "another"})
     load(enter)
     assert len(compiles) == 2
 
@@ -108,8 +108,8 @@ def test_the_cache_commands_verify_and_clear_it(compiles, folder, tmp_path):
     load(enter)
     next(folder.glob("*.o")).write_bytes(b"")
     cache = store.Store(tmp_path / "cache")
-    assert [upkeep.damage(cache, held) for held in upkeep.holdings(cache)] == [
+    assert [eviction.damage(cache, held) for held in eviction.holdings(cache)] == [
         "host.o fails its checksum"
     ]
-    upkeep.clear(cache)
+    eviction.clear(cache)
     assert not folder.parent.exists()

@@ -10,7 +10,7 @@ import ttc
 import ttc.kernels.add
 from support.launching import line_of, raises
 from ttc import CB, Const, Ptr, Semaphore, Tensor, bf16, metal
-from ttc.chips.chip import WORMHOLE
+from ttc.abi.archs import ARCHS
 from ttc.runtime.faults import Running
 
 
@@ -52,7 +52,7 @@ def test_a_fault_names_its_core_line_and_call_chain(open_device, arch):
 
 def test_a_line_in_the_kernel_library_is_found_for_its_excerpt():
     (variant,) = ttc.build(f"{__file__}::wild").variants
-    span = Running(variant, WORMHOLE, (1, 1)).span("ttc/kernels/add.py", 1)
+    span = Running(variant, ARCHS["wormhole"], (1, 1)).span("ttc/kernels/add.py", 1)
     assert Path(span.file).samefile(ttc.kernels.add.__file__)
 
 

@@ -7,9 +7,9 @@ import sys
 # In a process of its own, so that only this function is compiled.
 PROGRAM = """
 import numpy as np
-from ttc.sim.native import Ints, Record, ints, layout, native, zeros
-from ttc.sim.native.compiler import compile_program
-from ttc.sim.native.host import Entry
+from ttc.sim.compiled import Ints, Record, ints, layout, native, zeros
+from ttc.sim.compiled.compiler import compile_program
+from ttc.sim.compiled.host import Entry
 from ttc.sim.violations import Illegal, Violation
 
 class Grid(Record):

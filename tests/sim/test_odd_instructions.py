@@ -9,7 +9,8 @@ import ttc
 from support import bare
 from support.launching import raises
 from support.tensix_programs import BF16, KINDS, OUTPUT, Stream
-from ttc.chips.chip import CHIPS, WORMHOLE
+from ttc.abi.archs import ARCHS
+from ttc.chips.chip import WORMHOLE
 from ttc.runtime.backends.sim import SimBackend
 from ttc.runtime.backends.ttsim import Ttsim
 
@@ -27,7 +28,7 @@ class Written(Stream):
 
 
 def test_sfpsetman_takes_its_immediate_in_mode_1(arch, backend):
-    chip = CHIPS[arch]
+    chip = ARCHS[arch].chip
     stream, tile = Written(chip), bare.worker(chip)
     stream.emit(0x71, 0x4070)  # 3.75
     stream.emit(0x83, 1)
@@ -60,7 +61,7 @@ def test_a_setting_is_refused_and_not_ignored(code, text, word, value):
 
 
 def test_a_damaged_program_gets_a_fault_that_names_its_cause(arch):
-    chip, rng, faults = CHIPS[arch], random.Random(0), set()
+    chip, rng, faults = ARCHS[arch].chip, random.Random(0), set()
     simulator, tile = SimBackend(chip), bare.worker(chip)
     for kind in KINDS:
         whole = Stream(chip.family == "blackhole", kind, 0).code

@@ -12,8 +12,8 @@ from support.cpp import readelf_sizes
 from support.linking import binutil, needs_binutils
 from support.overflowing import KERNELS
 from ttc.chips import isa
-from ttc.size.charge.ledger import ledger
-from ttc.size.charge.unlined import LEFT_OVER
+from ttc.size.attribution.ledger import ledger
+from ttc.size.attribution.no_line import LEFT_OVER
 from ttc.size.read.binary import parse_binary, read_binary
 from ttc.size.read.sources import SourceMap
 from ttc.size.report.disassembly import disassemble, tensix_text

@@ -9,7 +9,7 @@ import pytest
 from support.command import ttc
 from support.cpp import KERNEL, compile_kernel, install, needs_gcc, readelf_sizes
 from support.linking import binutil
-from ttc.size.charge.ledger import ledger
+from ttc.size.attribution.ledger import ledger
 from ttc.size.read import metal
 from ttc.size.read.binary import parse_binary, read_binary
 from ttc.size.read.demangle import demangle, short_name

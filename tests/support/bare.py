@@ -2,8 +2,6 @@
 
 import struct
 
-from ttc.chips.noc import noc_of
-
 RESET, ALL_HELD = 0xFFB121B0, 0x47800
 STARTS = {"brisc": 0, "trisc0": 0x6000, "trisc1": 0xA000, "trisc2": 0xE000, "ncrisc": 0x12000}
 RESET_BITS = {"brisc": 11, "trisc0": 12, "trisc1": 13, "trisc2": 14, "ncrisc": 18}
@@ -65,4 +63,4 @@ def run(backend, tile, **programs):
 
 
 def worker(chip, x=0, y=0):
-    return noc_of(chip.name).worker(x, y)
+    return chip.noc.worker(x, y)

@@ -12,12 +12,13 @@ from typing import NamedTuple
 
 import pytest
 
-from ttc.chips.chip import CHIPS, DATA_RAM
+from ttc.abi.archs import ARCHS
+from ttc.chips.chip import DATA_RAM
 from ttc.chips.instruction import pushed_form
 from ttc.chips.riscv import encode, split
 from ttc.link.reader import read_executable
+from ttc.options.model import Options
 from ttc.pipeline.builder import Builder
-from ttc.pipeline.options import Options
 from ttc.pipeline.source import Target
 
 QEMU = shutil.which("qemu-riscv32")
@@ -96,7 +97,7 @@ class Compiled:
             space, base = (private, DATA_RAM) if address >= DATA_RAM else (memory, LOW)
             space[address - base : address - base + len(data)] = data
 
-        config = CHIPS[self.variant.arch].config.start
+        config = ARCHS[self.variant.arch].config.start
         for parameter, value in zip(self.variant.interface.parameters, arguments, strict=True):
             bits = value % (1 << 8 * parameter.size)
             put(config + parameter.offset, bits.to_bytes(parameter.size, "little"))

@@ -6,10 +6,11 @@ import subprocess
 
 import pytest
 
+from ttc.ir.linkage import PLACEHOLDERS_PER_WIDTH
 from ttc.link import elf
 from ttc.link.linker import arrange, write
 from ttc.link.script.parser import parse_script
-from ttc.link.unit import PLACEHOLDERS_PER_WIDTH, Unit
+from ttc.link.unit import Unit
 
 PREFIX = "riscv64-unknown-elf-"
 needs_binutils = pytest.mark.skipif(

@@ -17,8 +17,8 @@ from ttc.codegen.llvm import compiler
 from ttc.frontend.consts import variants
 from ttc.frontend.kernels import find_kernels
 from ttc.frontend.lower import lower_kernel
-from ttc.frontend.program import Options
 from ttc.frontend.sources import Sources
+from ttc.options.compiling import CompileOptions
 
 MEMORY_BYTES, SECONDS_EACH = 2 << 30, 20
 VALUES = """0 1 -1 2**31 2**64 0.5 1e400 True None ... '' 'a' () (1,2) [1,(2,3)] {} {'a':1} range(3)
@@ -69,7 +69,10 @@ def builds(text, checked):
     )
     try:
         for info in find_kernels(sources):
-            consts, options = variants(info, {}, False)[0], Options(watcher=checked, dprint=checked)
+            consts, options = (
+                variants(info, {}, False)[0],
+                CompileOptions(watcher=checked, dprint=checked),
+            )
             for module in lower_kernel(sources, info.name, consts, options).modules.values():
                 with compiler() as compile_ir:
                     compile_ir(emit(module).text)

@@ -17,7 +17,7 @@ import ttc
 from support.backends import ARCHES
 from support.tensix_programs import KINDS, SPECIALS, digest_streams
 from ttc import ROW_MAJOR, TILED, bf16, bfp8, fp32
-from ttc.chips.chip import CHIPS
+from ttc.abi.archs import ARCHS
 from ttc.runtime.backends.ttsim import Ttsim
 
 PATH = Path(__file__).parent.parent / "sim" / "recorded_on_ttsim.json"
@@ -76,9 +76,9 @@ def digest_kernel(device, case):
 
 
 def digest_kind(backend_class, arch, kind):
-    backend = backend_class(CHIPS[arch])
+    backend = backend_class(ARCHS[arch].chip)
     try:
-        return " ".join(digest_streams(backend, CHIPS[arch], kind, SEEDS))
+        return " ".join(digest_streams(backend, ARCHS[arch].chip, kind, SEEDS))
     finally:
         backend.close()
 

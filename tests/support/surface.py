@@ -21,9 +21,10 @@ import ttc
 from support import command
 from support.projects import HELPERS, KERNEL, enter_project
 from ttc import kernels
-from ttc.chips.chip import WORMHOLE
+from ttc.abi.archs import ARCHS
 from ttc.cli.main import COMMANDS, Parser
 from ttc.kernels.add import add
+from ttc.link.script.templates import template_chip
 
 # The keys of these JSON objects are data, such as the names of constants, and not fields.
 _MAPPINGS = {"bytes", "consts", "elfs", "inputs", "options", "stack_used"}
@@ -106,9 +107,9 @@ def _objects():
         "variant.limits[]": variant.limits[0],
         "variant.zones[]": variant.zones[0],
         "variant.fixes[]": variant.fixes[0],
-        "template chip": WORMHOLE,
-        "template core": WORMHOLE.cores["brisc"],
-        "template core.data": WORMHOLE.cores["brisc"].data,
+        "template chip": template_chip(ARCHS["wormhole"]),
+        "template core": ARCHS["wormhole"].riscs["brisc"],
+        "template core.data": ARCHS["wormhole"].riscs["brisc"].data,
         "device": device,
         "tensor": tensor,
         "queue": queue,

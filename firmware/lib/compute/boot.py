@@ -1,7 +1,7 @@
 """The part of the engines' set-up that is the same for every kernel, and so is firmware."""
 
 from ttc.chips import isa, registers
-from ttc.chips.walks import FACE_ROWS, LAST_MODE
+from ttc.chips.addr_mods import FACE_ROWS, LAST_MODE
 from ttc.firmware.lib.compute import matrix, pack, unpack
 from ttc.firmware.lib.compute.dst import FULL_HALVES, PACKS_DONE
 from ttc.firmware.lib.compute.engine import COMPUTING, PACKING, UNPACKING, WORDS

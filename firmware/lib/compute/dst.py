@@ -5,8 +5,8 @@ semaphore counts the full ones. Tile indices count from the start of a thread's 
 """
 
 from ttc.chips import isa
+from ttc.chips.addr_mods import TILE_ROWS
 from ttc.chips.registers import DST_OFFSET
-from ttc.chips.walks import TILE_ROWS
 from ttc.firmware.lib.compute.engine import (
     COMPUTING,
     IDLE,

@@ -15,9 +15,9 @@ from ttc.lang.intrinsics import (
 )
 from ttc.lang.kernel import unroll
 
-UNPACKING = TARGET.core == "trisc0"
-COMPUTING = TARGET.core == "trisc1"
-PACKING = TARGET.core == "trisc2"
+UNPACKING = TARGET.risc == "trisc0"
+COMPUTING = TARGET.risc == "trisc1"
+PACKING = TARGET.risc == "trisc2"
 
 WORDS = REGISTERS[TARGET.chip.family]
 IDLE = isa.CONDITIONS[TARGET.chip.family]

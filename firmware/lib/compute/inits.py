@@ -4,14 +4,14 @@ A few also take a flag, which becomes the default of the operation's own argumen
 renamed most of them, so several have more than one name.
 """
 
-from ttc.chips import walks
-from ttc.chips.walks import Walk
+from ttc.chips import addr_mods
+from ttc.chips.addr_mods import Walk
 from ttc.firmware.lib.cb import CB
 from ttc.firmware.lib.compute import matrix, pack, tiles, unpack
 from ttc.firmware.lib.compute.engine import COMPUTING, PACKING, UNPACKING, in_compute_thread
 from ttc.lang.intrinsics import is_constant, refuse, state
 
-_PLAIN = walks.ELEMENTWISE[tiles.NO_BROADCAST]
+_PLAIN = addr_mods.ELEMENTWISE[tiles.NO_BROADCAST]
 
 
 def flag_of(operation: str) -> list[int]:
@@ -50,7 +50,7 @@ def copy_init(cb: CB) -> None:
 
 
 def transpose_init(cb: CB, out: CB | None = None) -> None:
-    _prepare(a=cb, out=out, walk=walks.FACES_SWAPPED, transposed=True)
+    _prepare(a=cb, out=out, walk=addr_mods.FACES_SWAPPED, transposed=True)
 
 
 def add_init(cb0: CB, cb1: CB, accumulate: bool = False) -> None:
@@ -91,7 +91,7 @@ def matmul_block_init(
     flag_of("matmul")[0] = int(transpose)
     if is_constant(transpose):
         turned = bool(transpose)
-        _prepare(a=cb1, b=cb0, walk=walks.MATMUL[int(turned)], transposed=turned)
+        _prepare(a=cb1, b=cb0, walk=addr_mods.MATMUL[int(turned)], transposed=turned)
 
 
 def mm_block_init(
@@ -102,11 +102,11 @@ def mm_block_init(
 
 
 def reduce_init(cb: CB, scaler_cb: CB, out: CB, **template: object) -> None:
-    _prepare(b=scaler_cb, out=out, walk=walks.POOL_ALL)
+    _prepare(b=scaler_cb, out=out, walk=addr_mods.POOL_ALL)
 
 
 def tilize_init(cb: CB, width: int, out: CB) -> None:
-    _prepare(out=out, walk=walks.FACES_SWAPPED)
+    _prepare(out=out, walk=addr_mods.FACES_SWAPPED)
 
 
 def pack_untilize_init(cb: CB, out: CB | None = None, **template: object) -> None:

@@ -1,13 +1,13 @@
 """TRISC1: the matrix unit, from SrcA and SrcB into Dst.
 
-Each routine does one tile, whose first Dst row it is given, along a walk of `ttc.chips.walks`.
+Each routine does one tile, whose first Dst row it is given, along a walk of `ttc.chips.addr_mods`.
 The caller has used `prepare` for that walk.
 """
 
-from ttc.chips import isa, registers, walks
+from ttc.chips import addr_mods, isa, registers
+from ttc.chips.addr_mods import FACE_ROWS, SPARE_MODE, TILE_ROWS, Walk
 from ttc.chips.formats import bf16
 from ttc.chips.instruction import Instruction
-from ttc.chips.walks import FACE_ROWS, SPARE_MODE, TILE_ROWS, Walk
 from ttc.firmware.lib.compute.dst import HALF_ROWS, select_row
 from ttc.firmware.lib.compute.engine import IDLE, WORDS, change_settings, dst_is_fp32, need, stall
 from ttc.lang.intrinsics import TARGET, encode
@@ -15,7 +15,7 @@ from ttc.lang.kernel import func, unroll
 from ttc.lang.scalars import Const
 
 BOTH_SOURCES = isa.SRC_A | isa.SRC_B
-PLAIN_STEPS = walks.ELEMENTWISE[0].steps
+PLAIN_STEPS = addr_mods.ELEMENTWISE[0].steps
 
 _TURNTABLE = 16  # the rows of SrcB that TRNSPSRCB transposes start here
 
@@ -85,16 +85,16 @@ def combine(
 ) -> None:
     _start_at(row)
     for _ in range(passes):
-        for dst, step in unroll(walks.ELEMENTWISE[broadcast].visits):
+        for dst, step in unroll(addr_mods.ELEMENTWISE[broadcast].visits):
             instruction(dst=dst, step=step, broadcast=broadcast, accumulate=accumulate)
     release(BOTH_SOURCES)
 
 
 def record_matmuls() -> tuple[int, int]:
     """Fill the replay buffer with one pass of each matmul. Gives the words that replay them."""
-    count = len(walks.MATMUL[0].visits)
+    count = len(addr_mods.MATMUL[0].visits)
     isa.REPLAY(record=1, start=0, count=2 * count)
-    for dst, step in unroll(walks.MATMUL[0].visits + walks.MATMUL[1].visits):
+    for dst, step in unroll(addr_mods.MATMUL[0].visits + addr_mods.MATMUL[1].visits):
         isa.MVMUL(dst=dst, step=step)
     return encode(isa.REPLAY, start=0, count=count), encode(isa.REPLAY, start=count, count=count)
 
@@ -151,7 +151,7 @@ def pool_second_face(row: int, instruction: Const[Instruction], passes: Const[in
     isa.GATESRCRST(sources=BOTH_SOURCES)
     select_row(row)
     for _ in range(passes):
-        instruction(step=walks.LAST_MODE, whole_face=1)
+        instruction(step=addr_mods.LAST_MODE, whole_face=1)
         isa.SETRWC(counters=isa.SRC_A)
     release(isa.SRC_A)
     clear_faces(row + FACE_ROWS, 1)

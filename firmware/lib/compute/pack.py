@@ -5,9 +5,9 @@ time. On both, the Y counter is the Dst row to read.
 """
 
 from ttc.chips import isa
+from ttc.chips.addr_mods import FACE_ROWS, TILE_ROWS
 from ttc.chips.formats import FACE_SIDE, TILE_SIDE, Format, bf16, bfp8, fp32, int32
 from ttc.chips.registers import PACK_READ_FORMAT, Setting
-from ttc.chips.walks import FACE_ROWS, TILE_ROWS
 from ttc.firmware.lib.compute.engine import (
     IDLE,
     WORDS,

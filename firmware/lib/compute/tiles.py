@@ -6,10 +6,10 @@ layers of the language come down to these, `ttc.metal` with strips of one tile.
 
 from typing import NamedTuple
 
-from ttc.chips import isa, walks
+from ttc.chips import addr_mods, isa
+from ttc.chips.addr_mods import FACE_ROWS, Walk
 from ttc.chips.formats import ROW_MAJOR, TILE_SIDE, bfp8, int32
 from ttc.chips.instruction import Instruction
-from ttc.chips.walks import FACE_ROWS, Walk
 from ttc.firmware.lib.block import Block
 from ttc.firmware.lib.compute import matrix, pack, unpack
 from ttc.firmware.lib.compute.dst import first_row, reduced_tiles
@@ -29,12 +29,16 @@ NO_BROADCAST, COLUMNS, ROWS, SCALAR = 0, 1, 2, 3  # as the instructions number t
 
 _INSTRUCTIONS = {"+": isa.ELWADD, "-": isa.ELWSUB, "*": isa.ELWMUL}
 _SPREADS = {
-    COLUMNS: (walks.COLUMN_SPREAD, isa.SPREAD_COLUMN),
-    ROWS: (walks.ELEMENTWISE[ROWS], isa.SPREAD_ROW),
-    SCALAR: (walks.ELEMENTWISE[SCALAR], isa.SPREAD_SCALAR),
+    COLUMNS: (addr_mods.COLUMN_SPREAD, isa.SPREAD_COLUMN),
+    ROWS: (addr_mods.ELEMENTWISE[ROWS], isa.SPREAD_ROW),
+    SCALAR: (addr_mods.ELEMENTWISE[SCALAR], isa.SPREAD_SCALAR),
 }
 _POOLS = {"sum": isa.GAPOOL, "max": isa.GMPOOL}
-_POOL_WALKS = {"row": walks.POOL_ACROSS, "col": walks.POOL_DOWN, "block": walks.POOL_ALL}
+_POOL_WALKS = {
+    "row": addr_mods.POOL_ACROSS,
+    "col": addr_mods.POOL_DOWN,
+    "block": addr_mods.POOL_ALL,
+}
 
 
 class Strip(NamedTuple):
@@ -56,7 +60,7 @@ def copy(source: Strip, dst: int, count: int = 1, transposed: bool = False) -> N
         _copy_integers(source, dst, count)
         return
     # The unpacker transposes each face, and the walk puts the faces in their new places.
-    walk = walks.FACES_SWAPPED if transposed else walks.ELEMENTWISE[NO_BROADCAST]
+    walk = addr_mods.FACES_SWAPPED if transposed else addr_mods.ELEMENTWISE[NO_BROADCAST]
     _check(source.block)
     for i in range(count):
         _unpack(A, source, i, transposed)
@@ -72,7 +76,7 @@ def tilize(source: Block, down: int, across: int, dst: int, count: int = 1) -> N
         if UNPACKING:
             unpack.prepare(A, source.format, width=source._stride * TILE_SIDE)
             unpack.unpack_rows(first + (across + i) * lines_across)
-        _move(dst, i, walks.FACES_SWAPPED)
+        _move(dst, i, addr_mods.FACES_SWAPPED)
 
 
 def spread(source: Strip, broadcast: int, dst: int, count: int = 1) -> None:
@@ -103,7 +107,7 @@ def combine(
         _unpack(A, left, i)
         _unpack(B, right, i)
         if COMPUTING:
-            matrix.prepare(walks.ELEMENTWISE[broadcast])
+            matrix.prepare(addr_mods.ELEMENTWISE[broadcast])
             matrix.combine(first_row(dst, i), _INSTRUCTIONS[operator], broadcast, adds, passes)
 
 
@@ -115,7 +119,7 @@ def multiply(left: Strip, right: Strip, dst: int, count: int = 1, transposed: bo
     for i in range(count):
         _unpack(A, right, i, transposed)
         if COMPUTING:
-            matrix.prepare(walks.MATMUL[int(transposed)])
+            matrix.prepare(addr_mods.MATMUL[int(transposed)])
             matrix.multiply(first_row(dst, i), transposed, fidelity())
     if COMPUTING:
         matrix.release(isa.SRC_B)

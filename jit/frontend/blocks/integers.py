@@ -10,15 +10,15 @@ from ttc.frontend.blocks.tree import (
     Stored,
     describe,
 )
-from ttc.frontend.ir import FLOAT, Value
 from ttc.frontend.native import Emitter
+from ttc.ir.nodes import FLOAT, Value
 
 
 def converted(emitter: Emitter, assignment: Assignment) -> Node:
     """The value to store, with a conversion wherever it meets i32, unless it is a mere copy."""
 
     def through(conversion: str, node: Node) -> Apply:
-        function = emitter.lookup("ttc.firmware.lib.vector.integers", conversion)
+        function = emitter.lookup("ttc.firmware.lib.sfpu.integers", conversion)
         return Apply(function, (node,), node.shape)
 
     def reading(conversion: str, node: Node) -> Node:

@@ -141,16 +141,16 @@ class _Strip:
 
     def _fuse(self, step: plan.Fused, dst: int) -> None:
         emitter = self.emitter
-        if emitter.target.core != "trisc1":
+        if emitter.target.risc != "trisc1":
             return
         known = {
-            node: _call(emitter, "vector.dst:read_lanes", slot * self.width - dst)
+            node: _call(emitter, "sfpu.dst:read_lanes", slot * self.width - dst)
             for node, slot in step.inputs.items()
         }
 
         def as_lanes(result: Any) -> Any:
             """A function may give a mere number, and operators must still treat it as a block."""
-            return result if is_lanes(result) else _call(emitter, "vector.lanes:as_lanes", result)
+            return result if is_lanes(result) else _call(emitter, "sfpu.lanes:as_lanes", result)
 
         def lanes(node: Node) -> Any:
             if isinstance(node, Scalar):
@@ -166,7 +166,7 @@ class _Strip:
 
         origin = tuple(emitter.binary("*", tile, TILE_SIDE) for tile in (self.row, self.column))
         _call(emitter, "compute.dst:select_tile", dst)
-        _call(emitter, "vector.dst:write_lanes", lanes(step.tree), 0, self.width, origin)
+        _call(emitter, "sfpu.dst:write_lanes", lanes(step.tree), 0, self.width, origin)
 
     def _under(self, source: Stored) -> Any:
         """The tiles of `source` that line up with this strip."""

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from ttc.chips.formats import ROW_MAJOR, Format, fp32
 from ttc.frontend import values
-from ttc.frontend.ir import Literal, Value
 from ttc.frontend.values import Function, Method, Record, is_stored_block
+from ttc.ir.nodes import Literal, Value
 
 Shape = tuple[int | None, int | None]  # in tiles; None stretches to any length
 

@@ -4,7 +4,6 @@ from operator import getitem
 from types import ModuleType
 from typing import Any
 
-from ttc.frontend import ir
 from ttc.frontend.evaluator import (
     advice,
     constants,
@@ -32,6 +31,7 @@ from ttc.frontend.values import (
     is_constant,
     is_plain,
 )
+from ttc.ir import nodes as ir
 from ttc.lang import scalars
 
 # Methods of constants that change nothing, and whose results are no larger than their inputs.

@@ -8,7 +8,6 @@ from typing import Any
 
 from ttc.chips.instruction import Instruction
 from ttc.diagnostics import Label, suggest
-from ttc.frontend import ir
 from ttc.frontend.evaluator import (
     constants,
     expressions,
@@ -24,10 +23,11 @@ from ttc.frontend.evaluator.builtin import (
     hardware,
     language,
     python,
-    questions,
+    queries,
 )
 from ttc.frontend.evaluator.context import Context
 from ttc.frontend.values import (
+    FACT_PACKAGES,
     Callback,
     Class,
     Decorator,
@@ -43,6 +43,7 @@ from ttc.frontend.values import (
     describe,
     is_constant,
 )
+from ttc.ir import nodes as ir
 from ttc.lang import scalars
 
 _NATIVE_CALLABLES = (BuiltinFunctionType, FunctionType, MethodType, MethodDescriptorType, type)
@@ -130,7 +131,7 @@ def call(cx: Context, callee: Any, arguments: list[Any], keywords: dict[str, Any
 
 @cache
 def _handlers() -> dict[object, Callable[..., Any]]:
-    tables = (declarations, decorators, hardware, language, python, questions)
+    tables = (declarations, decorators, hardware, language, python, queries)
     return {function: handler for table in tables for function, handler in table.HANDLERS.items()}
 
 
@@ -160,7 +161,7 @@ def _is_trusted(callee: Any) -> bool:
     """CPython runs only `math`, the chip tables, and the harmless methods of constants."""
     module = getattr(callee, "__module__", None) or ""
     is_pure = callee in python.CONSTANT_ONLY or type(callee) is MethodDescriptorType
-    return is_pure or constants.is_math(callee) or module.startswith("ttc.chips")
+    return is_pure or constants.is_math(callee) or module.startswith(FACT_PACKAGES)
 
 
 def _call_native(cx: Context, callee: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:

@@ -2,21 +2,21 @@
 
 import ast
 
-from ttc.frontend import ir
-from ttc.frontend.evaluator import expressions, imports, joins, operators, specialise
-from ttc.frontend.evaluator.context import Context, Jumped
+from ttc.frontend.evaluator import expressions, imports, operators, phi, specialise
+from ttc.frontend.evaluator.context import Context, PathTerminated
 from ttc.frontend.values import Text
-from ttc.link.unit import ASSERT_FRAME, Placeholder
+from ttc.ir import nodes as ir
+from ttc.ir.linkage import ASSERT_FRAME, Placeholder
 
 _LONG_DIVISION = "ttc.firmware.lib.long_division"
 
 
 def mark(cx: Context, routine: str, label: str) -> None:
     file, line = cx.user_line()
-    cx.emit(ir.Insert(cx.site, Placeholder("mark", 0, routine, label, file, line)))
+    cx.emit(ir.RawInstruction(cx.site, Placeholder("mark", 0, routine, label, file, line)))
     if routine == "fault":
-        cx.emit(ir.Halt(cx.site))
-        raise Jumped
+        cx.emit(ir.Unreachable(cx.site))
+        raise PathTerminated
 
 
 def refuse_or_fault(cx: Context, raises: ir.Value | bool, exception: str) -> None:
@@ -25,7 +25,7 @@ def refuse_or_fault(cx: Context, raises: ir.Value | bool, exception: str) -> Non
         cx.fail("E0210", f"this always raises {exception}")
     if raises is not False and cx.target.watcher and not cx.in_library:
         with cx.charged_to(ASSERT_FRAME):
-            joins.branch(cx, raises, lambda: mark(cx, "fault", exception), lambda: None)
+            phi.branch(cx, raises, lambda: mark(cx, "fault", exception), lambda: None)
 
 
 def execute_assert(cx: Context, node: ast.Assert) -> None:
@@ -40,7 +40,7 @@ def execute_assert(cx: Context, node: ast.Assert) -> None:
             if holds is False and is_static:
                 message = f"this assertion fails: {_message(cx, node)}"
                 cx.fail("E0214", message, "choose constants that satisfy it", deliberate=True)
-            joins.branch(cx, holds, lambda: None, lambda: mark(cx, "fault", _message(cx, node)))
+            phi.branch(cx, holds, lambda: None, lambda: mark(cx, "fault", _message(cx, node)))
 
     if cx.target.watcher:
         check()

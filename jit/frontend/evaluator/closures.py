@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from ttc.frontend import bindings, ir
+from ttc.frontend import bindings
 from ttc.frontend.evaluator import modules
 from ttc.frontend.evaluator.context import Context, Frame
 from ttc.frontend.values import (
@@ -22,6 +22,7 @@ from ttc.frontend.values import (
     parts,
     rebuild,
 )
+from ttc.ir import nodes as ir
 
 
 class Passed(NamedTuple):

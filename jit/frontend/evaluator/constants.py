@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from ttc.frontend import ir, limits
 from ttc.frontend.evaluator import integers
 from ttc.frontend.evaluator.context import Context
 from ttc.frontend.values import (
@@ -24,6 +23,8 @@ from ttc.frontend.values import (
     is_iterator,
     parts,
 )
+from ttc.ir import limits
+from ttc.ir import nodes as ir
 
 # Functions whose cost grows with the value of an argument, and the largest that each may get.
 _COSTLY = {math.factorial: 500, math.comb: 4096, math.perm: 4096, round: limits.INTEGER_BITS}

@@ -7,19 +7,21 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from ttc.diagnostics import Diagnostic, Error, Label
-from ttc.frontend import ir, limits
 from ttc.frontend.bindings import AFTER_EVERYTHING
-from ttc.frontend.program import Buffer, Options, Print
 from ttc.frontend.shrinking import Shrinking
 from ttc.frontend.sources import SourceFile, Sources
-from ttc.frontend.values import Function, Record, Unusable
+from ttc.frontend.values import Function, Poison, Record
+from ttc.ir import limits
+from ttc.ir import nodes as ir
+from ttc.ir.interface import Buffer, Print
 from ttc.lang.intrinsics import Target
+from ttc.options.compiling import CompileOptions
 
 if TYPE_CHECKING:
-    from ttc.frontend.evaluator.joins import Join
+    from ttc.frontend.evaluator.phi import Join
 
 
-class Jumped(Exception):
+class PathTerminated(Exception):
     """The path being evaluated has ended: it returned, broke out, or never goes on."""
 
 
@@ -27,7 +29,7 @@ class NotConstant(Exception):
     """An attempt to fold met something that has to happen at run time."""
 
 
-_VANISHES = Unusable(
+_VANISHES = Poison(
     "E0202",
     "is assigned in a `print` or an `assert`, which leave no code unless switched on",
     "assign it on a line of its own",
@@ -54,7 +56,7 @@ class Overwrite(NamedTuple):
     """A store into a block, and what becomes of the expressions that read it: see `outdated`."""
 
     overlaps: Callable[[Record], bool]
-    outcome: Unusable
+    outcome: Poison
 
 
 class Frame:
@@ -93,7 +95,7 @@ class Frame:
         self.enclosing: Frame | None = None
         self.position = AFTER_EVERYTHING  # how much of the module has run
         self.is_root = caller is None  # of an IR function, where inline chains end
-        self.caller_site: ir.Site | None = None
+        self.caller_site: ir.DebugLoc | None = None
         self.copy = 0
         self.charge: str | None = None  # a frame of ttc.link.unit that the code now goes under
         self.assigning: tuple[ast.expr, ast.expr] | None = None  # a target, and its value
@@ -101,12 +103,12 @@ class Frame:
         self.loops: tuple[tuple[Join, Join], ...] = ()  # where `break` and `continue` go
         self.cleanups: tuple[Cleanup, ...] = ()
 
-    def site(self) -> ir.Site:
+    def site(self) -> ir.DebugLoc:
         if self.caller_site is None and self.caller and not self.is_root:
             self.caller_site = self.caller.site()
         line = getattr(self.node, "lineno", 0)
-        site = ir.Site(self.name, self.file.name, line, self.copy, self.caller_site)
-        return ir.Site(self.charge, self.file.name, line, 0, site) if self.charge else site
+        site = ir.DebugLoc(self.name, self.file.name, line, self.copy, self.caller_site)
+        return ir.DebugLoc(self.charge, self.file.name, line, 0, site) if self.charge else site
 
     def stack(self) -> Iterator["Frame"]:
         frame: Frame | None = self
@@ -118,7 +120,7 @@ class Frame:
 class Shared:
     """What the five cores of one kernel have in common."""
 
-    def __init__(self, sources: Sources | None, options: Options) -> None:
+    def __init__(self, sources: Sources | None, options: CompileOptions) -> None:
         self.sources = sources
         self.options = options
         self.buffers: list[Buffer] = []
@@ -140,7 +142,7 @@ class Context:
     def __init__(self, shared: Shared, target: Target, frame: Frame) -> None:
         self.shared = shared
         self.target = target
-        self.target_key = repr((target.chip.name, *target[1:]))  # a string keeps its hash
+        self.target_key = repr((target.abi.name, *target[1:]))  # a string keeps its hash
         self.frame = frame
         self.block: ir.Block = []
         self.functions: list[ir.Function] = []
@@ -175,7 +177,7 @@ class Context:
         return self.frame.file.library
 
     @property
-    def site(self) -> ir.Site:
+    def site(self) -> ir.DebugLoc:
         return self.frame.site()
 
     @property
@@ -254,10 +256,10 @@ class Context:
             )
 
     def compute(
-        self, operation: str, type: ir.Type, *operands: ir.Operand, natural: bool = False
+        self, operation: str, type: ir.Type, *operands: ir.Operand, non_negative: bool = False
     ) -> ir.Value:
-        result = ir.Value(type, natural)
-        self.emit(ir.Compute(self.frame.site(), result, operation, operands))
+        result = ir.Value(type, non_negative)
+        self.emit(ir.Op(self.frame.site(), result, operation, operands))
         return result
 
     def nested(self, fill: Callable[[], object]) -> ir.Block:
@@ -270,7 +272,7 @@ class Context:
         self.run_time_depth += 1
         try:
             fill()
-        except Jumped:
+        except PathTerminated:
             pass
         finally:
             self.frame, self.block = frame, outer
@@ -287,7 +289,7 @@ class Context:
             fill()
             for name, value in frame.names.items():
                 if value is not before.get(name):
-                    before[name] = value if type(value) is Unusable else _VANISHES
+                    before[name] = value if type(value) is Poison else _VANISHES
 
         try:
             self.nested(check)

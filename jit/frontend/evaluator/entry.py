@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from ttc.frontend.evaluator.context import Context, Frame, Shared
-from ttc.frontend.recursion import deep_recursion
 from ttc.frontend.sources import SourceFile
 from ttc.lang.intrinsics import Target
+from ttc.support.recursion import deep_recursion
 
 T = TypeVar("T")
 

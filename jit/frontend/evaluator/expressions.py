@@ -6,7 +6,6 @@ import ast
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
-from ttc.frontend import ir
 from ttc.frontend.evaluator import (
     access,
     advice,
@@ -14,9 +13,9 @@ from ttc.frontend.evaluator import (
     comprehensions,
     constants,
     functions,
-    joins,
     modules,
     operators,
+    phi,
     records,
     statements,
 )
@@ -24,13 +23,14 @@ from ttc.frontend.evaluator.context import Context
 from ttc.frontend.values import (
     SEQUENCES,
     List,
+    Poison,
     Record,
     Text,
-    Unusable,
     describe,
     is_constant,
     is_plain,
 )
+from ttc.ir import nodes as ir
 
 SYMBOLS: dict[type[ast.AST], str] = {
     ast.Add: "+",
@@ -60,7 +60,7 @@ SYMBOLS: dict[type[ast.AST], str] = {
     ast.In: "in",
     ast.NotIn: "not in",
 }
-_UNBOUND = Unusable("E0201", "is not defined", "")  # sends `evaluate` the long way round
+_UNBOUND = Poison("E0201", "is not defined", "")  # sends `evaluate` the long way round
 
 
 def evaluate(cx: Context, node: ast.expr) -> Any:
@@ -69,7 +69,7 @@ def evaluate(cx: Context, node: ast.expr) -> Any:
     if type(node) is ast.Name:  # half of all nodes
         names = frame.names
         value = names[node.id] if node.id in names else frame.names_met.get(node.id, _UNBOUND)
-        if type(value) is not Unusable:
+        if type(value) is not Poison:
             return value
     elif type(node) is ast.Constant and frame.file.library:
         return node.value
@@ -80,13 +80,13 @@ def evaluate(cx: Context, node: ast.expr) -> Any:
         value = access.attribute(cx, evaluate(cx, node.value), node.attr)
     else:
         value = _EVALUATORS.get(type(node), _unsupported)(cx, node)
-    if type(value) is Unusable:
+    if type(value) is Poison:
         refuse_unusable(cx, node, value)
     frame.node = outer
     return value
 
 
-def refuse_unusable(cx: Context, node: ast.expr, value: Unusable) -> NoReturn:
+def refuse_unusable(cx: Context, node: ast.expr, value: Poison) -> NoReturn:
     if not isinstance(node, ast.Name):
         cx.fail(value.code, f"this value {value.reason}", value.help, node=node)
     help = advice.for_shadowing(cx, node.id) if value.code == "E0202" else None
@@ -148,7 +148,7 @@ def _boolean(cx: Context, node: ast.BoolOp) -> Any:
         value = evaluate(cx, node.values[position])
     if position == last:
         return value
-    decided = joins.Join(cx)
+    decided = phi.Join(cx)
 
     def other_sides() -> Any:
         latest = value
@@ -160,10 +160,10 @@ def _boolean(cx: Context, node: ast.BoolOp) -> Any:
     return decided.run(cx, other_sides)
 
 
-def _stop_if(cx: Context, decided: joins.Join, value: Any, outcome: bool) -> None:
+def _stop_if(cx: Context, decided: phi.Join, value: Any, outcome: bool) -> None:
     truth = operators.truth(cx, value)
     stops = truth if outcome else operators.negate(cx, truth)
-    joins.branch(cx, stops, lambda: decided.jump(cx, value), lambda: None)
+    phi.branch(cx, stops, lambda: decided.jump(cx, value), lambda: None)
 
 
 def _compare(cx: Context, node: ast.Compare) -> Any:
@@ -176,7 +176,7 @@ def _compare(cx: Context, node: ast.Compare) -> Any:
         if not cx.frame.file.library and type(node.ops[0]) in (ast.Eq, ast.NotEq):
             advice.check_equality(cx, left, value)
         return operators.compare(cx, SYMBOLS[type(node.ops[0])], left, value)
-    decided = joins.Join(cx)
+    decided = phi.Join(cx)
 
     def links() -> Any:
         previous, outcome = left, None
@@ -193,9 +193,7 @@ def _compare(cx: Context, node: ast.Compare) -> Any:
 
 def _conditional(cx: Context, node: ast.IfExp) -> Any:
     test = operators.condition(cx, node.test)
-    return joins.branch(
-        cx, test, lambda: evaluate(cx, node.body), lambda: evaluate(cx, node.orelse)
-    )
+    return phi.branch(cx, test, lambda: evaluate(cx, node.body), lambda: evaluate(cx, node.orelse))
 
 
 def _tuple(cx: Context, node: ast.Tuple | ast.List | ast.Set) -> Any:

@@ -5,15 +5,15 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from ttc.diagnostics import Error
-from ttc.frontend import bindings, limits, syntax
+from ttc.frontend import bindings, syntax
 from ttc.frontend.evaluator import (
     calls,
     closures,
     constants,
     expressions,
     integers,
-    joins,
     modules,
+    phi,
     specialise,
     statements,
 )
@@ -28,6 +28,7 @@ from ttc.frontend.values import (
     is_plain,
     leaves,
 )
+from ttc.ir import limits
 
 _NOT_FOLDED = object()
 
@@ -212,7 +213,7 @@ def expand(cx: Context, function: Function, arguments: dict[str, Any], root: boo
     try:
         if not body.returns_early:
             return _run(cx, body)
-        frame.returns = joins.Join(cx)
+        frame.returns = phi.Join(cx)
         return frame.returns.run(cx, partial(_run, cx, body), merge_names=False)
     finally:
         cx.frame = caller

@@ -17,10 +17,10 @@ from ttc.frontend.evaluator import (
 )
 from ttc.frontend.evaluator.context import Context
 from ttc.frontend.sources import SourceFile, own_module
-from ttc.frontend.values import ABSENT, Foreign, Subscripted
+from ttc.frontend.values import ABSENT, FACT_PACKAGES, Foreign, Subscripted
 from ttc.lang import intrinsics
 
-_NATIVE_PACKAGES = ("ttc.chips", "ttc.lang", "ttc.link.unit")
+_NATIVE_PACKAGES = (*FACT_PACKAGES, "ttc.lang", "ttc.ir.linkage")
 _USE_A_CONST = (
     "building never runs the file: make this a `Const` parameter of the kernel, "
     "and set it with `-D NAME=VALUE` or in the call"

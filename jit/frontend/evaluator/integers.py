@@ -9,11 +9,11 @@ import struct
 from collections.abc import Callable
 from typing import Any
 
-from ttc.frontend import ir
 from ttc.frontend.evaluator import checks
 from ttc.frontend.evaluator.context import Context
-from ttc.frontend.ir import BOOL, FLOAT, I64, INT, U32, U64, Literal, Operand, Type, Value
 from ttc.frontend.values import describe
+from ttc.ir import nodes as ir
+from ttc.ir.nodes import BOOL, FLOAT, I64, INT, U32, U64, Literal, Operand, Type, Value
 
 ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
@@ -58,8 +58,8 @@ def type_of(scalar: Any) -> Type | None:
     )
 
 
-def is_natural(scalar: Any) -> bool:
-    return scalar.natural if type(scalar) is Value else bool(number(scalar) >= 0)
+def is_non_negative(scalar: Any) -> bool:
+    return scalar.non_negative if type(scalar) is Value else bool(number(scalar) >= 0)
 
 
 def number(constant: Any) -> Any:
@@ -106,8 +106,8 @@ def convert(cx: Context, scalar: Any, to: Type) -> Operand:
     if to == BOOL:
         return cx.compute("icmp ne", BOOL, scalar, Literal(source, 0))
     if to.bits > source.bits:
-        extension = "zext" if scalar.natural else "sext"
-        return cx.compute(extension, to, scalar, natural=scalar.natural)
+        extension = "zext" if scalar.non_negative else "sext"
+        return cx.compute(extension, to, scalar, non_negative=scalar.non_negative)
     return cx.compute("trunc" if to.bits < source.bits else "bitcast", to, scalar)
 
 
@@ -181,9 +181,9 @@ def arithmetic(cx: Context, symbol: str, a: Any, b: Any) -> Any:
         return left
     if isinstance(left, Literal) and left.number == identity and symbol != "-":
         return right
-    naturals = is_natural(left) + is_natural(right)
-    natural = naturals > 0 if symbol == "&" else naturals == 2 and symbol in ("|", "^")
-    return cx.compute(operation, result, left, right, natural=natural)
+    naturals = is_non_negative(left) + is_non_negative(right)
+    non_negative = naturals > 0 if symbol == "&" else naturals == 2 and symbol in ("|", "^")
+    return cx.compute(operation, result, left, right, non_negative=non_negative)
 
 
 def _shifted_type(cx: Context, constant: int, count: Type | None) -> Type:
@@ -209,8 +209,8 @@ def compare(cx: Context, symbol: str, a: Any, b: Any) -> Value | bool:
 def select(cx: Context, condition: Value | bool, a: Operand, b: Operand) -> Operand:
     if isinstance(condition, bool):
         return a if condition else b
-    natural = is_natural(a) and is_natural(b)
-    return cx.compute("select", a.type, condition, a, b, natural=natural)
+    non_negative = is_non_negative(a) and is_non_negative(b)
+    return cx.compute("select", a.type, condition, a, b, non_negative=non_negative)
 
 
 def extreme(cx: Context, symbol: str, a: Any, b: Any) -> Operand:
@@ -218,8 +218,12 @@ def extreme(cx: Context, symbol: str, a: Any, b: Any) -> Operand:
     common = common_type(cx, a, b)
     left, right = exactly(cx, a, common), exactly(cx, b, common)
     result = select(cx, compare(cx, symbol, right, left), right, left)
-    if symbol == ">" and isinstance(result, Value) and (is_natural(left) or is_natural(right)):
-        result.natural = True
+    if (
+        symbol == ">"
+        and isinstance(result, Value)
+        and (is_non_negative(left) or is_non_negative(right))
+    ):
+        result.non_negative = True
     return result
 
 
@@ -233,20 +237,20 @@ def _divide(cx: Context, symbol: str, a: Operand, b: Operand) -> Any:
             if symbol == "%":
                 return arithmetic(cx, "&", a, b.number - 1)
             return _shift(cx, ">>", a, b.number.bit_length() - 1)
-    if is_natural(a) and is_natural(b):
-        return _machine_divide(cx, "udiv" if symbol == "//" else "urem", a, b, natural=True)
+    if is_non_negative(a) and is_non_negative(b):
+        return _machine_divide(cx, "udiv" if symbol == "//" else "urem", a, b, non_negative=True)
     # LLVM leaves the lowest number divided by -1 undefined, so -1 never reaches it.
-    minus_one = False if is_natural(b) else compare(cx, "==", b, -1)
+    minus_one = False if is_non_negative(b) else compare(cx, "==", b, -1)
     divisor = select(cx, minus_one, Literal(result, 1), b)
     remainder = _machine_divide(cx, "srem", a, divisor)
     rounded_up = compare(
-        cx, "<", remainder if is_natural(b) else arithmetic(cx, "^", remainder, b), 0
+        cx, "<", remainder if is_non_negative(b) else arithmetic(cx, "^", remainder, b), 0
     )
-    if not is_natural(b):
+    if not is_non_negative(b):
         rounded_up = arithmetic(cx, "&", rounded_up, compare(cx, "!=", remainder, 0))
     if symbol == "%":
         correction = select(cx, rounded_up, b, Literal(result, 0))
-        return cx.compute("add", result, remainder, correction, natural=is_natural(b))
+        return cx.compute("add", result, remainder, correction, non_negative=is_non_negative(b))
     quotient = arithmetic(cx, "-", _machine_divide(cx, "sdiv", a, divisor), rounded_up)
     if minus_one is False:
         return quotient
@@ -254,18 +258,18 @@ def _divide(cx: Context, symbol: str, a: Operand, b: Operand) -> Any:
 
 
 def _machine_divide(
-    cx: Context, operation: str, a: Operand, b: Operand, natural: bool = False
+    cx: Context, operation: str, a: Operand, b: Operand, non_negative: bool = False
 ) -> Value:
     if a.type.bits == 64:
         checks.link_long_division(cx)
-    return cx.compute(operation, a.type, a, b, natural=natural)
+    return cx.compute(operation, a.type, a, b, non_negative=non_negative)
 
 
 def _shift(cx: Context, symbol: str, a: Operand, count: Any) -> Any:
     result = a.type
     operation = "shl" if symbol == "<<" else "ashr" if result.signed else "lshr"
-    natural = symbol == ">>" and is_natural(a)
-    if not is_natural(count):
+    non_negative = symbol == ">>" and is_non_negative(a)
+    if not is_non_negative(count):
         negative = compare(cx, "<", count, 0) if type(count) is Value else True
         checks.refuse_or_fault(cx, negative, "ValueError: negative shift count")
     if type(count) is not Value:
@@ -275,14 +279,14 @@ def _shift(cx: Context, symbol: str, a: Operand, count: Any) -> Any:
         if bits == result.bits and operation != "ashr":
             return Literal(result, 0)
         amount = Literal(result, min(bits, result.bits - 1))
-        return cx.compute(operation, result, a, amount, natural=natural) if bits else a
+        return cx.compute(operation, result, a, amount, non_negative=non_negative) if bits else a
     count = convert(cx, count, U64 if count.type.bits == 64 else U32)
     in_range = compare(cx, "<", count, result.bits)
     count = convert(cx, count, result)
     if operation == "ashr":
         count = select(cx, in_range, count, Literal(result, result.bits - 1))
-        return cx.compute(operation, result, a, count, natural=natural)
-    shifted = cx.compute(operation, result, a, count, natural=natural)
+        return cx.compute(operation, result, a, count, non_negative=non_negative)
+    shifted = cx.compute(operation, result, a, count, non_negative=non_negative)
     return select(cx, in_range, shifted, Literal(result, 0))
 
 

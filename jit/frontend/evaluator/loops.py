@@ -7,27 +7,28 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NoReturn
 
-from ttc.frontend import ir, limits
 from ttc.frontend.bindings import assigned_names
 from ttc.frontend.evaluator import (
-    carried,
     expressions,
     integers,
-    joins,
+    loop_carried,
     operators,
+    phi,
     sequences,
     statements,
 )
 from ttc.frontend.evaluator.context import Context
 from ttc.frontend.shrinking import Candidate
 from ttc.frontend.values import Range, Unrolled
+from ttc.ir import limits
+from ttc.ir import nodes as ir
 
 Body = Callable[[Any], object]
 
 
 def execute_for(cx: Context, node: ast.For) -> None:
     iterable = sequences.iterable(cx, expressions.evaluate(cx, node.iter))
-    finished = joins.Join(cx)
+    finished = phi.Join(cx)
 
     def body(item: Any) -> None:
         statements.assign(cx, node.target, item)
@@ -44,27 +45,27 @@ def execute_for(cx: Context, node: ast.For) -> None:
 
 
 def execute_while(cx: Context, node: ast.While) -> None:
-    finished = joins.Join(cx)
+    finished = phi.Join(cx)
 
-    def one_round(done: joins.Join) -> None:
-        joins.branch(cx, operators.condition(cx, node.test), lambda: None, lambda: done.jump(cx))
+    def one_round(done: phi.Join) -> None:
+        phi.branch(cx, operators.condition(cx, node.test), lambda: None, lambda: done.jump(cx))
         _run_body(cx, node, finished)
 
-    def rounds(done: joins.Join) -> NoReturn:
+    def rounds(done: phi.Join) -> NoReturn:
         while cx.folding:
             one_round(done)
-        carried.repeat(cx, _assigned_in(node), lambda: one_round(done), finite=False)
+        loop_carried.repeat(cx, _assigned_in(node), lambda: one_round(done), finite=False)
 
     def whole() -> None:
-        done = joins.Join(cx)
+        done = phi.Join(cx)
         done.run(cx, lambda: rounds(done))
         statements.execute_block(cx, node.orelse)
 
     finished.run(cx, whole)
 
 
-def _run_body(cx: Context, node: ast.For | ast.While, finished: joins.Join) -> None:
-    frame, next_round = cx.frame, joins.Join(cx)
+def _run_body(cx: Context, node: ast.For | ast.While, finished: phi.Join) -> None:
+    frame, next_round = cx.frame, phi.Join(cx)
     outer = frame.loops
     frame.loops = (*outer, (finished, next_round))
     next_round.run(cx, lambda: statements.execute_block(cx, node.body))
@@ -132,33 +133,35 @@ def _count(cx: Context, bounds: Range, body: Body, assigned: dict[str, bool]) ->
         return
     start, stop, step = sequences.typed_bounds(cx, bounds)
     upward = operators.compare(cx, ">", step, 0)
-    natural = integers.is_natural(start) and (upward is True or integers.is_natural(stop))
+    non_negative = integers.is_non_negative(start) and (
+        upward is True or integers.is_non_negative(stop)
+    )
     if isinstance(stop, ir.Literal) and stop.number == -1 and upward is False:
-        natural = True
-    counter = ir.Variable(start.type, natural)
-    done = joins.Join(cx)
+        non_negative = True
+    counter = ir.Variable(start.type, non_negative)
+    done = phi.Join(cx)
 
     def leave_unless(more: Any) -> None:
-        joins.branch(cx, more, lambda: None, lambda: done.jump(cx))
+        phi.branch(cx, more, lambda: None, lambda: done.jump(cx))
 
     def one_round() -> None:
-        index = joins.read(cx, counter)
+        index = phi.read(cx, counter)
         body(index)
         leave_unless(_has_next(cx, index, stop, step, upward, known))
         addition = "add nsw" if start.type.signed else "add"
-        joins.assign(cx, counter, cx.compute(addition, start.type, index, _as(cx, step, start)))
+        phi.assign(cx, counter, cx.compute(addition, start.type, index, _as(cx, step, start)))
 
     def rounds() -> NoReturn:
         leave_unless(
-            joins.branch(
+            phi.branch(
                 cx,
                 upward,
                 lambda: integers.compare(cx, "<", start, stop),
                 lambda: integers.compare(cx, ">", start, stop),
             )
         )
-        joins.assign(cx, counter, start)
-        carried.repeat(cx, assigned, one_round, finite=True)
+        phi.assign(cx, counter, start)
+        loop_carried.repeat(cx, assigned, one_round, finite=True)
 
     done.run(cx, rounds)
 
@@ -183,7 +186,7 @@ def _has_next(
     def further_than(a: Any, b: Any, distance: Any) -> Any:
         return integers.compare(cx, ">", integers.arithmetic(cx, "-", a, b), distance)
 
-    return joins.branch(
+    return phi.branch(
         cx,
         upward,
         lambda: further_than(there, here, stride),

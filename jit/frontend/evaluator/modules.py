@@ -9,7 +9,6 @@ import builtins
 from functools import lru_cache
 from typing import Any, NoReturn
 
-from ttc.frontend import limits
 from ttc.frontend.bindings import AFTER_EVERYTHING, Binding
 from ttc.frontend.changes import Change
 from ttc.frontend.evaluator import (
@@ -24,10 +23,11 @@ from ttc.frontend.evaluator import (
 from ttc.frontend.evaluator.builtin import python
 from ttc.frontend.evaluator.context import Context, Frame, NotConstant
 from ttc.frontend.sources import SourceFile
-from ttc.frontend.values import ABSENT, List, Unusable, is_plain, parts
+from ttc.frontend.values import ABSENT, List, Poison, is_plain, parts
+from ttc.ir import limits
 
 _IN_PROGRESS = object()
-_UNASSIGNED = Unusable("E0202", "is read before it is assigned", "assign it above this line")
+_UNASSIGNED = Poison("E0202", "is read before it is assigned", "assign it above this line")
 
 
 def local_name(frame: Frame | None, name: str) -> Any:

@@ -4,14 +4,13 @@ import ast
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from ttc.frontend import ir
 from ttc.frontend.evaluator import (
     access,
     constants,
     expressions,
     imports,
     integers,
-    joins,
+    phi,
     records,
     sequences,
 )
@@ -31,6 +30,7 @@ from ttc.frontend.values import (
     identity,
     is_plain,
 )
+from ttc.ir import nodes as ir
 
 T = TypeVar("T")
 _METHODS = {
@@ -90,7 +90,7 @@ def unary(cx: Context, symbol: str, value: Any) -> Any:
         cx.fail("E0204", f"`{symbol}` is not defined for {describe(value)}")
     if symbol == "~":
         return binary(cx, "^", value, -1)
-    if symbol == "+" or (symbol == "abs" and integers.is_natural(value)):
+    if symbol == "+" or (symbol == "abs" and integers.is_non_negative(value)):
         return binary(cx, "+", value, 0)
     negated = binary(cx, "-", 0, value)
     if symbol == "-":
@@ -185,7 +185,7 @@ def _contains(cx: Context, container: Any, member: Any) -> Any:
             return first_to_be(cx, False, tests, lambda cx, test: truth(cx, test()))
 
         upward = compare(cx, ">", step, 0)
-        return joins.branch(cx, upward, lambda: within("<=", "<"), lambda: within(">=", ">"))
+        return phi.branch(cx, upward, lambda: within("<=", "<"), lambda: within(">=", ">"))
     if type(container) is dict and is_plain(member):
         return access.dict_key(cx, member) in container
     if type(container) is str:
@@ -199,13 +199,13 @@ def search(
     """As `first_to_be`, of a kernel's own items, which are computed only as far as needed."""
     if type(iterable) in SEQUENCES:
         return first_to_be(cx, wanted, sequences.items(cx, iterable), test)
-    decided = joins.Join(cx)
+    decided = phi.Join(cx)
 
     def test_each() -> bool:
         for item in sequences.each(cx, iterable):
             outcome = test(cx, item)
             stops = outcome if wanted else negate(cx, outcome)
-            joins.branch(cx, stops, lambda: decided.jump(cx, wanted), lambda: None)
+            phi.branch(cx, stops, lambda: decided.jump(cx, wanted), lambda: None)
         return not wanted
 
     return decided.run(cx, test_each)
@@ -222,14 +222,14 @@ def first_to_be(
         tested += 1
     if outcome is wanted or tested == len(items):
         return outcome
-    decided = joins.Join(cx)
+    decided = phi.Join(cx)
 
     def test_the_rest() -> ir.Value | bool:
         latest = outcome
         for item in items[tested:]:
             if not isinstance(latest, bool):
                 stops = latest if wanted else negate(cx, latest)
-                joins.branch(cx, stops, lambda: decided.jump(cx, wanted), lambda: None)
+                phi.branch(cx, stops, lambda: decided.jump(cx, wanted), lambda: None)
             latest = test(cx, item)
             if latest is wanted:
                 break

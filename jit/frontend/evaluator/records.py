@@ -7,7 +7,16 @@ from typing import Any, NamedTuple, NoReturn
 from ttc.diagnostics import suggest
 from ttc.frontend.evaluator import advice, calls, expressions, functions, modules, sequences
 from ttc.frontend.evaluator.context import Context
-from ttc.frontend.values import Class, Foreign, Function, Method, Record, Subscripted, describe
+from ttc.frontend.values import (
+    FACT_PACKAGES,
+    Class,
+    Foreign,
+    Function,
+    Method,
+    Record,
+    Subscripted,
+    describe,
+)
 from ttc.lang.intrinsics import Declared, Target
 
 
@@ -28,7 +37,7 @@ class _Lazy(NamedTuple):
 def is_native(value: Any) -> bool:
     """Whether `value` is one of ttc's own facts, whose attributes CPython may read."""
     kind = type(value)
-    return kind is Target or kind is Declared or kind.__module__.startswith("ttc.chips")
+    return kind is Target or kind is Declared or kind.__module__.startswith(FACT_PACKAGES)
 
 
 def define(cx: Context, node: ast.ClassDef) -> Class:

@@ -4,14 +4,13 @@ from collections.abc import Iterable
 from typing import Any
 
 from ttc.diagnostics import Label
-from ttc.frontend import ir, limits
 from ttc.frontend.evaluator import (
     checks,
     comprehensions,
     imports,
     integers,
-    joins,
     operators,
+    phi,
     records,
 )
 from ttc.frontend.evaluator.context import ArrayUse, Context
@@ -26,6 +25,8 @@ from ttc.frontend.values import (
     describe,
     is_constant,
 )
+from ttc.ir import limits
+from ttc.ir import nodes as ir
 
 
 def iterable(cx: Context, value: Any) -> Any:
@@ -170,9 +171,9 @@ def _range_length(cx: Context, bounds: Range) -> Any:
             rounds = integers.arithmetic(cx, "+", integers.arithmetic(cx, "//", span, by), 1)
             return integers.convert(cx, rounds, signed)
 
-        return joins.branch(cx, integers.compare(cx, "<", low, high), count, lambda: 0)
+        return phi.branch(cx, integers.compare(cx, "<", low, high), count, lambda: 0)
 
-    return joins.branch(
+    return phi.branch(
         cx,
         operators.compare(cx, ">", step, 0),
         lambda: steps(start, stop, step),
@@ -226,8 +227,8 @@ def use_array(cx: Context, array: ir.Storage, writes: bool) -> None:
 def load_element(cx: Context, element: ir.Element) -> ir.Value:
     storage = element.storage
     use_array(cx, storage, writes=False)
-    natural = storage.kind == "table" and min(storage.initial) >= 0
-    result = ir.Value(storage.element, natural)
+    non_negative = storage.kind == "table" and min(storage.initial) >= 0
+    result = ir.Value(storage.element, non_negative)
     cx.emit(ir.Load(cx.site, result, element))
     return result
 
@@ -242,10 +243,10 @@ def checked_position(cx: Context, index: Any, count: Any) -> Any:
         index = integers.convert(cx, index, ir.INT)
     if type(index) is ir.Value and cx.in_library:
         return index
-    if not integers.is_natural(index):
+    if not integers.is_non_negative(index):
         from_end = operators.binary(cx, "+", index, count)
         negative = operators.compare(cx, "<", index, 0)
-        index = joins.branch(cx, negative, lambda: from_end, lambda: index)
+        index = phi.branch(cx, negative, lambda: from_end, lambda: index)
     if type(index) is not ir.Value or cx.target.watcher:
         below, above = (
             operators.compare(cx, *test) for test in (("<", index, 0), (">=", index, count))
@@ -260,8 +261,8 @@ def _pick(cx: Context, choices: tuple[Any, ...], position: ir.Value) -> Any:
     if not choices:
         cx.fail("E0210", "this always raises IndexError: the tuple is empty")
     try:
-        pattern = joins.generalise(choices)
-    except joins.Mismatch:
+        pattern = phi.generalise(choices)
+    except phi.Mismatch:
         help = "only numbers of one type can be chosen at run time: use `if`, or `ttc.unroll`"
         cx.fail("E0207", "the index of this tuple must be known at compile time", help)
     if type(pattern) is not ir.Variable:

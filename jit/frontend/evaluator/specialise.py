@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from ttc.diagnostics import Error
-from ttc.frontend import ir
-from ttc.frontend.evaluator import calls, closures, functions, integers, outdated
-from ttc.frontend.evaluator.context import Context, Frame, Jumped, Overwrite
+from ttc.frontend.evaluator import calls, closures, functions, integers, stale_expressions
+from ttc.frontend.evaluator.context import Context, Frame, Overwrite, PathTerminated
 from ttc.frontend.shrinking import Shrinking
 from ttc.frontend.values import NUMBERS, Function, Generator, Subscripted, is_lanes, leaves
+from ttc.ir import nodes as ir
+from ttc.ir.linkage import SET_UP_FRAME
 from ttc.lang import scalars
-from ttc.link.unit import SET_UP_FRAME
 
 
 class _Specialisation(NamedTuple):
@@ -71,14 +71,14 @@ def call(cx: Context, function: Function, arguments: dict[str, Any], linkage: An
             return in_place()
         _check_here(cx, code, checked_in, in_place)
     cx.shrinking.hazards += has_hazards
-    outdated.repeat(cx, overwrites)
-    results = tuple(ir.Value(value.type, value.natural) for value in returned or ())
+    stale_expressions.repeat(cx, overwrites)
+    results = tuple(ir.Value(value.type, value.non_negative) for value in returned or ())
     if returned is None or len(code.body) > 1 or results:
         cx.emit(ir.Call(cx.site, results, code, tuple(operands)))
         cx.effects += code.has_effects
     if returned is None:
-        cx.emit(ir.Halt(cx.site))
-        raise Jumped
+        cx.emit(ir.Unreachable(cx.site))
+        raise PathTerminated
     return closures.substitute(result, iter(results))
 
 
@@ -112,7 +112,7 @@ def _specialise(
     types: list[ir.Type],
     body: Callable[[Iterator[ir.Value]], Any],
 ) -> _Specialisation:
-    site = ir.Site(function.name, function.file.name, function.node.lineno, 0, None)
+    site = ir.DebugLoc(function.name, function.file.name, function.node.lineno, 0, None)
     code = ir.Function(name, site, linkage)
     code.parameters = tuple(ir.Value(type) for type in types)
     saved = (cx.block, cx.open_joins, cx.effects, cx.run_time_depth, cx.in_kernel_body)
@@ -124,13 +124,13 @@ def _specialise(
         cx.emit(ir.Return(site, values))
         code.results = tuple(value.type for value in values)
         returned = values
-    except Jumped:
+    except PathTerminated:
         result, returned = None, None
     finally:
         code.has_effects = cx.effects != saved[2]
         cx.block, cx.open_joins, cx.effects, cx.run_time_depth, cx.in_kernel_body = saved
     cx.functions.append(code)
-    has_hazards, overwrites = cx.shrinking.hazards != hazards, outdated.since(cx, earlier)
+    has_hazards, overwrites = cx.shrinking.hazards != hazards, stale_expressions.since(cx, earlier)
     return _Specialisation(code, result, returned, has_hazards, overwrites, set())
 
 

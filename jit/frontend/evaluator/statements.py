@@ -4,7 +4,6 @@ import ast
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
-from ttc.frontend import ir
 from ttc.frontend.evaluator import (
     access,
     advice,
@@ -14,9 +13,9 @@ from ttc.frontend.evaluator import (
     expressions,
     functions,
     integers,
-    joins,
     loops,
     operators,
+    phi,
     records,
     with_blocks,
 )
@@ -28,6 +27,7 @@ from ttc.frontend.values import (
     describe,
     is_block,
 )
+from ttc.ir import nodes as ir
 
 _HOST_ONLY = "it is fine in host code that no kernel reaches"
 _IMPORT = ("`import` in a function", "import at the top of the file")
@@ -169,7 +169,7 @@ def _if(cx: Context, node: ast.If) -> None:
         if taken := node.body if test else node.orelse:
             execute_block(cx, taken)
     else:
-        joins.branch(
+        phi.branch(
             cx, test, lambda: execute_block(cx, node.body), lambda: execute_block(cx, node.orelse)
         )
 

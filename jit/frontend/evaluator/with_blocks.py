@@ -4,11 +4,11 @@ import ast
 from collections.abc import Callable
 from typing import Any
 
-from ttc.frontend import ir
 from ttc.frontend.evaluator import expressions, records, statements
 from ttc.frontend.evaluator.context import Cleanup, Context
 from ttc.frontend.values import Charge, Record, ZoneName, describe
-from ttc.link.unit import Placeholder
+from ttc.ir import nodes as ir
+from ttc.ir.linkage import Placeholder
 
 
 def execute_with(cx: Context, node: ast.With, position: int = 0) -> None:

@@ -10,11 +10,12 @@ from typing import NoReturn
 
 from ttc.chips import riscv
 from ttc.diagnostics import Diagnostic, Error
+from ttc.ir.linkage import PLACEHOLDER_WIDTHS, PLACEHOLDERS_PER_WIDTH, Placeholder
 from ttc.link.objects.functions import split_functions
 from ttc.link.objects.outlined import loses_return_address
 from ttc.link.objects.relocatable import read_object
 from ttc.link.sections import Kind, Object, Relocation, Section
-from ttc.link.unit import PLACEHOLDER_WIDTHS, PLACEHOLDERS_PER_WIDTH, Placeholder, Unit
+from ttc.link.unit import Unit
 
 MARK_PREFIX = "__mark_"
 _MARK = riscv.encode("jalr", rd=riscv.TP)

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from ttc.diagnostics import Diagnostic, Error
+from ttc.ir.linkage import KERNEL_ENTRY
 from ttc.link import elf
 from ttc.link.elf import RawSection, RawSymbol
 from ttc.link.objects.line_program import read_rows
 from ttc.link.sections import Kind, Object, Relocation, Section, Symbol
-from ttc.link.unit import KERNEL_ENTRY, Origin
+from ttc.link.unit import Origin
 
 _R_OLD_CALL, _R_ALIGN, _R_RELAX = 18, 43, 51
 _KINDS = {kind.value: kind for kind in Kind} | {_R_OLD_CALL: Kind.CALL}

@@ -15,7 +15,7 @@ _MAX_RUNS = 8
 _ATTRIBUTES = {"w": SHF_WRITE, "x": SHF_EXECINSTR, "a": SHF_ALLOC, "i": SHF_ALLOC, "l": SHF_ALLOC}
 
 
-def lay_out(
+def plan_inlining(
     script: Script, sections: Sequence[Section], assignment: Assignment, defined: Mapping[str, int]
 ) -> Placement:
     """Runs the script once, or until it settles if it uses values before it sets them."""

@@ -4,17 +4,18 @@ import traceback
 from collections.abc import Iterator
 from functools import lru_cache
 from importlib.resources import files
+from types import SimpleNamespace
 from typing import Any, Literal
 
 from jinja2 import StrictUndefined, Template, TemplateError, TemplateSyntaxError, nodes
 from jinja2.runtime import Context
 from jinja2.sandbox import SandboxedEnvironment
 
-from ttc.chips.chip import Chip
+from ttc.abi.model import Abi
 from ttc.diagnostics import Diagnostic, Error, Span
+from ttc.ir.linkage import KERNEL_ENTRY
 from ttc.link.script.model import Script
 from ttc.link.script.parser import parse_script
-from ttc.link.unit import KERNEL_ENTRY
 
 MAX_SCRIPT = 64 << 10  # characters, before and after rendering
 # Without these, a template reads no file and ends in time proportional to its length.
@@ -28,15 +29,18 @@ _HELP = "a template may use `chip`, `core`, arithmetic, `if` and the filter `hex
 Purpose = Literal["kernel", "firmware"]
 
 
-def load_script(
-    chip: Chip, core: str, kind: Purpose, user: tuple[str, str] | None = None
-) -> Script:
+def load_script(abi: Abi, risc: str, kind: Purpose, user: tuple[str, str] | None = None) -> Script:
     """ttc's own script of this `kind`, or the one whose name and text are `user`."""
     name = f"{kind}.ld.j2"
     own = files("ttc.linker_scripts").joinpath(name)
     file, template = user or (f"ttc/linker_scripts/{name}", own.read_text(encoding="utf-8"))
-    text = _render(template.removeprefix("\ufeff"), file, chip, core)
+    text = _render(template.removeprefix("\ufeff"), file, abi, risc)
     return parse_script(text, file, KERNEL_ENTRY)
+
+
+def template_chip(abi: Abi) -> SimpleNamespace:
+    """What a template calls `chip`: the silicon and its memory map as one."""
+    return SimpleNamespace(**abi.chip._asdict() | abi._asdict() | {"name": abi.arch})
 
 
 class _Sandbox(SandboxedEnvironment):
@@ -63,7 +67,7 @@ def _compile(template: str) -> Template:
     return sandbox.from_string(tree)
 
 
-def _render(template: str, file: str, chip: Chip, core: str) -> str:
+def _render(template: str, file: str, abi: Abi, risc: str) -> str:
     def bounded(pieces: Iterator[str]) -> str:
         text = ""
         for piece in pieces:
@@ -74,7 +78,7 @@ def _render(template: str, file: str, chip: Chip, core: str) -> str:
 
     try:
         compiled = _compile(bounded(iter([template])))
-        return bounded(compiled.generate(chip=chip, core=chip.cores[core]))
+        return bounded(compiled.generate(chip=template_chip(abi), core=abi.riscs[risc]))
     except (TemplateError, ArithmeticError, TypeError, ValueError, SyntaxError) as error:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno or 0 for frame in frames if frame.filename == "<template>"]

@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from ttc.cache.records import revive
 from ttc.diagnostics import Diagnostic, Error, Span
 from ttc.observe.records import OpRecord
+from ttc.support.records import revive
 
 SCHEMA = 1
 

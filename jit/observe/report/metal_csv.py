@@ -11,7 +11,8 @@ from functools import lru_cache
 from math import inf, prod
 from typing import TextIO
 
-from ttc.chips.chip import CHIPS, TENSIX_CORES
+from ttc.abi.archs import ARCHS
+from ttc.chips.chip import TENSIX_RISCS
 from ttc.observe.records import Call, CoreRun, DeviceInfo, OpRecord, TensorInfo, TileRun
 from ttc.observe.report.journal import Signpost
 from ttc.observe.report.summary import is_hit, nanoseconds
@@ -27,7 +28,7 @@ _BEFORE_TENSORS = (
     *("DEVICE KERNEL DURATION [ns]", "DEVICE KERNEL DURATION DM START [ns]"),
     *(f"DEVICE KERNEL DURATION PER CORE {name} [ns]" for name in ("MIN", "MAX", "AVG")),
     "DEVICE KERNEL FIRST TO LAST START [ns]",
-    *(f"DEVICE {core.upper()} KERNEL DURATION [ns]" for core in (*TENSIX_CORES, "erisc")),
+    *(f"DEVICE {core.upper()} KERNEL DURATION [ns]" for core in (*TENSIX_RISCS, "erisc")),
     *("DEVICE COMPUTE CB WAIT FRONT [ns]", "DEVICE COMPUTE CB RESERVE BACK [ns]"),
     *("DISPATCH TOTAL CQ CMD OP TIME [ns]", "DISPATCH GO SEND WAIT TIME [ns]"),
 )
@@ -35,7 +36,7 @@ _PER_TENSOR = (*(f"{axis}_PAD[LOGICAL]" for axis in "WZYX"), "LAYOUT", "DATATYPE
 _SIZE_COLUMNS = {
     core: f"TENSIX {name} MAX KERNEL SIZE [B]"
     for core, name in zip(
-        TENSIX_CORES, ("DM 0", "DM 1", "COMPUTE 0", "COMPUTE 1", "COMPUTE 2"), strict=True
+        TENSIX_RISCS, ("DM 0", "DM 1", "COMPUTE 0", "COMPUTE 1", "COMPUTE 2"), strict=True
     )
 }
 _AFTER_TENSORS = (
@@ -217,7 +218,7 @@ def _extent(runs: Iterable[CoreRun]) -> tuple[int, int]:
 
 
 def _arch(device: DeviceInfo) -> str:
-    return _ARCHS[CHIPS[device.arch].family]
+    return _ARCHS[ARCHS[device.arch].chip.family]
 
 
 def _attributes(record: OpRecord) -> str:

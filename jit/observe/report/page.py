@@ -7,7 +7,7 @@ from ttc.observe.records import OpRecord
 from ttc.observe.report.journal import Event
 from ttc.observe.report.summary import OpKey, Summary, op_key
 from ttc.observe.report.timeline import Slice, Track
-from ttc.size.report.page import environment
+from ttc.support.pages import templates_in
 
 RUN_SLICES = 12_000  # of the host and of whole ops
 CORE_SLICES = 60_000  # within ops
@@ -61,7 +61,7 @@ class Page:
         return track, piece.category, piece.name, piece.start_ns, piece.end_ns, details
 
     def render(self, title: str, summary: Summary, ending: str | None) -> str:
-        template = environment(Path(__file__).with_name("templates")).get_template("profile.html")
+        template = templates_in(Path(__file__).with_name("templates")).get_template("profile.html")
         return template.render(
             title=title,
             summary=summary,

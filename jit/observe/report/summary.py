@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ttc.frontend.program import Constant
+from ttc.ir.interface import Constant
 from ttc.observe.records import Call, DeviceInfo, OpRecord
 from ttc.pipeline.result import label
 

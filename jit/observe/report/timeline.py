@@ -10,7 +10,7 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple, TextIO
 
-from ttc.chips.chip import TENSIX_CORES
+from ttc.chips.chip import TENSIX_RISCS
 from ttc.observe.records import DeviceInfo, OpRecord
 from ttc.observe.report.journal import Event, PythonCall, Signpost
 from ttc.observe.report.summary import kernel_label, nanoseconds, shapes
@@ -96,7 +96,7 @@ class Layout:
             x, y = tile.logical
             for run in tile.cores:
                 rank = (
-                    1 + (y * device.grid[0] + x) * len(TENSIX_CORES) + TENSIX_CORES.index(run.core)
+                    1 + (y * device.grid[0] + x) * len(TENSIX_RISCS) + TENSIX_RISCS.index(run.core)
                 )
                 track = Track(ops.process, f"({x}, {y}) {run.core}", rank)
                 facts = {"op": record.number, "cycles": run.end - run.start}

@@ -7,10 +7,10 @@ a launch change one variant at a time, and each loses only what it must.
 from collections.abc import Callable, Sequence
 
 from ttc.diagnostics import Error
+from ttc.options.model import Options
 from ttc.pipeline.builder import Builder
 from ttc.pipeline.fixes.change import Change
 from ttc.pipeline.fixes.search import Search, excess, freed
-from ttc.pipeline.options import Options
 from ttc.pipeline.result import Fix, Result, Variant
 
 MAX_SEARCHED_ALONE = 4  # the worst variants of each kernel, when no fix serves a whole command

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
+from ttc.options.model import Options
 from ttc.pipeline.fixes.zones import deselect
-from ttc.pipeline.options import Options
 
 
 class Step(NamedTuple):
@@ -52,6 +52,6 @@ class Change(NamedTuple):
         parts += [f"{verbs[option]} {operand}" for option, operand in self.steps]
         if self.zones:
             several = len({zone for zone, _ in self.zones}) > 1
-            listed = ", ".join(f"{zone}{core and '@'}{core}" for zone, core in self.zones)
+            listed = ", ".join(f"{zone}{risc and '@'}{risc}" for zone, risc in self.zones)
             parts.append(f"{drop} zone{'s' * several} {listed}")
         return " and ".join([*parts, *(f"switch off --{name}" for name in self.instruments)])

@@ -5,14 +5,14 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from ttc.chips.chip import TENSIX_CORES
+from ttc.chips.chip import TENSIX_RISCS
 from ttc.diagnostics import Error
-from ttc.frontend.program import REPEATED_CODE
+from ttc.link.limits.check import Limit
+from ttc.options.compiling import REPEATED_CODE
 from ttc.pipeline.builder import Builder
 from ttc.pipeline.fixes.change import Change, Step
 from ttc.pipeline.fixes.zones import fewest_zones, name_zones
 from ttc.pipeline.result import Variant
-from ttc.size.limits import Limit
 
 MAX_SINGLE_TRIALS = 8  # loops and helpers that are tried alone; each trial is a compile
 MAX_OFFERED = 4
@@ -43,7 +43,7 @@ def is_beyond_code(limit: Limit) -> bool:
 
 def holds_only_arguments(limit: Limit) -> bool:
     """True of `program` on a chip whose binaries lie elsewhere."""
-    return limit.name == "program" and not any(core in TENSIX_CORES for core, _ in limit.terms)
+    return limit.name == "program" and not any(risc in TENSIX_RISCS for risc, _ in limit.terms)
 
 
 def excess(variant: Variant) -> int:

@@ -22,26 +22,26 @@ class _Shortfall:
         self.overflows = variant.overflows
         self.prices = {(zone.name, zone.core): zone.bytes for zone in variant.zones if zone.on}
         self.images = {
-            core: sum(len(segment.data) for segment in read_executable(image.binary).segments)
-            for core, image in variant.cores.items()
+            risc: sum(len(segment.data) for segment in read_executable(image.binary).segments)
+            for risc, image in variant.cores.items()
         }
 
     def without(self, dropped: Iterable[Place]) -> int:
         saved = Counter[str]()
-        for zone, core in dropped:
-            saved[core] += self.prices.get((zone, core), 0)
+        for zone, risc in dropped:
+            saved[risc] += self.prices.get((zone, risc), 0)
         short = 0
         for limit in self.overflows:
-            core, _, part = limit.name.partition(".")
-            gain = saved[core] if part == "text" else 0
+            risc, _, part = limit.name.partition(".")
+            gain = saved[risc] if part == "text" else 0
             if limit.name == "program":
-                cores = [term.label for term in limit.terms if term.label in self.images]
-                gain = sum(self._rounded(c, 0) - self._rounded(c, saved[c]) for c in cores)
+                riscs = [term.label for term in limit.terms if term.label in self.images]
+                gain = sum(self._rounded(c, 0) - self._rounded(c, saved[c]) for c in riscs)
             short += max(-limit.free - gain, 0)
         return short
 
-    def _rounded(self, core: str, saved: int) -> int:
-        return align(self.images[core] - saved, L1_ALIGNMENT)
+    def _rounded(self, risc: str, saved: int) -> int:
+        return align(self.images[risc] - saved, L1_ALIGNMENT)
 
 
 def fewest_zones(variants: Sequence[Variant]) -> list[Place] | None:
@@ -84,9 +84,9 @@ def name_zones(dropped: Collection[Place], variants: Sequence[Variant]) -> list[
     """The places again, but a zone that goes from every core that has it on is (zone, "")."""
     on = {(zone.name, zone.core) for variant in variants for zone in variant.zones if zone.on}
     partly = {zone for zone, _ in on.difference(dropped)}
-    return list(dict.fromkeys((zone, core if zone in partly else "") for zone, core in dropped))
+    return list(dict.fromkeys((zone, risc if zone in partly else "") for zone, risc in dropped))
 
 
 def deselect(profile: str, named: Iterable[tuple[str, str]]) -> str:
     """The selection `profile`, less what `name_zones` named."""
-    return ",".join([profile, *(f"-{zone}{core and '@'}{core}" for zone, core in named)])
+    return ",".join([profile, *(f"-{zone}{risc and '@'}{risc}" for zone, risc in named)])

@@ -14,7 +14,7 @@ from ttc.sim.waits import find_places, find_waits
 class SimBackend:
     """Seed 0 is the plain schedule, whose cycles are the estimate. Any other adds delays.
 
-    After a fault, memory can be read. Holding a tile's five cores in reset clears all but its L1.
+    After a fault, memory can be read. Holding a node's five cores in reset clears all but its L1.
     """
 
     def __init__(self, chip: Chip, seed: int = 0) -> None:
@@ -29,17 +29,17 @@ class SimBackend:
         """RISC-V instructions run. A polling core sleeps, and adds none."""
         return int(self._machine.chip.instructions)
 
-    def read(self, tile: Coordinate, address: int, size: int) -> bytes:
+    def read(self, node: Coordinate, address: int, size: int) -> bytes:
         try:
-            return self._machine.read(tile, address, size)
+            return self._machine.read(node, address, size)
         except Violation as violation:
-            raise _host_fault(violation, tile, address) from None
+            raise _host_fault(violation, node, address) from None
 
-    def write(self, tile: Coordinate, address: int, data: bytes) -> None:
+    def write(self, node: Coordinate, address: int, data: bytes) -> None:
         try:
-            self._machine.write(tile, address, data)
+            self._machine.write(node, address, data)
         except Violation as violation:
-            raise _host_fault(violation, tile, address) from None
+            raise _host_fault(violation, node, address) from None
 
     def advance(self, cycles: int) -> None:
         try:
@@ -50,9 +50,9 @@ class SimBackend:
             message = _describe(violation, ", ".join(filter(None, details)))
             raise Fault(violation.code, message, *stopped.at, stopped.issued, address) from None
 
-    def watch_buffers(self, tile: Coordinate, pages: Sequence[int]) -> None:
-        """Give the sizes of a tile's circular buffers, so that straddling an end is a fault."""
-        self._machine.set_ring_sizes(tile, pages)
+    def watch_buffers(self, node: Coordinate, pages: Sequence[int]) -> None:
+        """Give the sizes of a node's circular buffers, so that straddling an end is a fault."""
+        self._machine.set_ring_sizes(node, pages)
 
     def waits(self) -> tuple[Wait, ...] | None:
         """What each core that is in a kernel waits for; None while anything can still move."""
@@ -71,5 +71,5 @@ def _describe(violation: Violation, detail: str) -> str:
     return f"{opening}{violation} ({detail})" if detail else f"{opening}{violation}"
 
 
-def _host_fault(violation: Violation, tile: Coordinate, address: int) -> Fault:
-    return Fault(violation.code, _describe(violation, f"the host, at {address:#x} of {tile}"))
+def _host_fault(violation: Violation, node: Coordinate, address: int) -> Fault:
+    return Fault(violation.code, _describe(violation, f"the host, at {address:#x} of {node}"))

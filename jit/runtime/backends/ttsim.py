@@ -20,6 +20,7 @@ from ttc.chips.noc import Coordinate
 from ttc.diagnostics import Diagnostic, Error, ExitStatus
 from ttc.runtime.backend import DEFAULT_TIMEOUT
 from ttc.runtime.backends import ttsim_child as wire
+from ttc.support import environment
 
 _LIBRARY_NAMES = {"wormhole": "libttsim_wh.so", "blackhole": "libttsim_bh.so"}
 _DEVICE_IDS = {"wormhole": wire.WORMHOLE, "blackhole": wire.BLACKHOLE}
@@ -36,7 +37,7 @@ class SimulatorExit(Error):
 
 def find_library(chip: Chip) -> Path:
     """The library that TT_METAL_SIMULATOR names, or this chip's beside the other chip's."""
-    given = os.environ.get("TT_METAL_SIMULATOR")
+    given = environment.SIMULATOR.text
     if not given:
         raise Error(Diagnostic("E0801", "TT_METAL_SIMULATOR is not set", help=_HELP))
     path, name = Path(given).absolute(), _LIBRARY_NAMES[chip.family]
@@ -62,12 +63,12 @@ class Ttsim:
         self._unsent = bytearray()  # writes, held back to share one round trip
         self._clock = 0
 
-    def read(self, tile: Coordinate, address: int, size: int) -> bytes:
+    def read(self, node: Coordinate, address: int, size: int) -> bytes:
         self._flush()
-        return self._ask(wire.OPERATION.pack(wire.READ, *tile, size, address))
+        return self._ask(wire.OPERATION.pack(wire.READ, *node, size, address))
 
-    def write(self, tile: Coordinate, address: int, data: bytes) -> None:
-        self._unsent += wire.OPERATION.pack(wire.WRITE, *tile, len(data), address) + data
+    def write(self, node: Coordinate, address: int, data: bytes) -> None:
+        self._unsent += wire.OPERATION.pack(wire.WRITE, *node, len(data), address) + data
         if len(self._unsent) > _MOST_UNSENT_BYTES:
             self._flush()
 

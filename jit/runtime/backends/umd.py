@@ -5,16 +5,16 @@ the `ttsim` back end.
 """
 
 import itertools
-import os
 import time
 from typing import Any, ClassVar
 from weakref import WeakValueDictionary
 
+from ttc.abi.native.commands import largest_grid
 from ttc.chips.chip import Chip
-from ttc.chips.commands import largest_grid
 from ttc.chips.noc import Coordinate
 from ttc.diagnostics import Diagnostic, Error
 from ttc.runtime.backends.ttsim import find_library
+from ttc.support import environment
 
 _ARCHITECTURES = {"wormhole": "WORMHOLE_B0", "blackhole": "BLACKHOLE"}
 
@@ -30,7 +30,7 @@ class Umd:
         except ImportError:
             help = "pip install tt-umd, which is ttc's `umd` extra"
             raise _refusal("the `umd` back end needs the tt-umd package", help) from None
-        self.simulated = bool(os.environ.get("TT_METAL_SIMULATOR"))
+        self.simulated = bool(environment.SIMULATOR.text)
         self._index = index = next(n for n in itertools.count() if n not in self._open)
         self._clock_hz = chip.clock_mhz * 1e6
         try:
@@ -44,14 +44,14 @@ class Umd:
             raise _refusal(f"tt-umd could not open the device: {cause}") from None
         self._open[index] = self
 
-    def read(self, tile: Coordinate, address: int, size: int) -> bytes:
-        return bytes(self._device.noc_read(*tile, address, size))
+    def read(self, node: Coordinate, address: int, size: int) -> bytes:
+        return bytes(self._device.noc_read(*node, address, size))
 
-    def write(self, tile: Coordinate, address: int, data: bytes) -> None:
+    def write(self, node: Coordinate, address: int, data: bytes) -> None:
         """Reads the last word back: nothing else keeps writes to two places in order."""
         if data:
-            self._device.noc_write(*tile, address, data)
-            self._device.noc_read(*tile, address + len(data) - 1 & ~3, 4)
+            self._device.noc_write(*node, address, data)
+            self._device.noc_read(*node, address + len(data) - 1 & ~3, 4)
 
     def advance(self, cycles: int) -> None:
         if not self.simulated:  # the driver clocks ttsim whenever it reads

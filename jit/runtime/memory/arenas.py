@@ -5,9 +5,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
-from ttc.chips.chip import Chip, Region
-from ttc.chips.commands import RESERVED_DRAM
-from ttc.chips.noc import noc_of
+from ttc.abi.model import Abi
+from ttc.abi.native.commands import RESERVED_DRAM
+from ttc.chips.chip import Region
 from ttc.diagnostics import Error
 from ttc.runtime.backend import Backend
 from ttc.runtime.memory.allocator import Allocation, Arena, Owner
@@ -20,10 +20,10 @@ _ZEROS = bytes(1 << 20)
 
 
 class Memory:
-    def __init__(self, chip: Chip, starts_zeroed: bool) -> None:
-        dram_bytes = noc_of(chip.name).dram_bank_bytes - RESERVED_DRAM - _NULL_BYTES
+    def __init__(self, abi: Abi, starts_zeroed: bool) -> None:
+        dram_bytes = abi.chip.noc.dram_bank_bytes - RESERVED_DRAM - _NULL_BYTES
         self.dram = Arena("DRAM", Region(_NULL_BYTES, dram_bytes), from_top=False)
-        self.l1 = Arena("L1", chip.unreserved, from_top=True)
+        self.l1 = Arena("L1", abi.unreserved, from_top=True)
         self._dram_used_up_to = 0 if starts_zeroed else self.dram.region.end
 
     def arena_of(self, storage: Storage) -> Arena:
@@ -40,7 +40,7 @@ class Memory:
         arena = self.arena_of(storage)
         if arena is self.l1:
             synchronize()  # a queued kernel may have its buffers here
-        allocation = patiently(lambda: arena.allocate(storage.bank_bytes, owner), synchronize)
+        allocation = retry_after_gc(lambda: arena.allocate(storage.bank_bytes, owner), synchronize)
         start, end = allocation.region.start, allocation.region.end
         if arena is self.dram:  # a simulator should not have to find memory for pages never used
             end, self._dram_used_up_to = sorted((end, self._dram_used_up_to))
@@ -51,7 +51,7 @@ class Memory:
         return allocation
 
 
-def patiently(attempt: Callable[[], T], synchronize: Callable[[], None]) -> T:
+def retry_after_gc(attempt: Callable[[], T], synchronize: Callable[[], None]) -> T:
     """Dead tensors can hold memory, through a queued launch or a cycle of references."""
     with suppress(Error):
         return attempt()

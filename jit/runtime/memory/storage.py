@@ -91,7 +91,7 @@ def plan_storage(
     grid = grid if grid is None else check_grid(grid, chip)
     if memory != "l1" and (shard or grid):
         _refuse("only a tensor in L1 can be sharded or have a grid", "leave `memory` out")
-    grid, noc = grid or chip.grid, network.noc_of(chip.name)
+    grid, noc = grid or chip.grid, chip.noc
     *leading, rows, columns = _padded(shape)
     height, width = math.prod(leading) * rows // TILE_SIDE, columns // TILE_SIDE  # in tiles
     down = across = 1

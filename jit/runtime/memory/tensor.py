@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import numpy as np
 
 from ttc.chips.formats import Format, Layout
-from ttc.runtime.memory.resident import Resident
+from ttc.runtime.memory.device_buffer import DeviceBuffer
 from ttc.runtime.memory.storage import shape_text
 from ttc.runtime.memory.tiles import Array
 
@@ -16,40 +16,40 @@ if TYPE_CHECKING:
 class DeviceTensor:
     """Made by `device.tensor` or `device.empty`. Its memory is freed with the last reference."""
 
-    def __init__(self, device: "Device", resident: Resident) -> None:
+    def __init__(self, device: "Device", resident: DeviceBuffer) -> None:
         self.device = device
-        self._resident = resident
+        self._buffer = resident
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self._resident.storage.shape
+        return self._buffer.storage.shape
 
     @property
     def format(self) -> Format:
-        return self._resident.storage.format
+        return self._buffer.storage.format
 
     @property
     def layout(self) -> Layout:
-        return self._resident.storage.layout
+        return self._buffer.storage.layout
 
     @property
     def address(self) -> int:
         """Where its pages start, in each DRAM bank or in the L1 of each core that holds some."""
-        start = self._resident.allocation.region.start
-        self._resident.host.addressed.add(self._resident)
+        start = self._buffer.allocation.region.start
+        self._buffer.host.addressed.add(self._buffer)
         return start
 
     def numpy(self) -> Array:
         """A copy on the host, once all launches have ended. It is float32, or int32 for i32."""
-        return self._resident.read()
+        return self._buffer.read()
 
     def write(self, array: object) -> None:
         """Replace the contents in place, once all launches have ended. The address stays."""
-        self._resident.write(array)
+        self._buffer.write(array)
 
     def free(self) -> None:
         """Give the memory back, as soon as no queued launch and no trace needs it."""
-        self._resident.free()
+        self._buffer.free()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         if copy is False:
@@ -61,11 +61,11 @@ class DeviceTensor:
         raise TypeError("a tensor on a device cannot be copied or pickled: use its `numpy()`")
 
     def __repr__(self) -> str:
-        storage = self._resident.storage
+        storage = self._buffer.storage
         place = f"sharded by {storage.shard}" if storage.shard else f"in {storage.memory.upper()}"
         return f"<ttc tensor {shape_text(self.shape)} {self.format} {self.layout} {place}>"
 
 
 def unwrapped(value: object) -> object:
-    """What the runtime takes for a program's value: a tensor's `Resident`, or the value itself."""
-    return value._resident if isinstance(value, DeviceTensor) else value
+    """What the runtime takes for a program's value: a tensor's buffer, or the value itself."""
+    return value._buffer if isinstance(value, DeviceTensor) else value

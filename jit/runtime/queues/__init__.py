@@ -1,1 +1,1 @@
-"""Command queues and traces: the host's side of firmware/dispatch.py."""
+"""Command queues and traces: the host's side of firmware/native/dispatch.py."""

@@ -4,9 +4,9 @@ import struct
 from collections import deque
 from collections.abc import Iterator, Sequence
 
-from ttc.chips import commands, mailbox
-from ttc.chips.chip import TENSIX_CORES
-from ttc.chips.commands import Command
+from ttc.abi.native import commands, mailbox
+from ttc.abi.native.commands import Command
+from ttc.chips.chip import TENSIX_RISCS
 from ttc.runtime.launch import Launch
 from ttc.runtime.machine import Machine
 
@@ -17,7 +17,7 @@ QUEUE_PAGES = commands.ENTRY_COUNT * ENTRY_PAGES
 _WORD = struct.Struct("<I")
 _COUNTS = struct.Struct("<I28xI28xI")  # ENTRIES_DONE, LAUNCHES_DONE and LOG_WRITTEN
 
-TileLog = dict[int, bytes]
+CoreLog = dict[int, bytes]
 """What a tile held at the end of a launch, by L1 address."""
 
 
@@ -30,7 +30,7 @@ class Channel:
         self.tile = machine.noc.worker(*self.core)
         self.entries = self.entries_done = 0
         self.launches = self.launches_done = 0
-        self.logs: deque[TileLog] = deque()
+        self.logs: deque[CoreLog] = deque()
         self.is_stopped = False
         self._machine = machine
         self._backend = machine.backend
@@ -59,7 +59,7 @@ class Channel:
         self._write_word(mailbox.RUN, mailbox.GO)
 
     def launch_commands(self, launch: Launch) -> Iterator[Command]:
-        counter = mailbox.SEMAPHORES, self._machine.noc.tile_word(self.tile)
+        counter = mailbox.SEMAPHORES, self._machine.noc.node_word(self.tile)
         for address, data in launch.writes(notify=counter):
             yield Command(commands.WRITE_GRID, launch.grid, address, data)
         yield Command(commands.RUN_AND_HOLD if is_held(launch) else commands.RUN, launch.grid)
@@ -105,7 +105,7 @@ class Channel:
         start = place = commands.LOG + self._log_read % commands.LOG_BYTES
         reports = self._backend.read(self.tile, place, mailbox.REPORTS_BYTES)
         record, place = {mailbox.REPORTS: reports}, place + len(reports)
-        for core in TENSIX_CORES:
+        for core in TENSIX_RISCS:
             if size := mailbox.read_report(reports, core).zones * commands.ZONE_BYTES:
                 record[mailbox.zone_buffer(core)] = self._backend.read(self.tile, place, size)
                 place += size
@@ -123,4 +123,4 @@ def is_held(launch: Launch) -> bool:
 
 def write_pages(machine: Machine, first: int, pages: Sequence[bytes]) -> None:
     for number, page in enumerate(pages, first):
-        machine.backend.write(*commands.page_place(machine.chip.name, number), page)
+        machine.backend.write(*commands.page_location(machine.chip, number), page)

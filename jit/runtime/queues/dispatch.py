@@ -12,12 +12,12 @@ from dataclasses import dataclass, field
 from importlib.resources import files
 from typing import TYPE_CHECKING
 
-from ttc.chips import commands
+from ttc.abi.native import commands
+from ttc.abi.native.commands import Command
 from ttc.chips.chip import Region
-from ttc.chips.commands import Command
 from ttc.chips.noc import Coordinate
 from ttc.observe import session
-from ttc.pipeline.options import Options
+from ttc.options.model import Options
 from ttc.pipeline.source import Target
 from ttc.runtime.launch import Launch
 from ttc.runtime.machine import poll_steps
@@ -56,7 +56,7 @@ class Dispatcher:
         region = Region(first * commands.PAGE_BYTES, (pages - first) * commands.PAGE_BYTES)
         self.trace_memory = Arena("trace memory", region, from_top=False)
         self._variant = host.builder.variant(
-            Target(str(files("ttc.firmware") / "dispatch.py")), Options(arch=host.chip.name)
+            Target(str(files("ttc.firmware.native") / "dispatch.py")), Options(arch=host.abi.arch)
         )
         refuse_overflow(self._variant)
         self._idle = Launch(self._variant, load_program(self._variant), (0, 0), b"", (), None)
@@ -67,7 +67,7 @@ class Dispatcher:
         self._notice_halt()
         channel = self._channels[queue]
         if not channel.is_started:
-            pages_address = commands.page_place(self.host.chip.name, 0)[1]
+            pages_address = commands.page_location(self.host.chip, 0)[1]
             arguments = struct.pack("<3I", pages_address, *self._channels[1 - queue].tile)
             self.boot([channel.core])
             channel.start(self._idle._replace(grid=(1, 1), arguments=arguments))

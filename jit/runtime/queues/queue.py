@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING, NoReturn, Self
 
-from ttc.chips import commands
-from ttc.chips.commands import Command
+from ttc.abi.native import commands
+from ttc.abi.native.commands import Command
 from ttc.diagnostics import Diagnostic, Error
 from ttc.lang.kernel import Kernel
 from ttc.observe.calls import untraced
 from ttc.runtime.caller import caller
-from ttc.runtime.memory.resident import Resident
+from ttc.runtime.memory.device_buffer import DeviceBuffer
 from ttc.runtime.memory.tensor import DeviceTensor, unwrapped
 from ttc.runtime.queues.channel import Channel
 from ttc.runtime.queues.dispatch import Dispatcher
@@ -63,13 +63,13 @@ class Queue:
         """Replace a tensor's contents when the queue gets here. `array` is copied at once."""
         check_usable(self._dispatcher, "`queue.write`")
         resident = unwrapped(tensor)
-        if not isinstance(resident, Resident) or resident.host is not self._host:
+        if not isinstance(resident, DeviceBuffer) or resident.host is not self._host:
             refuse("E0340", f"{tensor!r:.80} is not a tensor of device {self._host.id}")
         # The dispatcher is on NoC 1, where DRAM has other coordinates.
         on_noc_1 = dict(zip(*self._host.machine.noc.dram, strict=True))
         start = resident.allocation.region.start
         writes = (
-            Command(commands.WRITE_TILE, on_noc_1.get(bank, bank), start, data)
+            Command(commands.WRITE_NODE, on_noc_1.get(bank, bank), start, data)
             for bank, data in resident.bank_contents(array)
         )
         self._dispatcher.refuse_race(self._cq, [resident.allocation], is_launch=False)

@@ -4,11 +4,11 @@ import time
 from typing import TYPE_CHECKING, Self
 from weakref import WeakSet
 
-from ttc.chips import commands
+from ttc.abi.native import commands
 from ttc.chips.noc import Coordinate
 from ttc.observe import session
 from ttc.observe.calls import untraced
-from ttc.pipeline.selector import Selector
+from ttc.options.selector import Selector
 from ttc.runtime.caller import caller
 from ttc.runtime.launch import Launch
 from ttc.runtime.memory.allocator import Allocation, Owner

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ttc.sim.native import Record, layout
+from ttc.sim.compiled import Record, layout
 from ttc.sim.tensix.state import Config, ConfigWord, ThreadConfig
 
 Path = tuple[str | int, ...]

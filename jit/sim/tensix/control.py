@@ -1,7 +1,7 @@
 """The instructions that move no tile data: registers, configuration, counters and semaphores."""
 
 from ttc.sim import registers, timing
-from ttc.sim.native import WORD, leading_zeros, native
+from ttc.sim.compiled import WORD, leading_zeros, native
 from ttc.sim.state import Chip, Tile
 from ttc.sim.streams import write_stream
 from ttc.sim.tensix import opcodes as op

@@ -1,6 +1,6 @@
 """The X, Y, Z and W counters from which the unpackers and the packers make their addresses."""
 
-from ttc.sim.native import native
+from ttc.sim.compiled import native
 from ttc.sim.tensix import opcodes as op
 from ttc.sim.tensix.state import PACKER, Thread, X, Y, Z
 

@@ -5,7 +5,7 @@ A row of 32-bit values takes two, eight apart. Clearing only flags a row: it rea
 any cell of it is written, and then its other cells show what they held before.
 """
 
-from ttc.sim.native import i32, native, scratch
+from ttc.sim.compiled import i32, native, scratch
 from ttc.sim.tensix.state import DST_ROWS, Tensix
 
 

@@ -1,7 +1,7 @@
 """From a core to its thread's queue, through the MOP expander and then the replay expander."""
 
 from ttc.sim.calls import copy_chain
-from ttc.sim.native import native
+from ttc.sim.compiled import native
 from ttc.sim.state import BRISC, NCRISC, QUEUE_FULL, Core, Tile
 from ttc.sim.tensix import opcodes as op
 from ttc.sim.tensix.state import QUEUE_SIZE, Thread

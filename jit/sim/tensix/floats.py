@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ttc.sim.native import SIGN, WORD, i32, inlined, leading_zeros, native
+from ttc.sim.compiled import SIGN, WORD, i32, inlined, leading_zeros, native
 
 ONE = 0x3F800000
 INFINITY = 0x7F800000

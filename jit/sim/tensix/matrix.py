@@ -1,6 +1,6 @@
 """The matrix unit: products, element-wise operations and pooling, from the sources into Dst."""
 
-from ttc.sim.native import i32, native
+from ttc.sim.compiled import i32, native
 from ttc.sim.state import Tile
 from ttc.sim.tensix import dst, moves, products
 from ttc.sim.tensix import opcodes as op

@@ -1,6 +1,6 @@
 """The matrix unit's instructions that copy, transpose or clear."""
 
-from ttc.sim.native import native
+from ttc.sim.compiled import native
 from ttc.sim.state import Tile
 from ttc.sim.tensix import dst
 from ttc.sim.tensix import opcodes as op

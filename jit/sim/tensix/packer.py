@@ -2,8 +2,8 @@
 one, which reads up to four rows at a time."""
 
 from ttc.sim import timing
+from ttc.sim.compiled import SIGN, WORD, native
 from ttc.sim.hazards import check_arrived, check_write
-from ttc.sim.native import SIGN, WORD, native
 from ttc.sim.state import Tile
 from ttc.sim.tensix import dst
 from ttc.sim.tensix.counters import step_packer

@@ -6,7 +6,7 @@ bits of SrcA's mantissa by seven of SrcB's. The inner loops have no branches, so
 them into host vector code.
 """
 
-from ttc.sim.native import i32, leading_zeros, native, scratch
+from ttc.sim.compiled import i32, leading_zeros, native, scratch
 from ttc.sim.tensix.formats import TF32
 from ttc.sim.tensix.state import SRC_A, SRC_B, Tensix
 

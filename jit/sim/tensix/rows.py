@@ -1,6 +1,6 @@
 """Each thread's three row counters, which step through SrcA, SrcB and Dst."""
 
-from ttc.sim.native import native
+from ttc.sim.compiled import native
 from ttc.sim.tensix import opcodes as op
 from ttc.sim.tensix.state import DST, DST_ROWS, Thread
 from ttc.sim.violations import Unmodelled

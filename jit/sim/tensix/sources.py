@@ -1,6 +1,6 @@
 """Who holds each bank of SrcA and SrcB, and in which format the matrix unit reads it."""
 
-from ttc.sim.native import native
+from ttc.sim.compiled import native
 from ttc.sim.state import Tile
 from ttc.sim.tensix.formats import FLOAT_FORMATS, INT32, UINT16
 from ttc.sim.tensix.state import SRC_B, Source, Tensix, Thread

@@ -1,7 +1,7 @@
 """The coprocessor's state. Configuration is kept decoded, so that both chips look alike."""
 
 from ttc.sim.calls import CallChain
-from ttc.sim.native import Record, ints, layout, records
+from ttc.sim.compiled import Record, ints, layout, records
 
 QUEUE_SIZE = 512
 DST_ROWS = 1024

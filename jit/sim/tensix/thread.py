@@ -5,8 +5,8 @@ documented time. So a missing STALLWAIT changes the cycle estimate, and not the 
 """
 
 from ttc.sim import timing
+from ttc.sim.compiled import native
 from ttc.sim.delays import delay
-from ttc.sim.native import native
 from ttc.sim.polling import wake_pollers
 from ttc.sim.state import DRAINING, FIRST_THREAD, QUEUE_FULL, RUNNING, Chip, Tile
 from ttc.sim.tensix import opcodes as op

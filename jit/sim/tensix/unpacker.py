@@ -1,8 +1,8 @@
 """The two unpackers, which convert values in L1 and put them in SrcA, SrcB or Dst."""
 
 from ttc.sim import timing
+from ttc.sim.compiled import leading_zeros, native
 from ttc.sim.hazards import check_read
-from ttc.sim.native import leading_zeros, native
 from ttc.sim.state import Tile
 from ttc.sim.tensix import dst
 from ttc.sim.tensix import opcodes as op

@@ -1,6 +1,6 @@
 """The vector unit: 32 lanes, each with registers and a flag that can switch the lane off."""
 
-from ttc.sim.native import SIGN, WORD, i32, leading_zeros, native, scratch
+from ttc.sim.compiled import SIGN, WORD, i32, leading_zeros, native, scratch
 from ttc.sim.state import Tile
 from ttc.sim.tensix import dst
 from ttc.sim.tensix import opcodes as op

@@ -17,10 +17,10 @@ from elftools.elf.sections import SymbolTableSection
 from ttc.chips.chip import L1_ALIGNMENT
 from ttc.diagnostics import Diagnostic, Error, Span
 from ttc.link.elf import MAX_IMAGE, STT_FUNC, SYMBOL
+from ttc.link.limits.check import Limit
 from ttc.link.reader import parse_notes
 from ttc.link.unit import NOTES_SCHEMA, NOTES_SECTION, Notes
-from ttc.size.limits import Limit
-from ttc.size.read.metal import core_of, is_firmware
+from ttc.size.read.metal import is_firmware, risc_of
 
 MAGIC = b"\x7fELF"
 MAX_FILE_BYTES = 64 << 20  # all of L1 is 1.5 MB; the rest of a real file is debug information
@@ -130,8 +130,8 @@ def _parse(file: ELFFile, elf: bytes, path: str) -> Binary:
         )
         stated = [(binary.text, notes.limits["text"]), (binary.data, notes.limits["data"])]
     else:
-        core, arch = core_of(Path(path)), _arch_from(contents.get(".debug_str", b""))
-        binary = Binary(path, core, arch, is_firmware(Path(path)), sections, (), None, elf)
+        risc, arch = risc_of(Path(path)), _arch_from(contents.get(".debug_str", b""))
+        binary = Binary(path, risc, arch, is_firmware(Path(path)), sections, (), None, elf)
         stated = _metal_limits(file, contents)
     names = (binary.text_limit_name, f"{binary.core}.data")
     limits = tuple(

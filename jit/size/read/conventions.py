@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from ttc.link.unit import ASSERT_FRAME, LIBRARY_PREFIX, PRINT_FRAME, SET_UP_FRAME, Frame
+from ttc.ir.linkage import ASSERT_FRAME, LIBRARY_PREFIX, PRINT_FRAME, SET_UP_FRAME
+from ttc.link.unit import Frame
 from ttc.size.read.binary import Binary
-from ttc.size.read.metal import CORE_FOLDERS
+from ttc.size.read.metal import RISC_FOLDERS
 
 
 class Kind(StrEnum):
@@ -48,7 +49,7 @@ class Conventions(NamedTuple):
 _TTC_KERNEL = Conventions(re.compile(f"^{LIBRARY_PREFIX}"))
 _TTC_FIRMWARE = Conventions(re.compile(f"^{LIBRARY_PREFIX}lib/"))
 
-_DATA_MOVERS = {core for core in CORE_FOLDERS if not core.startswith("trisc")}
+_DATA_MOVERS = {risc for risc in RISC_FOLDERS if not risc.startswith("trisc")}
 _TOOLCHAIN = r"/sfpi/|^/usr/include/|/include/c\+\+/|/lib/gcc/|<artificial>$"
 _WATCHER_HEADERS = "assert|sanitize|waypoint|watcher|stack_usage|pause|ring_buffer|noc_zero_guard"
 _INSTRUMENTS = (

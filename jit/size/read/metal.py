@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, NamedTuple
 if TYPE_CHECKING:
     from ttc.size.read.binary import Binary
 
-CORE_FOLDERS = (
+RISC_FOLDERS = (
     "brisc",
     "ncrisc",
     "trisc0",
@@ -68,10 +68,10 @@ def is_kernel_folder(folder: Path) -> bool:
     return folder.parent.parent.name == "kernels" and folder.name.isdigit()
 
 
-def core_of(path: Path) -> str:
+def risc_of(path: Path) -> str:
     stem = path.name.split(".")[0].removesuffix("_weakened")
     return (
-        path.parent.name if stem not in CORE_FOLDERS and path.parent.name in CORE_FOLDERS else stem
+        path.parent.name if stem not in RISC_FOLDERS and path.parent.name in RISC_FOLDERS else stem
     )
 
 
@@ -82,7 +82,7 @@ def is_firmware(path: Path) -> bool:
 
 def loose_elfs(root: Path) -> list[Path]:
     """Every `<core>.elf` below `root`, as `ttc build -o` leaves them."""
-    wanted = {f"{core}.elf" for core in CORE_FOLDERS}
+    wanted = {f"{risc}.elf" for risc in RISC_FOLDERS}
     return sorted(folder / name for folder, _, files in _walk(root) for name in wanted & {*files})
 
 
@@ -94,11 +94,11 @@ def _walk(root: Path) -> Iterator[tuple[Path, list[str], list[str]]]:
 
 def _builds(root: Path) -> Iterator[MetalBuild]:
     for folder, children, _ in _walk(root.resolve()):
-        cores = [core for core in CORE_FOLDERS if core in children]
-        elfs = {core: elf for core in cores if (elf := folder / core / f"{core}.elf").is_file()}
-        if elfs or is_kernel_folder(folder) or (cores and folder.name == "firmware"):
+        riscs = [risc for risc in RISC_FOLDERS if risc in children]
+        elfs = {risc: elf for risc in riscs if (elf := folder / risc / f"{risc}.elf").is_file()}
+        if elfs or is_kernel_folder(folder) or (riscs and folder.name == "firmware"):
             children.clear()
-            yield _build(folder, elfs, tuple(core for core in cores if core not in elfs))
+            yield _build(folder, elfs, tuple(risc for risc in riscs if risc not in elfs))
 
 
 def _build(folder: Path, elfs: dict[str, Path], unfinished: tuple[str, ...]) -> MetalBuild:

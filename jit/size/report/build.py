@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from ttc.diagnostics import Diagnostic, Span
-from ttc.size.charge.ledger import Entry, account
-from ttc.size.limits import Limit
+from ttc.link.limits.check import Limit
+from ttc.size.attribution.ledger import Entry, account
 from ttc.size.read.binary import Binary
 from ttc.size.read.conventions import Kind
 from ttc.size.read.files import Reader, read_source
@@ -77,11 +77,11 @@ def largest_variants(sheets: Iterable[Sheet]) -> dict[tuple[str, str], tuple[She
     """For each kernel name and core, the variant with the most bytes there, and those bytes."""
     largest: dict[tuple[str, str], tuple[int, Sheet, list[Entry]]] = {}
     for sheet in sheets:
-        for core in dict.fromkeys(entry.core for entry in sheet.entries):
-            entries = [entry for entry in sheet.entries if entry.core == core]
+        for risc in dict.fromkeys(entry.core for entry in sheet.entries):
+            entries = [entry for entry in sheet.entries if entry.core == risc]
             size = sum(entry.size for entry in entries)
-            if size > largest.get((sheet.name, core), (-1,))[0]:
-                largest[sheet.name, core] = (size, sheet, entries)
+            if size > largest.get((sheet.name, risc), (-1,))[0]:
+                largest[sheet.name, risc] = (size, sheet, entries)
     return {key: (sheet, entries) for key, (_, sheet, entries) in largest.items()}
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ttc.size.charge.ledger import Entry
+from ttc.size.attribution.ledger import Entry
 from ttc.size.report.build import Sheet, largest_variants
 from ttc.size.report.views import Change, diff, follow_moves, view
 

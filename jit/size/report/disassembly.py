@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ttc.abi.archs import ARCHS
 from ttc.chips import isa, riscv
-from ttc.chips.chip import CHIPS
 from ttc.chips.instruction import PUSH_ADDRESS, pushed_form
-from ttc.size.charge.ledger import Entry, account
+from ttc.size.attribution.ledger import Entry, account
 from ttc.size.read.binary import Binary
 from ttc.size.read.demangle import demangle
 from ttc.size.read.ranges import RangeMap
@@ -24,7 +24,7 @@ class Line(NamedTuple):
 
 def disassemble(binary: Binary, arch: str) -> Iterator[Line]:
     """`arch` decides the fields of Tensix instructions, if the binary does not say."""
-    family = CHIPS.get(binary.arch or arch, CHIPS[arch]).family
+    family = ARCHS.get(binary.arch or arch, ARCHS[arch]).chip.family
     marks = {mark.address: mark for mark in binary.notes.marks} if binary.notes else {}
     entries = account(binary, SourceMap(binary))
     for section in (section for section in binary.sections if section.executable):

@@ -6,14 +6,13 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import jinja2
 from markupsafe import Markup, escape
 
-from ttc import __version__
 from ttc.size.read.conventions import Kind
 from ttc.size.read.files import line_text, source_lines
 from ttc.size.report.build import Sheet, fullness
 from ttc.size.report.views import LABELS, Change, Row, view
+from ttc.support.pages import templates_in
 
 TEMPLATES = Path(__file__).with_name("templates")
 _CONTEXT = 4  # lines shown on each side of one that has bytes
@@ -36,28 +35,13 @@ class Listing(NamedTuple):
     lines: list[SourceLine]
 
 
-def environment(*folders: Path) -> jinja2.Environment:
-    """For templates that extend page.html. Everything that they print is escaped."""
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader([*folders, TEMPLATES]),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters["n"] = "{:,.0f}".format
-    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    templates.globals["version"] = __version__
-    return templates
-
-
 def render_page(
     title: str, sheets: Sequence[Sheet], by: str, changes: Sequence[Change] | None, base: str
 ) -> str:
     """With `changes`, the page opens with what differs from `base`."""
     lines_of = cache(lambda file: source_lines(sheets[0].read, file))
     return (
-        environment()
+        templates_in(TEMPLATES)
         .get_template("size.html")
         .render(
             title=title,
@@ -80,10 +64,10 @@ def _build(sheet: Sheet) -> dict[str, Any]:
     views = {by: view(sheet.entries, by) for by in LABELS}
     listings = _listings(sheet, views["line"])
     numbers = {listing.file: number for number, listing in enumerate(listings)}
-    kinds, cores = Counter[Kind](), Counter[str]()
+    kinds, riscs = Counter[Kind](), Counter[str]()
     for entry in sheet.entries:
         kinds[entry.kind] += entry.size
-        cores[entry.core] += entry.size
+        riscs[entry.core] += entry.size
     cells = {
         by: [
             [row.core, row.label, row.bytes, list(Kind).index(row.kind), row.copies, anchor]
@@ -95,7 +79,7 @@ def _build(sheet: Sheet) -> dict[str, Any]:
     return {
         "sheet": sheet,
         "kinds": kinds.most_common(),
-        "cores": cores,
+        "cores": riscs,
         "cells": cells,
         "listings": listings,
         "named": [row for row in views["line"] if row.file not in numbers],
@@ -105,15 +89,15 @@ def _build(sheet: Sheet) -> dict[str, Any]:
 def _listings(sheet: Sheet, rows: list[Row]) -> list[Listing]:
     files: dict[str, dict[int, dict[str, Row]]] = {}
     for row in (row for row in rows if row.line):
-        cores = files.setdefault(row.file, {}).setdefault(row.line, {})
-        other = cores.get(row.core)  # a line can own both code and a variable
-        cores[row.core] = other._replace(bytes=other.bytes + row.bytes) if other else row
+        riscs = files.setdefault(row.file, {}).setdefault(row.line, {})
+        other = riscs.get(row.core)  # a line can own both code and a variable
+        riscs[row.core] = other._replace(bytes=other.bytes + row.bytes) if other else row
     order = list(dict.fromkeys(entry.core for entry in sheet.entries))
     listings = []
     for file, lines in files.items():
-        charged = [row for cores in lines.values() for row in cores.values()]
+        charged = [row for riscs in lines.values() for row in riscs.values()]
         sizes = [row.bytes for row in charged]
-        used = [core for core in order if any(row.core == core for row in charged)]
+        used = [risc for risc in order if any(row.core == risc for row in charged)]
         if text := source_lines(sheet.read, file):
             shown = list(_excerpt(_highlight(file, text), lines))
             listings.append(Listing(file, sum(sizes), used, max(sizes), shown))

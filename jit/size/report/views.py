@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from ttc.size.charge.ledger import Entry
-from ttc.size.charge.unlined import WITHIN_FUNCTIONS
+from ttc.size.attribution.ledger import Entry
+from ttc.size.attribution.no_line import WITHIN_FUNCTIONS
 from ttc.size.read.conventions import Kind
 from ttc.size.read.demangle import short_name
 from ttc.size.read.files import Reader, place, source_lines

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 from ttc.diagnostics import Label
-from ttc.frontend import ir
 from ttc.frontend.evaluator import constants, integers
 from ttc.frontend.evaluator.context import Context
-from ttc.frontend.program import Buffer
 from ttc.frontend.values import as_data
+from ttc.ir import nodes as ir
+from ttc.ir.interface import Buffer
 from ttc.lang import intrinsics
 from ttc.lang.intrinsics import Declared
 
@@ -43,7 +43,7 @@ def _reserve(cx: Context, name: str, size: Any, /, **facts: Any) -> Declared:
 
 def _allocate(cx: Context, kind: str, name: str, size: Any, facts: dict[str, Any]) -> Declared:
     buffers = cx.shared.buffers
-    end = buffers[-1].address + buffers[-1].size if buffers else cx.target.chip.unreserved.start
+    end = buffers[-1].address + buffers[-1].size if buffers else cx.target.abi.unreserved.start
     address = -(-end // _BUFFER_ALIGNMENT) * _BUFFER_ALIGNMENT
     number = sum(buffer.kind == kind for buffer in buffers)
     size = constants.known(cx, size, int, "a buffer's size")
@@ -76,9 +76,9 @@ def _claim(cx: Context, declared: Declared, role: str) -> None:
         )
 
 
-def _writes_argument(cx: Context, address: Any) -> None:
-    if type(address) is not ir.Value:
-        cx.shared.written_arguments.add(integers.number(address))
+def _writes_argument(cx: Context, offset: Any) -> None:
+    if type(offset) is not ir.Value:
+        cx.shared.written_arguments.add(integers.number(offset))
 
 
 HANDLERS: dict[object, Callable[..., Any]] = {

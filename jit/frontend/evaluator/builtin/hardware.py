@@ -4,12 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 from ttc.chips.instruction import PUSH_ADDRESS, Instruction, inline_form
-from ttc.frontend import ir
 from ttc.frontend.evaluator import access, checks, constants, integers, operators, specialise
 from ttc.frontend.evaluator.context import Context
 from ttc.frontend.values import describe
+from ttc.ir import nodes as ir
+from ttc.ir.linkage import Placeholder
 from ttc.lang import intrinsics
-from ttc.link.unit import Placeholder
 
 
 def encode(cx: Context, instruction: Instruction, /, **fields: Any) -> Any:
@@ -40,7 +40,7 @@ def issue(cx: Context, word: Any) -> None:
 
 def _machine_word(cx: Context, word: Any) -> None:
     cx.emit_effect(
-        ir.Insert(cx.site, Placeholder("word", constants.known(cx, word, int, "a word")))
+        ir.RawInstruction(cx.site, Placeholder("word", constants.known(cx, word, int, "a word")))
     )
 
 
@@ -63,14 +63,16 @@ def _float_from_bits(cx: Context, word: Any) -> ir.Value:
     return cx.compute("bitcast", ir.FLOAT, integers.convert(cx, word, ir.INT))
 
 
-def _load_fixed(cx: Context, address: Any, natural: bool = False) -> ir.Value:
-    result = ir.Value(ir.INT, natural is True)  # and not if only run time can tell
+def _load_fixed(cx: Context, address: Any, non_negative: bool = False) -> ir.Value:
+    result = ir.Value(ir.INT, non_negative is True)  # and not if only run time can tell
     cx.emit(ir.Load(cx.site, result, integers.convert(cx, address, ir.INT), fixed=True))
     return result
 
 
 def _consume(cx: Context, value: Any) -> None:
-    cx.emit_effect(ir.Insert(cx.site, Placeholder("use"), integers.convert(cx, value, ir.INT)))
+    cx.emit_effect(
+        ir.RawInstruction(cx.site, Placeholder("use"), integers.convert(cx, value, ir.INT))
+    )
 
 
 def _call_address(cx: Context, address: Any) -> None:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from ttc.frontend import ir, limits
 from ttc.frontend.evaluator import access, constants, integers, loops, sequences
 from ttc.frontend.evaluator.context import Context
 from ttc.frontend.values import (
@@ -14,6 +13,8 @@ from ttc.frontend.values import (
     Unrolled,
     ZoneName,
 )
+from ttc.ir import limits
+from ttc.ir import nodes as ir
 from ttc.lang import kernel, scalars
 
 _ZONE_NAME = re.compile(r"[^\s,@*?\[\]-]([^,@*?\[\]]{0,78}[^\s,@*?\[\]])?")

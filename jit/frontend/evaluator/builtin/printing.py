@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from ttc.frontend import ir
 from ttc.frontend.evaluator import (
     calls,
     constants,
@@ -13,10 +12,11 @@ from ttc.frontend.evaluator import (
     sequences,
 )
 from ttc.frontend.evaluator.context import Context
-from ttc.frontend.program import Print, PrintedValue
 from ttc.frontend.values import SEQUENCES, List, Pointer, Record, Text, describe, is_block, is_plain
+from ttc.ir import nodes as ir
+from ttc.ir.interface import Print, PrintedValue
+from ttc.ir.linkage import PRINT_FRAME
 from ttc.lang.intrinsics import PRINT_MODULE
-from ttc.link.unit import PRINT_FRAME
 
 _SILENT_CORES = ("trisc1", "trisc2")  # a compute thread prints once, from TRISC0
 
@@ -29,7 +29,7 @@ def emit_print(cx: Context, values: tuple[Any, ...], sep: Any, end: Any) -> None
         cx.fail("E0207", "`sep` and `end` must be strings that are known at compile time")
     with cx.charged_to(PRINT_FRAME):
         pieces = [piece for value in values for piece in (sep, *_pieces(cx, value, ""))]
-        if cx.target.dprint and cx.target.core not in _SILENT_CORES:
+        if cx.target.dprint and cx.target.risc not in _SILENT_CORES:
             _send(cx, [*pieces[1:], end])
 
 

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
 
-from ttc.frontend import ir, limits
 from ttc.frontend.evaluator import constants, integers, operators, records, sequences
 from ttc.frontend.evaluator.builtin import printing
 from ttc.frontend.evaluator.context import Context
@@ -26,6 +25,8 @@ from ttc.frontend.values import (
     is_iterator,
     is_plain,
 )
+from ttc.ir import limits
+from ttc.ir import nodes as ir
 from ttc.lang import scalars
 
 CONSTANT_ONLY = (bin, chr, hex, ord, round)

@@ -1,0 +1,1 @@
+"""ttc's own firmware: boot, launch and dispatch."""

@@ -1,0 +1,92 @@
+"""What every core's firmware does round a kernel. `ttc.abi.native.mailbox` has the protocol."""
+
+from ttc.abi.native import mailbox
+from ttc.abi.native.memory_map import SLOTS
+from ttc.firmware.lib import noc
+from ttc.firmware.lib.abi.native import REPORT
+from ttc.firmware.lib.hardware import ABI, MOVES_DATA, RISC, drain_thread, poll
+from ttc.lang.intrinsics import call_address, load, store, symbol_address
+from ttc.lang.kernel import func
+
+KERNEL = mailbox.KERNELS + SLOTS[RISC] * mailbox.KERNEL_BYTES
+STATUS = REPORT + mailbox.STATUS
+CLOCK_LOW = 0xFFB121F0
+CLOCK_HIGH = 0xFFB121F4
+
+
+def await_word(address: int, value: int) -> None:
+    while poll(address) != value:
+        pass
+
+
+@func(inline=False)
+def record_time(address: int) -> None:
+    """Store the 64-bit clock. Its latched form is shared by five cores, so it cannot be used."""
+    while True:
+        high = load(CLOCK_HIGH)
+        store(address, load(CLOCK_LOW))
+        if load(CLOCK_HIGH) == high:
+            break
+    store(address + 4, high)
+
+
+def prepare_kernel() -> None:
+    """Give the kernel its variables, and clear the last one's report but for the print ring."""
+    image = load(KERNEL + mailbox.DATA_IMAGE)
+    data_end = load(KERNEL + mailbox.DATA_END)
+    for address in range(load(KERNEL + mailbox.DATA_START), data_end, 4):
+        store(address, load(image))
+        image += 4
+    for address in range(data_end, load(KERNEL + mailbox.BSS_END), 4):
+        store(address, 0)
+    for address in range(REPORT + mailbox.WAYPOINT, REPORT + mailbox.PRINT_WRITTEN, 4):
+        store(address, 0)
+    store(REPORT + mailbox.ZONE_ROOM, mailbox.ZONE_CAPACITY)
+
+
+def run_kernel() -> None:
+    """Call this core's kernel, if it has one, and time it until its work is really done."""
+    if load(KERNEL + mailbox.ENTRY) == 0:
+        return
+    call_address(symbol_address("arm_instruments"))
+    record_time(REPORT + mailbox.KERNEL_START)
+    call_address(symbol_address("call_kernel"))
+    if not MOVES_DATA:
+        drain_thread()
+    elif noc.in_flight():
+        while True:  # as at a failed check: in a queue, the next launch would erase the report
+            store(REPORT + mailbox.UNFINISHED, 1)
+    record_time(REPORT + mailbox.KERNEL_END)
+    if load(mailbox.MEASURE_STACK):
+        measure_stack()
+
+
+def measure_stack() -> None:
+    """Find the lowest word that has lost the paint which `arm_instruments` gave it."""
+    address = load(KERNEL + mailbox.BSS_END)
+    while load(address) == mailbox.STACK_PAINT:
+        address += 4
+    store(REPORT + mailbox.STACK_USED, ABI.riscs[RISC].data.end - address)
+
+
+def begin_launch() -> None:
+    """For the core that leads its node: wait for GO, and work out what all its cores will need."""
+    await_word(mailbox.RUN, mailbox.GO)
+    record_time(mailbox.FIRMWARE_START)
+    row_start = load(mailbox.CORE_Y) * load(mailbox.GRID_X)
+    store(mailbox.CORE_NUMBER, row_start + load(mailbox.CORE_X))
+
+
+def end_launch() -> None:
+    """Tell the launcher. Once RUN is IDLE the next message may arrive, so read this one first."""
+    record_time(mailbox.FIRMWARE_END)
+    node, address = load(mailbox.NOTIFY_NODE), load(mailbox.NOTIFY_ADDRESS)
+    store(mailbox.RUN, mailbox.IDLE)
+    if address:
+        noc.add(node, address, 1)
+        noc.await_atomics()
+
+
+def clear_zeros() -> None:
+    for address in range(mailbox.ZEROS, mailbox.ZEROS + mailbox.ZEROS_BYTES, 4):
+        store(address, 0)

@@ -1,0 +1,28 @@
+"""A TRISC runs its part of the compute thread when BRISC says so.
+
+A launch has two steps because the three share the engines: none may start before all have reset.
+"""
+
+from ttc.abi.native import mailbox
+from ttc.firmware.lib.compute import boot as engines
+from ttc.firmware.lib.counters import clear_thread_counts
+from ttc.firmware.lib.hardware import drain_thread
+from ttc.firmware.native.launch import STATUS, await_word, prepare_kernel, run_kernel
+from ttc.lang.intrinsics import TARGET, call_address, load, store, symbol_address
+
+
+def main() -> None:
+    if TARGET.chip.features.fuses_tensix_words:
+        call_address(symbol_address("stop_fusing"))
+    engines.boot()
+    drain_thread()
+    while True:
+        store(STATUS, mailbox.IDLE)
+        await_word(STATUS, mailbox.PREPARE)
+        engines.reset()
+        clear_thread_counts(load(mailbox.BUFFER_COUNT))
+        prepare_kernel()
+        drain_thread()
+        store(STATUS, mailbox.IDLE)
+        await_word(STATUS, mailbox.GO)
+        run_kernel()

@@ -1,0 +1,1 @@
+"""What a kernel may assume of its host: the memory map, and the protocol of a launch."""

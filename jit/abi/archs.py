@@ -1,0 +1,7 @@
+"""What --arch may name: each chip, and Wormhole under the tighter limits of 2024."""
+
+from ttc.abi.native.memory_map import LAYOUTS, WORMHOLE_2024, native_abi
+from ttc.chips.chip import CHIPS, WORMHOLE
+
+ARCHS = {name: native_abi(name, chip, LAYOUTS[chip.family]) for name, chip in CHIPS.items()}
+ARCHS["wormhole-2024"] = native_abi("wormhole-2024", WORMHOLE, WORMHOLE_2024)

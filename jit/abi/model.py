@@ -1,0 +1,68 @@
+"""The record of an ABI. Its other half is its module in `firmware/lib/abi`."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from ttc.chips.chip import STREAM_BYTES, STREAMS, Chip, Region
+
+THREAD_OF_RISC = {
+    "brisc": "writer",
+    "ncrisc": "reader",
+    "trisc0": "compute",
+    "trisc1": "compute",
+    "trisc2": "compute",
+}
+COUNTER_MASK = 0x7FF  # only the difference of a buffer's two counts matters, in these bits
+
+
+class CoreKind(NamedTuple):
+    """A kind of node that runs kernels."""
+
+    riscs: tuple[str, ...]  # the first leads the others
+    mailbox: Region  # what its RISCs share with each other and with the host
+
+
+class RiscMemory(NamedTuple):
+    """One RISC's share of the memory map. A linker script's template sees it as `core`."""
+
+    name: str
+    low: Region  # its mark routines, within the 2 KiB that `jalr tp, N(zero)` reaches
+    firmware: Region  # firmware text; with shared regions, the kernel's follows it
+    text_limit: int  # for a kernel's text
+    text_includes_firmware: bool  # whether firmware text counts against `text_limit`
+    data: Region  # private RAM: firmware data, kernel data, and the stack at the top
+    stack: int  # bytes that data may not take
+
+
+class Abi(NamedTuple):
+    """A chip under one host's conventions."""
+
+    runtime: str  # whose firmware calls the kernel
+    arch: str  # as given to --arch
+    chip: Chip
+    tensix: CoreKind
+    ethernet: CoreKind
+    riscs: Mapping[str, RiscMemory]
+    config: Region  # the kernel config buffer: run-time arguments first, then the binaries
+    shared_regions: bool  # kernels follow their firmware, and only arguments go in `config`
+    fixed_stack: bool  # the stack may not grow into RAM that data leaves free
+    max_buffers: int
+    max_semaphores: int
+
+    @property
+    def name(self) -> str:
+        """Tells this ABI from every other, as a cache key must."""
+        return f"{self.runtime} {self.arch}"
+
+    @property
+    def unreserved(self) -> Region:
+        """L1 for circular buffers, from the bottom, and tensors, from the top."""
+        return Region(self.config.end, self.chip.l1_size - self.config.end)
+
+    def buffer_counters(self, index: int) -> tuple[int, int]:
+        """The addresses of the pages pushed to, and popped from, circular buffer `index`.
+
+        They are registers of a NoC stream, which a Tensix thread can write in order with its work.
+        """
+        stream, (pushed, popped) = STREAMS + index * STREAM_BYTES, self.chip.stream_counters
+        return stream + pushed, stream + popped

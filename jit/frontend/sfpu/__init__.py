@@ -1,0 +1,6 @@
+"""The compiler for lane expressions, which run on the vector unit.
+
+`graph` simplifies an expression, `selection` turns it into instructions, `registers` gives them
+registers, `schedule` keeps the silicon's timing rule, and `loop` runs those four and issues the
+result. The expressions themselves are built by firmware/lib/sfpu/.
+"""

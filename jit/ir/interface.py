@@ -1,0 +1,98 @@
+"""What the front end tells the later stages about a kernel.
+
+All but `Program.modules` is plain data, which survives a trip through JSON. This module is light
+enough to import on a cache hit.
+"""
+
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
+
+if TYPE_CHECKING:
+    from ttc.ir.nodes import Module
+
+Constant: TypeAlias = "bool | int | float | str | tuple[Constant, ...] | None"
+"""The value of a `Const` parameter. A format or a layout is its name, such as "bf16"."""
+
+
+class KernelInfo(NamedTuple):
+    name: str
+    line: int
+    defaults: dict[str, Constant]  # of the `Const` parameters that have one
+    const_types: dict[str, str]  # of them all, in order: "int", "Format", ...
+    sweep: tuple[dict[str, Constant], ...]  # the variants, each naming only what it sets
+
+
+class Parameter(NamedTuple):
+    """A run-time argument. A scalar takes 4 bytes, or 8 if it has 64 bits, low word first."""
+
+    name: str
+    type: str  # "Tensor", "int", "u32", "float", "bool", ...
+    offset: int  # in bytes, from `Chip.config.start`
+    size: int
+    line: int
+    format: str | None = None
+    layout: str | None = None
+    written: bool = False  # a tensor that the kernel writes to
+
+
+class Buffer(NamedTuple):
+    """A piece of L1 that the kernel takes on each of its cores."""
+
+    kind: str  # as given to `declare`, or "library"
+    number: int  # among those of its kind
+    name: str
+    address: int
+    size: int
+    file: str
+    line: int
+    facts: dict[str, Constant]
+    claims: dict[str, tuple[str, str, int]]  # role -> thread, file and line of the first use
+
+
+class PrintedValue(NamedTuple):
+    """A run-time value in a `print`. It is shown as `format(value, spec)`."""
+
+    type: str  # a scalar type, or the name of a record's class
+    spec: str = ""
+    details: tuple[Constant, ...] = ()
+
+
+class Print(NamedTuple):
+    """One `print`, whose text stays on the host. The parts include its `sep` and `end`."""
+
+    parts: tuple[str | PrintedValue, ...]
+    file: str
+    line: int
+
+
+class Interface(NamedTuple):
+    """What a launch and a report need to know about one variant of a kernel."""
+
+    name: str
+    file: str
+    line: int
+    consts: dict[str, Constant]
+    grid: tuple[int, int]
+    parameters: tuple[Parameter, ...]
+    argument_bytes: int
+    buffers: tuple[Buffer, ...]  # by address, upward from `Chip.unreserved.start`
+    threads: dict[str, str]  # "reader", "compute" or "writer" -> the function's name
+    thread_options: dict[str, Constant]
+    prints: tuple[Print, ...]
+
+
+class Shrinkable(NamedTuple):
+    """Source that stands more than once in a core's code, for --roll or --outline to undo."""
+
+    option: Literal["roll", "outline"]
+    name: str  # the helper's; empty for a loop
+    file: str
+    line: int
+    core: str
+    copies: int
+
+
+class Program(NamedTuple):
+    interface: Interface
+    modules: dict[str, "Module"]  # for each of the five cores; an absent thread's only returns
+    shrinkable: tuple[Shrinkable, ...]
+    reached: dict[str, str]  # "helpers.py: BLOCK" -> "4"; "helpers.py: scale()" -> its tree

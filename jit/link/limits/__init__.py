@@ -1,0 +1,1 @@
+"""The limits that linked binaries are held to: text, data, stack and L1."""

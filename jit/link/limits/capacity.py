@@ -1,0 +1,38 @@
+"""What counts against a kernel's text and data, and how much room there is for each."""
+
+from typing import NamedTuple
+
+from ttc.abi.model import Abi
+from ttc.link.linked import Linked, Term
+
+DATA_IMAGE = "data image"
+
+
+class Room(NamedTuple):
+    terms: tuple[Term, ...]
+    capacity: int
+
+    @property
+    def used(self) -> int:
+        return sum(term.bytes for term in self.terms)
+
+
+def rooms(abi: Abi, risc: str, firmware: Linked, kernel: Linked) -> dict[str, Room]:
+    """For "text" and "data". A linker script's regions may lower them, but not raise them."""
+    memory = abi.riscs[risc]
+    terms, capacity = [Term("kernel text", kernel.text)], memory.text_limit
+    if abi.shared_regions:
+        terms += [Term(DATA_IMAGE, kernel.image - kernel.text), Term("firmware", firmware.image)]
+    elif memory.text_includes_firmware:
+        capacity -= firmware.image
+    text = Room(tuple(terms), capacity)
+    variables = Term("variables and tables", kernel.data)
+    data = Room((variables,), memory.data.size - memory.stack - firmware.data)
+    data = _within(data, memory.data.end - memory.stack - kernel.data_end)  # gaps count
+    return {"text": _within(text, kernel.text_free), "data": _within(data, kernel.data_free)}
+
+
+def _within(room: Room, free_in_region: int | None) -> Room:
+    if free_in_region is None:
+        return room
+    return room._replace(capacity=max(min(room.capacity, room.used + free_in_region), 0))

@@ -1,0 +1,1 @@
+"""What decides a build, beside the source."""

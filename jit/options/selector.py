@@ -1,0 +1,79 @@
+"""SEL: which zones a build switches on."""
+
+from collections.abc import Collection
+from fnmatch import fnmatchcase
+from typing import NamedTuple, NoReturn
+
+from ttc.chips.chip import TENSIX_RISCS
+from ttc.diagnostics import Diagnostic, Error, suggest
+
+MAX_LENGTH = 10_000
+_NO_ZONES = ("off", "kernel")
+_SYNTAX = "SEL is off, kernel, all, or a list of [-]zone[@core] globs, as in all,-softmax@trisc1"
+
+
+class Pattern(NamedTuple):
+    text: str
+    on: bool
+    zone: str
+    core: str
+
+    def matches(self, zone: str, risc: str) -> bool:
+        return (zone == self.zone or fnmatchcase(zone, self.zone)) and fnmatchcase(risc, self.core)
+
+
+class Selector(NamedTuple):
+    timed: bool
+    """Whether per-op times are taken, as they are for anything but `off`."""
+    patterns: tuple[Pattern, ...]
+
+    @classmethod
+    def parse(cls, text: str) -> "Selector":
+        if len(text) > MAX_LENGTH:
+            _refuse(f"a selection of zones may have {MAX_LENGTH:,} characters, not {len(text):,}")
+        timed = False
+        patterns: list[Pattern] = []
+        for word in map(str.strip, text.split(",")):
+            timed = word != "off"
+            patterns = [] if word in _NO_ZONES else [*patterns, _pattern(word, text)]
+        return cls(timed, tuple(patterns))
+
+    def selects(self, zone: str, risc: str) -> bool:
+        """The last pattern that matches decides."""
+        return next((p.on for p in reversed(self.patterns) if p.matches(zone, risc)), False)
+
+    def check(self, zones: Collection[tuple[str, str]]) -> None:
+        """Refuse a pattern that matches none of a whole command's (zone, core) pairs."""
+        for pattern in self.patterns:
+            if pattern.text.lstrip("-").startswith("all") and pattern.zone == "*":
+                continue  # `all` is also true of none
+            if not any(pattern.matches(*zone) for zone in zones):
+                raise Error(_unmatched(pattern, zones))
+
+
+def _pattern(word: str, whole: str) -> Pattern:
+    zone, at, risc = (part.strip() for part in word.removeprefix("-").partition("@"))
+    if not zone:
+        _refuse(f"`{whole[:80]}` has a pattern that names no zone")
+    risc = risc.lower() if at else "*"
+    if not any(fnmatchcase(known, risc) for known in TENSIX_RISCS):
+        riscs = f"the cores are {', '.join(TENSIX_RISCS)}"
+        _refuse(f"`{word[:80]}` names no core", suggest(risc, TENSIX_RISCS) or riscs)
+    return Pattern(word, not word.startswith("-"), "*" if zone == "all" else zone, risc)
+
+
+def _unmatched(pattern: Pattern, zones: Collection[tuple[str, str]]) -> Diagnostic:
+    riscs: dict[str, list[str]] = {}
+    for zone, risc in sorted(zones):
+        riscs.setdefault(zone, []).append(risc)
+    listed = ", ".join(f"{zone} ({' '.join(on)})" for zone, on in riscs.items())
+    return Diagnostic(
+        "E0604",
+        f"the profile pattern `{pattern.text[:80]}` matches no zone",
+        notes=(f"the zones are {listed}" if zones else "these kernels have no zones",),
+        help=None if pattern.zone in riscs else suggest(pattern.zone, [*riscs, "all", *_NO_ZONES]),
+    )
+
+
+def _refuse(message: str, help: str = _SYNTAX) -> NoReturn:
+    raise Error(Diagnostic("E0603", message, help=help))

@@ -1,0 +1,1 @@
+"""Transformations of the IR, between the front end and code generation."""

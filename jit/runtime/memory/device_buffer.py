@@ -1,0 +1,73 @@
+"""A tensor as the runtime knows it: whose memory it is in, where, and in what arrangement."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ttc.abi import tensor_words
+from ttc.chips.noc import Coordinate
+from ttc.diagnostics import Diagnostic, Error
+from ttc.runtime.caller import caller
+from ttc.runtime.memory.allocator import Allocation
+from ttc.runtime.memory.arrays import as_array, check_representable
+from ttc.runtime.memory.storage import Storage, shape_text
+from ttc.runtime.memory.tiles import Array
+
+if TYPE_CHECKING:
+    from ttc.runtime.host import Host
+
+
+class DeviceBuffer:
+    def __init__(self, host: "Host", storage: Storage, allocation: Allocation) -> None:
+        self.host = host
+        self.storage = storage
+        self._owner = allocation.owner
+        self._allocation: Allocation | None = allocation
+
+    @property
+    def allocation(self) -> Allocation:
+        if self._allocation is None:
+            raise Error(Diagnostic("E0813", f"{self._owner} has been freed", caller()))
+        return self._allocation
+
+    def read(self) -> Array:
+        if self.host.recording:
+            help = "a capture records launches and does not run them: read it after a replay"
+            raise Error(
+                Diagnostic("E0341", "a tensor cannot be read during a capture", caller(), help)
+            )
+        backend, size = self.host.idle_backend(), self.storage.bank_bytes
+        start = self.allocation.region.start
+        data = b"".join(backend.read(bank, start, size) for bank in self.storage.banks)
+        return self.storage.gather(np.frombuffer(data, np.uint8))
+
+    def write(self, array: object) -> None:
+        recording = self.host.recording
+        if recording and recording.uses(self.allocation):
+            message = f"{self._owner} cannot be written between the launches of a capture"
+            help = "writes are not recorded: write it before each replay, or use a second tensor"
+            raise Error(Diagnostic("E0341", message, caller(), help))
+        contents = self.bank_contents(array)
+        backend = self.host.idle_backend()
+        for bank, data in contents:
+            backend.write(bank, self.allocation.region.start, data)
+
+    def free(self) -> None:
+        self.host.addressed.discard(self)
+        self._allocation = None
+
+    def bank_contents(self, array: object) -> list[tuple[Coordinate, bytes]]:
+        """What each bank would hold from the tensor's address on, if the tensor held `array`."""
+        values = as_array(array)
+        if values.shape != self.storage.shape:
+            message = f"a {shape_text(values.shape)} array does not fit {self._owner}"
+            raise Error(Diagnostic("E0811", message, caller()))
+        check_representable(values, self.storage.format)
+        return list(zip(self.storage.banks, map(bytes, self.storage.scatter(values)), strict=True))
+
+    def argument_words(self) -> tuple[int, ...]:
+        """How a kernel is told of it."""
+        storage, start = self.storage, self.allocation.region.start
+        return tensor_words.describe(
+            start, storage.page_bytes, storage.row_pages, storage.shape, storage.placement
+        )
