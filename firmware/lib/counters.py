@@ -35,11 +35,11 @@ def publish(counter: int, buffer: int, total: int, added: int) -> None:
         return
     register = FIRST_COUNT + buffer if buffer < COUNTS else SCRATCH
     if buffer < COUNTS:
-        isa.SETDMAREG(half=2 * SCRATCH, value=added)
-        isa.ADDDMAREG(result=register, left=register, right=SCRATCH)
+        isa.SETDMAREG(result_half_reg=2 * SCRATCH, new_value=added)
+        isa.ADDDMAREG(result_reg_index=register, op_a_reg_index=register, op_b_reg_index=SCRATCH)
     else:
-        isa.SETDMAREG(half=2 * SCRATCH, value=total & COUNTER_MASK)
+        isa.SETDMAREG(result_half_reg=2 * SCRATCH, new_value=total & COUNTER_MASK)
     done = isa.CONDITIONS[CHIP.family]
     engines = done.packers if RISC == "trisc2" else done.unpackers
-    isa.STALLWAIT(until=engines, blocked=isa.BLOCK_SCALAR | isa.BLOCK_SYNC)
-    isa.STOREREG(address=(counter - STOREREG_BASE) // 4, register=register)
+    isa.STALLWAIT(wait_res=engines, stall_res=isa.BLOCK_SCALAR | isa.BLOCK_SYNC)
+    isa.STOREREG(reg_addr=(counter - STOREREG_BASE) // 4, tdma_data_reg_index=register)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, TypeVar
 
 from ttc.cache.keys import toolchain_has_changed
 from ttc.cache.store import Item, Store
@@ -12,13 +12,20 @@ T = TypeVar("T")
 _VALUES_IN_MEMORY = 64  # of each kind
 
 
-class Kind(NamedTuple, Generic[T]):
+class Kind(Generic[T]):
     """One kind of cached value: its folder in the store, and how it is written and read."""
 
-    folder: str
-    to_item: Callable[[T], Item]
-    from_item: Callable[[Item], T]
-    in_memory: bool = True
+    def __init__(
+        self,
+        folder: str,
+        to_item: Callable[[T], Item],
+        from_item: Callable[[Item], T],
+        in_memory: bool = True,
+    ) -> None:
+        self.folder = folder
+        self.to_item = to_item
+        self.from_item = from_item
+        self.in_memory = in_memory
 
 
 class Cache:

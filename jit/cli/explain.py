@@ -2,8 +2,9 @@
 
 import argparse
 import textwrap
-import tomllib
 from importlib.resources import files
+
+import tomli
 
 from ttc.cli.terminal import Terminal, print_json
 from ttc.diagnostics import Diagnostic, Error, ExitStatus
@@ -43,7 +44,7 @@ def explanations() -> dict[str, dict[str, str]]:
     found: dict[str, dict[str, str]] = {}
     for file in (files("ttc.diagnostics") / "codes").iterdir():
         if file.name.endswith(".toml"):
-            found |= tomllib.loads(file.read_text(encoding="utf-8"))
+            found |= tomli.loads(file.read_text(encoding="utf-8"))
     return dict(sorted(found.items()))
 
 

@@ -175,7 +175,8 @@ def _decode(path: Path, data: bytes) -> str:
 def _compile(path: Path, text: str, flags: int) -> Any:
     """CPython's verdict on the text. Whatever it makes of it is never run."""
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
             return compile(text, "<kernel>", "exec", flags, dont_inherit=True)
     except SyntaxError as error:
         lines = text.split("\n")

@@ -2,9 +2,10 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, NoReturn
+
+import tomli
 
 from ttc.diagnostics import Diagnostic, Error, Span, suggest
 from ttc.gate.globs import matches
@@ -111,7 +112,7 @@ class _Reader:
 
     def document(self) -> dict[str, Any]:
         try:
-            return tomllib.loads(self.text)
+            return tomli.loads(self.text)
         except (ValueError, RecursionError) as error:
             cause = "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
             place = re.search(r" \(at line (\d+), column (\d+)\)", cause)
@@ -198,7 +199,7 @@ class _Reader:
         raise Error(Diagnostic("E0702", message, self.span(line), help))
 
     def find(self, key: str) -> int | None:
-        """tomllib keeps no positions, so a key is looked for, from the table being read onward."""
+        """tomli keeps no positions, so a key is looked for, from the table being read onward."""
         use = re.compile(rf"""(?<![\w-]){re.escape(key)}["']?[ \t]*[=\].]""")
         found = use.search(self.text, self.position) or use.search(self.text)
         return found.start() if found else None

@@ -1,7 +1,6 @@
 """The rules of the gate, and its result."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from enum import StrEnum
 from itertools import islice, zip_longest
 from typing import NamedTuple
 
@@ -9,12 +8,13 @@ from ttc.diagnostics import Diagnostic, ExitStatus
 from ttc.gate.git import Waiver
 from ttc.gate.settings import Policy
 from ttc.pipeline.result import bounds_code, label
+from ttc.support.text_enum import TextEnum
 
 SCHEMA = 1
 ROWS_WITH_LINES = 24
 
 
-class Verdict(StrEnum):
+class Verdict(TextEnum):
     OVER = "over"
     TIGHT = "tight"
     GREW = "grew"

@@ -86,5 +86,7 @@ def device_only() -> TypeError:
     frame = sys._getframe(1)
     while frame.f_back and frame.f_back.f_globals.get("__name__", "").startswith("ttc.firmware."):
         frame = frame.f_back
-    name = frame.f_code.co_qualname.removesuffix(".__init__")
+    name = frame.f_code.co_name
+    if "self" in frame.f_locals:
+        name = f"{type(frame.f_locals['self']).__name__}.{name}".removesuffix(".__init__")
     return TypeError(f"`{name}` has a meaning only in a kernel, which ttc compiles and never runs")

@@ -44,7 +44,8 @@ class CallTracer:
         def on_event(frame: FrameType, event: str, argument: object) -> Any:
             if event == "return" and (end := perf_counter_ns()) - start >= SHORTEST_CALL_NS:
                 thread = threading.current_thread().name
-                name = os.path.basename(file) if code.co_name == "<module>" else code.co_qualname
+                name = getattr(code, "co_qualname", code.co_name)  # since Python 3.11
+                name = os.path.basename(file) if name == "<module>" else name
                 self._record(name, file, code.co_firstlineno, thread, start, end)
             return on_event
 

@@ -17,6 +17,14 @@ from ttc.observe import session
 from ttc.observe.calls import CallTracer
 from ttc.observe.report.journal import Journal, PythonCall
 
+# The working folder stays off sys.path until ttc is imported.
+_START = """\
+import sys
+sys.path = [folder for folder in sys.path if folder]
+from runpy import run_module
+run_module("ttc.observe.script", run_name="__main__")
+"""
+
 
 class Request(NamedTuple):
     journal: str
@@ -27,8 +35,7 @@ class Request(NamedTuple):
     argv: list[str]
 
     def command(self) -> list[str]:
-        # -P keeps the working folder off sys.path until ttc is imported.
-        return [sys.executable, "-P", "-m", "ttc.observe.script", json.dumps(self)]
+        return [sys.executable, "-c", _START, json.dumps(self)]
 
 
 def main(request: Request) -> int:
@@ -47,7 +54,7 @@ def main(request: Request) -> int:
             _run(request)
         finally:
             sys.settrace(None)
-            if not isinstance(sys.exception(), KeyboardInterrupt | Error):
+            if not isinstance(sys.exc_info()[1], KeyboardInterrupt | Error):
                 session.synchronize()  # queued launches are recorded when they end
     except Error as error:
         print(error, file=sys.stderr)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 from ttc.chips.formats import TILED, Layout, bf16, int32
 from ttc.chips.noc import Coordinate
@@ -150,7 +150,7 @@ class Device:
         """Wait for the queues, and let the chip go. Its tensors can no longer be read."""
         self._host.close()
 
-    def __enter__(self) -> Self:
+    def __enter__(self) -> "Device":
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -1,13 +1,14 @@
 """A wheel holds every file. setuptools cannot find packages under a mapped folder by itself."""
 
-import tomllib
 from pathlib import Path
+
+import tomli
 
 ROOT = Path(__file__).parents[2]
 
 
 def test_every_source_file_is_in_a_listed_package_or_its_data():
-    settings = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
+    settings = tomli.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
     patterns = ["*.py", *settings["package-data"]["*"]]
     sources, packed = set(), set()
     for package, folder in settings["package-dir"].items():

@@ -289,7 +289,7 @@ def test_damaged_notes_never_end_in_a_traceback(file, tmp_path):
 
 
 def test_a_tensix_word_is_shown_whole():
-    word = isa.ELWADD.encode("blackhole", dst=8, step=5)
+    word = isa.ELWADD.encode("blackhole", dst=8, addr_mode=5)
     assert tensix_text(word, "blackhole") == "ELWADD dst=8, step=5"
     assert tensix_text(isa.NOP.encode("wormhole") | 3, "wormhole") == "NOP other=0x3"
     assert tensix_text(0xFE000001, "wormhole") == ".ttinsn 0xfe000001"

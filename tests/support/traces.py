@@ -22,7 +22,10 @@ def slices_by_track(path):
     named = {}
     for pid, tid in sorted(
         tracks,
-        key=lambda ids: (facts["process_sort_index", ids[0], 0], facts["thread_sort_index", *ids]),
+        key=lambda ids: (
+            facts["process_sort_index", ids[0], 0],
+            facts[("thread_sort_index", *ids)],
+        ),
     ):
         _check_nesting(tracks[pid, tid])
         named[facts["process_name", pid, 0], facts["thread_name", pid, tid]] = tracks[pid, tid]

@@ -1,6 +1,6 @@
 """The part of the engines' set-up that is the same for every kernel, and so is firmware."""
 
-from ttc.chips import isa, registers
+from ttc.chips import isa, registers, sfpu_isa
 from ttc.chips.addr_mods import FACE_ROWS, LAST_MODE
 from ttc.firmware.lib.compute import matrix, pack, unpack
 from ttc.firmware.lib.compute.dst import FULL_HALVES, PACKS_DONE
@@ -14,7 +14,7 @@ _FULL_SPEED = 2
 
 def boot() -> None:
     """Once, on each TRISC: the settings that no kernel changes."""
-    isa.SETC16(word=registers.CONFIG_BANK, value=0)
+    isa.SETC16(setc16_reg=registers.CONFIG_BANK, setc16_value=0)
     if UNPACKING:
         _boot_unpackers()
     if COMPUTING:
@@ -31,9 +31,9 @@ def reset() -> None:
         unpack.set_format(unpack.B, *unpack.PLAIN_FORMAT)
         unpack.set_rows(*unpack.PLAIN_ROWS)
     if COMPUTING:
-        isa.SEMINIT(semaphores=FULL_HALVES, maximum=2)
-        isa.SEMINIT(semaphores=PACKS_DONE, maximum=2)
-        isa.SETRWC(counters=isa.ALL_COUNTERS)
+        isa.SEMINIT(sem_sel=FULL_HALVES, max_value=2)
+        isa.SEMINIT(sem_sel=PACKS_DONE, max_value=2)
+        isa.SETRWC(bit_mask=isa.ALL_COUNTERS)
         matrix.set_dst_format(False)
         matrix.set_steps(matrix.PLAIN_STEPS)
     if PACKING:
@@ -49,8 +49,8 @@ def _boot_unpackers() -> None:
         _configure(words.output + 1, _UNCOMPRESSED)
     _configure(WORDS.src_a_start, unpack.start_of_row(0))
     _configure(WORDS.src_a_counted.word, 1 << WORDS.src_a_counted.shift)
-    isa.SETC16(word=WORDS.src_a_addressing, value=unpack.BY_ADDRESS)
-    isa.SETC16(word=WORDS.unpack_context, value=0)
+    isa.SETC16(setc16_reg=WORDS.src_a_addressing, setc16_value=unpack.BY_ADDRESS)
+    isa.SETC16(setc16_reg=WORDS.unpack_context, setc16_value=0)
     _zero_counters(isa.UNPACKER_A | isa.UNPACKER_B)
     unpack.set_span(unpack.A, 0, unpack.TILE_SIZE)
     unpack.set_span(unpack.B, 0, unpack.TILE_SIZE)
@@ -59,10 +59,12 @@ def _boot_unpackers() -> None:
 
 def _boot_math() -> None:
     for mode in unroll(range(len(WORDS.dst_steps))):
-        isa.SETC16(word=WORDS.dst_steps[mode], value=1 << 13 if mode == LAST_MODE else 0)
+        isa.SETC16(
+            setc16_reg=WORDS.dst_steps[mode], setc16_value=1 << 13 if mode == LAST_MODE else 0
+        )
     for word in unroll(WORDS.implied_formats):
-        isa.SETC16(word=word, value=1)
-    isa.SFPENCC(value=3, mode=10)  # every lane is on
+        isa.SETC16(setc16_reg=word, setc16_value=1)
+    sfpu_isa.SFPENCC(value=3, mode=10)  # every lane is on
     _program_mop(*matrix.record_matmuls())
 
 
@@ -76,7 +78,7 @@ def _boot_packers() -> None:
         _configure(words.counters, FACE_ROWS << 8)
         _configure(words.first_row, face * FACE_ROWS)
     _configure(WORDS.pack_columns, 0xFFFF)
-    isa.SETC16(word=WORDS.pack_step, value=pack.ROWS_AT_ONCE)
+    isa.SETC16(setc16_reg=WORDS.pack_step, setc16_value=pack.ROWS_AT_ONCE)
     _zero_counters(isa.PACKERS)
     pack.set_span(pack.SPAN)
     if TARGET.blackhole:
@@ -88,8 +90,8 @@ def _configure(word: int, value: int) -> None:
 
 
 def _zero_counters(units: int) -> None:
-    isa.SETADCXY(units=units, counters=isa.ALL_COUNTERS)
-    isa.SETADCZW(units=units, counters=isa.ALL_COUNTERS)
+    isa.SETADCXY(cnt_set_mask=units, bit_mask=isa.ALL_COUNTERS)
+    isa.SETADCZW(cnt_set_mask=units, bit_mask=isa.ALL_COUNTERS)
 
 
 def _program_mop(usual: int, skipped: int) -> None:
@@ -97,4 +99,4 @@ def _program_mop(usual: int, skipped: int) -> None:
     store(registers.MOP_CONFIG_BASE + 4 * 1, 0)  # one word to a round
     store(registers.MOP_CONFIG_BASE + 4 * 3, usual)
     store(registers.MOP_CONFIG_BASE + 4 * 7, skipped)
-    isa.MOP_CFG(skip_high=0)
+    isa.MOP_CFG(zmask_hi16=0)

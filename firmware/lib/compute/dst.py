@@ -51,7 +51,7 @@ def first_row(tile: int, further: int = 0) -> int:
 
 def select_row(row: int) -> None:
     """Make the matrix unit and the vector unit count Dst's rows from `row`."""
-    isa.SETC16(word=DST_OFFSET, value=row)
+    isa.SETC16(setc16_reg=DST_OFFSET, setc16_value=row)
 
 
 def select_tile(tile: int) -> None:
@@ -69,8 +69,8 @@ def tile_regs_acquire() -> None:
     if COMPUTING:
         _take_turn(1, "this acquires Dst again before `tile_regs_commit`")
         blocked = isa.BLOCK_MATRIX | isa.BLOCK_VECTOR | isa.BLOCK_SYNC
-        isa.SEMWAIT(semaphores=FULL_HALVES, until=isa.NOT_FULL, blocked=blocked)
-        isa.ZEROACC(mode=isa.CLEAR_HALF, dst=_half()[0] >> 9)
+        isa.SEMWAIT(sem_sel=FULL_HALVES, wait_sem_cond=isa.NOT_FULL, stall_res=blocked)
+        isa.ZEROACC(clear_mode=isa.CLEAR_HALF, dst=_half()[0] >> 9)
         reduced_tiles()[0] = 0
 
 
@@ -80,7 +80,7 @@ def tile_regs_commit() -> None:
     if COMPUTING:
         _take_turn(0, "this commits Dst with no `tile_regs_acquire` before it")
         stall(isa.BLOCK_MATRIX | isa.BLOCK_VECTOR, IDLE.matrix | IDLE.vector)
-        isa.SEMPOST(semaphores=FULL_HALVES)
+        isa.SEMPOST(sem_sel=FULL_HALVES)
         _half()[0] ^= HALF_ROWS
 
 
@@ -90,7 +90,7 @@ def tile_regs_wait() -> None:
     if PACKING:
         _take_turn(1, "this waits for Dst again before `tile_regs_release`")
         blocked = isa.BLOCK_TRANSFERS | isa.BLOCK_SYNC
-        isa.SEMWAIT(semaphores=FULL_HALVES, until=isa.NOT_ZERO, blocked=blocked)
+        isa.SEMWAIT(sem_sel=FULL_HALVES, wait_sem_cond=isa.NOT_ZERO, stall_res=blocked)
 
 
 def tile_regs_release() -> None:
@@ -99,7 +99,7 @@ def tile_regs_release() -> None:
     if PACKING:
         _take_turn(0, "this releases Dst with no `tile_regs_wait` before it")
         stall(isa.BLOCK_TRANSFERS, IDLE.packers)
-        isa.SEMGET(semaphores=FULL_HALVES)
+        isa.SEMGET(sem_sel=FULL_HALVES)
         _half()[0] ^= HALF_ROWS
 
 
@@ -110,13 +110,13 @@ def await_packs() -> None:
     every tile that was unpacked before it.
     """
     if PACKING:
-        isa.SEMWAIT(semaphores=PACKS_DONE, until=isa.NOT_FULL, blocked=isa.BLOCK_SYNC)
+        isa.SEMWAIT(sem_sel=PACKS_DONE, wait_sem_cond=isa.NOT_FULL, stall_res=isa.BLOCK_SYNC)
         stall(isa.BLOCK_TRANSFERS, IDLE.packers)
-        isa.SEMPOST(semaphores=PACKS_DONE)
+        isa.SEMPOST(sem_sel=PACKS_DONE)
     if UNPACKING:
         blocked = isa.BLOCK_TRANSFERS | isa.BLOCK_SYNC
-        isa.SEMWAIT(semaphores=PACKS_DONE, until=isa.NOT_ZERO, blocked=blocked)
-        isa.SEMGET(semaphores=PACKS_DONE)
+        isa.SEMWAIT(sem_sel=PACKS_DONE, wait_sem_cond=isa.NOT_ZERO, stall_res=blocked)
+        isa.SEMGET(sem_sel=PACKS_DONE)
 
 
 def _take_turn(held: int, mistake: str) -> None:

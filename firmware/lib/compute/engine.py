@@ -63,22 +63,22 @@ def need(
 
 
 def stall(blocked: int, until: int) -> None:
-    isa.STALLWAIT(blocked=blocked | isa.BLOCK_SYNC, until=until)
+    isa.STALLWAIT(stall_res=blocked | isa.BLOCK_SYNC, wait_res=until)
 
 
 def change_settings(user: int, *changes: tuple[Setting, int]) -> None:
     """Change some settings, once the unit that reads them, `user`, has finished with the old."""
     stall(isa.BLOCK_CONFIG, user)
     for word, byte, mask, value in unroll(byte_writes(*changes)):
-        isa.RMWCIB[byte](word=word, mask=mask, value=value)
+        isa.RMWCIB[byte](cfg_reg_addr=word, mask=mask, data=value)
 
 
 def write_address(user: int, word: int, line: int, flags: int = 0) -> None:
     """Point an unpacker or a packer at L1. `flags` go in the word's high half."""
-    isa.SETDMAREG(half=2 * SCRATCH_REGISTER, value=line & 0xFFFF)
-    isa.SETDMAREG(half=2 * SCRATCH_REGISTER + 1, value=line >> 16 | flags)
+    isa.SETDMAREG(result_half_reg=2 * SCRATCH_REGISTER, new_value=line & 0xFFFF)
+    isa.SETDMAREG(result_half_reg=2 * SCRATCH_REGISTER + 1, new_value=line >> 16 | flags)
     stall(isa.BLOCK_CONFIG, user | IDLE.scalar)
-    isa.WRCFG(word=word, register=SCRATCH_REGISTER)
+    isa.WRCFG(cfg_reg=word, gpr_address=SCRATCH_REGISTER)
     isa.NOP()  # the write takes two cycles
     if UNPACKING and not TARGET.blackhole:
         isa.NOP()  # and a third to reach Wormhole's unpackers

@@ -42,11 +42,11 @@ def set_dst_format(wide: bool) -> None:
 
 def set_steps(steps: tuple[int, ...]) -> None:
     for mode in unroll(range(len(steps))):
-        isa.SETC16(word=WORDS.source_steps[mode], value=steps[mode])
+        isa.SETC16(setc16_reg=WORDS.source_steps[mode], setc16_value=steps[mode])
 
 
 def release(sources: int) -> None:
-    isa.SETRWC(release=sources)
+    isa.SETRWC(clear_ab_vld=sources)
 
 
 def _await_sources(valid: int) -> None:
@@ -56,14 +56,14 @@ def _await_sources(valid: int) -> None:
 
 def _start_at(row: int) -> None:
     select_row(row)
-    isa.SETRWC(counters=isa.ALL_COUNTERS)
+    isa.SETRWC(bit_mask=isa.ALL_COUNTERS)
 
 
 @func(inline=False)
 def move_from_a(row: int, walk: Const[Walk]) -> None:
     _start_at(row)
     for dst, step in unroll(walk.visits):
-        isa.MOVA2D(dst=dst, step=step, mode=isa.MOVE_MANY)
+        isa.MOVA2D(dst=dst, addr_mode=step, instr_mod=isa.MOVE_MANY)
     release(isa.SRC_A)
 
 
@@ -71,7 +71,7 @@ def move_from_a(row: int, walk: Const[Walk]) -> None:
 def spread_from_b(row: int, walk: Const[Walk], mode: Const[int]) -> None:
     _start_at(row)
     for dst, step in unroll(walk.visits):
-        isa.MOVB2D(dst=dst, step=step, mode=mode)
+        isa.MOVB2D(dst=dst, addr_mode=step, instr_mod=mode)
     release(isa.SRC_B)
 
 
@@ -86,23 +86,25 @@ def combine(
     _start_at(row)
     for _ in range(passes):
         for dst, step in unroll(addr_mods.ELEMENTWISE[broadcast].visits):
-            instruction(dst=dst, step=step, broadcast=broadcast, accumulate=accumulate)
+            instruction(dst=dst, addr_mode=step, instr_mod19=broadcast, dest_accum_en=accumulate)
     release(BOTH_SOURCES)
 
 
 def record_matmuls() -> tuple[int, int]:
     """Fill the replay buffer with one pass of each matmul. Gives the words that replay them."""
     count = len(addr_mods.MATMUL[0].visits)
-    isa.REPLAY(record=1, start=0, count=2 * count)
+    isa.REPLAY(load_mode=1, start_idx=0, len=2 * count)
     for dst, step in unroll(addr_mods.MATMUL[0].visits + addr_mods.MATMUL[1].visits):
-        isa.MVMUL(dst=dst, step=step)
-    return encode(isa.REPLAY, start=0, count=count), encode(isa.REPLAY, start=count, count=count)
+        isa.MVMUL(dst=dst, addr_mode=step)
+    return encode(isa.REPLAY, start_idx=0, len=count), encode(
+        isa.REPLAY, start_idx=count, len=count
+    )
 
 
 def multiply(row: int, transposed: bool, passes: int) -> None:
     """Dst += SrcB @ SrcA. SrcB stays, to be used again."""
     _start_at(row)
-    isa.MOP(last=passes - 1, skip=0b1111 if transposed else 0)
+    isa.MOP(loop_count=passes - 1, zmask_lo16=0b1111 if transposed else 0)
     release(isa.SRC_A)
 
 
@@ -112,7 +114,7 @@ def pool(row: int, instruction: Const[Instruction], walk: Const[Walk], passes: C
     _start_at(row)
     for _ in range(passes):
         for dst, step in unroll(walk.visits):
-            instruction(dst=dst, step=step, whole_face=1)
+            instruction(dst=dst, addr_mode=step, instr_mod19=1)
     release(isa.SRC_A)
 
 
@@ -131,13 +133,13 @@ def rewrite_faces(row: int, trimmed: Const[bool], transposed: Const[bool]) -> No
 def _rewrite_face(trimmed: bool, transposed: bool) -> None:
     for first in unroll(range(0, FACE_ROWS, 4)):
         taken = 4 if trimmed and first == 0 else first  # rows 4 to 7 are zeros
-        isa.MOVD2B(dst=taken, src=_TURNTABLE + first, mode=isa.MOVE_MANY, step=SPARE_MODE)
+        isa.MOVD2B(dst=taken, src=_TURNTABLE + first, instr_mod=isa.MOVE_MANY, addr_mode=SPARE_MODE)
     if trimmed:
-        isa.MOVD2B(src=_TURNTABLE, step=SPARE_MODE)
+        isa.MOVD2B(src=_TURNTABLE, addr_mode=SPARE_MODE)
     if transposed:
         isa.TRNSPSRCB()
     for first in unroll(range(0, FACE_ROWS, 4)):
-        isa.MOVB2D(dst=first, src=_TURNTABLE + first, mode=isa.MOVE_FOUR, step=SPARE_MODE)
+        isa.MOVB2D(dst=first, src=_TURNTABLE + first, instr_mod=isa.MOVE_FOUR, addr_mode=SPARE_MODE)
 
 
 @func(inline=False)
@@ -147,12 +149,12 @@ def pool_second_face(row: int, instruction: Const[Instruction], passes: Const[in
     _start_at(row + FACE_ROWS)
     _rewrite_face(trimmed=True, transposed=True)
     for first in unroll(range(0, FACE_ROWS, 4)):
-        isa.MOVD2A(dst=first, src=first, mode=isa.MOVE_MANY, step=SPARE_MODE)
+        isa.MOVD2A(dst=first, src=first, instr_mod=isa.MOVE_MANY, addr_mode=SPARE_MODE)
     isa.GATESRCRST(sources=BOTH_SOURCES)
     select_row(row)
     for _ in range(passes):
-        instruction(step=addr_mods.LAST_MODE, whole_face=1)
-        isa.SETRWC(counters=isa.SRC_A)
+        instruction(addr_mode=addr_mods.LAST_MODE, instr_mod19=1)
+        isa.SETRWC(bit_mask=isa.SRC_A)
     release(isa.SRC_A)
     clear_faces(row + FACE_ROWS, 1)
 
@@ -168,4 +170,4 @@ def clear_faces(row: int, count: int) -> None:
     else:
         first += half >> 4
     for sixteen in range(first, first + count * each):
-        isa.ZEROACC(mode=isa.CLEAR_SIXTEEN, dst=sixteen)
+        isa.ZEROACC(clear_mode=isa.CLEAR_SIXTEEN, dst=sixteen)

@@ -54,11 +54,11 @@ def set_accumulation(on: bool) -> None:
 
 
 def set_span(count: int) -> None:
-    isa.SETADCXX(units=isa.PACKERS, last=count - 1)
+    isa.SETADCXX(cnt_set_mask=isa.PACKERS, x_end2=count - 1)
 
 
 def _read_from(row: int) -> None:
-    isa.SETADC(units=isa.PACKERS, axis=isa.AXIS_Y, value=row)
+    isa.SETADC(cnt_set_mask=isa.PACKERS, dimension_index=isa.AXIS_Y, value=row)
 
 
 @func(inline=False)
@@ -67,9 +67,11 @@ def pack_tile(row: int, line: int) -> None:
     write_address(IDLE.packers, WORDS.packers[0].address, line, _RELATIVE)
     if TARGET.blackhole:
         count = TILE_ROWS // ROWS_AT_ONCE
-        isa.MOP(last=count - 1, skip=1 << count - 1)  # the skipped one is the PACR marked `last`
+        isa.MOP(
+            loop_count=count - 1, zmask_lo16=1 << count - 1
+        )  # the skipped one is the PACR marked `last`
     else:
-        isa.PACR(packers=0b1111, last=1)
+        isa.PACR(pack_sel=0b1111, last=1)
 
 
 @func(inline=False)
@@ -82,7 +84,7 @@ def pack_rows(row: int, tiles: int, line: int, lines_per_row: int) -> None:
         last = first + (tiles - 1) * TILE_ROWS
         for left in range(first, last + 1, TILE_ROWS):
             _read_from(left)
-            isa.PACR(packers=1)
+            isa.PACR(pack_sel=1)
             _read_from(left + FACE_ROWS)
-            isa.PACR(packers=1, last=int(left == last))
+            isa.PACR(pack_sel=1, last=int(left == last))
     set_span(SPAN)

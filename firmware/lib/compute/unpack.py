@@ -62,13 +62,13 @@ def set_rows(length: int, bytes_in_source: int) -> None:
 
 def set_span(unpacker: int, first: int, count: int) -> None:
     """Choose the numbers of a row that one UNPACR moves."""
-    isa.SETADCXX(units=isa.UNPACKER_A << unpacker, first=first, last=first + count - 1)
+    isa.SETADCXX(cnt_set_mask=isa.UNPACKER_A << unpacker, x_start=first, x_end2=first + count - 1)
 
 
 @func(inline=False)
 def unpack_tile(unpacker: Const[int], line: int) -> None:
     write_address(_FINISHED[unpacker], WORDS.unpackers[unpacker].address, line)
-    isa.UNPACR(unpacker=unpacker, hand_over=1, contexts=1, last=1)
+    isa.UNPACR(unpack_block_selection=unpacker, set_dat_valid=1, ovrd_thread_id=1, last=1)
 
 
 def start_of_row(row: int) -> int:
@@ -81,23 +81,23 @@ def unpack_to_dst(line: int, row: int) -> None:
     prepare(A, int32)
     _fill_dst(True, row)
     write_address(IDLE.unpacker_a, WORDS.unpackers[A].address, line)
-    isa.UNPACR(contexts=1, last=1)
+    isa.UNPACR(ovrd_thread_id=1, last=1)
     _fill_dst(False, 0)
     # Erratum TEN-3868: until an unpack to SrcA follows, only such an unpack may hand a bank over.
     # Ours are handed over no other way, but the state outlasts the kernel, on both chips.
     prepare(A, bf16)
-    isa.UNPACR(contexts=1, last=1)
+    isa.UNPACR(ovrd_thread_id=1, last=1)
 
 
 def _fill_dst(on: bool, row: int) -> None:
     change_settings(IDLE.unpacker_a, (Setting(WORDS.unpackers[A].output + 1, 4, 1), int(on)))
-    isa.SETC16(word=WORDS.src_a_addressing, value=0 if on else BY_ADDRESS)
+    isa.SETC16(setc16_reg=WORDS.src_a_addressing, setc16_value=0 if on else BY_ADDRESS)
     write_address(IDLE.unpacker_a, WORDS.src_a_start, start_of_row(row))
 
 
 def half_row_word() -> int:
     """What this thread's MOP repeats: 16 numbers into SrcA, then down a row at both ends."""
-    return encode(isa.UNPACR, y0=1, y1=1, contexts=1, last=1)
+    return encode(isa.UNPACR, ch0_y_inc=1, ch1_y_inc=1, ovrd_thread_id=1, last=1)
 
 
 @func(inline=False)
@@ -109,12 +109,12 @@ def unpack_rows(line: int) -> None:
     """
     write_address(IDLE.unpacker_a, WORDS.unpackers[A].address, line)
     set_span(A, 0, FACE_SIDE)
-    isa.MOP(last=TILE_SIDE - 1)
-    isa.SETADC(units=isa.UNPACKER_A, axis=isa.AXIS_Y, value=0)
+    isa.MOP(loop_count=TILE_SIDE - 1)
+    isa.SETADC(cnt_set_mask=isa.UNPACKER_A, dimension_index=isa.AXIS_Y, value=0)
     set_span(A, FACE_SIDE, FACE_SIDE)
-    isa.MOP(last=TILE_SIDE - 2)
-    isa.UNPACR(hand_over=1, contexts=1, last=1)
-    isa.SETADCXY(units=isa.UNPACKER_A, counters=isa.BOTH_Y)
+    isa.MOP(loop_count=TILE_SIDE - 2)
+    isa.UNPACR(set_dat_valid=1, ovrd_thread_id=1, last=1)
+    isa.SETADCXY(cnt_set_mask=isa.UNPACKER_A, bit_mask=isa.BOTH_Y)
     set_span(A, 0, TILE_SIZE)
 
 

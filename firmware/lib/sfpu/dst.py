@@ -36,7 +36,7 @@ def write_lanes(value: Number, dst: int, tiles: int = 1, origin: tuple[int, int]
     stall(isa.BLOCK_VECTOR, IDLE.matrix)
     native("sfpu.loop:run", store, tiles * ROUNDS, lambda axis: _index(axis, origin[axis]))
     stall(isa.BLOCK_MATRIX | isa.BLOCK_CONFIG, IDLE.vector)
-    isa.SETRWC(counters=isa.DST_COUNTER)
+    isa.SETRWC(bit_mask=isa.DST_COUNTER)
 
 
 def rounded_to_bf16(value: Lanes) -> Lanes:

@@ -6,7 +6,7 @@ there they mostly fill cycles that would otherwise need a NOP, so it is both sma
 
 from collections.abc import Sequence
 
-from ttc.chips import isa
+from ttc.chips import isa, sfpu_isa
 from ttc.frontend.native import Emitter
 from ttc.frontend.sfpu.graph import Graph, Node, count_uses
 from ttc.frontend.sfpu.registers import allocate
@@ -19,9 +19,9 @@ MAX_DEPTH = 200
 MAX_TERMS = 2000
 
 _SPLIT_IT = "store a part of it in a `Local` first"
-_NEXT_ROUND = Word(isa.INCRWC, {"dst": 2}, {}, {})
-_START_COUNT = Word(isa.SFPLOADI, {"value": 0}, {}, {"vd": ROUND_NUMBER})
-_COUNT = Word(isa.SFPIADD, {"mode": 5, "value": 1}, {"vc": ROUND_NUMBER}, {"vd": ROUND_NUMBER})
+_NEXT_ROUND = Word(isa.INCRWC, {"rwc_d": 2}, {}, {})
+_START_COUNT = Word(sfpu_isa.SFPLOADI, {"value": 0}, {}, {"vd": ROUND_NUMBER})
+_COUNT = Word(sfpu_isa.SFPIADD, {"mode": 5, "value": 1}, {"vc": ROUND_NUMBER}, {"vd": ROUND_NUMBER})
 
 
 def run(emitter: Emitter, store: Record, rounds: object, index: object) -> None:

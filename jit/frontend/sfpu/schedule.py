@@ -6,11 +6,11 @@ instruction where one can move, and with SFPNOP otherwise.
 
 from collections.abc import Sequence
 
-from ttc.chips import isa
+from ttc.chips import sfpu_isa
 from ttc.frontend.sfpu.words import NOP, Word
 
-_SLOW = (isa.SFPMAD, isa.SFPADDI, isa.SFPMULI)
-_SET_LANES = (isa.SFPSETCC, isa.SFPENCC)
+_SLOW = (sfpu_isa.SFPMAD, sfpu_isa.SFPADDI, sfpu_isa.SFPMULI)
+_SET_LANES = (sfpu_isa.SFPSETCC, sfpu_isa.SFPENCC)
 _ENABLED_LANES = -1  # as if a register, which every instruction reads
 
 

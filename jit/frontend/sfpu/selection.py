@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from itertools import count
 from typing import NamedTuple
 
-from ttc.chips import isa
+from ttc.chips import sfpu_isa
 from ttc.chips.instruction import Instruction
 from ttc.frontend.sfpu.graph import ONE, ZERO, Node, count_uses
 from ttc.frontend.sfpu.words import (
@@ -33,28 +33,28 @@ class Form(NamedTuple):
 
 
 FORMS = {
-    "load_bf16": Form(isa.SFPLOAD, {"mode": 2}, details=("address",)),
-    "load_fp32": Form(isa.SFPLOAD, {"mode": 3}, details=("address",)),
-    "multiply_add": Form(isa.SFPMAD, {}, ("va", "vb", "vc")),
-    "negate": Form(isa.SFPMOV, {"mode": 1}, ("vc",)),
-    "absolute": Form(isa.SFPSETSGN, {"mode": 1}, ("vc",)),
-    "copy_sign": Form(isa.SFPSETSGN, {}, ("vc", "vd")),
-    "round": Form(isa.SFP_STOCH_RND, {"mode": 1}, ("vc",)),
-    "convert": Form(isa.SFPCAST, {}, ("vc",)),
-    "exponent": Form(isa.SFPEXEXP, {"mode": 1}, ("vc",)),
-    "mantissa": Form(isa.SFPEXMAN, {"mode": 1}, ("vc",)),
-    "set_exponent": Form(isa.SFPSETEXP, {}, ("vc", "vd")),
-    "set_exponent_to": Form(isa.SFPSETEXP, {"mode": 1}, ("vc",), ("value",)),
-    "set_mantissa": Form(isa.SFPSETMAN, {}, ("vc", "vd")),
-    "add_bits": Form(isa.SFPIADD, {"mode": 4}, ("vc", "vd"), commutes=True),
-    "add_small": Form(isa.SFPIADD, {"mode": 5}, ("vc",), ("value",)),
-    "subtract_bits": Form(isa.SFPIADD, {"mode": 6}, ("vc", "vd")),
-    "shift": Form(isa.SFPSHFT, {}, ("vd", "vc")),
-    "shift_by": Form(isa.SFPSHFT, {"mode": 1}, ("vd",), ("value",)),
-    "and": Form(isa.SFPAND, {}, ("vc", "vd"), commutes=True),
-    "or": Form(isa.SFPOR, {}, ("vc", "vd"), commutes=True),
-    "xor": Form(isa.SFPXOR, {}, ("vc", "vd"), commutes=True),
-    "invert": Form(isa.SFPNOT, {}, ("vc",)),
+    "load_bf16": Form(sfpu_isa.SFPLOAD, {"mode": 2}, details=("address",)),
+    "load_fp32": Form(sfpu_isa.SFPLOAD, {"mode": 3}, details=("address",)),
+    "multiply_add": Form(sfpu_isa.SFPMAD, {}, ("va", "vb", "vc")),
+    "negate": Form(sfpu_isa.SFPMOV, {"mode": 1}, ("vc",)),
+    "absolute": Form(sfpu_isa.SFPSETSGN, {"mode": 1}, ("vc",)),
+    "copy_sign": Form(sfpu_isa.SFPSETSGN, {}, ("vc", "vd")),
+    "round": Form(sfpu_isa.SFP_STOCH_RND, {"mode": 1}, ("vc",)),
+    "convert": Form(sfpu_isa.SFPCAST, {}, ("vc",)),
+    "exponent": Form(sfpu_isa.SFPEXEXP, {"mode": 1}, ("vc",)),
+    "mantissa": Form(sfpu_isa.SFPEXMAN, {"mode": 1}, ("vc",)),
+    "set_exponent": Form(sfpu_isa.SFPSETEXP, {}, ("vc", "vd")),
+    "set_exponent_to": Form(sfpu_isa.SFPSETEXP, {"mode": 1}, ("vc",), ("value",)),
+    "set_mantissa": Form(sfpu_isa.SFPSETMAN, {}, ("vc", "vd")),
+    "add_bits": Form(sfpu_isa.SFPIADD, {"mode": 4}, ("vc", "vd"), commutes=True),
+    "add_small": Form(sfpu_isa.SFPIADD, {"mode": 5}, ("vc",), ("value",)),
+    "subtract_bits": Form(sfpu_isa.SFPIADD, {"mode": 6}, ("vc", "vd")),
+    "shift": Form(sfpu_isa.SFPSHFT, {}, ("vd", "vc")),
+    "shift_by": Form(sfpu_isa.SFPSHFT, {"mode": 1}, ("vd",), ("value",)),
+    "and": Form(sfpu_isa.SFPAND, {}, ("vc", "vd"), commutes=True),
+    "or": Form(sfpu_isa.SFPOR, {}, ("vc", "vd"), commutes=True),
+    "xor": Form(sfpu_isa.SFPXOR, {}, ("vc", "vd"), commutes=True),
+    "invert": Form(sfpu_isa.SFPNOT, {}, ("vc",)),
 }
 STORE_MODES = {"store_bf16": 2, "store_fp32": 3, "store_i32": 4}
 TEST_MODES = {"negative": 0, "not zero": 2, "not negative": 4, "zero": 6}
@@ -70,7 +70,7 @@ def select(store: Node, *, share: bool) -> list[Word]:
     selector = _Selector(store, share)
     value = selector.register_of(store.operands[0])
     fields = {"mode": STORE_MODES[store.op], "address": store.details[0]}
-    return [*selector.words, Word(isa.SFPSTORE, fields, {"vd": value}, {})]
+    return [*selector.words, Word(sfpu_isa.SFPSTORE, fields, {"vd": value}, {})]
 
 
 def _loads(number: Node) -> list[tuple[int, object]]:
@@ -131,7 +131,7 @@ class _Selector:
 
     def _copy(self, register: int) -> int:
         copy = next(self._unused)
-        self.words.append(Word(isa.SFPMOV, {}, {"vc": register}, {"vd": copy}))
+        self.words.append(Word(sfpu_isa.SFPMOV, {}, {"vc": register}, {"vd": copy}))
         return copy
 
     def _is_spent(self, node: Node) -> bool:
@@ -154,16 +154,16 @@ class _Selector:
         for mode, value in _loads(node):
             kept = {"vd": register} if some_lanes or mode == _LOW_HALF else {}
             fields = {"mode": mode, "value": value}
-            self.words.append(Word(isa.SFPLOADI, fields, kept, {"vd": register}))
+            self.words.append(Word(sfpu_isa.SFPLOADI, fields, kept, {"vd": register}))
         return register
 
     def _with_immediate(self, node: Node) -> int | None:
         """A sum or product with a bf16 constant needs no register for the constant."""
         value, factor, term = node.operands
         if term.bits == ZERO:
-            instruction, number = isa.SFPMULI, factor
+            instruction, number = sfpu_isa.SFPMULI, factor
         elif factor.bits == ONE:
-            instruction, number = isa.SFPADDI, term
+            instruction, number = sfpu_isa.SFPADDI, term
         else:
             return None
         bits = number.bits
@@ -180,7 +180,7 @@ class _Selector:
         other = second if second in _BUILT_IN.values() else self._copy(second)
         low, high = (result, other) if node.op == "minimum" else (other, result)
         both = {"vd": low, "vc": high}
-        self.words.append(Word(isa.SFPSWAP, {"mode": 1}, both, both))
+        self.words.append(Word(sfpu_isa.SFPSWAP, {"mode": 1}, both, both))
         return result
 
     def _select(self, node: Node) -> int:
@@ -193,11 +193,11 @@ class _Selector:
         start, *registers = self._registers_of(needed)
         result = self._copy(start)
         for mode, register in zip(modes, registers, strict=False):
-            self.words.append(Word(isa.SFPSETCC, {"mode": mode}, {"vc": register}, {}))
+            self.words.append(Word(sfpu_isa.SFPSETCC, {"mode": mode}, {"vc": register}, {}))
         if chosen.bits is not None:
             self._load_number(chosen, result, some_lanes=True)
         else:
             reads = {"vc": registers[-1], "vd": result}
-            self.words.append(Word(isa.SFPMOV, {}, reads, {"vd": result}))
+            self.words.append(Word(sfpu_isa.SFPMOV, {}, reads, {"vd": result}))
         self.words.append(ENABLE_ALL_LANES)
         return result

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ttc.chips import isa
+from ttc.chips import sfpu_isa
 from ttc.chips.instruction import Instruction
 
 REGISTERS = 8  # those that can be written
@@ -23,8 +23,8 @@ class Word(NamedTuple):
     @property
     def is_copy(self) -> bool:
         """Whether it replaces all of one register by another."""
-        return self.instruction is isa.SFPMOV and not self.fields and "vd" not in self.reads
+        return self.instruction is sfpu_isa.SFPMOV and not self.fields and "vd" not in self.reads
 
 
-NOP = Word(isa.SFPNOP, {}, {}, {})
-ENABLE_ALL_LANES = Word(isa.SFPENCC, {"mode": 10, "value": 3}, {}, {})
+NOP = Word(sfpu_isa.SFPNOP, {}, {}, {})
+ENABLE_ALL_LANES = Word(sfpu_isa.SFPENCC, {"mode": 10, "value": 3}, {}, {})

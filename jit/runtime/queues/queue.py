@@ -1,6 +1,6 @@
 """Command queues and events: work that the device takes up in order while the host goes on."""
 
-from typing import TYPE_CHECKING, NoReturn, Self
+from typing import TYPE_CHECKING, NoReturn
 
 from ttc.abi.native import commands
 from ttc.abi.native.commands import Command
@@ -42,7 +42,7 @@ class Queue:
         self._cq = cq
         self._dispatcher = dispatcher_of(host, cq)
 
-    def __enter__(self) -> Self:
+    def __enter__(self) -> "Queue":
         self._dispatcher.routes.append(self._cq)
         return self
 

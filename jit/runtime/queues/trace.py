@@ -1,7 +1,7 @@
 """Traces: launches recorded once into DRAM, which a queue can then run for one host write."""
 
 import time
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 from weakref import WeakSet
 
 from ttc.abi.native import commands
@@ -66,7 +66,7 @@ class Trace:
         self._state = _NEW  # or what else keeps it from being replayed
         self._replays = 0
 
-    def __enter__(self) -> Self:
+    def __enter__(self) -> "Trace":
         check_usable(self._dispatcher, "another capture")
         if self._state != _NEW:
             refuse("E0342", f"trace {self.id} can be captured only once", "make another")

@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from enum import StrEnum
 from typing import NamedTuple
 
 from ttc.ir.linkage import ASSERT_FRAME, LIBRARY_PREFIX, PRINT_FRAME, SET_UP_FRAME
 from ttc.link.unit import Frame
 from ttc.size.read.binary import Binary
 from ttc.size.read.metal import RISC_FOLDERS
+from ttc.support.text_enum import TextEnum
 
 
-class Kind(StrEnum):
+class Kind(TextEnum):
     KERNEL = "kernel"
     LIBRARY = "library"
     SET_UP = "engine set-up"

@@ -20,11 +20,11 @@ def demangle(symbol: str) -> str:
     uses = Counter(_BACK_REFERENCE.findall(name)).values()
     if len(name) * math.prod(count + 1 for count in uses) > _MOST_EXPANDED:
         return name
-    import pycxxfilt
-
     try:
+        import pycxxfilt  # which has no release for Python 3.10
+
         return pycxxfilt.demangle(name) or name
-    except ValueError:
+    except (ImportError, ValueError):
         return name
 
 
