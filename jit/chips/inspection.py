@@ -1,0 +1,25 @@
+"""What a back end that sees inside a chip can say of a RISC: where it is, and what it waits for."""
+
+from typing import NamedTuple
+
+from ttc.chips.noc import Coordinate
+
+
+class Position(NamedTuple):
+    node: Coordinate  # translated, as kernels address it
+    risc: str
+    stack: tuple[int, ...]  # each call's address, outermost first, and then the pc
+
+
+class Polled(NamedTuple):
+    address: int
+    value: int
+    wanted: int | None  # the next value that would end the wait, if one was found
+
+
+class Wait(NamedTuple):
+    """A polling loop, or a stalled instruction with its `reason`. With neither, an endless loop."""
+
+    at: Position
+    polled: Polled | None = None
+    reason: str = ""
