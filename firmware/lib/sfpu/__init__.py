@@ -1,1 +1,1 @@
-"""The vector unit: lane operations, the functions written in them, and their two public layers."""
+"""The vector unit (SFPU): lane operations, the functions written in them, and two public layers."""

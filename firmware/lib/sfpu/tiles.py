@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ttc.chips.formats import fp32, int32
+from ttc.chips.formats import bf16, bfp8, fp32, int32
 from ttc.firmware.lib.compute.dst import first_row, select_tile
 from ttc.firmware.lib.compute.engine import COMPUTING, dst_is_fp32, in_compute_thread
 from ttc.firmware.lib.sfpu import functions, integers, lanes
@@ -55,7 +55,7 @@ def exp_tile(dst: int) -> None:
     apply_tile(functions.exp, dst)
 
 
-def log_node(dst: int) -> None:
+def log_tile(dst: int) -> None:
     """The natural logarithm."""
     apply_tile(functions.log, dst)
 
@@ -221,12 +221,20 @@ def typecast_tile(dst: int, source: object, target: object) -> None:
     if int32 in (before, after) and not dst_is_fp32():
         help = "write `@ttc.compute(fp32_accumulate=True)`"
         refuse("E0384", "a typecast to or from `i32` needs 32 bits in Dst", help)
+    if before not in (bf16, bfp8, fp32, int32):
+        refuse("E0384", f"the vector unit cannot convert from `{before.name}`")
     if before == int32 and after != int32:
         apply_tile(integers.from_i32, dst)
     if after == int32 and before != int32:
         apply_tile(integers.to_i32, dst)
-    if dst_is_fp32() and after not in (fp32, int32):
-        apply_tile(rounded_to_bf16, dst)
+    if after in (bf16, bfp8):
+        if dst_is_fp32():
+            apply_tile(rounded_to_bf16, dst)
+    elif after not in (fp32, int32):
+        refuse("E0384", f"the vector unit cannot round to `{after.name}`")
+
+
+log_node = log_tile
 
 
 def _no_init(*ignored: object, **template: object) -> None:

@@ -20,8 +20,8 @@ MAX_TERMS = 2000
 
 _SPLIT_IT = "store a part of it in a `Local` first"
 _NEXT_ROUND = Word(isa.INCRWC, {"rwc_d": 2}, {}, {})
-_START_COUNT = Word(sfpu_isa.SFPLOADI, {"value": 0}, {}, {"vd": ROUND_NUMBER})
-_COUNT = Word(sfpu_isa.SFPIADD, {"mode": 5, "value": 1}, {"vc": ROUND_NUMBER}, {"vd": ROUND_NUMBER})
+_START_COUNT = Word(sfpu_isa.SFPLOADI, {"imm16": 0}, {}, {"vd": ROUND_NUMBER})
+_COUNT = Word(sfpu_isa.SFPIADD, {"mod1": 5, "imm12": 1}, {"vc": ROUND_NUMBER}, {"vd": ROUND_NUMBER})
 
 
 def run(emitter: Emitter, store: Record, rounds: object, index: object) -> None:
@@ -34,7 +34,7 @@ def run(emitter: Emitter, store: Record, rounds: object, index: object) -> None:
     if words is None:
         emitter.refuse(
             "E0380",
-            f"this expression needs more than the vector unit's {REGISTERS} registers",
+            f"this expression needs more than the vector unit's {REGISTERS} registers (LRegs)",
             help=_SPLIT_IT,
         )
     body = [*schedule(words), _NEXT_ROUND]

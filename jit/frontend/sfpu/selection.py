@@ -1,4 +1,4 @@
-"""From a graph to instructions, with as many registers as it likes.
+"""From a graph to instructions, with as many LRegs as it likes.
 
 An instruction that overwrites an operand always gets a copy of it. The allocator drops the copy
 where the original is not needed again.
@@ -33,24 +33,24 @@ class Form(NamedTuple):
 
 
 FORMS = {
-    "load_bf16": Form(sfpu_isa.SFPLOAD, {"mode": 2}, details=("address",)),
-    "load_fp32": Form(sfpu_isa.SFPLOAD, {"mode": 3}, details=("address",)),
+    "load_bf16": Form(sfpu_isa.SFPLOAD, {"mod0": 2}, details=("imm10",)),
+    "load_fp32": Form(sfpu_isa.SFPLOAD, {"mod0": 3}, details=("imm10",)),
     "multiply_add": Form(sfpu_isa.SFPMAD, {}, ("va", "vb", "vc")),
-    "negate": Form(sfpu_isa.SFPMOV, {"mode": 1}, ("vc",)),
-    "absolute": Form(sfpu_isa.SFPSETSGN, {"mode": 1}, ("vc",)),
+    "negate": Form(sfpu_isa.SFPMOV, {"mod1": 1}, ("vc",)),
+    "absolute": Form(sfpu_isa.SFPSETSGN, {"mod1": 1}, ("vc",)),
     "copy_sign": Form(sfpu_isa.SFPSETSGN, {}, ("vc", "vd")),
-    "round": Form(sfpu_isa.SFP_STOCH_RND, {"mode": 1}, ("vc",)),
+    "round": Form(sfpu_isa.SFP_STOCH_RND, {"mod1": 1}, ("vc",)),
     "convert": Form(sfpu_isa.SFPCAST, {}, ("vc",)),
-    "exponent": Form(sfpu_isa.SFPEXEXP, {"mode": 1}, ("vc",)),
-    "mantissa": Form(sfpu_isa.SFPEXMAN, {"mode": 1}, ("vc",)),
+    "exponent": Form(sfpu_isa.SFPEXEXP, {"mod1": 1}, ("vc",)),
+    "mantissa": Form(sfpu_isa.SFPEXMAN, {"mod1": 1}, ("vc",)),
     "set_exponent": Form(sfpu_isa.SFPSETEXP, {}, ("vc", "vd")),
-    "set_exponent_to": Form(sfpu_isa.SFPSETEXP, {"mode": 1}, ("vc",), ("value",)),
+    "set_exponent_to": Form(sfpu_isa.SFPSETEXP, {"mod1": 1}, ("vc",), ("imm8",)),
     "set_mantissa": Form(sfpu_isa.SFPSETMAN, {}, ("vc", "vd")),
-    "add_bits": Form(sfpu_isa.SFPIADD, {"mode": 4}, ("vc", "vd"), commutes=True),
-    "add_small": Form(sfpu_isa.SFPIADD, {"mode": 5}, ("vc",), ("value",)),
-    "subtract_bits": Form(sfpu_isa.SFPIADD, {"mode": 6}, ("vc", "vd")),
+    "add_bits": Form(sfpu_isa.SFPIADD, {"mod1": 4}, ("vc", "vd"), commutes=True),
+    "add_small": Form(sfpu_isa.SFPIADD, {"mod1": 5}, ("vc",), ("imm12",)),
+    "subtract_bits": Form(sfpu_isa.SFPIADD, {"mod1": 6}, ("vc", "vd")),
     "shift": Form(sfpu_isa.SFPSHFT, {}, ("vd", "vc")),
-    "shift_by": Form(sfpu_isa.SFPSHFT, {"mode": 1}, ("vd",), ("value",)),
+    "shift_by": Form(sfpu_isa.SFPSHFT, {"mod1": 1}, ("vd",), ("imm12",)),
     "and": Form(sfpu_isa.SFPAND, {}, ("vc", "vd"), commutes=True),
     "or": Form(sfpu_isa.SFPOR, {}, ("vc", "vd"), commutes=True),
     "xor": Form(sfpu_isa.SFPXOR, {}, ("vc", "vd"), commutes=True),
@@ -69,7 +69,7 @@ def select(store: Node, *, share: bool) -> list[Word]:
     """One round of the loop. Unless `share`, constants and Dst are read again for every use."""
     selector = _Selector(store, share)
     value = selector.register_of(store.operands[0])
-    fields = {"mode": STORE_MODES[store.op], "address": store.details[0]}
+    fields = {"mod0": STORE_MODES[store.op], "imm10": store.details[0]}
     return [*selector.words, Word(sfpu_isa.SFPSTORE, fields, {"vd": value}, {})]
 
 
@@ -153,7 +153,7 @@ class _Selector:
     def _load_number(self, node: Node, register: int, *, some_lanes: bool = False) -> int:
         for mode, value in _loads(node):
             kept = {"vd": register} if some_lanes or mode == _LOW_HALF else {}
-            fields = {"mode": mode, "value": value}
+            fields = {"mod0": mode, "imm16": value}
             self.words.append(Word(sfpu_isa.SFPLOADI, fields, kept, {"vd": register}))
         return register
 
@@ -169,7 +169,7 @@ class _Selector:
         bits = number.bits
         if bits is None or bits in _BUILT_IN or not number.fits_bf16 or not self._is_spent(value):
             return None
-        return self._apply(Form(instruction, {"value": bits >> 16}, ("vd",)), (value,), ())
+        return self._apply(Form(instruction, {"imm16": bits >> 16}, ("vd",)), (value,), ())
 
     def _sort(self, node: Node) -> int:
         """SFPSWAP leaves the smaller in `vd` and the larger in `vc`, unless that is read-only."""
@@ -180,7 +180,7 @@ class _Selector:
         other = second if second in _BUILT_IN.values() else self._copy(second)
         low, high = (result, other) if node.op == "minimum" else (other, result)
         both = {"vd": low, "vc": high}
-        self.words.append(Word(sfpu_isa.SFPSWAP, {"mode": 1}, both, both))
+        self.words.append(Word(sfpu_isa.SFPSWAP, {"mod1": 1}, both, both))
         return result
 
     def _select(self, node: Node) -> int:
@@ -193,7 +193,7 @@ class _Selector:
         start, *registers = self._registers_of(needed)
         result = self._copy(start)
         for mode, register in zip(modes, registers, strict=False):
-            self.words.append(Word(sfpu_isa.SFPSETCC, {"mode": mode}, {"vc": register}, {}))
+            self.words.append(Word(sfpu_isa.SFPSETCC, {"mod1": mode}, {"vc": register}, {}))
         if chosen.bits is not None:
             self._load_number(chosen, result, some_lanes=True)
         else:

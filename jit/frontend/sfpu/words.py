@@ -1,4 +1,4 @@
-"""Vector instructions on their way to the binary, and the registers that they name."""
+"""SFPU instructions on their way to the binary, and the LRegs that they name."""
 
 from collections.abc import Mapping
 from typing import NamedTuple

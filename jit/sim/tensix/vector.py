@@ -1,4 +1,4 @@
-"""The vector unit: 32 lanes, each with registers and a flag that can switch the lane off."""
+"""The vector unit (SFPU): 32 lanes, each with LRegs and a flag that can switch the lane off."""
 
 from ttc.sim.compiled import SIGN, WORD, i32, leading_zeros, native, scratch
 from ttc.sim.state import Tile

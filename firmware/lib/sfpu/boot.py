@@ -1,0 +1,8 @@
+"""The state of the vector unit that every loop counts on, and leaves as it found it."""
+
+from ttc.chips import sfpu_isa
+
+
+def boot_sfpu() -> None:
+    """Lane flags are in use, and every lane is on."""
+    sfpu_isa.SFPENCC(value=3, mode=10)
