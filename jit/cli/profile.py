@@ -23,6 +23,7 @@ _OP_COLUMNS = "device", "kernel", "grid", "calls", "hits", "bytes", "mean cycles
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's options."""
     parser.usage = "ttc profile [options] (SCRIPT.py | -m MODULE) [ARGS...]"
     add = parser.add_argument
     add("script", nargs=argparse.REMAINDER, metavar="SCRIPT.py", help="and its arguments")
@@ -36,6 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Gives the script's exit status."""
     words = _words(args)
     text = args.profile or environment.PROFILE.text or "all"
     selector = Selector.parse(text)
@@ -48,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
     summary = write_report(journal, " ".join(words), ending)
     _print_summary(Terminal(), summary, ending, folder)
     if status == 0 and summary.calls:
-        selector.check({(key.zone, key.core) for key in summary.zones})
+        selector.check({(key.zone, key.risc) for key in summary.zones})
     return status if status >= 0 else 128 - status
 
 
@@ -128,7 +130,7 @@ def _print_zones(terminal: Terminal, summary: Summary) -> None:
     names, rows = summary.short_names(), []
     for key, zone in summary.slowest_zones():
         times = (round(zone.mean), f"{zone.share:.1%}") if zone.on else ("", "dropped")
-        rows.append((names[key.kernel], key.zone, key.core, zone.bytes, zone.visits, *times))
+        rows.append((names[key.kernel], key.zone, key.risc, zone.bytes, zone.visits, *times))
     if rows:
         header = ("kernel", "zone", "core", "bytes", "passes", "mean cycles", "of its core")
         terminal.table(header, rows[:_ROWS], right={5, 6}, spare=({3}, {4}))

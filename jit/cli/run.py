@@ -4,59 +4,59 @@ import argparse
 import io
 import re
 import sys
-import time
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import closing, nullcontext, redirect_stdout
+from contextlib import nullcontext, redirect_stdout
 from pathlib import Path
-from typing import NamedTuple, NoReturn
+from typing import NoReturn
 
 import numpy as np
 
+from ttc.abi.model import THREAD_OF_RISC
 from ttc.cli.build import show_fitting
 from ttc.cli.options import add_build_options, build_from, builder_from, options_from, pairs
 from ttc.cli.terminal import Terminal, counted, plain, print_json, short_path
-from ttc.diagnostics import Diagnostic, Error
+from ttc.diagnostics import Diagnostic, Error, ExitStatus
+from ttc.measure import Measurement, measure
 from ttc.observe import session
 from ttc.observe.logs import profiler_folder, watcher_log
 from ttc.observe.records import OpRecord
 from ttc.options.selector import Selector
 from ttc.pipeline.command import on_disk
-from ttc.pipeline.result import Result, Variant
-from ttc.runtime.device import Device
-from ttc.runtime.host import Host, fit_for_launch
-from ttc.runtime.inputs import DEFAULT_SHAPE, explain_defaults, find_parameter, make_arguments
+from ttc.pipeline.result import Result
+from ttc.runtime.host import fit_for_launch
+from ttc.runtime.inputs import DEFAULT_SHAPE, find_parameter
 from ttc.runtime.memory.storage import shape_text
-from ttc.runtime.memory.tensor import DeviceTensor
 from ttc.runtime.memory.tiles import Array
 from ttc.runtime.settings import BACKENDS, Settings
 
 
-class Outcome(NamedTuple):
-    variant: Variant
-    record: OpRecord
-    tensors: dict[str, Array]
-    changed: set[str]
-
-
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's options."""
     add = parser.add_argument
     add("file", metavar="FILE[::KERNEL]", help="a kernel file, or a module")
+    add_launch_options(parser)
+    add("--save", metavar="NAME=F.npy", action="append", help="write a tensor to a file afterwards")
+    add("--json", action="store_true", help="print one JSON object")
+    add_build_options(parser)
+    parser.set_defaults(dprint=True)
+
+
+def add_launch_options(parser: argparse.ArgumentParser) -> None:
+    """The options that say on what, and where, a kernel runs."""
+    add = parser.add_argument
     values = f"a number; for a tensor, a .npy file or a shape of random data ({DEFAULT_SHAPE})"
     add("--arg", metavar="NAME=VALUE", action="append", help=values)
-    add("--save", metavar="NAME=F.npy", action="append", help="write a tensor to a file afterwards")
     add("--grid", metavar="XxY", type=_grid, help="the cores to run on (default: the kernel's)")
     backends = f"{', '.join(BACKENDS)} (default: sim; ttsim if TT_METAL_SIMULATOR is set)"
     add("--backend", metavar="B", help=backends)
     add("--schedules", metavar="N", type=int, default=1, help="compare N interleavings on sim")
     add("--seed", metavar="N", type=int, default=0, help="of the random data and the schedule")
     add("--timeout", metavar="SECONDS", type=float, help="stop a kernel that takes longer")
-    add("--json", action="store_true", help="print one JSON object")
-    add_build_options(parser)
-    parser.set_defaults(dprint=True)
 
 
 def run(args: argparse.Namespace) -> int:
+    """Gives the exit status."""
     settings = Settings(args.backend, args.seed, args.timeout, args.schedules).checked()
     asked = options_from(args)
     settings = settings._replace(logs_only_faults=not asked.watcher)
@@ -74,13 +74,17 @@ def run(args: argparse.Namespace) -> int:
             session.profile("kernel", profiler_folder()) if is_profiled else nullcontext(),
         ):
             for variant in result.variants if result.ok else ():
-                with closing(Host(variant.options, settings, builder)) as host:
-                    outcomes.append(_launch(host, variant, args, selector))
+                given = pairs(args.arg, "--arg", "a=64x128")
+                outcomes.append(measure(variant, given, args.grid, settings, builder, selector))
+                _save(outcomes[-1], args)
                 if not args.json:
                     _show(Terminal(), outcomes[-1], settings)
     except Error as error:
-        result = result._replace(problems=(*result.problems, error.diagnostic))
-        status = error.status
+        problem, status = error.diagnostic, error.status
+        if status == ExitStatus.FAULT and args.watcher:
+            log = f"watcher log: {short_path(watcher_log())}"
+            problem = problem._replace(notes=(*problem.notes, log))
+        result = result._replace(problems=(*result.problems, problem))
 
     if args.json:
         lines = printed.getvalue().splitlines()
@@ -109,32 +113,16 @@ def _check_request(args: argparse.Namespace, result: Result) -> None:
             _refuse(f"--save: `{file}` cannot be a file", "give a name in a folder that exists")
 
 
-def _launch(host: Host, variant: Variant, args: argparse.Namespace, selector: str) -> Outcome:
-    given = pairs(args.arg, "--arg", "a=64x128")
-    arguments = make_arguments(Device(host), variant, given, host.settings.seed)
-    named = zip(variant.interface.parameters, arguments, strict=True)
-    tensors = {p.name: value for p, value in named if isinstance(value, DeviceTensor)}
-    before = {name: tensor.numpy().tobytes() for name, tensor in tensors.items()}
-    launch = host.bind(variant, args.grid, arguments, selector, time.perf_counter_ns())
-    try:
-        with session.profile("kernel") as records:
-            host.submit(launch)
-    except Error as error:
-        notes = error.diagnostic.notes
-        if error.diagnostic.code == "E0830":  # a check of the kernel's, which may be of a shape
-            notes += explain_defaults(variant, given)
-        if variant.options.watcher:
-            notes += (f"watcher log: {short_path(watcher_log())}",)
-        raise Error(error.diagnostic._replace(notes=notes), error.status) from None
-    after = {name: tensor.numpy() for name, tensor in tensors.items()}
+def _save(outcome: Measurement, args: argparse.Namespace) -> None:
     for name, file in pairs(args.save, "--save", "out=out.npy").items():
-        with open(file, "wb") as stream:
-            np.save(stream, after[name])
-    changed = {name for name in after if after[name].tobytes() != before[name]}
-    return Outcome(variant, records[0], after, changed)
+        try:
+            with open(file, "wb") as stream:
+                np.save(stream, outcome.tensors[name])
+        except OSError as error:
+            _refuse(f"--save: cannot write `{file}`: {error.strerror or error}")
 
 
-def _show(terminal: Terminal, outcome: Outcome, settings: Settings) -> None:
+def _show(terminal: Terminal, outcome: Measurement, settings: Settings) -> None:
     variant, record = outcome.variant, outcome.record
     where = f"{shape_text(record.call.grid)} cores of {variant.arch} ({settings.backend_name})"
     terminal.print(f"{terminal.paint(variant.label, 'bold')} ran on {where}: {_time(outcome)}")
@@ -154,13 +142,13 @@ def _show(terminal: Terminal, outcome: Outcome, settings: Settings) -> None:
     _show_zones(terminal, record)
     show_fitting(terminal, variant)
     if variant.options.watcher:
-        stacks = ", ".join(f"{core} {used}" for core, used in _stack_use(record).items())
+        stacks = ", ".join(f"{risc} {used}" for risc, used in _stack_use(record).items())
         terminal.print(terminal.paint(f"stack used, in bytes: {stacks or 'none'}", "dim"))
     if variant.options.watcher and not settings.logs_only_faults:
         terminal.print(terminal.paint(f"watcher log: {short_path(watcher_log())}", "dim"))
 
 
-def _time(outcome: Outcome) -> str:
+def _time(outcome: Measurement) -> str:
     device, options, cycles = outcome.record.device, outcome.variant.options, outcome.record.cycles
     if device.estimated and device.backend != "sim":
         return f"{cycles:,} ticks of ttsim's clock, which measures no time"
@@ -170,12 +158,15 @@ def _time(outcome: Outcome) -> str:
 
 def _show_zones(terminal: Terminal, record: OpRecord) -> None:
     rows = [
-        (zone, core, len(times), sum(times) // len(times), max(times))
-        for (zone, core), times in _zone_times(record).items()
+        (zone, risc, len(times), sum(times) // len(times), max(times))
+        for (zone, risc), times in _zone_times(record).items()
     ]
     if rows:
         terminal.table(("zone", "core", "count", "mean", "max"), rows, indent="  ")
-    if any(core.startswith("trisc") for _, core, *_ in rows) and not record.call.profile_sync:
+    if (
+        any(THREAD_OF_RISC[risc] == "compute" for _, risc, *_ in rows)
+        and not record.call.profile_sync
+    ):
         terminal.print("on a TRISC, a zone times the issue of work; --profile-sync waits for it")
     if lost := record.zones_lost:
         terminal.print(f"{counted(lost, 'zone')} found the buffer full, and went unrecorded")
@@ -190,7 +181,7 @@ def _show_problems(terminal: Terminal, result: Result) -> None:
         report(terminal, result.variants)
 
 
-def _as_json(outcome: Outcome) -> dict[str, object]:
+def _as_json(outcome: Measurement) -> dict[str, object]:
     record = outcome.record
     return {
         "key": record.call.key,
@@ -201,8 +192,8 @@ def _as_json(outcome: Outcome) -> dict[str, object]:
         "stack_used": _stack_use(record) if outcome.variant.options.watcher else None,
         "changed": sorted(outcome.changed),
         "zones": [
-            {"name": zone, "core": core, "cycles": times}
-            for (zone, core), times in _zone_times(record).items()
+            {"name": zone, "core": risc, "cycles": times}
+            for (zone, risc), times in _zone_times(record).items()
         ],
     }
 

@@ -11,18 +11,22 @@ _started: set[Path] = set()  # devices of one process share a log, so only the f
 
 
 def generated_folder() -> Path:
+    """Holds every log and report that was given no other folder."""
     return Path(environment.LOGS_PATH.text or ".", "generated").absolute()
 
 
 def profiler_folder() -> Path:
+    """Where a profile goes by default."""
     return Path(environment.PROFILER_DIR.text or generated_folder() / "profiler")
 
 
 def watcher_log() -> Path:
+    """One file for all devices of the process."""
     return generated_folder() / "watcher" / "watcher.log"
 
 
 def printable_with_tabs(text: str) -> str:
+    """Text that cannot drive a terminal, but keeps its columns."""
     return "\t".join(map(printable, text.split("\t")))
 
 
@@ -35,6 +39,7 @@ class LogFile:
         self._has_warned = False
 
     def write(self, text: str) -> None:
+        """Add text, and warn once if that fails."""
         mode = "a" if self._append or self.path in _started else "w"
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)

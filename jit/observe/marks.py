@@ -1,4 +1,4 @@
-"""From what the firmware recorded on a tile to times and named zones.
+"""From what the firmware recorded on a core to times and named zones.
 
 A mark records the address after itself and the low word of the clock. The ELF says which zone is
 at that address, and the kernel's 64-bit start time supplies the high word.
@@ -11,29 +11,32 @@ from ttc.abi.native import mailbox
 from ttc.chips.noc import Coordinate
 from ttc.diagnostics import Diagnostic, Error, ExitStatus
 from ttc.link.unit import Mark
-from ttc.observe.records import CoreRun, TileRun, ZoneMark
+from ttc.observe.records import CoreRun, RiscRun, ZoneMark
 
 Sites = Mapping[str, Mapping[int, Mark]]
-"""For each core that has a kernel, its marks by the address that a routine records for them."""
+"""For each RISC that has a kernel, its marks by the address that a routine records for them."""
 
 Reader = Callable[[int, int], bytes]
-"""Gives the bytes at (address, size) of one tile's L1, or of a copy that a dispatcher saved."""
+"""Gives the bytes at (address, size) of one core's L1, or of a copy that a dispatcher saved."""
 
 _PAIR = struct.Struct("<II")
 
 
-def read_tile(logical: Coordinate, coordinate: Coordinate, sites: Sites, read: Reader) -> TileRun:
-    """What one tile says of the launch that it has just finished."""
+def read_core(logical: Coordinate, coordinate: Coordinate, sites: Sites, read: Reader) -> CoreRun:
+    """What one core says of the launch that it has just finished."""
     reports = read(mailbox.REPORTS, mailbox.REPORTS_BYTES)
-    cores = []
-    for core, known in sites.items():
-        report = mailbox.read_report(reports, core)
+    riscs = []
+    for risc, known in sites.items():
+        report = mailbox.read_report(reports, risc)
         size = 2 * report.zones * _PAIR.size
-        recorded = read(mailbox.zone_buffer(core), size) if size else b""
-        marks = _name_marks(recorded, known, report.kernel_start, f"{core} of core {logical}")
+        recorded = read(mailbox.zone_buffer(risc), size) if size else b""
+        marks = _name_marks(recorded, known, report.kernel_start, f"{risc} of core {logical}")
         times = report.kernel_start, report.kernel_end
-        cores.append(CoreRun(core, *times, marks, report.zones_dropped, report.stack_used))
-    return TileRun(logical, coordinate, *mailbox.firmware_times(reports), tuple(cores))
+        riscs.append(RiscRun(risc, *times, marks, report.zones_dropped, report.stack_used))
+    return CoreRun(logical, coordinate, *mailbox.firmware_times(reports), tuple(riscs))
+
+
+read_tile = read_core  # the old name, until its last use has gone
 
 
 def _name_marks(

@@ -1,6 +1,6 @@
 """What is known of one launch, as plain data. A record refers to no tensor and to no device.
 
-Host times are `time.perf_counter_ns()`. Device times are cycles of the tile's own clock.
+Host times are `time.perf_counter_ns()`. Device times are cycles of the core's own clock.
 """
 
 from typing import NamedTuple, Protocol
@@ -30,7 +30,7 @@ class TensorInfo(NamedTuple):
 
 class ZoneInfo(NamedTuple):
     name: str
-    core: str
+    risc: str
     on: bool
     bytes: int  # its price when on
     dropped: bool  # selected, but left out so that the kernel fits
@@ -48,7 +48,7 @@ class Call(NamedTuple):
     grid: tuple[int, int]
     tensors: tuple[TensorInfo, ...]
     scalars: dict[str, int | float]
-    binary_bytes: dict[str, int]  # text and initialised data, by core
+    binary_bytes: dict[str, int]  # text and initialised data, by RISC
     threads: tuple[str, ...]  # which of "reader", "compute" and "writer" the kernel has
     thread_options: dict[str, Constant]  # such as "fidelity", as given or as chosen by the library
     selector: str
@@ -58,8 +58,8 @@ class Call(NamedTuple):
 
     @property
     def zones_dropped(self) -> list[str]:
-        """As `zone@core`."""
-        return [f"{zone.name}@{zone.core}" for zone in self.zones if zone.dropped]
+        """As `zone@risc`."""
+        return [f"{zone.name}@{zone.risc}" for zone in self.zones if zone.dropped]
 
 
 class ZoneMark(NamedTuple):
@@ -79,10 +79,10 @@ class Visit(NamedTuple):
     source: str  # FILE:LINE
 
 
-class CoreRun(NamedTuple):
-    """One RISC-V core's part in a launch."""
+class RiscRun(NamedTuple):
+    """One RISC's part in a launch."""
 
-    core: str
+    core: str  # the RISC, under its public name
     start: int
     end: int
     marks: tuple[ZoneMark, ...]  # in order, and properly nested
@@ -104,12 +104,16 @@ class CoreRun(NamedTuple):
         return visits
 
 
-class TileRun(NamedTuple):
+class CoreRun(NamedTuple):
+    """One Tensix core's part in a launch."""
+
     logical: tuple[int, int]
     coordinate: tuple[int, int]  # on the NoC
     firmware_start: int
     firmware_end: int
-    cores: tuple[CoreRun, ...]  # those that ran a kernel
+    riscs: tuple[RiscRun, ...]  # those that ran a kernel
+
+    cores = property(lambda self: self.riscs)  # the old name, until its last use has gone
 
 
 class OpRecord(NamedTuple):
@@ -117,22 +121,26 @@ class OpRecord(NamedTuple):
     device: DeviceInfo
     call: Call
     host_ns: tuple[int, int]  # from the launch until the host knew that it had ended
-    tiles: tuple[TileRun, ...]
+    cores: tuple[CoreRun, ...]
     queue: int | None = None  # None for a direct launch
     trace: int | None = None
     replay: int | None = None  # of that trace, from 1
 
+    tiles = property(lambda self: self.cores)  # the old name, until its last use has gone
+
     @property
-    def runs(self) -> list[CoreRun]:
-        return [run for tile in self.tiles for run in tile.cores]
+    def runs(self) -> list[RiscRun]:
+        """One for each RISC that had work, core by core."""
+        return [run for core in self.cores for run in core.riscs]
 
     @property
     def zones_lost(self) -> int:
+        """The passes through zones that found their RISC's buffer full."""
         return sum(run.zones_lost for run in self.runs)
 
     @property
     def cycles(self) -> int:
-        """From the first core's start to the last core's end."""
+        """From the first RISC's start to the last RISC's end."""
         runs = self.runs
         return max(run.end for run in runs) - min(run.start for run in runs) if runs else 0
 
@@ -140,6 +148,8 @@ class OpRecord(NamedTuple):
 class Listener(Protocol):
     """Whatever turns records into a report. See `ttc.observe.session.listen`."""
 
-    def op(self, record: OpRecord, /) -> None: ...
+    def op(self, record: OpRecord, /) -> None:
+        """A profiled launch has ended."""
 
-    def signpost(self, name: str, ns: int, /) -> None: ...
+    def signpost(self, name: str, ns: int, /) -> None:
+        """The program called `ttc.signpost`."""

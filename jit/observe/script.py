@@ -35,10 +35,12 @@ class Request(NamedTuple):
     argv: list[str]
 
     def command(self) -> list[str]:
+        """The command line that starts the process."""
         return [sys.executable, "-c", _START, json.dumps(self)]
 
 
 def main(request: Request) -> int:
+    """Run the script, and give its exit status."""
     journal = Journal(Path(request.journal))
     # Left open until the script's threads have ended and its own exit handlers have run.
     listening = ExitStack()

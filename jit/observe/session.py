@@ -11,7 +11,7 @@ import os
 import time
 import weakref
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, MutableMapping
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -32,7 +32,8 @@ class Ops(list[OpRecord]):
 class OpenDevice(Protocol):
     options: Options
 
-    def drain(self) -> None: ...
+    def drain(self) -> None:
+        """Wait until its launches have ended and been published."""
 
 
 @dataclass
@@ -40,16 +41,26 @@ class _Region:
     selector: str
     ops: weakref.ref[Ops]
     launches: int = 0
-    zones: set[tuple[str, str]] = field(default_factory=set)  # (zone, core), of all it launched
+    zones: set[tuple[str, str]] = field(default_factory=set)  # (zone, RISC), of all it launched
 
 
-_regions: ContextVar[tuple[_Region, ...]] = ContextVar("regions", default=())
-_listeners: list[Listener] = []
-_defaults: list[tuple[str, bool]] = []  # a selector, and whether its marks wait for the engines
-_default_reports: list[Listener] = []
-_early_signposts: deque[tuple[str, int]] = deque(maxlen=64)  # until a launch opens that report
-_devices: weakref.WeakValueDictionary[int, OpenDevice] = weakref.WeakValueDictionary()
-_numbers = itertools.count(1)
+@dataclass
+class _Process:
+    """All that the devices and threads of a process share."""
+
+    regions: ContextVar[tuple[_Region, ...]] = field(
+        default_factory=lambda: ContextVar("regions", default=())
+    )
+    listeners: list[Listener] = field(default_factory=list)
+    commands: list[tuple[str, bool]] = field(default_factory=list)  # see `default_selector`
+    default_report: Listener | None = None
+    # These wait until a launch opens the default report.
+    early_signposts: deque[tuple[str, int]] = field(default_factory=lambda: deque(maxlen=64))
+    devices: MutableMapping[int, OpenDevice] = field(default_factory=weakref.WeakValueDictionary)
+    numbers: Iterator[int] = field(default_factory=lambda: itertools.count(1))
+
+
+_process = _Process()
 
 
 class profile:
@@ -78,7 +89,8 @@ class profile:
             report = Report(Path(self._output))
             self._cleanup.callback(report.close)
             self._cleanup.enter_context(listen(report))
-        self._cleanup.callback(_regions.reset, _regions.set((*_regions.get(), self._region)))
+        regions = _process.regions
+        self._cleanup.callback(regions.reset, regions.set((*regions.get(), self._region)))
         return ops
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
@@ -95,61 +107,72 @@ class profile:
 def signpost(name: str) -> None:
     """Put a named marker between the ops of the report."""
     now = time.perf_counter_ns()
-    for listener in _listeners or _default_reports:
+    listeners = _process.listeners or [*filter(None, [_process.default_report])]
+    for listener in listeners:
         listener.signpost(str(name), now)
-    if not (_listeners or _default_reports):
-        _early_signposts.append((str(name), now))
+    if not listeners:
+        _process.early_signposts.append((str(name), now))
 
 
 @contextmanager
 def listen(listener: Listener) -> Iterator[None]:
     """Hand `listener` the record of each profiled launch, on any device of the process."""
-    _listeners.append(listener)
+    _process.listeners.append(listener)
     try:
         yield
     finally:
-        _listeners.remove(listener)
+        _process.listeners.remove(listener)
 
 
 @contextmanager
 def default_selector(selector: str, sync: bool = False) -> Iterator[None]:
     """Profile the launches that no region covers, on every thread."""
-    _defaults.append((selector, sync))
+    _process.commands.append((selector, sync))
     try:
         yield
     finally:
-        _defaults.pop()
+        _process.commands.pop()
+
+
+def options_now(options: Options) -> Options:
+    """A device's options as they apply to a launch made here and now.
+
+    The innermost region selects the zones; or else `ttc profile`; or else the device.
+    """
+    selector, sync = (_process.commands or [(options.profile, False)])[-1]
+    if regions := _process.regions.get():
+        selector = regions[-1].selector
+    return options._replace(profile=selector, profile_sync=options.profile_sync or sync)
 
 
 def current_selector(otherwise: str) -> str:
-    regions = _regions.get()
-    if regions:
-        return regions[-1].selector
-    return _defaults[-1][0] if _defaults else otherwise
+    return options_now(Options(profile=otherwise)).profile
 
 
 def current_sync(otherwise: bool) -> bool:
-    return otherwise or any(sync for _, sync in _defaults)
+    return options_now(Options(profile_sync=otherwise)).profile_sync
 
 
 def add_device(device: OpenDevice) -> int:
     """Gives the device its id: the lowest that is free."""
     ids = itertools.count()
-    return next(number for number in ids if _devices.setdefault(number, device) is device)
+    return next(number for number in ids if _process.devices.setdefault(number, device) is device)
 
 
 def remove_device(number: int) -> None:
-    del _devices[number]
+    """Free a closed device's id."""
+    del _process.devices[number]
 
 
 def synchronize() -> None:
     """Wait for every device, since a queued launch is reported only when it has ended."""
-    for device in list(_devices.values()):
+    for device in list(_process.devices.values()):
         device.drain()
 
 
 def next_number() -> int:
-    return next(_numbers)
+    """Launches are numbered from 1, across the devices."""
+    return next(_process.numbers)
 
 
 def publish(record: OpRecord) -> None:
@@ -157,26 +180,25 @@ def publish(record: OpRecord) -> None:
 
     So does that of a device that was opened for profiling, whose report must have no gaps.
     """
-    device = _devices.get(record.device.id)
+    device = _process.devices.get(record.device.id)
     is_owed = device is not None and Selector.parse(device.options.profile).timed
     is_kept = False
-    for region in _regions.get():
+    for region in _process.regions.get():
         region.launches += 1
-        region.zones.update((zone.name, zone.core) for zone in record.call.zones)
+        region.zones.update((zone.name, zone.risc) for zone in record.call.zones)
         if (ops := region.ops()) is not None:
             ops.append(record)
             is_kept = True
-    for listener in _listeners or ([] if is_kept and not is_owed else [_default_report()]):
+    for listener in _process.listeners or ([] if is_kept and not is_owed else [_default_report()]):
         listener.op(record)
 
 
 def _default_report() -> Listener:
-    if not _default_reports:
+    if _process.default_report is None:
         from ttc.observe.report.files import Report
 
-        report = Report(profiler_folder())
+        report = _process.default_report = Report(profiler_folder())
         atexit.register(report.close)
-        _default_reports.append(report)
-        while _early_signposts:
-            report.signpost(*_early_signposts.popleft())
-    return _default_reports[0]
+        while _process.early_signposts:
+            report.signpost(*_process.early_signposts.popleft())
+    return _process.default_report

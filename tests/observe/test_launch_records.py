@@ -17,7 +17,7 @@ from ttc.kernels.add import add
 from ttc.kernels.matmul_multicast import matmul_multicast
 from ttc.link.unit import Mark
 from ttc.observe import session
-from ttc.observe.marks import read_tile
+from ttc.observe.marks import read_core
 
 
 def leave_early(count, n: int):
@@ -43,7 +43,7 @@ def zoned(rounds: int, stop: int):
 
 
 def story(op):
-    (run,) = op.tiles[0].cores
+    (run,) = op.cores[0].riscs
     return " ".join(f"{'+' if mark.begins else '-'}{mark.zone}" for mark in run.marks)
 
 
@@ -51,14 +51,14 @@ def test_marks_come_in_order_and_survive_break_and_return(device):
     with ttc.profile("all") as ops:
         device.launch(zoned, 5, 1)
     assert story(ops[0]) == "+outer +inner -inner +inner -inner +helper -helper -outer"
-    tile = ops[0].tiles[0]
-    run = tile.cores[0]
+    core = ops[0].cores[0]
+    run = core.riscs[0]
     cycles = [
-        tile.firmware_start,
+        core.firmware_start,
         run.start,
         *(m.cycle for m in run.marks),
         run.end,
-        tile.firmware_end,
+        core.firmware_end,
     ]
     assert cycles == sorted(set(cycles))
     assert run.marks[5][:3] == ("helper", __file__, line_of(__file__, "# a zone"))
@@ -69,7 +69,7 @@ def test_a_full_buffer_counts_what_it_drops_and_stays_balanced(device):
     with ttc.profile("all") as ops:
         device.launch(zoned, 200, -1)
         device.launch(zoned, 0, -1)
-    full, after = (op.tiles[0].cores[0] for op in ops)
+    full, after = (op.cores[0].riscs[0] for op in ops)
     assert story(ops[0]) == "+outer " + "+inner -inner " * (mailbox.ZONE_CAPACITY - 1) + "-outer"
     assert full.zones_lost == 202 - mailbox.ZONE_CAPACITY
     assert all(full.start < mark.cycle < full.end for mark in full.marks)
@@ -190,8 +190,8 @@ def test_marks_cross_the_wrap_of_the_low_clock_word(address):
     }
 
     def cycles():
-        tile = read_tile((0, 0), (1, 1), sites, lambda start, size: l1[start : start + size])
-        return [mark.cycle - 6 * 2**32 for mark in tile.cores[0].marks]
+        core = read_core((0, 0), (1, 1), sites, lambda start, size: l1[start : start + size])
+        return [mark.cycle - 6 * 2**32 for mark in core.riscs[0].marks]
 
     if address in sites["brisc"]:
         assert cycles() == [-5, 5]

@@ -18,8 +18,8 @@ from ttc.observe.records import (
     CoreRun,
     DeviceInfo,
     OpRecord,
+    RiscRun,
     TensorInfo,
-    TileRun,
     ZoneInfo,
     ZoneMark,
 )
@@ -61,8 +61,8 @@ CALL = Call(
 
 
 def record(number, device=WORMHOLE, zones=("outer", "inner"), lost=0, **changes):
-    """Op n runs from cycle 1000 n + 10 on one tile to 1000 n + 540 on the other."""
-    tiles, ns = [], 10**12 + number * 10**6
+    """Op n runs from cycle 1000 n + 10 on one core to 1000 n + 540 on the other."""
+    cores, ns = [], 10**12 + number * 10**6
     for x in range(2):
         at = 1000 * number + 30 * x
         marks = [
@@ -71,13 +71,13 @@ def record(number, device=WORMHOLE, zones=("outer", "inner"), lost=0, **changes)
         marks += [
             mark._replace(begins=False, cycle=2 * at + 500 - mark.cycle) for mark in marks[::-1]
         ]
-        cores = (
-            CoreRun("brisc", at + 20, at + 510, (), 0, 0),
-            CoreRun("trisc1", at + 10, at + 410, tuple(marks), lost, 0),
+        riscs = (
+            RiscRun("brisc", at + 20, at + 510, (), 0, 0),
+            RiscRun("trisc1", at + 10, at + 410, tuple(marks), lost, 0),
         )
-        tiles.append(TileRun((x, 0), (x + 1, 1), at, at + 520, cores))
+        cores.append(CoreRun((x, 0), (x + 1, 1), at, at + 520, riscs))
     call = CALL._replace(build_ns=(ns, ns + 1000), **changes)
-    return OpRecord(number, device, call, (ns + 2000, ns + 9000), tuple(tiles))
+    return OpRecord(number, device, call, (ns + 2000, ns + 9000), tuple(cores))
 
 
 def write(folder, events):
@@ -260,7 +260,7 @@ def test_a_folder_that_cannot_be_written_is_refused_at_the_start(tmp_path):
 
 def bare(number):
     op = record(number, zones=(), tensors=())
-    return op._replace(tiles=(op.tiles[0]._replace(cores=op.tiles[0].cores[:1]),))
+    return op._replace(cores=(op.cores[0]._replace(riscs=op.cores[0].riscs[:1]),))
 
 
 def test_10000_ops_give_10000_rows(tmp_path):
@@ -322,9 +322,9 @@ def test_the_page_draws_its_timeline_and_keeps_names_as_text(tmp_path):
 @needs_chromium
 def test_the_page_draws_a_whole_chip_on_a_dense_screen(tmp_path):
     op = record(1, BLACKHOLE)
-    cores = tuple(op.tiles[0].cores[1]._replace(core=core) for core in TENSIX_RISCS)
-    tiles = (op.tiles[0]._replace(logical=divmod(n, 10), cores=cores) for n in range(130))
-    write(tmp_path, [op._replace(tiles=tuple(tiles))])
+    riscs = tuple(op.cores[0].riscs[1]._replace(core=risc) for risc in TENSIX_RISCS)
+    cores = (op.cores[0]._replace(logical=divmod(n, 10), riscs=riscs) for n in range(130))
+    write(tmp_path, [op._replace(cores=tuple(cores))])
     script = """
         devicePixelRatio = 2;
         cores.draw();

@@ -30,6 +30,7 @@ class Report(Journal):
         self._process: int | None = os.getpid()
 
     def close(self) -> None:
+        """Write the report."""
         super().close()
         if self._process == os.getpid():  # once, and not again as a forked child exits
             self._process = None

@@ -46,12 +46,15 @@ class Journal:
             raise unwritable(path.parent, error) from None
 
     def op(self, record: OpRecord, /) -> None:
+        """Note a launch."""
         self.add(record)
 
     def signpost(self, name: str, ns: int, /) -> None:
+        """Note a signpost."""
         self.add(Signpost(name, ns))
 
     def add(self, event: Event) -> None:
+        """Put an event on disk."""
         text = json.dumps([SCHEMA, type(event).__name__, event], separators=(",", ":"), default=str)
         line = f"{text}\n".encode()
         try:
@@ -61,6 +64,7 @@ class Journal:
             raise unwritable(self.path.parent, error) from None
 
     def close(self) -> None:
+        """The file stays, for `write_report`."""
         self._file.close()
 
 
@@ -76,6 +80,7 @@ def new_journal(folder: Path) -> Path:
 
 
 def read_journal(path: Path) -> Iterator[Event]:
+    """The events, one at a time."""
     with open(path, "rb") as file:
         for line in file:
             if line.endswith(b"\n"):  # else the process died while it wrote this one
@@ -86,5 +91,6 @@ def read_journal(path: Path) -> Iterator[Event]:
 
 
 def unwritable(folder: Path, error: OSError) -> Error:
+    """The error for a folder that cannot take a report."""
     message = f"cannot write the profile to `{folder}`: {error.strerror}"
     return Error(Diagnostic("E1001", message, Span(str(folder)), "choose another folder"))

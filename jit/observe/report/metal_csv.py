@@ -12,8 +12,9 @@ from math import inf, prod
 from typing import TextIO
 
 from ttc.abi.archs import ARCHS
+from ttc.abi.model import THREAD_OF_RISC
 from ttc.chips.chip import TENSIX_RISCS
-from ttc.observe.records import Call, CoreRun, DeviceInfo, OpRecord, TensorInfo, TileRun
+from ttc.observe.records import Call, CoreRun, DeviceInfo, OpRecord, RiscRun, TensorInfo
 from ttc.observe.report.journal import Signpost
 from ttc.observe.report.summary import is_hit, nanoseconds
 
@@ -28,14 +29,14 @@ _BEFORE_TENSORS = (
     *("DEVICE KERNEL DURATION [ns]", "DEVICE KERNEL DURATION DM START [ns]"),
     *(f"DEVICE KERNEL DURATION PER CORE {name} [ns]" for name in ("MIN", "MAX", "AVG")),
     "DEVICE KERNEL FIRST TO LAST START [ns]",
-    *(f"DEVICE {core.upper()} KERNEL DURATION [ns]" for core in (*TENSIX_RISCS, "erisc")),
+    *(f"DEVICE {risc.upper()} KERNEL DURATION [ns]" for risc in (*TENSIX_RISCS, "erisc")),
     *("DEVICE COMPUTE CB WAIT FRONT [ns]", "DEVICE COMPUTE CB RESERVE BACK [ns]"),
     *("DISPATCH TOTAL CQ CMD OP TIME [ns]", "DISPATCH GO SEND WAIT TIME [ns]"),
 )
 _PER_TENSOR = (*(f"{axis}_PAD[LOGICAL]" for axis in "WZYX"), "LAYOUT", "DATATYPE", "MEMORY")
 _SIZE_COLUMNS = {
-    core: f"TENSIX {name} MAX KERNEL SIZE [B]"
-    for core, name in zip(
+    risc: f"TENSIX {name} MAX KERNEL SIZE [B]"
+    for risc, name in zip(
         TENSIX_RISCS, ("DM 0", "DM 1", "COMPUTE 0", "COMPUTE 1", "COMPUTE 2"), strict=True
     )
 }
@@ -84,6 +85,7 @@ class OpsTable:
         self._signposts.append(signpost)
 
     def finish(self) -> None:
+        """Write the signposts that no op followed."""
         self._write_signposts(until=inf)
 
     def _write_signposts(self, until: float) -> None:
@@ -95,6 +97,7 @@ class OpsTable:
             )
 
     def op(self, record: OpRecord) -> None:
+        """Write a launch's row."""
         call, device = record.call, record.device
         start, end = self._start(record), record.host_ns[1]
         self._write_signposts(until=start)
@@ -132,11 +135,13 @@ class OpsTable:
         if not (runs := record.runs):
             return {}
         first, last = _extent(runs)
-        extents = (_extent(tile.cores) for tile in record.tiles if tile.cores)
+        extents = (_extent(core.riscs) for core in record.cores if core.riscs)
         lengths = [end - start for start, end in extents]
-        firmware_start = min(tile.firmware_start for tile in record.tiles)
-        firmware_end = max(tile.firmware_end for tile in record.tiles)
-        moving = min((run.start for run in runs if not run.core.startswith("trisc")), default=None)
+        firmware_start = min(core.firmware_start for core in record.cores)
+        firmware_end = max(core.firmware_end for core in record.cores)
+        moving = min(
+            (run.start for run in runs if THREAD_OF_RISC[run.core] != "compute"), default=None
+        )
         cycles: dict[str, float] = {
             "DEVICE FW DURATION": firmware_end - firmware_start,
             "DEVICE KERNEL DURATION": last - first,
@@ -145,9 +150,9 @@ class OpsTable:
             "DEVICE KERNEL DURATION PER CORE AVG": sum(lengths) / len(lengths),
             "DEVICE KERNEL FIRST TO LAST START": max(run.start for run in runs) - first,
         }
-        for core in {run.core for run in runs}:
-            start, end = _extent(run for run in runs if run.core == core)
-            cycles[f"DEVICE {core.upper()} KERNEL DURATION"] = end - start
+        for risc in {run.core for run in runs}:
+            start, end = _extent(run for run in runs if run.core == risc)
+            cycles[f"DEVICE {risc.upper()} KERNEL DURATION"] = end - start
         if moving is not None:
             cycles["DEVICE KERNEL DURATION DM START"] = last - moving
         # As in tt-metal, a device's first op has 0. One that was opened again has a new clock.
@@ -178,29 +183,30 @@ class DeviceLog:
         self._writer = csv.writer(stream, lineterminator="\n")
 
     def op(self, record: OpRecord) -> None:
+        """Write a launch's markers."""
         run_ids = (record.number, record.trace, record.replay)
         remark = _ESTIMATE if record.device.estimated else ""
-        for tile in record.tiles:
-            for core, zone, file, line, begins, cycle in _markers(tile, record.call.file):
+        for core in record.cores:
+            for risc, zone, file, line, begins, cycle in _markers(core, record.call.file):
                 timer, name, source = _identify(zone, file, line)
-                processor = core.upper().replace("TRISC", "TRISC_")
+                processor = risc.upper().replace("TRISC", "TRISC_")
                 kind = "ZONE_START" if begins else "ZONE_END"
-                where = (record.device.id, *tile.coordinate, processor)
+                where = (record.device.id, *core.coordinate, processor)
                 self._writer.writerow(
                     (*where, timer, cycle, 0, *run_ids, name, kind, line, source, remark)
                 )
 
 
-def _markers(tile: TileRun, file: str) -> Iterator[tuple[str, str, str, int, bool, int]]:
+def _markers(core: CoreRun, file: str) -> Iterator[tuple[str, str, str, int, bool, int]]:
     """The user's marks, inside the zones that tt-metal's firmware always records."""
-    yield "brisc", "BRISC-FW", file, 0, True, tile.firmware_start
-    for run in tile.cores:
+    yield "brisc", "BRISC-FW", file, 0, True, core.firmware_start
+    for run in core.riscs:
         kernel = f"{run.core.upper().rstrip('012')}-KERNEL"
         yield run.core, kernel, file, 0, True, run.start
         for mark in run.marks:
             yield run.core, mark.zone, mark.file, mark.line, mark.begins, mark.cycle
         yield run.core, kernel, file, 0, False, run.end
-    yield "brisc", "BRISC-FW", file, 0, False, tile.firmware_end
+    yield "brisc", "BRISC-FW", file, 0, False, core.firmware_end
 
 
 @lru_cache(maxsize=4096)
@@ -212,7 +218,7 @@ def _identify(zone: str, file: str, line: int) -> tuple[int, str, str]:
     return digest >> 16 ^ digest & 0xFFFF, _text(zone), _text(file)
 
 
-def _extent(runs: Iterable[CoreRun]) -> tuple[int, int]:
+def _extent(runs: Iterable[RiscRun]) -> tuple[int, int]:
     starts, ends = zip(*((run.start, run.end) for run in runs), strict=True)
     return min(starts), max(ends)
 
@@ -239,7 +245,7 @@ def _program(call: Call) -> Cells:
         cells[f"{title} KERNEL SOURCE"] = _text(str([call.file] * present))
         cells[f"{title} KERNEL HASH"] = _text(str([f"{call.kernel}/{call.key}/"] * present))
     return cells | {
-        column: call.binary_bytes.get(core, 0) for core, column in _SIZE_COLUMNS.items()
+        column: call.binary_bytes.get(risc, 0) for risc, column in _SIZE_COLUMNS.items()
     }
 
 

@@ -28,6 +28,7 @@ class Page:
         self._abridged = False
 
     def add(self, event: Event, slices: list[Slice]) -> None:
+        """Keep as many of an event's slices as the budget allows."""
         outer = list(takewhile(lambda piece: piece.category != "kernel", slices))
         if len(self._run) < RUN_SLICES:
             self._run += [self._pack(piece) for piece in outer]
@@ -61,6 +62,7 @@ class Page:
         return track, piece.category, piece.name, piece.start_ns, piece.end_ns, details
 
     def render(self, title: str, summary: Summary, ending: str | None) -> str:
+        """The whole page."""
         template = templates_in(Path(__file__).with_name("templates")).get_template("profile.html")
         return template.render(
             title=title,

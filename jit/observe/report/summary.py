@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ttc.abi.model import THREAD_OF_RISC
 from ttc.ir.interface import Constant
 from ttc.observe.records import Call, DeviceInfo, OpRecord
 from ttc.pipeline.result import label
@@ -32,7 +33,7 @@ class OpTotal:
 class ZoneKey(NamedTuple):
     kernel: str
     zone: str
-    core: str
+    risc: str
 
 
 @dataclass
@@ -43,15 +44,17 @@ class ZoneTotal:
     visits: int = 0
     cycles: int = 0
     longest: int = 0
-    core_cycles: int = 0  # of its core's kernel, while it was on
+    risc_cycles: int = 0  # of its RISC's kernel, while it was on
 
     @property
     def mean(self) -> float:
+        """The cycles of one pass."""
         return self.cycles / max(self.visits, 1)
 
     @property
     def share(self) -> float:
-        return self.cycles / max(self.core_cycles, 1)
+        """Of its RISC's time."""
+        return self.cycles / max(self.risc_cycles, 1)
 
 
 @dataclass
@@ -64,20 +67,25 @@ class Summary:
 
     @property
     def calls(self) -> int:
+        """The launches of all ops."""
         return sum(total.calls for total in self.ops.values())
 
     @property
     def ns(self) -> float:
+        """The kernel time of all ops."""
         return sum(total.ns for total in self.ops.values())
 
     @property
     def estimated(self) -> bool:
+        """Whether any time is a simulator's."""
         return any(device.estimated for device in self.devices)
 
     def slowest_ops(self) -> list[tuple[OpKey, OpTotal]]:
+        """By their total time."""
         return sorted(self.ops.items(), key=lambda item: -item[1].ns)
 
     def slowest_zones(self) -> list[tuple[ZoneKey, ZoneTotal]]:
+        """Those that were selected, by their total time."""
         wanted = [(key, total) for key, total in self.zones.items() if total.on or total.dropped]
         return sorted(wanted, key=lambda item: -item[1].cycles)
 
@@ -93,6 +101,7 @@ class Summary:
         }
 
     def add(self, record: OpRecord) -> None:
+        """Count one launch."""
         call, key, cycles = record.call, op_key(record), record.cycles
         self.devices[record.device] = None
         self.kernels[key.kernel] = call.kernel, call.consts
@@ -106,13 +115,13 @@ class Summary:
         total.zones_lost += record.zones_lost
         runs = record.runs
         for info in call.zones:
-            zone = self.zones.setdefault(ZoneKey(key.kernel, info.name, info.core), ZoneTotal())
+            zone = self.zones.setdefault(ZoneKey(key.kernel, info.name, info.risc), ZoneTotal())
             zone.bytes = max(zone.bytes, info.bytes)
             zone.on += info.on
             zone.dropped += info.dropped
             if info.on:
-                zone.core_cycles += sum(r.end - r.start for r in runs if r.core == info.core)
-                self.issue_times |= info.core.startswith("trisc") and not call.profile_sync
+                zone.risc_cycles += sum(r.end - r.start for r in runs if r.core == info.risc)
+                self.issue_times |= THREAD_OF_RISC[info.risc] == "compute" and not call.profile_sync
         for run in runs:
             for visit in run.visits:
                 zone = self.zones.setdefault(ZoneKey(key.kernel, visit.zone, run.core), ZoneTotal())
@@ -125,7 +134,7 @@ class Summary:
         dropped: dict[str, list[str]] = {}
         for key, zone in self.zones.items():
             if zone.dropped:
-                dropped.setdefault(key.kernel, []).append(f"{key.zone}@{key.core}")
+                dropped.setdefault(key.kernel, []).append(f"{key.zone}@{key.risc}")
         for kernel, zones in dropped.items():
             yield (
                 f"{kernel} did not fit with all its zones, so it ran without {', '.join(zones)}. "
@@ -136,7 +145,7 @@ class Summary:
             lost[op.kernel] += total.zones_lost
         for kernel, count in (+lost).items():
             yield (
-                f"{kernel} filled a core's buffer, and {count:,} later passes through zones were "
+                f"{kernel} filled a RISC's buffer, and {count:,} later passes through zones were "
                 "dropped. Select fewer zones to see them."
             )
 
@@ -152,6 +161,7 @@ class Summary:
 
 
 def op_key(record: OpRecord) -> OpKey:
+    """What the launches in one row of a report have in common."""
     call, device = record.call, record.device
     return OpKey(device.id, device.arch, kernel_label(call), shapes(call), _by(call.grid))
 
@@ -162,16 +172,19 @@ def is_hit(record: OpRecord) -> bool:
 
 
 def kernel_label(call: Call) -> str:
+    """Such as `add[DEPTH=2]`."""
     return label(call.kernel, call.consts)
 
 
 def shapes(call: Call) -> str:
+    """Such as `32x64, 64x64 -> 32x64`."""
     inputs = ", ".join(_by(tensor.shape) for tensor in call.tensors if not tensor.is_output)
     outputs = ", ".join(_by(tensor.shape) for tensor in call.tensors if tensor.is_output)
     return f"{inputs} -> {outputs}".strip() if outputs else inputs
 
 
 def nanoseconds(cycles: float, device: DeviceInfo) -> float:
+    """At the device's clock."""
     return cycles * 1000 / device.clock_mhz
 
 

@@ -23,7 +23,7 @@ _FIRST_THREAD = 1000  # Perfetto takes a thread with the number of a process for
 class Track(NamedTuple):
     process: str
     name: str
-    rank: int  # its place among the tracks of its process
+    rank: int  # its order among the tracks of its process
 
 
 class Slice(NamedTuple):
@@ -43,6 +43,7 @@ class Layout:
         self._free_from: dict[Track, int] = {}
 
     def slices(self, event: Event) -> Iterator[Slice]:
+        """The host's slices of an event, then an op's own, and then those of its RISCs."""
         if isinstance(event, Signpost):
             at = event.ns - self._origin_ns
             yield Slice(Track(HOST, "signposts", 0), "signpost", event.name, at, at)
@@ -70,7 +71,7 @@ class Layout:
         track = Track(HOST, f"{way}, device {device.id}", rank + 8 * device.id)
         start, end = self._book(track, *(ns - self._origin_ns for ns in record.host_ns))
         yield Slice(track, "launch", f"launch {call.kernel}", start, end, details)
-        if record.tiles:
+        if record.cores:
             yield from self._on_device(record, start, details)
 
     def _on_device(
@@ -78,9 +79,9 @@ class Layout:
     ) -> Iterator[Slice]:
         device, name = record.device, record.call.kernel
         runs = record.runs
-        first = min([tile.firmware_start for tile in record.tiles] + [run.start for run in runs])
-        last = max([tile.firmware_end for tile in record.tiles] + [run.end for run in runs])
-        ops = Track(device_title(device), "ops", 0)
+        first = min([core.firmware_start for core in record.cores] + [run.start for run in runs])
+        last = max([core.firmware_end for core in record.cores] + [run.end for run in runs])
+        ops = Track(_device_title(device), "ops", 0)
         start = max(launched, self._free_from.get(ops, 0))
 
         def times(*cycles: int) -> tuple[int, int]:
@@ -92,9 +93,9 @@ class Layout:
         if dropped := record.call.zones_dropped:
             details["zones dropped to fit"] = ", ".join(dropped)
         yield Slice(ops, "op", name, *times(first, last), details)
-        for tile in record.tiles:
-            x, y = tile.logical
-            for run in tile.cores:
+        for core in record.cores:
+            x, y = core.logical
+            for run in core.riscs:
                 rank = (
                     1 + (y * device.grid[0] + x) * len(TENSIX_RISCS) + TENSIX_RISCS.index(run.core)
                 )
@@ -113,7 +114,7 @@ class Layout:
         return start, max(start, end)
 
 
-def device_title(device: DeviceInfo) -> str:
+def _device_title(device: DeviceInfo) -> str:
     estimate = f", estimated by {device.backend}" if device.estimated else ""
     return f"device {device.id} ({device.arch}{estimate})"
 
@@ -134,6 +135,7 @@ class ChromeTrace:
         self._process(HOST)
 
     def add(self, piece: Slice) -> None:
+        """Write a slice, after the names of its track if that is new."""
         event = {"name": piece.name, "cat": piece.category, "ts": _microseconds(piece.start_ns)}
         if piece.category == "signpost":
             event |= {"ph": "i", "s": "t"}  # Perfetto puts a global one on a track with no name
@@ -145,6 +147,7 @@ class ChromeTrace:
         self._write(event | self._thread(piece.track))
 
     def finish(self, caveats: list[str]) -> None:
+        """End the file."""
         about = json.dumps({"schema": SCHEMA, "notes": caveats})
         self._stream.write(f'\n],"otherData":{about}}}\n')
 
