@@ -167,7 +167,7 @@ from ttc.firmware.lib.sfpu.tiles import gtz_tile as gtz_tile
 from ttc.firmware.lib.sfpu.tiles import gtz_tile_init as gtz_tile_init
 from ttc.firmware.lib.sfpu.tiles import lez_tile as lez_tile
 from ttc.firmware.lib.sfpu.tiles import lez_tile_init as lez_tile_init
-from ttc.firmware.lib.sfpu.tiles import log_node as log_node
+from ttc.firmware.lib.sfpu.tiles import log_tile as log_tile
 from ttc.firmware.lib.sfpu.tiles import log_tile_init as log_tile_init
 from ttc.firmware.lib.sfpu.tiles import ltz_tile as ltz_tile
 from ttc.firmware.lib.sfpu.tiles import ltz_tile_init as ltz_tile_init

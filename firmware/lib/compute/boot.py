@@ -1,10 +1,11 @@
 """The part of the engines' set-up that is the same for every kernel, and so is firmware."""
 
-from ttc.chips import isa, registers, sfpu_isa
+from ttc.chips import isa, registers
 from ttc.chips.addr_mods import FACE_ROWS, LAST_MODE
 from ttc.firmware.lib.compute import matrix, pack, unpack
 from ttc.firmware.lib.compute.dst import FULL_HALVES, PACKS_DONE
 from ttc.firmware.lib.compute.engine import COMPUTING, PACKING, UNPACKING, WORDS
+from ttc.firmware.lib.sfpu.boot import boot_sfpu
 from ttc.lang.intrinsics import TARGET, consume, encode, load, store
 from ttc.lang.kernel import unroll
 
@@ -64,7 +65,7 @@ def _boot_math() -> None:
         )
     for word in unroll(WORDS.implied_formats):
         isa.SETC16(setc16_reg=word, setc16_value=1)
-    sfpu_isa.SFPENCC(value=3, mode=10)  # every lane is on
+    boot_sfpu()
     _program_mop(*matrix.record_matmuls())
 
 
