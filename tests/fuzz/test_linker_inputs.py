@@ -27,7 +27,7 @@ STATEMENTS = [
     )
 ]
 TEMPLATES = ["{{ core }}", "{{ '\\ud800' }}", "{% if chip.cores[1] %}", "{% endif %}", "{# #}"]
-ASSEMBLY = files("ttc.firmware").joinpath("start.S").read_text()
+ASSEMBLY = files("ttc.firmware").joinpath("native/start.S").read_text()
 
 
 def with_statements(rng, script):

@@ -10,7 +10,7 @@ import ttc
 from support.launching import copy, line_of, raises, whole_numbers
 from ttc import CB, Semaphore, Tensor, bf16, i32
 from ttc.abi.archs import ARCHS
-from ttc.abi.native import commands, mailbox
+from ttc.abi.native import commands
 from ttc.kernels.add import add
 from ttc.kernels.exp import exp
 from ttc.kernels.matmul import matmul
@@ -104,7 +104,7 @@ def test_the_prefetcher_runs_ahead_of_a_launch_but_not_of_a_replay(device, repla
         first.replay()
     queue.launch(count, counter, 0)
     device._host.machine.backend.advance(10_000)
-    pushed, _ = mailbox.buffer_counters(device.arch, 0)
+    pushed, _ = ARCHS[device.arch].buffer_counters(0)
     assert (
         device._host.machine.read(commands.queue_core(device._host.chip, 0), pushed, 4)[0]
         == pages_fetched

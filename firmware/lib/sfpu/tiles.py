@@ -234,9 +234,6 @@ def typecast_tile(dst: int, source: object, target: object) -> None:
         refuse("E0384", f"the vector unit cannot round to `{after.name}`")
 
 
-log_node = log_tile
-
-
 def _no_init(*ignored: object, **template: object) -> None:
     """Every `*_tile_init` of the vector unit. It has no state, so there is nothing to do."""
 
