@@ -1,6 +1,6 @@
 """The two counts that a circular buffer's producer and consumer show each other.
 
-They live in stream registers, which all five cores can read, and which a Tensix thread can write
+They live in stream registers, which all five RISCs can read, and which a Tensix thread can write
 when its earlier work is done. A TRISC therefore never waits for its engines to push or pop.
 """
 
@@ -19,12 +19,14 @@ STOREREG_BASE = 0xFFB00000
 
 
 def clear_thread_counts(buffers: int) -> None:
+    """Zero this thread's own counts, before a kernel."""
     if RISC != "trisc1":
         for register in range(SCRATCH, FIRST_COUNT + min(buffers, COUNTS)):
             complete_store(REGISTER_FILE + 4 * register, 0)
 
 
 def difference(ahead: int, behind: int) -> int:
+    """How many pages one count is ahead of the other. Counts wrap."""
     return (ahead - behind) & COUNTER_MASK
 
 
@@ -41,5 +43,5 @@ def publish(counter: int, buffer: int, total: int, added: int) -> None:
         isa.SETDMAREG(result_half_reg=2 * SCRATCH, new_value=total & COUNTER_MASK)
     done = isa.CONDITIONS[CHIP.family]
     engines = done.packers if RISC == "trisc2" else done.unpackers
-    isa.STALLWAIT(wait_res=engines, stall_res=isa.BLOCK_SCALAR | isa.BLOCK_SYNC)
+    isa.STALLWAIT(wait_res=engines, stall_res=isa.STALL_THCON | isa.STALL_SYNC)
     isa.STOREREG(reg_addr=(counter - STOREREG_BASE) // 4, tdma_data_reg_index=register)

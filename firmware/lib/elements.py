@@ -1,11 +1,21 @@
-"""Single elements of a block, as a RISC-V core reads and writes them.
+"""Single elements of a block, as a RISC reads and writes them.
 
 A tile is four faces of 16x16. In bfp8 it starts with 64 exponents, one for each row of a face.
 """
 
 from typing import Protocol
 
-from ttc.chips.formats import FACE_SIDE, ROW_MAJOR, TILE_SIDE, Format, Layout, bf16, bfp8, int32
+from ttc.chips.formats import (
+    FACE_SIDE,
+    ROW_MAJOR,
+    TILE_SIDE,
+    Format,
+    Layout,
+    bf16,
+    bfp8,
+    fp32,
+    int32,
+)
 from ttc.lang.intrinsics import float_bits, load, refuse, store
 from ttc.lang.scalars import u32
 
@@ -13,12 +23,15 @@ EXPONENT_BYTES = 64
 
 
 class Tiles(Protocol):
+    """What these functions need of a `Block`."""
+
     format: Format
     layout: Layout
     _stride: int
 
     @property
-    def address(self) -> int: ...
+    def address(self) -> int:
+        """Where the block starts in L1."""
 
 
 def load_element(block: Tiles, row: int, column: int) -> int:
@@ -29,12 +42,16 @@ def load_element(block: Tiles, row: int, column: int) -> int:
         return _widen_bfp8(_load_bits(base + EXPONENT_BYTES + position, 8), exponent)
     if block.format == bf16:
         return _load_bits(base + 2 * position, 16) << 16
+    if block.format not in (fp32, int32):
+        _refuse_format(block.format)
     return load(base + 4 * position)
 
 
 def store_element(block: Tiles, row: int, column: int, value: float) -> None:
-    if block.format == bfp8:
-        refuse("E0311", "an element of bfp8 cannot be set alone: sixteen share an exponent")
+    """Set an element, rounded to nearest."""
+    if block.format.kind == "block float":
+        why = "sixteen share an exponent"
+        refuse("E0311", f"an element of {block.format.name} cannot be set alone: {why}")
     base, position = _locate(block, row, column)
     if block.format == int32:
         if not isinstance(value, int):
@@ -45,8 +62,14 @@ def store_element(block: Tiles, row: int, column: int, value: float) -> None:
         rounded = int((bits + 0x7FFF + (bits >> 16 & 1)) >> 16)
         address, shift = base + 2 * position & ~3, (position & 1) * 16
         store(address, load(address) & ~(0xFFFF << shift) | rounded << shift)
-    else:
+    elif block.format == fp32:
         store(base + 4 * position, float_bits(value))
+    else:
+        _refuse_format(block.format)
+
+
+def _refuse_format(format: Format) -> None:
+    refuse("E0356", f"ttc cannot reach one element of {format.name}", "use bf16, fp32 or i32")
 
 
 def _locate(block: Tiles, row: int, column: int) -> tuple[int, int]:

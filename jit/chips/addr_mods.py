@@ -1,9 +1,9 @@
-"""The order in which the matrix unit visits the rows of a tile.
+"""The order in which the FPU visits the rows of a tile.
 
 A tile is 64 rows of 16 numbers: four faces of 16 rows, left to right and then top to bottom. An
 instruction names its Dst row, but reads SrcA and SrcB at two counters, and each instruction moves
-those on by one of four address modes. A walk lists the visits of one operation, and the four
-steps that lead from each visit to the next.
+those on by one of four AddrMods. A walk lists the visits of one operation, and the four
+AddrMods that lead from each visit to the next.
 """
 
 from collections.abc import Iterable
@@ -11,27 +11,29 @@ from typing import NamedTuple
 
 TILE_ROWS = 64
 FACE_ROWS = 16
-LAST_MODE = 3  # leads back to the start, and on to the next fidelity phase
-SPARE_MODE = 2  # stands still, in a walk that has no use for it
+LAST_MOD = 3  # leads back to the start, and on to the next fidelity phase
+SPARE_MOD = 2  # stands still, in a walk that has no use for it
 
 
 class Walk(NamedTuple):
-    steps: tuple[int, ...]  # for each address mode: SrcA rows at bit 0, SrcB rows at bit 8
-    visits: tuple[tuple[int, int], ...]  # for each instruction: its Dst row and its address mode
+    """One operation on one tile."""
+
+    addr_mods: tuple[int, ...]  # the words of ADDR_MOD_AB: SrcA rows at bit 0, SrcB rows at bit 8
+    visits: tuple[tuple[int, int], ...]  # for each instruction: its Dst row and its AddrMod
 
 
 def _walk(rows: Iterable[tuple[int, int, int]]) -> Walk:
     """The walk through these (SrcA, SrcB, Dst) rows."""
-    places = list(rows)
+    visited = list(rows)
     *moves, home = (
         (next_a - a) % TILE_ROWS | (next_b - b) % TILE_ROWS << 8
-        for (a, b, _), (next_a, next_b, _) in zip(places, [*places[1:], places[0]], strict=True)
+        for (a, b, _), (next_a, next_b, _) in zip(visited, [*visited[1:], visited[0]], strict=True)
     )
     steps = list(dict.fromkeys(moves))
-    modes = [*(steps.index(move) for move in moves), LAST_MODE]
+    modes = [*(steps.index(move) for move in moves), LAST_MOD]
     return Walk(
-        (*steps, *[0] * (LAST_MODE - len(steps)), home),
-        tuple((dst, mode) for (_, _, dst), mode in zip(places, modes, strict=True)),
+        (*steps, *[0] * (LAST_MOD - len(steps)), home),
+        tuple((dst, mode) for (_, _, dst), mode in zip(visited, modes, strict=True)),
     )
 
 
@@ -56,7 +58,7 @@ def _matmul(transposed: bool) -> Walk:
 
 MATMUL = (_matmul(False), _matmul(True))
 
-# By the `broadcast` field: none, SrcB's first column, its first row, its first number.
+# By `instr_mod19`, the broadcast: none, SrcB's first column, its first row, its first number.
 ELEMENTWISE = (
     _walk((_row(i, j, r), _row(i, j, r), _row(i, j, r)) for i, j, r in _cover(8)),
     _walk((_row(i, j, r), _row(i, 0, r), _row(i, j, r)) for i, j, r in _cover(8)),

@@ -24,11 +24,14 @@ STREAM_BYTES = 0x1000
 
 
 class Region(NamedTuple):
+    """A range of addresses."""
+
     start: int
     size: int
 
     @property
     def end(self) -> int:
+        """The first address after it."""
         return self.start + self.size
 
 
@@ -39,9 +42,15 @@ class Features(NamedTuple):
     wide_noc_addresses: bool  # a NoC address has a high word of its own
     fuses_tensix_words: bool  # a TRISC joins neighbouring words unless told not to
     gates_dst_clock: bool
+    packs_by_rows: bool  # one packer takes four rows at a time, and not four a face each
+    slow_unpacker_config: bool  # WRCFG takes a cycle more to reach the unpackers
+    zeroacc_is_relative: bool  # ZEROACC counts from the selected row of Dst
+    fp32_sum_erratum: bool  # the FPU goes wrong when an fp32 sum cancels to its last bit
 
 
 class Chip(NamedTuple):
+    """One product. Products of one family run the same binaries."""
+
     name: str
     family: str  # the key of every table that differs between chips
     l1_size: int
@@ -73,6 +82,10 @@ WORMHOLE = Chip(
         wide_noc_addresses=False,
         fuses_tensix_words=False,
         gates_dst_clock=False,
+        packs_by_rows=False,
+        slow_unpacker_config=True,
+        zeroacc_is_relative=False,
+        fp32_sum_erratum=True,
     ),
     timing=timing.WORMHOLE,
     stream_counters=(0x10, 0x0C),
@@ -93,6 +106,10 @@ BLACKHOLE = Chip(
         wide_noc_addresses=True,
         fuses_tensix_words=True,
         gates_dst_clock=True,
+        packs_by_rows=True,
+        slow_unpacker_config=False,
+        zeroacc_is_relative=True,
+        fp32_sum_erratum=False,
     ),
     timing=timing.BLACKHOLE,
     stream_counters=(0x28, 0x20),

@@ -1,6 +1,6 @@
 """The number formats of tiles, and the ways in which a tensor lays them out."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 TILE_SIDE = 32
 FACE_SIDE = 16
@@ -11,24 +11,39 @@ class Format(NamedTuple):
 
     name: str
     code: int  # as the unpacker and the packer are told
-    tile_bytes: int
-    element_bytes: int  # 0 where elements share an exponent, and so cannot be addressed alone
+    kind: Literal["float", "block float", "integer"]  # in a block float, 16 share an exponent
+    bits: int  # of one number, without a shared exponent
+    exponent_bits: int  # 8 in bf16's family and 5 in fp16's, which the FPU cannot mix; else 0
+    signed: bool = True
+
+    @property
+    def tile_bytes(self) -> int:
+        """The size of a tile, with its shared exponents."""
+        numbers = TILE_SIDE * TILE_SIDE
+        return numbers * self.bits // 8 + (numbers // 16 if self.kind == "block float" else 0)
+
+    @property
+    def element_bytes(self) -> int:
+        """0 where numbers share an exponent, and so cannot be addressed alone."""
+        return 0 if self.kind == "block float" else self.bits // 8
 
     def __repr__(self) -> str:
         return self.name
 
 
 class Layout(NamedTuple):
+    """Whether a tensor or a buffer holds tiles or rows."""
+
     name: str
 
     def __repr__(self) -> str:
         return self.name
 
 
-bf16 = Format("bf16", 5, 2048, 2)
-fp32 = Format("fp32", 0, 4096, 4)
-bfp8 = Format("bfp8", 6, 1088, 0)
-int32 = Format("i32", 8, 4096, 4)
+bf16 = Format("bf16", 5, "float", bits=16, exponent_bits=8)
+fp32 = Format("fp32", 0, "float", bits=32, exponent_bits=8)
+bfp8 = Format("bfp8", 6, "block float", bits=8, exponent_bits=8)
+int32 = Format("i32", 8, "integer", bits=32, exponent_bits=0)
 FORMATS = {format.name: format for format in (bf16, fp32, bfp8, int32)}
 
 TILED = Layout("TILED")

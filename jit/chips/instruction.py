@@ -3,16 +3,32 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-PUSH_ADDRESS = 0xFFE40000  # a word stored here joins the core's Tensix thread
+PUSH_ADDRESS = 0xFFE40000  # a word stored here joins the RISC's Tensix thread
+FAMILIES = ("wormhole", "blackhole")  # whose encodings have been checked
+
+Fields = Mapping[str, tuple[int, int]]  # each field's lowest bit and width
 
 
 class Field(NamedTuple):
+    """Some bits of an instruction."""
+
     shift: int
     width: int
 
 
+class Layouts(NamedTuple):
+    """What `by_family` gives."""
+
+    fields: Mapping[str, Fields]
+
+
+def by_family(shared: Fields | None = None, /, **own: Fields) -> Layouts:
+    """The `shared` fields and each family's own. A family left out lacks the instruction."""
+    return Layouts({family: {**(shared or {}), **fields} for family, fields in own.items()})
+
+
 class Instruction:
-    """One instruction on both chips.
+    """One instruction, with a layout for each family that has it.
 
     In device code, calling it issues it: `ELWADD(dst=8)`. Fields default to zero. A word that is
     known at compile time costs 4 bytes; any other is computed and pushed, and its fields must
@@ -20,19 +36,15 @@ class Instruction:
     """
 
     def __init__(
-        self,
-        name: str,
-        opcode: int,
-        fields: Mapping[str, tuple[int, int]],
-        *,
-        blackhole: Mapping[str, tuple[int, int] | None] | None = None,
+        self, name: str, opcode: int, fields: Fields | Layouts, blackhole: Fields | None = None
     ) -> None:
-        """`fields` has Wormhole's (shift, width); `blackhole` moves, adds or (None) drops some."""
         self.name = name
         self.opcode = opcode
-        layouts = {"wormhole": fields, "blackhole": {**fields, **(blackhole or {})}}
+        if blackhole and not isinstance(fields, Layouts):
+            fields = by_family(fields, wormhole={}, blackhole=blackhole)
+        layouts = fields.fields if isinstance(fields, Layouts) else dict.fromkeys(FAMILIES, fields)
         self.fields = {
-            family: {field: Field(*place) for field, place in layout.items() if place}
+            family: {field: Field(*bits) for field, bits in layout.items()}
             for family, layout in layouts.items()
         }
 
@@ -43,6 +55,9 @@ class Instruction:
         raise TypeError(f"{self.name} can be issued only by device code")
 
     def encode(self, family: str, /, **fields: int) -> int:
+        """The word with these fields, or a ValueError that says what does not fit."""
+        if family not in self.fields:
+            raise ValueError(f"ttc knows no {self.name} on {family}")
         word = self.opcode << 24
         for name, value in fields.items():
             if name not in self.fields[family]:
@@ -54,9 +69,10 @@ class Instruction:
         return word
 
     def decode(self, family: str, word: int) -> dict[str, int]:
+        """The fields of `word`: none, on a family that lacks the instruction."""
         return {
             name: word >> shift & (1 << width) - 1
-            for name, (shift, width) in self.fields[family].items()
+            for name, (shift, width) in self.fields.get(family, {}).items()
         }
 
 

@@ -1,17 +1,15 @@
 """The Tensix instructions that ttc uses, and the values of their fields.
 
 A Tensix coprocessor has three threads, each fed by one TRISC. They share two unpackers (L1 to
-SrcA and SrcB), a matrix unit (SrcA and SrcB to Dst), a vector unit (Dst to Dst) and the packers
-(Dst to L1). Fields are (lowest bit, width).
+SrcA and SrcB), the matrix unit or FPU (SrcA and SrcB to Dst), the vector unit or SFPU (Dst to Dst)
+and the packers (Dst to L1). Fields are (lowest bit, width). They have Wormhole's names in tt-llk,
+or the ISA documentation's where that tells the parts of a field apart.
 """
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from ttc.chips import sfpu_isa
-from ttc.chips.instruction import Instruction
-
-Fields = Mapping[str, tuple[int, int]]
+from ttc.chips.instruction import Fields, Instruction, by_family
 
 # The front end of a thread: expanders that turn one word into many.
 
@@ -24,17 +22,17 @@ REPLAY = Instruction(
     {"load_mode": (0, 1), "execute_while_loading": (1, 1), "len": (4, 10), "start_idx": (14, 10)},
 )
 
-# The matrix unit. `step` picks the address mode that moves the row counters afterwards, and
-# `release` hands SrcA or SrcB back to its unpacker.
+# The FPU. `addr_mode` picks the AddrMod that moves the row counters (RWCs) afterwards, and
+# `clear_dvalid` hands SrcA or SrcB back to its unpacker.
 
 
 def _matrix(name: str, opcode: int, fields: Fields) -> Instruction:
-    return Instruction(
-        name,
-        opcode,
-        {"dst": (0, 10), "addr_mode": (15, 2), **fields},
+    layouts = by_family(
+        {"dst": (0, 10), **fields},
+        wormhole={"addr_mode": (15, 2)},
         blackhole={"addr_mode": (14, 3)},
     )
+    return Instruction(name, opcode, layouts)
 
 
 def _pool(name: str, opcode: int) -> Instruction:
@@ -55,8 +53,11 @@ MOVA2D = _matrix("MOVA2D", 0x12, _MOVE)
 MOVB2D = Instruction(
     "MOVB2D",
     0x13,
-    {"dst": (0, 10), "instr_mod": (12, 3), "addr_mode": (15, 2), "src": (17, 6)},
-    blackhole={"instr_mod": (11, 3), "addr_mode": (14, 3)},
+    by_family(
+        {"dst": (0, 10), "src": (17, 6)},
+        wormhole={"instr_mod": (12, 3), "addr_mode": (15, 2)},
+        blackhole={"instr_mod": (11, 3), "addr_mode": (14, 3)},
+    ),
 )
 TRNSPSRCB = Instruction("TRNSPSRCB", 0x16, {})
 MVMUL = _matrix("MVMUL", 0x26, {"clear_dvalid": (22, 2)})
@@ -65,19 +66,21 @@ ELWADD = _matrix("ELWADD", 0x28, _ELEMENTWISE)
 ELWSUB = _matrix("ELWSUB", 0x30, _ELEMENTWISE)
 GMPOOL = _pool("GMPOOL", 0x33)
 GAPOOL = _pool("GAPOOL", 0x34)
-GATESRCRST = Instruction("GATESRCRST", 0x35, {"sources": (0, 2)})
+GATESRCRST = Instruction(
+    "GATESRCRST", 0x35, {"reset_srca_gate_control": (0, 1), "reset_srcb_gate_control": (1, 1)}
+)
 _ROWS = {"rwc_a": (6, 4), "rwc_b": (10, 4), "rwc_d": (14, 4)}
 SETRWC = Instruction("SETRWC", 0x37, {"bit_mask": (0, 4), **_ROWS, "clear_ab_vld": (22, 2)})
 INCRWC = Instruction("INCRWC", 0x38, _ROWS)
 
-SRC_A, SRC_B = 1, 2  # `release`, `sources` and `counters`
-DST_COUNTER = 4  # `counters`; 8 is the fidelity phase
-MOVE_MANY = 2  # `mode`: eight rows out of SrcA, four rows out of Dst
-SPREAD_ROW, SPREAD_SCALAR, MOVE_FOUR, SPREAD_COLUMN = 2, 3, 4, 5  # `mode` of MOVB2D
-# `mode` of ZEROACC. Never use 0, for one row: with an fp32 Dst, silicon clears other rows too.
+SRC_A, SRC_B = 1, 2  # `clear_dvalid`, `clear_ab_vld`, and `bit_mask` of SETRWC
+DST_COUNTER = 4  # `bit_mask` of SETRWC; 8 is the fidelity phase
+MOVE_MANY = 2  # `instr_mod`: eight rows out of SrcA, four rows out of Dst
+SPREAD_ROW, SPREAD_SCALAR, MOVE_FOUR, SPREAD_COLUMN = 2, 3, 4, 5  # `instr_mod` of MOVB2D
+# `clear_mode`. Never use 0, for one row: with an fp32 Dst, silicon clears other rows too.
 CLEAR_SIXTEEN, CLEAR_HALF = 1, 2
 
-# Unpackers and packers, and their address counters. Channel 0 counts input, channel 1 output.
+# Unpackers and packers, and their address counters (ADCs). Channel 0 counts input, 1 output.
 
 PACR = Instruction("PACR", 0x41, {"last": (0, 1), "pack_sel": (8, 4), "addr_mode": (15, 2)})
 UNPACR = Instruction(
@@ -108,11 +111,11 @@ SETADCXX = Instruction(
     "SETADCXX", 0x5E, {"x_start": (0, 10), "x_end2": (10, 10), "cnt_set_mask": (21, 3)}
 )
 
-UNPACKER_A, UNPACKER_B, PACKERS = 1, 2, 4  # `units`
-AXIS_Y = 1  # `axis`
-BOTH_Y, ALL_COUNTERS = 0b1010, 0b1111  # `counters`
+UNPACKER_A, UNPACKER_B, PACKERS = 1, 2, 4  # `cnt_set_mask`
+AXIS_Y = 1  # `dimension_index`
+BOTH_Y, ALL_COUNTERS = 0b1010, 0b1111  # `bit_mask`
 
-# The scalar unit and the configuration unit. `half` is 2 * register, plus 1 for the high half.
+# The scalar unit (ThCon) and the configuration unit. Register n has the halves 2n and 2n + 1.
 
 SETDMAREG = Instruction("SETDMAREG", 0x45, {"result_half_reg": (0, 7), "new_value": (8, 16)})
 ADDDMAREG = Instruction(
@@ -130,10 +133,14 @@ RMWCIB = tuple(  # one for each byte of a config word
     for byte in range(4)
 )
 
-# Waiting. Instructions for the `blocked` units stay back until the condition is met.
+# Waiting. Instructions for the units in `stall_res` stay back until the condition is met.
 
 STALLWAIT = Instruction(
-    "STALLWAIT", 0xA2, {"wait_res": (0, 15), "stall_res": (15, 9)}, blackhole={"wait_res": (0, 12)}
+    "STALLWAIT",
+    0xA2,
+    by_family(
+        {"stall_res": (15, 9)}, wormhole={"wait_res": (0, 15)}, blackhole={"wait_res": (0, 12)}
+    ),
 )
 _SEMAPHORE = {"sem_sel": (2, 8)}  # one bit each
 SEMINIT = Instruction("SEMINIT", 0xA3, {**_SEMAPHORE, "init_value": (16, 4), "max_value": (20, 4)})
@@ -143,27 +150,36 @@ SEMWAIT = Instruction(
     "SEMWAIT", 0xA6, {"wait_sem_cond": (0, 2), **_SEMAPHORE, "stall_res": (15, 9)}
 )
 
-BLOCK_TRANSFERS = 0x01  # unpackers, packers, their counters, and the scalar unit
-BLOCK_SYNC = 0x02  # belongs in every wait: else a later SEMWAIT could take its place
-BLOCK_SCALAR = 0x20
-BLOCK_MATRIX = 0x40
-BLOCK_CONFIG = 0x80
-BLOCK_VECTOR = 0x100
-NOT_ZERO, NOT_FULL = 1, 2  # `until` of SEMWAIT
+STALL_TDMA = 0x01  # unpackers, packers, their counters, and the scalar unit
+STALL_SYNC = 0x02  # belongs in every wait: else a later SEMWAIT could take its place
+STALL_THCON = 0x20
+STALL_MATH = 0x40
+STALL_CFG = 0x80
+STALL_SFPU = 0x100
+BLOCK_MATRIX, BLOCK_CONFIG, BLOCK_VECTOR = STALL_MATH, STALL_CFG, STALL_SFPU
+NOT_ZERO, NOT_FULL = 1, 2  # `wait_sem_cond`
 
 
 class Conditions(NamedTuple):
-    """Bits for `until` of STALLWAIT. Most say that a unit has finished this thread's work."""
+    """Bits for `wait_res`. Most say that a unit has finished this thread's work."""
 
-    scalar: int
+    thcon: int
     unpacker_a: int
     unpacker_b: int
     unpackers: int
     packers: int
-    matrix: int
-    vector: int
+    fpu: int
+    sfpu: int
     src_a_valid: int
     src_b_valid: int
+
+    @property
+    def matrix(self) -> int:
+        return self.fpu
+
+    @property
+    def vector(self) -> int:
+        return self.sfpu
 
 
 CONDITIONS = {

@@ -1,21 +1,21 @@
 """The part of the engines' set-up that is the same for every kernel, and so is firmware."""
 
 from ttc.chips import isa, registers
-from ttc.chips.addr_mods import FACE_ROWS, LAST_MODE
+from ttc.chips.addr_mods import FACE_ROWS, LAST_MOD
 from ttc.firmware.lib.compute import matrix, pack, unpack
 from ttc.firmware.lib.compute.dst import FULL_HALVES, PACKS_DONE
-from ttc.firmware.lib.compute.engine import COMPUTING, PACKING, UNPACKING, WORDS
+from ttc.firmware.lib.compute.engine import COMPUTING, FEATURES, PACKING, UNPACKING, WORDS
 from ttc.firmware.lib.sfpu.boot import boot_sfpu
-from ttc.lang.intrinsics import TARGET, consume, encode, load, store
+from ttc.lang.intrinsics import consume, encode, load, store
 from ttc.lang.kernel import unroll
 
-_UNCOMPRESSED = 1
 _FULL_SPEED = 2
+_NEXT_PHASE = 1 << 13
 
 
 def boot() -> None:
     """Once, on each TRISC: the settings that no kernel changes."""
-    isa.SETC16(setc16_reg=registers.CONFIG_BANK, setc16_value=0)
+    isa.SETC16(setc16_reg=registers.CFG_STATE_ID_StateID, setc16_value=0)
     if UNPACKING:
         _boot_unpackers()
     if COMPUTING:
@@ -36,22 +36,28 @@ def reset() -> None:
         isa.SEMINIT(sem_sel=PACKS_DONE, max_value=2)
         isa.SETRWC(bit_mask=isa.ALL_COUNTERS)
         matrix.set_dst_format(False)
-        matrix.set_steps(matrix.PLAIN_STEPS)
+        matrix.set_addr_mods(matrix.PLAIN_ADDR_MODS)
     if PACKING:
         pack.set_format(*pack.PLAIN_FORMAT)
         pack.set_accumulation(False)
 
 
 def _boot_unpackers() -> None:
-    for words in unroll(WORDS.unpackers):
-        _configure(words.descriptor, unpack.FACE_SIZE << 16 | _UNCOMPRESSED << 4)
-        _configure(words.descriptor + 1, 4 << 16 | 1)  # four planes of one row: the faces
-        _configure(words.output, _FULL_SPEED << 4)
-        _configure(words.output + 1, _UNCOMPRESSED)
-    _configure(WORDS.src_a_start, unpack.start_of_row(0))
-    _configure(WORDS.src_a_counted.word, 1 << WORDS.src_a_counted.shift)
-    isa.SETC16(setc16_reg=WORDS.src_a_addressing, setc16_value=unpack.BY_ADDRESS)
-    isa.SETC16(setc16_reg=WORDS.unpack_context, setc16_value=0)
+    for unpacker in unroll(WORDS.unpackers):
+        _configure(
+            (unpacker.IsUncompressed, 1),
+            (unpacker.XDim, unpack.FACE_SIZE),
+            (unpacker.YDim, 1),
+            (unpacker.ZDim, 4),  # the faces
+            (unpacker.Throttle_mode, _FULL_SPEED),
+            (unpacker.Disable_zero_compress_cntx0, 1),
+        )
+    _configure(
+        (WORDS.THCON_SEC0_REG5_Dest_cntx0_address, unpack.start_of_row(0)),
+        (WORDS.UNP0_ADD_DEST_ADDR_CNTR_add_dest_addr_cntr, 1),
+    )
+    isa.SETC16(setc16_reg=WORDS.SRCA_SET, setc16_value=unpack.BY_ADDRESS)
+    isa.SETC16(setc16_reg=WORDS.UNPACK_MISC_CFG, setc16_value=0)
     _zero_counters(isa.UNPACKER_A | isa.UNPACKER_B)
     unpack.set_span(unpack.A, 0, unpack.TILE_SIZE)
     unpack.set_span(unpack.B, 0, unpack.TILE_SIZE)
@@ -59,35 +65,35 @@ def _boot_unpackers() -> None:
 
 
 def _boot_math() -> None:
-    for mode in unroll(range(len(WORDS.dst_steps))):
-        isa.SETC16(
-            setc16_reg=WORDS.dst_steps[mode], setc16_value=1 << 13 if mode == LAST_MODE else 0
-        )
-    for word in unroll(WORDS.implied_formats):
+    for mod, word in unroll(enumerate(WORDS.ADDR_MOD_DST)):
+        isa.SETC16(setc16_reg=word, setc16_value=_NEXT_PHASE if mod == LAST_MOD else 0)
+    for word in unroll(WORDS.DISABLE_IMPLIED_SRC_FMT):
         isa.SETC16(setc16_reg=word, setc16_value=1)
     boot_sfpu()
     _program_mop(*matrix.record_matmuls())
 
 
 def _boot_packers() -> None:
-    for face in unroll(range(len(WORDS.packers))):
-        words = WORDS.packers[face]
-        # From a face's line of bfp8 exponents, past the others and the faces before, to its own.
-        _configure(words.sections, (4 - face + face * FACE_ROWS) << 16)
-        _configure(words.address, 0)
-        _configure(words.formats, _UNCOMPRESSED)
-        _configure(words.counters, FACE_ROWS << 8)
-        _configure(words.first_row, face * FACE_ROWS)
-    _configure(WORDS.pack_columns, 0xFFFF)
-    isa.SETC16(setc16_reg=WORDS.pack_step, setc16_value=pack.ROWS_AT_ONCE)
+    for face, packer in unroll(enumerate(WORDS.packers)):
+        _configure(
+            # From a face's line of bfp8 exponents, past the others and earlier faces, to its own.
+            (packer.Exp_section_size, 4 - face + face * FACE_ROWS),
+            (packer.L1_Dest_addr, 0),
+            (packer.Disable_zero_compress, 1),
+            (packer.pack_reads_per_xy_plane, FACE_ROWS),
+            (packer.Offset, face * FACE_ROWS),
+        )
+    _configure((WORDS.PCK_EDGE_OFFSET_SEC0_mask, 0xFFFF))
+    isa.SETC16(setc16_reg=WORDS.ADDR_MOD_PACK_SEC0, setc16_value=pack.ROWS_AT_ONCE)
     _zero_counters(isa.PACKERS)
     pack.set_span(pack.SPAN)
-    if TARGET.blackhole:
+    if FEATURES.packs_by_rows:
         _program_mop(encode(isa.PACR), encode(isa.PACR, last=1))
 
 
-def _configure(word: int, value: int) -> None:
-    store(registers.CONFIG_BASE + 4 * word, value)
+def _configure(*settings: tuple[registers.Setting, int]) -> None:
+    for word, value in unroll(registers.word_writes(*settings)):
+        store(registers.CONFIG_BASE + 4 * word, value)
 
 
 def _zero_counters(units: int) -> None:
@@ -96,7 +102,7 @@ def _zero_counters(units: int) -> None:
 
 
 def _program_mop(usual: int, skipped: int) -> None:
-    """Make MOP repeat the word `usual`, and `skipped` where its `skip` has a bit set."""
+    """Make MOP repeat the word `usual`, and `skipped` where its `zmask` has a bit set."""
     store(registers.MOP_CONFIG_BASE + 4 * 1, 0)  # one word to a round
     store(registers.MOP_CONFIG_BASE + 4 * 3, usual)
     store(registers.MOP_CONFIG_BASE + 4 * 7, skipped)

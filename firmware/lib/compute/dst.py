@@ -6,7 +6,7 @@ semaphore counts the full ones. Tile indices count from the start of a thread's 
 
 from ttc.chips import isa
 from ttc.chips.addr_mods import TILE_ROWS
-from ttc.chips.registers import DST_OFFSET
+from ttc.chips.registers import DEST_TARGET_REG_CFG_MATH_Offset
 from ttc.firmware.lib.compute.engine import (
     COMPUTING,
     IDLE,
@@ -50,11 +50,12 @@ def first_row(tile: int, further: int = 0) -> int:
 
 
 def select_row(row: int) -> None:
-    """Make the matrix unit and the vector unit count Dst's rows from `row`."""
-    isa.SETC16(setc16_reg=DST_OFFSET, setc16_value=row)
+    """Make the FPU and the SFPU count Dst's rows from `row`."""
+    isa.SETC16(setc16_reg=DEST_TARGET_REG_CFG_MATH_Offset, setc16_value=row)
 
 
 def select_tile(tile: int) -> None:
+    """As `select_row`, by a tile of the current half."""
     select_row(first_row(tile))
 
 
@@ -68,7 +69,7 @@ def tile_regs_acquire() -> None:
     in_compute_thread("`tile_regs_acquire`")
     if COMPUTING:
         _take_turn(1, "this acquires Dst again before `tile_regs_commit`")
-        blocked = isa.BLOCK_MATRIX | isa.BLOCK_VECTOR | isa.BLOCK_SYNC
+        blocked = isa.STALL_MATH | isa.STALL_SFPU | isa.STALL_SYNC
         isa.SEMWAIT(sem_sel=FULL_HALVES, wait_sem_cond=isa.NOT_FULL, stall_res=blocked)
         isa.ZEROACC(clear_mode=isa.CLEAR_HALF, dst=_half()[0] >> 9)
         reduced_tiles()[0] = 0
@@ -79,7 +80,7 @@ def tile_regs_commit() -> None:
     in_compute_thread("`tile_regs_commit`")
     if COMPUTING:
         _take_turn(0, "this commits Dst with no `tile_regs_acquire` before it")
-        stall(isa.BLOCK_MATRIX | isa.BLOCK_VECTOR, IDLE.matrix | IDLE.vector)
+        stall(isa.STALL_MATH | isa.STALL_SFPU, IDLE.fpu | IDLE.sfpu)
         isa.SEMPOST(sem_sel=FULL_HALVES)
         _half()[0] ^= HALF_ROWS
 
@@ -89,7 +90,7 @@ def tile_regs_wait() -> None:
     in_compute_thread("`tile_regs_wait`")
     if PACKING:
         _take_turn(1, "this waits for Dst again before `tile_regs_release`")
-        blocked = isa.BLOCK_TRANSFERS | isa.BLOCK_SYNC
+        blocked = isa.STALL_TDMA | isa.STALL_SYNC
         isa.SEMWAIT(sem_sel=FULL_HALVES, wait_sem_cond=isa.NOT_ZERO, stall_res=blocked)
 
 
@@ -98,7 +99,7 @@ def tile_regs_release() -> None:
     in_compute_thread("`tile_regs_release`")
     if PACKING:
         _take_turn(0, "this releases Dst with no `tile_regs_wait` before it")
-        stall(isa.BLOCK_TRANSFERS, IDLE.packers)
+        stall(isa.STALL_TDMA, IDLE.packers)
         isa.SEMGET(sem_sel=FULL_HALVES)
         _half()[0] ^= HALF_ROWS
 
@@ -110,11 +111,11 @@ def await_packs() -> None:
     every tile that was unpacked before it.
     """
     if PACKING:
-        isa.SEMWAIT(sem_sel=PACKS_DONE, wait_sem_cond=isa.NOT_FULL, stall_res=isa.BLOCK_SYNC)
-        stall(isa.BLOCK_TRANSFERS, IDLE.packers)
+        isa.SEMWAIT(sem_sel=PACKS_DONE, wait_sem_cond=isa.NOT_FULL, stall_res=isa.STALL_SYNC)
+        stall(isa.STALL_TDMA, IDLE.packers)
         isa.SEMPOST(sem_sel=PACKS_DONE)
     if UNPACKING:
-        blocked = isa.BLOCK_TRANSFERS | isa.BLOCK_SYNC
+        blocked = isa.STALL_TDMA | isa.STALL_SYNC
         isa.SEMWAIT(sem_sel=PACKS_DONE, wait_sem_cond=isa.NOT_ZERO, stall_res=blocked)
         isa.SEMGET(sem_sel=PACKS_DONE)
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from ttc.chips import isa
+from ttc.chips.formats import Format, bf16, bfp8, fp32, int32
 from ttc.chips.registers import REGISTERS, Setting, byte_writes
 from ttc.lang.intrinsics import (
     TARGET,
@@ -19,6 +20,7 @@ UNPACKING = TARGET.risc == "trisc0"
 COMPUTING = TARGET.risc == "trisc1"
 PACKING = TARGET.risc == "trisc2"
 
+FEATURES = TARGET.chip.features
 WORDS = REGISTERS[TARGET.chip.family]
 IDLE = isa.CONDITIONS[TARGET.chip.family]
 
@@ -26,10 +28,10 @@ SCRATCH_REGISTER = 0  # of the scalar unit
 
 
 def fidelity() -> int:
-    """In how many passes the matrix unit multiplies. Each takes in more bits of the factors."""
-    # Wormhole's adder goes wrong when an fp32 sum cancels to one unit in its last place, which
-    # the tiny terms of a fourth pass make likely enough to meet.
-    passes: object = thread_option("fidelity", 3 if dst_is_fp32() and not TARGET.blackhole else 4)
+    """In how many passes the FPU multiplies. Each takes in more bits of the factors."""
+    # The tiny terms of a fourth pass make the erratum likely enough to meet.
+    usual = 3 if dst_is_fp32() and FEATURES.fp32_sum_erratum else 4
+    passes: object = thread_option("fidelity", usual)
     if isinstance(passes, bool) or not isinstance(passes, int) or passes not in (1, 2, 3, 4):
         refuse("E0350", f"`fidelity` must be 1, 2, 3 or 4, not {passes!r}")
     return passes
@@ -45,7 +47,14 @@ def dst_is_fp32() -> bool:
     return wide
 
 
+def require_known(format: Format) -> None:
+    """Refuse a format for which nobody has worked out the engines' settings."""
+    if format not in (bf16, fp32, bfp8, int32):
+        refuse("E0356", f"the compute thread cannot take {format.name}", "use bf16, fp32 or bfp8")
+
+
 def in_compute_thread(what: str) -> None:
+    """Refuse `what` in any other thread."""
     if current_thread() != "compute":
         refuse(
             "E0351",
@@ -63,22 +72,23 @@ def need(
 
 
 def stall(blocked: int, until: int) -> None:
-    isa.STALLWAIT(stall_res=blocked | isa.BLOCK_SYNC, wait_res=until)
+    """Hold back the instructions for the `blocked` units until the conditions of `IDLE` hold."""
+    isa.STALLWAIT(stall_res=blocked | isa.STALL_SYNC, wait_res=until)
 
 
 def change_settings(user: int, *changes: tuple[Setting, int]) -> None:
     """Change some settings, once the unit that reads them, `user`, has finished with the old."""
-    stall(isa.BLOCK_CONFIG, user)
+    stall(isa.STALL_CFG, user)
     for word, byte, mask, value in unroll(byte_writes(*changes)):
         isa.RMWCIB[byte](cfg_reg_addr=word, mask=mask, data=value)
 
 
-def write_address(user: int, word: int, line: int, flags: int = 0) -> None:
+def write_address(user: int, address: Setting, line: int, flags: int = 0) -> None:
     """Point an unpacker or a packer at L1. `flags` go in the word's high half."""
     isa.SETDMAREG(result_half_reg=2 * SCRATCH_REGISTER, new_value=line & 0xFFFF)
     isa.SETDMAREG(result_half_reg=2 * SCRATCH_REGISTER + 1, new_value=line >> 16 | flags)
-    stall(isa.BLOCK_CONFIG, user | IDLE.scalar)
-    isa.WRCFG(cfg_reg=word, gpr_address=SCRATCH_REGISTER)
+    stall(isa.STALL_CFG, user | IDLE.thcon)
+    isa.WRCFG(cfg_reg=address.word, gpr_address=SCRATCH_REGISTER)
     isa.NOP()  # the write takes two cycles
-    if UNPACKING and not TARGET.blackhole:
-        isa.NOP()  # and a third to reach Wormhole's unpackers
+    if UNPACKING and FEATURES.slow_unpacker_config:
+        isa.NOP()

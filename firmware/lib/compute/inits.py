@@ -20,6 +20,7 @@ def flag_of(operation: str) -> list[int]:
 
 
 def compute_kernel_hw_startup(cb0: CB, cb1_or_out: CB, out: CB | None = None) -> None:
+    """Set the unpackers and packers up for `(input, output)` or `(input, input, output)`."""
     if out is None:
         _prepare(a=cb0, out=cb1_or_out)
     else:
@@ -34,31 +35,38 @@ def reconfig_data_format(*buffers: CB) -> None:
 
 
 def reconfig_data_format_srca(cb: CB, new: CB | None = None) -> None:
+    """Set the unpacker of SrcA up for the last buffer given."""
     _prepare(a=cb if new is None else new)
 
 
 def reconfig_data_format_srcb(cb: CB, new: CB | None = None) -> None:
+    """Set the unpacker of SrcB up for the last buffer given."""
     _prepare(b=cb if new is None else new)
 
 
 def pack_reconfig_data_format(out: CB, new: CB | None = None) -> None:
+    """Set the packers up for the last buffer given."""
     _prepare(out=out if new is None else new)
 
 
 def copy_init(cb: CB) -> None:
+    """Prepare for `copy_tile`."""
     _prepare(a=cb, walk=_PLAIN)
 
 
 def transpose_init(cb: CB, out: CB | None = None) -> None:
+    """Prepare for `transpose_tile`."""
     _prepare(a=cb, out=out, walk=addr_mods.FACES_SWAPPED, transposed=True)
 
 
 def add_init(cb0: CB, cb1: CB, accumulate: bool = False) -> None:
+    """Prepare for `add_tiles`, and say whether it adds its result to Dst."""
     flag_of("add")[0] = int(accumulate)
     mul_init(cb0, cb1)
 
 
 def sub_init(cb0: CB, cb1: CB, accumulate: bool = False) -> None:
+    """Prepare for `sub_tiles`, and say whether it adds its result to Dst."""
     flag_of("sub")[0] = int(accumulate)
     mul_init(cb0, cb1)
 
@@ -69,18 +77,22 @@ def mul_init(cb0: CB, cb1: CB, accumulate: bool = True) -> None:
 
 
 def bcast_init(cb0: CB, cb1: CB, out: CB | None = None, **template: object) -> None:
+    """Prepare for `add_tiles_bcast` and its kin."""
     _prepare(a=cb0, b=cb1, out=out)
 
 
 def unary_bcast_init(cb: CB, out: CB | None = None, **template: object) -> None:
+    """Prepare for `unary_bcast`."""
     _prepare(b=cb, out=out)
 
 
 def matmul_init(cb0: CB, cb1: CB, transpose: bool = False) -> None:
+    """Prepare for `matmul_tiles`, and say whether it transposes the tiles of `cb1`."""
     matmul_block_init(cb0, cb1, transpose)
 
 
 def mm_init(cb0: CB, cb1: CB, out: CB, transpose: bool = False) -> None:
+    """As `matmul_init`, and set the packers up for `out`."""
     matmul_init(cb0, cb1, transpose)
     _prepare(out=out)
 
@@ -88,6 +100,7 @@ def mm_init(cb0: CB, cb1: CB, out: CB, transpose: bool = False) -> None:
 def matmul_block_init(
     cb0: CB, cb1: CB, transpose: bool = False, ct: int = 1, rt: int = 1, kt: int = 1
 ) -> None:
+    """Prepare for `matmul_block`, which takes the sizes again itself."""
     flag_of("matmul")[0] = int(transpose)
     if is_constant(transpose):
         turned = bool(transpose)
@@ -97,19 +110,23 @@ def matmul_block_init(
 def mm_block_init(
     cb0: CB, cb1: CB, out: CB, transpose: bool = False, ct: int = 1, rt: int = 1, kt: int = 1
 ) -> None:
+    """As `matmul_block_init`, and set the packers up for `out`."""
     matmul_block_init(cb0, cb1, transpose)
     _prepare(out=out)
 
 
 def reduce_init(cb: CB, scaler_cb: CB, out: CB, **template: object) -> None:
+    """Prepare for `reduce_tile`."""
     _prepare(b=scaler_cb, out=out, walk=addr_mods.POOL_ALL)
 
 
 def tilize_init(cb: CB, width: int, out: CB) -> None:
+    """Prepare for `tilize_block`."""
     _prepare(out=out, walk=addr_mods.FACES_SWAPPED)
 
 
 def pack_untilize_init(cb: CB, out: CB | None = None, **template: object) -> None:
+    """Prepare for `pack_untilize_block` or `untilize_block`."""
     _prepare(a=cb, out=out, walk=_PLAIN)
 
 

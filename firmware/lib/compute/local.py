@@ -25,6 +25,7 @@ class Local(Block):
         Block.__init__(self, held, (rows, columns), TILED, start, "local", room.name, room.address)
 
     def store(self, value: Operand) -> None:
+        """Compute `value`, or repeat it if it is a number, into this block."""
         # TRISC0 prints on its own, so with prints on it keeps in step with the packers.
         if TARGET.dprint and UNPACKING:
             send_word("trisc2", 0)
@@ -35,6 +36,7 @@ class Local(Block):
             await_packs()
 
     def item(self, index: int | tuple[int, int]) -> int:
+        """One element, once the stores before it have reached L1."""
         await_packs()
         return Block.item(self, index)
 

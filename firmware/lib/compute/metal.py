@@ -1,10 +1,9 @@
-"""tt-metal's compute API, on the matrix unit and the packers.
+"""tt-metal's compute API, on the matrix unit (FPU) and the packers.
 
 C++ template arguments are keywords here. A tile index counts from the buffer's front, and `dst`
 is a tile of the half of Dst that was acquired.
 """
 
-from ttc.chips.formats import bfp8, int32
 from ttc.firmware.lib.block import Block
 from ttc.firmware.lib.cb import CB
 from ttc.firmware.lib.compute import tiles
@@ -60,12 +59,14 @@ def release_dst() -> None:
 
 
 def copy_tile(cb: CB, tile: int, dst: int) -> None:
+    """Copy a tile of `cb` to `dst`."""
     tiles.copy(_front(cb, tile), dst)
     if COMPUTING:  # kernels reload a partial reduction this way, to go on with it
         reduced_tiles()[0] |= 1 << int(dst)
 
 
 def transpose_tile(cb: CB, tile: int, dst: int) -> None:
+    """Copy the transpose of a tile of `cb` to `dst`."""
     tiles.copy(_front(cb, tile), dst, transposed=True)
 
 
@@ -73,6 +74,7 @@ transpose_wh_tile = transpose_tile
 
 
 def unary_bcast(cb: CB, tile: int, dst: int, *, dim: int) -> None:
+    """Fill `dst` with a tile's first column, row or number, as `dim` says."""
     tiles.spread(_front(cb, tile), _broadcast(dim), dst)
 
 
@@ -98,50 +100,62 @@ def mul_tiles(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int) -> None:
 
 
 def add_tiles_bcast(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int, *, dim: int) -> None:
+    """As `add_tiles`, with the part of the second tile that `dim` names repeated."""
     tiles.combine("+", _front(cb0, tile0), _front(cb1, tile1), dst, broadcast=_broadcast(dim))
 
 
 def sub_tiles_bcast(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int, *, dim: int) -> None:
+    """As `sub_tiles`, with the part of the second tile that `dim` names repeated."""
     tiles.combine("-", _front(cb0, tile0), _front(cb1, tile1), dst, broadcast=_broadcast(dim))
 
 
 def mul_tiles_bcast(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int, *, dim: int) -> None:
+    """As `mul_tiles`, with the part of the second tile that `dim` names repeated."""
     tiles.combine("*", _front(cb0, tile0), _front(cb1, tile1), dst, broadcast=_broadcast(dim))
 
 
 def add_tiles_bcast_rows(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int) -> None:
+    """As `add_tiles`, with the second tile's first row repeated."""
     add_tiles_bcast(cb0, cb1, tile0, tile1, dst, dim=BroadcastType.ROW)
 
 
 def add_tiles_bcast_cols(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int) -> None:
+    """As `add_tiles`, with the second tile's first column repeated."""
     add_tiles_bcast(cb0, cb1, tile0, tile1, dst, dim=BroadcastType.COL)
 
 
 def add_tiles_bcast_scalar(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int) -> None:
+    """As `add_tiles`, with the second tile's first number repeated."""
     add_tiles_bcast(cb0, cb1, tile0, tile1, dst, dim=BroadcastType.SCALAR)
 
 
 def sub_tiles_bcast_rows(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int) -> None:
+    """As `sub_tiles`, with the second tile's first row repeated."""
     sub_tiles_bcast(cb0, cb1, tile0, tile1, dst, dim=BroadcastType.ROW)
 
 
 def sub_tiles_bcast_cols(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int) -> None:
+    """As `sub_tiles`, with the second tile's first column repeated."""
     sub_tiles_bcast(cb0, cb1, tile0, tile1, dst, dim=BroadcastType.COL)
 
 
 def sub_tiles_bcast_scalar(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int) -> None:
+    """As `sub_tiles`, with the second tile's first number repeated."""
     sub_tiles_bcast(cb0, cb1, tile0, tile1, dst, dim=BroadcastType.SCALAR)
 
 
 def mul_tiles_bcast_rows(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int) -> None:
+    """As `mul_tiles`, with the second tile's first row repeated."""
     mul_tiles_bcast(cb0, cb1, tile0, tile1, dst, dim=BroadcastType.ROW)
 
 
 def mul_tiles_bcast_cols(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int) -> None:
+    """As `mul_tiles`, with the second tile's first column repeated."""
     mul_tiles_bcast(cb0, cb1, tile0, tile1, dst, dim=BroadcastType.COL)
 
 
 def mul_tiles_bcast_scalar(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int) -> None:
+    """As `mul_tiles`, with the second tile's first number repeated."""
     mul_tiles_bcast(cb0, cb1, tile0, tile1, dst, dim=BroadcastType.SCALAR)
 
 
@@ -232,7 +246,7 @@ def pack_reconfig_l1_acc(on: bool) -> None:
 
 
 def _pack(dst: int, target: Strip) -> None:
-    if PACKING and target.block.format in (bfp8, int32):
+    if PACKING and target.block.format.kind != "float":
         message = f"`pack_reconfig_l1_acc` is on, and `{target.block._name}` is not bf16 or fp32"
         check(lambda: not tiles.packers_add()[0], message)
     tiles.store(dst, target)

@@ -7,31 +7,35 @@ time. On both, the Y counter is the Dst row to read.
 from ttc.chips import isa
 from ttc.chips.addr_mods import FACE_ROWS, TILE_ROWS
 from ttc.chips.formats import FACE_SIDE, TILE_SIDE, Format, bf16, bfp8, fp32, int32
-from ttc.chips.registers import PACK_READ_FORMAT, Setting
+from ttc.chips.registers import ALU_FORMAT_SPEC_REG2_Dstacc, Packer, Setting
 from ttc.firmware.lib.compute.engine import (
+    FEATURES,
     IDLE,
     WORDS,
     change_settings,
     dst_is_fp32,
     need,
+    require_known,
     write_address,
 )
-from ttc.lang.intrinsics import TARGET
 from ttc.lang.kernel import func
 
 PLAIN_FORMAT = (bf16, False)
-SPAN = FACE_SIDE if TARGET.blackhole else FACE_SIDE * FACE_SIDE  # numbers, for each PACR's reader
-ROWS_AT_ONCE = 4 if TARGET.blackhole else 0  # how far a PACR steps
+SPAN = FACE_SIDE if FEATURES.packs_by_rows else FACE_SIDE**2  # numbers, for each reader of a PACR
+ROWS_AT_ONCE = 4 if FEATURES.packs_by_rows else 0  # how far a PACR steps
 
 # With this flag in the first packer's address, those of the others count from it.
-_RELATIVE = 0 if TARGET.blackhole else 0x8000
+_RELATIVE = 0 if FEATURES.packs_by_rows else 0x8000
 
 
 def prepare(format: Format) -> None:
+    """Have the packers write `format`."""
+    require_known(format)
     need("packers", set_format, (format, dst_is_fp32()), PLAIN_FORMAT)
 
 
 def set_format(format: Format, wide: bool) -> None:
+    """Write `format`, from a Dst that has 32 bits to a number if it is `wide`."""
     # A number is rounded as it is read from Dst, and converted again as it is written.
     read = int32 if format == int32 else fp32 if wide and format != bf16 else bf16
     # A bfp8 tile starts with one line of exponents for each face.
@@ -39,21 +43,32 @@ def set_format(format: Format, wide: bool) -> None:
     packers = WORDS.packers
     change_settings(
         IDLE.packers,
-        (PACK_READ_FORMAT, read.code),
-        (WORDS.pack_wide, int(wide)),
-        (WORDS.pack_stride, FACE_SIDE * read.element_bytes),
-        *[(Setting(packer.formats, 4, 8), read.code << 4 | format.code) for packer in packers],
-        *[(Setting(packers[i].address, 0, 8), i * face_lines - 1) for i in range(1, len(packers))],
+        (ALU_FORMAT_SPEC_REG2_Dstacc, read.code),
+        (WORDS.PCK_DEST_RD_CTRL_Read_32b_data, int(wide)),
+        (WORDS.PCK0_ADDR_CTRL_XY_REG_0_Ystride, FACE_SIDE * read.element_bytes),
+        *[change for packer in packers for change in _formats(packer, read, format)],
+        *[(_low_byte(packers[i].L1_Dest_addr), i * face_lines - 1) for i in range(1, len(packers))],
     )
+
+
+def _formats(packer: Packer, read: Format, written: Format) -> tuple[tuple[Setting, int], ...]:
+    return (packer.Out_data_format, written.code), (packer.In_data_format, read.code)
+
+
+def _low_byte(setting: Setting) -> Setting:
+    return Setting(setting.word, setting.shift, 8)
 
 
 def set_accumulation(on: bool) -> None:
     """Choose between adding to what L1 holds, and replacing it."""
-    flags = [flag for packer in WORDS.packers for flag in packer.accumulate]
+    flags = [
+        flag for each in WORDS.packers for flag in (each.Pack_L1_Acc, each.Disable_pack_zero_flags)
+    ]
     change_settings(IDLE.packers, *[(flag, int(on)) for flag in flags])
 
 
 def set_span(count: int) -> None:
+    """Choose how many numbers each reader of a PACR takes."""
     isa.SETADCXX(cnt_set_mask=isa.PACKERS, x_end2=count - 1)
 
 
@@ -63,13 +78,13 @@ def _read_from(row: int) -> None:
 
 @func(inline=False)
 def pack_tile(row: int, line: int) -> None:
+    """Write the tile that starts at this row of Dst to this line of L1."""
     _read_from(row)
-    write_address(IDLE.packers, WORDS.packers[0].address, line, _RELATIVE)
-    if TARGET.blackhole:
+    write_address(IDLE.packers, WORDS.packers[0].L1_Dest_addr, line, _RELATIVE)
+    if FEATURES.packs_by_rows:
         count = TILE_ROWS // ROWS_AT_ONCE
-        isa.MOP(
-            loop_count=count - 1, zmask_lo16=1 << count - 1
-        )  # the skipped one is the PACR marked `last`
+        # The round that the mask picks is the PACR marked `last`.
+        isa.MOP(loop_count=count - 1, zmask_lo16=1 << count - 1)
     else:
         isa.PACR(pack_sel=0b1111, last=1)
 
@@ -79,7 +94,7 @@ def pack_rows(row: int, tiles: int, line: int, lines_per_row: int) -> None:
     """Write tiles that lie side by side as 32 long rows, 16 numbers at a time."""
     set_span(FACE_SIDE)
     for y in range(TILE_SIDE):
-        write_address(IDLE.packers, WORDS.packers[0].address, line + y * lines_per_row)
+        write_address(IDLE.packers, WORDS.packers[0].L1_Dest_addr, line + y * lines_per_row)
         first = row + y + (y & FACE_ROWS)  # the lower faces come after both upper ones
         last = first + (tiles - 1) * TILE_ROWS
         for left in range(first, last + 1, TILE_ROWS):

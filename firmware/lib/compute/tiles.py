@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ttc.chips import addr_mods, isa
 from ttc.chips.addr_mods import FACE_ROWS, Walk
-from ttc.chips.formats import ROW_MAJOR, TILE_SIDE, bfp8, int32
+from ttc.chips.formats import ROW_MAJOR, TILE_SIDE, int32
 from ttc.chips.instruction import Instruction
 from ttc.firmware.lib.block import Block
 from ttc.firmware.lib.compute import matrix, pack, unpack
@@ -20,6 +20,7 @@ from ttc.firmware.lib.compute.engine import (
     dst_is_fp32,
     fidelity,
     in_compute_thread,
+    require_known,
 )
 from ttc.firmware.lib.compute.unpack import A, B
 from ttc.firmware.lib.hardware import drain_thread, receive_word, send_word
@@ -49,13 +50,16 @@ class Strip(NamedTuple):
     step: int = 1
 
     def line(self, position: int) -> int:
+        """Where the strip's tile at `position` is, as the engines count L1."""
         return self.block._tile_line(self.first + position * self.step)
 
     def moved(self, tiles: int) -> "Strip":
+        """The strip that starts so many tiles on."""
         return Strip(self.block, self.first + tiles, self.step)
 
 
 def copy(source: Strip, dst: int, count: int = 1, transposed: bool = False) -> None:
+    """Bring tiles into Dst, or their transposes."""
     if source.block.format == int32 and not transposed:
         _copy_integers(source, dst, count)
         return
@@ -167,12 +171,14 @@ def reduce_further(kind: str, axis: str, source: Strip, weights: Strip, dst: int
 
 
 def clear(dst: int, count: int = 1) -> None:
+    """Make tiles of Dst read as zero in a sum, and as minus infinity in a maximum."""
     if COMPUTING:
         matrix.prepare_dst()
         matrix.clear_faces(first_row(dst), 4 * count)
 
 
 def store(dst: int, target: Strip, count: int = 1) -> None:
+    """Pack tiles of Dst into `target`."""
     _check(target.block, integers=True)
     if PACKING:
         pack.prepare(target.block.format)
@@ -196,17 +202,20 @@ def packers_add() -> list[int]:
 
 
 def add_when_packing(on: bool) -> None:
+    """From here on, have the packers add to what L1 holds, or replace it."""
     if PACKING:
         pack.set_accumulation(on)
         packers_add()[0] = int(on)
 
 
 def begin_store(adds: bool) -> None:
+    """Have the packers add to L1, or not, for the length of one block's store."""
     if PACKING and packers_add()[0] != int(adds):
         pack.set_accumulation(adds)
 
 
 def end_store(adds: bool) -> None:
+    """Go back to the kernel's own choice."""
     if PACKING and packers_add()[0] != int(adds):
         pack.set_accumulation(not adds)
 
@@ -262,6 +271,7 @@ def _finish_reduction(
 
 def _check_numbers(block: Block, integers: bool = False) -> None:
     in_compute_thread("a tile operation")
+    require_known(block.format)
     if block.format == int32 and not integers:
         refuse(
             "E0353",
@@ -288,5 +298,5 @@ def _check(block: Block, integers: bool = False) -> None:
 
 def _check_rows(block: Block) -> None:
     _check_numbers(block)
-    if block.format == bfp8:
-        refuse("E0354", f"`{block._name}` is bfp8, which exists only as tiles")
+    if block.format.kind == "block float":
+        refuse("E0354", f"`{block._name}` is {block.format.name}, which exists only as tiles")

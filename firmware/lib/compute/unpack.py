@@ -1,18 +1,19 @@
 """TRISC0: tiles from L1 into SrcA and SrcB.
 
-Each source has two banks. An unpacker fills one and hands it to the matrix unit, which gives it
+Each source has two banks. An unpacker fills one and hands it to the FPU, which gives it
 back when it is done. L1 is addressed in lines: a byte address divided by 16, less one.
 """
 
 from ttc.chips import isa
 from ttc.chips.formats import FACE_SIDE, TILE_SIDE, Format, bf16, fp32, int32
-from ttc.chips.registers import TF32, Setting
+from ttc.chips.registers import TF32
 from ttc.firmware.lib.compute.engine import (
     IDLE,
     WORDS,
     change_settings,
     dst_is_fp32,
     need,
+    require_known,
     write_address,
 )
 from ttc.lang.intrinsics import consume, encode, load, require, reserve, store
@@ -33,6 +34,7 @@ _TWO_ONES = 0x3F803F80  # in bf16
 
 def prepare(unpacker: int, format: Format, transposed: bool = False, width: int = 0) -> None:
     """Set an unpacker up for tiles, or for rows that are `width` numbers long."""
+    require_known(format)
     # The sources have 19 bits to a number, so fp32 is cut short on its way in.
     held = format.code if format != fp32 else TF32 if dst_is_fp32() else bf16.code
     wanted = (unpacker, format.code, held, transposed)
@@ -43,20 +45,22 @@ def prepare(unpacker: int, format: Format, transposed: bool = False, width: int 
 
 
 def set_format(unpacker: int, stored: int, held: int, transposed: bool) -> None:
+    """Convert from the format that is `stored` in L1 to the one `held` in the registers."""
     words = WORDS.unpackers[unpacker]
     change_settings(
         _FINISHED[unpacker],
-        (Setting(words.descriptor, 0, 4), stored),
-        (Setting(words.output, 0, 4), held),
-        (Setting(words.output, 8, 1), int(transposed)),
+        (words.InDataFormat, stored),
+        (words.Out_data_format, held),
+        (words.Haloize_mode, int(transposed)),
     )
 
 
 def set_rows(length: int, bytes_in_source: int) -> None:
+    """Say how many numbers a row has in L1, and how far apart rows land in SrcA."""
     change_settings(
         IDLE.unpacker_a,
-        (Setting(WORDS.src_a_row_length, 0, 16), length),
-        (WORDS.src_a_stride, bytes_in_source),
+        (WORDS.THCON_SEC0_REG5_Tile_x_dim_cntx0, length),
+        (WORDS.UNP0_ADDR_CTRL_XY_REG_1_Ystride, bytes_in_source),
     )
 
 
@@ -67,7 +71,8 @@ def set_span(unpacker: int, first: int, count: int) -> None:
 
 @func(inline=False)
 def unpack_tile(unpacker: Const[int], line: int) -> None:
-    write_address(_FINISHED[unpacker], WORDS.unpackers[unpacker].address, line)
+    """Fill a bank of the unpacker's source from this line of L1, and hand it to the FPU."""
+    write_address(_FINISHED[unpacker], WORDS.unpackers[unpacker].Base_address, line)
     isa.UNPACR(unpack_block_selection=unpacker, set_dat_valid=1, ovrd_thread_id=1, last=1)
 
 
@@ -80,7 +85,7 @@ def unpack_to_dst(line: int, row: int) -> None:
     """A tile of i32 straight into Dst, since its 32 bits do not fit the sources."""
     prepare(A, int32)
     _fill_dst(True, row)
-    write_address(IDLE.unpacker_a, WORDS.unpackers[A].address, line)
+    write_address(IDLE.unpacker_a, WORDS.unpackers[A].Base_address, line)
     isa.UNPACR(ovrd_thread_id=1, last=1)
     _fill_dst(False, 0)
     # Erratum TEN-3868: until an unpack to SrcA follows, only such an unpack may hand a bank over.
@@ -90,9 +95,9 @@ def unpack_to_dst(line: int, row: int) -> None:
 
 
 def _fill_dst(on: bool, row: int) -> None:
-    change_settings(IDLE.unpacker_a, (Setting(WORDS.unpackers[A].output + 1, 4, 1), int(on)))
-    isa.SETC16(setc16_reg=WORDS.src_a_addressing, setc16_value=0 if on else BY_ADDRESS)
-    write_address(IDLE.unpacker_a, WORDS.src_a_start, start_of_row(row))
+    change_settings(IDLE.unpacker_a, (WORDS.unpackers[A].Unpack_if_sel_cntx0, int(on)))
+    isa.SETC16(setc16_reg=WORDS.SRCA_SET, setc16_value=0 if on else BY_ADDRESS)
+    write_address(IDLE.unpacker_a, WORDS.THCON_SEC0_REG5_Dest_cntx0_address, start_of_row(row))
 
 
 def half_row_word() -> int:
@@ -107,7 +112,7 @@ def unpack_rows(line: int) -> None:
     The hardware's own mode for this differs between the chips, and on Blackhole leaves a tile
     that only the packer can put right. This way the tile can be computed on.
     """
-    write_address(IDLE.unpacker_a, WORDS.unpackers[A].address, line)
+    write_address(IDLE.unpacker_a, WORDS.unpackers[A].Base_address, line)
     set_span(A, 0, FACE_SIDE)
     isa.MOP(loop_count=TILE_SIDE - 1)
     isa.SETADC(cnt_set_mask=isa.UNPACKER_A, dimension_index=isa.AXIS_Y, value=0)

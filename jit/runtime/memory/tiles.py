@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ttc.chips.formats import FACE_SIDE, TILE_SIDE, Format, bf16, bfp8, fp32, int32
+from ttc.diagnostics import Diagnostic, Error
 
 Array = NDArray[Any]
 Bytes = NDArray[np.uint8]
@@ -37,7 +38,7 @@ def encode(pages: Array, format: Format) -> Bytes:
     with np.errstate(over="ignore", invalid="ignore"):
         if format == bfp8:
             return _encode_bfp8(pages.astype(np.float32))
-        return np.ascontiguousarray(pages, _STORED_AS[format]).view(np.uint8)
+        return np.ascontiguousarray(pages, _stored_as(format)).view(np.uint8)
 
 
 def decode(pages: Bytes, format: Format) -> Array:
@@ -45,7 +46,14 @@ def decode(pages: Bytes, format: Format) -> Array:
     if format == bfp8:
         return _widen(_bfp8_to_bf16(pages))
     pages = np.ascontiguousarray(pages)
-    return _widen(pages.view(np.uint16)) if format == bf16 else pages.view(_STORED_AS[format])
+    return _widen(pages.view(np.uint16)) if format == bf16 else pages.view(_stored_as(format))
+
+
+def _stored_as(format: Format) -> Any:
+    if format not in _STORED_AS:
+        message = f"the host cannot convert numbers to or from {format.name}"
+        raise Error(Diagnostic("E0356", message, help="use bf16, fp32, bfp8 or i32"))
+    return _STORED_AS[format]
 
 
 def _widen(bf16_bits: Array) -> Array:
