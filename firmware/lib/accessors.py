@@ -20,6 +20,7 @@ class TensorAccessorArgs:
         self._offset = constant(integer(offset, "the index of an argument"), "the index")
 
     def next_compile_time_args_offset(self) -> int:
+        """The index of the first compile-time argument after this tensor's."""
         return self._offset
 
 
@@ -45,6 +46,7 @@ class TensorAccessor:
         self.page_bytes = tensor.page_bytes if page_size is None else integer(page_size, "a size")
 
     def get_noc_addr(self, page: int, offset: int = 0) -> u64:
+        """The NoC address of byte `offset` of a page."""
         noc.require_interface("`get_noc_addr`")
         page, start = integer(page, "a page"), self._base + integer(offset, "an offset")
         check_page(self._tensor, page, self._base, self.page_bytes)
@@ -57,6 +59,7 @@ class InterleavedPages(NamedTuple):
     dram: bool
 
     def get_noc_addr(self, page: int, offset: int = 0) -> u64:
+        """The NoC address of byte `offset` of a page."""
         noc.require_interface("`get_noc_addr`")
         columns, rows = [u32(extent) for extent in host.device_grid()]
         banks = host.DRAM_BANKS if self.dram else columns * rows
@@ -83,6 +86,7 @@ Pages = Tensor | TensorAccessor | InterleavedPages
 
 
 def pages_of(accessor: Pages) -> TensorAccessor | InterleavedPages:
+    """An accessor as it is, or a tensor's own."""
     if isinstance(accessor, Tensor):
         return TensorAccessor(accessor)
     if not isinstance(accessor, (TensorAccessor, InterleavedPages)):

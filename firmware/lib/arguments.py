@@ -57,6 +57,7 @@ def get_compile_time_arg_val(index: int) -> Any:
 
 
 def get_named_compile_time_arg_val(name: str) -> Any:
+    """The kernel's `Const` parameter of this name."""
     found = [value for each, value in kernel_consts() if each == constant(name, "the name")]
     if not found:
         refuse("E0315", f"the kernel has no `Const` parameter `{name}`")

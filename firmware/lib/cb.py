@@ -146,7 +146,7 @@ class CB:
 
     def _block(self, end: str, held: "BlockGuard | None" = None) -> Block:
         role = "reserved" if end == "producer" else "waited"
-        offset = self._place(end) * (self.format.tile_bytes // UNIT)
+        offset = self._page(end) * (self.format.tile_bytes // UNIT)
         base = self._declared.address
         start = in_units(base) + offset
         return Block(self.format, self.shape, self.layout, start, role, self._name, base, held)
@@ -155,11 +155,11 @@ class CB:
         """The pages that this thread has pushed, or popped."""
         return state(f"{end}{self._index}")
 
-    def _place(self, end: str) -> int:
+    def _page(self, end: str) -> int:
         """The page at the write or the read pointer. It takes no variable if a mask can find it."""
         if self.pages & (self.pages - 1) == 0:
             return self._count(end)[0] & (self.pages - 1)
-        return state(f"{end}{self._index}.place")[0]
+        return state(f"{end}{self._index}.page")[0]
 
     def _counter(self, end: str) -> int:
         return ABI.buffer_counters(self._index)[end == "consumer"]
@@ -177,15 +177,15 @@ class CB:
         if end == "producer" and RISC == "trisc2":
             state(f"packed{self._index}")[0] = 0
         if self.pages & (self.pages - 1):
-            place = self._place(end) + pages
-            state(f"{end}{self._index}.place")[0] = 0 if place == self.pages else place
+            page = self._page(end) + pages
+            state(f"{end}{self._index}.page")[0] = 0 if page == self.pages else page
         count = self._count(end)
         count[0] += pages
         if ACTS[end]:
             publish(self._counter(end), self._index, count[0], pages)
 
     def _begin(self, end: str, pages: int, verb: str) -> bool:
-        """Check an operation on `pages` tiles, and say whether this core is to carry it out."""
+        """Check an operation on `pages` tiles, and say whether this RISC is to carry it out."""
         if not isinstance(pages, int):
             refuse("E0315", "a buffer counts whole tiles, so this takes an integer")
         self._claim(end)
@@ -193,16 +193,16 @@ class CB:
             message = f"this {verb} {pages} tiles of `{self._name}`, which holds {self.pages}"
             refuse("E0304", message, "give the buffer a greater `depth`, or take fewer at a time")
         if ACTS[end] and not (is_constant(pages) and pages == 1):
-            place = self._place(end)
+            page = self._page(end)
             message = (
                 f"this {verb} {{0}} tiles from tile {{1}} of `{self._name}`, which holds "
                 f"{self.pages}: they straddle its end"
             )
             # A count that divides the buffer straddles only after another count, so it stays free.
             if is_constant(pages) and self.pages % max(pages, 1) == 0:
-                check(lambda: pages <= self.pages - place, message, pages, place)
+                check(lambda: pages <= self.pages - page, message, pages, page)
             else:
-                ensure(u32(pages) <= u32(self.pages - place), message, pages, place)
+                ensure(u32(pages) <= u32(self.pages - page), message, pages, page)
         return ACTS[end]
 
     def _claim(self, end: str) -> None:
@@ -220,7 +220,7 @@ class CB:
 
     def _refuse_in_compute(self, what: str) -> None:
         if not MOVES_DATA:
-            message = f"the three cores of a compute thread could disagree on `{what}`"
+            message = f"the three RISCs of a compute thread could disagree on `{what}`"
             refuse("E0305", message, "wait instead, or ask in the reader or the writer")
 
 

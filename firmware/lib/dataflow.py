@@ -1,7 +1,7 @@
 """tt-metal's data-movement functions, with its names and argument order.
 
 A circular buffer is a `CB`, a semaphore a `Semaphore` or its address, a NoC address a `u64`. The
-trailing `noc` may only name the core's own: 0 in the reader, 1 in the writer.
+trailing `noc` may only name the RISC's own: 0 in the reader, 1 in the writer.
 """
 
 from ttc.chips.chip import L1_ALIGNMENT
@@ -33,42 +33,52 @@ Word = int | Ptr[int] | Semaphore
 
 
 def cb_reserve_back(cb: CB, pages: int) -> None:
+    """Wait until there is room for `pages` tiles at the write pointer."""
     _buffer(cb).reserve_back(pages)
 
 
 def cb_push_back(cb: CB, pages: int) -> None:
+    """Hand `pages` tiles to the consumer, and move the write pointer past them."""
     _buffer(cb).push_back(pages)
 
 
 def cb_wait_front(cb: CB, pages: int) -> None:
+    """Wait until `pages` tiles have been pushed and not yet popped."""
     _buffer(cb).wait_front(pages)
 
 
 def cb_pop_front(cb: CB, pages: int) -> None:
+    """Hand the room of `pages` tiles back to the producer."""
     _buffer(cb).pop_front(pages)
 
 
 def cb_pages_available_at_front(cb: CB, pages: int) -> bool:
+    """Whether `cb_wait_front` would return at once."""
     return _buffer(cb).pages_available_at_front(pages)
 
 
 def cb_pages_reservable_at_back(cb: CB, pages: int) -> bool:
+    """Whether `cb_reserve_back` would return at once."""
     return _buffer(cb).pages_reservable_at_back(pages)
 
 
 def get_write_ptr(cb: CB) -> int:
+    """The L1 address of the next tile to be pushed."""
     return _buffer(cb).back().address
 
 
 def get_read_ptr(cb: CB) -> int:
+    """The L1 address of the next tile to be popped."""
     return _buffer(cb).front().address
 
 
 def get_tile_size(cb: CB) -> int:
+    """The bytes of one of the buffer's tiles."""
     return _buffer(cb).format.tile_bytes
 
 
 def get_dataformat(cb: CB) -> Format:
+    """The format of the buffer's tiles."""
     return _buffer(cb).format
 
 
@@ -108,11 +118,13 @@ def get_noc_multicast_addr(
 
 
 def noc_async_read(source: u64, destination: Word, size: int, noc: int | None = None) -> None:
+    """Start copying `size` bytes from a NoC address into this core's L1."""
     _use(noc)
     network.read(*_split(source), _address(destination), integer(size, "a size"))
 
 
 def noc_async_write(source: Word, destination: u64, size: int, noc: int | None = None) -> None:
+    """Start copying `size` bytes from this core's L1 to a NoC address."""
     _use(noc)
     network.write(_address(source), *_split(destination), integer(size, "a size"))
 
@@ -120,6 +132,7 @@ def noc_async_write(source: Word, destination: u64, size: int, noc: int | None =
 def noc_async_read_page(
     page: int, accessor: Pages, destination: Word, offset: int = 0, noc: int | None = None
 ) -> None:
+    """Start reading a page's size in bytes, from `offset` of that page."""
     pages = pages_of(accessor)
     noc_async_read(pages.get_noc_addr(page, offset), destination, pages.page_bytes, noc)
 
@@ -135,6 +148,7 @@ def noc_async_write_page(
 
 
 def noc_async_write_tile(page: int, accessor: Pages, source: Word, noc: int | None = None) -> None:
+    """Start writing a whole page."""
     noc_async_write_page(page, accessor, source, noc=noc)
 
 
@@ -170,34 +184,39 @@ def noc_inline_dw_write(
     if constant(byte_mask, "the byte mask") not in (1, 2, 3, 4, 6, 7, 8, 12, 14, 15):
         refuse("E0315", "the byte mask must pick neighbouring bytes of one word")
     picked = [byte for byte in range(4) if byte_mask >> byte & 1]
-    tile, address = _split(destination)
+    node, address = _split(destination)
     source = host.INLINE_WORDS + (address & 12)
     network.await_writes_sent()
     store(source, integer(value, "the word"))
-    network.write(source + picked[0], tile, address + picked[0], len(picked))
+    network.write(source + picked[0], node, address + picked[0], len(picked))
 
 
 def noc_async_read_barrier(noc: int | None = None) -> None:
+    """Wait until all this thread's reads have arrived."""
     _use(noc)
     network.await_reads()
 
 
 def noc_async_write_barrier(noc: int | None = None) -> None:
+    """Wait until all this thread's writes have landed."""
     _use(noc)
     network.await_writes()
 
 
 def noc_async_writes_flushed(noc: int | None = None) -> None:
+    """Wait until all this thread's writes have left, so that their sources may be changed."""
     _use(noc)
     network.await_writes_sent()
 
 
 def noc_async_atomic_barrier(noc: int | None = None) -> None:
+    """Wait until all this thread's increments have been done."""
     _use(noc)
     network.await_atomics()
 
 
 def noc_async_full_barrier(noc: int | None = None) -> None:
+    """Wait for all this thread's reads, writes and increments."""
     noc_async_read_barrier(noc)
     network.await_writes()
     network.await_atomics()
@@ -212,12 +231,14 @@ def invalidate_l1_cache() -> None:
 
 
 def get_semaphore(semaphore: Semaphore) -> int:
+    """The semaphore's L1 address, which is the same on every core."""
     if not isinstance(semaphore, Semaphore):
         refuse("E0315", "`get_semaphore` takes a `Semaphore`", "declare one outside the threads")
     return semaphore.address
 
 
 def noc_semaphore_wait(semaphore: Word, value: int) -> None:
+    """Wait until this core's count equals `value`."""
     waypoint("NSW")
     while poll(_address(semaphore)) != integer(value, "a count"):
         pass
@@ -225,6 +246,7 @@ def noc_semaphore_wait(semaphore: Word, value: int) -> None:
 
 
 def noc_semaphore_wait_min(semaphore: Word, value: int) -> None:
+    """Wait until this core's count, taken as unsigned, is at least `value`."""
     waypoint("NSMW")
     while u32(poll(_address(semaphore))) < u32(integer(value, "a count")):
         pass
@@ -232,31 +254,36 @@ def noc_semaphore_wait_min(semaphore: Word, value: int) -> None:
 
 
 def noc_semaphore_set(semaphore: Word, value: int) -> None:
+    """Set this core's count."""
     store(_target(semaphore), integer(value, "a count"))
 
 
 def noc_semaphore_inc(destination: u64, increment: int, noc: int | None = None) -> None:
+    """Start adding to the count at a NoC address, atomically."""
     _use(noc)
-    tile, address = _split(destination)
+    node, address = _split(destination)
     # The NoC would add to the first word of the sixteen bytes instead.
     message = "a semaphore's address is a multiple of 16, and this is {0:#x}"
     ensure(address % L1_ALIGNMENT == 0, message, address)
-    network.add(tile, address, integer(increment, "the increment"))
+    network.add(node, address, integer(increment, "the increment"))
 
 
 def noc_semaphore_set_remote(source: Word, destination: u64, noc: int | None = None) -> None:
+    """Start copying this core's word at `source` to a NoC address."""
     noc_async_write(source, destination, 4, noc)
 
 
 def noc_semaphore_set_multicast(
     source: Word, destination: u64, receivers: int, linked: bool = False, noc: int | None = None
 ) -> None:
+    """Start copying the word at `source` to the other cores of a rectangle."""
     noc_async_write_multicast(source, destination, 4, receivers, linked, noc)
 
 
 def noc_semaphore_set_multicast_loopback_src(
     source: Word, destination: u64, receivers: int, linked: bool = False, noc: int | None = None
 ) -> None:
+    """Start copying the word at `source` to the cores of a rectangle, this one too."""
     noc_async_write_multicast_loopback_src(source, destination, 4, receivers, linked, noc)
 
 

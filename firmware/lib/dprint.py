@@ -5,11 +5,13 @@ from ttc.lang.kernel import func
 
 
 def begin(index: int) -> None:
+    """Start the print that has this index in `Interface.prints`."""
     put(index)
 
 
 @func(inline=False)
 def put(word: int) -> None:
+    """Send the next word of its values."""
     host.print_word(word)
 
 

@@ -21,7 +21,7 @@ def refresh_l1() -> None:
 
 
 def poll(address: int) -> int:
-    """The word of L1 at `address`, which another core or the NoC may have changed."""
+    """The word of L1 at `address`, which another RISC or the NoC may have changed."""
     refresh_l1()
     return load(address)
 

@@ -18,18 +18,22 @@ def _divide(dividend: int, divisor: int) -> tuple[int, int]:
 
 
 def udiv(a: int, b: int) -> int:
+    """The unsigned quotient."""
     return _divide(a, b)[0]
 
 
 def umod(a: int, b: int) -> int:
+    """The unsigned remainder."""
     return _divide(a, b)[1]
 
 
 def div(a: int, b: int) -> int:
+    """The signed quotient, rounded towards zero as in C."""
     quotient = i64(udiv(u64(abs(a)), u64(abs(b))))
     return -quotient if (a < 0) != (b < 0) else quotient
 
 
 def mod(a: int, b: int) -> int:
+    """The signed remainder, which has the dividend's sign as in C."""
     remainder = i64(umod(u64(abs(a)), u64(abs(b))))
     return -remainder if a < 0 else remainder

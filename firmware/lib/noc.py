@@ -29,6 +29,7 @@ COUNTERS = (
 
 
 def boot() -> None:
+    """Fill in what no request changes, and take up the interface's counts."""
     for buffer in range(INTERFACE, INTERFACE + 4 * NETWORK.command_stride, NETWORK.command_stride):
         store(buffer + noc.PACKET_TAG, 0)
         if TARGET.chip.features.wide_noc_addresses:
@@ -47,6 +48,7 @@ def boot() -> None:
 
 
 def require_interface(what: str) -> None:
+    """Refuse `what` anywhere but in the reader and the writer."""
     if not MOVES_DATA or current_thread() is None:
         help = "move it into the `@ttc.reader` or the `@ttc.writer` thread"
         refuse("E0301", f"{what} uses the NoC, which only the reader and the writer can", help)
@@ -56,6 +58,7 @@ def require_interface(what: str) -> None:
 
 
 def read_packet(node: int, source: int, destination: int, size: int) -> None:
+    """Start a read from a node into this core's L1."""
     if TARGET.watcher:
         noc_checks.check_read(node, source, destination, size)
         _check_unlinked()
@@ -67,6 +70,7 @@ def read_packet(node: int, source: int, destination: int, size: int) -> None:
 
 
 def write_packet(source: int, node: int, destination: int, size: int) -> None:
+    """Start a write from this core's L1 to a node."""
     if TARGET.watcher:
         noc_checks.check_write(source, node, destination, size)
         _check_unlinked()
@@ -124,6 +128,7 @@ def _start_after_stores(buffer: int, issued: int, responses: int) -> None:
 
 @func(inline=False)
 def read(node: int, source: int, destination: int, size: int) -> None:
+    """As `read_packet`, in as many packets as it takes."""
     while size > 0:
         packet = min(size, NETWORK.largest_packet)
         read_packet(node, source, destination, packet)
@@ -132,6 +137,7 @@ def read(node: int, source: int, destination: int, size: int) -> None:
 
 @func(inline=False)
 def write(source: int, node: int, destination: int, size: int) -> None:
+    """As `write_packet`, in as many packets as it takes."""
     while size > 0:
         packet = min(size, NETWORK.largest_packet)
         write_packet(source, node, destination, packet)
@@ -163,15 +169,18 @@ def multicast(
 
 
 def await_reads() -> None:
+    """Wait until every read has arrived, and this RISC's loads see it."""
     _await_responses(noc.READS_DONE, host.READS_ISSUED, "NRB")
     refresh_l1()
 
 
 def await_writes() -> None:
+    """Wait until every write has landed."""
     _await_responses(noc.WRITES_DONE, host.WRITES_ISSUED, "NWB")
 
 
 def await_atomics() -> None:
+    """Wait until every `add` has been done."""
     _await_responses(noc.ATOMICS_DONE, host.ATOMICS_ISSUED, "NAB")
 
 
@@ -186,6 +195,7 @@ def await_writes_sent() -> None:
 
 
 def in_flight() -> bool:
+    """Whether a request is unanswered, or a linked multicast lacks its successor."""
     missing = _open_link()
     for done, issued in unroll(COUNTERS):
         missing |= load(INTERFACE + done) ^ load(issued)

@@ -16,6 +16,7 @@ GAP = NETWORK.origin[0] + NETWORK.gap_after  # the first of two columns without 
 
 
 def check_read(node: int, source: int, destination: int, size: int) -> None:
+    """Both ends exist and are aligned alike, and the kernel may write the destination."""
     _check_local(destination, size)
     if _is_dram(node):
         _check_dram(source, destination, size, NETWORK.dram_read_alignment)
@@ -26,6 +27,7 @@ def check_read(node: int, source: int, destination: int, size: int) -> None:
 
 
 def check_write(source: int, node: int, destination: int, size: int) -> None:
+    """As `check_read`, the other way."""
     _check_local(source, size)
     if _is_dram(node):
         _check_dram(destination, source, size, L1_ALIGNMENT)
@@ -36,6 +38,7 @@ def check_write(source: int, node: int, destination: int, size: int) -> None:
 
 
 def check_add(node: int, address: int) -> None:
+    """The word is in a core's L1, and the kernel may write it."""
     check(lambda: not _is_dram(node), "a semaphore lives in a core's L1, and this is in DRAM")
     _check_worker(node)
     _check_remote_l1(address, address, 4)
@@ -45,6 +48,7 @@ def check_add(node: int, address: int) -> None:
 def check_multicast(
     source: int, nodes: int, destination: int, size: int, receivers: int, loopback: bool
 ) -> None:
+    """As `check_write`, and the rectangle holds exactly `receivers`."""
     first, last = corners(nodes)
     message = "a multicast takes an address from `get_noc_multicast_addr`"
     check(lambda: first != 0 and last != 0, message)

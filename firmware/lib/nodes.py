@@ -23,6 +23,7 @@ def coordinate(node: int) -> tuple[int, int]:
 
 
 def worker_node(x: int, y: int) -> int:
+    """The node word of the core at logical (x, y)."""
     return node_at(*worker(x, y))
 
 

@@ -25,6 +25,7 @@ class Semaphore:
 
     @property
     def address(self) -> int:
+        """Where the count is in L1, on every core."""
         return host.semaphore_address(self._declared.index)
 
     def wait(self, n: int) -> None:
@@ -37,7 +38,7 @@ class Semaphore:
     def set(self, n: int) -> None:
         """Set this core's count."""
         if not MOVES_DATA or current_thread() is None:
-            message = "several cores would set this semaphore, each in its own time"
+            message = "several RISCs would set this semaphore, each in its own time"
             refuse("E0305", message, "set it in the reader or the writer")
         store(self._signalled(), integer(n, "a count"))
 

@@ -140,6 +140,7 @@ class Tensor(Generic[OfFormat, OfLayout]):
 
     @property
     def tiles(self) -> int:
+        """How many tiles it has, padding included."""
         return field(self._words, tensor_words.TILES)
 
     @property
@@ -163,6 +164,7 @@ class Tensor(Generic[OfFormat, OfLayout]):
 
 
 def field(words: int, index: int) -> int:
+    """One of the words that describe a tensor."""
     return load_fixed(words + 4 * index, non_negative=index != tensor_words.ADDRESS)
 
 
@@ -184,6 +186,7 @@ def noc_address(node: int, address: int) -> u64:
 
 @func(inline=False)
 def page_address(words: int, page: int, base: int, page_bytes: int) -> u64:
+    """The NoC address of a page, if the pages started at `base` and had this size."""
     node, slot = locate(words, page)
     return noc_address(node, base + slot * page_bytes)
 

@@ -72,7 +72,7 @@ def _check_operands(call: str, tensor: Tensor, block: Block) -> None:
         help = (
             "a block comes from `with buffer.reserve() as block` or `with buffer.wait() as block`"
         )
-        refuse("E0315", f"{call} takes a tensor and a block, in those places", help)
+        refuse("E0315", f"{call} takes a tensor and a block, in that order", help)
     if tensor.format != block.format:
         message = f"the tensor is {tensor.format.name}, but `{block._name}` is {block.format.name}"
         refuse("E0316", message, "a transfer copies bytes: only the compute thread converts")

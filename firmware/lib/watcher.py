@@ -8,7 +8,7 @@ from ttc.lang.intrinsics import TARGET, charged_to, is_constant, mark, refuse, s
 
 
 def waypoint(name: str) -> None:
-    """Record that this core got here. By tt-metal's custom a name has up to four letters."""
+    """Record that this RISC got here. By tt-metal's custom a name has up to four letters."""
     if TARGET.watcher:
         with charged_to(ASSERT_FRAME):
             mark("waypoint", name)

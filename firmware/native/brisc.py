@@ -24,6 +24,7 @@ ALL_RISCS = 0b11111
 
 
 def main() -> None:
+    """Boot the core, then take launches for ever."""
     if CHIP.features.gates_dst_clock:
         store(DST_CLOCK_GATING, 0)  # as Tenstorrent's own firmware does
     clear_zeros()
@@ -47,6 +48,7 @@ def main() -> None:
 
 
 def start_followers() -> None:
+    """Let the other four RISCs out of reset, and wait until they have booted."""
     triscs = [ABI.riscs[risc].firmware.start for risc in FOLLOWERS[1:]]
     words = (*triscs, 0b111, ABI.riscs["ncrisc"].firmware.start, 1)
     for index in unroll(range(len(words))):
@@ -64,6 +66,7 @@ def settle_config() -> None:
 
 
 def clear_buffer_counters() -> None:
+    """Make every circular buffer of the launch empty."""
     pushed, popped = ABI.buffer_counters(0)
     for index in range(load(mailbox.BUFFER_COUNT)):
         store(pushed + index * STREAM_BYTES, 0)
@@ -71,10 +74,12 @@ def clear_buffer_counters() -> None:
 
 
 def tell_followers(status: int) -> None:
+    """Set the status that each of the other four polls."""
     for risc in unroll(FOLLOWERS):
         store(mailbox.report_address(risc) + mailbox.STATUS, status)
 
 
 def await_followers() -> None:
+    """Wait until the other four are idle."""
     for risc in unroll(FOLLOWERS):
         await_word(mailbox.report_address(risc) + mailbox.STATUS, mailbox.IDLE)

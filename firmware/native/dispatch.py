@@ -14,7 +14,8 @@ from ttc.lang.scalars import Ptr, i32
 
 @kernel
 def dispatch(pages_address: int, peer_x: int, peer_y: int) -> None:
-    pages = CB(i32, depth=16)  # a node of i32 is as large as a page of commands
+    """The prefetcher brings each entry's pages from DRAM, and the dispatcher carries them out."""
+    pages = CB(i32, depth=16)  # a tile of i32 is as large as a page of commands
     finished = Semaphore()  # each worker adds 1 when it has finished a launch
 
     @reader
@@ -51,22 +52,25 @@ def dispatch(pages_address: int, peer_x: int, peer_y: int) -> None:
 
 
 def await_entry(number: int) -> Ptr[int]:
+    """Wait until the host has written this entry."""
     entry = Ptr[int](commands.ENTRIES + number % commands.ENTRY_COUNT * commands.ENTRY_BYTES)
     metal.noc_semaphore_wait(entry + commands.NUMBER, number)
     return entry
 
 
 def size_and_flags(entry: Ptr[int]) -> tuple[int, int]:
+    """The two parts of an entry's word of that name."""
     both = entry[commands.SIZE_AND_FLAGS]
     return both & ~commands.FLAGS, both & commands.FLAGS
 
 
-def run_page(place: int, finished: Semaphore, logs: bool) -> None:
+def run_page(command: int, finished: Semaphore, logs: bool) -> None:
+    """Carry out commands up to END_OF_PAGE."""
     while True:
-        header = Ptr[int](place)
+        header = Ptr[int](command)
         operation, x, y = header[commands.OPERATION], header[commands.X], header[commands.Y]
         address, length = header[commands.ADDRESS], header[commands.LENGTH]
-        data = place + commands.HEADER_BYTES + address % 16
+        data = command + commands.HEADER_BYTES + address % 16
         if operation == commands.END_OF_PAGE:
             return
         if operation == commands.WRITE_NODE:
@@ -75,10 +79,11 @@ def run_page(place: int, finished: Semaphore, logs: bool) -> None:
             write_grid(data, x, y, address, length)
         else:
             run(x, y, finished, logs, operation == commands.RUN_AND_HOLD)
-        place += header[commands.STEP]
+        command += header[commands.STEP]
 
 
 def write_grid(source: int, columns: int, rows: int, address: int, size: int) -> None:
+    """Multicast to the workers of a launch."""
     left, top = metal.worker_core_from_logical_core(0, 0)
     right, bottom = metal.worker_core_from_logical_core(columns - 1, rows - 1)
     workers = metal.get_noc_multicast_addr(left, top, right, bottom, address)
@@ -86,6 +91,7 @@ def write_grid(source: int, columns: int, rows: int, address: int, size: int) ->
 
 
 def run(columns: int, rows: int, finished: Semaphore, logs: bool, holds: bool) -> None:
+    """Start a launch and wait for it; then log it, and wait for the host, if asked to."""
     metal.noc_async_write_barrier()  # every worker has its launch before any starts
     finished.set(0)
     write_grid(commands.GO_WORD, columns, rows, mailbox.RUN, 4)
@@ -93,14 +99,14 @@ def run(columns: int, rows: int, finished: Semaphore, logs: bool, holds: bool) -
     if logs:
         for y in range(rows):
             for x in range(columns):
-                log_node(x, y)
+                log_core(x, y)
     launches = word(commands.LAUNCHES_DONE) + 1
     metal.noc_semaphore_set(commands.LAUNCHES_DONE, launches)
     if holds:
         metal.noc_semaphore_wait(commands.LAUNCHES_SEEN, launches)
 
 
-def log_node(x: int, y: int) -> None:
+def log_core(x: int, y: int) -> None:
     """Copy a worker's reports and marks, which its next launch would overwrite, to the log."""
     written = word(commands.LOG_WRITTEN)
     while written - word(commands.LOG_READ) > commands.LOG_BYTES - commands.LARGEST_RECORD:
@@ -121,4 +127,5 @@ def log_node(x: int, y: int) -> None:
 
 
 def word(address: int) -> int:
+    """The word of L1 at `address`."""
     return Ptr[int](address)[0]

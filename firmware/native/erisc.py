@@ -13,6 +13,7 @@ from ttc.lang.intrinsics import call_address, store, symbol_address
 
 
 def main() -> None:
+    """Boot, then take launches for ever."""
     clear_zeros()
     noc.boot()
     store(mailbox.RUN, mailbox.IDLE)

@@ -1,4 +1,4 @@
-"""What every core's firmware does round a kernel. `ttc.abi.native.mailbox` has the protocol."""
+"""What every RISC's firmware does round a kernel. `ttc.abi.native.mailbox` has the protocol."""
 
 from ttc.abi.native import mailbox
 from ttc.abi.native.memory_map import SLOTS
@@ -15,13 +15,14 @@ CLOCK_HIGH = 0xFFB121F4
 
 
 def await_word(address: int, value: int) -> None:
+    """Wait until a word of L1 equals `value`."""
     while poll(address) != value:
         pass
 
 
 @func(inline=False)
 def record_time(address: int) -> None:
-    """Store the 64-bit clock. Its latched form is shared by five cores, so it cannot be used."""
+    """Store the 64-bit clock. Its latched form is shared by five RISCs, so it cannot be used."""
     while True:
         high = load(CLOCK_HIGH)
         store(address, load(CLOCK_LOW))
@@ -45,7 +46,7 @@ def prepare_kernel() -> None:
 
 
 def run_kernel() -> None:
-    """Call this core's kernel, if it has one, and time it until its work is really done."""
+    """Call this RISC's kernel, if it has one, and time it until its work is really done."""
     if load(KERNEL + mailbox.ENTRY) == 0:
         return
     call_address(symbol_address("arm_instruments"))
@@ -70,7 +71,7 @@ def measure_stack() -> None:
 
 
 def begin_launch() -> None:
-    """For the core that leads its node: wait for GO, and work out what all its cores will need."""
+    """For the RISC that leads its core: wait for GO, and work out what all its RISCs will need."""
     await_word(mailbox.RUN, mailbox.GO)
     record_time(mailbox.FIRMWARE_START)
     row_start = load(mailbox.CORE_Y) * load(mailbox.GRID_X)
@@ -88,5 +89,6 @@ def end_launch() -> None:
 
 
 def clear_zeros() -> None:
+    """Fill the block of zeros that kernels copy from."""
     for address in range(mailbox.ZEROS, mailbox.ZEROS + mailbox.ZEROS_BYTES, 4):
         store(address, 0)

@@ -7,6 +7,7 @@ from ttc.lang.intrinsics import store
 
 
 def main() -> None:
+    """Boot, then follow BRISC for ever."""
     noc.boot()
     while True:
         store(STATUS, mailbox.IDLE)

@@ -1,5 +1,5 @@
-// What the kernel language cannot say: a core's first instructions, and the mark routines.
-// Assembled once per core, with the constants of ttc.abi.native.mailbox.assembly_symbols.
+// What the kernel language cannot say: a RISC's first instructions, and the mark routines.
+// Assembled once per RISC, with the constants of ttc.abi.native.mailbox.assembly_symbols.
 
     .equ CLOCK, 0xFFB121F0
     .equ THREAD_DONE, 0xFFE80004
@@ -99,7 +99,7 @@ evict_instructions:
 // Compiled code uses neither tp nor gp. gp points at the next free pair of the zone buffer; once tp
 // is stored there it is the only scratch register that a routine needs.
 //
-// ZONE_ROOM counts the zones that may still begin, and each that does has a place for its end.
+// ZONE_ROOM counts the zones that may still begin, and each that does has room for its end.
 // Below zero it counts the zones that were dropped.
     .section .marks, "ax"
 

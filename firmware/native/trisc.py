@@ -12,6 +12,7 @@ from ttc.lang.intrinsics import TARGET, call_address, load, store, symbol_addres
 
 
 def main() -> None:
+    """Boot the engines, then follow BRISC for ever."""
     if TARGET.chip.features.fuses_tensix_words:
         call_address(symbol_address("stop_fusing"))
     engines.boot()

@@ -4,6 +4,12 @@ from typing import NamedTuple
 
 from ttc.chips.noc import Coordinate
 
+DST_ORDER = (
+    "check the order of `tile_regs_acquire`, `_commit`, `_wait` and `_release`: "
+    "with `watcher=True` or `--watcher`, the error names the call that is out of place"
+)
+"""Advice for a fault or a wait at a Tensix semaphore."""
+
 
 class Position(NamedTuple):
     node: Coordinate  # translated, as kernels address it

@@ -1,6 +1,6 @@
-"""Device print. A core sends a print's number and its values; the text is put together here.
+"""Device print. A RISC sends a print's number and its values; the text is put together here.
 
-Output is by whole lines, each with tt-metal's prefix, so that cores never interrupt each other.
+Output is by whole lines, each with tt-metal's prefix, so that RISCs never interrupt each other.
 """
 
 import re
@@ -39,7 +39,7 @@ class Filter(NamedTuple):
 
     @classmethod
     def from_environment(cls, cores: str | None = None) -> "Filter":
-        """tt-metal's TT_METAL_DPRINT_* variables. `cores` takes the place of ..._CORES."""
+        """tt-metal's TT_METAL_DPRINT_* variables. `cores` overrides ..._CORES."""
         return cls(
             _parse_cores(cores or environment.DPRINT_CORES.text or "all"),
             _parse_riscs(environment.DPRINT_RISCVS.text),
@@ -49,10 +49,11 @@ class Filter(NamedTuple):
             file_per_risc=environment.DPRINT_ONE_FILE_PER_RISC.is_on,
         )
 
-    def shows(self, device: int, logical: Coordinate, core: str) -> bool:
-        x, y = logical
+    def shows(self, device: int, core: Coordinate, risc: str) -> bool:
+        """Whether this RISC's prints are wanted."""
+        x, y = core
         return (
-            core in self.riscs
+            risc in self.riscs
             and (self.devices is None or device in self.devices)
             and any(x0 <= x <= x1 and y0 <= y <= y1 for (x0, y0), (x1, y1) in self.rectangles)
         )
@@ -60,7 +61,7 @@ class Filter(NamedTuple):
 
 @dataclass
 class _Stream:
-    """What one core has sent that is not yet a whole print, and not yet a whole line."""
+    """What one RISC has sent that is not yet a whole print, and not yet a whole line."""
 
     data: bytearray = field(default_factory=bytearray)
     text: str = ""
@@ -73,30 +74,30 @@ class Printer:
         self._streams: dict[tuple[Coordinate, str], _Stream] = {}
         self._files: dict[Path, LogFile] = {}
 
-    def feed(self, logical: Coordinate, core: str, data: bytes, prints: Sequence[Print]) -> None:
-        """Take the next bytes of a core's ring. They may start and end in the middle of a print."""
-        if not self._shown.shows(self._device, logical, core):
+    def feed(self, core: Coordinate, risc: str, data: bytes, prints: Sequence[Print]) -> None:
+        """Take the next bytes of a RISC's ring. They may start and end in the middle of a print."""
+        if not self._shown.shows(self._device, core, risc):
             return
-        stream = self._streams.setdefault((logical, core), _Stream())
+        stream = self._streams.setdefault((core, risc), _Stream())
         stream.data += data
         *lines, stream.text = (stream.text + "".join(_take_prints(stream.data, prints))).split("\n")
-        self._write(logical, core, lines)
+        self._write(core, risc, lines)
 
     def finish(self) -> None:
         """End the lines that a launch has left open."""
         streams, self._streams = self._streams, {}
-        for (logical, core), stream in streams.items():
-            self._write(logical, core, [stream.text] if stream.text else [])
+        for (core, risc), stream in streams.items():
+            self._write(core, risc, [stream.text] if stream.text else [])
 
-    def _write(self, logical: Coordinate, core: str, lines: list[str]) -> None:
+    def _write(self, core: Coordinate, risc: str, lines: list[str]) -> None:
         if not lines:
             return
-        (x, y), shown = logical, self._shown
+        (x, y), shown = core, self._shown
         prefixed = shown.prefix and not shown.file_per_risc
-        prefix = f"{self._device}:{x}-{y}:{RISC_NAMES[core]}: " if prefixed else ""
+        prefix = f"{self._device}:{x}-{y}:{RISC_NAMES[risc]}: " if prefixed else ""
         text = printable_with_tabs("".join(f"{prefix}{line}\n" for line in lines))
         if shown.file_per_risc:
-            name = f"device-{self._device}_worker-core-{x}-{y}_{core.upper()}.txt"
+            name = f"device-{self._device}_worker-core-{x}-{y}_{risc.upper()}.txt"
             path = generated_folder() / "dprint" / name
         elif shown.file:
             path = Path(shown.file)
@@ -167,14 +168,14 @@ def _parse_cores(text: str) -> tuple[tuple[Coordinate, Coordinate], ...]:
 
 
 def _parse_riscs(text: str) -> frozenset[str]:
-    known = {name: {core} for core, name in RISC_NAMES.items()}
-    known |= {core.upper(): {core} for core in RISC_NAMES}
+    known = {name: {risc} for risc, name in RISC_NAMES.items()}
+    known |= {risc.upper(): {risc} for risc in RISC_NAMES}
     known |= {"TR*": {"trisc0", "trisc1", "trisc2"}, "ALL": set(RISC_NAMES)}
     known |= {name: set() for name in ("ER", "ER0", "ER1", "ER*")}  # no kernel runs on Ethernet
     words = re.findall(r"[^,+\s]+", text.upper()) or ["ALL"]
     if not known.keys() >= set(words):
         _refuse("RISCVS", text, "a list of BR, NC, TR0, TR1, TR2 and TR*, such as BR+NC")
-    return frozenset(core for word in words for core in known[word])
+    return frozenset(risc for word in words for risc in known[word])
 
 
 def _parse_devices(text: str) -> frozenset[int] | None:

@@ -1,6 +1,6 @@
 """The watcher's log: where every core is, in tt-metal's format, with source lines added.
 
-The checks themselves are code in the kernel. A core that fails one stops at a mark, and
+The checks themselves are code in the kernel. A RISC that fails one stops at a mark, and
 `failed_check` reads the cause from the mark's label.
 """
 
@@ -35,21 +35,21 @@ class Watched(NamedTuple):
     name: str
     file: str
     sites: Sites
-    stack_bounds: Mapping[str, int]  # the compiler's worst case, by core
+    stack_bounds: Mapping[str, int]  # the compiler's worst case, by RISC
     stack_sizes: Mapping[str, int]
     is_queued: bool
 
 
-class TileState(NamedTuple):
+class CoreState(NamedTuple):
     logical: Coordinate
-    coordinate: Coordinate
+    node: Coordinate
     running: bool
     reports: Mapping[str, mailbox.Report]
 
 
 class _StackUse(NamedTuple):
     used: int
-    coordinate: Coordinate
+    node: Coordinate
     kernel: Watched
 
 
@@ -74,16 +74,16 @@ class Watcher:
         self._dumps = 0
         self._kernel_ids: dict[str, int] = {}
         self._deepest: dict[str, _StackUse] = {}
-        self._latest: tuple[Watched, list[TileState]] | None = None
+        self._latest: tuple[Watched, list[CoreState]] | None = None
 
-    def observe(self, kernel: Watched, tiles: Iterable[TileState]) -> None:
-        """Note the state of a launch's tiles, and dump it if the interval has passed."""
-        self._latest = kernel, list(tiles)
-        for tile in self._latest[1]:
-            for core, report in tile.reports.items():
-                deepest = self._deepest.get(core)
-                if not tile.running and report.stack_used > (deepest.used if deepest else 0):
-                    self._deepest[core] = _StackUse(report.stack_used, tile.coordinate, kernel)
+    def observe(self, kernel: Watched, cores: Iterable[CoreState]) -> None:
+        """Note the state of a launch's cores, and dump it if the interval has passed."""
+        self._latest = kernel, list(cores)
+        for core in self._latest[1]:
+            for risc, report in core.reports.items():
+                deepest = self._deepest.get(risc)
+                if not core.running and report.stack_used > (deepest.used if deepest else 0):
+                    self._deepest[risc] = _StackUse(report.stack_used, core.node, kernel)
         if time.monotonic() - self._last_dump >= self._interval:
             self.dump()
 
@@ -91,13 +91,13 @@ class Watcher:
         """Write the latest state, unless it has been written."""
         if self._latest is None or (self._only_faults and not at_fault):
             return
-        (kernel, tiles), self._latest = self._latest, None
+        (kernel, cores), self._latest = self._latest, None
         name = f"{kernel.file}::{kernel.name}"
         kernel_id = self._kernel_ids.setdefault(name, len(self._kernel_ids) + 1)
         self._dumps += 1
         lines = ["-----", f"Dump #{self._dumps} at {self._seconds()}"]
-        for tile in tiles:
-            lines += [self._status_line(tile, kernel, kernel_id), *_source_lines(tile, kernel)]
+        for core in cores:
+            lines += [self._status_line(core, kernel, kernel_id), *_source_lines(core, kernel)]
         lines += [f"k_id[{kernel_id:3}]: {name}", *self._stack_summary()]
         lines.append(f"Dump #{self._dumps} completed at {self._seconds()}")
         text = printable_with_tabs("\n".join(lines) + "\n")
@@ -107,13 +107,13 @@ class Watcher:
     def _seconds(self) -> str:
         return f"{time.monotonic() - self._opened:.3f}s"
 
-    def _status_line(self, tile: TileState, kernel: Watched, kernel_id: int) -> str:
-        (x, y), (noc_x, noc_y) = tile.logical, tile.coordinate
-        waypoints = ",".join(f"{_waypoint(tile, core, kernel):>4}" for core in TENSIX_RISCS)
-        in_use = [core in kernel.sites for core in TENSIX_RISCS]
+    def _status_line(self, core: CoreState, kernel: Watched, kernel_id: int) -> str:
+        (x, y), (noc_x, noc_y) = core.logical, core.node
+        waypoints = ",".join(f"{_waypoint(core, risc, kernel):>4}" for risc in TENSIX_RISCS)
+        in_use = [risc in kernel.sites for risc in TENSIX_RISCS]
         letters = "".join(c if used else c.lower() for c, used in zip("BNT", in_use, strict=False))
-        launch = ("D1" if kernel.is_queued else "H1") + ("G" if tile.running else "D")
-        others = "".join("G" if _is_running(tile, core) else "D" for core in TENSIX_RISCS[1:])
+        launch = ("D1" if kernel.is_queued else "H1") + ("G" if core.running else "D")
+        others = "".join("G" if _is_running(core, risc) else "D" for risc in TENSIX_RISCS[1:])
         return (
             f"Device {self._device} worker core(x={x:2},y={y:2}) virtual(x={noc_x:2},y={noc_y:2}): "
             f"{waypoints}  rmsg:{launch}|{letters} h_id:  0 smsg:{others} "
@@ -122,32 +122,32 @@ class Watcher:
 
     def _stack_summary(self) -> list[str]:
         lines = [
-            f"\t{core} highest stack usage: {kernel.stack_sizes[core] - used} bytes free, "
+            f"\t{risc} highest stack usage: {kernel.stack_sizes[risc] - used} bytes free, "
             f"on core {x}-{y}, running kernel {kernel.name} "
-            f"({used} used, and at most {kernel.stack_bounds[core]} by the compiler's bound)"
-            for core, (used, (x, y), kernel) in sorted(self._deepest.items())
+            f"({used} used, and at most {kernel.stack_bounds[risc]} by the compiler's bound)"
+            for risc, (used, (x, y), kernel) in sorted(self._deepest.items())
         ]
         return ["Stack usage summary:", *lines] if lines else []
 
 
-def _is_running(tile: TileState, core: str) -> bool:
-    return core in tile.reports and tile.reports[core].status == mailbox.GO
+def _is_running(core: CoreState, risc: str) -> bool:
+    return risc in core.reports and core.reports[risc].status == mailbox.GO
 
 
-def _waypoint(tile: TileState, core: str, kernel: Watched) -> str:
-    if not _is_running(tile, core):
-        return "D" if core in kernel.sites else "W"
-    mark = kernel.sites[core].get(tile.reports[core].waypoint)
+def _waypoint(core: CoreState, risc: str, kernel: Watched) -> str:
+    if not _is_running(core, risc):
+        return "D" if risc in kernel.sites else "W"
+    mark = kernel.sites[risc].get(core.reports[risc].waypoint)
     return mark.label if mark else "K"
 
 
-def _source_lines(tile: TileState, kernel: Watched) -> Iterable[str]:
-    for core, report in tile.reports.items():
-        marks = kernel.sites[core]
+def _source_lines(core: CoreState, kernel: Watched) -> Iterable[str]:
+    for risc, report in core.reports.items():
+        marks = kernel.sites[risc]
         mark = marks.get(report.fault or report.waypoint)
-        if mark and _is_running(tile, core):
+        if mark and _is_running(core, risc):
             what = f"FAULT: {failed_check(report, marks)}" if report.fault else mark.label
-            yield f"\t{core} at {mark.file}:{mark.line}: {' '.join(what.split())}"
+            yield f"\t{risc} at {mark.file}:{mark.line}: {' '.join(what.split())}"
 
 
 def _interval(text: str) -> float:

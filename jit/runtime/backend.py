@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Protocol, runtime_checkable
 
+from ttc.chips.activity import Activity
+from ttc.chips.inspection import Position, Wait
 from ttc.chips.noc import Coordinate
-from ttc.sim.places import Place, Wait
 
 DEFAULT_TIMEOUT = 120.0
 """Seconds that a launch may take on a back end that cannot tell a stuck kernel from a slow one."""
@@ -13,17 +14,20 @@ DEFAULT_TIMEOUT = 120.0
 class Backend(Protocol):
     """A chip. Where it faults or deadlocks, `advance` raises `ttc.Error` with the status FAULT.
 
-    Memory can still be read after that. A node is named by its place on NoC 0.
+    Memory can still be read after that. A node is named by its coordinate on NoC 0.
     """
 
-    def read(self, node: Coordinate, address: int, size: int) -> bytes: ...
+    def read(self, node: Coordinate, address: int, size: int) -> bytes:
+        """Bytes of a node's memory, or one register."""
 
-    def write(self, node: Coordinate, address: int, data: bytes) -> None: ...
+    def write(self, node: Coordinate, address: int, data: bytes) -> None:
+        """Writes take effect in the order in which they are made."""
 
     def advance(self, cycles: int) -> None:
-        """Let about this many cycles pass, or fewer if every core is waiting for the host."""
+        """Let about this many cycles pass, or fewer if every RISC is waiting for the host."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Let the chip go."""
 
 
 @runtime_checkable
@@ -38,10 +42,21 @@ class Introspective(Protocol):
     """A back end that sees inside its cores. Holding them in reset clears what a fault left."""
 
     def waits(self) -> tuple[Wait, ...] | None:
-        """What each core that is in a kernel waits for; None while anything can still move."""
+        """What each RISC that is in a kernel waits for; None while anything can still move."""
 
-    def places(self) -> tuple[Place, ...]:
-        """Where each core that is in a kernel is now."""
+    def positions(self) -> tuple[Position, ...]:
+        """Where each RISC that is in a kernel is now."""
 
     def watch_buffers(self, node: Coordinate, pages: Sequence[int]) -> None:
         """Fault if a push or a pop straddles the end of circular buffer i, of `pages[i]`."""
+
+
+@runtime_checkable
+class Accounting(Protocol):
+    """A back end that can say where a launch's cycles and bytes went."""
+
+    def record_activity(self, on: bool) -> None:
+        """Whether kernels that start from now on are recorded. It changes no cycle."""
+
+    def take_activity(self, start: int, end: int) -> Activity | None:
+        """What the kernels did that ran between these cycles. All before `end` is forgotten."""

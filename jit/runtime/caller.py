@@ -7,6 +7,7 @@ from ttc.diagnostics import Span
 
 
 def caller() -> Span | None:
+    """The innermost frame outside ttc, or None under the `ttc` command."""
     frame: FrameType | None = sys._getframe(1)
     while frame and str(frame.f_globals.get("__name__")).startswith("ttc."):
         if frame.f_globals["__name__"].startswith("ttc.cli."):

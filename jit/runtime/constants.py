@@ -57,6 +57,7 @@ def file_constants(builder: Builder, kernel: Kernel, variant: Variant) -> Iterat
 
 
 def refuse_if_changed(constant: FileConstant, kernel: Kernel) -> None:
+    """Refuse the launch if the program holds another value than its unedited file does."""
     name, compiled, home, holder = constant
     try:
         spelt = repr(_plain(holder.names[name]))

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from ttc.abi.model import COUNTER_MASK, THREAD_OF_RISC
 from ttc.abi.native import mailbox
+from ttc.chips.inspection import DST_ORDER, Polled, Wait
 from ttc.chips.noc import Coordinate
 from ttc.diagnostics import Diagnostic, Error, ExitStatus, Label, Span
 from ttc.ir.interface import Buffer
 from ttc.link.reader import read_executable
 from ttc.runtime.backend import Backend, Introspective
-from ttc.runtime.faults import DST_ORDER, Running, Tracer
-from ttc.sim.places import Polled, Wait
+from ttc.runtime.faults import Running, Tracer
 
 _CORES_NAMED = 4
 _OTHER_STATES_SHOWN = 3
@@ -41,13 +41,13 @@ class _Link(NamedTuple):
 def deadlock(waits: Iterable[Wait], running: Running, backend: Backend) -> Error:
     """The chain of waits on one core, from its cause on, and a line for cores in other states."""
     cores, reader = running.cores(), _WaitReader(running, backend)
-    by_tile = defaultdict[Coordinate, list[Wait]](list)
+    by_node = defaultdict[Coordinate, list[Wait]](list)
     for wait in waits:
-        by_tile[wait.at.tile].append(wait)
+        by_node[wait.at.node].append(wait)
     states = defaultdict[tuple[_Link, ...], list[Coordinate]](list)
-    for tile, logical in cores.items():
-        if tile in by_tile:
-            states[_from_cause(reader.links(by_tile[tile]))].append(logical)
+    for node, logical in cores.items():
+        if node in by_node:
+            states[_from_cause(reader.links(by_node[node]))].append(logical)
     kernel = running.variant.interface
     if not states:
         message = f"deadlock in `{kernel.name}`: its threads have ended, but the launch has not"
@@ -77,15 +77,15 @@ def stalled(running: Running, backend: Backend, unfinished: Sequence[Coordinate]
     """What any back end can tell of a launch that has run out of time."""
     kernel, related = running.variant.interface, []
     notes = [f"still running on {_name_cores(unfinished)}"] if unfinished else []
-    for tile in [tile for tile, core in running.cores().items() if core in unfinished][:1]:
-        reports = backend.read(tile, mailbox.REPORTS, mailbox.REPORTS_BYTES)
-        states = {core: mailbox.read_report(reports, core) for core in running.variant.cores}
-        busy = {core: report for core, report in states.items() if report.status == mailbox.GO}
+    for node in [node for node, core in running.cores().items() if core in unfinished][:1]:
+        reports = backend.read(node, mailbox.REPORTS, mailbox.REPORTS_BYTES)
+        states = {risc: mailbox.read_report(reports, risc) for risc in running.variant.cores}
+        busy = {risc: report for risc, report in states.items() if report.status == mailbox.GO}
         notes.append(f"on the first of them, these have not finished: {', '.join(busy)}")
-        related = list(_whereabouts(running, backend, tile, busy))
+        related = list(_whereabouts(running, backend, node, busy))
         for buffer in kernel.buffers:
             if buffer.kind == "cb":
-                notes.append(_counts(buffer, *_read_counters(running, backend, tile, buffer)))
+                notes.append(_counts(buffer, *_read_counters(running, backend, node, buffer)))
     if isinstance(backend, Introspective):
         help = "it is slow or loops for ever, but is not deadlocked; a longer `timeout` may do"
     else:
@@ -96,20 +96,20 @@ def stalled(running: Running, backend: Backend, unfinished: Sequence[Coordinate]
 
 
 def _whereabouts(
-    running: Running, backend: Backend, tile: Coordinate, busy: Mapping[str, mailbox.Report]
+    running: Running, backend: Backend, node: Coordinate, busy: Mapping[str, mailbox.Report]
 ) -> Iterator[Label]:
-    """The line that each core is at, if the back end can see it; or else its last waypoint's."""
-    places = backend.places() if isinstance(backend, Introspective) else ()
-    stacks, tracer = {at.core: at.stack for at in places if at.tile == tile}, Tracer(running)
-    for core, report in busy.items():
-        marks = read_executable(running.variant.cores[core].binary).notes.marks
+    """The line that each RISC is at, if the back end can see it; or else its last waypoint's."""
+    positions = backend.positions() if isinstance(backend, Introspective) else ()
+    stacks, tracer = {at.risc: at.stack for at in positions if at.node == node}, Tracer(running)
+    for risc, report in busy.items():
+        marks = read_executable(running.variant.cores[risc].binary).notes.marks
         last = next((mark for mark in marks if mark.address + 4 == report.waypoint), None)
-        if core in stacks and (spans := tracer.spans(core, stacks[core])):
+        if risc in stacks and (spans := tracer.spans(risc, stacks[risc])):
             after = f", after waypoint {last.label}" if last else ""
-            yield Label(spans[0], f"{core} is here{after}")
+            yield Label(spans[0], f"{risc} is here{after}")
         elif last:
             span = running.span(last.file, last.line)
-            yield Label(span, f"{core} last passed waypoint {last.label} here")
+            yield Label(span, f"{risc} last passed waypoint {last.label} here")
 
 
 class _WaitReader:
@@ -128,18 +128,18 @@ class _WaitReader:
 
     def links(self, waits: Sequence[Wait]) -> list[_Link]:
         """While one TRISC polls, the stalls of the other two follow from that, and are left out."""
-        polling = {THREAD_OF_RISC[wait.at.core] for wait in waits if not wait.reason}
-        shown = [w for w in waits if not w.reason or THREAD_OF_RISC[w.at.core] not in polling]
+        polling = {THREAD_OF_RISC[wait.at.risc] for wait in waits if not wait.reason}
+        shown = [w for w in waits if not w.reason or THREAD_OF_RISC[w.at.risc] not in polling]
         return list(dict.fromkeys(map(self._link, shown)))
 
     def _link(self, wait: Wait) -> _Link:
-        (tile, core, stack), kernel = wait.at, self._running.variant.interface
-        spans = self._tracer.spans(core, stack) or [self._running.span(kernel.file, kernel.line)]
-        link = _Link(THREAD_OF_RISC[core], spans[0], "is in a loop that nothing can end")
+        (node, risc, stack), kernel = wait.at, self._running.variant.interface
+        spans = self._tracer.spans(risc, stack) or [self._running.span(kernel.file, kernel.line)]
+        link = _Link(THREAD_OF_RISC[risc], spans[0], "is in a loop that nothing can end")
         if wait.reason:
             computes = link.thread == "compute" and not self._running.variant.options.watcher
             help = DST_ORDER if computes else None
-            return link._replace(waits=f"waits on {core} for {wait.reason}", help=help)
+            return link._replace(waits=f"waits on {risc} for {wait.reason}", help=help)
         if wait.polled is None:
             return link
         address, value, wanted = wait.polled
@@ -156,16 +156,16 @@ class _WaitReader:
         )
         link = link._replace(suppliers=suppliers, lack=f"no thread {act}")
         if buffer.kind == "cb":
-            return self._buffer_link(link, tile, buffer, wait.polled, role)
+            return self._buffer_link(link, node, buffer, wait.polled, role)
         waits = f"waits for semaphore `{buffer.name}` to {goal}"
         return link._replace(
             waits=waits, counts=f"`{buffer.name}` is {value}", lack="", remote=True
         )
 
     def _buffer_link(
-        self, link: _Link, tile: Coordinate, buffer: Buffer, polled: Polled, supplier: str
+        self, link: _Link, node: Coordinate, buffer: Buffer, polled: Polled, supplier: str
     ) -> _Link:
-        pushed, popped = _read_counters(self._running, self._backend, tile, buffer)
+        pushed, popped = _read_counters(self._running, self._backend, node, buffer)
         held, amount = (pushed - popped) & COUNTER_MASK, "more tiles"
         if polled.wanted is not None:
             present = held if supplier == "producer" else int(str(buffer.facts["pages"])) - held
@@ -211,10 +211,10 @@ def _sentence(link: _Link, running: Running) -> str:
 
 
 def _read_counters(
-    running: Running, backend: Backend, tile: Coordinate, buffer: Buffer
+    running: Running, backend: Backend, node: Coordinate, buffer: Buffer
 ) -> list[int]:
     addresses = running.abi.buffer_counters(buffer.number)
-    return [int.from_bytes(backend.read(tile, address, 4), "little") for address in addresses]
+    return [int.from_bytes(backend.read(node, address, 4), "little") for address in addresses]
 
 
 def _counts(buffer: Buffer, pushed: int, popped: int) -> str:

@@ -75,6 +75,7 @@ class Device:
 
     @property
     def arch(self) -> str:
+        """The chip, as `open_device` was given it."""
         return self._host.abi.arch
 
     @property

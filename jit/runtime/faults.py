@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from ttc.abi.model import THREAD_OF_RISC, Abi
+from ttc.chips.inspection import Position
 from ttc.chips.noc import Coordinate
 from ttc.diagnostics import Diagnostic, Error, ExitStatus, Label, Span
 from ttc.ir.linkage import LIBRARY_PREFIX
 from ttc.link.unit import Frame
 from ttc.pipeline.result import Variant
-from ttc.sim.places import Place
 from ttc.support.installation import package_folder
 
 if TYPE_CHECKING:
@@ -19,38 +19,31 @@ if TYPE_CHECKING:
 
 _KERNEL_LIBRARY = "ttc/kernels/"
 _LINELESS_RUN = 256  # bytes to look back for a line, from code that has none
-_HELP = {
-    "E0902": "`backend='ttsim'` runs Tenstorrent's simulator, which models more",
-    "E0903": (
-        "wait with `noc_async_read_barrier()` or `noc_async_write_barrier()`, and use a buffer's "
-        "tiles only between its wait and pop, or its reserve and push. A `with` does all that"
-    ),
-    "E0906": "push and pop in counts that add up to the buffer's size exactly",
-}
-DST_ORDER = (
-    "check the order of `tile_regs_acquire`, `_commit`, `_wait` and `_release`: "
-    "with `watcher=True` or `--watcher`, the error names the call that is out of place"
-)
 
 
 class Fault(Error):
-    """A core did what it must not. `stack` holds each call's address, outermost first, and then
+    """A RISC did what it must not. `stack` holds each call's address, outermost first, and then
     the pc. For a hazard, `issued` is where the transfer began."""
 
     def __init__(
         self,
         code: str,
         message: str,
-        tile: Coordinate | None = None,
-        core: str | None = None,
+        node: Coordinate | None = None,
+        risc: str | None = None,
         stack: tuple[int, ...] = (),
-        issued: Place | None = None,
+        issued: Position | None = None,
         address: int | None = None,
+        help: str | None = None,
     ) -> None:
-        notes = (f"on {core} of tile {tile}, at pc {stack[-1]:#x}",) if stack else ()
-        super().__init__(Diagnostic(code, message, notes=notes), ExitStatus.FAULT)
-        self.code, self.message, self.issued, self.address = code, message, issued, address
-        self.tile, self.core, self.stack = tile, core, stack
+        notes = (f"on {risc} of node {node}, at pc {stack[-1]:#x}",) if stack else ()
+        super().__init__(Diagnostic(code, message, help=help, notes=notes), ExitStatus.FAULT)
+        self.node, self.risc, self.stack = node, risc, stack
+        self.issued, self.address = issued, address
+
+
+class FailedCheck(Fault):
+    """The kernel stopped itself, and its message says all that the library's frames could."""
 
 
 class Running(NamedTuple):
@@ -61,12 +54,12 @@ class Running(NamedTuple):
     grid: Coordinate
 
     def cores(self) -> dict[Coordinate, Coordinate]:
-        """The logical coordinate of each tile of the grid, row by row."""
+        """The logical coordinate of each node of the grid, row by row."""
         worker, (columns, rows) = self.abi.chip.noc.worker, self.grid
         return {worker(x, y): (x, y) for y in range(rows) for x in range(columns)}
 
     def span(self, file: str, line: int, column: int = 0) -> Span:
-        """A place in a file that an ELF or the kernel's interface names."""
+        """A location in a file that an ELF or the kernel's interface names."""
         path = Path(self.variant.sources.get(file, file))
         if file.startswith(_KERNEL_LIBRARY) and file not in self.variant.sources:
             path = Path(package_folder("kernels"), file.removeprefix(_KERNEL_LIBRARY))
@@ -92,10 +85,10 @@ class Tracer:
         self._running = running
         self._source_map = cache(self._read)
 
-    def frames(self, core: str, stack: Iterable[int]) -> list[Frame]:
+    def frames(self, risc: str, stack: Iterable[int]) -> list[Frame]:
         """Outermost first, with inlined calls. Firmware's frames, and those such as
         `<assert>` that only say what code is for, are left out."""
-        source_map, frames = self._source_map(core), list[Frame]()
+        source_map, frames = self._source_map(risc), list[Frame]()
         for address in stack:
             chain = source_map.chain(address)
             if chain and not chain[-1].line and not chain[-1].function.startswith("OUTLINED"):
@@ -106,48 +99,43 @@ class Tracer:
             ]
         return frames
 
-    def spans(self, core: str, stack: Iterable[int]) -> list[Span]:
+    def spans(self, risc: str, stack: Iterable[int]) -> list[Span]:
         """The lines in the user's files, innermost first."""
-        frames = [f for f in self.frames(core, stack) if not f.file.startswith(LIBRARY_PREFIX)]
+        frames = [f for f in self.frames(risc, stack) if not f.file.startswith(LIBRARY_PREFIX)]
         return [self._running.span(f.file, f.line, f.column) for f in reversed(frames)]
 
-    def _read(self, core: str) -> "SourceMap":
+    def _read(self, risc: str) -> "SourceMap":
         from ttc.size.read.binary import parse_binary
         from ttc.size.read.sources import SourceMap
 
-        return SourceMap(parse_binary(self._running.variant.cores[core].binary))
+        return SourceMap(parse_binary(self._running.variant.cores[risc].binary))
 
 
 def explain(fault: Fault, running: Running) -> Error:
     """The fault with its logical core, its source line and its call chain."""
-    core, logical = fault.core, running.cores().get(fault.tile or (-1, -1))
-    if logical is None or core is None:
+    risc, core = fault.risc, running.cores().get(fault.node or (-1, -1))
+    if core is None or risc is None:
         return Error(fault.diagnostic, ExitStatus.FAULT)
     tracer, kernel = Tracer(running), running.variant.interface
-    lines = tracer.spans(core, fault.stack)
+    lines = tracer.spans(risc, fault.stack)
     related = [Label(span, "called from here") for span in lines[1:]]
-    if fault.issued and (issued := tracer.spans(fault.issued.core, fault.issued.stack)):
-        issuer = running.thread_name(THREAD_OF_RISC[fault.issued.core])
+    if fault.issued and (issued := tracer.spans(fault.issued.risc, fault.issued.stack)):
+        issuer = running.thread_name(THREAD_OF_RISC[fault.issued.risc])
         if lines and fault.address is not None:
             related.append(Label(issued[0], f"{issuer} starts the transfer here"))
         else:  # the kernel has ended, so the transfer is all that there is to show
             lines, related = issued, [Label(span, "called from here") for span in issued[1:]]
     pc = f", at pc {fault.stack[-1]:#x}" if fault.stack else ""
-    notes = [f"in {running.thread_name(THREAD_OF_RISC[core])}, on {core} of core {logical}{pc}"]
-    frames = tracer.frames(core, fault.stack)
-    # The labels have the user's own calls, and a failed check says all that the library's could.
-    if fault.code != "E0830" and len(frames) > len(lines):
+    notes = [f"in {running.thread_name(THREAD_OF_RISC[risc])}, on {risc} of core {core}{pc}"]
+    frames = tracer.frames(risc, fault.stack)
+    if not isinstance(fault, FailedCheck) and len(frames) > len(lines):
         calls = (f"{frame.function} at {frame.file}:{frame.line}" for frame in reversed(frames))
         notes.append("\n".join(("call chain, innermost first:", *calls)))
-    message = fault.message
-    for buffer in kernel.buffers:
-        counters = running.abi.buffer_counters(buffer.number) if buffer.kind == "cb" else ()
-        if fault.code == "E0906" and fault.address in counters:
-            pages = buffer.facts["pages"]
-            message = f"these tiles straddle the end of `{buffer.name}`, which holds {pages}"
-        elif fault.address is not None and 0 <= fault.address - buffer.address < buffer.size:
-            offset = fault.address - buffer.address
+    for buffer in kernel.buffers if fault.address is not None else ():
+        if buffer.kind == "cb" and fault.address in running.abi.buffer_counters(buffer.number):
+            notes.insert(0, f"the buffer is `{buffer.name}`, which holds {buffer.facts['pages']}")
+        elif 0 <= (offset := (fault.address or 0) - buffer.address) < buffer.size:
             notes.insert(0, f"{fault.address:#x} is byte {offset:,} of `{buffer.name}`")
     span = lines[0] if lines else running.span(kernel.file, kernel.line)
-    help = DST_ORDER if "Tensix semaphore" in message else _HELP.get(fault.code)
-    return Error(Diagnostic(fault.code, message, span, help, (*notes,), (*related,)), fault.status)
+    diagnostic = fault.diagnostic._replace(span=span, notes=(*notes,), related=(*related,))
+    return Error(diagnostic, fault.status)

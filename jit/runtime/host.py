@@ -75,9 +75,11 @@ class Host:
 
     @property
     def chip(self) -> Chip:
+        """With the grid that harvesting has left."""
         return self.abi.chip
 
     def allocate(self, storage: Storage, name: str | None, clear: bool) -> DeviceBuffer:
+        """Take room for a tensor, and fill it with zeros if `clear`."""
         self.check_open()
         owner = Owner("tensor", name, f"{shape_text(storage.shape)} {storage.format}", caller())
         backend = self.machine.backend if clear else None
@@ -88,6 +90,7 @@ class Host:
     def prepare(
         self, kernel: Kernel, given: Sequence[object], named: Mapping[str, object]
     ) -> Launch:
+        """Build a kernel for a call's constants, and `bind` the rest of its arguments."""
         if not isinstance(kernel, Kernel):
             message = f"{kernel!r:.80} is not a kernel"
             raise Error(Diagnostic("E0822", message, caller(), "decorate it with `@ttc.kernel`"))
@@ -131,6 +134,7 @@ class Host:
 
     @untraced
     def submit(self, launch: Launch) -> None:
+        """Give a launch to the open capture, or the open queue, or else run it now."""
         if self.recording:
             self.recording.add(launch)
         elif self.dispatcher and self.dispatcher.routes:
@@ -161,6 +165,7 @@ class Host:
 
     @untraced
     def synchronize(self) -> None:
+        """Wait until both queues are empty."""
         if self.dispatcher:
             self.dispatcher.synchronize()
 
@@ -171,6 +176,7 @@ class Host:
             self.dispatcher.drain()
 
     def close(self) -> None:
+        """Wait for the queues, and let the chip go even if they fault."""
         if self.is_closed:
             return
         try:
@@ -191,6 +197,7 @@ class Host:
         return self.machine.backend
 
     def check_open(self) -> None:
+        """Refuse a device that has been closed."""
         if self.is_closed:
             help = "read results with `.numpy()` before the `with` block ends"
             raise Error(Diagnostic("E0824", f"device {self.id} has been closed", caller(), help))

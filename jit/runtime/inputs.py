@@ -62,6 +62,7 @@ def explain_defaults(variant: Variant, given: Mapping[str, str]) -> tuple[str, .
 
 
 def find_parameter(variant: Variant, name: str, option: str) -> Parameter:
+    """The parameter that a command-line `option` names, or an error."""
     by_name = {parameter.name: parameter for parameter in variant.interface.parameters}
     if name not in by_name:
         help = suggest(name, by_name) or f"its parameters are ({', '.join(by_name)})"

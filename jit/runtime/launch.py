@@ -45,7 +45,7 @@ class Launch(NamedTuple):
         return [operand.allocation for operand in self.operands if operand.is_argument]
 
     def writes(self, notify: tuple[int, int] = (0, 0)) -> list[Write]:
-        """What every tile of the grid must hold before any is told to go."""
+        """What every core of the grid must hold before any is told to go."""
         program = self.program
         message = mailbox.launch_message(
             self.grid,
@@ -117,6 +117,7 @@ def describe_call(
     cache_hit: bool,
     build_ns: tuple[int, int],
 ) -> Call:
+    """What a profile says of a launch, apart from its times."""
     variant, interface = launch.variant, launch.variant.interface
     selects = Selector.parse(selector).selects
     named = list(zip(interface.parameters, arguments, strict=True))

@@ -22,7 +22,7 @@ import numpy as np
 
 import ttc
 from ttc.chips.formats import Format, Layout, int32
-from ttc.diagnostics import Diagnostic, Error
+from ttc.diagnostics import Diagnostic, Error, Span
 from ttc.lang.kernel import Kernel
 from ttc.options.model import Options
 from ttc.pipeline.builder import Builder
@@ -40,11 +40,12 @@ class _Definition(NamedTuple):
 
 
 def build_kernel(builder: Builder, kernel: Kernel, options: Options) -> Variant:
-    target = _target_of(kernel)
+    """Build a kernel from its file, or else from the live objects that it names."""
+    target, left_out = _target_of(kernel)
     try:
         return builder.variant(target, options)
     except Error as error:
-        if target.text is None or error.diagnostic.code != "E0201":  # a name that is not defined
+        if _text_at(error.diagnostic.span) not in left_out:
             raise
         note = (
             "from other cells and enclosing functions a kernel sees only numbers, strings, "
@@ -53,18 +54,24 @@ def build_kernel(builder: Builder, kernel: Kernel, options: Options) -> Variant:
         raise Error(error.diagnostic._replace(notes=(*error.diagnostic.notes, note))) from None
 
 
-def _target_of(kernel: Kernel) -> Target:
+def _text_at(span: Span | None) -> str:
+    return linecache.getline(span.file, span.line)[span.column - 1 :][: span.width] if span else ""
+
+
+def _target_of(kernel: Kernel) -> tuple[Target, set[str]]:
+    """With the names whose values could not be written as source."""
     function = kernel.function
     assert isinstance(function, FunctionType)
     origin = function.__code__.co_filename
     if _is_top_of_a_file(function):
-        return Target(origin, function.__name__)
+        return Target(origin, function.__name__), set()
     folder = os.path.dirname(origin) if os.path.isfile(origin) else ""
-    text = _Gatherer(folder).module_for(function)
+    gatherer = _Gatherer(folder)
+    text = gatherer.module_for(function)
     # Excerpts in errors come from linecache, so each version of the text needs a name of its own.
     path = os.path.join(folder, f"<{function.__name__}-{sha256(text.encode()).hexdigest()[:6]}>")
     linecache.cache[path] = len(text), None, text.splitlines(keepends=True), path
-    return Target(path, function.__name__, text)
+    return Target(path, function.__name__, text), gatherer.left_out
 
 
 class _Gatherer:
@@ -75,6 +82,7 @@ class _Gatherer:
         self._values: dict[str, object] = {}
         self._bindings = [f"import ttc as {_TTC}"]
         self._helpers: list[str] = []
+        self.left_out: set[str] = set()
 
     def module_for(self, kernel: FunctionType) -> str:
         definition = _definition(kernel.__code__)
@@ -105,6 +113,8 @@ class _Gatherer:
             text = _definition(value.__code__).text
             self._helpers.append(text.replace(f"def {value.__name__}(", f"def {name}(", 1))
             self._gather(value)
+        else:
+            self.left_out.add(name)
 
     def _import(self, name: str, value: object) -> str | None:
         if isinstance(value, ModuleType):

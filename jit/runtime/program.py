@@ -23,7 +23,7 @@ Write = tuple[int, bytes]
 
 class Program(NamedTuple):
     binaries: tuple[Write, ...]
-    kernels: Mapping[str, mailbox.Kernel]  # for the cores whose thread the kernel has
+    kernels: Mapping[str, mailbox.Kernel]  # for the RISCs whose thread the kernel has
     sites: Sites
     binary_bytes: dict[str, int]
     stack_sizes: Mapping[str, int]
@@ -33,10 +33,11 @@ class Program(NamedTuple):
 
 
 def load_program(variant: Variant) -> Program:
+    """Unpack the ELFs of the threads that the kernel has."""
     interface, abi = variant.interface, ARCHS[variant.arch]
     executables = {risc: read_executable(image.binary) for risc, image in variant.cores.items()}
-    # The cores of an absent thread stay idle, so that no report gives them a time.
-    executables = {c: x for c, x in executables.items() if THREAD_OF_RISC[c] in interface.threads}
+    # The RISCs of an absent thread stay idle, so that no report gives them a time.
+    executables = {r: x for r, x in executables.items() if THREAD_OF_RISC[r] in interface.threads}
     kernels = {risc: _kernel(executable) for risc, executable in executables.items()}
     floor = abi.unreserved.start
     ceiling = max((buffer.address + buffer.size for buffer in interface.buffers), default=floor)
@@ -50,7 +51,7 @@ def load_program(variant: Variant) -> Program:
             }
             for risc, executable in executables.items()
         },
-        binary_bytes={c: sum(len(s.data) for s in x.segments) for c, x in executables.items()},
+        binary_bytes={r: sum(len(s.data) for s in x.segments) for r, x in executables.items()},
         stack_sizes={risc: abi.riscs[risc].data.end - kernels[risc].bss_end for risc in kernels},
         buffer_pages=_facts(interface, "cb", "pages"),
         semaphores=_facts(interface, "semaphore", "initial"),
@@ -59,6 +60,7 @@ def load_program(variant: Variant) -> Program:
 
 
 def segments(executable: Executable) -> list[Write]:
+    """What must be written to L1 to load an ELF."""
     return [(each.load_address, each.data) for each in executable.segments if each.data]
 
 

@@ -18,9 +18,11 @@ class Progress:
 
     @property
     def seconds(self) -> float:
+        """Since the wait began."""
         return time.monotonic() - self._started
 
     def show(self, kernel: str, done: int, total: int) -> None:
+        """Say how many cores are done, unless that was said a moment ago."""
         now = time.monotonic()
         if now < self._next:
             return
@@ -31,6 +33,7 @@ class Progress:
         sys.stderr.flush()
 
     def clear(self) -> None:
+        """Take the line off the terminal."""
         if self._is_drawn:
             print("\r\x1b[K", end="", file=sys.stderr, flush=True)
         self._is_drawn = False

@@ -47,16 +47,18 @@ def _race(launch: Launch, operand: Operand, by_seed: dict[int, list[bytes]]) -> 
         operand.storage.gather(np.frombuffer(b"".join(banks), np.uint8))
         for banks in by_seed.values()
     )
-    places = np.argwhere(first.view(np.uint32) != second.view(np.uint32))
+    indices = np.argwhere(first.view(np.uint32) != second.view(np.uint32))
     note = "they differ only in the padding"
-    if len(places):
-        place = tuple(map(int, places[0]))
+    if len(indices):
+        index = tuple(map(int, indices[0]))
         note = (
-            f"{len(places):,} of {first.size:,} elements differ; the first, at {list(place)}, "
-            f"is {first[place]} under schedule {seeds[0]} and {second[place]} under {seeds[1]}"
+            f"{len(indices):,} of {first.size:,} elements differ; the first, at {list(index)}, "
+            f"is {first[index]} under schedule {seeds[0]} and {second[index]} under {seeds[1]}"
         )
     variant = launch.variant
     message = f"what `{variant.kernel}` leaves in {operand.name} depends on timing"
-    help = "look for two cores that write one place, or a read that no semaphore puts after a write"
+    help = (
+        "look for two cores that write one address, or a read that no semaphore puts after a write"
+    )
     span = Span(variant.target.path, variant.interface.line)
     return Error(Diagnostic("E0832", message, span, help, (note,)), ExitStatus.FAULT)

@@ -42,10 +42,12 @@ class Settings(NamedTuple):
 
     @property
     def backend_name(self) -> str:
+        """As records and messages give it."""
         return str(getattr(self.backend, "__name__", self.backend)).lower()
 
     @property
     def is_simulated(self) -> bool:
+        """Whether times are estimates, and memory starts as zeros."""
         return self.backend != "umd" or bool(environment.SIMULATOR.text)
 
     def open_backend(self, chip: Chip) -> Backend:
@@ -66,6 +68,7 @@ class Settings(NamedTuple):
 
 
 def check_switches(watcher: object, dprint: object) -> None:
+    """Refuse values of these options of `open_device` that mean nothing."""
     if watcher not in (None, False, True):
         _refuse(f"`watcher` cannot be {watcher!r:.80}", "give True or False")
     if not isinstance(dprint, str) and dprint not in (None, False, True):

@@ -93,7 +93,7 @@ def test_a_full_zone_buffer_counts_what_it_drops_and_closes_what_it_opened(devic
     out = device.empty((32, 32), i32)
     with ttc.profile("all") as ops:
         nested_zones(out, laps)
-    (run,) = ops[0].tiles[0].cores
+    (run,) = ops[0].cores[0].riscs
     lap = [("lap", True), ("step", True), ("step", False), ("lap", False)]
     assert [(m.zone, m.begins) for m in run.marks] == [("whole", True), *lap * 63, ("whole", False)]
     assert run.zones_lost == 2 * (laps - 63)

@@ -144,11 +144,11 @@ def test_the_measured_stack_stays_within_the_static_bound(open_device, arch, bac
         (variant,) = ttc.build(
             f"{op.call.file}::{op.call.kernel}", arch=arch, watcher=True
         ).variants
-        for run in (run for tile in op.tiles for run in tile.cores):
+        for run in (run for core in op.cores for run in core.riscs):
             assert 0 < run.stack_used <= variant.cores[run.core].stack
-    assert ops[1].tiles[0].cores[0].stack_used > 32
+    assert ops[1].cores[0].riscs[0].stack_used > 32
     deepest = max(
-        r.stack_used for op in ops for t in op.tiles for r in t.cores if r.core == "brisc"
+        r.stack_used for op in ops for c in op.cores for r in c.riscs if r.core == "brisc"
     )
     line = rf"summary:\n\tbrisc highest stack usage: \d+ bytes free, on core .* \({deepest} used"
     assert re.search(line, log.read_text())

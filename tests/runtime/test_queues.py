@@ -194,11 +194,11 @@ def test_each_replay_has_its_own_rows_also_of_a_trace_captured_unprofiled(device
         zoned.replay()
         device.queue(1).launch(count, counter, 4)
     plain.replay()
-    rows = [(op.queue, op.trace, op.replay, len(op.tiles[-1].cores[0].marks)) for op in ops]
+    rows = [(op.queue, op.trace, op.replay, len(op.cores[-1].riscs[0].marks)) for op in ops]
     assert rows == [
         *((1, 2, 1, 4), (1, 2, 1, 6), (0, 1, 1, 0), (1, 2, 2, 4), (1, 2, 2, 6), (1, None, None, 8))
     ]
-    times = [time for op in ops for time in (op.tiles[0].firmware_start, op.tiles[0].firmware_end)]
+    times = [time for op in ops for time in (op.cores[0].firmware_start, op.cores[0].firmware_end)]
     assert times == sorted(set(times))
     assert counter.numpy()[0, 0] == 7
 
@@ -211,7 +211,7 @@ def test_a_full_log_holds_the_queue_up_and_loses_nothing(open_device):
             for _ in range(launches):
                 count[4, 4](counter, 125)
         trace.replay()
-    assert [len(tile.cores[0].marks) for op in ops for tile in op.tiles] == [250] * 16 * launches
+    assert [len(core.riscs[0].marks) for op in ops for core in op.cores] == [250] * 16 * launches
 
 
 def test_prints_of_queued_and_replayed_launches_come_in_order(open_device, backend, capsys):

@@ -29,9 +29,11 @@ class Host(Protocol):
     ATOMIC_REPLY: int
     INLINE_WORDS: int  # four, so that a one-word write finds a source of any alignment
 
-    def argument_address(self, offset: int) -> int: ...
+    def argument_address(self, offset: int) -> int:
+        """Of the argument that has `offset` bytes of others before it."""
 
-    def semaphore_address(self, index: int) -> int: ...
+    def semaphore_address(self, index: int) -> int:
+        """The same on every core of the launch."""
 
     def may_be_written(self, address: int, size: int) -> bool:
         """Whether these bytes are a kernel's to change."""
@@ -45,16 +47,20 @@ class Host(Protocol):
     def grid(self) -> tuple[int, int]:
         """The columns and rows of this launch."""
 
-    def grid_cores(self) -> int: ...
+    def grid_cores(self) -> int:
+        """How many cores this launch runs on."""
 
     def device_grid(self) -> tuple[int, int]:
         """The columns and rows over which L1 is interleaved."""
 
-    def own_node(self) -> int: ...
+    def own_node(self) -> int:
+        """This core's node word."""
 
-    def dram_node(self, bank: int) -> int: ...
+    def dram_node(self, bank: int) -> int:
+        """The node word of a DRAM bank, on this RISC's NoC."""
 
-    def print_word(self, word: int) -> None: ...
+    def print_word(self, word: int) -> None:
+        """Send one word of a `print` to the host."""
 
 
 def _host(runtime: str) -> Host:

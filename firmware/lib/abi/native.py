@@ -1,4 +1,4 @@
-"""Under ttc's firmware, everything is at a fixed address of the mailbox."""
+"""`Host` under ttc's firmware, where everything is at a fixed address of the mailbox."""
 
 from ttc.abi.native import mailbox
 from ttc.firmware.lib.hardware import ABI, CHIP, NOC, RISC, poll

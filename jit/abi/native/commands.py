@@ -42,7 +42,7 @@ FLAGS = L1_ALIGNMENT - 1  # the bits that a size never has
 STALLS = 1  # the prefetcher takes nothing more until this entry is done
 LOGS = 2  # each launch's reports and marks are copied to the log
 
-# The log has a record per tile and launch: the tile's reports, then each slot's marks. A record
+# The log has a record per core and launch: the core's reports, then each slot's marks. A record
 # that starts near the end of the ring goes on past it, so none is ever in two pieces.
 LOG = 0x80000
 LOG_BYTES = 0x80000
@@ -53,7 +53,7 @@ LARGEST_RECORD = mailbox.REPORTS_BYTES + mailbox.SLOT_COUNT * mailbox.ZONE_CAPAC
 OPERATION, X, Y, ADDRESS, LENGTH, STEP = range(6)  # STEP is the bytes to the next command
 HEADER_BYTES = 32
 END_OF_PAGE = 0
-WRITE_NODE = 1  # to the tile that NoC 1 reaches at (X, Y)
+WRITE_NODE = 1  # to the node that NoC 1 reaches at (X, Y)
 WRITE_GRID = 2  # to the X by Y workers of a launch
 RUN = 3  # tell those workers to go, and wait until all have finished
 RUN_AND_HOLD = 4  # then wait for the host too, which reads prints and the watcher's findings
@@ -94,6 +94,7 @@ def entry(number: int, first_page: int, size: int, flags: int, after_peer: int) 
 
 
 def entry_address(number: int) -> int:
+    """Where entry `number` goes in the ring."""
     return ENTRIES + number % ENTRY_COUNT * ENTRY_BYTES
 
 

@@ -70,6 +70,7 @@ WORMHOLE_2024 = Layout(
 
 
 def native_abi(arch: str, chip: Chip, layout: Layout) -> Abi:
+    """A chip under ttc's firmware, with this layout."""
     riscs = {
         risc: RiscMemory(
             risc,

@@ -19,7 +19,7 @@ _WINDOW_REGISTER = 0x1FC00000
 
 
 class Simulator:
-    """Tile memory, reached as a driver reaches a card's: through a movable window in BAR0."""
+    """A node's memory, reached as a driver reaches a card's: through a movable window in BAR0."""
 
     def __init__(self, path: str) -> None:
         library = ctypes.CDLL(path)
@@ -53,7 +53,7 @@ class Simulator:
             address, data = address + room, data[room:]
 
     def _aim(self, xy: int, address: int) -> tuple[int, int]:
-        """Move the window over an address. Gives its place in the BAR and the bytes that follow."""
+        """Move the window over an address. Gives its BAR address, and the bytes that follow."""
         page, offset = divmod(address, 1 << self._window_bits)
         if self._aimed_at != (xy, page):
             self._aimed_at = xy, page
@@ -67,6 +67,7 @@ class Simulator:
 
 
 def perform(simulator: Simulator, request: bytes) -> bytes:
+    """Carry out a request's operations, and give the bytes that they read."""
     position, output = 0, []
     while position < len(request):
         kind, x, y, size, address = OPERATION.unpack_from(request, position)
@@ -86,6 +87,7 @@ def perform(simulator: Simulator, request: bytes) -> bytes:
 
 
 def serve(simulator: Simulator, requests: BinaryIO, replies: BinaryIO) -> None:
+    """Greet the host with the chip's id, and answer its requests until it goes."""
     reply = LENGTH.pack(simulator.device_id)
     while True:
         replies.write(LENGTH.pack(len(reply)) + reply)

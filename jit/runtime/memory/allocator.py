@@ -73,12 +73,13 @@ class Arena:
         return allocation
 
     def allocations(self) -> list[Allocation]:
+        """All that is taken or claimed, by address."""
         return sorted((*self._live, *self._claims), key=lambda each: (each.region, each.owner.kind))
 
     def draw(self, visitors: Iterable[Allocation] = ()) -> str:
-        """A map from the top down, with the gaps, and with `visitors` that want a place."""
+        """A map from the top down, with the gaps, and with `visitors` that want room."""
         taken = [*visitors, *self.allocations()]
-        rows = [(each.region, "#", _with_place(each.owner)) for each in taken]
+        rows = [(each.region, "#", _with_location(each.owner)) for each in taken]
         rows += [(gap, "-", "free") for gap in self._gaps(taken)]
         largest = sorted(rows, key=lambda row: -row[0].size)
         lines = [f"{self.name}, in bytes per {self._bank}:"]
@@ -159,5 +160,5 @@ def overlap(first: Region, second: Region) -> int:
     return max(0, min(first.end, second.end) - max(first.start, second.start))
 
 
-def _with_place(owner: Owner) -> str:
+def _with_location(owner: Owner) -> str:
     return f"{owner}, {owner.span.file}:{owner.span.line}" if owner.span else str(owner)

@@ -27,6 +27,7 @@ class Memory:
         self._dram_used_up_to = 0 if starts_zeroed else self.dram.region.end
 
     def arena_of(self, storage: Storage) -> Arena:
+        """The arena that holds such a tensor."""
         return self.dram if storage.memory == "dram" else self.l1
 
     def allocate(

@@ -26,11 +26,13 @@ class DeviceBuffer:
 
     @property
     def allocation(self) -> Allocation:
+        """Its memory, or an error if it has been freed."""
         if self._allocation is None:
             raise Error(Diagnostic("E0813", f"{self._owner} has been freed", caller()))
         return self._allocation
 
     def read(self) -> Array:
+        """Its contents, once all launches have ended."""
         if self.host.recording:
             help = "a capture records launches and does not run them: read it after a replay"
             raise Error(
@@ -42,6 +44,7 @@ class DeviceBuffer:
         return self.storage.gather(np.frombuffer(data, np.uint8))
 
     def write(self, array: object) -> None:
+        """Replace its contents, once all launches have ended."""
         recording = self.host.recording
         if recording and recording.uses(self.allocation):
             message = f"{self._owner} cannot be written between the launches of a capture"
@@ -53,6 +56,7 @@ class DeviceBuffer:
             backend.write(bank, self.allocation.region.start, data)
 
     def free(self) -> None:
+        """Drop its own hold on the memory. Queued launches keep theirs."""
         self.host.addressed.discard(self)
         self._allocation = None
 

@@ -30,15 +30,17 @@ class Storage(NamedTuple):
     page_bytes: int
     row_pages: int  # pages in a row of tiles; in a row of elements if row-major
     pages: int
-    banks: tuple[Coordinate, ...]  # the tiles that hold pages, in the order of `Placement.locate`
+    banks: tuple[Coordinate, ...]  # the nodes that hold pages, in the order of `Placement.locate`
     slots: int  # pages in the fullest bank
 
     @property
     def padded_shape(self) -> tuple[int, ...]:
+        """With the last two axes in whole tiles."""
         return _padded(self.shape)
 
     @property
     def bank_bytes(self) -> int:
+        """What it takes of every bank."""
         return self.slots * self.page_bytes
 
     def scatter(self, array: Array) -> Bytes:
@@ -50,12 +52,12 @@ class Storage(NamedTuple):
         matrix = padded.reshape(-1, self._stored_columns)
         pages = tiles.tilize(matrix) if self.layout == TILED else matrix.reshape(self.pages, -1)
         banks = np.zeros((len(self.banks), self.slots, self.page_bytes), np.uint8)
-        banks[self._places()] = tiles.encode(pages, self.format)
+        banks[self._slots_of_pages()] = tiles.encode(pages, self.format)
         return banks.reshape(len(self.banks), -1)
 
     def gather(self, banks: Bytes) -> Array:
         """The array that `scatter` dealt out, without its padding."""
-        pages = banks.reshape(len(self.banks), self.slots, self.page_bytes)[self._places()]
+        pages = banks.reshape(len(self.banks), self.slots, self.page_bytes)[self._slots_of_pages()]
         numbers = tiles.decode(pages, self.format)
         if self.layout == TILED:
             numbers = tiles.untilize(numbers, self._stored_columns)
@@ -70,7 +72,7 @@ class Storage(NamedTuple):
             return self.row_pages * TILE_SIDE
         return self.row_pages * self.page_bytes // self.format.element_bytes
 
-    def _places(self) -> tuple[Any, Any]:
+    def _slots_of_pages(self) -> tuple[Any, Any]:
         every_page: Any = np.arange(self.pages)
         return self.placement.locate(every_page)
 
@@ -97,8 +99,8 @@ def plan_storage(
     down = across = 1
     if shard is not None:
         _check_choice("shard", shard, SHARDINGS)
-        cores = grid[0] * grid[1]
-        across, down = {"height": (1, cores), "width": (cores, 1), "block": grid}[shard]
+        count = grid[0] * grid[1]
+        across, down = {"height": (1, count), "width": (count, 1), "block": grid}[shard]
     shard_height, shard_width = _ceiling(height, down), _ceiling(width, across)
     down, across = _ceiling(height, shard_height), _ceiling(width, shard_width)
 
@@ -122,14 +124,15 @@ def plan_storage(
     if memory == "dram":
         banks = noc.dram[0][:bank_count]
     else:
-        places = (divmod(number, placement.grid_width) for number in range(bank_count))
-        banks = tuple(noc.worker(x, y) for y, x in places)
+        cores = (divmod(number, placement.grid_width) for number in range(bank_count))
+        banks = tuple(noc.worker(x, y) for y, x in cores)
     return Storage(
         shape, format, layout, memory, shard, placement, page_bytes, row_pages, pages, banks, slots
     )
 
 
 def check_grid(grid: Any, chip: Chip) -> Coordinate:
+    """`grid` as (x, y), or an error if the chip has no such grid."""
     try:
         x, y = map(operator.index, grid)
     except (TypeError, ValueError):
@@ -142,6 +145,7 @@ def check_grid(grid: Any, chip: Chip) -> Coordinate:
 
 
 def shape_text(shape: Iterable[int]) -> str:
+    """Such as 64x128."""
     return "x".join(map(str, shape)) or "scalar"
 
 

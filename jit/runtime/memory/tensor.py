@@ -16,20 +16,23 @@ if TYPE_CHECKING:
 class DeviceTensor:
     """Made by `device.tensor` or `device.empty`. Its memory is freed with the last reference."""
 
-    def __init__(self, device: "Device", resident: DeviceBuffer) -> None:
+    def __init__(self, device: "Device", buffer: DeviceBuffer) -> None:
         self.device = device
-        self._buffer = resident
+        self._buffer = buffer
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """In elements, without padding."""
         return self._buffer.storage.shape
 
     @property
     def format(self) -> Format:
+        """How its numbers are stored."""
         return self._buffer.storage.format
 
     @property
     def layout(self) -> Layout:
+        """`ttc.TILED` or `ttc.ROW_MAJOR`."""
         return self._buffer.storage.layout
 
     @property
@@ -62,8 +65,8 @@ class DeviceTensor:
 
     def __repr__(self) -> str:
         storage = self._buffer.storage
-        place = f"sharded by {storage.shard}" if storage.shard else f"in {storage.memory.upper()}"
-        return f"<ttc tensor {shape_text(self.shape)} {self.format} {self.layout} {place}>"
+        where = f"sharded by {storage.shard}" if storage.shard else f"in {storage.memory.upper()}"
+        return f"<ttc tensor {shape_text(self.shape)} {self.format} {self.layout} {where}>"
 
 
 def unwrapped(value: object) -> object:

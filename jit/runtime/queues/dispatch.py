@@ -68,7 +68,7 @@ class Dispatcher:
         channel = self._channels[queue]
         if not channel.is_started:
             pages_address = commands.page_location(self.host.chip, 0)[1]
-            arguments = struct.pack("<3I", pages_address, *self._channels[1 - queue].tile)
+            arguments = struct.pack("<3I", pages_address, *self._channels[1 - queue].node)
             self.boot([channel.core])
             channel.start(self._idle._replace(grid=(1, 1), arguments=arguments))
         return channel
@@ -80,6 +80,7 @@ class Dispatcher:
                 self._machine.boot(sorted(cores))
 
     def enqueue(self, queue: int, launch: Launch) -> None:
+        """Put one launch on a queue."""
         channel = self.channel(queue)
         self.boot(launch.cores)
         batch = Batch((launch,), launch.call is not None, is_held(launch))
@@ -88,6 +89,7 @@ class Dispatcher:
         self.note_use(queue, launch.tensors)
 
     def refuse_race(self, queue: int, tensors: Iterable[Allocation], is_launch: bool) -> None:
+        """Refuse work on tensors that the other queue may still be using."""
         self._notice_halt()
         after = self._last_launch[1 - queue] if is_launch else 0
         self._orders[1 - queue].refuse_if_using(tensors, after)
@@ -133,20 +135,24 @@ class Dispatcher:
         self._orders[1 - queue].awaited(peer_entries)
 
     def await_entries(self, channel: Channel, entries: int) -> None:
+        """Wait until a queue has done this many entries, and free what they kept."""
         self._wait(channel, entries)
         channel.forget(entries)
         if channel in self._channels:  # an event from before a fault says nothing of today's
             self._orders[channel.number].awaited(entries)
 
     def synchronize(self) -> None:
+        """Wait until both queues are empty, and free what they kept."""
         for channel in self._channels:
             self.await_entries(channel, channel.entries)
 
     def drain(self) -> None:
+        """As `synchronize`, but free nothing."""
         for channel in self._channels:
             self._wait(channel, channel.entries)
 
     def close(self) -> None:
+        """Wait for the queues, and stop their cores."""
         try:
             self.synchronize()
         finally:

@@ -21,9 +21,11 @@ class Order:
         self._last_use = WeakKeyDictionary[Allocation, int]()
 
     def used(self, tensors: Iterable[Allocation], point: int) -> None:
+        """The queue uses these up to `point`."""
         self._last_use.update(dict.fromkeys(tensors, point))
 
     def awaited(self, point: int) -> None:
+        """The other queue's next work comes after `point`."""
         self._awaited = max(self._awaited, point)
 
     def refuse_if_using(self, tensors: Iterable[Allocation], after: int) -> None:

@@ -62,19 +62,19 @@ class Queue:
     def write(self, tensor: DeviceTensor, array: object) -> None:
         """Replace a tensor's contents when the queue gets here. `array` is copied at once."""
         check_usable(self._dispatcher, "`queue.write`")
-        resident = unwrapped(tensor)
-        if not isinstance(resident, DeviceBuffer) or resident.host is not self._host:
+        buffer = unwrapped(tensor)
+        if not isinstance(buffer, DeviceBuffer) or buffer.host is not self._host:
             refuse("E0340", f"{tensor!r:.80} is not a tensor of device {self._host.id}")
         # The dispatcher is on NoC 1, where DRAM has other coordinates.
         on_noc_1 = dict(zip(*self._host.machine.noc.dram, strict=True))
-        start = resident.allocation.region.start
+        start = buffer.allocation.region.start
         writes = (
             Command(commands.WRITE_NODE, on_noc_1.get(bank, bank), start, data)
-            for bank, data in resident.bank_contents(array)
+            for bank, data in buffer.bank_contents(array)
         )
-        self._dispatcher.refuse_race(self._cq, [resident.allocation], is_launch=False)
-        self._dispatcher.send(self._cq, writes, keep=resident.allocation)
-        self._dispatcher.note_use(self._cq, [resident.allocation])
+        self._dispatcher.refuse_race(self._cq, [buffer.allocation], is_launch=False)
+        self._dispatcher.send(self._cq, writes, keep=buffer.allocation)
+        self._dispatcher.note_use(self._cq, [buffer.allocation])
 
     def record(self) -> Event:
         """An event that happens when all that is now on the queue has been done."""
@@ -110,6 +110,7 @@ def dispatcher_of(host: "Host", cq: int) -> Dispatcher:
 
 
 def check_usable(dispatcher: Dispatcher, what: str) -> None:
+    """Refuse `what` on a closed device, or during a capture."""
     dispatcher.host.check_open()
     if dispatcher.host.recording:
         help = "a capture records calls of kernels and nothing else: do this before or after it"
@@ -117,4 +118,5 @@ def check_usable(dispatcher: Dispatcher, what: str) -> None:
 
 
 def refuse(code: str, message: str, help: str | None = None) -> NoReturn:
+    """Raise an error at the line that called into ttc."""
     raise Error(Diagnostic(code, message, caller(), help))

@@ -34,9 +34,11 @@ class Recording:
         self._memory = memory
 
     def uses(self, tensor: Allocation) -> bool:
+        """Whether a recorded launch uses this tensor."""
         return (tensor.region, tensor.owner) in self.claims
 
     def add(self, launch: Launch) -> None:
+        """Record a launch, and claim its buffers and tensors."""
         self.launches.append(launch._replace(operands=()))  # the claims keep their memory
         memory, buffers, trace = self._memory, launch.program.buffers, self.owner.kind
         if buffers.size and buffers not in self.claims:
