@@ -27,6 +27,7 @@ from ttc.chips.chip import TENSIX_RISCS
 from ttc.kernels.add import add
 from ttc.kernels.matmul import matmul
 from ttc.options.model import Options
+from ttc.options.selector import Selector
 from ttc.pipeline.builder import Builder
 from ttc.pipeline.command import build_all
 from ttc.pipeline.source import Target
@@ -98,7 +99,10 @@ def latency(rounds: int) -> list[bool]:
                 builder, target = running_builder(), unseen((KERNELS / f"{name}.py").read_text())
                 note(name, seconds(builder.variant, target, Options()))
                 zone = builder.variant(target, Options()).zones[-1].name
-                note(f"{name} zone", seconds(builder.variant, target, Options(profile=zone)))
+                note(
+                    f"{name} zone",
+                    seconds(builder.variant, target, Options(profile=Selector(zone))),
+                )
             cache_with_firmware()
             note("command", run(TTC, "build", KERNELS / "add.py").seconds)
             os.environ["TTC_CACHE_DIR"] = os.path.abspath(f"cache{next(_serial)}")

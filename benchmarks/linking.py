@@ -27,7 +27,9 @@ def best_milliseconds(work: Callable[[], object]) -> float:
 
 def measure(name: str) -> tuple[int, float, float]:
     builder = Builder(cache=False)
-    (job,) = builder.plan(Target.parse(f"ttc.kernels.{name}"), Options(profile="all"))
+    (job,) = builder.plan(
+        Target.parse(f"ttc.kernels.{name}"), Options.from_environment(profile="all")
+    )
     recipe, units = stages.compile_kernel(job, builder.cache)
     firmware = stages.build_firmware("wormhole", builder.cache)
 

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from ttc.cache.eviction import evictions, holdings
 from ttc.cache.keys import Inputs
 from ttc.cache.store import Damaged, Store
 from ttc.chips.chip import RISCS
 from ttc.diagnostics import Diagnostic, Error
+from ttc.link.limits.model import Limit
 
 
 class Summary(NamedTuple):
@@ -21,7 +23,7 @@ class Summary(NamedTuple):
     """As it was first asked for, so that it can be built again."""
     inputs: Inputs
     bytes: dict[str, int]
-    """Text and data, by core."""
+    """Text and data, by RISC."""
     limits: dict[str, tuple[int, int]]
     """Used and limit, by name."""
 
@@ -44,12 +46,18 @@ class Summary(NamedTuple):
         except (TypeError, ValueError, LookupError, AttributeError, OverflowError):
             raise ValueError("not a variant's record") from None
 
+    def checked_limits(self) -> list[Limit]:
+        """`limits` as records. Those of a RISC that has no kernel are its firmware's."""
+        limits = (Limit.named(name, *figures) for name, figures in self.limits.items())
+        kernels = {"", *self.bytes}
+        return [x if x.risc in kernels else x._replace(of_firmware=True) for x in limits]
+
 
 class Entry(NamedTuple):
     key: str
     summary: Summary
     elfs: dict[str, str]
-    """Paths, by core."""
+    """Paths, by RISC."""
     size: int
     hits: int
     written: float
@@ -58,8 +66,6 @@ class Entry(NamedTuple):
 
 def entries(store: Store, prefix: str = "") -> Iterator[Entry]:
     """The variants whose manifests can be read, in no order. Listing one is not a use of it."""
-    from ttc.cache.eviction import holdings
-
     for held in holdings(store, ("variants",)):
         if held.written is None or not held.key.startswith(prefix):
             continue
@@ -73,8 +79,6 @@ def entries(store: Store, prefix: str = "") -> Iterator[Entry]:
 
 def find(store: Store, prefix: str) -> Entry:
     """The one variant whose key starts with `prefix`."""
-    from ttc.cache.eviction import evictions
-
     prefix = prefix.lower()
     found = list(entries(store, prefix))
     if len(found) == 1:

@@ -51,6 +51,7 @@ class Removed(NamedTuple):
 
 
 def holdings(store: Store, kinds: tuple[str, ...] = KINDS) -> Iterator[Holding]:
+    """Every item of these kinds, complete or not. No file is opened."""
     for kind in kinds:
         found: dict[str, Holding] = {}
         for key, role, path, status in _scan(os.path.join(store.folder, kind)):
@@ -96,6 +97,7 @@ def prune(store: Store, size: int, unused_seconds: float | None = None) -> Remov
 
 
 def clear(store: Store) -> Removed:
+    """Delete all that ttc wrote in the store, and nothing else."""
     removed = prune(store, -1)
     for name in (_EVICTIONS, TALLY, _LOCK):
         with suppress(FileNotFoundError):

@@ -6,10 +6,8 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ttc.cache.entries import Entry
-from ttc.cache.keys import Inputs
+from ttc.cache.keys import CODE_FOR, FIRMWARE_KEY, LINES_AND_NAMES, Inputs
 
-_CODE = "code for "
-_LINES = "lines and names"
 _WIDEST_VALUE = 60
 
 
@@ -20,13 +18,13 @@ class Difference(NamedTuple):
 
     def __str__(self) -> str:
         label, old, new = self
-        if label == _LINES:
+        if label == LINES_AND_NAMES:
             return "source lines moved or names changed, and the code did not"
         if old is None:
-            return f"{label} is new" if _is_digest(label, new) else f"{label} {_cut(new)} is new"
+            return f"{label} is new" if _is_digest(new) else f"{label} {_cut(new)} is new"
         if new is None:
             return f"{label} is no longer used"
-        if _is_digest(label, old) or _is_digest(label, new):
+        if _is_digest(old) or _is_digest(new):
             return f"{label} changed"
         return f"{label} {_cut(old)} -> {_cut(new)}"
 
@@ -46,12 +44,15 @@ def differences(old: Inputs, new: Inputs) -> list[Difference]:
         if old.get(label) != new.get(label)
     ]
     causes = [difference for difference in every if not _follows(difference.label)]
-    return causes or [d for d in every if d.label.startswith(_CODE)] or every
+    return causes or [d for d in every if d.label.startswith(CODE_FOR)] or every
 
 
 def recompiled_riscs(old: Inputs, new: Inputs) -> list[str]:
-    changed = (label for label in new if label.startswith(_CODE) and old.get(label) != new[label])
-    return [label.removeprefix(_CODE) for label in changed]
+    """The RISCs whose code is not the same under both inputs."""
+    changed = (
+        label for label in new if label.startswith(CODE_FOR) and old.get(label) != new[label]
+    )
+    return [label.removeprefix(CODE_FOR) for label in changed]
 
 
 def nearest(inputs: Inputs, path: str, candidates: Iterable[Entry]) -> Entry | None:
@@ -76,16 +77,16 @@ def multipliers(variants: Sequence[Entry]) -> list[Multiplier]:
     values.update(label for label, count in present.items() if count < len(variants))
     varying = [Multiplier(*pair) for pair in values.items() if pair[1] > 1]
     causes = [multiplier for multiplier in varying if not _follows(multiplier.label)]
-    chosen = causes or [multiplier for multiplier in varying if multiplier.label == _LINES]
+    chosen = causes or [multiplier for multiplier in varying if multiplier.label == LINES_AND_NAMES]
     return sorted(chosen, key=lambda multiplier: (-multiplier.values, multiplier.label))
 
 
 def _follows(label: str) -> bool:
-    return label.startswith(_CODE) or label in (_LINES, "firmware")
+    return label.startswith(CODE_FOR) or label in (LINES_AND_NAMES, FIRMWARE_KEY)
 
 
-def _is_digest(label: str, value: str | None) -> bool:
-    return label.endswith("()") or bool(re.fullmatch("[0-9a-f]{32,}", value or ""))
+def _is_digest(value: str | None) -> bool:
+    return bool(re.fullmatch("[0-9a-f]{32,}", value or ""))
 
 
 def _cut(value: str | None) -> str:

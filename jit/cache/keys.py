@@ -10,13 +10,16 @@ from operator import attrgetter
 
 from ttc.support.installation import package_folder
 
-try:  # the same function as hashlib's, whose import also loads OpenSSL: a tenth of a cache hit
+try:  # the same function as hashlib's, whose import would load OpenSSL on every cache hit
     from _blake2 import blake2b
 except ImportError:
     from hashlib import blake2b
 
 Inputs = Mapping[str, str]
 """What went into a build, as `label -> value`. A person can read it, and its digest is the key."""
+
+# The labels of inputs that only follow from others. Stored entries have them, so they never change.
+CODE_FOR, LINES_AND_NAMES, FIRMWARE_KEY = "code for ", "lines and names", "firmware"
 
 KEY_LENGTH = 32
 _RECHECK_SECONDS = 1
@@ -26,7 +29,8 @@ PARTS = {
     "code generator": ("codegen", "ir/linkage.py"),
     "compiler": (
         *("abi", "chips", "options", "lang", "names.py", "metal.py", "math.py"),
-        *("ir", "frontend", "passes", "link", "pipeline", "cache/keys.py", "support/records.py"),
+        *("ir", "frontend", "passes", "link", "pipeline", "cache/keys.py"),
+        *("support/records.py", "support/recursion.py", "support/quantities.py"),
     ),
     "device library": ("firmware",),
     "linker scripts": ("linker_scripts",),
@@ -34,6 +38,7 @@ PARTS = {
 
 
 def digest(data: bytes) -> str:
+    """A hash of `KEY_LENGTH` hexadecimal digits."""
     return blake2b(data, digest_size=KEY_LENGTH // 2).hexdigest()
 
 

@@ -60,6 +60,7 @@ class Store:
         return cls(root, parse_bytes(size, "TTC_CACHE_SIZE") if size else DEFAULT_CAP)
 
     def path(self, kind: str, key: str, name: str = "json") -> str:
+        """Where one file of an item belongs; by default, its manifest."""
         return os.path.join(self.folder, kind, f"{key}.{name}")
 
     def get(self, kind: str, key: str) -> Item | None:
@@ -142,6 +143,7 @@ class Store:
         return not os.path.exists(tally) and os.path.isdir(variants)
 
     def is_being_measured(self) -> bool:
+        """Whether the tally was set aside, and the store has not been counted since."""
         return os.path.exists(os.path.join(self.folder, OLD_TALLY))
 
 
@@ -149,9 +151,11 @@ class ReadOnlyStore(Store):
     """For asking what a build would do, without changing the answer."""
 
     def touch(self, kind: str, key: str) -> bool:
+        """Count no use."""
         return True
 
     def put(self, kind: str, key: str, item: Item) -> bool:
+        """Write nothing."""
         return False
 
 
@@ -194,7 +198,7 @@ def _append(path: str, data: bytes) -> int:
 
 
 def _user_cache() -> str:
-    if sys.platform == "linux":  # as platformdirs has it; importing that costs a fifth of a hit
+    if sys.platform == "linux":  # as platformdirs has it, whose import would slow every hit
         return os.path.join(environment.XDG_CACHE_HOME.text or "~/.cache", "ttc")
     from platformdirs import user_cache_dir
 

@@ -36,6 +36,7 @@ class Cache:
         self._memory: dict[str, Recent[str, Any]] = {}
 
     def get(self, kind: Kind[T], key: str) -> T | None:
+        """The value from memory or from the store, or None on a miss."""
         memory = self._memory.setdefault(kind.folder, Recent(_VALUES_IN_MEMORY))
         value: T | None = memory.recall(key)
         if self.store is None:
@@ -56,6 +57,7 @@ class Cache:
         return value
 
     def put(self, kind: Kind[T], key: str, value: T) -> T:
+        """Keep a value, and give it back."""
         if kind.in_memory:
             self._memory.setdefault(kind.folder, Recent(_VALUES_IN_MEMORY)).keep(key, value)
         if self.store and not toolchain_has_changed():
@@ -63,6 +65,7 @@ class Cache:
         return value
 
     def through(self, kind: Kind[T], key: str, make: Callable[[], T]) -> T:
+        """The cached value, which on a miss is made and kept."""
         value = self.get(kind, key)
         return self.put(kind, key, make()) if value is None else value
 

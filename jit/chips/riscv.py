@@ -103,14 +103,17 @@ def split(value: int) -> tuple[int, int]:
 
 
 def is_tensix(word: int) -> bool:
+    """Whether a word is an inline Tensix instruction, and not RV32IM's."""
     return word & 3 != 3
 
 
 def branch_offset(word: int) -> int:
+    """A branch's distance in bytes, with its sign."""
     return (word >> 7 & 0x1E) + (word >> 20 & 0x7E0) + (word << 4 & 0x800) - (word >> 19 & 0x1000)
 
 
 def jump_offset(word: int) -> int:
+    """A `jal`'s distance in bytes, with its sign."""
     return (word >> 20 & 0x7FE) + (word >> 9 & 0x800) + (word & 0xFF000) - (word >> 11 & 0x100000)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from ttc.chips.chip import TENSIX_RISCS
 from ttc.cli.options import add_build_options, build_from
 from ttc.cli.terminal import SHORT_KEY, Terminal, counted, plain, print_json
-from ttc.link.limits.check import Limit
+from ttc.link.limits.model import Limit
 from ttc.pipeline.command import on_disk
 from ttc.pipeline.result import Variant
 
@@ -16,6 +16,7 @@ _TABLE_WIDTH = 52  # of the limits, without their bars
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add this command's arguments."""
     what = "a kernel file, or a module such as ttc.kernels.add"
     parser.add_argument("files", nargs="+", metavar="FILE[::KERNEL]", help=what)
     parser.add_argument("--json", action="store_true", help="print one JSON object")
@@ -23,6 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Build, then print a table or JSON, and explain any overflow."""
     result = build_from(args, args.files)
     if args.json:
         print_json(on_disk(result).to_json())
@@ -79,21 +81,20 @@ def _show_one(terminal: Terminal, variant: Variant) -> None:
 
 def _is_routine(limit: Limit, variant: Variant) -> bool:
     """Rows that say nothing about this kernel, unless the user set their limit."""
-    about_firmware = limit.name.endswith(".firmware") or limit.name.startswith("erisc.")
-    return (about_firmware or not limit.used) and limit.name not in variant.options.limits
+    return (limit.of_firmware or not limit.used) and limit.name not in variant.options.limits
 
 
 def _show_zones(terminal: Terminal, variant: Variant) -> None:
-    """Each zone's price on each core. The price of one that is off is in brackets."""
+    """Each zone's price on each RISC. The price of one that is off is in brackets."""
     riscs = [risc for risc in TENSIX_RISCS if any(zone.core == risc for zone in variant.zones)]
     rows = []
     for name in dict.fromkeys(zone.name for zone in variant.zones):
-        places = {zone.core: zone for zone in variant.zones if zone.name == name}
-        on = [zone.on for zone in places.values()]
+        by_risc = {zone.core: zone for zone in variant.zones if zone.name == name}
+        on = [zone.on for zone in by_risc.values()]
         state = "on" if all(on) else "partly" if any(on) else "off"
         prices = {
             risc: f"{zone.bytes:,}" if zone.on else terminal.paint(f"({zone.bytes:,})", "dim")
-            for risc, zone in places.items()
+            for risc, zone in by_risc.items()
         }
         rows.append((name, state, *(prices.get(risc, "") for risc in riscs)))
     if rows:
@@ -102,7 +103,7 @@ def _show_zones(terminal: Terminal, variant: Variant) -> None:
 
 
 def _show_many(terminal: Terminal, variants: Sequence[Variant]) -> None:
-    """A line for each variant: the text of each core, and the limit that it comes closest to."""
+    """A line for each variant: the text of each RISC, and the limit that it comes closest to."""
     rows = []
     for variant in variants:
         limit = variant.tightest

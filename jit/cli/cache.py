@@ -14,9 +14,9 @@ from ttc.cli import cache_listing
 from ttc.cli.options import add_build_options, options_from
 from ttc.cli.terminal import SHORT_KEY, Terminal, counted, plain, print_json
 from ttc.diagnostics import Diagnostic, Error, ExitStatus
-from ttc.options.model import check_arch
+from ttc.options.labels import label
+from ttc.options.table import read_arch
 from ttc.pipeline import audit
-from ttc.pipeline.result import label, tightest
 from ttc.pipeline.source import Target
 from ttc.support.quantities import parse_bytes, parse_seconds
 
@@ -25,12 +25,13 @@ _ORDERS: dict[str, Callable[[cache_listing.Listed], Any]] = {
     "age": lambda row: row.written,
     "hits": lambda row: -(row.hits or 0),
     "bytes": lambda row: -sum(row.bytes.values()),
-    "headroom": lambda row: row.free[tightest(row.free)] if row.free else float("inf"),
+    "headroom": lambda row: row.tightest.free if row.tightest else float("inf"),
     "kernel": lambda row: row.kernel,
 }
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add a subcommand for each action."""
     commands: Any = parser.add_subparsers(metavar="COMMAND", required=True)
 
     def command(action: Callable[..., int], summary: str, example: str) -> argparse.ArgumentParser:
@@ -73,6 +74,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Run the chosen action on the chosen store."""
     store = Store.default()
     if (folder := getattr(args, "folder", None)) is not None:
         if not os.path.isdir(folder):
@@ -84,12 +86,12 @@ def run(args: argparse.Namespace) -> int:
 
 def _ls(args: argparse.Namespace, store: Store, terminal: Terminal) -> int:
     if args.arch is not None:
-        check_arch(args.arch)
+        read_arch(args.arch)
     rows = [
         row
         for row in cache_listing.listed(store, args.kernel)
         if args.arch in (None, row.arch)
-        and (not args.over or min(row.free.values(), default=0) < 0)
+        and (not args.over or (row.tightest and row.tightest.free < 0))
     ]
     rows.sort(key=_ORDERS[args.sort])
     if args.json:
@@ -119,17 +121,15 @@ def _ls(args: argparse.Namespace, store: Store, terminal: Terminal) -> int:
 
 
 def _listed_as_json(row: cache_listing.Listed) -> dict[str, object]:
-    name = tightest(row.free) if row.free else None
-    fields = {field: value for field, value in row._asdict().items() if field != "free"}
-    return fields | {"tightest": name, "headroom": row.free[name] if name else None}
+    name, free = (row.tightest.name, row.tightest.free) if row.tightest else (None, None)
+    return row._asdict() | {"tightest": name, "headroom": free}
 
 
 def _headroom(terminal: Terminal, row: cache_listing.Listed) -> tuple[str, str]:
-    if row.problem or not row.free:
+    if row.problem or not row.tightest:
         return "", terminal.paint(row.problem or "", "red")
-    name = tightest(row.free)
-    free = f"{row.free[name]:,}"
-    return terminal.paint(free, "red") if row.free[name] < 0 else free, name
+    free = f"{row.tightest.free:,}"
+    return terminal.paint(free, "red") if row.tightest.free < 0 else free, row.tightest.name
 
 
 def _show(args: argparse.Namespace, store: Store, terminal: Terminal) -> int:

@@ -9,6 +9,7 @@ from ttc.cache.entries import Entry, entries
 from ttc.cache.explain import Multiplier, multipliers
 from ttc.cache.store import Store
 from ttc.diagnostics import Error
+from ttc.link.limits.model import Limit, tightest
 from ttc.size.read import metal
 
 
@@ -20,8 +21,7 @@ class Listed(NamedTuple):
     """The instrumentation that is on; for tt-metal, the build key that stands for it."""
     key: str
     bytes: dict[str, int]
-    free: dict[str, int]
-    """By the name of the limit."""
+    tightest: Limit | None
     hits: int | None
     """tt-metal does not count them."""
     written: float
@@ -38,6 +38,7 @@ class KernelStats(NamedTuple):
 
 
 def is_metal(store: Store) -> bool:
+    """Whether the folder is tt-metal's cache, and not ttc's."""
     return not os.path.isdir(store.folder) and metal.is_metal_cache(store.root)
 
 
@@ -59,24 +60,35 @@ def _from_entry(entry: Entry) -> Listed:
     summary = entry.summary
     switches = ("--profile", "--profile-sync", "--watcher", "--dprint")
     modes = " ".join(name[2:] for name in switches if summary.inputs.get(name, "off") != "off")
-    free = {name: limit - used for name, (used, limit) in summary.limits.items()}
-    sizes = (summary.bytes, free, entry.hits, entry.written, entry.used)
+    sizes = (
+        summary.bytes,
+        _tightest(summary.checked_limits()),
+        entry.hits,
+        entry.written,
+        entry.used,
+    )
     return Listed(summary.kernel, summary.consts, summary.arch, modes, entry.key, *sizes)
 
 
 def _from_metal(build: metal.MetalBuild) -> Listed:
     key = build.hash or build.build_key
-    row = Listed(build.name, {}, None, build.build_key, key, {}, {}, None, build.mtime, build.mtime)
+    row = Listed(
+        build.name, {}, None, build.build_key, key, {}, None, None, build.mtime, build.mtime
+    )
     try:
         binaries = build.binaries()
     except Error as error:
         return row._replace(problem=error.diagnostic.message)
     return row._replace(
         arch=next((binary.arch for binary in binaries if binary.arch), None),
-        bytes={binary.core: binary.text + binary.data for binary in binaries},
-        free={x.name: x.limit - x.used for binary in binaries for x in binary.limits},
+        bytes={binary.risc: binary.text + binary.data for binary in binaries},
+        tightest=_tightest([limit for binary in binaries for limit in binary.limits]),
         problem="no ELF: the build failed" if build.unfinished or not binaries else None,
     )
+
+
+def _tightest(limits: list[Limit]) -> Limit | None:
+    return tightest(limits) if limits else None
 
 
 def _own_stats(store: Store) -> Iterator[KernelStats]:

@@ -11,7 +11,7 @@ from ttc.size.attribution.ledger import Entry
 from ttc.size.read.binary import Binary
 from ttc.size.read.conventions import PURPOSE_FRAMES
 from ttc.size.read.demangle import short_name
-from ttc.size.read.files import line_text, place, source_lines
+from ttc.size.read.files import line_text, location, source_lines
 from ttc.size.report.build import Build
 from ttc.size.report.disassembly import disassemble
 
@@ -19,6 +19,7 @@ _TEXT_WIDTH = 30
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add this command's arguments."""
     add = parser.add_argument
     add("target", metavar="TARGET", help=targets.HELP)
     add("--core", metavar="C", help="only this core")
@@ -27,6 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Print each binary of the target."""
     terminal, printed = Terminal(), False
     for build in targets.builds_of(args.target, args):
         for warning in build.warnings:
@@ -42,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
 def _print_binary(terminal: Terminal, build: Build, binary: Binary, arch: str) -> None:
     role = " firmware" if binary.firmware else ""
     terminal.print(
-        terminal.paint(f"{build.label}, {binary.core}{role}: {binary.text:,} bytes", "bold")
+        terminal.paint(f"{build.label}, {binary.risc}{role}: {binary.text:,} bytes", "bold")
     )
     lines_of = cache(lambda file: source_lines(build.read, file))
     symbol, heading, helper = None, "", ""
@@ -55,7 +57,7 @@ def _print_binary(terminal: Terminal, build: Build, binary: Binary, arch: str) -
         title = f"({entry.row})" if entry.row and entry.row != symbol else ""
         if frame:
             code = line_text(lines_of(frame.file), frame.line).expandtabs(1)
-            title = f"{place(frame.file, frame.line)}  {code}".rstrip()
+            title = f"{location(frame.file, frame.line)}  {code}".rstrip()
         if title and title != heading:
             heading, helper = title, ""
             terminal.print(f"  {terminal.paint(title, 'cyan')}")
@@ -63,10 +65,10 @@ def _print_binary(terminal: Terminal, build: Build, binary: Binary, arch: str) -
         remark = line.remark or (f"in {inside}" if inside and inside != helper else "")
         helper = helper if line.remark else inside
         text = line.text.ljust(_TEXT_WIDTH if remark else 0)
-        place_and_word = terminal.paint(f"{line.address:8x}:  {line.word:08x}", "dim")
+        address_and_word = terminal.paint(f"{line.address:8x}:  {line.word:08x}", "dim")
         instruction = terminal.paint(text, "yellow") if line.tensix else plain(text)
         comment = terminal.paint(f"  # {remark}" if remark else "", "dim")
-        terminal.print(f"  {place_and_word}  {instruction}{comment}")
+        terminal.print(f"  {address_and_word}  {instruction}{comment}")
     terminal.print()
 
 

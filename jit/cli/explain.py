@@ -13,11 +13,13 @@ _WIDEST = 100
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add this command's arguments."""
     parser.add_argument("code", nargs="?", metavar="CODE", help="without one, list them all")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
 def run(args: argparse.Namespace) -> int:
+    """Print one code's explanation, or every code's title."""
     known = explanations()
     if args.code is not None:
         code = "E" + args.code.strip("[] ").upper().removeprefix("E").zfill(4)

@@ -22,6 +22,7 @@ _SPARE_COLUMNS = {4, 5}, {8}, {3}  # used and limit; all cores; worst
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add this command's arguments."""
     add = parser.add_argument
     add("files", nargs="*", metavar="PATH", help="files, folders or globs (default: the settings')")
     add("--base", metavar="REF", help="compare the merge of the work into REF with REF")
@@ -36,6 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Check, and write the report in each form that is wanted."""
     try:
         report = _check(args)
     except Error as error:  # a gate that could not run still owes its reports

@@ -49,9 +49,11 @@ class Parser(argparse.ArgumentParser):
         super().__init__(allow_abbrev=False, **settings)
 
     def error(self, message: str, help: str | None = None) -> NoReturn:
+        """Raise a diagnostic, where argparse would print and exit."""
         raise Error(Diagnostic("E0600", message, help=help or f"see `{self.prog} --help`"))
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        """Files may follow options, and an unknown option gets a suggestion."""
         namespace, unknown = super().parse_known_args(args, namespace)
         for word in unknown:
             if word.startswith("-"):
@@ -86,6 +88,7 @@ class _Formatter(argparse.RawDescriptionHelpFormatter):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command. It gives the exit status, and raises nothing."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")

@@ -5,17 +5,17 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
-from ttc.abi.archs import ARCHS
 from ttc.cli.terminal import Terminal
 from ttc.diagnostics import Diagnostic, Error
 from ttc.options.model import Options
+from ttc.options.table import OPTIONS, Option
 from ttc.pipeline.builder import Builder
 from ttc.pipeline.command import build_all
 from ttc.pipeline.result import Result
 from ttc.pipeline.source import Target
 from ttc.pipeline.workers import Workers
-from ttc.support.quantities import parse_bytes
 
 _MAX_PROCESSES = 1024
 _REDRAW_SECONDS = 0.1
@@ -24,51 +24,32 @@ _REDRAW_SECONDS = 0.1
 def add_build_options(parser: argparse.ArgumentParser) -> None:
     """All but `--json`, which each command adds for itself."""
     add = parser.add_argument_group("build options").add_argument
-    switch = argparse.BooleanOptionalAction
-    add("--arch", metavar="A", help=f"the chip: {', '.join(ARCHS)} (default: wormhole)")
-    add("-D", dest="defines", metavar="NAME=VALUE", action="append", help="pin a constant")
-    add("--sweep", action="store_true", help="build every variant that @ttc.sweep lists")
-    add("--profile", metavar="SEL", help="zones: off, kernel, all, or globs such as all,-qk@trisc1")
-    add("--profile-sync", action="store_true", help="time when work finishes, not when issued")
-    add("--watcher", action=switch, help="compile asserts and the watcher's checks in")
-    add("--dprint", action=switch, help="compile prints in")
-    add("--fit", action="store_true", help="on an overflow, apply the fix that loses least")
-    add("--roll", metavar="FILE:LINE", action="append", help="keep an unrolled loop as a loop")
-    add(
-        "--outline",
-        metavar="NAME",
-        action="append",
-        help="call a helper, or all `repeated-code`, instead of copying it",
-    )
-    add("--limit", metavar="NAME=BYTES", action="append", help="set a limit: trisc1.text=17K")
-    add("--linker-script", metavar="F", help="link the kernels with this GNU ld script or template")
+    for option in OPTIONS.values():
+        add(option.flag, dest=option.name, help=option.help, **_how_to_parse(option))
     add("-o", dest="output", metavar="DIR", help="write DIR/<kernel>/<key>/<core>.elf")
     add("-j", dest="jobs", metavar="N", type=_processes, help="build in N processes")
     add("--scheduler", metavar="ADDRESS", help="build on the Dask cluster at ADDRESS")
     add("--no-cache", action="store_true", help="neither read nor write the build cache")
 
 
+def _how_to_parse(option: Option) -> dict[str, Any]:
+    if option.form in ("switch", "toggle"):
+        is_switch = option.form == "switch"
+        return {"action": "store_true" if is_switch else argparse.BooleanOptionalAction}
+    return {"action": "store" if option.form == "value" else "append", "metavar": option.metavar}
+
+
 def options_from(args: argparse.Namespace) -> Options:
-    limits = pairs(args.limit, "--limit", "trisc1.text=17K")
-    options = Options.from_environment(
-        arch=args.arch,
-        consts=pairs(args.defines, "-D", "DEPTH=4"),
-        sweep=args.sweep,
-        profile=args.profile,
-        profile_sync=args.profile_sync,
-        watcher=args.watcher,
-        dprint=args.dprint,
-        fit=args.fit,
-        roll=tuple(args.roll or ()),
-        outline=tuple(args.outline or ()),
-        limits={name: parse_bytes(size, f"--limit {name}") for name, size in limits.items()},
-        linker_script=args.linker_script,
-    )
-    options.check()
-    return options
+    """The build options of a command line. The environment decides those that it leaves out."""
+    given = {name: getattr(args, name) for name in OPTIONS}
+    for option in OPTIONS.values():
+        if option.form == "pairs":
+            given[option.name] = pairs(given[option.name], option.flag, option.example)
+    return Options.from_environment(**given)
 
 
 def builder_from(args: argparse.Namespace) -> Builder:
+    """A builder that heeds --no-cache."""
     return Builder(cache=not args.no_cache)
 
 
@@ -109,6 +90,7 @@ def _progress_bar(terminal: Terminal) -> Callable[[int, int], None]:
 
 
 def pairs(words: Sequence[str] | None, option: str, example: str) -> dict[str, str]:
+    """The NAME=VALUE words of a repeated option. For a name that repeats, the last wins."""
     pairs = {}
     for word in words or ():
         name, equals, value = word.partition("=")

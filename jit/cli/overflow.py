@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Sequence
 
 from ttc.cli.terminal import Terminal, counted, plain
-from ttc.link.limits.check import Limit
+from ttc.link.limits.model import Limit
 from ttc.options.compiling import REPEATED_CODE
 from ttc.pipeline.fixes.search import (
     INSTRUMENTS,
@@ -25,7 +25,7 @@ _FEWEST_WEIGHTS, _MOST_WEIGHTS = 3, 8
 _MAX_LIMITS, _MAX_GROWTH, _MAX_NAMES = 3, 2, 5
 _TITLES = {
     "text": "heaviest lines",
-    "program": "heaviest lines, over all five cores",
+    "program": "heaviest lines, over all five RISCs",
     "data": "largest variables",
     "stack": "deepest chain of calls, with each frame",
     "firmware": "heaviest functions of the firmware",
@@ -68,13 +68,12 @@ def _worst_limits(variant: Variant) -> list[Limit]:
 
 
 def _kind(limit: Limit) -> str:
-    return "arguments" if holds_only_arguments(limit) else limit.name.rpartition(".")[2]
+    return "arguments" if holds_only_arguments(limit) else limit.part
 
 
 def _is_firmwares(limit: Limit) -> bool:
     """Whether the firmware would be over this limit with no kernel at all."""
-    terms = (size for label, size in limit.terms if label.endswith(("firmware", "(firmware)")))
-    return limit.name.startswith("erisc") or sum(terms) > limit.limit
+    return limit.of_firmware or limit.floor > limit.limit
 
 
 def _some(names: Sequence[str]) -> str:

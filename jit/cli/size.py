@@ -24,6 +24,7 @@ _PIN = re.compile(r"[A-Za-z_]\w*=")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add this command's arguments."""
     add = parser.add_argument
     add("target", metavar="TARGET", help=targets.HELP)
     add("--by", choices=LABELS, help="the view (default: line; core for several builds)")
@@ -37,6 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Report on the target. The status says whether it is within its limits."""
     sheets, by = _measure(args.target, args, args.by)
     base = _measure(*_other(args), by)[0] if args.diff is not None else None
     changes = compare(base, sheets, by) if base is not None else None
@@ -90,7 +92,7 @@ def _instrument_prices(args: argparse.Namespace) -> Prices:
     def sizes(instrument: str, on: bool) -> dict[str, int]:
         changed = argparse.Namespace(**vars(args) | {instrument: on, "fit": False, "output": None})
         builds = targets.builds_of(args.target, changed)
-        return {x.core: x.text + x.data for b in builds for x in b.binaries if not x.firmware}
+        return {x.risc: x.text + x.data for b in builds for x in b.binaries if not x.firmware}
 
     prices: dict[tuple[str, str], int] = {}
     for instrument in ("watcher", "dprint") if targets.is_source(args.target) else ():

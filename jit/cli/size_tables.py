@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from ttc.cli.terminal import Terminal, counted
-from ttc.link.limits.check import Limit
+from ttc.link.limits.model import Limit
 from ttc.size.read.files import line_text, source_lines
 from ttc.size.report.build import Prices, Sheet, fullness
 from ttc.size.report.views import Change, view
@@ -15,12 +15,13 @@ _LIMITS_SHOWN = 4
 
 
 def print_sheet(terminal: Terminal, sheet: Sheet, by: str, top: int, prices: Prices) -> None:
+    """One build: each RISC's `top` rows, the prices, and the fullest limits."""
     chip = f" on {sheet.arch}" if sheet.arch else ""
     terminal.print(f"{terminal.paint(sheet.label, 'bold')}{chip}: {sheet.total:,} bytes by {by}")
     rows, excerpt = view(sheet.entries, by), _excerpts([sheet] if by == "line" else [])
     heaviest = max((row.bytes for row in rows), default=0)
     table: list[Sequence[Any]] = []
-    for risc in dict.fromkeys(entry.core for entry in sheet.entries):
+    for risc in dict.fromkeys(entry.risc for entry in sheet.entries):
         mine = [row for row in rows if row.core == risc]
         shown = mine[:top] if 0 < top < len(mine) - 1 else mine
         size = sum(row.bytes for row in mine)
@@ -67,10 +68,11 @@ def _print_limits(terminal: Terminal, tightest: list[Limit]) -> None:
 
 
 def print_builds(terminal: Terminal, sheets: list[Sheet]) -> None:
-    riscs = list(dict.fromkeys(entry.core for sheet in sheets for entry in sheet.entries))
+    """A line for each build, the fullest first."""
+    riscs = list(dict.fromkeys(entry.risc for sheet in sheets for entry in sheet.entries))
     rows = []
     for sheet in sorted(sheets, key=lambda sheet: -max(map(fullness, sheet.limits), default=0)):
-        sizes = [sum(e.size for e in sheet.entries if e.core == risc) or "" for risc in riscs]
+        sizes = [sum(e.size for e in sheet.entries if e.risc == risc) or "" for risc in riscs]
         fullest = [(x.name, _free(terminal, x)) for x in sheet.tightest[:1]] or [("", "")]
         rows.append((sheet.label, *sizes, sheet.total, *fullest[0]))
     header = ("build", *riscs, "total", "fullest limit", "free")
@@ -82,6 +84,7 @@ def print_builds(terminal: Terminal, sheets: list[Sheet]) -> None:
 def print_changes(
     terminal: Terminal, sheets: list[Sheet], changes: list[Change], args: argparse.Namespace
 ) -> None:
+    """What --diff found, the most growth first."""
     name = terminal.paint(sheets[0].label if len(sheets) == 1 else args.target, "bold")
     growth = sum(change.delta for change in changes)
     terminal.print(f"{name} against {terminal.paint(args.diff, 'bold')}: {growth:+,} bytes")

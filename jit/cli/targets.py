@@ -6,10 +6,14 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+from ttc.cache.entries import find
+from ttc.cache.store import Store
 from ttc.cli.options import build_from, options_from
 from ttc.diagnostics import Diagnostic, Error, Span, suggest
-from ttc.link.limits.check import Limit
-from ttc.pipeline.result import Variant, label
+from ttc.link.limits.check import overridden
+from ttc.link.limits.model import Limit
+from ttc.options.labels import label
+from ttc.pipeline.result import Variant
 from ttc.size.read import metal
 from ttc.size.read.binary import MAGIC, Binary, parse_binary, read_binary
 from ttc.size.read.files import Reader, read_source
@@ -20,13 +24,13 @@ HELP = "FILE[::KERNEL], a module, an ELF, a folder of ELFs, a cache key or a tt-
 
 
 def builds_of(target: str, args: argparse.Namespace) -> Iterator[Build]:
-    """The target's builds one at a time, each with only the core that `args.core` names."""
+    """The target's builds one at a time, each with only the RISC that `args.core` names."""
     riscs: dict[str, None] = {}
     for build in _builds(target, args):
-        riscs |= dict.fromkeys(binary.core for binary in build.binaries)
+        riscs |= dict.fromkeys(binary.risc for binary in build.binaries)
         if args.core:
-            binaries = tuple(binary for binary in build.binaries if binary.core == args.core)
-            limits = tuple(x for x in build.limits if x.name.startswith(f"{args.core}."))
+            binaries = tuple(binary for binary in build.binaries if binary.risc == args.core)
+            limits = tuple(x for x in build.limits if x.risc == args.core)
             build = build._replace(binaries=binaries, limits=limits)
         if build.binaries or build.warnings:
             yield build
@@ -79,16 +83,12 @@ def _of_variant(variant: Variant, with_firmware: bool) -> Build:
 
 
 def _in_cache(key: str, overrides: Mapping[str, int]) -> Build:
-    from ttc.cache.entries import find
-    from ttc.cache.store import Store
-
     entry = find(Store.default(), key)
-    kernel, file, _, consts, *_ = entry.summary
+    summary = entry.summary
     binaries = tuple(read_binary(path) for path in entry.elfs.values())
-    limits = [Limit(name, used, most) for name, (used, most) in entry.summary.limits.items()]
-    read = _reader(os.path.dirname(file), {})
-    shown = _relevant(_override(limits, overrides), binaries)
-    return Build(kernel, label(kernel, consts), binaries, shown, read)
+    read = _reader(os.path.dirname(summary.file), {})
+    shown = _relevant(overridden(summary.checked_limits(), overrides), binaries)
+    return Build(summary.kernel, label(summary.kernel, summary.consts), binaries, shown, read)
 
 
 def _in_folder(root: Path, with_firmware: bool, overrides: Mapping[str, int]) -> Iterator[Build]:
@@ -97,7 +97,7 @@ def _in_folder(root: Path, with_firmware: bool, overrides: Mapping[str, int]) ->
         yield _of_metal(build, overrides)
     if found:
         return
-    # What `ttc build -o` wrote, or one core's folder of a tt-metal cache.
+    # What `ttc build -o` wrote, or one RISC's folder of a tt-metal cache.
     folders: dict[Path, list[Path]] = {}
     for path in sorted(root.rglob("*.elf")):
         is_beside = path.parent.name == "firmware" and path.parent != root
@@ -131,25 +131,18 @@ def _of_metal(build: metal.MetalBuild, overrides: Mapping[str, int]) -> Build:
 def _of_files(name: str, binaries: list[Binary], overrides: Mapping[str, int]) -> Build:
     limits: list[Limit] = []
     for binary in binaries:
-        limits += binary.limits
-        if not binary.limits:  # as in 2024, when the linker checked: --limit can state them
-            used = {binary.text_limit_name: binary.text, f"{binary.core}.data": binary.data}
-            limits += [Limit(x, used[x], overrides[x]) for x in used if x in overrides]
+        # An ELF of 2024 states no limit, since the linker checked them: --limit can.
+        limits += binary.limits or [x for x in binary.usage if x.name in overrides]
     kernels = [binary.notes.kernel for binary in binaries if binary.notes and binary.notes.kernel]
     kernel = kernels[0] if kernels else name
-    return Build(kernel, name, tuple(binaries), _override(limits, overrides), _reader("", {}))
+    return Build(kernel, name, tuple(binaries), (*overridden(limits, overrides),), _reader("", {}))
 
 
 def _relevant(limits: Iterable[Limit], binaries: Iterable[Binary]) -> tuple[Limit, ...]:
     """A kernel's author can do nothing about firmware's limits, so they show only when broken."""
     if any(binary.firmware for binary in binaries):
         return tuple(limits)
-    firmwares = re.compile(r"^erisc\.|\.firmware$")
-    return tuple(limit for limit in limits if limit.free < 0 or not firmwares.search(limit.name))
-
-
-def _override(limits: list[Limit], overrides: Mapping[str, int]) -> tuple[Limit, ...]:
-    return tuple(limit._replace(limit=overrides.get(limit.name, limit.limit)) for limit in limits)
+    return tuple(limit for limit in limits if limit.free < 0 or not limit.of_firmware)
 
 
 def _reader(folder: str, paths: Mapping[str, str]) -> Reader:

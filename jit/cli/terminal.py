@@ -1,4 +1,4 @@
-"""Colour, width, bars and tables. Importing rich would more than double the time of a cache hit."""
+"""Colour, width, bars and tables. A library for them would take longer to import than a hit."""
 
 import json
 import os
@@ -39,11 +39,13 @@ class Terminal:
         self.stream.write(text + "\n")
 
     def paint(self, text: str, style: str) -> Painted:
+        """The text made safe to print, and styled if the stream shows colour."""
         text = plain(text)
         styled = f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if self.colour and text else text
         return _painted(styled, _columns(text))
 
     def bar(self, used: int, limit: int, width: int = 20, style: str = "") -> Painted:
+        """How full a limit is. Unless a style is given, its colour says so too."""
         share = used / limit if limit > 0 else float(used > 0)
         filled = min(width, max(round(share * width), used > 0))
         style = style or ("red" if used > limit else "yellow" if share >= _TIGHT else "green")
@@ -81,6 +83,7 @@ class Terminal:
             self.print(text.rstrip())
 
     def diagnostic(self, diagnostic: Diagnostic) -> None:
+        """Write an error or a warning, with its excerpts."""
         from ttc.diagnostics.render import render
 
         self.print(render(diagnostic, colour=self.colour))
@@ -94,6 +97,7 @@ def plain(text: str) -> str:
 
 
 def print_json(value: object) -> None:
+    """One value on standard output: indented for a person, one line for a program."""
     indent = 2 if sys.stdout.isatty() else None
     try:
         text = json.dumps(value, indent=indent, allow_nan=False)
@@ -108,11 +112,12 @@ def short_path(path: os.PathLike[str]) -> str:
 
 
 def counted(count: int, noun: str) -> str:
+    """As in `1 byte` and `2,048 bytes`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _fitted(widths: dict[int, int], room: int, spare: Iterable[Collection[int]]) -> dict[int, int]:
-    """The widest column shrinks, if that is enough. A row then goes on below a cell that juts."""
+    """Narrow the widest column, if that is enough. A row breaks after a cell that is wider."""
 
     def left_for_widest() -> int:
         return room - sum(sorted(widths.values())[:-1]) - len(_GAP) * (len(widths) - 1)

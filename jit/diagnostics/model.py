@@ -1,6 +1,6 @@
-"""What an error says: a code, a place, the cause, and what to do about it."""
+"""What an error says: a code, a location, the cause, and what to do about it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from enum import IntEnum
 from typing import Literal, NamedTuple
 
@@ -16,7 +16,7 @@ class ExitStatus(IntEnum):
 
 
 class Span(NamedTuple):
-    """A place in a file. Lines and columns count from 1, in characters; 0 means unknown."""
+    """A location in a file. Lines and columns count from 1, in characters; 0 means unknown."""
 
     file: str
     line: int = 0
@@ -26,7 +26,7 @@ class Span(NamedTuple):
 
 
 class Label(NamedTuple):
-    """A second place that matters to a diagnostic, such as a caller or an earlier declaration."""
+    """A second location that matters to a diagnostic, such as a caller or an earlier declaration."""
 
     span: Span
     message: str
@@ -54,6 +54,7 @@ class Diagnostic(NamedTuple):
         return (self.span.column or None) if self.span else None
 
     def as_json(self) -> dict[str, object]:
+        """As `--json` gives it. Related locations become notes."""
         return {
             "code": self.code,
             "severity": self.severity,
@@ -73,6 +74,7 @@ class Error(Exception):
     """Something that the user can mend. Any other exception is a bug in ttc."""
 
     __module__ = "ttc"  # so that a traceback gives its public name
+    dependencies: Mapping[str, str | None] = {}  # the files looked for by the build that it ended
 
     def __init__(self, diagnostic: Diagnostic, status: ExitStatus = ExitStatus.BAD_INPUT) -> None:
         super().__init__(diagnostic, status)

@@ -10,7 +10,7 @@ _EXCERPT_WIDTH = 160
 
 
 def render(diagnostic: Diagnostic, *, colour: bool = False) -> str:
-    """The headline, an excerpt with a caret for each place, then notes and help."""
+    """The headline, an excerpt with a caret for each location, then notes and help."""
 
     def paint(style: str, text: str) -> str:
         return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if colour else text
@@ -41,8 +41,8 @@ def printable(text: str) -> str:
 def _excerpt(
     span: Span, underline: str, message: str, margin: str, paint: Paint, style: str
 ) -> list[str]:
-    place = ":".join(str(part) for part in (span.file, span.line, span.column) if part)
-    heading = f"{margin}{paint('gutter', '-->')} {printable(place)}"
+    location = ":".join(str(part) for part in (span.file, span.line, span.column) if part)
+    heading = f"{margin}{paint('gutter', '-->')} {printable(location)}"
     source = span.source if span.source is not None else _read_line(span.file, span.line)
     if not source:
         return [f"{heading}: {printable(message)}" if message else heading]

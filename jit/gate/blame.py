@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ttc.gate.verdict import Line
+from ttc.link.limits.model import Limit
 from ttc.size.attribution.ledger import ledger
 from ttc.size.read.binary import Binary
 from ttc.size.read.files import Reader
@@ -11,10 +12,10 @@ from ttc.size.report.views import grown_lines, view
 LINES_SHOWN = 4
 
 
-def on_core(binaries: Sequence[Binary], limit: str) -> list[Binary]:
+def counted_in(limit: Limit, binaries: Sequence[Binary]) -> list[Binary]:
     """The binaries whose bytes count against a limit."""
-    counted = limit == "program" or limit.endswith((".text", ".data", ".firmware"))
-    return [x for x in binaries if counted and limit.partition(".")[0] in ("program", x.core)]
+    counted = limit.part in ("program", "text", "data", "firmware")
+    return [binary for binary in binaries if counted and limit.risc in ("", binary.risc)]
 
 
 def blame(

@@ -11,11 +11,10 @@ from ttc.gate import coverage, git
 from ttc.gate.globs import matches
 from ttc.gate.measure import Measurement, build_command, command, measure
 from ttc.gate.pairing import pair_kernels, pair_subjects
-from ttc.gate.settings import Policy, Settings, load
+from ttc.gate.settings import Policy, Settings, SettingsError, load
 from ttc.gate.survey import Kernel, survey
 from ttc.gate.verdict import Line, Report, Row, Subject, Verdict, judge, with_lines, worst_first
 from ttc.options.model import Options
-from ttc.options.selector import Selector
 from ttc.pipeline.builder import Builder, check_consts
 from ttc.pipeline.command import cache_warnings, export
 from ttc.pipeline.result import Variant
@@ -35,6 +34,7 @@ class Request(NamedTuple):
 
 
 def check(request: Request) -> Report:
+    """Run the gate on the repository around the working folder."""
     repository = git.repository(os.getcwd())
     report = _check(request, repository)
     return report._replace(problems=(*report.problems, *coverage.misplaced_settings(repository)))
@@ -64,7 +64,9 @@ def _check_merge(request: Request, merge: git.Merge) -> Report:
         if comparison.judging == proposed:
             return report
         if report.status == ExitStatus.OK or merge.changes_code:
-            note = "the settings change: the base's judge this merge, and the new ones the next"
+            note = (
+                "this merge changes the settings; it is judged by the base's, later ones by the new"
+            )
             return report._replace(notes=(*report.notes, note))
     except Error as error:
         if merge.changes_code:
@@ -128,7 +130,7 @@ class _Comparison:
         unreadable = set(self.new.files) - {file for file, _ in self.new.kernels}
         gone = self.old.kernels.keys() - self.before.values()
         removed = {kernel for kernel in gone if kernel[0] not in unreadable}
-        removed -= {lookalike[:2] for lookalike in self.new.lookalikes}
+        removed -= {(each.file, each.name) for each in self.new.lookalikes}
 
         problems = [*self.new.problems, *errors, *coverage.lost_kernels(self.new, gone)]
         problems += [] if problems else self.unmatched(new.values())
@@ -159,13 +161,12 @@ class _Comparison:
         return self.fit(variant) if output is None else export(self.fit(variant), output)
 
     def rows(self, subject: Subject, new: Measurement, old: Measurement | None) -> Iterable[Row]:
-        policy, waived = self.policies[subject[:2]], bool(self.merge and self.merge.waivers)
-        for name, (used, limit, capacity) in new.limits.items():
-            limit = min(limit, capacity) if self.first_run else limit
-            of_firmware = name.endswith(".firmware") or name.startswith("erisc.")
-            if used > limit or not of_firmware:
-                base = old.limits[name][0] if old else None
-                row = judge(subject, name, base, used, limit, policy, waived)
+        policy, waived = self.policies[subject.home], bool(self.merge and self.merge.waivers)
+        for name, limit in new.limits.items():
+            if self.first_run:
+                limit = limit._replace(limit=min(limit.limit, limit.capacity))
+            if limit.free < 0 or not limit.of_firmware:
+                row = judge(subject, limit, old.limits[name].used if old else None, policy, waived)
                 yield row._replace(line=new.line, command=row.reason and self.reproduce(row, new))
 
     def reproduce(self, row: Row, new: Measurement) -> str:
@@ -175,19 +176,20 @@ class _Comparison:
             return build_command(subject, options)
         base = [f"--base={self.request.base}"] if self.merge else []
         limits = self.request.policy.get("limits", {})
-        rest = options._replace(arch=Options().arch, profile="off", limits=limits).arguments()
+        plain = Options()
+        rest = options._replace(arch=plain.arch, profile=plain.profile, limits=limits).arguments()
         where = ["--arch", options.arch, f"--profile={options.profile}"]
-        was, _ = self.before.get(subject[:2], subject[:2])  # for a kernel that changed files
+        was, _ = self.before.get(subject.home, subject.home)  # for a kernel that changed files
         return command("gate", dict.fromkeys([subject.file, was]), [*base, *where, *rest])
 
     def lines(self, row: Row, new: Measurement, old: Measurement | None) -> tuple[Line, ...]:
-        from ttc.gate.blame import blame, on_core
+        from ttc.gate.blame import blame, counted_in
         from ttc.size.read.binary import Binary, parse_binary
 
         def binaries(measured: Measurement) -> list[Binary]:
             variant = self.request.builder.build(measured.job)
-            images = variant.firmware if row.name.endswith(".firmware") else variant.cores
-            return on_core([parse_binary(image.binary) for image in images.values()], row.name)
+            images = variant.firmware if row.measured.of_firmware else variant.cores
+            return counted_in(row.measured, [parse_binary(x.binary) for x in images.values()])
 
         def source(measured: Measurement, name: str) -> str | None:
             data = read(measured.job.target.path_of(name))
@@ -210,7 +212,7 @@ class _Comparison:
         try:
             check_consts(request.options, [job for jobs in kernels.values() for job in jobs])
             for profile in sorted({profile for policy in policies for profile in policy.profiles}):
-                Selector.parse(profile).check(zones)
+                profile.check(zones)
         except Error as error:
             return [error.diagnostic]
         return list(coverage.idle_overrides(settings, kernels))
@@ -229,7 +231,7 @@ def _from_root(path: str, root: str) -> str:
 
 
 def _on_base(error: Error) -> Error:
-    if error.diagnostic.code != "E0702":
+    if not isinstance(error, SettingsError):
         return error
     note = "this is on the base, whose settings judge: mend them in a change of their own"
     return Error(error.diagnostic._replace(notes=(*error.diagnostic.notes, note)))

@@ -58,15 +58,16 @@ def lost_kernels(new: Survey, gone: Collection[Kernel]) -> Iterator[Diagnostic]:
 
 
 def unchecked_notes(new: Survey) -> list[str]:
+    """Name the functions that look like kernels, and that the gate could not build."""
     notes = []
     for nested, cause in (
         (True, "inside a function or a class"),
         (False, "not known to be under `ttc.kernel`"),
     ):
-        places = [f"{x.name} ({x.file}:{x.line})" for x in new.lookalikes if x.nested == nested]
-        more = len(places) - _LOOKALIKES_NAMED
-        named = ", ".join(places[:_LOOKALIKES_NAMED]) + f" and {more:,} more" * (more > 0)
-        notes += [f"not checked, being {cause}: {named}"] if places else []
+        found = [f"{x.name} ({x.file}:{x.line})" for x in new.lookalikes if x.nested == nested]
+        more = len(found) - _LOOKALIKES_NAMED
+        named = ", ".join(found[:_LOOKALIKES_NAMED]) + f" and {more:,} more" * (more > 0)
+        notes += [f"not checked, being {cause}: {named}"] if found else []
     return notes
 
 

@@ -60,6 +60,7 @@ class Git(NamedTuple):
     environment: Mapping[str, str] = {}
 
     def attempt(self, *words: str, feed: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+        """Run git, whose failure is the caller's to judge."""
         variables = environment.for_child(**self.environment, LC_ALL="C", GIT_TERMINAL_PROMPT="0")
         command = ["git", "--literal-pathspecs", "-c", "core.splitIndex=false", *words]
         try:
@@ -70,15 +71,18 @@ class Git(NamedTuple):
             _refuse("git is not installed", "the gate needs git 2.38 or later")
 
     def output(self, *words: str, feed: bytes = b"") -> bytes:
+        """Run git, which must succeed."""
         done = self.attempt(*words, feed=feed)
         if done.returncode:
             _refuse(f"git failed: {done.stderr.decode(errors='replace').strip()[:300]}")
         return done.stdout
 
     def line(self, *words: str) -> str:
+        """The one line that git prints."""
         return os.fsdecode(self.output(*words)).removesuffix("\n")
 
     def names(self, *words: str) -> list[str]:
+        """The names that git prints under `-z`."""
         return [os.fsdecode(name) for name in self.output(*words).split(b"\0") if name]
 
 
@@ -135,6 +139,7 @@ def merge(git: Git, base: str, paths: Sequence[str], scratch: str) -> Merge:
 
 
 def resolve(git: Git, base: str) -> str:
+    """The commit that `base` names. A shallow clone is refused."""
     if git.line("rev-parse", "--is-shallow-repository") == "true":
         help = "run `git fetch --unshallow`, or check out with `fetch-depth: 0`"
         _refuse(f"this clone is shallow, so the merge with `{base}` cannot be trusted", help)

@@ -13,6 +13,7 @@ _ANNOTATIONS = 50
 
 
 def markdown(report: Report) -> str:
+    """The report as a comment on a pull request, or as a step's summary."""
     summaries = summarise(report)
     lines = [f"### ttc {_text(headline(report, summaries))}", ""]
     kept, rest = shown(summaries, _TABLE_ROWS)
@@ -39,11 +40,11 @@ def markdown(report: Report) -> str:
 def annotations(report: Report) -> Iterator[str]:
     """Workflow commands that pin each failure to the line that grew most, or to its kernel."""
     for problem in report.problems[:_ANNOTATIONS]:
-        file, line = problem.span[:2] if problem.span else ("", 0)
+        file, line = problem.file or "", problem.line or 0
         yield _command(problem.severity, file, line, f"ttc {problem.code}", problem.message)
     for row, title in details(report)[:_ANNOTATIONS]:
-        places = [(line.file, line.line) for line in row.lines if line.file and row.subject.file]
-        file, line = places[0] if places else (row.subject.file, row.line)
+        grown = [(line.file, line.line) for line in row.lines if line.file and row.subject.file]
+        file, line = grown[0] if grown else (row.subject.file, row.line)
         level = "error" if row.verdict.fails else "notice"
         yield _command(level, file, line, title, f"{row.reason}\n{row.command}")
 

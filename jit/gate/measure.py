@@ -8,6 +8,7 @@ from ttc.diagnostics import Diagnostic, Error
 from ttc.gate.settings import Policy
 from ttc.gate.survey import Kernel, Survey, in_repository
 from ttc.gate.verdict import Subject
+from ttc.link.limits.model import Limit
 from ttc.options.model import Options
 from ttc.pipeline.builder import Builder
 from ttc.pipeline.products import Job
@@ -19,8 +20,7 @@ class Measurement(NamedTuple):
     job: Job
     line: int
     cached: bool
-    limits: Mapping[str, tuple[int, int, int]]
-    """Used, limit and the chip's capacity, by name."""
+    limits: Mapping[str, Limit]
     zones: frozenset[tuple[str, str]]
 
 
@@ -53,7 +53,7 @@ def measure(
             Job(variant.target, variant.options),
             variant.interface.line,
             outcome.cached,
-            {x.name: (x.used, x.limit, x.capacity) for x in variant.limits},
+            {x.name: x._replace(terms=()) for x in variant.limits},
             frozenset((zone.name, zone.core) for zone in variant.zones),
         )
 
@@ -67,9 +67,11 @@ def measure(
 
 
 def build_command(subject: Subject, options: Options) -> str:
+    """The `ttc build` that makes one subject again."""
     return command("build", [f"{subject.file}::{subject.kernel}"], options.arguments())
 
 
 def command(name: str, files: Iterable[str], words: Iterable[str]) -> str:
+    """A ttc command, quoted for a shell."""
     paths = (f"./{file}" if file.startswith("-") else file for file in files)
     return shlex.join(["ttc", name, *paths, *words])

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ttc.abi.archs import ARCHS
-from ttc.chips.chip import L1_ALIGNMENT, WORMHOLE
+from ttc.chips.chip import L1_ALIGNMENT
 from ttc.diagnostics import Diagnostic, Error, Span
 from ttc.gate.blame import blame
 from ttc.gate.git import Waiver
@@ -25,6 +25,8 @@ from ttc.gate.verdict import (
     with_lines,
     worst_first,
 )
+from ttc.link.limits.check import overridden
+from ttc.link.limits.model import Limit
 from ttc.pipeline.source import decode
 from ttc.size.read import metal
 from ttc.size.read.binary import read_binary
@@ -34,8 +36,7 @@ Name = tuple[str, str]
 
 
 class Usage(NamedTuple):
-    used: int
-    limit: int | None = None
+    limit: Limit
     arch: str | None = None
     elf: Path | None = None
 
@@ -43,7 +44,7 @@ class Usage(NamedTuple):
 class MetalCache(NamedTuple):
     largest: Mapping[Name, Usage]
     loaded: Mapping[str, Mapping[str, int]]
-    """For each `<name>/<hash>`, what each core's binary takes of the kernel config buffer."""
+    """For each `<name>/<hash>`, what each RISC's binary takes of the kernel config buffer."""
     problems: tuple[Diagnostic, ...]
 
 
@@ -57,6 +58,7 @@ class MetalRequest(NamedTuple):
 
 
 def check_metal(request: MetalRequest) -> Report:
+    """Judge each kernel by its largest variant in the cache."""
     ops = None if request.ops is None else read_ops(request.ops)
     cache = _read_cache(request.folder)
     if not cache.largest and not cache.problems:
@@ -73,9 +75,7 @@ def check_metal(request: MetalRequest) -> Report:
     rows = with_lines(worst_first(_rows(request, new, old)), lines)
     if ops is None:
         subject = Subject("", "every program", (), None, None)
-        rows.append(
-            Row(subject, "program", None, None, ARCHS["wormhole"].config.size, Verdict.NOT_CHECKED)
-        )
+        rows.append(Row(subject, _program(0), None, Verdict.NOT_CHECKED))
         note = "`program` is not checked: a cache does not say which kernels form one; give --ops"
     else:
         note = "`program` counts the binaries alone: the op CSV does not give the arguments' size"
@@ -101,11 +101,9 @@ def _rows(
     for (kernel, name), usage in new.items():
         policy = request.settings.for_kernel(kernel, kernel).changed(request.policy)
         subject = Subject("", kernel, (), usage.arch, None)
-        base = old[kernel, name].used if (kernel, name) in old else None
-        limit = policy.limits.get(name, usage.limit)
-        if limit is None:  # an ELF from before tt-metal noted limits: its link would have failed
-            limit = WORMHOLE.l1_size
-        row = judge(subject, name, base, usage.used, limit, policy, bool(request.waivers))
+        base = old[kernel, name].limit.used if (kernel, name) in old else None
+        (limit,) = overridden([usage.limit], policy.limits)
+        row = judge(subject, limit, base, policy, bool(request.waivers))
         yield row._replace(
             command=row.reason and _reproduce(request, usage, old.get((kernel, name)))
         )
@@ -142,13 +140,9 @@ def _read_cache(folder: str) -> MetalCache:
                 problems.append(error.diagnostic)
                 continue
             sizes = loaded.setdefault(build.label, {})
-            sizes[binary.core] = max(binary.loaded, sizes.get(binary.core, 0))
-            usages = {
-                binary.text_limit_name: Usage(binary.text, None, binary.arch, elf),
-                f"{binary.core}.data": Usage(binary.data, None, binary.arch, elf),
-            } | {x.name: Usage(x.used, x.limit, binary.arch, elf) for x in binary.limits}
-            for name, usage in usages.items():
-                _keep_largest(largest, (build.name, name), usage)
+            sizes[binary.risc] = max(binary.loaded, sizes.get(binary.risc, 0))
+            for name, limit in {x.name: x for x in (*binary.usage, *binary.limits)}.items():
+                _keep_largest(largest, (build.name, name), Usage(limit, binary.arch, elf))
     return MetalCache(largest, loaded, tuple(problems))
 
 
@@ -156,9 +150,13 @@ def _keep_largest(largest: dict[Name, Usage], name: Name, usage: Usage) -> None:
     """Variants may have different limits, and a smaller one that overflows must not be hidden."""
 
     def rank(usage: Usage) -> tuple[bool, int]:
-        return usage.limit is not None and usage.used > usage.limit, usage.used
+        return usage.limit.free < 0, usage.limit.used
 
     largest[name] = max(largest.get(name, usage), usage, key=rank)
+
+
+def _program(used: int) -> Limit:
+    return Limit("", "program", used, ARCHS["wormhole"].config.size)
 
 
 def _programs(ops: Sequence[Op], cache: MetalCache, from_csv: bool) -> dict[Name, Usage]:
@@ -176,7 +174,7 @@ def _programs(ops: Sequence[Op], cache: MetalCache, from_csv: bool) -> dict[Name
         else:
             message = f"{op.name} has no sizes in the op CSV, and its kernels are not in the cache"
             raise Error(Diagnostic("E0707", message, op.span, "take both from the same run"))
-        _keep_largest(largest, (op.name, "program"), Usage(used, ARCHS["wormhole"].config.size))
+        _keep_largest(largest, (op.name, "program"), Usage(_program(used)))
     return largest
 
 
@@ -191,7 +189,8 @@ def _read_base(base: str, ops: Sequence[Op]) -> Mapping[Name, Usage]:
             raise Error(Diagnostic("E0705", message, Span(base), "upgrade ttc, or save it again"))
         rows = [row for row in report["rows"] if row["used"] is not None]
         if report["schema"] == SCHEMA and rows and not any(row["file"] for row in rows):
-            return {(str(r["kernel"]), str(r["name"])): Usage(int(r["used"])) for r in rows}
+            used = {(str(row["kernel"]), str(row["name"])): int(row["used"]) for row in rows}
+            return {name: Usage(Limit.named(name[1], n, 0)) for name, n in used.items()}
     except OSError as error:
         message = f"cannot read {base}: {error.strerror}"
         raise Error(Diagnostic("E0705", message, Span(base))) from None

@@ -29,8 +29,8 @@ def pair_subjects(
     Otherwise adding a constant, or changing a default, would lift the budget for growth.
     """
     candidates = dict.fromkeys(old)
-    known = (s for s in new if s[:2] in kernels)
-    renamed = {s: Subject(*kernels[s[:2]], s.consts, s.arch, s.profile) for s in known}
+    known = (s for s in new if s.home in kernels)
+    renamed = {s: s._replace(file=kernels[s.home][0], kernel=kernels[s.home][1]) for s in known}
     pairs = {subject: before for subject, before in renamed.items() if before in candidates}
     kept = set(pairs.values())
     gone: dict[Subject, list[Subject]] = {}

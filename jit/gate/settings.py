@@ -9,13 +9,17 @@ import tomli
 
 from ttc.diagnostics import Diagnostic, Error, Span, suggest
 from ttc.gate.globs import matches
-from ttc.options.model import check_arch, check_limit
 from ttc.options.selector import Selector
+from ttc.options.table import read_arch, read_limit
 from ttc.pipeline.source import decode, read
 from ttc.support.quantities import parse_bytes
 
 FILES = {"ttc.toml": ("gate",), "pyproject.toml": ("tool", "ttc", "gate")}
 SCHEMA = 1
+
+
+class SettingsError(Error):
+    """The settings cannot be used as they are written."""
 
 
 class Amount(NamedTuple):
@@ -25,6 +29,7 @@ class Amount(NamedTuple):
     percent: bool = False
 
     def of(self, whole: int) -> float:
+        """In bytes, where a percentage is of `whole`."""
         return whole * self.value / 100 if self.percent else self.value
 
     def __str__(self) -> str:
@@ -35,7 +40,7 @@ class Policy(NamedTuple):
     """How one kernel is built and judged."""
 
     archs: tuple[str, ...] = ("wormhole",)
-    profiles: tuple[str, ...] = ("off", "all")
+    profiles: tuple[Selector, ...] = (Selector("off"), Selector("all"))
     max_growth: Amount | None = None
     min_headroom: Amount | None = None
     limits: Mapping[str, int] = {}
@@ -53,6 +58,7 @@ class Settings(NamedTuple):
     overrides: tuple[tuple[str, Mapping[str, Any]], ...] = ()
 
     def for_kernel(self, path: str, kernel: str) -> Policy:
+        """The policy after each override that names the kernel, in their order."""
         policy = self.policy
         for pattern, fields in self.overrides:
             if names_kernel(pattern, path, kernel):
@@ -75,16 +81,17 @@ def load(root: str) -> Settings:
         data = read(os.path.join(root, file))
         if data is None and os.path.lexists(os.path.join(root, file)):
             help = "it must be a readable file, or a link to one in the repository"
-            raise Error(Diagnostic("E0702", f"cannot read {file}", Span(file), help))
+            raise SettingsError(Diagnostic("E0702", f"cannot read {file}", Span(file), help))
         if data is not None and (settings := parse(decode(data), file)):
             found.append(settings)
     if len(found) > 1:
         message = f"both {' and '.join(FILES)} have settings for the gate"
-        raise Error(Diagnostic("E0702", message, Span("ttc.toml"), "keep one of them"))
+        raise SettingsError(Diagnostic("E0702", message, Span("ttc.toml"), "keep one of them"))
     return found[0] if found else Settings()
 
 
 def parse(text: str, file: str) -> Settings | None:
+    """The settings in the text of one of `FILES`, if it has any."""
     reader = _Reader(text, file)
     *outer, ours, last = ("", *FILES[file])
     table = reader.document()
@@ -103,8 +110,8 @@ class _Reader:
         table = re.search(rf"^[ \t]*\[{re.escape('.'.join(FILES[file]))}\b", text, re.M)
         self.position = table.start() if table else 0  # of the table being read
         self.fields: dict[str, Callable[[Any, str], object]] = {
-            "archs": lambda value, key: self.strings(value, key, check_arch),
-            "profiles": lambda value, key: self.strings(value, key, Selector.parse),
+            "archs": lambda value, key: self.strings(value, key, read_arch),
+            "profiles": lambda value, key: self.strings(value, key, Selector),
             "max-growth": self.amount,
             "min-headroom": self.amount,
             "limits": self.limits,
@@ -115,10 +122,10 @@ class _Reader:
             return tomli.loads(self.text)
         except (ValueError, RecursionError) as error:
             cause = "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
-            place = re.search(r" \(at line (\d+), column (\d+)\)", cause)
-            span = self.span(int(place[1]), int(place[2])) if place else Span(self.file)
-            message = f"this is not valid TOML: {cause[: place.start() if place else 200]}"
-            raise Error(Diagnostic("E0702", message, span)) from None
+            at = re.search(r" \(at line (\d+), column (\d+)\)", cause)
+            span = self.span(int(at[1]), int(at[2])) if at else Span(self.file)
+            message = f"this is not valid TOML: {cause[: at.start() if at else 200]}"
+            raise SettingsError(Diagnostic("E0702", message, span)) from None
 
     def settings(self, table: dict[str, Any]) -> Settings:
         self.schema(table.get("schema", SCHEMA))
@@ -154,13 +161,11 @@ class _Reader:
                 help = suggest(key, known) or f"the settings here are {', '.join(known)}"
                 self.refuse(key, f"there is no setting `{key}`", help)
 
-    def strings(self, value: Any, key: str, check: Callable[[str], object]) -> tuple[str, ...]:
+    def strings(self, value: Any, key: str, read: Callable[[str], str]) -> tuple[str, ...]:
         items = [value] if isinstance(value, str) else value
         if not (isinstance(items, list) and items and all(isinstance(x, str) for x in items)):
             self.refuse(key, f"`{key}` must be a list of at least one string")
-        for item in items:
-            self.checked(key, check, item.strip())
-        return tuple(dict.fromkeys(item.strip() for item in items))
+        return tuple(dict.fromkeys(self.checked(key, read, item.strip()) for item in items))
 
     def amount(self, value: Any, key: str) -> Amount:
         if isinstance(value, str) and value.strip().endswith("%"):
@@ -184,7 +189,7 @@ class _Reader:
             for part, size in parts:
                 full = f"{name}.{part}" if part else name
                 sizes[full] = self.size(size, full)
-                self.checked(full, check_limit, full, sizes[full])
+                self.checked(full, read_limit, full, sizes[full])
         return sizes
 
     def checked(self, key: str, check: Callable[..., Any], *arguments: object) -> Any:
@@ -196,7 +201,7 @@ class _Reader:
     def refuse(self, key: str, message: str, help: str | None = None) -> NoReturn:
         found = self.find(key)
         line = 0 if found is None else self.text.count("\n", 0, found) + 1
-        raise Error(Diagnostic("E0702", message, self.span(line), help))
+        raise SettingsError(Diagnostic("E0702", message, self.span(line), help))
 
     def find(self, key: str) -> int | None:
         """tomli keeps no positions, so a key is looked for, from the table being read onward."""

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from ttc.diagnostics import ExitStatus
 from ttc.gate.verdict import Line, Report, Row, Subject, Verdict, explained
-from ttc.pipeline.result import bounds_code
 
 _SEVERITY = list(Verdict)
 _ROWS_OF_A_KERNEL = 2
@@ -39,8 +38,8 @@ def shown(summaries: Sequence[Summary], most: int) -> tuple[list[Summary], str |
     seen = Counter[tuple[str, str]]()
     few = []
     for summary in sorted(summaries, key=lambda s: (not s.worst.reason, not s.growth)):
-        seen[summary.worst.subject[:2]] += 1
-        if seen[summary.worst.subject[:2]] <= _ROWS_OF_A_KERNEL or len(summaries) <= most:
+        seen[summary.worst.subject.home] += 1
+        if seen[summary.worst.subject.home] <= _ROWS_OF_A_KERNEL or len(summaries) <= most:
             few.append(summary.worst.subject)
     kept = set(few[:most])
     left = len(summaries) - len(kept)
@@ -60,6 +59,7 @@ def details(report: Report) -> list[tuple[Row, str]]:
 
 
 def headline(report: Report, summaries: Sequence[Summary]) -> str:
+    """Whether the gate passed, and how much it checked."""
     checked = [summary.worst for summary in summaries if summary.worst.used is not None]
     failing = sum(row.verdict.fails for row in checked)
     errors = sum(problem.severity == "error" for problem in report.problems)
@@ -70,6 +70,7 @@ def headline(report: Report, summaries: Sequence[Summary]) -> str:
 
 
 def remarks(report: Report) -> list[str]:
+    """Waivers, renames, removals and notes, each as a line."""
     return [
         *(f"waiver in {commit}: {reason}" for commit, reason in report.waivers),
         *(f"renamed: {old} -> {new}" for new, old in report.renamed.items()),
@@ -85,6 +86,7 @@ def columns(report: Report) -> tuple[str, ...]:
 
 
 def cells(report: Report, summary: Summary) -> tuple[str, ...]:
+    """One subject's row of the table."""
     row, label, in_all = summary
     if row.used is None:
         figures = "", f"{row.limit:,}", "", "", ""
@@ -95,13 +97,14 @@ def cells(report: Report, summary: Summary) -> tuple[str, ...]:
 
 
 def weight(line: Line) -> str:
+    """A line's growth, or its bytes if there is no base."""
     return f"{line.used:,}" if line.base is None else f"{line.used - line.base:+,}"
 
 
 def _labels(report: Report) -> dict[Subject, str]:
     """A kernel is named with its file where another file has one of the same name."""
     subjects = {row.subject for row in report.rows}
-    files = Counter(name for _, name in {subject[:2] for subject in subjects})
+    files = Counter(name for _, name in {subject.home for subject in subjects})
     return {s: f"{s.file}::{s.label}" if files[s.kernel] > 1 else s.label for s in subjects}
 
 
@@ -111,10 +114,10 @@ def _signed(growth: int | None) -> str:
 
 def _rank(row: Row) -> tuple[int, bool, int]:
     passed = not row.reason and row.used is not None
-    return _SEVERITY.index(row.verdict), passed and not bounds_code(row.name), row.free
+    return _SEVERITY.index(row.verdict), passed and not row.measured.bounds_code, row.free
 
 
 def _growth(rows: Sequence[Row]) -> int | None:
-    of_binaries = [row for row in rows if row.name.endswith((".text", ".data", ".firmware"))]
+    of_binaries = [row for row in rows if row.measured.part in ("text", "data", "firmware")]
     known = [row.growth for row in of_binaries or rows if row.base is not None]
     return sum(known) if known else None

@@ -44,6 +44,7 @@ class Survey(NamedTuple):
 
 
 def survey(tree: Tree, globs: Sequence[str] | None, options: Options, builder: Builder) -> Survey:
+    """The kernels in the files that the globs match; with None, in every file."""
     files, problems = [], []
     kernels: dict[Kernel, list[Job]] = {}
     lookalikes: list[Lookalike] = []
@@ -66,7 +67,7 @@ def survey(tree: Tree, globs: Sequence[str] | None, options: Options, builder: B
                 problems.append(in_repository(error.diagnostic, tree))
         else:
             marked = _marked_as_kernels(file, sources.main.tree, nested=False)
-            lookalikes += [found for found in marked if found.nested or found[:2] not in kernels]
+            lookalikes += [x for x in marked if x.nested or (x.file, x.name) not in kernels]
     return Survey(tree, tuple(files), kernels, tuple(lookalikes), tuple(problems))
 
 

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from ttc.diagnostics import Diagnostic, ExitStatus
 from ttc.gate.git import Waiver
 from ttc.gate.settings import Policy
-from ttc.pipeline.result import bounds_code, label
+from ttc.link.limits.model import Limit
+from ttc.options.labels import label
 from ttc.support.text_enum import TextEnum
 
 SCHEMA = 1
@@ -37,6 +38,11 @@ class Subject(NamedTuple):
     profile: str | None
 
     @property
+    def home(self) -> tuple[str, str]:
+        """The file and the kernel, which all variants of one kernel share."""
+        return self.file, self.kernel
+
+    @property
     def label(self) -> str:
         return label(self.kernel, dict(self.consts))
 
@@ -60,10 +66,8 @@ class Row(NamedTuple):
     """One limit of one subject."""
 
     subject: Subject
-    name: str
+    measured: Limit
     base: int | None
-    used: int | None
-    limit: int
     verdict: Verdict
     reason: str = ""
     line: int = 0
@@ -73,14 +77,27 @@ class Row(NamedTuple):
     command: str = ""
 
     @property
+    def name(self) -> str:
+        return self.measured.name
+
+    @property
+    def used(self) -> int | None:
+        return None if self.verdict is Verdict.NOT_CHECKED else self.measured.used
+
+    @property
+    def limit(self) -> int:
+        return self.measured.limit
+
+    @property
     def free(self) -> int:
-        return self.limit - (self.used or 0)
+        return self.measured.free
 
     @property
     def growth(self) -> int:
         return 0 if self.base is None or self.used is None else self.used - self.base
 
     def to_json(self) -> dict[str, object]:
+        """An element of the `rows` of `ttc gate --json`."""
         fields = self.subject._asdict() | {"consts": dict(self.subject.consts)}
         fields |= {
             name: getattr(self, name) for name in ("name", "base", "used", "limit", "verdict")
@@ -112,6 +129,7 @@ class Report(NamedTuple):
         return ExitStatus.OVER_LIMIT if failed else ExitStatus.OK
 
     def to_json(self) -> dict[str, object]:
+        """What `ttc gate --json` prints."""
         return {
             "schema": SCHEMA,
             "ok": self.status == ExitStatus.OK,
@@ -127,25 +145,18 @@ class Report(NamedTuple):
         }
 
 
-def judge(
-    subject: Subject,
-    name: str,
-    base: int | None,
-    used: int,
-    limit: int,
-    policy: Policy,
-    waived: bool,
-) -> Row:
+def judge(subject: Subject, measured: Limit, base: int | None, policy: Policy, waived: bool) -> Row:
     """A limit comes before headroom, and headroom before growth, which alone can be waived."""
-    row = Row(subject, name, base, used, limit, Verdict.OK)
+    row = Row(subject, measured, base, Verdict.OK)
+    name, used, limit = measured.name, measured.used, measured.limit
     most, least = policy.max_growth, policy.min_headroom
     if row.free < 0:
         reason = f"{name} is {-row.free:,} bytes over its limit: it uses {used:,} of {limit:,}"
         return row._replace(verdict=Verdict.OVER, reason=reason)
-    if least and bounds_code(name) and row.free < least.of(limit):
+    if least and measured.bounds_code and row.free < least.of(limit):
         reason = f"{name} has {row.free:,} bytes free of {limit:,}, and min-headroom is {least}"
         return row._replace(verdict=Verdict.TIGHT, reason=reason)
-    budgeted = bounds_code(name) or name.endswith((".data", ".firmware"))
+    budgeted = measured.bounds_code or measured.part in ("data", "firmware")
     if most and budgeted and base is not None and row.growth > most.of(base):
         reason = f"{name} grew by {row.growth:,} bytes, from {base:,}, and max-growth is {most}"
         return row._replace(verdict=Verdict.WAIVED if waived else Verdict.GREW, reason=reason)
@@ -160,7 +171,7 @@ def explained(rows: Sequence[Row]) -> list[list[int]]:
     groups: dict[tuple[str, str, Verdict], list[int]] = {}
     for position, row in enumerate(rows):
         if row.reason:
-            groups.setdefault((*row.subject[:2], row.verdict), []).append(position)
+            groups.setdefault((*row.subject.home, row.verdict), []).append(position)
     return sorted(groups.values(), key=lambda group: not rows[group[0]].verdict.fails)
 
 
@@ -172,4 +183,5 @@ def with_lines(rows: Sequence[Row], lines: Callable[[Row], tuple[Line, ...]]) ->
 
 
 def worst_first(rows: Iterable[Row]) -> list[Row]:
+    """By free bytes, with what was not checked at the end."""
     return sorted(rows, key=lambda row: (row.used is None, row.free))

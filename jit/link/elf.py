@@ -45,6 +45,7 @@ class RawSymbol(NamedTuple):
 
 
 def read_sections(elf: bytes) -> list[RawSection]:
+    """Every section, in the order of their headers."""
     header = FILE_HEADER.unpack_from(elf)
     start, count, names_index = header[6], header[12], header[13]
     rows = list(SECTION_HEADER.iter_unpack(elf[start : start + count * SECTION_HEADER.size]))
@@ -64,6 +65,7 @@ def read_sections(elf: bytes) -> list[RawSection]:
 
 
 def read_symbols(sections: list[RawSection]) -> list[RawSymbol]:
+    """The symbol table, in its own order."""
     table = next(section.data for section in sections if section.type == SHT_SYMTAB)
     names = next(section.data for section in sections if section.name == ".strtab")
     return [

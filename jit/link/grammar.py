@@ -13,6 +13,7 @@ _MAX_LISTED = 4
 
 @cache
 def parser(name: str) -> Lark:
+    """A parser for one of the linker's grammars."""
     grammar = files(f"ttc.link.{name}").joinpath("grammar.lark").read_text(encoding="utf-8")
     return Lark(grammar, parser="lalr", propagate_positions=True)
 

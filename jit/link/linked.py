@@ -16,7 +16,7 @@ class Linked(NamedTuple):
     elf: bytes
     text: int
     data: int  # .bss included
-    image: int  # what it takes of L1: its text, and the image of its data
+    load_bytes: int  # what it takes of L1: its text, and the image of its data
     data_end: int  # in private RAM: how far down the stack can grow
     zones: dict[str, int]  # each zone's price, whether it is on or off
     exports: dict[str, int]  # firmware only: the symbols that a kernel is linked against
@@ -32,6 +32,7 @@ class Linked(NamedTuple):
 
     @staticmethod
     def restore(elf: bytes, described: dict[str, Any]) -> "Linked":
+        """The inverse of `describe`."""
         linked = Linked(elf, **described)
         return linked._replace(
             stack=tuple(Term(*frame) for frame in linked.stack),

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ttc.diagnostics import suggest
-from ttc.link.place.layout import check_overlaps, plan_inlining
+from ttc.link.place.layout import check_overlaps, lay_out
 from ttc.link.place.matching import assign_sections
 from ttc.link.place.placement import Placement
 from ttc.link.place.relax import relax
@@ -28,7 +28,7 @@ def arrange(objects: Sequence[Object], script: Script, defined: Mapping[str, int
     defined = {**defined, **constants}
     assignment = assign_sections(script, sections)
     sections = relax(sections, assignment.neighbourhood)
-    placement = plan_inlining(script, sections, assignment, defined)
+    placement = lay_out(script, sections, assignment, defined)
     if all(region.free >= 0 for region in placement.regions.values()):
         check_overlaps(script, placement)  # an overflow is the better explanation of one
     entry = script["entry"]

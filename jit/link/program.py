@@ -32,8 +32,10 @@ def link_firmware(
         for name, value in arranged.placement.symbols.items()
         if name.startswith(MARK_PREFIX) or name in (FIRMWARE_END, FIRMWARE_DATA_END)
     }
-    image = sum(output.size for output in arranged.placement.outputs.values() if output.has_bytes)
-    linked = _measure(arranged, script, image)._replace(exports=exports)
+    load_bytes = sum(
+        output.size for output in arranged.placement.outputs.values() if output.has_bytes
+    )
+    linked = _measure(arranged, script, load_bytes)._replace(exports=exports)
     memory = abi.riscs[risc]
     limits = {"text": memory.firmware.size, "data": memory.data.size - memory.stack}
     return _finish(linked, arranged, routine, (abi.arch, risc, None, limits))
@@ -56,14 +58,14 @@ def link_kernels(
     origin = abi.config.start + align(argument_bytes, L1_ALIGNMENT)
     moved = False
     for risc in abi.tensix.riscs:
-        below, script = firmware[risc], scripts[risc]
+        script = scripts[risc]
         if abi.shared_regions:
-            origin = align(below.exports[FIRMWARE_END], L1_ALIGNMENT)
+            origin = align(firmware[risc].exports[FIRMWARE_END], L1_ALIGNMENT)
         routine = _routines(risc, selects, sync=sync)
         compiled = load_unit(
             units[risc], "kernel.o", routine, has_fence=abi.chip.features.data_cache
         )
-        arranged = arrange([compiled], script, _given_symbols(below, origin))
+        arranged = arrange([compiled], script, _given_symbols(firmware[risc], origin))
         check_loadable(arranged, script, abi.riscs[risc].data)
 
         extent = extents[risc] = _extent(arranged)
@@ -74,7 +76,7 @@ def link_kernels(
         origin = align(extent.end, L1_ALIGNMENT) if start == origin else origin
 
         limits = {"text": linked.text, "data": linked.data}
-        for part, room in rooms(abi, risc, below, linked).items():
+        for part, room in rooms(abi, risc, firmware[risc], linked).items():
             limits[part] += (overrides or {}).get(f"{risc}.{part}", room.capacity) - room.used
         kernels[risc] = _finish(linked, arranged, routine, (abi.arch, risc, name, limits))
     if moved:
@@ -97,7 +99,7 @@ def _given_symbols(firmware: Linked, origin: int) -> dict[str, int]:
         **{name: at for name, at in firmware.exports.items() if name.startswith(MARK_PREFIX)},
         "__text_origin": origin,
         "__data_origin": firmware.exports[FIRMWARE_DATA_END],
-        "__firmware_size": firmware.image,
+        "__firmware_size": firmware.load_bytes,
     }
 
 
@@ -113,7 +115,7 @@ def _extent(arranged: Arranged) -> Region:
     return Region(start, end - start)
 
 
-def _measure(arranged: Arranged, script: Script, image: int) -> Linked:
+def _measure(arranged: Arranged, script: Script, load_bytes: int) -> Linked:
     """All of a `Linked` but its ELF."""
     sections, placement, entry = arranged
     code = [output for output in _outputs(arranged) if output.flags & SHF_EXECINSTR]
@@ -134,7 +136,7 @@ def _measure(arranged: Arranged, script: Script, image: int) -> Linked:
     text_bytes, data_bytes = (sum(output.size for output in part) for part in (code, data))
     left_over = free.get(text_region or ""), free.get(data_region or "")
     data_end = max([DATA_RAM, *(output.address + output.size for output in data)])
-    return Linked(b"", text_bytes, data_bytes, image, data_end, zones, {}, *left_over)
+    return Linked(b"", text_bytes, data_bytes, load_bytes, data_end, zones, {}, *left_over)
 
 
 def _finish(
@@ -143,7 +145,7 @@ def _finish(
     routine: Routine,
     identity: tuple[str, str, str | None, dict[str, int]],
 ) -> Linked:
-    """Adds the ELF. `identity` is its arch, core, kernel and limits."""
+    """Adds the ELF. `identity` is its arch, RISC, kernel and limits."""
     marks, spans = [], set()
     for index, address in arranged.placement.addresses.items():
         for offset, mark in arranged.sections[index].marks:

@@ -33,6 +33,7 @@ class Executable(NamedTuple):
 
 
 def read_executable(data: bytes) -> Executable:
+    """Nothing is checked: `ttc.size.read` is for files from elsewhere."""
     header = elf.FILE_HEADER.unpack_from(data)
     entry, start, count = header[4], header[5], header[10]
     table = data[start : start + count * elf.PROGRAM_HEADER.size]
@@ -49,8 +50,8 @@ def read_executable(data: bytes) -> Executable:
         segments,
         {symbol.name: symbol.value for symbol in symbols if symbol.exported},
         parse_notes(next(section.data for section in sections if section.name == NOTES_SECTION)),
-        tuple(Extent(*symbol[:3]) for symbol in symbols if symbol.type == elf.STT_FUNC),
-        tuple(Extent(*symbol[:3]) for symbol in symbols if symbol.type == elf.STT_OBJECT),
+        tuple(Extent(x.name, x.value, x.size) for x in symbols if x.type == elf.STT_FUNC),
+        tuple(Extent(x.name, x.value, x.size) for x in symbols if x.type == elf.STT_OBJECT),
     )
 
 

@@ -1,4 +1,4 @@
-"""What the linker is given for one core, and what it notes in the ELF that it writes."""
+"""What the linker is given for one RISC, and what it notes in the ELF that it writes."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ from ttc.ir.linkage import Placeholder
 
 
 class Frame(NamedTuple):
-    """A place in a function. In an origin, each frame but the first is the place of a call."""
+    """A location in a function. In an origin, each frame but the first is that of a call."""
 
     function: str
     file: str
@@ -66,5 +66,5 @@ class Notes(NamedTuple):
     kernel: str | None  # None in firmware
     limits: dict[str, int]  # "text" and "data": the bytes that this binary may take
     marks: tuple[Mark, ...]
-    zones: dict[str, int]  # every zone of this core, on or off, and its price in bytes
+    zones: dict[str, int]  # every zone of this RISC, on or off, and its price in bytes
     spans: tuple[ZoneSpan, ...]  # of those zones

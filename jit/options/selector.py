@@ -6,6 +6,7 @@ from typing import NamedTuple, NoReturn
 
 from ttc.chips.chip import TENSIX_RISCS
 from ttc.diagnostics import Diagnostic, Error, suggest
+from ttc.support import environment
 
 MAX_LENGTH = 10_000
 _NO_ZONES = ("off", "kernel")
@@ -13,37 +14,54 @@ _SYNTAX = "SEL is off, kernel, all, or a list of [-]zone[@core] globs, as in all
 
 
 class Pattern(NamedTuple):
+    """One `[-]zone[@core]` of a selection."""
+
     text: str
     on: bool
     zone: str
-    core: str
+    risc: str
 
     def matches(self, zone: str, risc: str) -> bool:
-        return (zone == self.zone or fnmatchcase(zone, self.zone)) and fnmatchcase(risc, self.core)
+        """A zone whose name looks like a glob is also matched by that name."""
+        return (zone == self.zone or fnmatchcase(zone, self.zone)) and fnmatchcase(risc, self.risc)
 
 
-class Selector(NamedTuple):
+class Selector(str):
+    """The text of a selection. Making one parses it, and refuses one that is malformed."""
+
     timed: bool
     """Whether per-op times are taken, as they are for anything but `off`."""
     patterns: tuple[Pattern, ...]
 
-    @classmethod
-    def parse(cls, text: str) -> "Selector":
+    def __init__(self, text: str) -> None:
         if len(text) > MAX_LENGTH:
             _refuse(f"a selection of zones may have {MAX_LENGTH:,} characters, not {len(text):,}")
-        timed = False
         patterns: list[Pattern] = []
         for word in map(str.strip, text.split(",")):
-            timed = word != "off"
+            self.timed = word != "off"
             patterns = [] if word in _NO_ZONES else [*patterns, _pattern(word, text)]
-        return cls(timed, tuple(patterns))
+        self.patterns = tuple(patterns)
+
+    @classmethod
+    def parse(cls, text: str) -> "Selector":
+        """As `Selector(text)`."""
+        return text if isinstance(text, cls) else cls(text)
+
+    @classmethod
+    def chosen(cls, given: str | None, default: str = "off") -> "Selector":
+        """What the user gave, or else what the environment asks for, or else the default."""
+        if given is not None:
+            return cls(given)
+        return cls(
+            environment.PROFILE.text or ("all" if environment.DEVICE_PROFILER.is_on else default)
+        )
 
     def selects(self, zone: str, risc: str) -> bool:
         """The last pattern that matches decides."""
         return next((p.on for p in reversed(self.patterns) if p.matches(zone, risc)), False)
 
     def check(self, zones: Collection[tuple[str, str]]) -> None:
-        """Refuse a pattern that matches none of a whole command's (zone, core) pairs."""
+        """Refuse a pattern that matches none of a whole command's (zone, RISC) pairs."""
         for pattern in self.patterns:
             if pattern.text.lstrip("-").startswith("all") and pattern.zone == "*":
                 continue  # `all` is also true of none

@@ -11,10 +11,9 @@ from ttc.cache.explain import Difference, differences, nearest, recompiled_riscs
 from ttc.cache.keys import key_of, toolchain
 from ttc.cache.store import Damaged, ReadOnlyStore, Store
 from ttc.diagnostics import Error
+from ttc.options.labels import label
 from ttc.options.model import Options
-from ttc.options.selector import Selector
 from ttc.pipeline.builder import Builder, check_consts, variant_inputs
-from ttc.pipeline.result import label
 from ttc.pipeline.source import Target, read
 
 State = Literal["hit", "miss", "evicted", "damaged"]
@@ -29,7 +28,7 @@ class Explanation(NamedTuple):
     """On a hit, the nearest of the entries that were there before this one."""
     differences: list[Difference]
     recompiled: list[str]
-    """The cores whose code differs from the nearest entry's."""
+    """The RISCs whose code differs from the nearest entry's."""
 
 
 def why(store: Store, target: Target, options: Options) -> Iterator[Explanation]:
@@ -41,9 +40,7 @@ def why(store: Store, target: Target, options: Options) -> Iterator[Explanation]
     related = [e for e in entries(store) if e.summary.kernel in kernels or e.summary.file == path]
     evicted = evictions(store)
     manifests = [builder.manifest(job) for job in jobs]
-    Selector.parse(options.profile).check(
-        {zone for manifest in manifests for zone in manifest.zones}
-    )
+    options.profile.check({zone for manifest in manifests for zone in manifest.zones})
     for job, manifest in zip(jobs, manifests, strict=True):
         inputs = variant_inputs(job, manifest)
         key = key_of(inputs)
@@ -59,9 +56,9 @@ def why(store: Store, target: Target, options: Options) -> Iterator[Explanation]
 
 
 def rebuild(variants: Sequence[Entry]) -> Iterator[tuple[Entry, list[str] | None]]:
-    """Each entry with the cores whose bytes a fresh build does not repeat.
+    """Each entry with the RISCs whose bytes a fresh build does not repeat.
 
-    None in place of the cores if its inputs can no longer be had: the source or ttc has changed.
+    None instead if its inputs can no longer be had: the source or ttc has changed.
     """
     builder = Builder(cache=False)
     for entry in variants:

@@ -10,17 +10,16 @@ while those are unchanged. That is how a hit is decided without the front end.
 import os
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from ttc.abi.archs import ARCHS
 from ttc.cache.keys import Inputs, key_of
 from ttc.cache.store import Store
 from ttc.cache.tiers import Cache, Kind
 from ttc.diagnostics import Diagnostic, Error, Span, suggest
-from ttc.link.limits.check import Limit, check_limits, stack_use
+from ttc.link.limits.check import check_limits, stack_use
+from ttc.link.limits.model import Limit
 from ttc.link.linked import Linked
 from ttc.options.model import Options
-from ttc.options.selector import Selector
 from ttc.pipeline import inputs
 from ttc.pipeline.products import (
     FIRMWARE,
@@ -36,10 +35,17 @@ from ttc.pipeline.products import (
 from ttc.pipeline.result import Image, Variant, ZonePrice
 from ttc.pipeline.source import Target, checksum, read, read_linker_script
 from ttc.support import environment
+from ttc.support.lazy import LazyModule
 from ttc.support.recent import Recent
 
-Answer = TypeVar("Answer", bound=VariantList | Manifest)
-_ANSWERS_PER_REQUEST = 8
+if TYPE_CHECKING:
+    from ttc.link.unit import Unit
+    from ttc.pipeline import stages
+else:
+    stages = LazyModule("ttc.pipeline.stages")  # a cache hit never loads it
+
+Candidate = TypeVar("Candidate", bound=VariantList | Manifest)
+_CANDIDATES_PER_REQUEST = 8
 _LAUNCHES_REMEMBERED = 1024
 
 
@@ -65,7 +71,7 @@ class Builder:
         if known and all(checksum(read(path)) == was for path, was in known.files):
             return known.variant
 
-        options.check()
+        options = options.exact()
         script = read_linker_script(options.linker_script)
         plan = self._plan(target, options._replace(sweep=False))
         jobs = _jobs(target, options, plan)
@@ -90,6 +96,7 @@ class Builder:
         return _jobs(target, options, self._plan(target, options))
 
     def build(self, job: Job) -> Variant:
+        """The job's variant, from the cache if it is there."""
         return self._build(job, self.manifest(job))
 
     def cached(self, job: Job) -> Variant | None:
@@ -103,6 +110,7 @@ class Builder:
         )
 
     def firmware(self, arch: str) -> Mapping[str, Image]:
+        """Each RISC's firmware, which is built once for a chip."""
         key = inputs.firmware_key(arch)
         return {
             risc: Image(x.elf, x.text, x.data, 0, self.cache.path(FIRMWARE, key, f"{risc}.elf"))
@@ -110,24 +118,16 @@ class Builder:
         }
 
     def manifest(self, job: Job) -> Manifest:
-        def compile_kernel() -> Manifest:
-            from ttc.pipeline import stages
-
-            manifest, units = stages.compile_kernel(job, self.cache)
-            self.cache.put(PROGRAMS, key_of(manifest.inputs), units)
-            return manifest
-
-        return self._answer(MANIFESTS, inputs.manifest_key(job), job.target, compile_kernel)
+        """What the front end makes of a job, which is compiled if need be."""
+        key = inputs.manifest_key(job)
+        return self._recall_or_make(MANIFESTS, key, job.target, lambda: self._compile(job)[0])
 
     def link(self, job: Job, manifest: Manifest) -> tuple[Manifest, Binaries]:
         """The manifest comes back too: if its code was evicted, it is made anew from the source."""
-        from ttc.pipeline import stages
-
         options = job.options
         units = self.cache.get(PROGRAMS, key_of(manifest.inputs))
         if units is None:
-            manifest, units = stages.compile_kernel(job, self.cache)
-            self.cache.put(PROGRAMS, key_of(manifest.inputs), units)
+            manifest, units = self._compile(job)
         script = read_linker_script(options.linker_script)
         firmware = self._linked_firmware(options.arch)
         riscs = stages.link_variant(options, manifest, units, firmware, script, self.cache)
@@ -146,10 +146,10 @@ class Builder:
             manifest.interface.consts,
             options._replace(linker_script=script)._asdict(),
             binaries.inputs,
-            {risc: linked.text + linked.data for risc, linked in binaries.cores.items()},
-            {x.name: (x.used, x.limit) for x in self._limits(options, manifest, binaries.cores)},
+            {risc: linked.text + linked.data for risc, linked in binaries.riscs.items()},
+            {x.name: (x.used, x.limit) for x in self._limits(options, manifest, binaries.riscs)},
         )
-        self._answer(MANIFESTS, inputs.manifest_key(job), target, lambda: manifest)
+        self._recall_or_make(MANIFESTS, inputs.manifest_key(job), target, lambda: manifest)
         self.cache.put(
             VARIANTS, key_of(binaries.inputs), binaries._replace(summary=summary._asdict())
         )
@@ -160,46 +160,47 @@ class Builder:
             return self._make_variant(job, manifest, binaries, cached=True)
         return self.store(job, *self.link(job, manifest))
 
+    def _compile(self, job: Job) -> tuple[Manifest, Mapping[str, "Unit"]]:
+        manifest, units = stages.compile_kernel(job, self.cache)
+        return manifest, self.cache.put(PROGRAMS, key_of(manifest.inputs), units)
+
     def _plan(self, target: Target, options: Options) -> VariantList:
         options = options.exact()
-
-        def plan_variants() -> VariantList:
-            from ttc.pipeline import stages
-
-            return stages.plan_variants(target, options)
-
-        return self._answer(PLANS, inputs.plan_key(target, options), target, plan_variants)
+        key = inputs.plan_key(target, options)
+        return self._recall_or_make(
+            PLANS, key, target, lambda: stages.plan_variants(target, options)
+        )
 
     def _linked_firmware(self, arch: str) -> Mapping[str, Linked]:
-        def build_firmware() -> Mapping[str, Linked]:
-            from ttc.pipeline import stages
+        key = inputs.firmware_key(arch)
+        return self.cache.through(FIRMWARE, key, lambda: stages.build_firmware(arch, self.cache))
 
-            return stages.build_firmware(arch, self.cache)
-
-        return self.cache.through(FIRMWARE, inputs.firmware_key(arch), build_firmware)
-
-    def _recall(self, kind: Kind[tuple[Answer, ...]], key: str, target: Target) -> Answer | None:
+    def _recall(
+        self, kind: Kind[tuple[Candidate, ...]], key: str, target: Target
+    ) -> Candidate | None:
         return next(
             (a for a in self.cache.get(kind, key) or () if target.still_has(a.dependencies)), None
         )
 
-    def _answer(
-        self, kind: Kind[tuple[Answer, ...]], key: str, target: Target, make: Callable[[], Answer]
-    ) -> Answer:
-        answer = self._recall(kind, key, target)
-        if answer is None:
-            answer = make()
+    def _recall_or_make(
+        self,
+        kind: Kind[tuple[Candidate, ...]],
+        key: str,
+        target: Target,
+        make: Callable[[], Candidate],
+    ) -> Candidate:
+        candidate = self._recall(kind, key, target)
+        if candidate is None:
+            candidate = make()
             earlier = self.cache.get(kind, key) or ()
-            self.cache.put(kind, key, (answer, *earlier[: _ANSWERS_PER_REQUEST - 1]))
-        return answer
+            self.cache.put(kind, key, (candidate, *earlier[: _CANDIDATES_PER_REQUEST - 1]))
+        return candidate
 
     def _limits(
         self, options: Options, manifest: Manifest, riscs: Mapping[str, Linked]
     ) -> tuple[Limit, ...]:
         firmware = self._linked_firmware(options.arch)
-        return check_limits(
-            ARCHS[options.arch], firmware, riscs, manifest.interface, options.limits
-        )
+        return check_limits(options.abi, firmware, riscs, manifest.interface, options.limits)
 
     def _make_variant(
         self, job: Job, manifest: Manifest, binaries: Binaries, cached: bool
@@ -207,7 +208,6 @@ class Builder:
         """No verdict is ever taken from the cache: the limits are checked here, hit or miss."""
         target, options = job
         key = key_of(binaries.inputs)
-        selector = Selector.parse(options.profile)
         linked_firmware = self._linked_firmware(options.arch)
         firmware = self.firmware(options.arch)
         riscs = {
@@ -219,11 +219,11 @@ class Builder:
                 self.cache.path(VARIANTS, key, f"{risc}.elf"),
                 firmware[risc].elf,
             )
-            for risc, linked in binaries.cores.items()
+            for risc, linked in binaries.riscs.items()
         }
         zones = tuple(
-            ZonePrice(name, risc, selector.selects(name, risc), price)
-            for risc, linked in binaries.cores.items()
+            ZonePrice(name, risc, options.profile.selects(name, risc), price)
+            for risc, linked in binaries.riscs.items()
             for name, price in linked.zones.items()
         )
         return Variant(
@@ -238,7 +238,7 @@ class Builder:
             shrinkable=manifest.shrinkable,
             cores=riscs,
             firmware=firmware,
-            limits=self._limits(options, manifest, binaries.cores),
+            limits=self._limits(options, manifest, binaries.riscs),
             zones=zones,
             sources={
                 name: target.path_of(name) for name, found in manifest.dependencies.items() if found
@@ -247,6 +247,7 @@ class Builder:
 
 
 def variant_inputs(job: Job, manifest: Manifest) -> Inputs:
+    """What the variant's key is made of, with the linker script as it is now."""
     return inputs.of_variant(job.options, manifest, read_linker_script(job.options.linker_script))
 
 

@@ -17,7 +17,6 @@ from ttc.diagnostics import Diagnostic, Error
 from ttc.pipeline.builder import Builder
 from ttc.pipeline.products import Binaries, Job, Manifest
 from ttc.pipeline.source import Dependencies, Target, read
-from ttc.pipeline.stages import SourceError
 from ttc.pipeline.workers import Outcome, Task, build_task
 
 _CONNECT_SECONDS = 10
@@ -45,6 +44,7 @@ class Reply(NamedTuple):
 
 
 def build_on_cluster(builder: Builder, tasks: Sequence[Task], address: str) -> Iterator[Outcome]:
+    """Outcomes as the workers of the scheduler at `address` finish them."""
     try:
         from distributed import Client, as_completed
     except ImportError:
@@ -63,9 +63,9 @@ def build_on_cluster(builder: Builder, tasks: Sequence[Task], address: str) -> I
     sent: dict[object, tuple[Task, RemoteJob]] = {}
 
     def send(task: Task) -> None:
-        parcel = _pack(task, needed.setdefault(task[0][1].target.path, {}))
-        future = client.submit(build_parcel, parcel, pure=False)
-        sent[future.key] = task, parcel
+        remote = _pack(task, needed.setdefault(task[0][1].target.path, {}))
+        future = client.submit(build_remotely, remote, pure=False)
+        sent[future.key] = task, remote
         pending.add(future)
 
     # One task of each file goes first, to learn its imports for the rest.
@@ -82,9 +82,9 @@ def build_on_cluster(builder: Builder, tasks: Sequence[Task], address: str) -> I
                 time.sleep(_POLL_SECONDS)
                 continue
             future = next(pending)
-            task, parcel = sent.pop(future.key)
+            task, remote = sent.pop(future.key)
             reply, target = _result(future), task[0][1].target
-            if missing := _missing(target, parcel, reply):
+            if missing := _missing(target, remote, reply):
                 needed[target.path] |= missing
                 send(task)
                 continue
@@ -93,31 +93,31 @@ def build_on_cluster(builder: Builder, tasks: Sequence[Task], address: str) -> I
             yield from _unpack(builder, task, reply)
 
 
-def build_parcel(parcel: RemoteJob) -> Reply:
+def build_remotely(remote: RemoteJob) -> Reply:
     """What a worker runs. The files live in a folder of their own for as long as the task."""
-    if parcel.toolchain != toolchain():
+    if remote.toolchain != toolchain():
         differing = [
-            name for name in toolchain() if parcel.toolchain.get(name) != toolchain()[name]
+            name for name in toolchain() if remote.toolchain.get(name) != toolchain()[name]
         ]
         help = "install the same ttc and llvmlite on every worker"
         raise _failure(f"a worker has another {', '.join(differing)} than this machine", help)
     with _ONE_AT_A_TIME, TemporaryDirectory(prefix="ttc-worker-") as scratch:
         root, script = os.path.join(scratch, "root"), os.path.join(scratch, "script.ld")
         os.makedirs(os.path.join(root, ".git"))
-        for name, data in parcel.files.items():
-            _write(os.path.normpath(os.path.join(root, parcel.folder, name)), data)
-        if parcel.script is not None:
-            _write(script, parcel.script)
+        for name, data in remote.files.items():
+            _write(os.path.normpath(os.path.join(root, remote.folder, name)), data)
+        if remote.script is not None:
+            _write(script, remote.script)
         builder, built = Builder.shared(), []
         try:
-            for target, options in parcel.jobs:
+            for target, options in remote.jobs:
                 job = Job(
-                    target._replace(path=os.path.join(root, parcel.folder, target.name)),
-                    options._replace(linker_script=None if parcel.script is None else script),
+                    target._replace(path=os.path.join(root, remote.folder, target.name)),
+                    options._replace(linker_script=None if remote.script is None else script),
                 )
                 built.append(builder.link(job, builder.manifest(job)))
         except Error as error:
-            return Reply(error.dependencies if isinstance(error, SourceError) else {}, [])
+            return Reply(error.dependencies, [])
     return Reply(built[0][0].dependencies, built)
 
 
@@ -129,10 +129,10 @@ def _pack(task: Task, imported: Mapping[str, bytes]) -> RemoteJob:
     return RemoteJob(toolchain(), [job for _, job in task], folder, files, script)
 
 
-def _missing(target: Target, parcel: RemoteJob, reply: Reply) -> dict[str, bytes]:
+def _missing(target: Target, remote: RemoteJob, reply: Reply) -> dict[str, bytes]:
     """Files that the worker looked for in vain, and that are here, within the repository."""
-    absent = (name for name in reply.dependencies if name not in parcel.files)
-    inside = (n for n in absent if not os.path.normpath(f"{parcel.folder}/{n}").startswith(".."))
+    absent = (name for name in reply.dependencies if name not in remote.files)
+    inside = (n for n in absent if not os.path.normpath(f"{remote.folder}/{n}").startswith(".."))
     return {name: data for name in inside if (data := read(target.path_of(name))) is not None}
 
 

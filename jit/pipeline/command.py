@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 
 from ttc.cache.store import write_atomically
 from ttc.diagnostics import Diagnostic, Error, ExitStatus, suggest
-from ttc.options.model import Options, parse_place
-from ttc.options.selector import Selector
+from ttc.options.labels import label
+from ttc.options.model import Options
+from ttc.options.table import split_location
 from ttc.pipeline.builder import Builder, check_consts
 from ttc.pipeline.products import Job
-from ttc.pipeline.result import Image, Result, Variant, label
-from ttc.pipeline.source import Target
+from ttc.pipeline.result import Image, Result, Variant
+from ttc.pipeline.source import NoKernel, Target
 from ttc.pipeline.workers import Workers, build_jobs
 
 
@@ -31,9 +32,9 @@ def build_all(
     result = command(options)
     variants: Sequence[Variant] = result.variants
     if (find_fixes or options.fit) and not all(variant.ok for variant in variants):
-        from ttc.pipeline.fixes import mend
+        from ttc.pipeline.fixes import with_fixes
 
-        variants = mend(builder, result, options, command)
+        variants = with_fixes(builder, result, options, command)
     if output is not None:
         variants = [export(variant, output) for variant in variants]
     return Result(tuple(variants), (*result.problems, *cache_warnings(builder)), result.failure)
@@ -42,7 +43,6 @@ def build_all(
 def _build_as_asked(
     targets: Sequence[Target], options: Options, builder: Builder, workers: Workers
 ) -> Result:
-    options.check()
     problems: list[Diagnostic] = []
     jobs: list[Job] = []
     kernelless: list[Diagnostic] = []  # as in `kernels/*.py`, which also lists helpers
@@ -50,7 +50,7 @@ def _build_as_asked(
         try:
             jobs += builder.plan(target, options)
         except Error as error:
-            is_helper = error.diagnostic.code == "E0605" and target.kernel is None
+            is_helper = isinstance(error, NoKernel) and target.kernel is None
             (kernelless if is_helper else problems).append(error.diagnostic)
     problems += [] if jobs else kernelless
     if not problems:
@@ -63,7 +63,7 @@ def _build_as_asked(
     failure = max([ExitStatus.BAD_INPUT if problems else ExitStatus.OK, *statuses])
     problems += _once_each(jobs, outcomes)
     if not problems:
-        Selector.parse(options.profile).check({z[:2] for v in variants for z in v.zones})
+        options.profile.check({(z.name, z.core) for v in variants for z in v.zones})
         _check_shrinking(options, variants)
     return Result(tuple(variants), tuple(problems), failure)
 
@@ -106,6 +106,7 @@ def on_disk(result: Result) -> Result:
 
 
 def cache_warnings(builder: Builder) -> list[Diagnostic]:
+    """A warning if a write to the cache has failed since this was last asked."""
     store = builder.cache.store
     if not (store and store.trouble):
         return []
@@ -137,10 +138,10 @@ def _check_shrinking(options: Options, variants: Sequence[Variant]) -> None:
     loops = {(item.file, item.line) for item in found if item.option == "roll"}
     helpers = {item.name for item in found if item.option == "outline"}
     for text in options.roll:
-        file, line = parse_place(text)
+        file, line = split_location(text)
         if not any(line == at and _names_file(file, name) for name, at in loops):
-            places = sorted({f"{name}:{at}" for name, at in loops})
-            help = f"they are at {', '.join(places)}" if places else "these kernels have none"
+            locations = sorted({f"{name}:{at}" for name, at in loops})
+            help = f"they are at {', '.join(locations)}" if locations else "these kernels have none"
             raise Error(Diagnostic("E0608", f"--roll: no unrolled loop is at {text}", help=help))
     for name in options.outline:
         if name not in helpers:

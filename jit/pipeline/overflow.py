@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from ttc.link.limits.capacity import DATA_IMAGE
-from ttc.link.limits.check import Limit
-from ttc.pipeline.result import Variant, bounds_code
+from ttc.link.limits.model import Limit
+from ttc.pipeline.result import Variant
 from ttc.size.attribution.ledger import Entry, ledger
 from ttc.size.read.binary import Section, parse_binary
 from ttc.size.read.conventions import Kind
@@ -34,15 +33,16 @@ class Explanation(NamedTuple):
 
 
 def explain(variant: Variant, limit: Limit, siblings: Sequence[Variant]) -> Explanation:
+    """Why a variant is over a limit. `siblings` are its kernel's other variants."""
     entries = _entries(variant, limit)
     weights = _weights(variant, limit, entries)
     instruments = Counter[str]()
-    for entry in entries if bounds_code(limit.name) else ():
+    for entry in entries if limit.bounds_code else ():
         if entry.kind in (Kind.ASSERTS, Kind.PRINTS):
             instruments[entry.kind] += entry.size
     zones = Counter[str]()
     for zone in variant.zones:
-        if zone.on and zone.core in _cores_with_text_in(limit, variant):
+        if zone.on and zone.core in limit.code_of:
             zones[zone.name] += zone.bytes
     nearest = _nearest(variant, limit, siblings)
     growth = []
@@ -56,13 +56,8 @@ def explain(variant: Variant, limit: Limit, siblings: Sequence[Variant]) -> Expl
 
 
 def limit_named(variant: Variant, name: str) -> Limit:
+    """The variant's limit of that name."""
     return next(limit for limit in variant.limits if limit.name == name)
-
-
-def _cores_with_text_in(limit: Limit, variant: Variant) -> list[str]:
-    risc, _, part = limit.name.partition(".")
-    named = [risc] if part == "text" else [term.label for term in limit.terms]
-    return [c for c in named if c in variant.cores and (part == "text" or limit.name == "program")]
 
 
 def _nearest(variant: Variant, limit: Limit, siblings: Sequence[Variant]) -> Variant | None:
@@ -77,34 +72,31 @@ def _nearest(variant: Variant, limit: Limit, siblings: Sequence[Variant]) -> Var
 
 def _entries(variant: Variant, limit: Limit) -> list[Entry]:
     """The part of the ledger that counts against a limit; for a stack, the code that uses it."""
-    risc, _, part = limit.name.partition(".")
-    if part == "firmware" or risc == "erisc":
-        images = [variant.firmware[risc]]
-    else:
-        riscs = [risc] if part else _cores_with_text_in(limit, variant)
-        images = [variant.cores[name] for name in riscs]
-    binaries = [parse_binary(image.binary) for image in images]
-    has_image = limit.name == "program" or part == "firmware" or DATA_IMAGE in dict(limit.terms)
+    images = variant.firmware if limit.of_firmware else variant.cores
+    riscs = [limit.risc] if limit.risc else limit.code_of
+    binaries = [parse_binary(images[risc].binary) for risc in riscs]
+    is_shared = limit.part == "text" and variant.options.abi.shared_regions
+    has_image = limit.part in ("program", "firmware") or is_shared
 
     def counts(section: Section) -> bool:
-        if part == "data":
+        if limit.part == "data":
             return not section.executable
         return section.executable or (has_image and bool(section.contents))
 
-    counted = {(b.core, section.name) for b in binaries for section in filter(counts, b.sections)}
-    return [entry for entry in ledger(*binaries) if (entry.core, entry.section) in counted]
+    counted = {(b.risc, section.name) for b in binaries for section in filter(counts, b.sections)}
+    return [entry for entry in ledger(*binaries) if (entry.risc, entry.section) in counted]
 
 
 def _weights(variant: Variant, limit: Limit, entries: list[Entry]) -> list[Weight]:
-    if limit.name == "l1":
+    if limit.part == "l1":
         buffers = [Weight(b.name, b.size, b.file, b.line) for b in variant.interface.buffers]
         rest = Weight("alignment", limit.used - sum(buffer.bytes for buffer in buffers))
         return _heaviest_first(weight for weight in (*buffers, rest) if weight.bytes)
-    if limit.name.endswith(".stack"):
+    if limit.part == "stack":
         return [_frame(*term, variant, entries) for term in limit.terms]
-    by = "line" if bounds_code(limit.name) else "function"
+    by = "line" if limit.bounds_code else "function"
     weights: dict[str, Weight] = {}
-    for row in view(entries, by):  # one for each core: here they are summed
+    for row in view(entries, by):  # one for each RISC: here they are summed
         so_far = weights.get(row.label, Weight(row.label, 0))
         row = row if by == "line" else row._replace(file="", line=0, callers=())
         copies, callers = max(so_far.copies, row.copies), (*so_far.callers, *row.callers)
@@ -118,8 +110,9 @@ def _frame(symbol: str, size: int, variant: Variant, entries: list[Entry]) -> We
     code = [entry for entry in entries if entry.symbol == symbol and entry.chain]
     if not code:
         return Weight(symbol, size)
-    function, file, line, *_ = code[0].chain[0]
-    return Weight(function, size, file, line if file in variant.sources else 0)
+    frame = code[0].chain[0]
+    line = frame.line if frame.file in variant.sources else 0
+    return Weight(frame.function, size, frame.file, line)
 
 
 def _heaviest_first(weights: Iterable[Weight]) -> list[Weight]:

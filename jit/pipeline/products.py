@@ -39,24 +39,24 @@ class Manifest(NamedTuple):
     interface: Interface
     shrinkable: tuple[Shrinkable, ...]
     zones: tuple[tuple[str, str], ...]
-    """Each (zone, core)."""
+    """Each (zone, RISC)."""
 
 
 class Binaries(NamedTuple):
-    """A variant's five linked cores."""
+    """A variant's five linked binaries."""
 
     inputs: Inputs
-    cores: Mapping[str, Linked]
+    riscs: Mapping[str, Linked]
     summary: Mapping[str, object] = {}
     """A `cache.entries.Summary`. It is written with them, and a build never reads it back."""
 
 
-def _answers(folder: str, answer: Any) -> Kind[Any]:
-    """Answers to one request, each valid while its dependencies are unchanged."""
+def _candidates(folder: str, candidate: Any) -> Kind[Any]:
+    """What one request may come to, each valid while its dependencies are unchanged."""
     return Kind(
         folder,
-        lambda answers: Item(answers, {}),
-        lambda item: tuple(revive(answer, data) for data in item.record),
+        lambda candidates: Item(candidates, {}),
+        lambda item: tuple(revive(candidate, data) for data in item.record),
     )
 
 
@@ -95,15 +95,15 @@ def _object_from_item(item: Item) -> "Compiled":
     return revive(Compiled, item.record)._replace(elf=item.files["code.o"])
 
 
-PLANS: Kind[tuple[VariantList, ...]] = _answers("plans", VariantList)
-MANIFESTS: Kind[tuple[Manifest, ...]] = _answers("recipes", Manifest)
+PLANS: Kind[tuple[VariantList, ...]] = _candidates("plans", VariantList)
+MANIFESTS: Kind[tuple[Manifest, ...]] = _candidates("recipes", Manifest)
 OBJECTS: "Kind[Compiled]" = Kind("objects", _object_to_item, _object_from_item)
 PROGRAMS: Kind[Mapping[str, "Unit"]] = Kind("programs", _units_to_item, _units_from_item)
 SCRIPTS: Kind[Mapping[str, Any]] = Kind("scripts", lambda s: Item(s, {}), lambda i: dict(i.record))
 FIRMWARE: Kind[Mapping[str, Linked]] = Kind("firmware", _linked_to_item, _linked_from_item)
 VARIANTS: Kind[Binaries] = Kind(
     "variants",
-    lambda new: _linked_to_item(new.cores, **new.summary),
+    lambda new: _linked_to_item(new.riscs, **new.summary),
     lambda item: Binaries(item.record["inputs"], _linked_from_item(item)),
     in_memory=False,
 )

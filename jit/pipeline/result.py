@@ -5,19 +5,20 @@ from typing import NamedTuple
 
 from ttc.diagnostics import Diagnostic, ExitStatus, Span
 from ttc.ir.interface import Constant, Interface, Shrinkable
-from ttc.link.limits.check import Limit
+from ttc.link.limits.model import Limit, tightest
+from ttc.options.labels import label as label
 from ttc.options.model import Options
 from ttc.pipeline.source import Target
 
 
 class Image(NamedTuple):
-    """One core's ELF. The sizes are in bytes."""
+    """One RISC's ELF. The sizes are in bytes."""
 
     binary: bytes
     text: int
     data: int
     stack: int
-    """The most that the core can use, firmware's frames included. 0 for firmware alone."""
+    """The most that the RISC can use, firmware's frames included. 0 for firmware alone."""
     elf: str | None = None
     """Where `binary` is on disk, if it is."""
     firmware_elf: str | None = None
@@ -31,7 +32,7 @@ class ZonePrice(NamedTuple):
     core: str
     on: bool
     bytes: int
-    """What the zone adds to the core's text when it is on."""
+    """What the zone adds to the RISC's text when it is on."""
 
 
 class Fix(NamedTuple):
@@ -80,14 +81,14 @@ class Variant(NamedTuple):
 
     @property
     def tightest(self) -> Limit:
-        name = tightest({limit.name: limit.limit - limit.used for limit in self.limits})
-        return next(limit for limit in self.limits if limit.name == name)
+        return tightest(self.limits)
 
     @property
     def label(self) -> str:
         return label(self.kernel, self.consts)
 
     def overflow_diagnostics(self) -> list[Diagnostic]:
+        """An error for each limit that it is over."""
         return [
             Diagnostic(
                 "E0610",
@@ -99,6 +100,7 @@ class Variant(NamedTuple):
         ]
 
     def to_json(self) -> dict[str, object]:
+        """An element of the `variants` of `ttc build --json`."""
         fields = ("elf", "firmware_elf", "text", "data", "stack")
         return {
             "kernel": self.kernel,
@@ -145,25 +147,10 @@ class Result(NamedTuple):
         return self.status == ExitStatus.OK
 
     def to_json(self) -> dict[str, object]:
+        """What `ttc build --json` prints."""
         return {
             "schema": 1,
             "ok": self.ok,
             "diagnostics": [diagnostic.as_json() for diagnostic in self.diagnostics],
             "variants": [variant.to_json() for variant in self.variants],
         }
-
-
-def label(kernel: str, consts: Mapping[str, object]) -> str:
-    """A variant's name in reports, such as `add[DEPTH=2]`."""
-    values = ", ".join(f"{name}={value}" for name, value in consts.items())
-    return f"{kernel}[{values}]" if values else kernel
-
-
-def bounds_code(limit_name: str) -> bool:
-    """Whether a limit is on a kernel's code, the one thing that grows by itself as it is edited."""
-    return limit_name == "program" or limit_name.endswith(".text")
-
-
-def tightest(free: Mapping[str, int]) -> str:
-    """Of limits and their free bytes, the one most overrun, or else the nearest on code."""
-    return min(free, key=lambda name: (free[name] >= 0 and not bounds_code(name), free[name]))

@@ -17,6 +17,10 @@ Dependencies = Mapping[str, str | None]
 """The files that a build looked for, relative to the kernel's: a digest, or None if absent."""
 
 
+class NoKernel(Error):
+    """A file holds no kernel at all, as one of helpers does not."""
+
+
 class Target(NamedTuple):
     path: str
     kernel: str | None = None
@@ -47,14 +51,15 @@ class Target(NamedTuple):
         return os.path.dirname(os.path.abspath(self.path))
 
     def content(self) -> bytes | None:
+        """The source's bytes, or None if they cannot be read."""
         return read(self.path) if self.text is None else self.text.encode(errors="replace")
 
     def repository(self) -> str | None:
         """The root that imports are resolved from after the file's own folder."""
         folder = self.folder
         while not os.path.exists(os.path.join(folder, ".git")):
-            folder, below = os.path.dirname(folder), folder
-            if folder == below:
+            folder, child = os.path.dirname(folder), folder
+            if folder == child:
                 return None
         return folder
 
@@ -81,6 +86,7 @@ class LinkerScript(NamedTuple):
 
 
 def read_linker_script(path: str | None) -> LinkerScript | None:
+    """The script that --linker-script names, if it names one."""
     if path is None:
         return None
     data = read(path)
@@ -108,6 +114,7 @@ def read(path: str) -> bytes | None:
 
 
 def checksum(data: bytes | None) -> str | None:
+    """A file's digest, or None for one that is absent."""
     return None if data is None else digest(data)
 
 

@@ -1,17 +1,17 @@
 """The steps of a build, in order. A cache hit never imports this module.
 
     plan_variants    source -> the kernels and constants to build
-    compile_kernel   source -> program -> LLVM IR -> an object for each core
+    compile_kernel   source -> program -> LLVM IR -> an object for each RISC
     link_variant     objects, linker scripts and firmware -> five ELFs
-    build_firmware   the same steps, for what the cores run between kernels
+    build_firmware   the same steps, for what the RISCs run between kernels
 
-Each step imports what it needs, so that a relink loads neither the front end nor LLVM.
+The steps that compile import the front end and LLVM themselves, so that a relink loads neither.
 """
 
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, cast
 
 from ttc.abi.archs import ARCHS
@@ -21,23 +21,18 @@ from ttc.chips.chip import RISCS, TENSIX_RISCS
 from ttc.diagnostics import Diagnostic, Error, Span, suggest
 from ttc.ir.interface import Constant
 from ttc.ir.linkage import LIBRARY_PREFIX
+from ttc.link.limits.stack import measure_firmware, measure_kernel
 from ttc.link.linked import Linked
+from ttc.link.program import link_firmware, link_kernels
 from ttc.link.unit import Unit
 from ttc.options.model import Options
-from ttc.options.selector import Selector
 from ttc.pipeline import inputs
 from ttc.pipeline.products import SCRIPTS, Job, Manifest, VariantList
-from ttc.pipeline.source import Dependencies, LinkerScript, Target, checksum, read
+from ttc.pipeline.source import Dependencies, LinkerScript, NoKernel, Target, checksum, read
 from ttc.support.installation import package_folder
 
 if TYPE_CHECKING:
     from ttc.frontend.sources import Sources
-
-
-class SourceError(Error):
-    """The front end's refusal, with the files that it had looked for by then."""
-
-    dependencies: Dependencies
 
 
 def plan_variants(target: Target, options: Options) -> VariantList:
@@ -49,7 +44,7 @@ def plan_variants(target: Target, options: Options) -> VariantList:
         kernels = find_kernels(sources)
         chosen = [info for info in kernels if target.kernel in (None, info.name)]
         if not chosen:
-            raise Error(_no_kernel(target, [info.name for info in kernels]))
+            raise _no_kernel(target, [info.name for info in kernels])
         planned = []
         for info in chosen:
             pinned = {k: value for k, value in options.consts.items() if k in info.const_types}
@@ -58,6 +53,7 @@ def plan_variants(target: Target, options: Options) -> VariantList:
 
 
 def compile_kernel(job: Job, cache: Cache) -> tuple[Manifest, Mapping[str, Unit]]:
+    """One variant's code, as an object for each RISC."""
     from ttc.frontend.lower import lower_kernel
     from ttc.pipeline.objects import making_objects
 
@@ -66,14 +62,13 @@ def compile_kernel(job: Job, cache: Cache) -> tuple[Manifest, Mapping[str, Unit]
     with _sources(target) as (sources, dependencies), making_objects(cache) as objects:
         name = str(target.kernel)
         program = lower_kernel(sources, name, consts, options.for_front_end(), objects.add)
-        import_module("ttc.link.program")  # needed next, and LLVM is still at the last core
         made = objects.units()
     units = {risc: made[risc] for risc in TENSIX_RISCS}
     zones = {
-        (place.label, risc): None
+        (each.label, risc): None
         for risc, unit in units.items()
-        for place in unit.placeholders
-        if place.kind == "zone"
+        for each in unit.placeholders
+        if each.kind == "zone"
     }
     labelled = inputs.of_program(job, program, units)
     return Manifest(dependencies, labelled, program.interface, program.shrinkable, (*zones,)), units
@@ -87,17 +82,15 @@ def link_variant(
     script: LinkerScript | None,
     cache: Cache,
 ) -> Mapping[str, Linked]:
-    from ttc.link.limits.stack import measure_kernel
-    from ttc.link.program import link_kernels
-
+    """Its ELFs, with their stacks measured."""
     riscs = link_kernels(
-        ARCHS[options.arch],
+        options.abi,
         manifest.interface.name,
         units,
         firmware,
         _scripts(options.arch, "kernel", script, cache),
         manifest.interface.argument_bytes,
-        Selector.parse(options.profile).selects,
+        options.profile.selects,
         options.profile_sync,
         options.limits,
     )
@@ -105,11 +98,10 @@ def link_variant(
 
 
 def build_firmware(arch: str, cache: Cache) -> Mapping[str, Linked]:
+    """Each RISC's firmware, compiled and linked."""
     from ttc.abi.native.mailbox import assembly_symbols
     from ttc.frontend.lower import lower_firmware
     from ttc.link.assembly.assembler import assemble
-    from ttc.link.limits.stack import measure_firmware
-    from ttc.link.program import link_firmware
     from ttc.pipeline.objects import making_objects
 
     with open(
@@ -132,8 +124,6 @@ def build_firmware(arch: str, cache: Cache) -> Mapping[str, Linked]:
 @contextmanager
 def _sources(target: Target) -> Iterator[tuple["Sources", Dependencies]]:
     """The front end's view of the user's files, and a record of each one that it looks for."""
-    from pathlib import Path
-
     from ttc.frontend.sources import Sources
 
     dependencies: dict[str, str | None] = {}
@@ -151,9 +141,8 @@ def _sources(target: Target) -> Iterator[tuple["Sources", Dependencies]]:
     try:
         yield Sources(Path(target.path), read=probe, folders=list(folders)), dependencies
     except Error as error:
-        refusal = SourceError(error.diagnostic, error.status)
-        refusal.dependencies = dependencies
-        raise refusal from None
+        error.dependencies = dependencies
+        raise
 
 
 def _scripts(
@@ -170,11 +159,10 @@ def _scripts(
     return cache.through(SCRIPTS, key, render_and_parse)
 
 
-def _no_kernel(target: Target, names: list[str]) -> Diagnostic:
+def _no_kernel(target: Target, names: list[str]) -> Error:
     if names:
         message = f"{target.path} has no kernel called `{target.kernel}`"
         help = suggest(str(target.kernel), names) or f"its kernels are {', '.join(names)}"
-    else:
-        message = f"{target.path} holds no kernel"
-        help = "a kernel is a function at the top level of the file, under `@ttc.kernel`"
-    return Diagnostic("E0605", message, Span(target.path), help)
+        return Error(Diagnostic("E0605", message, Span(target.path), help))
+    help = "a kernel is a function at the top level of the file, under `@ttc.kernel`"
+    return NoKernel(Diagnostic("E0605", f"{target.path} holds no kernel", Span(target.path), help))

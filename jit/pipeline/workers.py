@@ -38,6 +38,7 @@ def build_jobs(builder: Builder, jobs: Sequence[Job], workers: Workers) -> Itera
 
 
 def build_task(builder: Builder, task: Task) -> list[Outcome]:
+    """Build in this process. An error is an outcome, and stops no other job."""
     outcomes: list[Outcome] = []
     for index, job in task:
         try:

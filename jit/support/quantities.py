@@ -22,6 +22,7 @@ def parse_bytes(text: str, what: str) -> int:
 
 
 def parse_seconds(text: str, what: str) -> int:
+    """`90s`, `12h` or `7d`. `what` names the option, for the error."""
     if match := re.fullmatch(r"([0-9]{1,9}) ?([smhdw])", text.strip().lower()):
         return int(match[1]) * _SECONDS[match[2]]
     help = "write a duration as 90s, 30m, 12h, 7d or 4w"

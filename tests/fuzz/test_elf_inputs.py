@@ -190,6 +190,6 @@ def test_a_pipe_or_a_bottomless_folder_is_not_waited_for(tmp_path):
     for _ in range(1200):
         (folder := folder / "a").mkdir()
     try:
-        assert (metal.scan(tmp_path), metal.loose_elfs(tmp_path)) == ([], [tmp_path / "brisc.elf"])
+        assert metal.scan(tmp_path) == []
     finally:
         os.removedirs(folder)

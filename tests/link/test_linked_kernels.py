@@ -78,7 +78,7 @@ def test_a_run_goes_no_deeper_than_the_bound(open_device, arch, backend):
     with ttc.profile("all") as ops:
         softmax(x, out)
     (variant,) = ttc.build("ttc.kernels.softmax", arch=arch, watcher=True).variants
-    for run in ops[0].tiles[0].cores:
+    for run in ops[0].cores[0].riscs:
         assert 0 < run.stack_used <= variant.cores[run.core].stack
 
 

@@ -62,7 +62,7 @@ def test_any_selection_leaves_results_alone_and_records_just_its_marks(open_devi
         out = device.empty((32, 256), ttc.bf16)
         with ttc.profile(selection) as ops:
             softmax(x, out)
-        runs = ops[0].tiles[0].cores
+        runs = ops[0].cores[0].riscs
         return out.numpy().tobytes(), [
             (m.zone, run.core, m.begins) for run in runs for m in run.marks
         ]

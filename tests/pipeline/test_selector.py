@@ -29,7 +29,7 @@ ZONES = [("qk", "trisc0"), ("qk", "trisc1"), ("softmax", "trisc1"), ("read", "nc
     ],
 )
 def test_patterns_are_read_left_to_right(text, chosen):
-    selector = Selector.parse(text)
+    selector = Selector(text)
     assert "".join(str(i) for i, zone in enumerate(ZONES) if selector.selects(*zone)) == chosen
     assert selector.timed == (text != "off")
     selector.check(ZONES)
@@ -38,19 +38,19 @@ def test_patterns_are_read_left_to_right(text, chosen):
 @pytest.mark.parametrize("text", ["", "qk,", "-", "@trisc1", "qk@", "qk@trisc9", "a" * 20_000])
 def test_a_malformed_selection_is_refused(text):
     with pytest.raises(Error, match="E0603"):
-        Selector.parse(text)
+        Selector(text)
 
 
 @pytest.mark.parametrize("text", ["sofmax", "all,-sofmax", "softmax@trisc0", "allot"])
 def test_a_pattern_that_matches_nothing_lists_the_zones(text):
     with pytest.raises(Error, match=r"qk \(trisc0 trisc1\), read \(ncrisc\), softmax \(trisc1\)"):
-        Selector.parse(text).check(ZONES)
+        Selector(text).check(ZONES)
 
 
 def test_all_is_true_of_a_kernel_with_no_zones():
-    Selector.parse("all").check([])
+    Selector("all").check([])
     with pytest.raises(Error, match="no zones"):
-        Selector.parse("*").check([])
+        Selector("*").check([])
 
 
 PIECES = st.sampled_from(
@@ -62,12 +62,12 @@ PIECES = st.sampled_from(
 @given(st.lists(PIECES, max_size=12).map("".join))
 def test_any_selection_works_or_is_a_diagnostic(text):
     try:
-        selector = Selector.parse(text)
+        selector = Selector(text)
         selector.check([*ZONES, ("a" * 200, "brisc")])
     except Error as error:
         assert error.diagnostic.code in ("E0603", "E0604")
     else:
-        assert all(Selector.parse(f"{text},all").selects(*zone) for zone in ZONES)
+        assert all(Selector(f"{text},all").selects(*zone) for zone in ZONES)
 
 
 @pytest.mark.parametrize("text", ["17408", "17K", "0x4400", "17 KiB", "17kb", "17_408", "17.0K"])

@@ -58,6 +58,7 @@ class Word(NamedTuple):
 def assemble_instruction(
     name: str, operands: Sequence[Operand], look_up: Callable[[str], Value]
 ) -> list[Word]:
+    """The words of one instruction or pseudo-instruction."""
     if meaning := _ALIASES.get((name, len(operands))):
         name, *parts = meaning.split()
         operands = [_substitute(part, operands) for part in parts]

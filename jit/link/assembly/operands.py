@@ -27,6 +27,8 @@ class Value(NamedTuple):
 
 
 def evaluate(operand: Operand, look_up: Callable[[str], Value]) -> Value:
+    """The value of an operand, which may be relative to a symbol."""
+
     def of(child: Operand | Token) -> Value:
         assert isinstance(child, Tree)
         value = evaluate(child, look_up)
@@ -69,6 +71,7 @@ def _binary(left: Value, operator: str, right: Value) -> Value:
 
 
 def constant(value: Value) -> int:
+    """The value of an operand that must be a number."""
     if isinstance(value.base, str):
         raise Refusal(f"`{value.base}` must be a constant that is defined before this line")
     if value.base is not None:
@@ -77,12 +80,14 @@ def constant(value: Value) -> int:
 
 
 def name_of(operand: Operand) -> str:
+    """The name that an operand must be."""
     if operand.data not in ("symbol", "string"):
         raise Refusal("expected a name")
     return str(operand.children[0]).strip('"')
 
 
 def register(operand: Operand) -> int:
+    """The number of the register that an operand must name."""
     return _register(str(operand.children[0]) if operand.data == "symbol" else "this operand")
 
 

@@ -34,11 +34,14 @@ class Statement(NamedTuple):
         return self.text[len(self.head) :].strip()
 
     def error(self, message: str, help: str | None = None) -> Error:
+        """A diagnostic at this statement's line."""
         span = Span(self.file, self.line, source=self.text[:MAX_LENGTH])
         return Error(Diagnostic("E0420", message, span, help))
 
 
 def split_statements(text: str, file: str) -> list[Statement]:
+    """The labels, directives and instructions of a source, without its comments."""
+
     def uncomment(match: re.Match[str]) -> str:
         if match[2] == "":
             line = text.count("\n", 0, match.start()) + 1
@@ -70,6 +73,7 @@ class Expander:
         self.budget = MAX_STATEMENTS
 
     def expand(self, statements: Sequence[Statement], depth: int = 0) -> Iterator[Statement]:
+        """The statements after conditions, repeats and macros are carried out."""
         index = 0
         while index < len(statements):
             statement = statements[index]

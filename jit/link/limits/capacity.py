@@ -5,8 +5,6 @@ from typing import NamedTuple
 from ttc.abi.model import Abi
 from ttc.link.linked import Linked, Term
 
-DATA_IMAGE = "data image"
-
 
 class Room(NamedTuple):
     terms: tuple[Term, ...]
@@ -22,9 +20,12 @@ def rooms(abi: Abi, risc: str, firmware: Linked, kernel: Linked) -> dict[str, Ro
     memory = abi.riscs[risc]
     terms, capacity = [Term("kernel text", kernel.text)], memory.text_limit
     if abi.shared_regions:
-        terms += [Term(DATA_IMAGE, kernel.image - kernel.text), Term("firmware", firmware.image)]
+        terms += [
+            Term("data image", kernel.load_bytes - kernel.text),
+            Term("firmware", firmware.load_bytes),
+        ]
     elif memory.text_includes_firmware:
-        capacity -= firmware.image
+        capacity -= firmware.load_bytes
     text = Room(tuple(terms), capacity)
     variables = Term("variables and tables", kernel.data)
     data = Room((variables,), memory.data.size - memory.stack - firmware.data)

@@ -3,30 +3,16 @@
 This module runs on every cache hit, so it only adds up what the linker has measured.
 """
 
-from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping
 
 from ttc.abi.model import Abi
 from ttc.chips.chip import L1_ALIGNMENT
 from ttc.ir.interface import Interface
 from ttc.link.limits.capacity import rooms
+from ttc.link.limits.model import Limit
 from ttc.link.linked import Linked, Term
 
 _NO_KERNEL = Linked(b"", 0, 0, 0, 0, {}, {}, None, None)
-
-
-class Limit(NamedTuple):
-    """Used equal to the limit fits."""
-
-    name: str
-    used: int
-    limit: int
-    capacity: int = 1 << 32  # what the chip really has room for, whatever --limit says
-    terms: tuple[Term, ...] = ()  # they add up to `used`
-
-    @property
-    def free(self) -> int:
-        return self.limit - self.used
 
 
 def check_limits(
@@ -36,23 +22,25 @@ def check_limits(
     interface: Interface,
     overrides: Mapping[str, int],
 ) -> tuple[Limit, ...]:
-    limits: list[Limit] = []
-    for risc, below in firmware.items():
-        kernel = kernels.get(risc, _NO_KERNEL)
-        terms = [Term("firmware", below.image)]
-        limits.append(_limit(f"{risc}.firmware", terms, abi.riscs[risc].firmware.size, overrides))
-        for part, room in rooms(abi, risc, below, kernel).items():
-            if risc in kernels or f"{risc}.{part}" in overrides:
-                limits.append(_limit(f"{risc}.{part}", *room, overrides))
-        limits.append(_stack_limit(abi, risc, below, kernel, overrides))
-    return (
-        *limits,
-        _program_limit(abi, kernels, interface, overrides),
-        _l1(abi, interface, overrides),
-    )
+    """Each RISC's limits, and then the core's. `overrides` are those of `--limit`."""
+    limits = []
+    for risc in firmware:
+        for limit in _of_risc(abi, risc, firmware[risc], kernels.get(risc, _NO_KERNEL)):
+            if risc in kernels:
+                limits.append(limit)
+            elif limit.part in ("firmware", "stack") or limit.name in overrides:
+                limits.append(limit._replace(of_firmware=True))
+    limits += [_program(abi, kernels, interface), _l1(abi, interface)]
+    return tuple(overridden(limits, overrides))
+
+
+def overridden(limits: Iterable[Limit], overrides: Mapping[str, int]) -> Iterator[Limit]:
+    """The limits as `--limit` sets them."""
+    return (x._replace(limit=overrides[x.name]) if x.name in overrides else x for x in limits)
 
 
 def stack_use(firmware: Linked, kernel: Linked) -> int:
+    """The most stack that a RISC can use, in its firmware or in the kernel."""
     return _total(_deepest(firmware, kernel))
 
 
@@ -61,35 +49,38 @@ def _deepest(firmware: Linked, kernel: Linked) -> tuple[Term, ...]:
     return max(kernel.stack, firmware.stack, key=_total)
 
 
-def _stack_limit(
-    abi: Abi, risc: str, firmware: Linked, kernel: Linked, overrides: Mapping[str, int]
-) -> Limit:
-    """Data that takes the stack's own share is over its limit already, and is not blamed twice."""
-    memory = abi.riscs[risc]
+def _of_risc(abi: Abi, risc: str, firmware: Linked, kernel: Linked) -> tuple[Limit, ...]:
+    memory, room, size = abi.riscs[risc], rooms(abi, risc, firmware, kernel), firmware.load_bytes
+    own = _limit(risc, "firmware", [Term("firmware", size)], memory.firmware.size)
+    # Data that takes the stack's own share is over its limit already, and is not blamed twice.
     left = 0 if abi.fixed_stack else memory.data.end - max(firmware.data_end, kernel.data_end)
-    return _limit(f"{risc}.stack", _deepest(firmware, kernel), max(memory.stack, left), overrides)
+    stack = _limit(risc, "stack", _deepest(firmware, kernel), max(memory.stack, left))
+    text = _limit(risc, "text", *room["text"])
+    return (
+        own._replace(of_firmware=True, floor=size),
+        text._replace(floor=size if abi.shared_regions else 0, code_of=(risc,)),
+        _limit(risc, "data", *room["data"]),
+        stack._replace(floor=_total(firmware.stack)),
+    )
 
 
-def _program_limit(
-    abi: Abi, kernels: Mapping[str, Linked], interface: Interface, overrides: Mapping[str, int]
-) -> Limit:
-    sizes = {"run-time arguments": interface.argument_bytes}
-    if not abi.shared_regions:
-        sizes |= {risc: kernel.image for risc, kernel in kernels.items()}
+def _program(abi: Abi, kernels: Mapping[str, Linked], interface: Interface) -> Limit:
+    images = {} if abi.shared_regions else {risc: x.load_bytes for risc, x in kernels.items()}
+    sizes = {"run-time arguments": interface.argument_bytes, **images}
     terms = [Term(label, size + -size % L1_ALIGNMENT) for label, size in sizes.items()]
-    return _limit("program", terms, abi.config.size, overrides)
+    return _limit("", "program", terms, abi.config.size)._replace(code_of=(*images,))
 
 
-def _l1(abi: Abi, interface: Interface, overrides: Mapping[str, int]) -> Limit:
+def _l1(abi: Abi, interface: Interface) -> Limit:
     terms = [Term(buffer.name, buffer.size) for buffer in interface.buffers]
     end = max((b.address + b.size for b in interface.buffers), default=abi.unreserved.start)
     terms.append(Term("alignment", end - abi.unreserved.start - _total(terms)))
-    return _limit("l1", terms, abi.unreserved.size, overrides)
+    return _limit("", "l1", terms, abi.unreserved.size)
 
 
-def _limit(name: str, terms: Iterable[Term], capacity: int, overrides: Mapping[str, int]) -> Limit:
-    parts = tuple(term for term in terms if term.bytes or name.endswith(".stack"))
-    return Limit(name, _total(parts), overrides.get(name, capacity), capacity, parts)
+def _limit(risc: str, part: str, terms: Iterable[Term], capacity: int) -> Limit:
+    parts = tuple(term for term in terms if term.bytes or part == "stack")
+    return Limit(risc, part, _total(parts), capacity, capacity, parts)
 
 
 def _total(terms: Iterable[Term]) -> int:

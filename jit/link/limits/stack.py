@@ -37,11 +37,12 @@ def measure_firmware(firmware: Linked) -> Linked:
 
 def measure_kernel(kernel: Linked, firmware: Linked) -> Linked:
     """`kernel` with its stack filled in, from the firmware's entry. Mark routines use none."""
-    below = [Term(f"{name} (firmware)", size) for name, size in firmware.stack_under_kernel]
-    return kernel._replace(stack=(*below, *worst_case(read_executable(kernel.elf)).deepest))
+    under = [Term(f"{name} (firmware)", size) for name, size in firmware.stack_under_kernel]
+    return kernel._replace(stack=(*under, *worst_case(read_executable(kernel.elf)).deepest))
 
 
 def worst_case(executable: Executable) -> Bound:
+    """The deepest chain of calls from the entry point."""
     return _Walker(executable).bound(executable.entry)
 
 

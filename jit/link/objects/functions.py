@@ -14,6 +14,7 @@ from ttc.link.sections import Kind, Object, Relocation, Section, Symbol
 
 
 def split_functions(source: Object) -> Object:
+    """The object with a section for each function."""
     pieces: list[tuple[int, int, Section]] = []  # the old section, the start in it, the new one
     for index, section in enumerate(source.sections):
         if section.executable:
@@ -22,7 +23,7 @@ def split_functions(source: Object) -> Object:
                 pieces.append((index, function.offset, _cut_out(section, index, function)))
         else:
             pieces.append((index, 0, section))
-    starts = [piece[:2] for piece in pieces]
+    starts = [(index, start) for index, start, _ in pieces]
 
     def retarget(relocation: Relocation, own: int) -> Relocation:
         offset, kind, target, addend, relaxable = relocation

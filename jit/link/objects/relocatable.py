@@ -41,7 +41,11 @@ def read_object(data: bytes, file: str, origins: Sequence[Origin] = ()) -> Objec
             raw[index].alignment,
             raw[index].size,
             None if raw[index].type == elf.SHT_NOBITS else raw[index].data,
-            tuple(Symbol(*symbol[:5]) for symbol in named if symbol.section == index),
+            tuple(
+                Symbol(x.name, x.value, x.size, x.type, x.exported)
+                for x in named
+                if x.section == index
+            ),
             _read_relocations(entries.get(index, []), symbols, renumbered, file),
             tuple(lines.get(index, {}).items()),
         )

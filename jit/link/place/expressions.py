@@ -48,6 +48,7 @@ class Evaluator:
         self.looked_ahead = False
 
     def absolute(self, expression: Expression) -> int:
+        """An expression's value as an address or a number, and not an offset."""
         offset, base = self._value(expression)
         return offset + (base or 0) & MASK
 
@@ -58,6 +59,7 @@ class Evaluator:
         return offset + base & MASK, base
 
     def holds(self, condition: Expression) -> bool:
+        """Whether a condition is true."""
         return self._value(condition)[0] != 0
 
     def _value(self, expression: Expression) -> Value:

@@ -15,7 +15,7 @@ _MAX_RUNS = 8
 _ATTRIBUTES = {"w": SHF_WRITE, "x": SHF_EXECINSTR, "a": SHF_ALLOC, "i": SHF_ALLOC, "l": SHF_ALLOC}
 
 
-def plan_inlining(
+def lay_out(
     script: Script, sections: Sequence[Section], assignment: Assignment, defined: Mapping[str, int]
 ) -> Placement:
     """Runs the script once, or until it settles if it uses values before it sets them."""
@@ -33,6 +33,7 @@ def plan_inlining(
 
 
 def check_overlaps(script: Script, placement: Placement) -> None:
+    """Refuse output sections that lie on one another."""
     outputs = [output for output in placement.outputs.values() if output.size]
     running = [(output.address, output) for output in outputs]
     loaded = [(output.load_address, output) for output in outputs if output.has_bytes]

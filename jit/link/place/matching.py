@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from ttc.link.place.resolve import exported_places, reachable
+from ttc.link.place.resolve import exported_symbols, reachable
 from ttc.link.script.model import DISCARD, Script, script_error
 from ttc.link.sections import Section
 
@@ -42,8 +42,8 @@ def assign_sections(script: Script, sections: Sequence[Section]) -> Assignment:
             neighbourhood.update(dict.fromkeys(chosen, options.get("region", name)))
             kept += chosen if keep else []
 
-    places = exported_places(sections)
-    named = [places[name][0] for name in script["roots"] if name in places]
+    exported = exported_symbols(sections)
+    named = [exported[name][0] for name in script["roots"] if name in exported]
     live = reachable(sections, kept + named)
     for index in sorted(live.difference(neighbourhood)):
         name, file = sections[index].name, sections[index].file

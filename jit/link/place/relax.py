@@ -3,7 +3,7 @@
 A general linker relaxes whatever happens to be in range, so one added word can change the size of
 distant code. Here each decision follows from where a section goes and never from a code address,
 which is what makes a zone's price exact. Nothing is relaxed against gp: firmware keeps its
-place in the zone buffer there.
+position in the zone buffer there.
 """
 
 from bisect import bisect_left

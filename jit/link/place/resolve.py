@@ -13,7 +13,7 @@ def merge(objects: Sequence[Object]) -> Object:
     for source in objects:
         bases += [len(sections)] * len(source.sections)
         sections += source.sections
-    places = exported_places(sections)
+    exported = exported_symbols(sections)
 
     def resolve(relocation: Relocation, base: int) -> Relocation:
         offset, kind, target, addend, relaxable = relocation
@@ -21,9 +21,9 @@ def merge(objects: Sequence[Object]) -> Object:
             return (
                 Relocation(offset, kind, target + base, addend, relaxable) if base else relocation
             )
-        if target not in places:
+        if target not in exported:
             return relocation
-        index, start = places[target]
+        index, start = exported[target]
         return Relocation(offset, kind, index, start + addend, relaxable)
 
     resolved = tuple(
@@ -33,22 +33,23 @@ def merge(objects: Sequence[Object]) -> Object:
     return Object(resolved, {k: v for source in objects for k, v in source.constants.items()})
 
 
-def exported_places(sections: Sequence[Section]) -> dict[str, tuple[int, int]]:
+def exported_symbols(sections: Sequence[Section]) -> dict[str, tuple[int, int]]:
     """The section and offset of each global symbol."""
-    places: dict[str, tuple[int, int]] = {}
+    exported: dict[str, tuple[int, int]] = {}
     for index, section in enumerate(sections):
         for symbol in section.symbols:
             if not symbol.exported:
                 continue
-            if symbol.name in places:
-                files = f"{sections[places[symbol.name][0]].file} and {section.file}"
+            if symbol.name in exported:
+                files = f"{sections[exported[symbol.name][0]].file} and {section.file}"
                 message = f"`{symbol.name}` is defined twice, in {files}"
                 raise Error(Diagnostic("E0410", message, section.span_at(symbol.offset)))
-            places[symbol.name] = index, symbol.offset
-    return places
+            exported[symbol.name] = index, symbol.offset
+    return exported
 
 
 def reachable(sections: Sequence[Section], roots: Iterable[int]) -> set[int]:
+    """The sections that the roots refer to, however indirectly, and the roots."""
     live = set(roots)
     pending = list(live)
     while pending:

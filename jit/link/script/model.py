@@ -45,6 +45,7 @@ class Script(TypedDict):
 def script_error(
     script: Script, line: int, code: str, message: str, help: str | None = None
 ) -> Error:
+    """A diagnostic at a line of the script."""
     lines = script["text"].split("\n")
     span = Span(script["file"], line, source=lines[line - 1] if 0 < line <= len(lines) else None)
     return Error(Diagnostic(code, message, span, help))

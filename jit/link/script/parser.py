@@ -27,6 +27,7 @@ _Option = tuple[str, Any]
 
 
 def parse_script(text: str, file: str, default_entry: str = "_start") -> Script:
+    """A script in GNU ld's language, as plain data that can be cached."""
     _refuse_unread(text, file)
     builder = _Builder()
     statements = builder.transform(parse("script", text, Span(file, 1), "E0401", _HELP))

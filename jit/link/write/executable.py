@@ -130,7 +130,7 @@ def _symbols(
         for index in output.inputs:
             for symbol in (*sections[index].symbols, *_mapping_symbols(sections[index])):
                 address = placement.addresses[index] + symbol.offset
-                yield Symbol(symbol.name, address, *symbol[2:]), number
+                yield symbol._replace(offset=address), number
                 if symbol.exported:
                     del absolute[symbol.name]
     for name, value in sorted(absolute.items()):

@@ -60,9 +60,9 @@ def relocate(
     return bytes(code)
 
 
-def _immediate(kind: Kind, value: int, place: int) -> int:
+def _immediate(kind: Kind, value: int, at: int) -> int:
     if kind is Kind.BRANCH or kind is Kind.JAL:
-        return riscv.signed(value - place)
+        return riscv.signed(value - at)
     if kind is Kind.HI20:
         return riscv.split(value)[0]
     if kind is Kind.LO12_I or kind is Kind.LO12_S:
@@ -70,7 +70,7 @@ def _immediate(kind: Kind, value: int, place: int) -> int:
     return value
 
 
-def _out_of_reach(section: Section, relocation: Relocation, place: int, value: int) -> Error:
-    message = f"the instruction at {place:#x} in {section.name} cannot reach {value:#x}"
+def _out_of_reach(section: Section, relocation: Relocation, at: int, value: int) -> Error:
+    message = f"the instruction at {at:#x} in {section.name} cannot reach {value:#x}"
     reach = _REACH[relocation.kind]
     return Error(Diagnostic("E0411", message, section.span_at(relocation.offset), notes=(reach,)))

@@ -16,7 +16,7 @@ from ttc.pipeline.result import Fix, Result, Variant
 MAX_SEARCHED_ALONE = 4  # the worst variants of each kernel, when no fix serves a whole command
 
 
-def mend(
+def with_fixes(
     builder: Builder, result: Result, options: Options, command: Callable[[Options], Result]
 ) -> list[Variant]:
     """A command's variants after `--fit`, or else with their fixes.
@@ -35,7 +35,7 @@ def mend(
         return [fit(builder, variant) for variant in variants]
     together = Search(builder, variants)
     if not result.failure and (changes := list(filter(succeeds, together.offers()))):
-        return [v if v.ok else _with_fixes(v, together, changes) for v in variants]
+        return [v if v.ok else _offering(v, together, changes) for v in variants]
 
     over = sorted((variant for variant in variants if not variant.ok), key=excess, reverse=True)
     kernels = {variant.target for variant in over}
@@ -49,7 +49,7 @@ def mend(
         can_succeed = pins and len(kernels) == 1 and not result.failure
         pinned = [change._replace(pins=pins) for change in offers if can_succeed]
         if changes := list(filter(succeeds, pinned)):
-            return _with_fixes(variant, search, changes)
+            return _offering(variant, search, changes)
         return variant._replace(fixable_alone=bool(offers))
 
     return [variant if variant.ok else alone(variant) for variant in variants]
@@ -60,13 +60,13 @@ def fit(builder: Builder, variant: Variant) -> Variant:
     if variant.ok:
         return variant
     search = Search(builder, [variant])
-    return _adopt(variant, search, next(search.changes(), None))
+    return _after(variant, search, next(search.changes(), None))
 
 
 def drop_zones(builder: Builder, variant: Variant) -> Variant:
     """The same code with the fewest zones off; unchanged if that cannot make it fit."""
     search = Search(builder, [variant])
-    return _adopt(variant, search, search.with_fewer_zones(()))
+    return _after(variant, search, search.with_fewer_zones(()))
 
 
 def _pins(variant: Variant, variants: Sequence[Variant]) -> tuple[tuple[str, str], ...]:
@@ -79,7 +79,7 @@ def _pins(variant: Variant, variants: Sequence[Variant]) -> tuple[tuple[str, str
     )
 
 
-def _with_fixes(variant: Variant, search: Search, changes: Sequence[Change]) -> Variant:
+def _offering(variant: Variant, search: Search, changes: Sequence[Change]) -> Variant:
     fixes = (
         Fix(change.summary(), change.arguments(variant.options), search.room(change, variant))
         for change in changes
@@ -87,7 +87,7 @@ def _with_fixes(variant: Variant, search: Search, changes: Sequence[Change]) -> 
     return variant._replace(fixes=tuple(fixes))
 
 
-def _adopt(variant: Variant, search: Search, change: Change | None) -> Variant:
+def _after(variant: Variant, search: Search, change: Change | None) -> Variant:
     result = None if change is None else search.build(change, variant)
     if change is None or result is None:
         return variant

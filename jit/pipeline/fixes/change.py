@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ttc.options.model import Options
+from ttc.options.table import OPTIONS
 from ttc.pipeline.fixes.zones import deselect
 
 
@@ -15,11 +16,13 @@ class Step(NamedTuple):
 
 class Change(NamedTuple):
     steps: tuple[Step, ...] = ()
-    zones: tuple[tuple[str, str], ...] = ()  # to drop: a zone, and a core or "" for all
+    zones: tuple[tuple[str, str], ...] = ()  # to drop: a zone, and a RISC or "" for all
     instruments: tuple[str, ...] = ()  # to switch off: "watcher", "dprint"
     pins: tuple[tuple[str, str], ...] = ()  # the constants that narrow a sweep to one variant
 
     def applied_to(self, options: Options) -> Options:
+        """The options after this change, with no more fitting to be done."""
+
         def operands(option: str) -> list[str]:
             return [step.operand for step in self.steps if step.option == option]
 
@@ -34,16 +37,15 @@ class Change(NamedTuple):
         )
 
     def arguments(self, options: Options) -> tuple[str, ...]:
-        words = [word for name, value in self.pins for word in ("-D", f"{name}={value}")]
-        pairs = [(f"--{option}", operand) for option, operand in self.steps]
+        """The words to append to a command that has these options."""
+        words = OPTIONS["consts"].words(dict(self.pins))
+        words += [word for name, operand in self.steps for word in OPTIONS[name].words([operand])]
         if self.zones:
-            pairs.append(("--profile", deselect(options.profile, self.zones)))
-        for option, value in pairs:
-            # A separate word that starts with a dash would be taken for an option.
-            words += [f"{option}={value}"] if value.startswith("-") else [option, value]
+            words += OPTIONS["profile"].words(deselect(options.profile, self.zones))
         return (*words, *(f"--no-{name}" for name in self.instruments))
 
     def summary(self, *, done: bool = False) -> str:
+        """In words: as advice, or as a report of what --fit did."""
         roll, outline, drop = (
             ("rolled", "outlined", "dropped") if done else ("roll", "outline", "drop")
         )

@@ -5,9 +5,8 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from ttc.chips.chip import TENSIX_RISCS
 from ttc.diagnostics import Error
-from ttc.link.limits.check import Limit
+from ttc.link.limits.model import Limit
 from ttc.options.compiling import REPEATED_CODE
 from ttc.pipeline.builder import Builder
 from ttc.pipeline.fixes.change import Change, Step
@@ -23,12 +22,12 @@ def possible_steps(variant: Variant) -> Counter[Step]:
     """What is copied in the code that is over a limit, and how often."""
     if any(map(is_beyond_code, variant.overflows)):
         return Counter()
-    over = {limit.name.partition(".")[0] for limit in variant.overflows}
+    over = {risc for limit in variant.overflows for risc in limit.code_of or [limit.risc]}
     copies = Counter[Step]()
     for item in variant.shrinkable:
-        if item.copies > 1 and (item.core in over or "program" in over):
-            place = f"{os.path.basename(item.file)}:{item.line}"
-            copies[Step(item.option, item.name or place)] += item.copies
+        if item.copies > 1 and item.core in over:
+            location = f"{os.path.basename(item.file)}:{item.line}"
+            copies[Step(item.option, item.name or location)] += item.copies
     for option in ("roll", "outline"):
         for operand in getattr(variant.options, option):
             del copies[Step(option, operand)]
@@ -37,13 +36,12 @@ def possible_steps(variant: Variant) -> Counter[Step]:
 
 def is_beyond_code(limit: Limit) -> bool:
     """Whether nothing that is done to a kernel's code can change this limit's use."""
-    is_firmwares = limit.name.endswith(".firmware") or limit.name.startswith("erisc")
-    return is_firmwares or limit.name == "l1" or holds_only_arguments(limit)
+    return limit.of_firmware or limit.part == "l1" or holds_only_arguments(limit)
 
 
 def holds_only_arguments(limit: Limit) -> bool:
     """True of `program` on a chip whose binaries lie elsewhere."""
-    return limit.name == "program" and not any(risc in TENSIX_RISCS for risc, _ in limit.terms)
+    return limit.part == "program" and not limit.code_of
 
 
 def excess(variant: Variant) -> int:
@@ -86,9 +84,11 @@ class Search:
         return 0, 0
 
     def fits(self, change: Change) -> bool:
+        """Whether every variant is within its limits after the change."""
         return self.distance(change) == (0, 0)
 
     def compiles(self, change: Change) -> bool:
+        """Whether the change builds, as far as the first variant that it leaves over."""
         return self.distance(change)[0] <= len(self.variants)
 
     def room(self, change: Change, variant: Variant | None = None) -> int:
@@ -157,6 +157,7 @@ class Search:
         return needed
 
     def with_fewer_zones(self, steps: tuple[Step, ...]) -> Change | None:
+        """These steps, and the fewest zones that must go as well; None if none would do."""
         built = [self.build(Change(steps), variant) for variant in self.variants]
         variants = [variant for variant in built if variant is not None]
         dropped = fewest_zones(variants) if len(variants) == len(built) else None
@@ -168,6 +169,7 @@ class Search:
         return next(filter(self.fits, tries), None)
 
     def without_instruments(self) -> list[Change]:
+        """Ways to fit by switching off prints or the watcher: one alone, or else both."""
         on = tuple(name for name in INSTRUMENTS if getattr(self.variants[0].options, name))
         alone = [change for name in on if self.fits(change := Change(instruments=(name,)))]
         return alone or list(filter(self.fits, [Change(instruments=on)] if on else []))

@@ -15,7 +15,7 @@ from ttc.size.attribution.zones import Zones
 from ttc.size.read.binary import Binary, Section, Symbol
 from ttc.size.read.conventions import Kind, conventions_of
 from ttc.size.read.demangle import demangle, short_name
-from ttc.size.read.files import place
+from ttc.size.read.files import location
 from ttc.size.read.ranges import RangeMap
 from ttc.size.read.sources import Chain, SourceMap
 
@@ -31,7 +31,7 @@ _PURPOSES = (Kind.ZONES, Kind.ASSERTS, Kind.PRINTS, Kind.SET_UP)
 class Entry(NamedTuple):
     """Bytes that lie together and have one owner: a source line, or else a named row."""
 
-    core: str
+    risc: str
     section: str
     address: int
     size: int
@@ -60,6 +60,7 @@ class _Piece(NamedTuple):
 
 
 def ledger(*binaries: Binary) -> tuple[Entry, ...]:
+    """The entries of several binaries, one after another."""
     return tuple(entry for binary in binaries for entry in account(binary, SourceMap(binary)))
 
 
@@ -139,7 +140,7 @@ class _Accountant:
 
     def name_call(self, call: _Piece, climbed: int) -> tuple[str, ...]:
         if depth := self.conventions.user_depth(call.chain):
-            return (place(call.chain[depth - 1].file, call.chain[depth - 1].line),)
+            return (location(call.chain[depth - 1].file, call.chain[depth - 1].line),)
         function = short_name((call.chain and call.chain[0].function) or _name_of(call.symbol))
         is_outlined = function.startswith(_OUTLINED)
         is_between = is_outlined or (call.chain and self.is_shared(call.symbol))
@@ -149,7 +150,7 @@ class _Accountant:
         section, start, end, symbol, chain, row = piece
         kind = Kind.FIRMWARE if self.binary.firmware else self.kind(piece)
         name = _name_of(symbol)
-        entry = Entry(self.binary.core, section.name, start, end - start, kind, name, chain)
+        entry = Entry(self.binary.risc, section.name, start, end - start, kind, name, chain)
         if symbol is None and not chain:
             if _is_padding(piece):
                 return entry._replace(kind=Kind.PADDING, row=PADDING)
@@ -161,8 +162,8 @@ class _Accountant:
         if mark := self.marks.get(start):
             if mark.routine.startswith(("begin", "end")):
                 entry = entry._replace(zone=mark.label)
-            stands_at = chain[depth - 1][1:3] if depth and not row else None
-            if mark.line and stands_at != (mark.file, mark.line):
+            at = chain[depth - 1] if depth and not row else None
+            if mark.line and (at is None or (at.file, at.line) != (mark.file, mark.line)):
                 return _moved_to(mark, entry, depth)
         callers = self.callers_of(symbol)
         if name.startswith(_OUTLINED):

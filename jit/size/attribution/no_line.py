@@ -30,7 +30,7 @@ def name_rows(words: Sequence[int]) -> Iterator[str]:
         if instruction is None:
             yield MERGED if word and riscv.is_tensix(word) else ""  # these are never hoisted
             continue
-        name, rd, rs1, *_ = instruction
+        name, rd, rs1 = instruction.name, instruction.rd, instruction.rs1
         if SP in (rd, rs1) or (name, rd, rs1) == ("jalr", ZERO, RA):
             yield FRAMES
         elif (name, rd) == ("jal", T0):
@@ -55,7 +55,7 @@ def infer_chains(words: Sequence[int], known: Sequence[Chain]) -> list[Chain]:
     writers: dict[int, Chain] = {}
     for index, instruction in code:
         sources = [writers.get(register, ()) for register in _operands(instruction)]
-        if instruction[:2] == ("jal", ZERO):  # it ends the block before it
+        if (instruction.name, instruction.rd) == ("jal", ZERO):  # it ends the block before it
             sources = chains[max(index - 1, 0) : index]
         chains[index] = chains[index] or next(filter(None, sources), ())
         writers[instruction.rd] = chains[index]

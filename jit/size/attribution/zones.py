@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ttc.link.unit import Frame
 from ttc.size.read.binary import Binary
 from ttc.size.read.conventions import Kind, conventions_of
-from ttc.size.read.files import line_text, place, read_source, source_lines
+from ttc.size.read.files import line_text, location, read_source, source_lines
 from ttc.size.read.sources import Chain
 
 _MACRO = re.compile(r'DeviceZoneScoped\w*\s*\(\s*"([^"]*)"')
@@ -66,4 +66,4 @@ class Zones:
 def _extent(calls: list[Frame]) -> Extent:
     file, lines = calls[0].file, [call.line for call in calls]
     macro = _MACRO.search(line_text(source_lines(read_source, file), min(lines)))
-    return Extent(macro[1] if macro else place(file, min(lines)), file, min(lines), max(lines))
+    return Extent(macro[1] if macro else location(file, min(lines)), file, min(lines), max(lines))

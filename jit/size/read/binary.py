@@ -14,10 +14,10 @@ from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import Section as Header
 from elftools.elf.sections import SymbolTableSection
 
-from ttc.chips.chip import L1_ALIGNMENT
+from ttc.chips.chip import L1_ALIGNMENT, WORMHOLE
 from ttc.diagnostics import Diagnostic, Error, Span
 from ttc.link.elf import MAX_IMAGE, STT_FUNC, SYMBOL
-from ttc.link.limits.check import Limit
+from ttc.link.limits.model import Limit
 from ttc.link.reader import parse_notes
 from ttc.link.unit import NOTES_SCHEMA, NOTES_SECTION, Notes
 from ttc.size.read.metal import is_firmware, risc_of
@@ -54,13 +54,14 @@ class Section(NamedTuple):
         return self.address + self.size
 
     def word(self, address: int) -> int:
+        """The 32 bits at an address within it."""
         offset = address - self.address
         return int.from_bytes(self.contents[offset : offset + 4], "little")
 
 
 class Binary(NamedTuple):
     path: str
-    core: str
+    risc: str
     arch: str | None  # None if the file does not say
     firmware: bool
     sections: tuple[Section, ...]
@@ -83,11 +84,17 @@ class Binary(NamedTuple):
         return stored + -stored % L1_ALIGNMENT
 
     @property
-    def text_limit_name(self) -> str:
-        return f"{self.core}.{'firmware' if self.firmware else 'text'}"
+    def usage(self) -> tuple[Limit, Limit]:
+        """Its text and its data, against all of L1: more than that cannot have been linked."""
+        code = "firmware" if self.firmware else "text"
+        return (
+            Limit(self.risc, code, self.text, WORMHOLE.l1_size, of_firmware=self.firmware),
+            Limit(self.risc, "data", self.data, WORMHOLE.l1_size, of_firmware=self.firmware),
+        )
 
 
 def read_binary(path: str | Path) -> Binary:
+    """Open any file that a user names. One that is no sound Tensix ELF is refused."""
     if os.path.exists(path) and not os.path.isfile(path):  # a pipe would be waited for
         raise _refusal("E0501", "this is not a regular file", str(path))
     try:
@@ -101,7 +108,7 @@ def read_binary(path: str | Path) -> Binary:
 
 
 def parse_binary(elf: bytes, path: str = "") -> Binary:
-    """`path` is for messages, and names the core of an ELF that does not name it itself."""
+    """`path` is for messages, and names the RISC of an ELF that does not name it itself."""
     if not elf.startswith(MAGIC):
         problem = "this is not an ELF file" if elf else "this file is empty"
         raise _refusal("E0502", problem, path, "build it again")
@@ -133,11 +140,8 @@ def _parse(file: ELFFile, elf: bytes, path: str) -> Binary:
         risc, arch = risc_of(Path(path)), _arch_from(contents.get(".debug_str", b""))
         binary = Binary(path, risc, arch, is_firmware(Path(path)), sections, (), None, elf)
         stated = _metal_limits(file, contents)
-    names = (binary.text_limit_name, f"{binary.core}.data")
-    limits = tuple(
-        Limit(name, used, most) for name, (used, most) in zip(names, stated, strict=False)
-    )
-    return binary._replace(limits=limits)
+    pairs = zip(binary.usage, stated, strict=False)
+    return binary._replace(limits=(*(x._replace(used=n, limit=most) for x, (n, most) in pairs),))
 
 
 def _check_header(file: ELFFile, length: int, path: str) -> None:

@@ -32,6 +32,7 @@ class Conventions(NamedTuple):
     purposes: tuple[tuple[re.Pattern[str], Kind], ...] = ()  # found in "file function"
 
     def is_users(self, frame: Frame) -> bool:
+        """Whether a frame is in the user's own source."""
         return frame.function not in PURPOSE_FRAMES and not self.library.search(frame.file)
 
     def user_depth(self, chain: Sequence[Frame]) -> int:
@@ -40,6 +41,7 @@ class Conventions(NamedTuple):
         return next((n for n in depths if chain[n - 1].line and self.is_users(chain[n - 1])), 0)
 
     def purpose(self, frame: Frame) -> Kind | None:
+        """What the code beneath a frame is for, if the frame says."""
         if frame.function in PURPOSE_FRAMES or self.is_users(frame):
             return PURPOSE_FRAMES.get(frame.function)
         text = f"{frame.file} {frame.function}"
@@ -71,8 +73,9 @@ _METAL_FIRMWARE = Conventions(re.compile(rf"\.h(pp)?$|{_TOOLCHAIN}"), _INSTRUMEN
 
 
 def conventions_of(binary: Binary) -> Conventions:
+    """Those of the toolchain that made a binary."""
     if binary.notes:
         return _TTC_FIRMWARE if binary.firmware else _TTC_KERNEL
     if binary.firmware:
         return _METAL_FIRMWARE
-    return _METAL_KERNEL if binary.core in _DATA_MOVERS else _METAL_COMPUTE
+    return _METAL_KERNEL if binary.risc in _DATA_MOVERS else _METAL_COMPUTE

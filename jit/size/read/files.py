@@ -34,9 +34,10 @@ def source_lines(read: Reader, file: str) -> list[str]:
 
 
 def line_text(lines: list[str], line: int) -> str:
+    """A line without its margins; empty if the file has no such line."""
     return lines[line - 1].strip() if 0 < line <= len(lines) else ""
 
 
-def place(file: str, line: int) -> str:
+def location(file: str, line: int) -> str:
     """`file:line`, without the folders of an absolute path, which differ between machines."""
     return f"{os.path.basename(file) if os.path.isabs(file) else file}:{line}"

@@ -25,6 +25,7 @@ def file_names(unit: Any) -> dict[int, str]:
 
 
 def text(raw: bytes) -> str:
+    """A DWARF string, which need not be valid UTF-8."""
     return raw.decode(errors="replace")
 
 

@@ -40,9 +40,9 @@ class MetalBuild(NamedTuple):
     name: str
     hash: str
     folder: Path
-    elfs: dict[str, Path]  # by core; empty if the build failed
+    elfs: dict[str, Path]  # by RISC; empty if the build failed
     firmware: bool
-    unfinished: tuple[str, ...]  # cores that have a folder but no ELF
+    unfinished: tuple[str, ...]  # RISCs that have a folder but no ELF
     mtime: float
 
     @property
@@ -50,6 +50,7 @@ class MetalBuild(NamedTuple):
         return f"{self.name}/{self.hash or self.build_key}"
 
     def binaries(self) -> list["Binary"]:
+        """Its ELFs, opened."""
         from ttc.size.read.binary import read_binary
 
         return [read_binary(path) for path in self.elfs.values()]
@@ -61,14 +62,17 @@ def scan(root: str | Path) -> list[MetalBuild]:
 
 
 def is_metal_cache(root: str | Path) -> bool:
+    """Whether there is a build at or below `root`."""
     return next(_builds(Path(root)), None) is not None
 
 
 def is_kernel_folder(folder: Path) -> bool:
+    """Whether a folder is a `kernels/<name>/<hash>`."""
     return folder.parent.parent.name == "kernels" and folder.name.isdigit()
 
 
 def risc_of(path: Path) -> str:
+    """The RISC that an ELF is for, by its name or its folder's."""
     stem = path.name.split(".")[0].removesuffix("_weakened")
     return (
         path.parent.name if stem not in RISC_FOLDERS and path.parent.name in RISC_FOLDERS else stem
@@ -76,14 +80,9 @@ def risc_of(path: Path) -> str:
 
 
 def is_firmware(path: Path) -> bool:
+    """Whether an ELF lies where tt-metal keeps firmware."""
     above = [folder.name for folder in path.absolute().parents][:4]
     return above[3:] != ["kernels"] and not {"firmware", "pre-compiled"}.isdisjoint(above[1:3])
-
-
-def loose_elfs(root: Path) -> list[Path]:
-    """Every `<core>.elf` below `root`, as `ttc build -o` leaves them."""
-    wanted = {f"{risc}.elf" for risc in RISC_FOLDERS}
-    return sorted(folder / name for folder, _, files in _walk(root) for name in wanted & {*files})
 
 
 def _walk(root: Path) -> Iterator[tuple[Path, list[str], list[str]]]:

@@ -18,6 +18,7 @@ class RangeMap(Generic[T]):
         self._values = [background]
 
     def paint(self, start: int, end: int, value: T) -> None:
+        """Give the addresses from `start` up to `end` this value, whatever they had."""
         if not 0 <= start < end:
             return
         after = self[end]

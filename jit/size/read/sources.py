@@ -17,7 +17,7 @@ from ttc.size.read.line_files import file_names, text
 from ttc.size.read.ranges import RangeMap
 
 Chain = tuple[Frame, ...]
-"""Outermost function first. Each frame but the last is the place of a call."""
+"""Outermost function first. Each frame but the last is the location of a call."""
 
 _DW_OP_ADDR = 3
 _LONGEST_REFERENCE_CHAIN = 8
@@ -49,10 +49,11 @@ class SourceMap:
             self.problem = "its debug information is damaged"
 
     def chain(self, address: int) -> Chain:
-        scope, place = self._scopes[address], self._places[address]
+        """The calls that lead to the byte at an address."""
+        scope, location = self._scopes[address], self._locations[address]
         if scope is None:
-            return (place,) if place.line else ()
-        return (*scope.calls, place._replace(function=scope.function))
+            return (location,) if location.line else ()
+        return (*scope.calls, location._replace(function=scope.function))
 
     def user_frame(self, address: int) -> Frame | None:
         """The innermost frame that has a line and is not the device library's."""
@@ -62,11 +63,11 @@ class SourceMap:
 
     def edges(self, start: int, end: int) -> list[int]:
         """The addresses between `start` and `end` at which the chain may change."""
-        return self._scopes.edges(start, end) + self._places.edges(start, end)
+        return self._scopes.edges(start, end) + self._locations.edges(start, end)
 
     def _clear(self) -> None:
         self._scopes = RangeMap[_Scope | None](None)
-        self._places = RangeMap(_NOWHERE)
+        self._locations = RangeMap(_NOWHERE)
 
     def _read(self, file: ELFFile) -> None:
         if file.get_section_by_name(".debug_info") is None:
@@ -99,8 +100,8 @@ class SourceMap:
             if entry.state.end_sequence:
                 for row, after in pairwise(sequence if self._is_code(sequence[0].address) else ()):
                     copy = row.discriminator if self._numbers_copies else 0
-                    place = Frame("", files.get(row.file, ""), row.line, row.column, copy)
-                    self._places.paint(row.address, after.address, place)
+                    location = Frame("", files.get(row.file, ""), row.line, row.column, copy)
+                    self._locations.paint(row.address, after.address, location)
                 sequence = []
 
     def _read_scopes(self, parent: DIE, outer: _Scope | None, files: dict[int, str]) -> None:
@@ -132,11 +133,11 @@ class SourceMap:
         address = int.from_bytes(code[1:], "little")
         named = _holder(die, "DW_AT_decl_file") or declared
         file = self._files_of(named.cu).get(_number(named, "DW_AT_decl_file"), "")
-        place = Frame("", file, _number(declared, "DW_AT_decl_line"), 0)
+        location = Frame("", file, _number(declared, "DW_AT_decl_line"), 0)
         for section in self._binary.sections:
             for symbol in () if section.executable else section.symbols:
                 if symbol.address == address:
-                    self._places.paint(address, address + symbol.size, place)
+                    self._locations.paint(address, address + symbol.size, location)
 
     def _is_code(self, address: int) -> bool:
         """False for a function that the linker discarded: its DWARF stays, at address 0."""

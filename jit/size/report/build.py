@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from ttc.diagnostics import Diagnostic, Span
-from ttc.link.limits.check import Limit
+from ttc.link.limits.model import Limit
 from ttc.size.attribution.ledger import Entry, account
 from ttc.size.read.binary import Binary
 from ttc.size.read.conventions import Kind
@@ -12,7 +12,7 @@ from ttc.size.read.files import Reader, read_source
 from ttc.size.read.sources import SourceMap
 
 Prices = Mapping[tuple[str, str], int]
-"""For a core and a zone or an instrument, the bytes that it adds when it is on."""
+"""For a RISC and a zone or an instrument, the bytes that it adds when it is on."""
 
 
 class Build(NamedTuple):
@@ -47,6 +47,7 @@ class Sheet(NamedTuple):
 
 
 def fullness(limit: Limit) -> float:
+    """The share of a limit that is used."""
     return limit.used / max(limit.limit, 1)
 
 
@@ -63,7 +64,7 @@ def measure(build: Build, *, sections_only: bool = False) -> Sheet:
         if sources.problem:
             problems.setdefault(sources.problem, binary)
     prices = {
-        (binary.core, zone): price
+        (binary.risc, zone): price
         for binary in build.binaries
         for zone, price in (binary.notes.zones.items() if binary.notes else ())
     }
@@ -74,11 +75,11 @@ def measure(build: Build, *, sections_only: bool = False) -> Sheet:
 
 
 def largest_variants(sheets: Iterable[Sheet]) -> dict[tuple[str, str], tuple[Sheet, list[Entry]]]:
-    """For each kernel name and core, the variant with the most bytes there, and those bytes."""
+    """For each kernel name and RISC, the variant with the most bytes there, and those bytes."""
     largest: dict[tuple[str, str], tuple[int, Sheet, list[Entry]]] = {}
     for sheet in sheets:
-        for risc in dict.fromkeys(entry.core for entry in sheet.entries):
-            entries = [entry for entry in sheet.entries if entry.core == risc]
+        for risc in dict.fromkeys(entry.risc for entry in sheet.entries):
+            entries = [entry for entry in sheet.entries if entry.risc == risc]
             size = sum(entry.size for entry in entries)
             if size > largest.get((sheet.name, risc), (-1,))[0]:
                 largest[sheet.name, risc] = (size, sheet, entries)
@@ -88,12 +89,12 @@ def largest_variants(sheets: Iterable[Sheet]) -> dict[tuple[str, str], tuple[She
 def _sections(binary: Binary) -> Iterator[Entry]:
     for section in binary.sections:
         name, kind = section.name, Kind.KERNEL if section.executable else Kind.DATA
-        yield Entry(binary.core, name, section.address, section.size, kind, row=name)
+        yield Entry(binary.risc, name, section.address, section.size, kind, row=name)
 
 
 def _coarser(problem: str, binary: Binary) -> Diagnostic:
     unit = "symbols" if any(section.symbols for section in binary.sections) else "sections"
     help = None if binary.notes else "tt-metal keeps source lines with TT_METAL_RISCV_DEBUG_INFO=1"
-    message = f"bytes of {binary.core} are charged to {unit}: {problem}"
+    message = f"bytes of {binary.risc} are charged to {unit}: {problem}"
     span = Span(binary.path) if binary.path else None
     return Diagnostic("E0507", message, span, help, severity="warning")

@@ -9,7 +9,7 @@ from ttc.size.report.views import Change, diff, follow_moves, view
 
 def compare(old: Sequence[Sheet], new: Sequence[Sheet], by: str) -> list[Change]:
     """Two single builds are compared whatever their names. Otherwise kernels are matched by name
-    and core, and each side's largest variant stands for it: hashes differ between two caches.
+    and RISC, and each side's largest variant stands for it: hashes differ between two caches.
     """
     if len(old) == len(new) == 1:
         before = follow_moves(old[0].entries, new[0].entries, old[0].read, new[0].read)

@@ -67,7 +67,7 @@ def _build(sheet: Sheet) -> dict[str, Any]:
     kinds, riscs = Counter[Kind](), Counter[str]()
     for entry in sheet.entries:
         kinds[entry.kind] += entry.size
-        riscs[entry.core] += entry.size
+        riscs[entry.risc] += entry.size
     cells = {
         by: [
             [row.core, row.label, row.bytes, list(Kind).index(row.kind), row.copies, anchor]
@@ -92,7 +92,7 @@ def _listings(sheet: Sheet, rows: list[Row]) -> list[Listing]:
         riscs = files.setdefault(row.file, {}).setdefault(row.line, {})
         other = riscs.get(row.core)  # a line can own both code and a variable
         riscs[row.core] = other._replace(bytes=other.bytes + row.bytes) if other else row
-    order = list(dict.fromkeys(entry.core for entry in sheet.entries))
+    order = list(dict.fromkeys(entry.risc for entry in sheet.entries))
     listings = []
     for file, lines in files.items():
         charged = [row for riscs in lines.values() for row in riscs.values()]

@@ -9,7 +9,7 @@ from ttc.size.attribution.ledger import Entry
 from ttc.size.attribution.no_line import WITHIN_FUNCTIONS
 from ttc.size.read.conventions import Kind
 from ttc.size.read.demangle import short_name
-from ttc.size.read.files import Reader, place, source_lines
+from ttc.size.read.files import Reader, location, source_lines
 
 OUTSIDE_ZONES = "outside zones"
 
@@ -43,7 +43,7 @@ class Change(NamedTuple):
 def _line(entry: Entry) -> str:
     if entry.owner is None:
         return entry.row
-    where = place(entry.owner.file, entry.owner.line)
+    where = location(entry.owner.file, entry.owner.line)
     return where if entry.owner.function or not entry.symbol else f"{where} {entry.symbol}"
 
 
@@ -77,11 +77,11 @@ LABELS: dict[str, Callable[[Entry], str]] = {
 
 
 def view(entries: Iterable[Entry], by: str = "line") -> list[Row]:
-    """One row for each build, core and label, heaviest first."""
+    """One row for each build, RISC and label, heaviest first."""
     groups: dict[tuple[str, str, str, str], list[Entry]] = {}
     for entry in entries:
         file = entry.owner.file if entry.owner and by == "line" else ""
-        groups.setdefault((entry.build, entry.core, LABELS[by](entry), file), []).append(entry)
+        groups.setdefault((entry.build, entry.risc, LABELS[by](entry), file), []).append(entry)
     rows = [_row(label, group, by) for (_, _, label, _), group in groups.items()]
     return sorted(rows, key=lambda row: (-row.bytes, row.build, row.core, row.label))
 
@@ -91,7 +91,7 @@ def _row(label: str, group: list[Entry], by: str) -> Row:
     for entry in group:
         kinds[entry.kind] += entry.size
     first = group[0]
-    row = Row(first.core, label, kinds.total(), kinds.most_common(1)[0][0], build=first.build)
+    row = Row(first.risc, label, kinds.total(), kinds.most_common(1)[0][0], build=first.build)
     if by not in ("line", "function"):
         return row
     owned = [(entry, entry.owner) for entry in group if entry.owner]
@@ -111,6 +111,7 @@ def _row(label: str, group: list[Entry], by: str) -> Row:
 
 
 def by_line(caller: str) -> tuple[str, int, str]:
+    """A key that sorts FILE:LINE by the line's number."""
     file, _, line = caller.rpartition(":")
     return file, len(line), line
 
@@ -121,7 +122,8 @@ def diff(old: Iterable[Row], new: Iterable[Row]) -> list[Change]:
     for side, rows in (("old", old), ("new", new)):
         for row in rows:
             key = (row.build, row.core, row.label)
-            _, _, before, after, *_ = changes.get(key, Change("", "", 0, 0))
+            so_far = changes.get(key, Change("", "", 0, 0))
+            before, after = so_far.old, so_far.new
             sizes = (before + row.bytes, after) if side == "old" else (before, after + row.bytes)
             changes[key] = Change(row.core, row.label, *sizes, row.file, row.line, row.build)
     changed = [change for change in changes.values() if change.delta]
@@ -167,8 +169,8 @@ def _files(entries: Sequence[Entry]) -> set[str]:
 
 def _successors(old: set[str], new: set[str]) -> dict[str, str]:
     """Each old file's name in the new build. If one went and one came, it was renamed."""
-    by_name = {place(file, 0): file for file in sorted(new)}
-    same = {file: by_name[place(file, 0)] for file in old if place(file, 0) in by_name}
+    by_name = {location(file, 0): file for file in sorted(new)}
+    same = {file: by_name[location(file, 0)] for file in old if location(file, 0) in by_name}
     went, came = old - same.keys(), new - set(same.values())
     return same | ({went.pop(): came.pop()} if len(went) == len(came) == 1 else {})
 
