@@ -29,8 +29,7 @@ PARTS = {
     "code generator": ("codegen", "ir/linkage.py"),
     "compiler": (
         *("abi", "chips", "options", "lang", "names.py", "metal.py", "math.py"),
-        *("ir", "frontend", "passes", "link", "pipeline", "cache/keys.py"),
-        *("support/records.py", "support/recursion.py", "support/quantities.py"),
+        *("ir", "frontend", "passes", "link", "pipeline", "cache/keys.py", "support"),
     ),
     "device library": ("firmware",),
     "linker scripts": ("linker_scripts",),

@@ -26,7 +26,7 @@ class Span(NamedTuple):
 
 
 class Label(NamedTuple):
-    """A second location that matters to a diagnostic, such as a caller or an earlier declaration."""
+    """A second location that matters to a diagnostic, such as a caller or a declaration."""
 
     span: Span
     message: str
@@ -74,7 +74,7 @@ class Error(Exception):
     """Something that the user can mend. Any other exception is a bug in ttc."""
 
     __module__ = "ttc"  # so that a traceback gives its public name
-    dependencies: Mapping[str, str | None] = {}  # the files looked for by the build that it ended
+    dependencies: Mapping[str, str | None] = {}  # the files that a failed build had looked for
 
     def __init__(self, diagnostic: Diagnostic, status: ExitStatus = ExitStatus.BAD_INPUT) -> None:
         super().__init__(diagnostic, status)

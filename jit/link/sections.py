@@ -12,7 +12,7 @@ from ttc.link.unit import Origin
 
 
 class Kind(IntEnum):
-    """How a relocation changes the word that it is at. Below 256 these are the RISC-V psABI's numbers."""
+    """How a relocation changes its word. Below 256 these are the RISC-V psABI's numbers."""
 
     WORD = 1
     BRANCH = 16

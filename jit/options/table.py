@@ -54,7 +54,7 @@ class Option(NamedTuple):
             return [self.flag]
         if self.form == "pairs":
             value = [f"{name}={item}" for name, item in value.items()]
-        words = []
+        words: list[str] = []
         for text in [str(value)] if self.form == "value" else value:
             # A separate word that starts with a dash would be taken for an option.
             words += [f"{self.flag}={text}"] if text.startswith("-") else [self.flag, text]

@@ -40,7 +40,7 @@ def plan_variants(target: Target, options: Options) -> VariantList:
     from ttc.frontend.consts import variants
     from ttc.frontend.kernels import find_kernels
 
-    with _sources(target) as (sources, dependencies):
+    with sources_of(target) as (sources, dependencies):
         kernels = find_kernels(sources)
         chosen = [info for info in kernels if target.kernel in (None, info.name)]
         if not chosen:
@@ -59,7 +59,7 @@ def compile_kernel(job: Job, cache: Cache) -> tuple[Manifest, Mapping[str, Unit]
 
     target, options = job
     consts = cast(dict[str, Constant], options.consts)
-    with _sources(target) as (sources, dependencies), making_objects(cache) as objects:
+    with sources_of(target) as (sources, dependencies), making_objects(cache) as objects:
         name = str(target.kernel)
         program = lower_kernel(sources, name, consts, options.for_front_end(), objects.add)
         made = objects.units()
@@ -122,7 +122,7 @@ def build_firmware(arch: str, cache: Cache) -> Mapping[str, Linked]:
 
 
 @contextmanager
-def _sources(target: Target) -> Iterator[tuple["Sources", Dependencies]]:
+def sources_of(target: Target) -> Iterator[tuple["Sources", Dependencies]]:
     """The front end's view of the user's files, and a record of each one that it looks for."""
     from ttc.frontend.sources import Sources
 

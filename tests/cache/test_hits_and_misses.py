@@ -217,7 +217,7 @@ def test_every_module_that_a_build_runs_is_in_the_key_or_cannot_change_its_bytes
     covered = tuple(f"ttc.{part.replace('/', '.')}." for part in (*parts, *harmless))
     ours = {name for name in imports_of("build", "kernel.py") if name[:4] == "ttc."}
     assert "ttc.codegen.llvm" in ours
-    assert {name for name in ours if not f"{name}.".startswith(covered)} == {"ttc.size"}
+    assert {name for name in ours if not f"{name}.".startswith(covered)} == set()
 
 
 def test_a_hundred_values_of_a_run_time_argument_are_one_build(store, open_device):
