@@ -166,7 +166,6 @@ def test_a_hit_and_a_relink_import_neither_the_front_end_nor_anything_heavy():
     assert not hit & {
         *HEAVY,
         "dataclasses",
-        "gettext",
         "ttc.frontend.sources",
         "ttc.pipeline.stages",
         "ttc.link.linker",

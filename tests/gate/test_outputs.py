@@ -15,6 +15,7 @@ from support.projects import TTC
 from ttc.gate.git import Waiver
 from ttc.gate.github import annotations, markdown
 from ttc.gate.verdict import Line, Report, Row, Subject, Verdict
+from ttc.link.limits.model import Limit
 
 ROOT = Path(__file__).parents[2]
 AWKWARD = "a|b <img src=x> [l](u) *c* _d_ `e` ``` @team 50%,x:y\n::error::z"
@@ -49,7 +50,12 @@ def test_a_gate_that_cannot_run_says_so_in_its_markdown(grown, tmp_path):
 
 def test_growth_is_that_of_the_limit_on_its_row_and_namesakes_show_their_files():
     rows = tuple(
-        Row(Subject(file, "k", (), "wormhole", "off"), name, base, used, 100, Verdict.OK)
+        Row(
+            Subject(file, "k", (), "wormhole", "off"),
+            Limit.named(name, used, 100),
+            base,
+            Verdict.OK,
+        )
         for file in ("a.py", "b.py")
         for name, base, used in (("ncrisc.text", 90, 90), ("brisc.text", 8, 20))
     )
@@ -61,7 +67,7 @@ def test_growth_is_that_of_the_limit_on_its_row_and_namesakes_show_their_files()
 def test_what_a_branch_names_stays_text():
     subject = Subject(AWKWARD, "k", (("NAME", AWKWARD),), "wormhole", "all")
     lines = (Line("brisc", AWKWARD, AWKWARD, 3, 1, 9),)
-    row = Row(subject, "brisc.text", 1, 9, 8, Verdict.OVER, "over", 1, lines, AWKWARD)
+    row = Row(subject, Limit("brisc", "text", 9, 8), 1, Verdict.OVER, "over", 1, lines, AWKWARD)
     report = Report((row,), waivers=(Waiver("abc", AWKWARD),), removed=(AWKWARD,))
 
     html = MarkdownIt("commonmark").enable("table").render(markdown(report))
