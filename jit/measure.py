@@ -9,6 +9,7 @@ from ttc.chips.noc import Coordinate
 from ttc.diagnostics import Error, ExitStatus
 from ttc.observe import session
 from ttc.observe.records import OpRecord
+from ttc.options.selector import Selector
 from ttc.pipeline.builder import Builder
 from ttc.pipeline.result import Variant
 from ttc.runtime.device import Device
@@ -17,6 +18,8 @@ from ttc.runtime.inputs import explain_defaults, make_arguments
 from ttc.runtime.memory.tensor import DeviceTensor
 from ttc.runtime.memory.tiles import Array
 from ttc.runtime.settings import Settings
+
+TIMES_ONLY = Selector("kernel")
 
 
 class Measurement(NamedTuple):
@@ -32,7 +35,7 @@ def measure(
     grid: Coordinate | None = None,
     settings: Settings = Settings(),  # noqa: B008
     builder: Builder | None = None,
-    selector: str = "kernel",
+    selector: Selector = TIMES_ONLY,
 ) -> Measurement:
     """`given` has arguments as `--arg` takes them; a tensor that it leaves out gets random data.
 

@@ -16,7 +16,6 @@ from ttc.observe.report.journal import new_journal
 from ttc.observe.report.summary import Summary
 from ttc.observe.script import Request
 from ttc.options.selector import Selector
-from ttc.support import environment
 
 _ROWS = 20
 _OP_COLUMNS = "device", "kernel", "grid", "calls", "hits", "bytes", "mean cycles", "share", "shapes"
@@ -39,12 +38,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Gives the script's exit status."""
     words = _words(args)
-    text = args.profile or environment.PROFILE.text or "all"
-    selector = Selector.parse(text)
+    selector = Selector.chosen(args.profile or None, default="all")
     folder = Path(args.output) if args.output else profiler_folder()
     journal = new_journal(folder)
     is_module = args.module is not None
-    request = Request(str(journal), text, args.profile_sync, not args.no_calls, is_module, words)
+    request = Request(
+        str(journal), selector, args.profile_sync, not args.no_calls, is_module, words
+    )
     status = _wait_for(request.command())
     ending = _ending(status)
     summary = write_report(journal, " ".join(words), ending)

@@ -17,11 +17,10 @@ from ttc.cli.build import show_fitting
 from ttc.cli.options import add_build_options, build_from, builder_from, options_from, pairs
 from ttc.cli.terminal import Terminal, counted, plain, print_json, short_path
 from ttc.diagnostics import Diagnostic, Error, ExitStatus
-from ttc.measure import Measurement, measure
+from ttc.measure import TIMES_ONLY, Measurement, measure
 from ttc.observe import session
 from ttc.observe.logs import profiler_folder, watcher_log
 from ttc.observe.records import OpRecord
-from ttc.options.selector import Selector
 from ttc.pipeline.command import on_disk
 from ttc.pipeline.result import Result
 from ttc.runtime.host import fit_for_launch
@@ -66,8 +65,8 @@ def run(args: argparse.Namespace) -> int:
     builder = builder_from(args)
     result = result._replace(variants=tuple(fit_for_launch(builder, v) for v in result.variants))
     outcomes, status, printed = [], result.status, io.StringIO()
-    is_profiled = result.ok and Selector.parse(asked.profile).timed
-    selector = asked.profile if is_profiled else "kernel"  # every run is timed
+    is_profiled = result.ok and asked.profile.timed
+    selector = asked.profile if is_profiled else TIMES_ONLY  # every run is timed
     try:
         with (
             redirect_stdout(printed) if args.json else nullcontext(),

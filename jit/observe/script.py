@@ -16,6 +16,7 @@ from ttc.diagnostics import Error
 from ttc.observe import session
 from ttc.observe.calls import CallTracer
 from ttc.observe.report.journal import Journal, PythonCall
+from ttc.options.selector import Selector
 
 # The working folder stays off sys.path until ttc is imported.
 _START = """\
@@ -46,7 +47,7 @@ def main(request: Request) -> int:
     listening = ExitStack()
     atexit.register(listening.close)
     listening.enter_context(session.listen(journal))
-    listening.enter_context(session.default_selector(request.selector, request.sync))
+    listening.enter_context(session.default_selector(Selector(request.selector), request.sync))
     if request.calls:
         tracer = CallTracer(lambda *call: journal.add(PythonCall(*call)))
         threading.settrace(tracer)

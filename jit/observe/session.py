@@ -38,7 +38,7 @@ class OpenDevice(Protocol):
 
 @dataclass
 class _Region:
-    selector: str
+    selector: Selector
     ops: weakref.ref[Ops]
     launches: int = 0
     zones: set[tuple[str, str]] = field(default_factory=set)  # (zone, RISC), of all it launched
@@ -52,7 +52,7 @@ class _Process:
         default_factory=lambda: ContextVar("regions", default=())
     )
     listeners: list[Listener] = field(default_factory=list)
-    commands: list[tuple[str, bool]] = field(default_factory=list)  # see `default_selector`
+    commands: list[tuple[Selector, bool]] = field(default_factory=list)  # see `default_selector`
     default_report: Listener | None = None
     # These wait until a launch opens the default report.
     early_signposts: deque[tuple[str, int]] = field(default_factory=lambda: deque(maxlen=64))
@@ -74,14 +74,13 @@ class profile:
         if not isinstance(selector, str):
             help = 'give text such as "all", "kernel" or "all,-qk"; a folder goes in `output`'
             raise Error(Diagnostic("E1000", f"{selector!r:.80} does not select zones", help=help))
-        self._selector = Selector.parse(selector)
-        self._text = selector
+        self._selector = Selector(selector)
         self._output = output
 
     def __enter__(self) -> Ops:
         synchronize()
         ops = Ops()
-        self._region = _Region(self._text, weakref.ref(ops))
+        self._region = _Region(self._selector, weakref.ref(ops))
         self._cleanup = ExitStack()
         if self._output is not None:
             from ttc.observe.report.files import Report
@@ -125,7 +124,7 @@ def listen(listener: Listener) -> Iterator[None]:
 
 
 @contextmanager
-def default_selector(selector: str, sync: bool = False) -> Iterator[None]:
+def default_selector(selector: Selector, sync: bool = False) -> Iterator[None]:
     """Profile the launches that no region covers, on every thread."""
     _process.commands.append((selector, sync))
     try:
@@ -145,7 +144,7 @@ def options_now(options: Options) -> Options:
     return options._replace(profile=selector, profile_sync=options.profile_sync or sync)
 
 
-def current_selector(otherwise: str) -> str:
+def current_selector(otherwise: Selector) -> Selector:
     return options_now(Options(profile=otherwise)).profile
 
 
@@ -181,7 +180,7 @@ def publish(record: OpRecord) -> None:
     So does that of a device that was opened for profiling, whose report must have no gaps.
     """
     device = _process.devices.get(record.device.id)
-    is_owed = device is not None and Selector.parse(device.options.profile).timed
+    is_owed = device is not None and device.options.profile.timed
     is_kept = False
     for region in _process.regions.get():
         region.launches += 1

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ttc.abi.model import THREAD_OF_RISC
 from ttc.ir.interface import Constant
 from ttc.observe.records import Call, DeviceInfo, OpRecord
-from ttc.pipeline.result import label
+from ttc.options.labels import label
 
 
 class OpKey(NamedTuple):
