@@ -85,6 +85,7 @@ class ChannelLoad(NamedTuple):
     bytes_read: int
     bytes_written: int
     busy: int  # cycles
+    queued: int  # the cycles that requests waited for it, in sum
 
 
 class LinkLoad(NamedTuple):

@@ -1,4 +1,4 @@
-"""Where a core is, with the calls that led there. Whatever it issues carries a copy."""
+"""Where a RISC is, with the calls that led there. Whatever it issues carries a copy."""
 
 from ttc.sim.compiled import Record, ints, native
 
@@ -13,6 +13,7 @@ class CallChain(Record):
 
 @native
 def copy_chain(into: CallChain, chain: CallChain) -> None:
+    """Copies only the levels in use."""
     into.pc, into.depth = chain.pc, chain.depth
     for level in range(min(chain.depth, MAX_CALLS)):
         into.calls[level] = chain.calls[level]

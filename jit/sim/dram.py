@@ -26,9 +26,11 @@ class Dram:
             self.pool[:used] = before[:used]
 
     def read(self, bank: int, address: int, size: int) -> bytes:
+        """What was never written reads as zero."""
         return b"".join(piece.tobytes() for piece in self._pieces(bank, address, size, False))
 
     def write(self, bank: int, address: int, data: bytes) -> None:
+        """Takes the pages that it needs from the pool."""
         values = np.frombuffer(data, np.int8)
         for piece in self._pieces(bank, address, len(values), True):
             piece[:], values = values[: len(piece)], values[len(piece) :]

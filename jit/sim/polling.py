@@ -1,79 +1,81 @@
-"""Puts a polling core to sleep, and wakes it.
+"""Puts a polling RISC to sleep, and wakes it.
 
-A core that comes round a loop with its registers and its RAM as they were, having changed nothing
+A RISC that comes round a loop with its registers and its RAM as they were, having changed nothing
 outside, will do so for ever unless a word that it loaded changes. It sleeps until one does. So
 waiting costs no host time, and a chip on which everything sleeps is stuck, not slow.
 """
 
 from ttc.sim.compiled import inlined, native
 from ttc.sim.registers import peek
-from ttc.sim.state import MAX_WATCHES, POLLING, RUNNING, Core, Tile
+from ttc.sim.state import MAX_WATCHES, POLLING, RUNNING, Core, Risc
 
 _FIRST_SPAN = 24
 _LONGEST_SPAN = 1 << 14
 
 
 @native
-def note_progress(core: Core) -> None:
-    core.probe_pc, core.probe_span = -1, _FIRST_SPAN
-    core.probe_until = core.clock + _FIRST_SPAN
+def note_progress(risc: Risc) -> None:
+    """The RISC has changed something outside, so its loop is not polling."""
+    risc.probe_pc, risc.probe_span = -1, _FIRST_SPAN
+    risc.probe_until = risc.clock + _FIRST_SPAN
 
 
 @native
-def note_load(core: Core, address: int, value: int) -> None:
-    if core.probe_pc < 0:
+def note_load(risc: Risc, address: int, value: int) -> None:
+    """Remembers a word whose change would end the loop."""
+    if risc.probe_pc < 0:
         return
-    if core.watch_count == MAX_WATCHES:
-        core.probe_pc = -1
+    if risc.watch_count == MAX_WATCHES:
+        risc.probe_pc = -1
         return
-    core.watch_addresses[core.watch_count], core.watch_values[core.watch_count] = address, value
-    core.watch_count += 1
+    risc.watch_addresses[risc.watch_count], risc.watch_values[risc.watch_count] = address, value
+    risc.watch_count += 1
 
 
 @native
-def _watch_changed(tile: Tile, core: Core) -> bool:
-    for index in range(core.watch_count):
-        if peek(tile, core, core.watch_addresses[index]) != core.watch_values[index]:
+def _watch_changed(core: Core, risc: Risc) -> bool:
+    for index in range(risc.watch_count):
+        if peek(core, risc, risc.watch_addresses[index]) != risc.watch_values[index]:
             return True
     return False
 
 
 @native
-def _probe(tile: Tile, core: Core, target: int) -> bool:
+def _probe(core: Core, risc: Risc, target: int) -> bool:
     """As in Brent's cycle finding, it compares with one remembered
     state, which it renews at doubling intervals."""
-    if target == core.probe_pc and core.ram_digest == core.probe_digest:
+    if target == risc.probe_pc and risc.ram_digest == risc.probe_digest:
         for step in range(32):
-            index = core.probe_register + step & 31
-            if core.x[index] != core.probe_x[index]:
-                core.probe_register = index
+            index = risc.probe_register + step & 31
+            if risc.x[index] != risc.probe_x[index]:
+                risc.probe_register = index
                 break
         else:
-            if not _watch_changed(tile, core):
+            if not _watch_changed(core, risc):
                 return True
-            core.probe_until = 0
-    if core.clock >= core.probe_until:
-        core.probe_pc, core.probe_digest, core.watch_count = target, core.ram_digest, 0
-        core.probe_span = min(2 * core.probe_span, _LONGEST_SPAN)
-        core.probe_until = core.clock + core.probe_span
+            risc.probe_until = 0
+    if risc.clock >= risc.probe_until:
+        risc.probe_pc, risc.probe_digest, risc.watch_count = target, risc.ram_digest, 0
+        risc.probe_span = min(2 * risc.probe_span, _LONGEST_SPAN)
+        risc.probe_until = risc.clock + risc.probe_span
         for index in range(32):
-            core.probe_x[index] = core.x[index]
+            risc.probe_x[index] = risc.x[index]
     return False
 
 
 @inlined
-def is_polling(tile: Tile, core: Core, target: int) -> bool:
+def is_polling(core: Core, risc: Risc, target: int) -> bool:
     """Called at every backward jump, so a loop that is at work is dismissed at a glance."""
-    register = core.probe_register & 31
-    alike = target == core.probe_pc and core.x[register] == core.probe_x[register]
-    return (alike or core.clock >= core.probe_until) and _probe(tile, core, target)
+    register = risc.probe_register & 31
+    alike = target == risc.probe_pc and risc.x[register] == risc.probe_x[register]
+    return (alike or risc.clock >= risc.probe_until) and _probe(core, risc, target)
 
 
 @native
-def wake_pollers(tile: Tile, now: int) -> None:
+def wake_pollers(core: Core, now: int) -> None:
     """Called after any change to something that `peek` reads."""
     for index in range(5):
-        core = tile.cores[index]
-        if core.status == POLLING and _watch_changed(tile, core):
-            core.status, core.clock = RUNNING, max(core.clock, now)
-            note_progress(core)
+        risc = core.riscs[index]
+        if risc.status == POLLING and _watch_changed(core, risc):
+            risc.status, risc.clock = RUNNING, max(risc.clock, now)
+            note_progress(risc)

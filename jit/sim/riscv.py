@@ -1,13 +1,12 @@
-"""An RV32IM core. A word whose low bits are not 11 is a Tensix instruction, rotated."""
+"""A RISC, which is RV32IM. A word whose low bits are not 11 is a Tensix instruction, rotated."""
 
-from ttc.sim import timing
 from ttc.sim.bus import load_register, store_register
 from ttc.sim.calls import MAX_CALLS
 from ttc.sim.compiled import WORD, i32, leading_zeros, native
 from ttc.sim.hazards import check_arrived, check_exit, check_read, check_write
 from ttc.sim.polling import is_polling, note_load, note_progress, wake_pollers
 from ttc.sim.registers import RAM
-from ttc.sim.state import MAX_RAM, POLLING, RUNNING, Chip, Core, Tile
+from ttc.sim.state import MAX_RAM, POLLING, RUNNING, Chip, Core, Risc
 from ttc.sim.tensix.expanders import push
 from ttc.sim.violations import Illegal
 
@@ -49,22 +48,22 @@ def _multiply_or_divide(function: int, a: int, b: int) -> int:
 
 
 @native
-def _load_shared(chip: Chip, tile: Tile, core: Core, address: int, size: int) -> int:
+def _load_shared(chip: Chip, core: Core, risc: Risc, address: int, size: int) -> int:
     """The word that holds an address, for any load but an aligned one from private RAM."""
-    tile.subject = address
+    core.subject = address
     if address & size - 1:
         raise Illegal("a misaligned load")
-    if address < tile.l1_size:
-        check_read(tile, address, size)
-        word = int(tile.l1_words[address >> 2] & WORD)
-        note_load(core, address & ~3, word)
-        core.clock += timing.L1_LOAD - 1
+    if address < core.l1_size:
+        check_read(core, address, size)
+        word = int(core.l1_words[address >> 2] & WORD)
+        note_load(risc, address & ~3, word)
+        risc.clock += core.timing.l1_load - 1
     elif size == 4:
-        word = load_register(chip, tile, core, address)
-        core.clock += timing.REGISTER_LOAD - 1
+        word = load_register(chip, core, risc, address)
+        risc.clock += core.timing.register_load - 1
     else:
         raise Illegal("a load of less than a word from outside L1 and RAM")
-    tile.subject = -1
+    core.subject = -1
     return word
 
 
@@ -75,36 +74,36 @@ def _merged(word: int, address: int, size: int, value: int) -> int:
 
 
 @native
-def _store_shared(chip: Chip, tile: Tile, core: Core, address: int, size: int, value: int) -> None:
-    tile.subject = address
+def _store_shared(chip: Chip, core: Core, risc: Risc, address: int, size: int, value: int) -> None:
+    core.subject = address
     if address & size - 1:
         raise Illegal("a misaligned store")
-    if address < tile.l1_size:
-        check_arrived(tile, address, size)
-        word = _merged(tile.l1_words[address >> 2], address, size, value)
-        if word != tile.l1_words[address >> 2]:
-            check_write(tile, address, size)
-            tile.l1_words[address >> 2] = word
-            note_progress(core)
-            wake_pollers(tile, core.clock)
+    if address < core.l1_size:
+        check_arrived(core, address, size)
+        word = _merged(core.l1_words[address >> 2], address, size, value)
+        if word != core.l1_words[address >> 2]:
+            check_write(core, address, size)
+            core.l1_words[address >> 2] = word
+            note_progress(risc)
+            wake_pollers(core, risc.clock)
     elif size == 4:
-        store_register(chip, tile, core, address, value & WORD)
+        store_register(chip, core, risc, address, value & WORD)
     else:
         raise Illegal("a store of less than a word to outside L1 and RAM")
-    tile.subject = -1
+    core.subject = -1
 
 
 @native
-def _is_private(core: Core, address: int, size: int) -> bool:
-    return address - RAM & WORD < core.ram_size and not address & size - 1
+def _is_private(risc: Risc, address: int, size: int) -> bool:
+    return address - RAM & WORD < risc.ram_size and not address & size - 1
 
 
 @native
-def _store_private(core: Core, address: int, size: int, value: int) -> None:
-    before = core.ram[address >> 2 & MAX_RAM // 4 - 1]
-    core.ram[address >> 2 & MAX_RAM // 4 - 1] = after = _merged(before, address, size, value)
+def _store_private(risc: Risc, address: int, size: int, value: int) -> None:
+    before = risc.ram[address >> 2 & MAX_RAM // 4 - 1]
+    risc.ram[address >> 2 & MAX_RAM // 4 - 1] = after = _merged(before, address, size, value)
     weight = address * 0x5851F42D4C957F2D
-    core.ram_digest += (after - before) * (weight ^ weight >> 29 | 1)
+    risc.ram_digest += (after - before) * (weight ^ weight >> 29 | 1)
 
 
 @native
@@ -116,18 +115,18 @@ def _extended(word: int, address: int, function: int) -> int:
 
 
 @native
-def _track_calls(tile: Tile, core: Core, word: int, target: int) -> None:
+def _track_calls(core: Core, risc: Risc, word: int, target: int) -> None:
     """Keeps the call chain. Firmware enters a kernel by the only call through a pointer."""
-    chain, link = core.at, word >> 7 & 31
+    chain, link = risc.at, word >> 7 & 31
     if link:
         chain.calls[chain.depth & MAX_CALLS - 1] = chain.pc
         chain.depth += 1
-        if word & 0x7F == _JALR and link == _RA != word >> 15 & 31 and not core.kernel_depth:
-            core.kernel_depth = chain.depth
+        if word & 0x7F == _JALR and link == _RA != word >> 15 & 31 and not risc.kernel_depth:
+            risc.kernel_depth = chain.depth
     elif chain.depth and target == chain.calls[chain.depth - 1 & MAX_CALLS - 1] + 4:
-        if chain.depth == core.kernel_depth:
-            check_exit(tile, core)
-            core.kernel_depth = 0
+        if chain.depth == risc.kernel_depth:
+            check_exit(core, risc)
+            risc.kernel_depth = 0
         chain.depth -= 1
 
 
@@ -138,16 +137,16 @@ def _has_no_effect(word: int) -> bool:
 
 
 @native
-def run_core(chip: Chip, tile: Tile, core: Core, horizon: int) -> None:
-    """Runs until `horizon`, or until the core sleeps or stalls. A stalled instruction has had no
-    effect, and runs again when the core wakes."""
-    x, pc = core.x, core.at.pc
-    tile.agent, tile.subject = core.index, -1
-    while core.clock < horizon and core.status == RUNNING:
-        core.at.pc = pc
-        if pc & 3 or pc >= tile.l1_size:
+def run_risc(chip: Chip, core: Core, risc: Risc, horizon: int) -> None:
+    """Runs until `horizon`, or until the RISC sleeps or stalls. A stalled instruction has had no
+    effect, and runs again when the RISC wakes."""
+    x, pc = risc.x, risc.at.pc
+    core.agent, core.subject = risc.index, -1
+    while risc.clock < horizon and risc.status == RUNNING:
+        risc.at.pc = pc
+        if pc & 3 or pc >= core.l1_size:
             raise Illegal("a jump to an address that holds no instruction")
-        word = tile.l1_words[(pc & WORD) >> 2]  # sign-extended, as immediates need it
+        word = core.l1_words[(pc & WORD) >> 2]  # sign-extended, as immediates need it
         opcode, rd, function = word & 0x7F, word >> 7 & 31, word >> 12 & 7
         a, b, upper = x[word >> 15 & 31], x[word >> 20 & 31], word >> 25
         target = pc + 4
@@ -158,8 +157,8 @@ def run_core(chip: Chip, tile: Tile, core: Core, horizon: int) -> None:
             x[rd] = _arithmetic(function, upper != 0, a, b)
         elif opcode == _REGISTER and upper == 1:
             x[rd] = _multiply_or_divide(function, a, b)
-            division = max(timing.DIVIDE_LEAST, 33 - leading_zeros(a))
-            core.clock += (timing.MULTIPLY if function < 4 else division) - 1
+            division = max(core.timing.divide_least, 33 - leading_zeros(a))
+            risc.clock += (core.timing.multiply if function < 4 else division) - 1
         elif opcode == _BRANCH and function >> 1 != 1:
             holds = a == b if function < 4 else a < b if function < 6 else a & WORD < b & WORD
             if holds != function & 1:
@@ -167,21 +166,21 @@ def run_core(chip: Chip, tile: Tile, core: Core, horizon: int) -> None:
                 target = pc + (offset | word >> 7 & 0x1E) & WORD
         elif opcode == _LOAD and function & 3 != 3 and function != 6:
             address, size = a + (word >> 20) & WORD, 1 << (function & 3)
-            if _is_private(core, address, size):
-                value = core.ram[address >> 2 & MAX_RAM // 4 - 1]
-                core.clock += timing.RAM_LOAD - 1
+            if _is_private(risc, address, size):
+                value = risc.ram[address >> 2 & MAX_RAM // 4 - 1]
+                risc.clock += core.timing.ram_load - 1
             else:
-                value = _load_shared(chip, tile, core, address, size)
-                if core.status != RUNNING:
+                value = _load_shared(chip, core, risc, address, size)
+                if risc.status != RUNNING:
                     return
             x[rd] = value if size == 4 else _extended(value, address, function)
         elif opcode == _STORE and function < 3:
             address = a + (upper << 5 | rd) & WORD
-            if _is_private(core, address, 1 << function):
-                _store_private(core, address, 1 << function, b)
+            if _is_private(risc, address, 1 << function):
+                _store_private(risc, address, 1 << function, b)
             else:
-                _store_shared(chip, tile, core, address, 1 << function, b)
-                if core.status > POLLING:
+                _store_shared(chip, core, risc, address, 1 << function, b)
+                if risc.status > POLLING:
                     return
         elif opcode in (_LUI, _AUIPC):
             x[rd] = (word & -4096) + (pc if opcode == _AUIPC else 0)
@@ -189,19 +188,19 @@ def run_core(chip: Chip, tile: Tile, core: Core, horizon: int) -> None:
             offset = word >> 11 & -0x100000 | word & 0xFF000 | word >> 9 & 0x800
             offset |= word >> 20 & 0x7FE
             target = (pc + offset if opcode == _JAL else a + (word >> 20) & ~1) & WORD
-            _track_calls(tile, core, word, target)
+            _track_calls(core, risc, word, target)
             x[rd] = pc + 4
         elif word & 3 != 3 and word != 0:
-            note_progress(core)
-            push(tile, core, ((word & WORD) >> 2 | word << 30) & WORD)
-            if core.status != RUNNING:
+            note_progress(risc)
+            push(core, risc, ((word & WORD) >> 2 | word << 30) & WORD)
+            if risc.status != RUNNING:
                 return
-        elif not (tile.blackhole and _has_no_effect(word)):
-            raise Illegal("an instruction that these cores do not have")
+        elif not (core.family.has_fence and _has_no_effect(word)):
+            raise Illegal("an instruction that these RISCs do not have")
         x[0] = 0
-        core.clock += 1
-        if target <= pc and is_polling(tile, core, target):
-            core.status = POLLING
+        risc.clock += 1
+        if target <= pc and is_polling(core, risc, target):
+            risc.status = POLLING
         pc = target
         chip.instructions += 1
-    core.at.pc = pc
+    risc.at.pc = pc

@@ -1,6 +1,6 @@
 """The main loop.
 
-Each core and each Tensix thread has its own clock. A round takes the earliest moment at which
+Each RISC and each Tensix thread has its own clock. A round takes the earliest moment at which
 anything can happen, and lets everything run to a horizon a little beyond it. Whatever waits is
 woken with the time of its cause, so the slack of a round does not add up.
 """
@@ -8,31 +8,30 @@ woken with the time of its cause, so the slack of a round does not add up.
 from ttc.sim.compiled import Ints, native
 from ttc.sim.delays import delay
 from ttc.sim.noc import land_transfers
-from ttc.sim.riscv import run_core
-from ttc.sim.state import DRAM_PAGE, MAX_TILES, RUNNING, Chip, Tile
+from ttc.sim.riscv import run_risc
+from ttc.sim.state import DRAM_PAGE, MAX_CORES, NEVER, RUNNING, Chip, Core
 from ttc.sim.tensix.thread import run_threads
-from ttc.sim.timing import NEVER
 
 _ROUND = 96
 _WORK_PER_CALL = 8_000_000  # a few hundredths of a second
 
 
 @native
-def _run_tile(chip: Chip, tile: Tile, dram: Ints, horizon: int) -> int:
-    """Returns when the tile next has anything to do."""
-    land_transfers(chip, tile, dram, chip.next_at[tile.index])
+def _run_core(chip: Chip, core: Core, dram: Ints, horizon: int) -> int:
+    """Returns when the core next has anything to do."""
+    land_transfers(chip, core, dram, chip.next_at[core.index])
     while True:
         for index in range(5):
-            core = tile.cores[index]
-            if core.status == RUNNING and core.clock < horizon:
-                core.clock += delay(chip)
-                run_core(chip, tile, core, horizon)
-        soonest = run_threads(chip, tile, horizon)
+            risc = core.riscs[index]
+            if risc.status == RUNNING and risc.clock < horizon:
+                risc.clock += delay(chip)
+                run_risc(chip, core, risc, horizon)
+        soonest = run_threads(chip, core, horizon)
         for index in range(5):
-            if tile.cores[index].status == RUNNING:
-                soonest = min(soonest, tile.cores[index].clock)
+            if core.riscs[index].status == RUNNING:
+                soonest = min(soonest, core.riscs[index].clock)
         if soonest >= horizon:
-            return min(soonest, land_transfers(chip, tile, dram, 0))
+            return min(soonest, land_transfers(chip, core, dram, 0))
 
 
 @native
@@ -41,7 +40,7 @@ def run(chip: Chip, dram: Ints, until: int) -> None:
     enough = chip.work + chip.instructions + _WORK_PER_CALL
     while chip.work + chip.instructions < enough:
         soonest = NEVER
-        for index in range(MAX_TILES):
+        for index in range(MAX_CORES):
             soonest = min(soonest, chip.next_at[index])
         if soonest == NEVER or (chip.dram_pages_used + 2) * DRAM_PAGE > len(dram):
             return
@@ -51,7 +50,7 @@ def run(chip: Chip, dram: Ints, until: int) -> None:
         horizon = soonest + _ROUND
         chip.now = max(chip.now, horizon)
         chip.work += 32
-        for index in range(MAX_TILES):
+        for index in range(MAX_CORES):
             if chip.next_at[index] < horizon:
                 chip.current = index
-                chip.next_at[index] = _run_tile(chip, chip.tiles[index], dram, horizon)
+                chip.next_at[index] = _run_core(chip, chip.cores[index], dram, horizon)

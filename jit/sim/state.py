@@ -1,27 +1,30 @@
 """The state of a chip, as records. Everything but DRAM's contents lies in one `Chip`."""
 
+from ttc.chips.timing import Timing
 from ttc.sim.calls import CallChain
 from ttc.sim.compiled import Record, ints, records
+from ttc.sim.families import Family
 from ttc.sim.tensix.state import ConfigWord, Encoding, Tensix
 
-MAX_TILES = 140
+NEVER = 1 << 62
+MAX_CORES = 140
 MAX_L1 = 1536 * 1024
 MAX_RAM = 8 * 1024
 MAX_WATCHES = 16
 MAX_TRANSFERS = 128
 DRAM_PAGE = 1 << 18
-DRAM_BANK = 256  # an endpoint is a tile's index, or this plus a bank's
+DRAM_BANK = 256  # an endpoint is a core's index, or this plus a bank's
 
-CORE_NAMES = ("brisc", "trisc0", "trisc1", "trisc2", "ncrisc")
+RISC_NAMES = ("brisc", "trisc0", "trisc1", "trisc2", "ncrisc")
 BRISC, NCRISC = 0, 4
-FIRST_THREAD = 5  # an agent is a core's index, or this plus a Tensix thread's
+FIRST_THREAD = 5  # an agent is a RISC's index, or this plus a Tensix thread's
 
-# A core is held in reset, running, asleep in a polling loop, or stalled on one instruction.
+# A RISC is held in reset, running, asleep in a polling loop, or stalled on one instruction.
 HELD, RUNNING, POLLING, DRAINING, QUEUE_FULL, NOC_FULL, AT_MAILBOX = range(7)
 READ, WRITE, MULTICAST, ATOMIC = range(4)
 
 
-class Core(Record):
+class Risc(Record):
     index: int
     status: int
     clock: int
@@ -46,8 +49,8 @@ class Core(Record):
 class Transfer(Record):
     kind: int
     due: int
-    core: int
-    local: int  # the address in the issuing tile
+    risc: int
+    local: int  # the address in the issuing core
     remote: int
     size: int
     endpoint: int
@@ -58,12 +61,12 @@ class Transfer(Record):
     at: CallChain
 
 
-class Channel(Record):
+class Requests(Record):
     """Transfers in one direction, which land in the order of their issue."""
 
     issued: int
     landed: int
-    settled: int  # those that a core has seen counted, as a barrier does
+    settled: int  # those that a RISC has seen counted, as a barrier does
     free_at: int
     low: int  # `low` and `high` bound the local addresses that a hazard could touch
     high: int
@@ -71,20 +74,22 @@ class Channel(Record):
 
 
 class Interface(Record):
-    """A tile's connection to one of the two NoCs."""
+    """A core's connection to one of the two NoCs."""
 
     node_id: int
-    reads: Channel
-    writes: Channel
+    reads: Requests
+    writes: Requests
     commands = ints(64, 4, 16)
     counters = ints(64, 16)
 
 
-class Tile(Record):
+class Core(Record):
     index: int
-    place: int  # x + 64 * y on NoC 0
+    physical: int  # x + 64 * y on NoC 0
     translated: int  # the same, in the coordinates that kernels use
     blackhole: int
+    family: Family
+    timing: Timing
     l1_size: int
     reset: int
     clock_latch: int
@@ -92,17 +97,20 @@ class Tile(Record):
     agent: int
     subject: int
     culprit: CallChain
-    culprit_core: int
+    culprit_risc: int
     tensix: Tensix
     mail = ints(64, 4, 4)  # by sender and receiver: a word with bit 32 set, or 0
     streams = ints(64, 64, 2)
     ring_sizes = ints(64, 64)  # of the circular buffer that each stream counts for; 0 if not known
-    ring_places = ints(64, 64, 2)
-    cores = records(Core, 5)
+    ring_positions = ints(64, 64, 2)
+    riscs = records(Risc, 5)
     nocs = records(Interface, 2)
     l1 = ints(8, MAX_L1)  # last, since a reset clears all that comes before
     l1_halves = ints(16, MAX_L1 // 2, over="l1")
     l1_words = ints(32, MAX_L1 // 4, over="l1")
+
+
+Tile = Core
 
 
 class Chip(Record):
@@ -110,18 +118,18 @@ class Chip(Record):
     random: int  # 0 on the plain schedule
     instructions: int
     work: int  # roughly, host time spent: it bounds a call without making runs differ
-    current: int  # the tile being run
+    current: int  # the core being run
     width: int
     height: int
     dram_size: int
     dram_pages_used: int
-    host: Core  # stands in for a core when the host reaches a register
-    next_at = ints(64, MAX_TILES)  # when each tile next has anything to do
+    host: Risc  # stands in for a RISC when the host reaches a register
+    next_at = ints(64, MAX_CORES)  # when each core next has anything to do
     dram_free_at = ints(64, 8)
     dram_pages = ints(32, 8, (1 << 32) // DRAM_PAGE)  # page 0 stays zero, for all unwritten ones
     endpoints = ints(16, 2, 4096)  # by NoC and coordinate; -1 where nothing is modelled
-    places = ints(16, 2, 4096)
+    physical = ints(16, 2, 4096)
     encodings = records(Encoding, 256)
     config_words = records(ConfigWord, 256)
     thread_words = records(ConfigWord, 256)
-    tiles = records(Tile, MAX_TILES)
+    cores = records(Core, MAX_CORES)

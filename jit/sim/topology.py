@@ -1,4 +1,4 @@
-"""What each coordinate names on each NoC. A place is `x + 64 * y`, as NoC 0 counts them."""
+"""What each coordinate names on each NoC. A node is its physical `packed(x, y)` on NoC 0."""
 
 from typing import NamedTuple
 
@@ -7,41 +7,48 @@ class Topology(NamedTuple):
     width: int
     height: int
     workers: tuple[int, ...]
-    banks: dict[int, int]  # by place
+    banks: dict[int, int]  # by node
     bank_size: int
-    routes: tuple[dict[int, int], dict[int, int]]  # for each NoC, the place of each coordinate
+    routes: tuple[dict[int, int], dict[int, int]]  # for each NoC, the node at each coordinate
 
 
-def place(x: int, y: int) -> int:
+def packed(x: int, y: int) -> int:
+    """A coordinate in one number, as a NoC command holds it."""
     return x + 64 * y
 
 
 def _banks(*rows: tuple[int, int, int, int]) -> dict[int, int]:
-    """A row for each bank: its column, and the three tiles in it through which it is reached."""
-    return {place(x, y): bank for bank, (x, *ys) in enumerate(rows) for y in ys}
+    """A row for each bank: its column, and the three nodes in it through which it is reached."""
+    return {packed(x, y): bank for bank, (x, *ys) in enumerate(rows) for y in ys}
 
 
-def wormhole() -> Topology:
+def _wormhole() -> Topology:
     xs, ys = (1, 2, 3, 4, 6, 7, 8, 9), (1, 2, 3, 4, 5, 7, 8, 9, 10, 11)
 
     def routes(mirrored: bool) -> dict[int, int]:
         # Translated coordinates start at 18, and mean the same on both NoCs.
         columns = {9 - x if mirrored else x: x for x in range(10)} | dict(enumerate(xs, 18))
         rows = {11 - y if mirrored else y: y for y in range(12)} | dict(enumerate(ys, 18))
-        return {place(a, b): place(x, y) for a, x in columns.items() for b, y in rows.items()}
+        return {packed(a, b): packed(x, y) for a, x in columns.items() for b, y in rows.items()}
 
-    workers = tuple(place(x, y) for y in ys for x in xs)
+    workers = tuple(packed(x, y) for y in ys for x in xs)
     banks = _banks(
         (0, 0, 1, 11), (0, 5, 6, 7), (5, 0, 1, 11), (5, 2, 9, 10), (5, 3, 4, 8), (5, 5, 6, 7)
     )
     return Topology(10, 12, workers, banks, 1 << 31, (routes(False), routes(True)))
 
 
-def blackhole() -> Topology:
-    workers = tuple(place(x, y) for y in range(2, 12) for x in (*range(1, 8), *range(10, 17)))
+def _blackhole() -> Topology:
+    workers = tuple(packed(x, y) for y in range(2, 12) for x in (*range(1, 8), *range(10, 17)))
     rows = ((0, 1, 11), (2, 10, 3), (5, 7, 6), (9, 4, 8))
     banks = _banks(*((x, *ys) for x in (0, 9) for ys in rows))
     routes = {worker: worker for worker in workers}
     for translated_y, y in enumerate((y for ys in rows for y in ys), 12):
-        routes[place(17, translated_y)], routes[place(18, translated_y)] = place(9, y), place(0, y)
+        routes[packed(17, translated_y)], routes[packed(18, translated_y)] = (
+            packed(9, y),
+            packed(0, y),
+        )
     return Topology(17, 12, workers, banks, 1 << 32, (routes, routes))
+
+
+TOPOLOGIES = {"wormhole": _wormhole, "blackhole": _blackhole}

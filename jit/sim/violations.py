@@ -1,8 +1,11 @@
 """What compiled code raises. Messages are constants; `Machine` adds where, and what with."""
 
+from ttc.chips.inspection import DST_ORDER
+
 
 class Violation(Exception):
     code: str
+    help: str | None = None
 
 
 class Illegal(Violation):
@@ -11,19 +14,31 @@ class Illegal(Violation):
     code = "E0901"
 
 
+class OutOfTurn(Illegal):
+    """The math and the pack thread do not take turns at Dst."""
+
+    help = DST_ORDER
+
+
 class Unmodelled(Violation):
     """The hardware may allow this, but the simulator could only guess at the result."""
 
     code = "E0902"
+    help = "`backend='ttsim'` runs Tenstorrent's simulator, which models more"
 
 
 class Straddle(Violation):
     """Tiles that are pushed or popped together do not lie together."""
 
     code = "E0906"
+    help = "push and pop in counts that add up to the buffer's size exactly"
 
 
 class Hazard(Violation):
     """The result depends on when a NoC transfer lands."""
 
     code = "E0903"
+    help = (
+        "wait with `noc_async_read_barrier()` or `noc_async_write_barrier()`, and use a buffer's "
+        "tiles only between its wait and pop, or its reserve and push. A `with` does all that"
+    )

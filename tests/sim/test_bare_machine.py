@@ -11,12 +11,12 @@ from ttc.runtime.backends.sim import SimBackend
 from ttc.runtime.backends.ttsim import Ttsim
 
 HERE, THERE, CLOCK = 0x30000, 0x50000, 0xFFB121F0
-TILE = bare.worker(WORMHOLE)
+NODE = bare.worker(WORMHOLE)
 PAYLOAD = bytes(range(256)) * 8
 
 
 def request(chip, control, source, destination, length, interface=0, operand=0):
-    """Each end is a tile word and an address."""
+    """Each end is a node word and an address."""
     network, base = chip.noc, noc.INTERFACES[interface]
     registers = {
         network.source_node: source[0],
@@ -69,22 +69,22 @@ def test_a_multicast_crosses_the_gap_and_leaves_out_its_sender(simulator, chip, 
 
 
 def test_an_atomic_adds_and_brings_back_the_old_value(simulator, chip):
-    tile, other = bare.worker(chip), bare.worker(chip, 5, 2)
+    node, other = bare.worker(chip), bare.worker(chip, 5, 2)
     simulator.write(other, THERE, bare.words(-2))
     code = request(chip, noc.ATOMIC, end(chip, THERE, 5, 2), end(chip, HERE), noc.ATOMIC_ADD, 0, 5)
-    bare.run(simulator, tile, brisc=code + barrier(noc.ATOMICS_DONE) + bare.finish())
-    assert simulator.read(other, THERE, 4) + simulator.read(tile, HERE, 4) == bare.words(3, -2)
+    bare.run(simulator, node, brisc=code + barrier(noc.ATOMICS_DONE) + bare.finish())
+    assert simulator.read(other, THERE, 4) + simulator.read(node, HERE, 4) == bare.words(3, -2)
 
 
 def test_every_bank_is_one_memory_from_both_nocs_up_to_its_top(simulator, chip):
-    network, tile = chip.noc, bare.worker(chip)
+    network, node = chip.noc, bare.worker(chip)
     address, code = network.dram_bank_bytes - (1 << 24) - 1024, []
     for bank, coordinate in enumerate(network.dram[1]):
-        simulator.write(tile, HERE + 2048 * bank, bytes([bank]) + PAYLOAD[1:])
+        simulator.write(node, HERE + 2048 * bank, bytes([bank]) + PAYLOAD[1:])
         far = network.node_word(coordinate), address
         code += request(chip, noc.WRITE, end(chip, HERE + 2048 * bank), far, 2048, interface=1)
     banks = len(network.dram[0])
-    bare.run(simulator, tile, brisc=code + barrier(noc.WRITES_DONE, banks, 1) + bare.finish())
+    bare.run(simulator, node, brisc=code + barrier(noc.WRITES_DONE, banks, 1) + bare.finish())
     found = [simulator.read(coordinate, address - 1, 2050) for coordinate in network.dram[0]]
     assert found == [bytes([0, bank]) + PAYLOAD[1:] + b"\0" for bank in range(banks)]
 
@@ -92,11 +92,11 @@ def test_every_bank_is_one_memory_from_both_nocs_up_to_its_top(simulator, chip):
 def test_dram_keeps_its_contents_as_more_is_touched():
     backend, network = SimBackend(WORMHOLE), noc.WORMHOLE
     bank, code = network.dram[0][0], []
-    backend.write(TILE, HERE, PAYLOAD)
+    backend.write(NODE, HERE, PAYLOAD)
     for page in range(300):  # more than fit at first, and more than can be in flight
         far = network.node_word(bank), page << 20
         code += request(WORMHOLE, noc.WRITE, end(WORMHOLE, HERE), far, 8192)
-    bare.run(backend, TILE, ncrisc=code + barrier(noc.WRITES_DONE, 300) + bare.finish())
+    bare.run(backend, NODE, ncrisc=code + barrier(noc.WRITES_DONE, 300) + bare.finish())
     assert {backend.read(bank, page << 20, 2048) for page in range(300)} == {PAYLOAD}
 
 
@@ -104,8 +104,8 @@ def cycles_of_a_read(x, size, seed=0):
     backend, now = SimBackend(WORMHOLE, seed), bare.load(CLOCK)
     code = request(WORMHOLE, noc.READ, end(WORMHOLE, THERE, x), end(WORMHOLE, HERE), size)
     save = bare.save(0x1000)
-    bare.run(backend, TILE, brisc=code + barrier(noc.READS_DONE) + now + save + bare.finish())
-    return int.from_bytes(backend.read(TILE, 0x1000, 4), "little")
+    bare.run(backend, NODE, brisc=code + barrier(noc.READS_DONE) + now + save + bare.finish())
+    return int.from_bytes(backend.read(NODE, 0x1000, 4), "little")
 
 
 def test_a_transfer_takes_a_cycle_for_each_flit_and_nine_for_each_hop():
@@ -121,13 +121,13 @@ def test_a_seed_varies_the_timing_and_replays_it():
 
 def test_a_polling_core_sleeps_until_its_word_changes():
     backend = SimBackend(WORMHOLE)
-    bare.start(backend, TILE, brisc=bare.wait_until(HERE, 9) + bare.finish())
+    bare.start(backend, NODE, brisc=bare.wait_until(HERE, 9) + bare.finish())
     backend.advance(10**9)
     assert backend.waits() is not None
     assert backend.instructions < 100
-    backend.write(TILE, HERE, bare.words(9))
+    backend.write(NODE, HERE, bare.words(9))
     backend.advance(1000)
-    assert backend.read(TILE, bare.DONE, 4) == bare.words(1)
+    assert backend.read(NODE, bare.DONE, 4) == bare.words(1)
 
 
 @pytest.mark.parametrize(
@@ -140,7 +140,7 @@ def test_a_polling_core_sleeps_until_its_word_changes():
 )
 def test_a_loop_that_gets_somewhere_is_not_stuck_and_does_not_hold_the_host(loop):
     backend = SimBackend(WORMHOLE)
-    bare.start(backend, TILE, brisc=loop)
+    bare.start(backend, NODE, brisc=loop)
     backend.advance(10**15)
     assert backend.waits() is None
     assert 10**6 < backend.instructions < 10**8
@@ -197,11 +197,11 @@ PAUSE = [0x13] * 2000
         ("E0903", "overwritten", WRITE + READ),
     ],
 )
-def test_a_fault_names_its_tile_and_core_and_a_reset_clears_it(code, text, program):
+def test_a_fault_names_its_core_and_risc_and_a_reset_clears_it(code, text, program):
     backend = SimBackend(WORMHOLE)
-    with raises(code, text, "trisc1 of tile (18, 18)", "pc 0x"):
-        bare.run(backend, TILE, trisc1=[*program, bare.SPIN])
-    bare.run(backend, TILE, trisc1=bare.load(0xFFE80004) + bare.finish())
+    with raises(code, text, "trisc1 of node (18, 18)", "pc 0x"):
+        bare.run(backend, NODE, trisc1=[*program, bare.SPIN])
+    bare.run(backend, NODE, trisc1=bare.load(0xFFE80004) + bare.finish())
 
 
 def test_memory_beside_a_transfer_and_after_its_barrier_is_free():
@@ -210,15 +210,15 @@ def test_memory_beside_a_transfer_and_after_its_barrier_is_free():
     backend = SimBackend(WORMHOLE)
     bare.run(
         backend,
-        TILE,
+        NODE,
         brisc=code + barrier(noc.WRITES_UNSENT, 0) + bare.store(HERE, 1) + bare.finish(),
     )
     assert backend.read(bare.worker(WORMHOLE, 1), THERE, 4) == bytes(4)
 
 
 @pytest.mark.parametrize(
-    ("tile", "address"), [((1, 2), BLACKHOLE.l1_size - 2), ((8, 0), 0), ((-1, 99), 0), ((1, 2), -4)]
+    ("node", "address"), [((1, 2), BLACKHOLE.l1_size - 2), ((8, 0), 0), ((-1, 99), 0), ((1, 2), -4)]
 )
-def test_the_host_cannot_reach_what_is_not_there(tile, address):
+def test_the_host_cannot_reach_what_is_not_there(node, address):
     with raises("E0901", "the host"):
-        SimBackend(BLACKHOLE).read(tile, address, 4)
+        SimBackend(BLACKHOLE).read(node, address, 4)

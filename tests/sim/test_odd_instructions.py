@@ -29,14 +29,14 @@ class Written(Stream):
 
 def test_sfpsetman_takes_its_immediate_in_mode_1(arch, backend):
     chip = ARCHS[arch].chip
-    stream, tile = Written(chip), bare.worker(chip)
+    stream, node = Written(chip), bare.worker(chip)
     stream.emit(0x71, 0x4070)  # 3.75
     stream.emit(0x83, 1)
     stream.emit(0x72, 4 << 16)
     stream.pack_dst()
     with closing({"sim": SimBackend, "ttsim": Ttsim}[backend](chip)) as simulator:
-        bare.run(simulator, tile, trisc0=stream.code + END)
-        assert simulator.read(tile, OUTPUT, 4) == bare.words(0x40000000)
+        bare.run(simulator, node, trisc0=stream.code + END)
+        assert simulator.read(node, OUTPUT, 4) == bare.words(0x40000000)
 
 
 @pytest.mark.parametrize(
@@ -62,14 +62,14 @@ def test_a_setting_is_refused_and_not_ignored(code, text, word, value):
 
 def test_a_damaged_program_gets_a_fault_that_names_its_cause(arch):
     chip, rng, faults = ARCHS[arch].chip, random.Random(0), set()
-    simulator, tile = SimBackend(chip), bare.worker(chip)
+    simulator, node = SimBackend(chip), bare.worker(chip)
     for kind in KINDS:
         whole = Stream(chip.family == "blackhole", kind, 0).code
         for _ in range(100):
             code = list(whole)
             for _ in range(3):
                 code[rng.randrange(len(code))] ^= 1 << rng.randrange(32)
-            bare.start(simulator, tile, trisc0=code + END)
+            bare.start(simulator, node, trisc0=code + END)
             try:
                 simulator.advance(20_000)
             except ttc.Error as error:

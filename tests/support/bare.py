@@ -1,4 +1,4 @@
-"""Programs for a bare tile, with no firmware and no compiler, that run on any back end."""
+"""Programs for a bare core, with no firmware and no compiler, that run on any back end."""
 
 import struct
 
@@ -44,20 +44,20 @@ def finish():
     return [*store(DONE, 1), SPIN]
 
 
-def start(backend, tile, **programs):
-    backend.write(tile, RESET, words(ALL_HELD))
-    backend.write(tile, DONE, words(0))
-    for core, program in programs.items():
-        backend.write(tile, STARTS[core], words(*program))
-    backend.write(tile, RESET, words(ALL_HELD - sum(1 << RESET_BITS[core] for core in programs)))
+def start(backend, node, **programs):
+    backend.write(node, RESET, words(ALL_HELD))
+    backend.write(node, DONE, words(0))
+    for risc, program in programs.items():
+        backend.write(node, STARTS[risc], words(*program))
+    backend.write(node, RESET, words(ALL_HELD - sum(1 << RESET_BITS[risc] for risc in programs)))
 
 
-def run(backend, tile, **programs):
+def run(backend, node, **programs):
     """Starts the programs, and returns once one of them has reached `finish`."""
-    start(backend, tile, **programs)
+    start(backend, node, **programs)
     for _ in range(1000):
         backend.advance(2000)
-        if backend.read(tile, DONE, 4) == words(1):
+        if backend.read(node, DONE, 4) == words(1):
             return
     raise AssertionError("the program did not finish")
 

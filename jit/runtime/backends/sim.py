@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 
 from ttc.chips.chip import Chip
+from ttc.chips.inspection import Position, Wait
 from ttc.chips.noc import Coordinate
 from ttc.runtime.faults import Fault
 from ttc.sim.machine import Machine, Stopped
-from ttc.sim.places import Place, Wait
 from ttc.sim.violations import Unmodelled, Violation
-from ttc.sim.waits import find_places, find_waits
+from ttc.sim.waits import find_positions, find_waits
 
 
 class SimBackend:
     """Seed 0 is the plain schedule, whose cycles are the estimate. Any other adds delays.
 
-    After a fault, memory can be read. Holding a node's five cores in reset clears all but its L1.
+    After a fault, memory can be read. Holding a node's five RISCs in reset clears all but its L1.
     """
 
     def __init__(self, chip: Chip, seed: int = 0) -> None:
@@ -22,45 +22,50 @@ class SimBackend:
 
     @property
     def cycles(self) -> int:
+        """The chip's clock."""
         return int(self._machine.chip.now)
 
     @property
     def instructions(self) -> int:
-        """RISC-V instructions run. A polling core sleeps, and adds none."""
+        """RISC-V instructions run. A polling RISC sleeps, and adds none."""
         return int(self._machine.chip.instructions)
 
     def read(self, node: Coordinate, address: int, size: int) -> bytes:
+        """From a node's memory, or from one of its registers."""
         try:
             return self._machine.read(node, address, size)
         except Violation as violation:
             raise _host_fault(violation, node, address) from None
 
     def write(self, node: Coordinate, address: int, data: bytes) -> None:
+        """To a node's memory, or to one of its registers."""
         try:
             self._machine.write(node, address, data)
         except Violation as violation:
             raise _host_fault(violation, node, address) from None
 
     def advance(self, cycles: int) -> None:
+        """Let about this many cycles pass, or fewer if every RISC is waiting for the host."""
         try:
             self._machine.run(cycles)
         except Stopped as stopped:
             violation, address = stopped.violation, stopped.address
             details = stopped.instruction, None if address is None else f"address {address:#x}"
             message = _describe(violation, ", ".join(filter(None, details)))
-            raise Fault(violation.code, message, *stopped.at, stopped.issued, address) from None
+            where = *stopped.at, stopped.issued, address
+            raise Fault(violation.code, message, *where, violation.help) from None
 
     def watch_buffers(self, node: Coordinate, pages: Sequence[int]) -> None:
         """Give the sizes of a node's circular buffers, so that straddling an end is a fault."""
         self._machine.set_ring_sizes(node, pages)
 
     def waits(self) -> tuple[Wait, ...] | None:
-        """What each core that is in a kernel waits for; None while anything can still move."""
+        """What each RISC that is in a kernel waits for; None while anything can still move."""
         return tuple(find_waits(self._machine)) if self._machine.asleep else None
 
-    def places(self) -> tuple[Place, ...]:
-        """Where each core that is in a kernel is now, asleep or not."""
-        return tuple(find_places(self._machine))
+    def positions(self) -> tuple[Position, ...]:
+        """Where each RISC that is in a kernel is now, asleep or not."""
+        return tuple(find_positions(self._machine))
 
     def close(self) -> None:
         """The memory is freed with this object."""

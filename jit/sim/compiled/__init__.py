@@ -8,7 +8,7 @@ Every index is checked, and none counts from the end, so no kernel can reach the
 vectorises a loop only if it can drop those checks: cut each array to the loop's length beforehand.
 
 `compiler` and `memory` turn such functions into LLVM IR with numba, `host` makes and loads machine
-code, and `keeper` saves it for the next process.
+code, and `code_cache` saves it for the next process.
 """
 
 import inspect
@@ -61,10 +61,12 @@ def ints(bits: int, *shape: int, over: str | None = None) -> Ints:
 
 
 def records(element: type[R], count: int) -> Sequence[R]:
+    """An array field whose elements are records."""
     return cast(Sequence[R], _Array(layout(element), (count,), None))
 
 
-def layout(record: type[Record]) -> np.dtype[Any]:
+def layout(record: type) -> np.dtype[Any]:
+    """How a `Record`, or a `NamedTuple` of integers, lies in memory."""
     fields = {
         name: _Array("i8" if kind is int else layout(kind), (), None)
         for name, kind in inspect.get_annotations(record).items()
@@ -90,6 +92,7 @@ INLINED: set[Callable[..., Any]] = set()
 
 
 def native(function: F) -> F:
+    """Makes a function part of the compiled simulator."""
     NATIVES.append(function)
     return function
 

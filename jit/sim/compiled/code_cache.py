@@ -10,13 +10,18 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from importlib.metadata import version
+from inspect import ismodule
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 from platformdirs import user_cache_dir
 
 from ttc.cache.keys import digest, key_of
 from ttc.cache.store import Item, Store
+from ttc.sim.compiled import NATIVES, layout
 from ttc.sim.compiled.host import Entry, Program, processor
+from ttc.sim.state import Chip
 
 KIND = "simulator"
 _FILE = "host.o"
@@ -26,6 +31,7 @@ _PATIENCE = 120  # seconds to wait for another process that is compiling
 
 @cache
 def load(entry: Callable[..., int]) -> Entry:
+    """The machine code of `entry`, which is compiled if it has not been kept."""
     store = Store(user_cache_dir("ttc"), cap=sys.maxsize)  # the next build will see to the cap
     folder, key = Path(store.folder, KIND), _key()
     program: Program | None
@@ -46,7 +52,24 @@ def _key() -> str:
     inputs = {name: version(name) for name in ("numba", "llvmlite")}
     for path in _SOURCES.rglob("[!.]*.py"):
         inputs[path.relative_to(_SOURCES).as_posix()] = digest(path.read_bytes())
-    return key_of(inputs | processor())
+    return key_of(inputs | _compiled_in() | processor())
+
+
+def _compiled_in() -> dict[str, str]:
+    """The constants and layouts that native functions use, which other packages may define."""
+    found: dict[str, object] = {}
+    for function in (each for each in NATIVES if each.__module__.startswith("ttc.")):
+        names, known = function.__code__.co_names, function.__globals__
+        modules = [vars(known[name]) for name in names if ismodule(known.get(name))]
+        for scope in (known, *modules):
+            used = (name for name in names if isinstance(scope.get(name), int | tuple))
+            found |= {f"{scope['__name__']}.{name}": scope[name] for name in used}
+    return {name: repr(value) for name, value in found.items()} | {"chip": _fields(layout(Chip))}
+
+
+def _fields(dtype: np.dtype[Any]) -> str:
+    fields = (f"{name}: {_fields(dtype.base[name])}" for name in dtype.base.names or ())
+    return f"{dtype.itemsize} ({', '.join(fields)})"
 
 
 def _make_private(folder: Path) -> str | None:

@@ -33,6 +33,7 @@ _PLAIN = {int: types.int64, bool: types.boolean, native.Ints: _BYTES, None: type
 
 
 def compile_program(entry: Callable[..., int]) -> host.Program:
+    """Compiles every native function, and exports `entry`."""
     library = _Library()
     with _numba_at_work():
         context = _context()

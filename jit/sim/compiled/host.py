@@ -28,6 +28,7 @@ class Program(NamedTuple):
 
 @cache
 def processor() -> dict[str, str]:
+    """What the machine code is made for."""
     features = ""
     with suppress(RuntimeError):  # LLVM cannot list them on every system
         features = llvm.get_host_cpu_features().flatten()

@@ -52,6 +52,7 @@ class _ArrayModel(models.StructModel):  # type: ignore[misc]
 
 
 def type_of(dtype: np.dtype[Any]) -> Any:
+    """The type that a value of this layout has in compiled code."""
     if dtype.shape:
         return ArrayType(np.dtype((dtype.base, dtype.shape[1:])))
     if dtype.names:
@@ -60,6 +61,7 @@ def type_of(dtype: np.dtype[Any]) -> Any:
 
 
 def array(builder: Any, start: Any, length: Any) -> Any:
+    """The LLVM value of an array."""
     return cgutils.make_anonymous_struct(builder, [builder.bitcast(start, _ADDRESS), length])
 
 

@@ -1,33 +1,35 @@
 """The instructions that move no tile data: registers, configuration, counters and semaphores."""
 
-from ttc.sim import registers, timing
+from ttc.sim import registers
 from ttc.sim.compiled import WORD, leading_zeros, native
-from ttc.sim.state import Chip, Tile
+from ttc.sim.state import Chip, Core
 from ttc.sim.streams import write_stream
 from ttc.sim.tensix import opcodes as op
 from ttc.sim.tensix.counters import set_counters
 from ttc.sim.tensix.sources import hand_over
 from ttc.sim.tensix.state import Semaphore, Thread
-from ttc.sim.violations import Illegal, Unmodelled
+from ttc.sim.violations import Illegal, OutOfTurn, Unmodelled
 
 
 @native
-def read_config(chip: Chip, tile: Tile, index: int) -> int:
+def read_config(chip: Chip, core: Core, index: int) -> int:
+    """Refuses a word that is not modelled."""
     if not chip.config_words[index].writable:
-        tile.subject = registers.CONFIG + 4 * index
+        core.subject = registers.CONFIG + 4 * index
         raise Unmodelled("this configuration word")
-    return int(tile.tensix.config_words[index])
+    return int(core.tensix.config_words[index])
 
 
 @native
-def write_config(chip: Chip, tile: Tile, index: int, value: int) -> None:
+def write_config(chip: Chip, core: Core, index: int, value: int) -> None:
+    """Stores a word, and decodes its fields."""
     word = chip.config_words[index]
     if not word.writable or value & word.refused:
-        tile.subject = registers.CONFIG + 4 * index
+        core.subject = registers.CONFIG + 4 * index
         raise Unmodelled("this configuration word, or a feature that its value switches on")
-    tile.tensix.config_words[index] = value
+    core.tensix.config_words[index] = value
     for field in range(word.fields):
-        tile.tensix.config_slots[word.slots[field]] = (
+        core.tensix.config_slots[word.slots[field]] = (
             value >> word.shifts[field] & word.masks[field]
         )
 
@@ -43,6 +45,7 @@ def _write_thread_config(chip: Chip, thread: Thread, index: int, value: int) -> 
 
 @native
 def semaphore_of(word: int) -> int:
+    """The one semaphore that an instruction names."""
     chosen = word >> 2 & 255
     if not chosen or chosen & chosen - 1:
         raise Unmodelled("an instruction on no semaphore, or on several")
@@ -51,8 +54,9 @@ def semaphore_of(word: int) -> int:
 
 @native
 def set_semaphore(semaphore: Semaphore, value: int, most: int, now: int) -> None:
+    """Notes when it stops being empty or full, for the threads that wait for that."""
     if not 0 <= value <= most:
-        raise Illegal("a Tensix semaphore goes below zero or above its maximum")
+        raise OutOfTurn("a Tensix semaphore goes below zero or above its maximum")
     if semaphore.value == 0:
         semaphore.nonzero_since = now
     if semaphore.value >= semaphore.limit:
@@ -61,9 +65,9 @@ def set_semaphore(semaphore: Semaphore, value: int, most: int, now: int) -> None
 
 
 @native
-def execute_control(chip: Chip, tile: Tile, thread: Thread, word: int) -> int:
+def execute_control(chip: Chip, core: Core, thread: Thread, word: int) -> int:
     """Returns the cycles taken, as every unit's `execute` does."""
-    code, tensix, held = word >> 24, tile.tensix, thread.registers
+    code, tensix, held = word >> 24, core.tensix, thread.registers
     if code == op.SETDMAREG:
         index, shift = word >> 1 & 63, 16 * (word & 1)
         held[index] = held[index] & ~(0xFFFF << shift) | (word >> 8 & 0xFFFF) << shift
@@ -72,13 +76,13 @@ def execute_control(chip: Chip, tile: Tile, thread: Thread, word: int) -> int:
         if (word | word >> 16) & count - 1:
             raise Illegal("a misaligned write of four configuration words")
         for index in range(count):
-            write_config(chip, tile, (word & 255) + index, held[(word >> 16 & 63) + index])
+            write_config(chip, core, (word & 255) + index, held[(word >> 16 & 63) + index])
     elif code == op.RDCFG:
-        held[word >> 16 & 63] = read_config(chip, tile, word & 255)
+        held[word >> 16 & 63] = read_config(chip, core, word & 255)
     elif code >= op.RMWCIB0:
         shift = 8 * (code - op.RMWCIB0)
         mask, before = (word >> 16 & 255) << shift, tensix.config_words[word & 255]
-        write_config(chip, tile, word & 255, before & ~mask | word >> 8 << shift & mask)
+        write_config(chip, core, word & 255, before & ~mask | word >> 8 << shift & mask)
     elif code == op.SETC16:
         _write_thread_config(chip, thread, word >> 16 & 255, word & 0xFFFF)
     elif op.SETADC <= code <= op.ADDRCRZW or code == op.SETADCXX:
@@ -93,20 +97,20 @@ def execute_control(chip: Chip, tile: Tile, thread: Thread, word: int) -> int:
         address = registers.RAM | (word & 0x3FFFF) << 2
         if not registers.STREAMS <= address < registers.MOP_CONFIG:
             raise Unmodelled("a STOREREG to anything but a stream register")
-        write_stream(tile, address, held[word >> 18 & 63], True)
-        return timing.SCALAR_OPERATION
+        write_stream(core, address, held[word >> 18 & 63], True)
+        return core.timing.scalar_operation
     elif code == op.ADDDMAREG or code == op.MULDMAREG:
         a, b = held[word & 63], held[word >> 6 & 63]
         held[word >> 12 & 63] = (
             a + b & WORD if code == op.ADDDMAREG else (a & 0xFFFF) * (b & 0xFFFF)
         )
-        return timing.SCALAR_OPERATION
+        return core.timing.scalar_operation
     elif code == op.SETDVALID:
         for index in range(2):
             if word >> index & 1:
                 hand_over(tensix.sources[index], thread.clock)
     elif code == op.ATGETM or code == op.ATRELM:
-        if (tensix.mutex == tile.agent) != (code == op.ATRELM):
+        if (tensix.mutex == core.agent) != (code == op.ATRELM):
             raise Illegal("a mutex is taken twice, or released by a thread that does not hold it")
-        tensix.mutex = tile.agent if code == op.ATGETM else 0
+        tensix.mutex = core.agent if code == op.ATGETM else 0
     return 1

@@ -25,6 +25,7 @@ def _set_counter(thread: Thread, word: int, side: int, axis: int, value: int) ->
 
 @native
 def set_counters(thread: Thread, word: int) -> None:
+    """Runs SETADC and its kin."""
     code = word >> 24
     if code == op.SETADC:
         _set_counter(thread, word, word >> 20 & 1, word >> 18 & 3, word & 0xFFFF)
@@ -40,6 +41,7 @@ def set_counters(thread: Thread, word: int) -> None:
 
 @native
 def step_unpacker(thread: Thread, which: int, word: int) -> None:
+    """Applies the increments of an UNPACR."""
     counters = thread.counters[which]
     for field in range(4):
         side, axis = field >> 1, Y if field & 1 else Z
@@ -48,6 +50,7 @@ def step_unpacker(thread: Thread, which: int, word: int) -> None:
 
 @native
 def step_packer(thread: Thread, mode: int) -> None:
+    """Applies a packer's address mode."""
     counters, marks = thread.counters[PACKER], thread.counter_marks[PACKER]
     for side in range(2):
         y, z = mode >> 6 * side & 63, mode >> 12 + 2 * side & 3

@@ -1,7 +1,7 @@
 """The matrix unit: products, element-wise operations and pooling, from the sources into Dst."""
 
 from ttc.sim.compiled import i32, native
-from ttc.sim.state import Tile
+from ttc.sim.state import Core
 from ttc.sim.tensix import dst, moves, products
 from ttc.sim.tensix import opcodes as op
 from ttc.sim.tensix.floats import ONE, rank
@@ -13,16 +13,16 @@ from ttc.sim.violations import Illegal, Unmodelled
 
 
 @native
-def _operand_format(tile: Tile, thread: Thread, which: int) -> int:
-    format, config = source_format(tile, thread, which, which), tile.tensix.config
+def _operand_format(core: Core, thread: Thread, which: int) -> int:
+    format, config = source_format(core, thread, which, which), core.tensix.config
     if not FLOAT_FORMATS >> format & 1 or config.override_a or config.keep_denormals:
         raise Unmodelled("matrix arithmetic on integers, on denormals or in an overridden format")
     return format
 
 
 @native
-def _arithmetic(tile: Tile, thread: Thread, word: int) -> None:
-    code, tensix, wide = word >> 24, tile.tensix, tile.tensix.config.matrix_fp32
+def _arithmetic(core: Core, thread: Thread, word: int) -> None:
+    code, tensix, wide = word >> 24, core.tensix, core.tensix.config.matrix_fp32
     adds, by_matrix = code == op.ELWADD or code == op.ELWSUB, code == op.MVMUL or code == op.GAPOOL
     count = 4 if code == op.GAPOOL else 8
     phase = thread.fidelity + thread.config.fidelity_base & 3
@@ -30,7 +30,7 @@ def _arithmetic(tile: Tile, thread: Thread, word: int) -> None:
         raise Illegal("an addition outside the first fidelity phase")
     for which in range(2):
         rows = 16 if by_matrix and which == SRC_A else 8
-        first, format = source_row(thread, which, 0, rows), _operand_format(tile, thread, which)
+        first, format = source_row(thread, which, 0, rows), _operand_format(core, thread, which)
         products.decode(tensix, which, first, rows, format, products.WHOLE if adds else phase)
     if by_matrix:
         products.multiply_matrices(tensix, count)
@@ -44,18 +44,18 @@ def _arithmetic(tile: Tile, thread: Thread, word: int) -> None:
             tensix.values[index] = 0
     else:
         dst.read_rows(tensix, row, count, wide)
-    products.accumulate(tensix, 16 * count, wide, tile.blackhole)
+    products.accumulate(tensix, 16 * count, wide, core.family.miscounts_minus_one)
     dst.write_rows(tensix, row, count, wide)
 
 
 @native
-def _pool_maximum(tile: Tile, thread: Thread, word: int) -> None:
+def _pool_maximum(core: Core, thread: Thread, word: int) -> None:
     """Each column's maximum over a row of Dst and sixteen of SrcA. A cleared row is the least."""
-    tensix, wide = tile.tensix, tile.tensix.config.matrix_fp32
+    tensix, wide = core.tensix, core.tensix.config.matrix_fp32
     a, b = tensix.sources[SRC_A], tensix.sources[SRC_B]
     face = a.banks[a.reading][16 * source_row(thread, SRC_A, 0, 16) :]
     scales = b.banks[b.reading][16 * source_row(thread, SRC_B, 0, 8) :]
-    mask = -1 if _operand_format(tile, thread, SRC_A) == TF32 else -0x10000
+    mask = -1 if _operand_format(core, thread, SRC_A) == TF32 else -0x10000
     row = dst_row(thread, word, 4)
     dst.read_rows(tensix, row, 1, wide)
     for column in range(16):
@@ -73,21 +73,22 @@ def _pool_maximum(tile: Tile, thread: Thread, word: int) -> None:
 
 
 @native
-def execute_matrix(tile: Tile, thread: Thread, word: int) -> int:
-    code, tensix, steps = word >> 24, tile.tensix, True
+def execute_matrix(core: Core, thread: Thread, word: int) -> int:
+    """Runs an instruction of the FPU. Returns the cycles taken."""
+    code, tensix, steps = word >> 24, core.tensix, True
     pools = code == op.GMPOOL or code == op.GAPOOL
     if code == op.GMPOOL:
-        _pool_maximum(tile, thread, word)
+        _pool_maximum(core, thread, word)
     elif op.MVMUL <= code <= op.GAPOOL:
-        _arithmetic(tile, thread, word)
+        _arithmetic(core, thread, word)
     elif code == op.MOVA2D or code == op.MOVB2D:
-        moves.move_to_dst(tile, thread, word)
+        moves.move_to_dst(core, thread, word)
     elif code == op.MOVD2A or code == op.MOVD2B:
-        moves.move_from_dst(tile, thread, word)
+        moves.move_from_dst(core, thread, word)
     elif code == op.MOVB2A:
         moves.move_b_to_a(tensix, thread, word)
     elif code == op.ZEROACC:
-        steps = moves.clear_dst(tile, thread, word)
+        steps = moves.clear_dst(core, thread, word)
     else:
         steps = False
         if code == op.SETRWC or code == op.INCRWC:
@@ -97,7 +98,8 @@ def execute_matrix(tile: Tile, thread: Thread, word: int) -> int:
         elif code == op.ZEROSRC:
             moves.clear_sources(tensix, word)
     if steps:
-        mode = word >> (15 if pools else 14) & 7 if tile.blackhole else word >> 15 & 3
+        bits = core.family.addr_mod_bits
+        mode = word >> (15 if pools else 17 - bits) & (1 << bits) - 1
         step_rows(thread, mode, True)
     if code >= op.MVMUL:
         kept = 0 if code == op.CLEARDVALID else thread.config.keep_valid

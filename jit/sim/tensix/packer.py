@@ -1,10 +1,9 @@
 """The packers, which convert rows of Dst and write them to L1. Wormhole has four; Blackhole has
 one, which reads up to four rows at a time."""
 
-from ttc.sim import timing
 from ttc.sim.compiled import SIGN, WORD, native
 from ttc.sim.hazards import check_arrived, check_write
-from ttc.sim.state import Tile
+from ttc.sim.state import Core
 from ttc.sim.tensix import dst
 from ttc.sim.tensix.counters import step_packer
 from ttc.sim.tensix.floats import INFINITY, MAGNITUDE, add_bf16, add_fp32
@@ -59,50 +58,50 @@ def _convert(config: Config, value: int) -> int:
 
 
 @native
-def _claim(tile: Tile, address: int, size: int) -> None:
-    tile.subject = address
-    if address + size > tile.l1_size:
+def _claim(core: Core, address: int, size: int) -> None:
+    core.subject = address
+    if address + size > core.l1_size:
         raise Illegal("packing past the end of L1")
-    check_arrived(tile, address, size)
-    check_write(tile, address, size)
+    check_arrived(core, address, size)
+    check_write(core, address, size)
 
 
 @native
-def _write_bfp8(tile: Tile, packing: Packing) -> None:
+def _write_bfp8(core: Core, packing: Packing) -> None:
     """Sixteen values share their largest exponent."""
-    values, top = tile.tensix.values, 0
+    values, top = core.tensix.values, 0
     for column in range(16):
         top = max(top, values[column] >> 23 & 255)
-    _claim(tile, packing.exponent_address, 1)
-    tile.l1[packing.exponent_address] = top
+    _claim(core, packing.exponent_address, 1)
+    core.l1[packing.exponent_address] = top
     for column in range(16):
         exponent = values[column] >> 23 & 255
         below = min(top - exponent, 16)
         magnitude = min((values[column] >> 16 & 127 | 128) + (1 << below) >> below + 1, 127)
         byte = values[column] >> 24 & 128 | magnitude
-        tile.l1[packing.address + column] = byte if exponent and magnitude else 0
+        core.l1[packing.address + column] = byte if exponent and magnitude else 0
 
 
 @native
-def _pack_row(tile: Tile, settings: PackerConfig, packing: Packing, row: int) -> None:
-    config, values, format = tile.tensix.config, tile.tensix.values, settings.out_format
+def _pack_row(core: Core, settings: PackerConfig, packing: Packing, row: int) -> None:
+    config, values, format = core.tensix.config, core.tensix.values, settings.out_format
     edge = config.row_sets[settings.row_set] >> 2 * packing.row & 3
     if edge > 1:
         raise Unmodelled("the third and fourth edge masks")
-    dst.read_rows(tile.tensix, row, 1, config.pack_fp32)
+    dst.read_rows(core.tensix, row, 1, config.pack_fp32)
     for column in range(16):
         kept = config.edge_masks[edge] >> column & 1
         values[column] = _convert(config, values[column] & WORD) if kept else 0
-    _claim(tile, packing.address, 16 * value_size(format))
+    _claim(core, packing.address, 16 * value_size(format))
     if format == BFP8:
-        _write_bfp8(tile, packing)
+        _write_bfp8(core, packing)
     elif format in (FP32, INT32):
-        words = tile.l1_words[packing.address >> 2 :][:16]
+        words = core.l1_words[packing.address >> 2 :][:16]
         for column in range(16):
             value = values[column]
             words[column] = add_fp32(words[column], value) if settings.accumulate else value
     else:
-        halves = tile.l1_halves[packing.address >> 1 :][:16]
+        halves = core.l1_halves[packing.address >> 1 :][:16]
         for column in range(16):
             value = values[column]
             value = add_bf16(halves[column] << 16, value) if settings.accumulate else value
@@ -113,13 +112,13 @@ def _pack_row(tile: Tile, settings: PackerConfig, packing: Packing, row: int) ->
 
 
 @native
-def _begin(tile: Tile, thread: Thread, index: int) -> None:
+def _begin(core: Core, thread: Thread, index: int) -> None:
     config, packing, out = (
-        tile.tensix.config,
-        tile.tensix.packers[index],
+        core.tensix.config,
+        core.tensix.packers[index],
         thread.counters[PACKER, 1],
     )
-    if out[Z] or out[W] or (out[Y] and not tile.blackhole):
+    if out[Z] or out[W] or (out[Y] and core.family.packers > 1):
         raise Unmodelled("stepping the packer's output by this counter")
     settings, shared = config.packers[index], config.packers[0].address + 1
     address = settings.address + 1 + (shared if index and shared & SIGN else 0)
@@ -130,17 +129,19 @@ def _begin(tile: Tile, thread: Thread, index: int) -> None:
 
 
 @native
-def execute_packer(tile: Tile, thread: Thread, word: int) -> int:
-    tensix, config, at = tile.tensix, tile.tensix.config, thread.counters[PACKER, 0]
-    _check(config, 1 if tile.blackhole else 4)
+def execute_packer(core: Core, thread: Thread, word: int) -> int:
+    """Runs a PACR. Returns the cycles taken."""
+    tensix, config, at = core.tensix, core.tensix.config, thread.counters[PACKER, 0]
+    alone = core.family.packers == 1
+    _check(config, core.family.packers)
     position = at[Y] * config.pack_y_stride + at[Z] * config.pack_z_stride
     position = (position + at[W] * config.pack_w_stride) // value_size(config.pack_format)
     count = 0 if word & 2 else thread.counters[PACKER, 1, X] + 1
-    if at[X] or (position | count) & 15 or count > 256 or (tile.blackhole and count != 16):
+    if at[X] or (position | count) & 15 or count > 256 or (alone and count != 16):
         raise Unmodelled("packing anything but whole rows")
     chosen, first, stride = word >> 8 & 15, position >> 4, 1
     packers, rows = 4 if chosen == 15 else 2 if chosen == 3 else 1, count >> 4
-    if tile.blackhole:
+    if alone:
         packers, rows = 1, 4 if chosen == 0 else 1 if chosen == 1 else 2
         if word & 1 << 17:
             if config.dst_remapped != 3 or chosen > 3:
@@ -152,16 +153,16 @@ def execute_packer(tile: Tile, thread: Thread, word: int) -> int:
     for index in range(packers):
         settings, packing = config.packers[index], tensix.packers[index]
         if not tensix.packing:
-            _begin(tile, thread, index)
+            _begin(core, thread, index)
         start = first + settings.dst_offset & DST_ROWS - 1
         if start + (rows - 1) * stride >= DST_ROWS:
             raise Illegal("packing past the end of Dst")
         for row in range(rows):
-            _pack_row(tile, settings, packing, start + row * stride)
+            _pack_row(core, settings, packing, start + row * stride)
         if word & 3 and settings.out_format == BFP8:
             for address in range(packing.exponent_address, packing.exponent_address + 15 & ~15):
-                tile.l1[address] = 0
+                core.l1[address] = 0
     tensix.packing = 0 if word & 3 else 1
     step_packer(thread, thread.config.pack_modes[word >> 15 & 3])
     written = 16 * rows * value_size(config.packers[0].out_format)
-    return int(max(1, written // timing.PACK_BYTES[tile.blackhole]))
+    return int(max(1, written // core.timing.pack_bytes))

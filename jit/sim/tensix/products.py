@@ -74,6 +74,7 @@ def multiply_matrices(tensix: Tensix, rows: int) -> None:
 
 @native
 def broadcast_b(tensix: Tensix, one_column: int, one_row: int, negated: bool) -> None:
+    """Repeats SrcB's first column or row in its decoded values, and may negate them."""
     kept = (0 if one_row else 0x70) | (0 if one_column else 15)
     for index in range(127, -1, -1):
         mantissa = tensix.mantissas[SRC_B, index & kept]
@@ -83,6 +84,7 @@ def broadcast_b(tensix: Tensix, one_column: int, one_row: int, negated: bool) ->
 
 @native
 def combine_elements(tensix: Tensix, multiplies: bool) -> None:
+    """Makes one term for each element: the product of SrcA's and SrcB's, or their sum."""
     for index in range(128):
         a, b = tensix.mantissas[SRC_A, index], tensix.mantissas[SRC_B, index]
         a_exponent, b_exponent = tensix.exponents[SRC_A, index], tensix.exponents[SRC_B, index]
@@ -98,7 +100,7 @@ def combine_elements(tensix: Tensix, multiplies: bool) -> None:
 
 
 @native
-def accumulate(tensix: Tensix, count: int, wide: int, blackhole: int) -> None:
+def accumulate(tensix: Tensix, count: int, wide: int, miscounts: int) -> None:
     """Adds the terms to `tensix.values`, rounding to fp32 if `wide` and to bf16 if not."""
     coarse, dropped = (0, 0) if wide else (13, 16)
     exponents, mantissas = tensix.term_exponents, tensix.term_mantissas
@@ -114,7 +116,7 @@ def accumulate(tensix: Tensix, count: int, wide: int, blackhole: int) -> None:
         total = i32(i32(terms - held if before < 0 else terms + held) << (coarse & 31))
         magnitude = abs(total)
         excess = i32(8 - leading_zeros(magnitude))
-        if total == -1 and not blackhole:
+        if total == -1 and miscounts:
             excess = i32(4)  # Wormhole miscounts the leading ones of -1
         down = i32(excess + dropped)
         mantissa = i32(_round_off(magnitude, max(down, i32(0))) << (max(i32(-down), i32(0)) & 31))

@@ -8,6 +8,7 @@ from ttc.sim.violations import Unmodelled
 
 @native
 def dst_row(thread: Thread, word: int, alignment: int) -> int:
+    """The first row of Dst that an instruction names."""
     row = (word & 1023) + thread.rows[DST] + thread.config.dst_offset & DST_ROWS - 1
     if row & alignment - 1:
         raise Unmodelled("a Dst row that is not aligned to the rows that the instruction takes")
@@ -16,6 +17,7 @@ def dst_row(thread: Thread, word: int, alignment: int) -> int:
 
 @native
 def source_row(thread: Thread, source: int, offset: int, alignment: int) -> int:
+    """The first row of SrcA or SrcB that an instruction names."""
     row = thread.rows[source] + offset
     if row & alignment - 1 or row >= 64:
         raise Unmodelled("a source row that is misaligned, or past the last")
@@ -49,6 +51,7 @@ def step_rows(thread: Thread, mode: int, steps_fidelity: bool) -> None:
 
 @native
 def set_rows(thread: Thread, word: int) -> None:
+    """Runs SETRWC or INCRWC."""
     for counter in range(3):
         value, returns = word >> 6 + 4 * counter & 15, word >> 18 + counter & 1
         mask = 1023 if counter == DST else 63

@@ -1,7 +1,7 @@
 """Who holds each bank of SrcA and SrcB, and in which format the matrix unit reads it."""
 
 from ttc.sim.compiled import native
-from ttc.sim.state import Tile
+from ttc.sim.state import Core
 from ttc.sim.tensix.formats import FLOAT_FORMATS, INT32, UINT16
 from ttc.sim.tensix.state import SRC_B, Source, Tensix, Thread
 from ttc.sim.violations import Illegal, Unmodelled
@@ -32,10 +32,11 @@ def release_sources(tensix: Tensix, thread: Thread, which: int, kept: int) -> No
 
 
 @native
-def source_format(tile: Tile, thread: Thread, which: int, bank_of: int) -> int:
+def source_format(core: Core, thread: Thread, which: int, bank_of: int) -> int:
     """Blackhole remembers the format that each bank was unpacked to; Wormhole must be told."""
-    config, source = tile.tensix.config, tile.tensix.sources[bank_of]
-    if tile.blackhole and not (thread.config.explicit_b if which else thread.config.explicit_a):
+    config, source = core.tensix.config, core.tensix.sources[bank_of]
+    explicit = thread.config.explicit_b if which else thread.config.explicit_a
+    if core.family.remembers_source_formats and not explicit:
         format = source.formats[source.reading]
     elif which == SRC_B:
         format = config.src_b_format

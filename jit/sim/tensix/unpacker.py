@@ -1,9 +1,8 @@
 """The two unpackers, which convert values in L1 and put them in SrcA, SrcB or Dst."""
 
-from ttc.sim import timing
 from ttc.sim.compiled import leading_zeros, native
 from ttc.sim.hazards import check_read
-from ttc.sim.state import Tile
+from ttc.sim.state import Core
 from ttc.sim.tensix import dst
 from ttc.sim.tensix import opcodes as op
 from ttc.sim.tensix.counters import step_unpacker
@@ -43,39 +42,39 @@ def _check(thread: Thread, config: UnpackerConfig) -> None:
 
 
 @native
-def _read_row(tile: Tile, config: UnpackerConfig, address: int, count: int, exponents: int) -> None:
+def _read_row(core: Core, config: UnpackerConfig, address: int, count: int, exponents: int) -> None:
     """Converts up to sixteen values into `tensix.values`. `exponents` is an address times 16."""
-    values, format = tile.tensix.values[:count], config.in_format
-    tile.subject = address
-    if max(address + count * value_size(format), exponents + count >> 4) > tile.l1_size:
+    values, format = core.tensix.values[:count], config.in_format
+    core.subject = address
+    if max(address + count * value_size(format), exponents + count >> 4) > core.l1_size:
         raise Illegal("unpacking from past the end of L1")
-    check_read(tile, address, count * value_size(format))
+    check_read(core, address, count * value_size(format))
     if format == BF16:
-        halves = tile.l1_halves[address >> 1 :][:count]
+        halves = core.l1_halves[address >> 1 :][:count]
         for index in range(count):
             values[index] = halves[index] << 16
     elif format == BFP8:
         for index in range(count):
-            values[index] = _from_bfp8(tile.l1[address + index], tile.l1[exponents + index >> 4])
+            values[index] = _from_bfp8(core.l1[address + index], core.l1[exponents + index >> 4])
     elif format == UINT16:
         for index in range(count):
-            values[index] = dst.from_cell(tile.l1_halves[(address >> 1) + index])
+            values[index] = dst.from_cell(core.l1_halves[(address >> 1) + index])
     else:
         for index in range(count):
-            value = tile.l1_words[(address >> 2) + index]
+            value = core.l1_words[(address >> 2) + index]
             if not config.to_dst:
                 value = value & -0x2000 if config.out_format == TF32 else flushed(value) & -0x10000
             values[index] = value
 
 
 @native
-def _write_row(tile: Tile, which: int, row: int, count: int) -> None:
-    tensix, config = tile.tensix, tile.tensix.config.unpackers[which]
+def _write_row(core: Core, which: int, row: int, count: int) -> None:
+    tensix, config = core.tensix, core.tensix.config.unpackers[which]
     if config.to_dst and row < 1024:
         for column in range(count):
             dst.write_value(tensix, row, column, 1, tensix.values[column])
         return
-    if row >= 64 and (config.to_dst or which != SRC_A or not tile.blackhole):
+    if row >= 64 and (config.to_dst or which != SRC_A or not core.family.wraps_src_a):
         raise Illegal("unpacking past the last row")
     source, row = tensix.sources[which], row & 63
     bank = source.banks[source.filling]
@@ -101,8 +100,8 @@ def _first_row(thread: Thread, config: UnpackerConfig, which: int) -> int:
 
 
 @native
-def _unpack(tile: Tile, thread: Thread, which: int) -> int:
-    config, at = tile.tensix.config.unpackers[which], thread.counters[which, 0]
+def _unpack(core: Core, thread: Thread, which: int) -> int:
+    config, at = core.tensix.config.unpackers[which], thread.counters[which, 0]
     _check(thread, config)
     size, planes = value_size(config.in_format), max(config.z_size, 1)
     first = at[X] + config.x_size * (at[Y] + config.y_size * (at[Z] + planes * at[W]))
@@ -113,28 +112,30 @@ def _unpack(tile: Tile, thread: Thread, which: int) -> int:
         start += (config.x_size * config.y_size * planes + 255) // 256 * 16
     if count <= 0 or ((config.tilize or config.transpose) and start & 15):
         raise Illegal("unpacking nothing, or rearranging from a misaligned address")
-    if config.throttle == 3 and not tile.blackhole:
-        raise Illegal("unpacking at a rate that Wormhole does not have")
-    rate = 128 if tile.blackhole else 64 if config.tilize else 16 << config.throttle
+    if config.throttle >= core.family.unpack_throttles:
+        raise Illegal("unpacking at a rate that this chip does not have")
+    rate = core.timing.unpack_bytes
+    rate = rate if config.tilize else min(rate, core.timing.unpack_least_bytes << config.throttle)
     if which == SRC_A and not config.to_dst and count > 16 and row % max(rate // (16 * size), 1):
         raise Unmodelled("a burst of rows that straddles a face of SrcA")
 
-    run = 32 if tile.blackhole and size > 1 else 16  # values that lie together when tilizing
+    run = core.family.tilize_run if size > 1 else 16
     stride = config.row_stride << 4 if config.tilize else run * size
     for done in range(0, count, 16):
         address = start + (done >> 5 if run == 32 else done >> 4) * stride + (done & run - 1) * size
         exponents = (base << 4) + first + done if config.in_format == BFP8 else 0
-        _read_row(tile, config, address, min(16, count - done), exponents)
-        _write_row(tile, which, row + (done >> 4), min(16, count - done))
-    return int(timing.UNPACK_START + count * size // rate)
+        _read_row(core, config, address, min(16, count - done), exponents)
+        _write_row(core, which, row + (done >> 4), min(16, count - done))
+    return int(core.timing.unpack_start + count * size // rate)
 
 
 @native
-def execute_unpacker(tile: Tile, thread: Thread, word: int) -> int:
+def execute_unpacker(core: Core, thread: Thread, word: int) -> int:
+    """Runs an UNPACR or an UNPACR_NOP. Returns the cycles taken."""
     which, cycles = word >> 23 & 1, 1
-    source = tile.tensix.sources[which]
+    source = core.tensix.sources[which]
     if word >> 24 == op.UNPACR:
-        cycles, hands_over = _unpack(tile, thread, which), word & 0x40 != 0
+        cycles, hands_over = _unpack(core, thread, which), word & 0x40 != 0
         step_unpacker(thread, which, word)
     else:
         hands_over = word & 0x100 != 0 or word & 7 == 7
@@ -144,6 +145,6 @@ def execute_unpacker(tile: Tile, thread: Thread, word: int) -> int:
             for index in range(1024):
                 source.banks[source.filling, index] = -0x2000 if word & 4 else 0
     if hands_over:
-        source.formats[source.filling] = tile.tensix.config.unpackers[which].out_format
+        source.formats[source.filling] = core.tensix.config.unpackers[which].out_format
         hand_over(source, thread.clock + cycles)
     return cycles
