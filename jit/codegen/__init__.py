@@ -1,5 +1,5 @@
-"""A core's IR -> an object for the linker.
+"""A RISC's IR -> an object for the linker. `pipeline.objects.run_passes` has the order.
 
-`inlining` decides which functions remain, `emit` writes them as LLVM IR, `llvm` (the only importer
-of llvmlite) optimises and compiles that, and `unit` puts back what was kept out of the text.
+`emit` writes LLVM IR as text, `llvm` optimises and compiles that, `finish` edits it in between, and
+`unit` puts back what was kept out of the text.
 """

@@ -1,7 +1,7 @@
 """The few C functions of llvmlite's library that a build calls.
 
-`llvmlite.binding` wraps the same ones. But importing it takes a tenth of a new process's build, and
-it gives up Python's lock for every call, however short, while the front end is waiting to take it.
+`llvmlite.binding` wraps the same ones. But it is slow to import, and gives up the GIL for every
+call, however short: from the busy front end, it takes a switch interval to win that back.
 A test holds these signatures to that package's own.
 """
 
@@ -31,10 +31,11 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "TargetMachineEmitToMemory": (c_void_p, c_void_p, c_void_p, c_int, _TEXT_OUT),
     "VerifyModule": (c_bool, c_void_p, _TEXT_OUT),
 }
-_SLOW = {"ParseAssembly", "RunNewModulePassManager", "TargetMachineEmitToMemory"}
+_SLOW = {"RunNewModulePassManager", "TargetMachineEmitToMemory"}
 
 
 def call(name: str, *arguments: object) -> Any:
+    """Call llvmlite's C function `LLVMPY_<name>`."""
     return _function(name, len(arguments))(*arguments)
 
 
@@ -49,7 +50,7 @@ def call_for_text(name: str, *arguments: object) -> tuple[Any, str]:
 
 @cache
 def _function(name: str, arity: int) -> Callable[..., Any]:
-    prototype = ctypes.CFUNCTYPE if name in _SLOW else ctypes.PYFUNCTYPE  # which keeps the lock
+    prototype = ctypes.CFUNCTYPE if name in _SLOW else ctypes.PYFUNCTYPE  # which keeps the GIL
     signature = SIGNATURES.get(name, [c_void_p] * (1 + arity))
     return prototype(*signature)((f"LLVMPY_{name}", _library()))
 
@@ -57,6 +58,6 @@ def _function(name: str, arity: int) -> Callable[..., Any]:
 @cache
 def _library() -> ctypes.CDLL:
     path = os.path.join(llvmlite.__path__[0], "binding", get_library_name())
-    if os.name == "posix":  # CDLL would keep Python's lock for the 10 ms that loading takes
+    if os.name == "posix":  # CDLL would keep the GIL while the library loads
         ctypes.CDLL(None).dlopen(os.fsencode(path), os.RTLD_NOW)
     return ctypes.CDLL(path)

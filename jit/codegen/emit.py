@@ -4,8 +4,7 @@ from ttc.codegen.function import write_function
 from ttc.codegen.tables import METADATA, Tables
 from ttc.codegen.unit import Emitted
 from ttc.ir import nodes as ir
-from ttc.passes.inlining import plan_inlining
-from ttc.support.recursion import deep_recursion
+from ttc.passes.inlining import InlinePlan
 
 # While LLVM optimises, a placeholder is a call that it may neither merge nor reorder. As a store it
 # would be merged with another branch's, into one store with a computed address.
@@ -20,12 +19,11 @@ attributes #0 = { minsize optsize noinline nounwind norecurse null_pointer_is_va
 "no-builtins" "no-jump-tables"="true" }"""
 
 
-def emit(module: ir.Module) -> Emitted:
-    layout = plan_inlining(module)
-    tables = Tables(layout)
-    with deep_recursion():
-        bodies = [write_function(tables, function) for function in layout.functions]
-    variables = [_variable(tables, each) for each in layout.users if not tables.is_local(each)]
+def emit(plan: InlinePlan) -> Emitted:
+    """Write the functions that remain, with the others copied in and common values shared."""
+    tables = Tables(plan)
+    bodies = [write_function(tables, function) for function in plan.functions]
+    variables = [_variable(tables, each) for each in plan.users if not tables.is_local(each)]
     external = [f"@{name} = external dso_local global i8" for name in tables.external]
     text = "\n".join((_PRELUDE, *variables, *external, *bodies, METADATA, *tables.metadata, ""))
     return Emitted(text, tuple(tables.sites), tuple(tables.placeholders))

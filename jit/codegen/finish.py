@@ -10,7 +10,7 @@ _PLACEHOLDER = re.compile(
     r"call void @ttc\.\w+\(i32 (\d+)"
     r"(?:, i32 (?:\w+ )*?(%[\w.]+|-?\d+|poison|undef))?\)(?: #\d+)?"
 )
-_STRAY_STORE = re.compile(r"store volatile [^\n]*inttoptr \(i32 (-\d{1,4}) to ptr\)")
+_STRAY_STORE = re.compile(r"store volatile i(\d+) [^\n]*inttoptr \(i32 (-\d{1,4}) to ptr\)")
 _WIDE_SHIFT = re.compile(r"(?:shl|lshr|ashr)[\w ]* i64 [^,\n]+, %|@llvm\.fsh[lr]\.i64")
 
 
@@ -20,12 +20,24 @@ class Finished(NamedTuple):
 
 
 def finish(text: str) -> Finished:
+    """The text that code is generated from, and the placeholders that are left in it."""
     _refuse_stray_stores(text)
     text, placeholders = _store_placeholders(text)
     if any(_WIDE_SHIFT.search(line) for line in text.split("\n") if "i64" in line):
         # At its smallest setting LLVM calls a library to shift 64 bits, and there is none.
         text = text.replace("minsize ", "")
     return Finished(_without_saved_registers(text), placeholders)
+
+
+def placeholder_in(line: str) -> int | None:
+    """The number of the placeholder on a line of LLVM IR, from before `finish` or after it."""
+    if call := _PLACEHOLDER.search(line):
+        return int(call[1])
+    store = _STRAY_STORE.search(line)
+    if not store or int(store[2]) < -PLACEHOLDERS_PER_WIDTH:
+        return None
+    width = PLACEHOLDER_WIDTHS.index(int(store[1]) // 8)
+    return width * PLACEHOLDERS_PER_WIDTH - 1 - int(store[2])
 
 
 def _without_saved_registers(text: str) -> str:
@@ -40,7 +52,7 @@ def _without_saved_registers(text: str) -> str:
 
 
 def _refuse_stray_stores(text: str) -> None:
-    for address in map(int, _STRAY_STORE.findall(text)):
+    for address in (int(store[2]) for store in _STRAY_STORE.finditer(text)):
         if address >= -PLACEHOLDERS_PER_WIDTH - 4:
             message = f"the kernel stores to {address & 0xFFFFFFFF:#x}, where nothing is mapped"
             raise Error(Diagnostic("E0210", message, help="check the addresses of its pointers"))

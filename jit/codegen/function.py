@@ -14,29 +14,30 @@ _DIVISIONS = ("udiv", "sdiv", "urem", "srem")
 
 
 def write_function(tables: Tables, function: ir.Function) -> str:
+    """The function's definition. What it shares with others is added to `tables`."""
     writer = _Writer(tables, function)
     parameters = ", ".join(f"i{p.type.bits} {writer.define(p)}" for p in function.parameters)
     writer.block(function.body)
     check_pressure(function, writer.lines)
     linkage = "dso_local" if function.linkage == "exported" else "internal"
     header = f"define {linkage} {_result_type(function)} {tables.symbol(function)}({parameters})"
-    attributes = _attributes(tables.layout, function)
+    attributes = _attributes(tables.plan, function)
     end = ["unreachable"] if writer.is_open else []
     return "\n".join(
         (f"{header} {attributes} !dbg {writer.scope} {{", *writer.slots, *writer.lines, *end, "}")
     )
 
 
-def _attributes(layout: InlinePlan, function: ir.Function) -> str:
+def _attributes(plan: InlinePlan, function: ir.Function) -> str:
     """Outlined code is called through t0 (x5), so far more is found if nothing else lives there.
 
     It is made after callers were told which registers each callee keeps, so only the entry, which
     nothing here calls, may have any.
     """
-    if not layout.shares_repeats:
+    if not plan.shares_repeats:
         return '"nooutline" #0'
     reserved = '"target-features"="+m,+reserve-x5" #0'
-    return reserved if function is layout.functions[0] else f'"nooutline" {reserved}'
+    return reserved if function is plan.functions[0] else f'"nooutline" {reserved}'
 
 
 def _result_type(function: ir.Function) -> str:
@@ -44,10 +45,10 @@ def _result_type(function: ir.Function) -> str:
     return "void" if not types else types[0] if len(types) == 1 else f"{{{', '.join(types)}}}"
 
 
-def _volatility(place: object) -> str:
+def _volatility(memory: object) -> str:
     """Arrays are volatile too, so that LLVM keeps the width of each access: on Wormhole a narrow
     load may not see a wider store just before it."""
-    is_free = isinstance(place, ir.Element) and place.storage.kind != "array"
+    is_free = isinstance(memory, ir.Element) and memory.storage.kind != "array"
     return "" if is_free else "volatile "
 
 
@@ -69,7 +70,7 @@ class _Writer:
         self.is_open = True  # the current basic block has no terminator yet
         self.call_site: ir.DebugLoc | None = None  # of the callee being written in place
         self.locations: dict[tuple[ir.DebugLoc, ir.DebugLoc | None], str] = {}
-        # Nothing is computed twice. Doing this here saves LLVM's slowest passes.
+        # CSE: nothing is computed twice. Doing this here saves LLVM's slowest passes.
         self.computed: dict[str, str] = {}
         self.in_slot: dict[str, str] = {}  # what each state word is known to hold
         self.stored: list[str] = []
@@ -147,28 +148,28 @@ class _Writer:
 
     def write_loop(self, statement: ir.Loop) -> None:
         self.start_block(head := self.fresh())
-        for place in self.stored_by(statement.body) if self.in_slot else ():
-            self.in_slot.pop(self.names.get(place, ""), None)
+        for memory in self.stored_by(statement.body) if self.in_slot else ():
+            self.in_slot.pop(self.names.get(memory, ""), None)
         self.nested(statement.body)
         if self.is_open:
             facts = f", !llvm.loop {self.tables.finite_loop()}" if statement.finite else ""
             self.end_block(statement.site, f"br label {head}{facts}")
 
     def stored_by(self, body: ir.Block) -> list[object]:
-        places: list[object] = []
+        stored: list[object] = []
         for statement in ir.statements_in(body):
             if type(statement) is ir.Store and isinstance(statement.target, ir.Element):
-                places.append(statement.target.storage)
+                stored.append(statement.target.storage)
             elif type(statement) is ir.Call and self.is_inlined(callee := statement.callee):
-                places += self.stored_by(callee.body)  # type: ignore[union-attr]
-        return places
+                stored += self.stored_by(callee.body)  # type: ignore[union-attr]
+        return stored
 
     def write_scope(self, statement: ir.Scope) -> None:
         self.names[statement.label] = after = self.fresh()
         self.nested(statement.body)
         self.start_block(after)
 
-    def write_leave(self, statement: ir.Break) -> None:
+    def write_break(self, statement: ir.Break) -> None:
         self.block(statement.moves)
         self.end_block(statement.site, f"br label {self.names[statement.label]}")
 
@@ -184,7 +185,7 @@ class _Writer:
             returned = f"{bundle} {filled}"
         self.end_block(site, f"ret {returned}")
 
-    def write_compute(self, statement: ir.Op) -> None:
+    def write_op(self, statement: ir.Op) -> None:
         site, result, operation, operands = statement
         if operation == "bitcast":  # LLVM's integers have no sign
             self.names[result] = self.operand(operands[0])
@@ -233,13 +234,13 @@ class _Writer:
             volatile = _volatility(target)
             self.write(site, f"store {volatile}{self.typed(value)}, {self.pointer(site, target)}")
 
-    def slot(self, place: ir.Operand | ir.Element | ir.Variable) -> str | None:
+    def slot(self, memory: ir.Operand | ir.Element | ir.Variable) -> str | None:
         """The stack slot of a variable or a local state word. LLVM makes it a register."""
         owner: ir.Variable | ir.Storage
-        if isinstance(place, ir.Variable):
-            owner, kind = place, f"i{place.type.bits}"
-        elif isinstance(place, ir.Element) and self.tables.is_local(place.storage):
-            owner, kind = place.storage, f"i{place.storage.element.bits}"
+        if isinstance(memory, ir.Variable):
+            owner, kind = memory, f"i{memory.type.bits}"
+        elif isinstance(memory, ir.Element) and self.tables.is_local(memory.storage):
+            owner, kind = memory.storage, f"i{memory.storage.element.bits}"
         else:
             return None
         if owner not in self.names:
@@ -249,11 +250,11 @@ class _Writer:
                 self.slots.append(f"store {kind} {owner.initial[0]}, ptr {name}")
         return self.names[owner]
 
-    def pointer(self, site: ir.DebugLoc, place: Any) -> str:
+    def pointer(self, site: ir.DebugLoc, memory: Any) -> str:
         """The pointer operand of a load or a store, and what follows it."""
-        if not isinstance(place, ir.Element):
-            return f"ptr {self.address(site, place)}{DEVICE_MEMORY}"
-        storage, position = place
+        if not isinstance(memory, ir.Element):
+            return f"ptr {self.address(site, memory)}{DEVICE_MEMORY}"
+        storage, position = memory
         array = f"i{storage.element.bits}, ptr {self.tables.symbol(storage)}"
         element = self.pure(site, f"getelementptr {array}, {self.typed(position)}")
         return f"ptr {element}, align {min(storage.element.bits // 8, 4)}{PRIVATE_MEMORY}"
@@ -283,7 +284,7 @@ class _Writer:
             self.write(site, f"call void @ttc.{routine}(i32 {number})")
 
     def is_inlined(self, callee: object) -> bool:
-        return isinstance(callee, ir.Function) and callee not in self.tables.layout.functions
+        return isinstance(callee, ir.Function) and callee not in self.tables.plan.functions
 
     def write_call(self, statement: ir.Call) -> None:
         site, results, callee, arguments = statement
@@ -323,11 +324,11 @@ _WRITERS: dict[type, Callable[[_Writer, Any], None]] = {
     ir.AddressOf: _Writer.write_address_of,
     ir.Barrier: lambda writer, barrier: writer.write(barrier.site, "call void @llvm.sideeffect()"),
     ir.Call: _Writer.write_call,
-    ir.Op: _Writer.write_compute,
-    ir.Unreachable: lambda writer, halt: writer.end_block(halt.site, "unreachable"),
+    ir.Op: _Writer.write_op,
+    ir.Unreachable: lambda writer, end: writer.end_block(end.site, "unreachable"),
     ir.If: _Writer.write_if,
-    ir.RawInstruction: lambda writer, insert: writer.placeholder(*insert),
-    ir.Break: _Writer.write_leave,
+    ir.RawInstruction: lambda writer, raw: writer.placeholder(*raw),
+    ir.Break: _Writer.write_break,
     ir.Load: _Writer.write_load,
     ir.Loop: _Writer.write_loop,
     ir.Return: _Writer.write_return,

@@ -2,17 +2,15 @@
 
 import ctypes
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from ttc.codegen.binding import call, call_for_text
-from ttc.codegen.finish import finish
-from ttc.codegen.unit import Compiled
 
 # The front end has folded, and `function` has inlined and shared what is computed twice. These do
-# the rest in a third of the time of LLVM's own pipeline, and none of them unrolls a loop.
+# the rest in far less time than LLVM's own pipeline, and none of them unrolls a loop.
 _PASSES = (
     "SROA",
     "IPSCCP",
@@ -28,34 +26,56 @@ _PASSES = (
 # Strength reduction only makes these loops longer. The parser would verify each module again.
 _SWITCHES = ("enable-ipra", "disable-lsr", "disable-auto-upgrade-debug-info")
 _TRIPLE = b"riscv32-unknown-elf"
-_lock = threading.Lock()  # a target machine compiles one module at a time
+_lock = threading.Lock()
+_idle: list[int] = []  # target machines, which are slow to make and compile one module at a time
+_busy: set[int] = set()
+
+
+class Compiler(NamedTuple):
+    """LLVM, for one thread and one module."""
+
+    machine: int
+    context: int
+
+    def optimise(self, text: str) -> str:
+        """The module after `_PASSES`."""
+        with _parsed(text, self.context) as module:
+            _verify(module)
+            _optimise(self.machine, module)
+            return call_for_text("PrintModuleToString", module)[1]
+
+    def generate(self, text: str) -> bytes:
+        """The module as a relocatable object."""
+        with _parsed(text, self.context) as module:
+            as_object = True
+            emitted = _checked("TargetMachineEmitToMemory", self.machine, module, as_object)
+        with _owned(emitted, "DisposeMemoryBuffer") as buffer:
+            return ctypes.string_at(call("GetBufferStart", buffer), call("GetBufferSize", buffer))
 
 
 @contextmanager
-def compiler() -> Iterator[Callable[[str], Compiled]]:
-    """LLVM's switches belong to the process, where numba may be at work too: they are on only
-    inside this `with`. Turning them takes as long as parsing a module, so compile several in it."""
+def compiler() -> Iterator[Compiler]:
+    """LLVM's switches belong to the process, where numba may be at work too. So they are on only
+    while some thread is inside this `with`."""
     with _lock:
-        _turn_switches("true")
-        try:
-            yield _compile
-        finally:
-            _turn_switches("false")
+        machine = _idle.pop() if _idle else _new_machine()
+        if not _busy:
+            _turn_switches("true")
+        _busy.add(machine)
+    try:
+        with _owned(call("ContextCreate"), "ContextDispose") as context:
+            yield Compiler(machine, context)
+    finally:
+        with _lock:
+            _busy.remove(machine)
+            _idle.append(machine)
+            if not _busy:
+                _turn_switches("false")
 
 
 def _turn_switches(state: str) -> None:
     for switch in _SWITCHES:
         call("SetCommandLine", b"ttc", f"-{switch}={state}".encode())
-
-
-def _compile(text: str) -> Compiled:
-    with _owned(call("ContextCreate"), "ContextDispose") as context:
-        with _parsed(text, context) as module:
-            _verify(module)
-            _optimise(module)
-            finished = finish(call_for_text("PrintModuleToString", module)[1])
-        with _parsed(finished.text, context) as module:
-            return Compiled(_emit(module), finished.placeholders)
 
 
 def _parsed(text: str, context: int) -> AbstractContextManager[int]:
@@ -69,10 +89,10 @@ def _verify(module: int) -> None:
         raise RuntimeError(problem)
 
 
-def _optimise(module: int) -> None:
+def _optimise(machine: int, module: int) -> None:
     """The passes are made anew each time: some remember the last module, and abort on the next."""
     with (
-        _owned(call("CreatePassBuilder", _machine(), _tuning()), "DisposePassBuilder") as builder,
+        _owned(call("CreatePassBuilder", machine, _tuning()), "DisposePassBuilder") as builder,
         _owned(call("CreateNewModulePassManager"), "DisposeNewModulePassManger") as passes,
     ):
         for name in _PASSES:
@@ -80,15 +100,7 @@ def _optimise(module: int) -> None:
         call("RunNewModulePassManager", passes, module, builder)
 
 
-def _emit(module: int) -> bytes:
-    as_object = True
-    emitted = _checked("TargetMachineEmitToMemory", _machine(), module, as_object)
-    with _owned(emitted, "DisposeMemoryBuffer") as buffer:
-        return ctypes.string_at(call("GetBufferStart", buffer), call("GetBufferSize", buffer))
-
-
-@cache
-def _machine() -> Any:
+def _new_machine() -> Any:
     for part in ("TargetInfos", "Targets", "TargetMCs", "AsmPrinters"):
         call(f"InitializeAll{part}")
     target = _checked("GetTargetFromTriple", _TRIPLE)

@@ -32,22 +32,22 @@ PRIVATE_MEMORY, DEVICE_MEMORY = ", !tbaa !10", ", !tbaa !12"
 
 
 class Tables:
-    def __init__(self, layout: InlinePlan) -> None:
-        self.layout = layout
+    def __init__(self, plan: InlinePlan) -> None:
+        self.plan = plan
         self.sites: dict[ir.DebugLoc, int] = {}
         self.placeholders: dict[Placeholder, int] = {}
         self.metadata: list[str] = []
         self.external: dict[str, None] = {}
         self._symbols: dict[object, str] = {}
         self._taken: Counter[str] = Counter()
-        for function in layout.functions:
+        for function in plan.functions:
             if function.linkage == "exported":
                 self._symbols[function] = f'@"{function.name}"'
                 self._taken[function.name] += 1
 
     def is_local(self, storage: ir.Storage) -> bool:
         """Whether a state word can be a variable of the entry function, and take no RAM."""
-        return storage.kind == "state" and self.layout.users[storage] == {self.layout.functions[0]}
+        return storage.kind == "state" and self.plan.users[storage] == {self.plan.functions[0]}
 
     def symbol(self, named: ir.Function | ir.Storage) -> str:
         if named not in self._symbols:

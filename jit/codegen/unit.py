@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 class Emitted(NamedTuple):
-    """LLVM IR as text. It names no file, line or Tensix word: only places in these tables."""
+    """LLVM IR as text. It names no file, line or Tensix word: only indices of these tables."""
 
     text: str
     sites: "tuple[DebugLoc, ...]"  # "line" n of the IR is sites[n - 1]
@@ -25,6 +25,7 @@ class Compiled(NamedTuple):
 
 
 def to_unit(emitted: Emitted, compiled: Compiled) -> Unit:
+    """An object with its placeholders, and the chain of calls behind each of its lines."""
     origins = tuple(map(_origin, emitted.sites))
     return Unit(compiled.elf, emitted.placeholders, origins, tuple(compiled.expected))
 

@@ -99,6 +99,7 @@ def _bound_outside(scope: ast.AST) -> list[str]:
 
 
 def mentioned_names(node: ast.AST) -> list[str]:
+    """Each name that stands anywhere in `node`, once."""
     return list(dict.fromkeys(name.id for name in syntax.walk(node) if isinstance(name, ast.Name)))
 
 
@@ -122,6 +123,7 @@ def _is_main_guard(test: ast.expr) -> bool:
 
 
 def local_names(function: ast.FunctionDef | ast.Lambda) -> frozenset[str]:
+    """The function's parameters, and the names that it binds."""
     parameters = [node.arg for node in syntax.children(function.args) if isinstance(node, ast.arg)]
     body = function.body if isinstance(function.body, list) else [function.body]
     return frozenset((*parameters, *assigned_names(body)))

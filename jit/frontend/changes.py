@@ -24,6 +24,7 @@ Changes = dict[str, list[Change]]
 
 
 def find_changes(tree: ast.Module, names: Collection[str]) -> Changes:
+    """Where each of these top-level names may be changed."""
     changes: Changes = {}
     locals_of = cache(local_names)
     pending: list[tuple[ast.AST, tuple[ast.AST, ...]]] = [(tree, ())]

@@ -24,11 +24,13 @@ from ttc.options.compiling import CompileOptions
 
 
 def holds_kernel(sources: Sources) -> bool:
+    """Whether the file defines any kernel."""
     with _reading(sources) as cx:
         return any(_kernel_nodes(cx))
 
 
 def find_kernels(sources: Sources) -> tuple[KernelInfo, ...]:
+    """The file's kernels, in order."""
     with _reading(sources) as cx:
         names = dict.fromkeys(node.name for node in _kernel_nodes(cx))
         return tuple(describe_kernel(cx, find_definition(cx, name)) for name in names)
@@ -67,6 +69,7 @@ def _is_kernel(cx: Context, decorator: ast.expr, position: int) -> bool:
 
 
 def find_definition(cx: Context, name: str) -> KernelDefinition:
+    """The kernel of this name, with what its decorators say."""
     file = cx.frame.file
     if name not in file.bindings:
         help = suggest(name, (node.name for node in _kernel_nodes(cx)))
@@ -79,6 +82,7 @@ def find_definition(cx: Context, name: str) -> KernelDefinition:
 
 
 def describe_kernel(cx: Context, definition: KernelDefinition) -> KernelInfo:
+    """A kernel's `Const` parameters and sweeps, checked."""
     function = definition.function
     signature = function.node.args
     if starred := signature.vararg or signature.kwarg:

@@ -1,4 +1,4 @@
-"""A kernel and its constants -> the IR of each of five cores."""
+"""A kernel and its constants -> the IR of each of five RISCs."""
 
 import ast
 from collections.abc import Callable, Mapping
@@ -18,8 +18,8 @@ from ttc.frontend.evaluator import (
     records,
 )
 from ttc.frontend.evaluator.builtin.decorators import KernelDefinition
-from ttc.frontend.evaluator.context import Context, Frame, PathTerminated, Shared
-from ttc.frontend.evaluator.entry import evaluating, with_roomy_stack
+from ttc.frontend.evaluator.context import Code, Context, Frame, PathTerminated, Shared
+from ttc.frontend.evaluator.entry import evaluating
 from ttc.frontend.shrinking import Candidate, Shrinking, shrinkable
 from ttc.frontend.sources import Sources, own_module
 from ttc.frontend.values import SCALAR_TYPES, Class, Function, Subscripted, as_data
@@ -29,7 +29,6 @@ from ttc.ir.linkage import FIRMWARE_ENTRY, KERNEL_ENTRY
 from ttc.lang import scalars
 from ttc.lang.intrinsics import ARGUMENT_HOOK, Target
 from ttc.options.compiling import REPEATED_CODE, CompileOptions
-from ttc.passes.engine_init import place_engine_init
 
 
 def lower_kernel(
@@ -39,8 +38,8 @@ def lower_kernel(
     options: CompileOptions,
     on_module: Callable[[str, ir.Module], None] = lambda risc, module: None,
 ) -> Program:
-    """`on_module` gets each core's code as soon as it is complete."""
-    abi, shared = ARCHS[options.arch], Shared(sources, options)
+    """`on_module` gets each RISC's code as soon as it is complete."""
+    abi, shared = options.abi, Shared(sources, options)
     code: dict[str, ir.Module] = {}
     shrinking: dict[str, Shrinking] = {}
     interface = None
@@ -55,7 +54,7 @@ def lower_kernel(
             if interface and THREAD_OF_RISC[risc] not in interface.threads:
                 code[risc] = _module(cx, definition.function, KERNEL_ENTRY, lambda: None)
             else:
-                module, interface = with_roomy_stack(_lower_core, cx, definition, consts)
+                module, interface = _lower_risc(cx, definition, consts)
                 code[risc] = module._replace(shares_repeats=REPEATED_CODE in options.outline)
                 repeats = Candidate("outline", REPEATED_CODE, interface.file, interface.line)
                 cx.shrinking.copies[repeats] = 2  # or more: only LLVM can tell
@@ -67,13 +66,16 @@ def lower_kernel(
         for parameter in interface.parameters
     )
     interface = interface._replace(
-        parameters=parameters, buffers=tuple(shared.buffers), prints=tuple(shared.prints)
+        parameters=parameters,
+        buffers=tuple(shared.buffers),
+        prints=tuple(shared.prints),
+        warnings=tuple(shared.warnings.values()),
     )
     return Program(
         interface,
         {risc: code[risc] for risc in abi.tensix.riscs},
         shrinkable(shrinking),
-        shared.reached,
+        tuple(shared.definitions.values()),
     )
 
 
@@ -85,27 +87,27 @@ def lower_firmware(arch: str, risc: str) -> ir.Module:
         return _module(cx, main, FIRMWARE_ENTRY, lambda: functions.expand(cx, main, {}, root=True))
 
 
-def _lower_core(
+def _lower_risc(
     cx: Context, definition: KernelDefinition, consts: Mapping[str, Constant]
 ) -> tuple[ir.Module, Interface]:
-    """Evaluate the kernel's body, which declares buffers and threads; then this core's thread."""
+    """Evaluate the kernel's body, which declares buffers and threads; then this RISC's thread."""
     function, role = definition.function, THREAD_OF_RISC[cx.target.risc]
     info = kernels.describe_kernel(cx, definition._replace(sweeps=()))
     parameters: list[Parameter] = []
 
     def body() -> None:
         values = {name: const_value(consts[name], kind) for name, kind in info.const_types.items()}
-        cx.in_kernel_body, cx.shared.consts = True, values
-        arguments = _arguments(cx, function, values, parameters)
-        cx.shared.parameters = tuple((each.type, each.size) for each in parameters)
-        start = len(cx.block)
-        if functions.expand(cx, function, arguments | values, root=True) is not None:
-            cx.fail("E0111", "a kernel returns nothing", "write its results to a tensor")
-        cx.in_kernel_body = False
+        cx.shared.consts = values
+        with cx.in_mode(in_kernel_body=True):
+            arguments = _arguments(cx, function, values, parameters)
+            cx.shared.parameters = tuple((each.type, each.size) for each in parameters)
+            start = len(cx.code.block)
+            if functions.expand(cx, function, arguments | values, root=True) is not None:
+                cx.fail("E0111", "a kernel returns nothing", "write its results to a tensor")
         if role in cx.threads:
             _run_thread(cx, role)
         else:
-            del cx.block[start:]
+            del cx.code.block[start:]
 
     module = _module(cx, function, KERNEL_ENTRY, body)
     options = {
@@ -135,14 +137,16 @@ def _run_thread(cx: Context, role: str) -> None:
         cx.fail("E0114", "a thread has no parameters", "it sees the kernel's own: remove these")
     if functions.expand(cx, thread, calls.bind(cx, thread, [], {}), root=True) is not None:
         cx.fail("E0114", "a thread returns nothing", "write its results to a buffer or a tensor")
-    if cx.target.risc == "trisc2":  # the last to be evaluated, so that other errors come first
+    if (
+        cx.target.risc == "trisc2"
+    ):  # the last of the compute thread's, so that other errors come first
         advice.check_locals_are_filled(cx)
 
 
 def _module(cx: Context, function: Function, symbol: str, body: Callable[[], object]) -> ir.Module:
     site = ir.DebugLoc(function.name, function.file.name, function.node.lineno, 0, None)
     entry = ir.Function(symbol, site, "exported")
-    cx.block = entry.body
+    cx.code = Code(entry.body)
     try:
         body()
         returns = True
@@ -153,7 +157,7 @@ def _module(cx: Context, function: Function, symbol: str, body: Callable[[], obj
         entry.site = ir.DebugLoc(thread.name, thread.file.name, thread.node.lineno, 0, None)
     if returns:
         entry.body.append(ir.Return(entry.site, ()))
-    return place_engine_init(ir.Module((*cx.functions, entry)), cx.initial_state)
+    return ir.Module((*cx.functions, entry), cx.initial_state)
 
 
 def _arguments(

@@ -258,6 +258,7 @@ class ByIdentity:
 
 
 def is_constant(value: Any) -> bool:
+    """Whether all of `value` is known at compile time."""
     if type(value) is ir.Value:
         return False
     inner = parts(value)
@@ -270,6 +271,7 @@ def is_lanes(value: Any) -> bool:
 
 
 def is_iterator(value: Any) -> bool:
+    """Whether Python would use it up by going through it."""
     return type(value) is Generator or (type(value) is View and value.kind != "dict")
 
 

@@ -26,7 +26,7 @@ class Parameter(NamedTuple):
 
     name: str
     type: str  # "Tensor", "int", "u32", "float", "bool", ...
-    offset: int  # in bytes, from `Chip.config.start`
+    offset: int  # in bytes, from the first argument
     size: int
     line: int
     format: str | None = None
@@ -64,6 +64,18 @@ class Print(NamedTuple):
     line: int
 
 
+class SourceWarning(NamedTuple):
+    """Code that is legal and almost surely wrong. The file has its name in the ELFs."""
+
+    code: str
+    message: str
+    help: str | None
+    file: str
+    line: int
+    column: int
+    width: int
+
+
 class Interface(NamedTuple):
     """What a launch and a report need to know about one variant of a kernel."""
 
@@ -74,14 +86,15 @@ class Interface(NamedTuple):
     grid: tuple[int, int]
     parameters: tuple[Parameter, ...]
     argument_bytes: int
-    buffers: tuple[Buffer, ...]  # by address, upward from `Chip.unreserved.start`
+    buffers: tuple[Buffer, ...]  # by address, upward from `Abi.unreserved.start`
     threads: dict[str, str]  # "reader", "compute" or "writer" -> the function's name
     thread_options: dict[str, Constant]
     prints: tuple[Print, ...]
+    warnings: tuple[SourceWarning, ...] = ()
 
 
 class Shrinkable(NamedTuple):
-    """Source that stands more than once in a core's code, for --roll or --outline to undo."""
+    """Source that stands more than once in a RISC's code, for --roll or --outline to undo."""
 
     option: Literal["roll", "outline"]
     name: str  # the helper's; empty for a loop
@@ -91,8 +104,24 @@ class Shrinkable(NamedTuple):
     copies: int
 
 
+class Definition(NamedTuple):
+    """A top-level function or constant of the user's that the kernel reaches."""
+
+    file: str
+    name: str
+    is_function: bool
+    text: str  # a constant's `repr`, or a function's syntax tree without its lines
+
+    @property
+    def label(self) -> str:
+        """What to call it when explaining a cache miss."""
+        return f"{self.file}: {self.name}{'()' if self.is_function else ''}"
+
+
 class Program(NamedTuple):
+    """All that the front end makes of one variant."""
+
     interface: Interface
-    modules: dict[str, "Module"]  # for each of the five cores; an absent thread's only returns
+    modules: dict[str, "Module"]  # for each of the five RISCs; an absent thread's only returns
     shrinkable: tuple[Shrinkable, ...]
-    reached: dict[str, str]  # "helpers.py: BLOCK" -> "4"; "helpers.py: scale()" -> its tree
+    definitions: tuple[Definition, ...]

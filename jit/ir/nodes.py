@@ -1,10 +1,10 @@
 """The structured IR: what is left of a kernel once everything constant has been evaluated.
 
 Control flow is `If`, `Loop`, and `Break`, which jumps to the end of an enclosing `Scope`. A `Value`
-is assigned once; what differs between paths goes through a `Variable`.
+is assigned once; what differs between paths goes through a `Variable`, which LLVM makes a phi.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Literal as OneOf
 from typing import NamedTuple, TypeAlias
 
@@ -49,9 +49,7 @@ class Value:
 
     def __init__(self, type: Type, non_negative: bool = False) -> None:
         self.type = type
-        self.non_negative = (
-            non_negative or not type.signed
-        )  # never negative, so `//` and `%` are cheap
+        self.non_negative = non_negative or not type.signed  # which makes `//` and `%` cheap
 
 
 class Literal(NamedTuple):
@@ -75,7 +73,7 @@ class Variable:
 
 
 class Storage:
-    """An array in the core's private RAM. Its kind is one of:
+    """An array in the RISC's private RAM. Its kind is one of:
 
     "array", which starts zeroed; "table", which is constant; and "state", one element that is
     `initial` at the start and needs no RAM if a single function uses it.
@@ -267,9 +265,10 @@ class Function:
 
 
 class Module(NamedTuple):
-    """One core's code: callees before their callers, and the entry last."""
+    """One RISC's code: callees before their callers, and the entry last."""
 
     functions: tuple[Function, ...]
+    initial_state: Mapping[str, Function] = {}  # of the engines, as `Assume` would say it
     shares_repeats: bool = False  # smaller and slower, and what is shared loses its lines
 
 

@@ -40,7 +40,7 @@ T = TypeVar("T")
 
 PRINT_MODULE = "ttc.firmware.lib.dprint"
 """`print` becomes calls of this module's `begin(index)`, `put(word)` for each word of each run-time
-value (low word first), and `end()`. `index` is the place in `Interface.prints`. A record prints
+value (low word first), and `end()`. `index` is the position in `Interface.prints`. A record prints
 itself: its `__printed__()` calls `put`, and returns a constant tuple that tells the host what
 it put, which becomes `PrintedValue.details`."""
 
@@ -92,7 +92,7 @@ def load_fixed(address: int, non_negative: bool = False) -> int:
 
 
 def consume(value: int) -> None:
-    """One instruction that needs `value`, so that the core waits for the load that gives it."""
+    """One instruction that needs `value`, so that the RISC waits for the load that gives it."""
     raise device_only()
 
 
@@ -144,7 +144,7 @@ def barrier() -> None:
     raise device_only()
 
 
-# State that belongs to one core, for the length of one launch.
+# State that belongs to one RISC, for the length of one launch.
 
 
 def state(name: str, initial: int = 0) -> list[int]:
@@ -178,7 +178,7 @@ def forget(key: str) -> None:
     raise device_only()
 
 
-# Declarations, which all five cores agree on.
+# Declarations, which all five RISCs agree on.
 
 
 class Declared(NamedTuple):
@@ -272,8 +272,13 @@ def refuse(code: str, message: str, help: str | None = None) -> NoReturn:
     raise device_only()
 
 
+def warn(code: str, message: str, help: str | None = None) -> None:
+    """Warn, once for each of the user's lines, of code that is legal and almost surely wrong."""
+    raise device_only()
+
+
 def charged_to(frame: str) -> AbstractContextManager[None]:
-    """Put the code of a `with` block under a frame of `ttc.link.unit`, for the size report."""
+    """Put the code of a `with` block under a frame of `ttc.ir.linkage`, for the size report."""
     raise device_only()
 
 

@@ -77,7 +77,7 @@ class Ptr(Generic[T]):
 
 
 def array(element: type[int], length: int) -> list[int]:
-    """`length` zeroed elements in the core's private RAM. It counts against `<core>.data`."""
+    """`length` zeroed elements in the RISC's private RAM. It counts against `<core>.data`."""
     raise device_only()
 
 

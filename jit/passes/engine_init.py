@@ -1,4 +1,4 @@
-"""Places engine set-up, so that no kernel needs an init call.
+"""Places engine set-up, so that no kernel needs an init call: partial redundancy elimination.
 
 Each operation has said, with `Require`, which state it needs of an engine. This pass follows what
 each state may be along every path. Set-up is dropped where it is certain to have been done, moved
@@ -16,9 +16,7 @@ _INHERITED = "whatever it was at the start"
 # For each key, the set-ups that may have run last. None is an unknown one.
 _Possible: TypeAlias = frozenset[ir.Function | str | None]
 _State: TypeAlias = Mapping[str, _Possible]
-_PLAIN = frozenset(
-    (ir.Op, ir.RawInstruction, ir.Load, ir.Store)
-)  # most statements, and of no concern
+_PLAIN = frozenset((ir.Op, ir.RawInstruction, ir.Load, ir.Store))  # most statements; no concern
 _UNTOUCHED: _Possible = frozenset([_INHERITED])
 
 
@@ -29,8 +27,9 @@ class _Summary(NamedTuple):
     end: _State | None
 
 
-def place_engine_init(module: ir.Module, initial: Mapping[str, ir.Function]) -> ir.Module:
-    placer = _Placer()
+def place_engine_init(module: ir.Module) -> None:
+    """Replace each `Require` and `Assume` of the module with the set-up that has to happen."""
+    placer, initial = _Placer(), module.initial_state
     *helpers, entry = module.functions
     for function in helpers:
         summary = placer.functions[function] = placer.summarise(function.body)
@@ -42,7 +41,6 @@ def place_engine_init(module: ir.Module, initial: Mapping[str, ir.Function]) -> 
     # A tested key's variable starts at zero, which is no set-up's number, unless this says so.
     assumed: ir.Block = [ir.Assume(entry.site, key, set_up) for key, set_up in initial.items()]
     entry.body[:0] = placer.expand(assumed)
-    return module
 
 
 def _holding(requirements: Mapping[str, ir.Require]) -> _State:

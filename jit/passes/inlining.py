@@ -20,6 +20,7 @@ class InlinePlan(NamedTuple):
 
 
 def plan_inlining(module: ir.Module) -> InlinePlan:
+    """Decide only: the copies are made as LLVM IR is written."""
     callees = {function: _callees(function) for function in module.functions}
     calls: Counter[ir.Function] = Counter()
     reached = []
@@ -73,10 +74,10 @@ def _measure(function: ir.Function) -> tuple[int, dict[ir.Storage, None]]:
     storage: dict[ir.Storage, None] = {}
     for statement in ir.statements_in(function.body):
         if isinstance(statement, ir.Load | ir.Store):
-            place = statement.source if isinstance(statement, ir.Load) else statement.target
-            size += 0 if isinstance(place, ir.Variable) else 2
-            if isinstance(place, ir.Element):
-                storage[place.storage] = None
+            memory = statement.source if isinstance(statement, ir.Load) else statement.target
+            size += 0 if isinstance(memory, ir.Variable) else 2
+            if isinstance(memory, ir.Element):
+                storage[memory.storage] = None
         elif isinstance(statement, ir.Op):
             size += statement.operation not in _CONVERSIONS
         else:

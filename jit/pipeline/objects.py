@@ -1,113 +1,116 @@
-"""From the front end's modules to objects, by way of the cache and LLVM.
+"""From the front end's modules to objects: the passes, and the cache and threads around them.
 
-LLVM does not hold Python's lock while it works. So it gets a thread of its own, and compiles one
-core while the front end evaluates the next.
+LLVM does not hold the GIL while it works. So each RISC's module gets a thread of its own, and is
+compiled while the front end evaluates the next.
 """
 
-import gc
-import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from queue import SimpleQueue
-from typing import TYPE_CHECKING
 
 from ttc.cache.keys import key_of, toolchain
 from ttc.cache.tiers import Cache
 from ttc.codegen.emit import emit
 from ttc.codegen.unit import Compiled, Emitted, to_unit
+from ttc.ir.nodes import Module
 from ttc.link.unit import Unit
+from ttc.passes.engine_init import place_engine_init
+from ttc.passes.inlining import InlinePlan, plan_inlining
 from ttc.pipeline.products import OBJECTS
+from ttc.support.recursion import deep_recursion
 
-if TYPE_CHECKING:
-    from ttc.ir.nodes import Module
+Observer = Callable[[str, Module | InlinePlan | Emitted | bytes], None]
+"""Is shown the name of each pass, and the code after it."""
 
-# Each long call into LLVM must win the lock back, which by default takes 5 ms.
-_SWITCH_SECONDS = 200e-6
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000  # the front end makes many objects and little garbage
-_one_build_at_a_time = threading.Lock()  # these two settings belong to the process
+
+def run_passes(
+    module: Module, show: Observer = lambda name, code: None
+) -> tuple[Emitted, Callable[[], Compiled]]:
+    """Every pass, in order. LLVM's come as a function, to call if the cache lacks their result."""
+    with deep_recursion():
+        show("front-end", module)
+        place_engine_init(module)  # set-up goes where it is needed, and out of loops
+        show("engine-init", module)
+        plan = plan_inlining(module)  # by size alone
+        show("inlining", plan)
+        emitted = emit(plan)  # LLVM IR, with callees copied in and common subexpressions shared
+        show("emit", emitted)
+
+    def llvm_passes() -> Compiled:
+        from ttc.codegen.finish import finish
+        from ttc.codegen.llvm import compiler
+
+        with compiler() as llvm:
+            optimised = llvm.optimise(emitted.text)  # variables become phis, and dead code goes
+            show("optimise", emitted._replace(text=optimised))
+            finished = finish(optimised)  # placeholders become stores, for the linker to replace
+            show("finish", emitted._replace(text=finished.text))
+            elf = llvm.generate(finished.text)  # instruction selection and register allocation
+            show("codegen", elf)
+        return Compiled(elf, finished.placeholders)
+
+    return emitted, llvm_passes
 
 
 @contextmanager
 def making_objects(cache: Cache) -> Iterator["ObjectMaker"]:
-    with _one_build_at_a_time:
-        interval, thresholds = sys.getswitchinterval(), gc.get_threshold()
-        sys.setswitchinterval(_SWITCH_SECONDS)
-        gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
-        try:
-            with closing(ObjectMaker(cache)) as maker:
-                yield maker
-        finally:
-            sys.setswitchinterval(interval)
-            gc.set_threshold(*thresholds)
+    """An `ObjectMaker` whose threads have all ended when the `with` does."""
+    with closing(ObjectMaker(cache)) as maker:
+        yield maker
 
 
 class ObjectMaker:
+    """Takes modules as the front end finishes them, and gives what the linker takes."""
+
     def __init__(self, cache: Cache) -> None:
         self._cache = cache
         self._emitted: dict[str, tuple[Emitted, str]] = {}
-        self._objects: dict[str, Compiled | None] = {}  # None while it is with LLVM
-        self._llvm: _LLVMThread | None = None
+        self._objects: dict[str, Compiled | _LLVMThread] = {}
 
-    def add(self, risc: str, module: "Module") -> None:
-        """The IR names no file or line, so a core whose code did not change keeps its object."""
-        emitted = emit(module)
+    def add(self, risc: str, module: Module) -> None:
+        """The LLVM IR names no file or line, so a RISC whose code is the same keeps its object."""
+        emitted, llvm_passes = run_passes(module)
         tools = {label: toolchain()[label] for label in ("ttc code generator", "llvmlite")}
         key = key_of(tools | {"ir": emitted.text})
         self._emitted[risc] = emitted, key
         if key not in self._objects:
-            self._objects[key] = self._cache.get(OBJECTS, key)
-            if self._objects[key] is None:
-                self._llvm = self._llvm or _LLVMThread()
-                self._llvm.give(emitted.text)
+            self._objects[key] = self._cache.get(OBJECTS, key) or _LLVMThread(llvm_passes)
 
     def units(self) -> dict[str, Unit]:
         """In the order added, so that the first are stored while LLVM is at the last."""
         units = {}
         for risc, (emitted, key) in self._emitted.items():
             compiled = self._objects[key]
-            if compiled is None:
-                assert self._llvm
-                compiled = self._objects[key] = self._cache.put(OBJECTS, key, self._llvm.take())
+            if isinstance(compiled, _LLVMThread):
+                compiled = self._objects[key] = self._cache.put(OBJECTS, key, compiled.result())
             units[risc] = to_unit(emitted, compiled)
         return units
 
     def close(self) -> None:
-        if self._llvm:
-            self._llvm.stop()
+        """Wait for the threads whose objects nobody asked for."""
+        for thread in self._objects.values():
+            if isinstance(thread, _LLVMThread):
+                thread.join()
 
 
-class _LLVMThread:
-    """Objects come out in the order that their texts went in."""
+class _LLVMThread(threading.Thread):
+    """A future, without the time that importing `concurrent.futures` takes."""
 
-    def __init__(self) -> None:
-        from ttc.codegen.llvm import compiler
+    _outcome: Compiled | Exception
 
-        self._texts: SimpleQueue[str | None] = SimpleQueue()
-        self._objects: SimpleQueue[Compiled | Exception] = SimpleQueue()
-        self._stopped = False
+    def __init__(self, work: Callable[[], Compiled]) -> None:
+        super().__init__(name="ttc LLVM")
+        self._work = work
+        self.start()
 
-        def run() -> None:
-            try:
-                with compiler() as compile_ir:
-                    while (text := self._texts.get()) and not self._stopped:
-                        self._objects.put(compile_ir(text))
-            except Exception as error:  # for `take` to raise, in the thread that asked
-                self._objects.put(error)
+    def run(self) -> None:
+        try:
+            self._outcome = self._work()
+        except Exception as error:  # for `result` to raise, in the thread that asks
+            self._outcome = error
 
-        self._thread = threading.Thread(target=run, name="ttc LLVM")
-        self._thread.start()
-
-    def give(self, text: str) -> None:
-        self._texts.put(text)
-
-    def take(self) -> Compiled:
-        compiled = self._objects.get()
-        if isinstance(compiled, Exception):
-            raise compiled
-        return compiled
-
-    def stop(self) -> None:
-        self._stopped = True
-        self._texts.put(None)
-        self._thread.join()
+    def result(self) -> Compiled:
+        self.join()
+        if isinstance(self._outcome, Exception):
+            raise self._outcome
+        return self._outcome

@@ -17,7 +17,7 @@ def passed_as(kind):
 def test_every_call_has_the_signature_that_llvmlite_declares(monkeypatch):
     used, function = {}, binding._function
     monkeypatch.setattr(binding, "_function", lambda *key: used.setdefault(key[0], function(*key)))
-    llvm._machine.cache_clear()
+    monkeypatch.setattr(llvm, "_idle", [])
     assert ttc.build("ttc.kernels.add", cache=False).ok
     assert used.keys() > binding.SIGNATURES.keys()
     for name, ours in used.items():
@@ -36,5 +36,5 @@ def test_every_call_has_the_signature_that_llvmlite_declares(monkeypatch):
     ],
 )
 def test_wrong_ir_is_an_exception_and_no_abort(text, complaint):
-    with llvm.compiler() as compile_ir, pytest.raises(RuntimeError, match=complaint):
-        compile_ir(text)
+    with llvm.compiler() as compiler, pytest.raises(RuntimeError, match=complaint):
+        compiler.optimise(text)

@@ -12,13 +12,13 @@ import sys
 from pathlib import Path
 
 import ttc
-from ttc.codegen.emit import emit
-from ttc.codegen.llvm import compiler
 from ttc.frontend.consts import variants
 from ttc.frontend.kernels import find_kernels
 from ttc.frontend.lower import lower_kernel
 from ttc.frontend.sources import Sources
+from ttc.ir.verifier import verify
 from ttc.options.compiling import CompileOptions
+from ttc.pipeline.objects import run_passes
 
 MEMORY_BYTES, SECONDS_EACH = 2 << 30, 20
 VALUES = """0 1 -1 2**31 2**64 0.5 1e400 True None ... '' 'a' () (1,2) [1,(2,3)] {} {'a':1} range(3)
@@ -74,8 +74,9 @@ def builds(text, checked):
                 CompileOptions(watcher=checked, dprint=checked),
             )
             for module in lower_kernel(sources, info.name, consts, options).modules.values():
-                with compiler() as compile_ir:
-                    compile_ir(emit(module).text)
+                verify(module)
+                _, llvm_passes = run_passes(module)
+                llvm_passes()
     except ttc.Error as error:
         assert str(error).startswith("error[E")
         return False

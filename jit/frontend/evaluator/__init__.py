@@ -1,13 +1,13 @@
 """A partial evaluator for Python's syntax tree.
 
 It runs a kernel as far as constants allow, and writes IR for the rest. So one walk checks the
-source, gives it types and specialises it. Each function takes the `Context` of one core first.
+source, gives it types and specialises it. Each function takes the `Context` of one RISC first.
 
     the walk      entry, context, statements, expressions, comprehensions
-    control       joins, loops, carried, with_blocks, checks
+    control       phi, loops, loop_carried, with_blocks, checks
     values        operators, integers, constants, access, sequences, records
     names, calls  modules, imports, calls, functions, specialise, closures, builtin/
-    mistakes      advice, outdated
+    mistakes      advice, stale_expressions
 
 Like the grammar that they follow, these modules refer to each other, and so import each other
 whole rather than by name.

@@ -47,6 +47,7 @@ _PLACEHOLDER_ADDRESSES = range(-2048, 0)
 
 
 def attribute(cx: Context, owner: Any, name: str) -> Any:
+    """`owner.name`."""
     kind = type(owner)
     if kind is Record and name in owner.fields:
         return owner.fields[name]
@@ -73,6 +74,7 @@ def attribute(cx: Context, owner: Any, name: str) -> Any:
 
 
 def subscript(cx: Context, owner: Any, index: Any) -> Any:
+    """`owner[index]`."""
     kind = type(owner)
     if kind is Record and "__getitem__" in owner.cls.members:
         return records.call_method(cx, owner, "__getitem__", index)
@@ -114,6 +116,7 @@ def _slice(cx: Context, owner: Any, index: slice) -> Any:
 
 
 def dict_key(cx: Context, key: Any) -> Any:
+    """`key` as the constant that a dict holds it under."""
     if type(key) is ir.Value:
         cx.fail("E0207", "a dict's key must be known at compile time", "index a tuple instead")
     key = integers.number(getattr(key, "tile_format", key))
@@ -124,6 +127,7 @@ def dict_key(cx: Context, key: Any) -> Any:
 
 
 def store_item(cx: Context, owner: Any, index: Any, value: Any) -> None:
+    """`owner[index] = value`."""
     kind = type(owner)
     if kind is Pointer:
         store(cx, _address(cx, owner, index), value, owner.element)
@@ -132,7 +136,7 @@ def store_item(cx: Context, owner: Any, index: Any, value: Any) -> None:
         sequences.use_array(cx, owner, writes=True)
         element = ir.Element(owner, integers.convert(cx, position, ir.INT))
         cx.emit(ir.Store(cx.site, element, integers.convert(cx, value, owner.element)))
-        cx.effects += owner.kind != "state"
+        cx.code.effects += owner.kind != "state"
     elif kind is Record and "__setitem__" in owner.cls.members:
         records.call_method(cx, owner, "__setitem__", index, value)
     else:
@@ -143,6 +147,7 @@ def store_item(cx: Context, owner: Any, index: Any, value: Any) -> None:
 
 
 def element_type(cx: Context, given: Any, what: str) -> ir.Type:
+    """The scalar type that `given` names, for an array or a pointer."""
     element = SCALAR_TYPES.get(given) if isinstance(given, type) else None
     if element is None or element == ir.BOOL:
         message = f"{what} holds numbers of one type, and this is {describe(given)}"
@@ -156,13 +161,15 @@ def _address(cx: Context, pointer: Pointer, index: Any) -> Any:
 
 
 def load(cx: Context, address: Any, element: ir.Type) -> ir.Value:
+    """A volatile load."""
     result = ir.Value(element)
     cx.emit(ir.Load(cx.site, result, integers.convert(cx, address, ir.INT)))
-    cx.effects += 1
+    cx.code.effects += 1
     return result
 
 
 def store(cx: Context, address: Any, value: Any, element: ir.Type) -> None:
+    """A volatile store, which wraps `value` to the type `element`."""
     target = integers.convert(cx, address, ir.INT)
     if isinstance(target, ir.Literal) and target.number in _PLACEHOLDER_ADDRESSES:
         cx.fail(

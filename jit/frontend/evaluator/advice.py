@@ -42,6 +42,7 @@ def _is_reserved(value: Any) -> bool:
 
 
 def check_discarded(cx: Context, node: ast.expr, value: Any) -> None:
+    """Refuse an expression statement that only looks as if it did something."""
     if is_computed_block(value):
         message = "a block expression is computed only when it is stored, and this one is dropped"
         cx.fail("E0203", message, "write `block.store(...)` around it")
@@ -66,6 +67,7 @@ def check_equality(cx: Context, a: Any, b: Any) -> None:
 
 
 def check_threads_are_marked(cx: Context, kernel: Function) -> None:
+    """Refuse an unused function that looks like a thread without its decorator."""
     used = mentioned_names(kernel.node)
     for node in kernel.node.body if isinstance(kernel.node, ast.FunctionDef) else ():
         match node:
@@ -94,6 +96,7 @@ def home_of(name: str) -> str | None:
 
 
 def for_undefined(cx: Context, name: str) -> str | None:
+    """Help for a name that is not defined: an import to add, or the nearest name."""
     if name in ("math", "ttc"):
         return f"add `import {name}`"
     if home := home_of(name):
@@ -116,6 +119,7 @@ def for_shadowing(cx: Context, name: str) -> str | None:
 
 
 def for_host_function(path: str) -> str | None:
+    """Help for a function of NumPy's or PyTorch's that `ttc.math` has too."""
     package, name = path.partition(".")[0], path.rpartition(".")[2]
     if package in ("numpy", "torch") and home_of(name) == "ttc.math":
         return f"for blocks, use `ttc.math.{name}`"
@@ -123,12 +127,14 @@ def for_host_function(path: str) -> str | None:
 
 
 def for_indexing(owner: Any) -> str | None:
+    """Help for something that cannot be indexed."""
     if type(owner) is Record and owner.cls.name == "Tensor":
         return "bring its tiles into a block with `ttc.read(tensor, index, block)`"
     return None
 
 
 def for_attribute(owner: Any, name: str) -> str | None:
+    """Help for an attribute that arrays and lists have elsewhere."""
     if is_block(owner) and home_of(f"row_{name}"):
         return f"use `row_{name}`, `col_{name}` or `block_{name}` of `ttc.math`"
     if is_block(owner) and home_of(name) == "ttc.math":

@@ -51,6 +51,7 @@ _ITERABLES = (Generator, Range, Unrolled, View, ir.Storage)  # that CPython woul
 
 
 def evaluate_call(cx: Context, node: ast.Call) -> Any:
+    """The value of a call expression."""
     if type(node.func) is ast.Attribute and _is_super(cx, node.func.value):
         function = cx.frame.function
         assert function is not None and function.owner is not None
@@ -90,6 +91,7 @@ def _call_with_arguments(cx: Context, callee: Any, node: ast.Call) -> Any:
 
 
 def call(cx: Context, callee: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
+    """Call anything that can be called, with arguments that have been evaluated."""
     kind = type(callee)
     if kind is Method:
         callee, arguments = callee.function, [callee.receiver, *arguments]

@@ -1,4 +1,4 @@
-"""`assert`, and the places where Python would raise: the watcher faults there."""
+"""`assert`, and the points where Python would raise: the watcher faults there."""
 
 import ast
 
@@ -12,6 +12,7 @@ _LONG_DIVISION = "ttc.firmware.lib.long_division"
 
 
 def mark(cx: Context, routine: str, label: str) -> None:
+    """Emit a mark for the user's line. One for the routine "fault" ends the path."""
     file, line = cx.user_line()
     cx.emit(ir.RawInstruction(cx.site, Placeholder("mark", 0, routine, label, file, line)))
     if routine == "fault":
@@ -29,10 +30,11 @@ def refuse_or_fault(cx: Context, raises: ir.Value | bool, exception: str) -> Non
 
 
 def execute_assert(cx: Context, node: ast.Assert) -> None:
+    """Check at run time under the watcher; otherwise only look for errors."""
     if type(node.test) is ast.Tuple:
         cx.fail("E0203", "this asserts a tuple, and so tests nothing", "remove the brackets")
     # Outside the threads, an assert on constants guards a variant, and so stops the build.
-    is_static = cx.in_kernel_body and not cx.run_time_depth
+    is_static = cx.mode.in_kernel_body and not cx.code.run_time_depth
 
     def check() -> None:
         with cx.charged_to(ASSERT_FRAME):

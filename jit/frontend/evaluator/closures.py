@@ -1,4 +1,4 @@
-"""Taking the run-time scalars out of a value, and putting others in their place.
+"""Taking the run-time scalars out of a value, and putting others in their stead.
 
 That is how arguments and results cross a real call. A nested function counts as made of what it
 captures, since nothing can assign to those names while the call lasts.

@@ -12,6 +12,7 @@ Comprehension = ast.ListComp | ast.GeneratorExp | ast.DictComp
 
 
 def evaluate(cx: Context, node: Comprehension) -> Any:
+    """A list or a dict; or a user's generator, whose items wait until they are asked for."""
     is_unpacking = isinstance(node, ast.DictComp) and node.value is None  # from Python 3.15 on
     if is_unpacking or any(clause.is_async for clause in node.generators):
         statements.refuse_construct(cx, node)

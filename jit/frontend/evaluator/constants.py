@@ -44,6 +44,7 @@ def known(cx: Context, value: Any, kind: type, what: str) -> Any:
 
 
 def known_value(cx: Context, value: Any, what: str) -> Any:
+    """`value`, which must be a constant, without its fixed width."""
     if not is_constant(value):
         help = "make it a `Const` parameter, or a loop variable of `ttc.unroll`"
         cx.fail("E0207", f"{what} must be known at compile time", help, deliberate=True)
@@ -62,10 +63,10 @@ def fold(cx: Context, symbol: str, a: float, b: float) -> Any:
         _would_raise(cx, error)
     if type(result) is int:
         if not -0x80000000 <= result <= 0x7FFFFFFF:
-            cx.shrinking.hazards += not cx.in_library
+            cx.shrinking.width_dependent += not cx.in_library
             bounded(cx, result)
         elif symbol == ">>" and a > 0x7FFFFFFF:  # by a run-time count, it would be unsigned
-            cx.shrinking.hazards += not cx.in_library
+            cx.shrinking.width_dependent += not cx.in_library
     elif type(result) is complex:
         cx.fail("E0203", "this gives a complex number, and kernels have none")
     return result
@@ -114,16 +115,19 @@ def _refuse_costly(cx: Context, function: Any, plain: list[Any], named: dict[str
 
 
 def is_math(function: Any) -> bool:
+    """Whether it is a function of Python's `math`."""
     return getattr(function, "__module__", None) in ("math", "math.integer")
 
 
 def formatted(cx: Context, value: Any, spec: str) -> str:
+    """`format(value, spec)`, within a bound on its length."""
     if any(len(digits) > 3 for digits in re.findall(r"\d+", spec)):
         cx.fail("E0103", "a format's width and precision are limited to 999")
     return guarded(cx, format, value, spec)  # type: ignore[no-any-return]
 
 
 def from_python(value: Any) -> Any:
+    """A result of CPython's, as the evaluator holds it."""
     kind = type(value)
     if kind is list or (kind is tuple and not _NESTED.isdisjoint(map(type, value))):
         return (List if kind is list else tuple)(map(from_python, value))

@@ -1,4 +1,11 @@
-"""The state of one evaluation: the stack of frames, and the IR written so far."""
+"""The state of one evaluation: the stack of frames, and the IR written so far.
+
+State is grouped by how long it lasts, and is set aside and restored only as whole objects:
+
+    Shared     one kernel            Code     one IR function
+    Context    one RISC              Frame    one call, which may be expanded in its caller
+    Mode       a `with` block        Nesting  one statement
+"""
 
 import ast
 from collections.abc import Callable, Iterator
@@ -13,7 +20,7 @@ from ttc.frontend.sources import SourceFile, Sources
 from ttc.frontend.values import Function, Poison, Record
 from ttc.ir import limits
 from ttc.ir import nodes as ir
-from ttc.ir.interface import Buffer, Print
+from ttc.ir.interface import Buffer, Definition, Print, SourceWarning
 from ttc.lang.intrinsics import Target
 from ttc.options.compiling import CompileOptions
 
@@ -53,10 +60,21 @@ class ArrayUse(NamedTuple):
 
 
 class Overwrite(NamedTuple):
-    """A store into a block, and what becomes of the expressions that read it: see `outdated`."""
+    """A store into a block, and what becomes of the expressions that read the block."""
 
     overlaps: Callable[[Record], bool]
     outcome: Poison
+
+
+class Nesting(NamedTuple):
+    """The statements of a function that are open around the point being evaluated."""
+
+    loops: "tuple[tuple[Join, Join], ...]" = ()  # where `break` and `continue` go
+    cleanups: tuple[Cleanup, ...] = ()
+    charge: str | None = None  # a frame of `ir.linkage` that the code now goes under
+
+
+_NOTHING_OPEN = Nesting()
 
 
 class Frame:
@@ -66,18 +84,16 @@ class Frame:
         "assigning",
         "caller",
         "caller_site",
-        "charge",
-        "cleanups",
         "copy",
         "depth",
         "enclosing",
         "file",
         "function",
         "is_root",
-        "loops",
         "name",
         "names",
         "names_met",
+        "nesting",
         "node",
         "position",
         "returns",
@@ -97,18 +113,16 @@ class Frame:
         self.is_root = caller is None  # of an IR function, where inline chains end
         self.caller_site: ir.DebugLoc | None = None
         self.copy = 0
-        self.charge: str | None = None  # a frame of ttc.link.unit that the code now goes under
         self.assigning: tuple[ast.expr, ast.expr] | None = None  # a target, and its value
         self.returns: Join | None = None
-        self.loops: tuple[tuple[Join, Join], ...] = ()  # where `break` and `continue` go
-        self.cleanups: tuple[Cleanup, ...] = ()
+        self.nesting = _NOTHING_OPEN
 
     def site(self) -> ir.DebugLoc:
         if self.caller_site is None and self.caller and not self.is_root:
             self.caller_site = self.caller.site()
-        line = getattr(self.node, "lineno", 0)
+        line, charge = getattr(self.node, "lineno", 0), self.nesting.charge
         site = ir.DebugLoc(self.name, self.file.name, line, self.copy, self.caller_site)
-        return ir.DebugLoc(self.charge, self.file.name, line, 0, site) if self.charge else site
+        return ir.DebugLoc(charge, self.file.name, line, 0, site) if charge else site
 
     def stack(self) -> Iterator["Frame"]:
         frame: Frame | None = self
@@ -118,7 +132,7 @@ class Frame:
 
 
 class Shared:
-    """What the five cores of one kernel have in common."""
+    """What the five RISCs of one kernel have in common."""
 
     def __init__(self, sources: Sources | None, options: CompileOptions) -> None:
         self.sources = sources
@@ -131,46 +145,78 @@ class Shared:
         self.parameters: tuple[tuple[str, int], ...] = ()
         self.written_arguments: set[int] = set()
         self.thread_defaults: dict[str, Any] = {}  # what the library chose for an option not given
-        self.reached: dict[str, str] = {}
+        self.definitions: dict[tuple[str, str, bool], Definition] = {}
+        self.warnings: dict[tuple[str, str, int], SourceWarning] = {}
         self.user_values: dict[object, Any] = {}
         self.folded_calls: dict[object, Any] = {}
 
 
+class Code:
+    """The IR function that is being written."""
+
+    __slots__ = ("block", "effects", "guessed_types", "open_joins", "run_time_depth")
+
+    def __init__(self, body: ir.Block) -> None:
+        self.block = body  # where the next statement goes
+        self.open_joins: list[Join] = []
+        self.run_time_depth = 0  # of the run-time branches and loops around this point
+        self.effects = 0  # counts what a zone would call work
+        # Loop variables that began as plain constants, and how to give one another type.
+        self.guessed_types: dict[ir.Value, Callable[[ir.Type], None]] = {}
+
+
+class Mode(NamedTuple):
+    """The rules under which code is being evaluated."""
+
+    in_kernel_body: bool = False  # outside the threads, where nothing may have an effect
+    folding: bool = False  # loops run now, and nothing may be left for run time
+    builds_lanes: bool = False  # a function of the SFPU's lanes is open
+    generalising: bool = False  # a user's helper is being given its constants at run time
+
+
+class Budget:
+    """What is left of the limits on one RISC's evaluation."""
+
+    __slots__ = ("expressions", "operations", "steps")
+
+    def __init__(self) -> None:
+        self.steps = limits.STEPS
+        self.expressions = limits.EXPRESSIONS
+        self.operations = limits.OPERATIONS
+
+
 class Context:
-    """The evaluation of one core's code."""
+    """The evaluation of one RISC's code."""
 
     def __init__(self, shared: Shared, target: Target, frame: Frame) -> None:
         self.shared = shared
         self.target = target
         self.target_key = repr((target.abi.name, *target[1:]))  # a string keeps its hash
+        self.budget = Budget()
+
         self.frame = frame
-        self.block: ir.Block = []
+        self.code = Code([])
+        self.mode = Mode()
+
+        # What the kernel's body has declared.
+        self.threads: dict[str, tuple[Function, dict[str, Any]]] = {}
+        self.thread: str | None = None  # the one being evaluated
+        self.declarations = 0
+        self.common_arrays: dict[ir.Storage, int] = {}  # made outside the threads, in order
+
+        # The module so far.
         self.functions: list[ir.Function] = []
         self.specialisations: dict[object, Any] = {}
         self.storage: dict[object, ir.Storage] = {}
-        self.common_arrays: dict[ir.Storage, int] = {}  # made outside the threads, in order
+        self.initial_state: dict[str, ir.Function] = {}
+        self.labels = 0  # depends on what this process has folded before, so reaches no output
+        self.unrolled_rounds = 0
+
+        # What is noted on the way, for diagnostics and fixes.
         self.overwrites: list[Overwrite] = []
         self.local_reads: dict[str, tuple[SourceFile, ast.AST]] = {}  # the first of each `Local`
         self.filled_locals: set[str] = set()  # by a store that does not depend on what was there
-        self.initial_state: dict[str, ir.Function] = {}
-        self.in_kernel_body = False
-        self.builds_lanes = False  # whether a function of the vector unit's lanes is open
-        self.threads: dict[str, tuple[Function, dict[str, Any]]] = {}
-        self.thread: str | None = None
-        self.declarations = 0
-        self.folding = False  # loops run now, and nothing may be left for run time
-        self.run_time_depth = 0  # of the run-time branches and loops around this point
-        self.steps_left = limits.STEPS
-        self.expressions_left = limits.EXPRESSIONS
-        self.operations_left = limits.OPERATIONS
-        self.labels = 0  # depends on what this process has folded before, so reaches no output
-        self.unrolled_rounds = 0
-        # Loop variables that began as plain constants, and how to give one another type.
-        self.guessed_types: dict[ir.Value, Callable[[ir.Type], None]] = {}
-        self.open_joins: list[Join] = []
-        self.effects = 0  # counts what a zone would call work
         self.shrinking = Shrinking()
-        self.generalising = False  # a user's helper is being given its constants at run time
 
     @property
     def in_library(self) -> bool:
@@ -183,12 +229,12 @@ class Context:
     @property
     def is_conditional(self) -> bool:
         """Whether only run time can tell if this point is reached."""
-        return self.run_time_depth > 0 or any(join.arrivals for join in self.open_joins)
+        return self.code.run_time_depth > 0 or any(join.arrivals for join in self.code.open_joins)
 
     def entered(self) -> tuple[Record, ...]:
         """The library's managers of the `with` blocks around this point, outermost first."""
         frames = reversed(list(self.frame.stack()))
-        managers = (cleanup.manager for frame in frames for cleanup in frame.cleanups)
+        managers = (cleanup.manager for frame in frames for cleanup in frame.nesting.cleanups)
         return tuple(manager for manager in managers if type(manager) is Record)
 
     def user_frame(self) -> Frame:
@@ -214,12 +260,12 @@ class Context:
         return otherwise
 
     def step(self, count: int = 1) -> None:
-        if self.expressions_left < 0:
+        if self.budget.expressions < 0:
             message = f"this evaluates more than the limit of {limits.EXPRESSIONS:,} expressions"
             self.fail("E0103", message, "compute what does not change once, before the loop")
-        self.steps_left -= count
-        if self.steps_left < 0:
-            limit = limits.FOLDING_STEPS if self.folding else limits.STEPS
+        self.budget.steps -= count
+        if self.budget.steps < 0:
+            limit = limits.FOLDING_STEPS if self.mode.folding else limits.STEPS
             self.fail(
                 "E0103",
                 f"evaluating this takes more than the limit of {limit:,} steps",
@@ -227,14 +273,15 @@ class Context:
             )
 
     def not_while_folding(self) -> None:
-        if self.folding:
+        if self.mode.folding:
             raise NotConstant
 
     def emit(self, statement: ir.Statement) -> None:
-        self.not_while_folding()
-        self.block.append(statement)
-        self.operations_left -= 1
-        if self.operations_left < 0:
+        if self.mode.folding:
+            raise NotConstant
+        self.code.block.append(statement)
+        self.budget.operations -= 1
+        if self.budget.operations < 0:
             self.fail(
                 "E0103",
                 f"this core's code grows past the limit of {limits.OPERATIONS:,} operations",
@@ -242,13 +289,13 @@ class Context:
             )
 
     def emit_effect(self, statement: ir.Statement) -> None:
-        """Emit something that the world outside the core can notice."""
+        """Emit something that the world outside the RISC can notice."""
         self.only_in_thread("this")
         self.emit(statement)
-        self.effects += 1
+        self.code.effects += 1
 
     def only_in_thread(self, what: str) -> None:
-        if self.in_kernel_body and not self.frame.charge:
+        if self.mode.in_kernel_body and not self.frame.nesting.charge:
             self.fail(
                 "E0115",
                 f"{what} has an effect, but stands outside the kernel's threads",
@@ -264,26 +311,24 @@ class Context:
 
     def nested(self, fill: Callable[[], object]) -> ir.Block:
         """The code that `fill` writes on a path of its own, with its own copy of the names."""
-        frame, outer = self.frame, self.block
-        saved = (frame.names, frame.node, frame.loops, frame.cleanups, frame.charge)
-        frame.names = dict(frame.names)
+        frame, code = self.frame, self.code
+        outer, names, node, nesting = code.block, frame.names, frame.node, frame.nesting
         block: ir.Block = []
-        self.block = block
-        self.run_time_depth += 1
+        code.block, frame.names = block, dict(names)
+        code.run_time_depth += 1
         try:
             fill()
         except PathTerminated:
             pass
         finally:
-            self.frame, self.block = frame, outer
-            frame.names, frame.node, frame.loops, frame.cleanups, frame.charge = saved
-            self.run_time_depth -= 1
+            self.frame, code.block = frame, outer
+            frame.names, frame.node, frame.nesting = names, node, nesting
+            code.run_time_depth -= 1
         return block
 
     def check_only(self, fill: Callable[[], object]) -> None:
         """Evaluate code that is switched off, for its errors alone."""
-        effects, folding, self.folding = self.effects, self.folding, False
-        frame, before = self.frame, self.frame.names
+        frame, before, effects = self.frame, self.frame.names, self.code.effects
 
         def check() -> None:
             fill()
@@ -291,19 +336,39 @@ class Context:
                 if value is not before.get(name):
                     before[name] = value if type(value) is Poison else _VANISHES
 
-        try:
+        with self.in_mode(folding=False):
             self.nested(check)
-        finally:
-            self.effects, self.folding = effects, folding
+        self.code.effects = effects
 
     @contextmanager
-    def charged_to(self, name: str) -> Iterator[None]:
-        frame = self.frame
-        outer, frame.charge = frame.charge, name
+    def in_mode(self, **changes: bool) -> Iterator[None]:
+        """Evaluate with these fields of the `Mode` changed."""
+        outer, self.mode = self.mode, self.mode._replace(**changes)
         try:
             yield
         finally:
-            frame.charge = outer
+            self.mode = outer
+
+    @contextmanager
+    def folding(self, **changes: bool) -> Iterator[None]:
+        """Compute one constant, within the steps that one may take."""
+        set_aside = max(0, self.budget.steps - limits.FOLDING_STEPS)
+        self.budget.steps -= set_aside
+        try:
+            with self.in_mode(folding=True, **changes):
+                yield
+        finally:
+            self.budget.steps += set_aside
+
+    @contextmanager
+    def charged_to(self, name: str) -> Iterator[None]:
+        """Put the code that is written meanwhile under this frame of `ir.linkage`."""
+        frame = self.frame
+        outer, frame.nesting = frame.nesting, frame.nesting._replace(charge=name)
+        try:
+            yield
+        finally:
+            frame.nesting = outer
 
     @contextmanager
     def entering(self, frame: Frame) -> Iterator[None]:
@@ -312,6 +377,15 @@ class Context:
             yield
         finally:
             self.frame = outer
+
+    def warn(self, code: str, message: str, help: str | None = None) -> None:
+        """Warn of the user's innermost line: once, however often and for whichever RISC."""
+        frame, key = self.user_frame(), (code, *self.user_line())
+        if key not in self.shared.warnings:
+            at = frame.file.span(frame.node)
+            self.shared.warnings[key] = SourceWarning(
+                code, message, help, frame.file.name, at.line, at.column, at.width
+            )
 
     def fail(
         self,

@@ -64,8 +64,9 @@ _UNBOUND = Poison("E0201", "is not defined", "")  # sends `evaluate` the long wa
 
 
 def evaluate(cx: Context, node: ast.expr) -> Any:
+    """The value of an expression. What must happen at run time is emitted on the way."""
     frame = cx.frame
-    cx.expressions_left -= 1
+    cx.budget.expressions -= 1
     if type(node) is ast.Name:  # half of all nodes
         names = frame.names
         value = names[node.id] if node.id in names else frame.names_met.get(node.id, _UNBOUND)
@@ -81,12 +82,13 @@ def evaluate(cx: Context, node: ast.expr) -> Any:
     else:
         value = _EVALUATORS.get(type(node), _unsupported)(cx, node)
     if type(value) is Poison:
-        refuse_unusable(cx, node, value)
+        refuse_poison(cx, node, value)
     frame.node = outer
     return value
 
 
-def refuse_unusable(cx: Context, node: ast.expr, value: Poison) -> NoReturn:
+def refuse_poison(cx: Context, node: ast.expr, value: Poison) -> NoReturn:
+    """Explain why this name or expression has no one value."""
     if not isinstance(node, ast.Name):
         cx.fail(value.code, f"this value {value.reason}", value.help, node=node)
     help = advice.for_shadowing(cx, node.id) if value.code == "E0202" else None
@@ -94,6 +96,7 @@ def refuse_unusable(cx: Context, node: ast.expr, value: Poison) -> NoReturn:
 
 
 def evaluate_all(cx: Context, nodes: Sequence[ast.expr]) -> list[Any]:
+    """The values from left to right, with starred ones unpacked."""
     values: list[Any] = []
     for node in nodes:
         if type(node) is ast.Starred:
@@ -214,6 +217,7 @@ def _dict(cx: Context, node: ast.Dict) -> Any:
 
 
 def table(cx: Context, pairs: Sequence[tuple[Any, Any]]) -> Any:
+    """A dict, which may hold only constants."""
     if not is_constant(constants.bounded(cx, tuple(value for _, value in pairs))):
         cx.fail("E0207", "a dict may hold only what is known at compile time", "use a tuple")
     return {access.dict_key(cx, key): value for key, value in pairs}

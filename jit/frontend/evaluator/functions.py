@@ -34,6 +34,7 @@ _NOT_FOLDED = object()
 
 
 def define(cx: Context, node: ast.FunctionDef | ast.Lambda) -> Any:
+    """The value of a `def` or a `lambda`, with its decorators applied."""
     frame = cx.frame
     function = Function(node, frame.file, frame if frame.name != "<module>" else None)
     function.position = frame.position
@@ -68,6 +69,7 @@ def _refused_anywhere(node: ast.AST) -> ast.AST | None:
 
 
 def defaults(cx: Context, function: Function) -> dict[str, Any]:
+    """The default values of the function's parameters, by name."""
     if function.defaults is not None:
         return function.defaults
     file, node = function.file, function.node
@@ -108,6 +110,7 @@ def annotation(cx: Context, node: ast.expr | None) -> Any:
 
 
 def locals_of(function: Function) -> frozenset[str]:
+    """The names that are the function's own."""
     return _local_names(function.node)
 
 
@@ -118,7 +121,7 @@ def invoke(cx: Context, function: Function, arguments: dict[str, Any]) -> Any:
     """Call a user's helper, or a routine that the library shares, in whichever way suits it."""
     annotations = _annotations(cx, function)
     if function.file.library:
-        if cx.folding:
+        if cx.mode.folding:
             return expand(cx, function, arguments)
         return specialise.call_shared(cx, function, arguments, annotations)
     _refuse_recursion(cx, function)
@@ -127,13 +130,13 @@ def invoke(cx: Context, function: Function, arguments: dict[str, Any]) -> Any:
             arguments[name] = statements.as_annotated(cx, value, annotations.get(name))
         elif type(value) in constants.UNCHECKED:
             constants.bounded(cx, value)
-    if cx.folding:
+    if cx.mode.folding:
         return expand(cx, function, arguments)
     if (folded := _fold(cx, function, arguments)) is not _NOT_FOLDED:
         return folded
-    if cx.in_kernel_body:
+    if cx.mode.in_kernel_body:
         return expand(cx, function, arguments)
-    if cx.builds_lanes or any(map(is_lanes, arguments.values())):
+    if cx.mode.builds_lanes or any(map(is_lanes, arguments.values())):
         return _expand_on_lanes(cx, function, arguments)
     return _call_helper(cx, function, arguments, annotations)
 
@@ -142,7 +145,7 @@ def _call_helper(
     cx: Context, function: Function, arguments: dict[str, Any], annotations: dict[str, Any]
 ) -> Any:
     is_outlined = function.name in cx.shared.options.outline
-    hazards = cx.shrinking.hazards
+    before = cx.shrinking.width_dependent
     if function.inline is False or is_outlined:
         result = specialise.call_shared(cx, function, arguments, annotations)
     elif function.inline:
@@ -154,17 +157,14 @@ def _call_helper(
         if is_outlined:
             cx.shrinking.copies[candidate] += 1
         else:
-            cx.shrinking.note(candidate, 1, hazards, result is not None and is_constant(result))
+            cx.shrinking.note(candidate, 1, before, result is not None and is_constant(result))
     return result
 
 
 def _expand_on_lanes(cx: Context, function: Function, arguments: dict[str, Any]) -> Any:
     """A function of lanes has no code to share, and its arguments would take long to compare."""
-    outer, cx.builds_lanes = cx.builds_lanes, True
-    try:
+    with cx.in_mode(builds_lanes=True):
         return expand(cx, function, arguments)
-    finally:
-        cx.builds_lanes = outer
 
 
 def _annotations(cx: Context, function: Function) -> dict[str, Any]:
@@ -255,14 +255,11 @@ def _fold(cx: Context, function: Function, arguments: dict[str, Any]) -> Any:
     key = (closures.flatten(cx, (function, arguments))[0], cx.target_key, cx.frame.position)
     if key in cx.shared.folded_calls:
         return cx.shared.folded_calls[key]
-    steps, budget = cx.steps_left, min(cx.steps_left, limits.FOLDING_STEPS)
-    cx.folding, cx.steps_left = True, budget
     try:
-        result = expand(cx, function, dict(arguments))
+        with cx.folding():
+            result = expand(cx, function, dict(arguments))
     except (NotConstant, Error):
         result = _NOT_FOLDED
-    finally:
-        cx.folding, cx.steps_left = False, steps - (budget - cx.steps_left)
     # What it captured and hands back, such as a run-time value, is good for this call alone.
     if result is _NOT_FOLDED or all(is_plain(integers.number(leaf)) for leaf in leaves(result)):
         cx.shared.folded_calls[key] = result

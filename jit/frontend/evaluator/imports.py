@@ -40,10 +40,12 @@ def imported(cx: Context, statement: ast.Import | ast.ImportFrom, name: str) -> 
 
 
 def library_name(cx: Context, module: str, name: str) -> Any:
+    """A top-level name of one of ttc's modules."""
     return member(cx, _import(cx, module), name)
 
 
 def member(cx: Context, module: SourceFile | ModuleType | Foreign, name: str) -> Any:
+    """`module.name`, which may be a submodule."""
     if isinstance(module, Foreign):
         if module.name == "typing" and name == "TYPE_CHECKING":
             return False
@@ -94,6 +96,7 @@ def _native_member(cx: Context, module: ModuleType, name: str) -> Any:
 
 
 def own(name: str) -> SourceFile:
+    """One of ttc's modules in the kernel language, which must exist."""
     file = own_module(name)
     assert file is not None
     return file
@@ -162,6 +165,7 @@ def refuse_if_host(cx: Context, *values: Any) -> None:
 
 
 def refuse_host_value(cx: Context, value: Foreign) -> NoReturn:
+    """Fail, since a kernel depends on host code or on an import that is not found."""
     package = value.name.partition(".")[0]
     message = f"`{value.name}` is host code, and a kernel reaches it"
     if package in sys.stdlib_module_names or package in ("ttc", "numpy", "torch", "pytest"):

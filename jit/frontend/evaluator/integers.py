@@ -59,14 +59,17 @@ def type_of(scalar: Any) -> Type | None:
 
 
 def is_non_negative(scalar: Any) -> bool:
+    """Whether it is sure not to be negative."""
     return scalar.non_negative if type(scalar) is Value else bool(number(scalar) >= 0)
 
 
 def number(constant: Any) -> Any:
+    """A constant without its fixed width. Anything else is left as it is."""
     return constant.number if type(constant) is Literal else constant
 
 
 def smallest_type(*numbers: int) -> Type | None:
+    """The first type of 32 bits or more that holds them all."""
     return next((t for t in (INT, U32, I64, U64) if all(map(t.holds, numbers))), None)
 
 
@@ -80,6 +83,7 @@ def wider(a: Type, b: Type) -> Type | None:
 
 
 def float_bits(value: float) -> int:
+    """The bits of the nearest fp32."""
     try:
         return int(struct.unpack("<I", struct.pack("<f", float(value)))[0])
     except OverflowError:
@@ -116,6 +120,7 @@ def _float_literal(value: float) -> Literal:
 
 
 def refuse_float(cx: Context) -> Any:
+    """Fail, since this would be floating-point arithmetic at run time."""
     cx.fail(
         "E0206",
         "this needs floating-point arithmetic at run time, and the cores have no float unit",
@@ -125,6 +130,7 @@ def refuse_float(cx: Context) -> Any:
 
 
 def common_type(cx: Context, a: Any, b: Any) -> Type:
+    """The type in which an operator on these two works."""
     first, second = type_of(a), type_of(b)
     if FLOAT in (first, second):
         refuse_float(cx)
@@ -132,8 +138,8 @@ def common_type(cx: Context, a: Any, b: Any) -> Type:
         if common := wider(first, second):
             return common
         for side, other in ((a, second), (b, first)):
-            if type(side) is Value and side in cx.guessed_types:
-                cx.guessed_types[side](other)
+            if type(side) is Value and side in cx.code.guessed_types:
+                cx.code.guessed_types[side](other)
         cx.fail(
             "E0205",
             f"this mixes `{first.name}` and `{second.name}`, and neither holds the other",
@@ -144,7 +150,7 @@ def common_type(cx: Context, a: Any, b: Any) -> Type:
     if typed == BOOL:
         return smallest_type(constant) or INT
     if typed.bits < 32 and not cx.in_library:
-        cx.shrinking.hazards += 1
+        cx.shrinking.width_dependent += 1
     return typed
 
 
@@ -181,20 +187,21 @@ def arithmetic(cx: Context, symbol: str, a: Any, b: Any) -> Any:
         return left
     if isinstance(left, Literal) and left.number == identity and symbol != "-":
         return right
-    naturals = is_non_negative(left) + is_non_negative(right)
-    non_negative = naturals > 0 if symbol == "&" else naturals == 2 and symbol in ("|", "^")
+    known_signs = is_non_negative(left) + is_non_negative(right)
+    non_negative = known_signs > 0 if symbol == "&" else known_signs == 2 and symbol in ("|", "^")
     return cx.compute(operation, result, left, right, non_negative=non_negative)
 
 
 def _shifted_type(cx: Context, constant: int, count: Type | None) -> Type:
     """A constant does not take a count's sign, nor its width unless that is 64 bits."""
     if count and count.bits == 64 and count.holds(constant):
-        cx.shrinking.hazards += not cx.in_library
+        cx.shrinking.width_dependent += not cx.in_library
         return count
     return smallest_type(constant) or INT
 
 
 def compare(cx: Context, symbol: str, a: Any, b: Any) -> Value | bool:
+    """`a symbol b`, where at least one has a fixed-width type."""
     common = common_type(cx, a, b)
     if type(a) is not Value and type(b) is not Value:
         return bool(COMPARISONS[symbol](number(a), number(b)))
@@ -207,6 +214,7 @@ def compare(cx: Context, symbol: str, a: Any, b: Any) -> Value | bool:
 
 
 def select(cx: Context, condition: Value | bool, a: Operand, b: Operand) -> Operand:
+    """`a if condition else b`, without a branch."""
     if isinstance(condition, bool):
         return a if condition else b
     non_negative = is_non_negative(a) and is_non_negative(b)

@@ -27,7 +27,7 @@ def repeat(
     frame = cx.frame
     entry = {name: frame.names.get(name, phi.SOMETIMES_UNBOUND) for name in assigned}
     patterns = {name: _first_guess(entry[name], is_read) for name, is_read in assigned.items()}
-    arrivals = [(join, len(join.arrivals)) for join in cx.open_joins]
+    arrivals = [(join, len(join.arrivals)) for join in cx.code.open_joins]
     guessed_wrong = True
 
     def guess_again(name: str, other: ir.Type) -> None:
@@ -43,9 +43,9 @@ def repeat(
             if type(value) is not ir.Value:
                 continue
             if type(entry[name]) is int and value.type == ir.INT:
-                cx.guessed_types[value] = partial(guess_again, name)
-            elif type(entry[name]) is ir.Value and entry[name] in cx.guessed_types:
-                cx.guessed_types[value] = cx.guessed_types[entry[name]]
+                cx.code.guessed_types[value] = partial(guess_again, name)
+            elif type(entry[name]) is ir.Value and entry[name] in cx.code.guessed_types:
+                cx.code.guessed_types[value] = cx.code.guessed_types[entry[name]]
         one_round()
         for name, pattern in patterns.items():
             if type(pattern) is not Poison and not _fits(pattern, frame.names[name]):
@@ -59,7 +59,7 @@ def repeat(
         guessed_wrong = False
         for join, count in arrivals:
             del join.arrivals[count:]
-        known_guesses, earlier = dict(cx.guessed_types), len(cx.overwrites)
+        known_guesses, earlier = dict(cx.code.guessed_types), len(cx.overwrites)
         stale = 0 if frame.file.library else stale_expressions.count(cx)
         try:
             body = cx.nested(attempt)
@@ -68,7 +68,7 @@ def repeat(
                 raise
             guessed_wrong = True
         finally:
-            cx.guessed_types = known_guesses
+            cx.code.guessed_types = known_guesses
         if not frame.file.library:  # what one round overwrites, the next may read
             stale_expressions.repeat(cx, stale_expressions.since(cx, earlier))
             guessed_wrong |= stale_expressions.count(cx) != stale
@@ -107,7 +107,7 @@ def _second_guess(entry: Any, pattern: Any, value: Any) -> Any:
         own = integers.type_of(value) if type(value) in SCALARS else None
         if type(entry) is int and _types(pattern) == [ir.INT] and own and own.holds(entry):
             return ir.Variable(own)
-        return mismatch.unusable()
+        return mismatch.poison()
 
 
 def _sample(pattern: Any) -> Any:

@@ -27,6 +27,7 @@ Body = Callable[[Any], object]
 
 
 def execute_for(cx: Context, node: ast.For) -> None:
+    """A `for` statement, with its `else`."""
     iterable = sequences.iterable(cx, expressions.evaluate(cx, node.iter))
     finished = phi.Join(cx)
 
@@ -35,7 +36,7 @@ def execute_for(cx: Context, node: ast.For) -> None:
         _run_body(cx, node, finished)
 
     def whole() -> None:
-        if type(iterable) is Unrolled and not cx.folding:
+        if type(iterable) is Unrolled and not cx.mode.folding:
             _unroll(cx, node, iterable.items, body)
         else:
             walk(cx, iterable, body, _assigned_in(node))
@@ -45,6 +46,7 @@ def execute_for(cx: Context, node: ast.For) -> None:
 
 
 def execute_while(cx: Context, node: ast.While) -> None:
+    """A `while` statement. It runs at compile time only while folding."""
     finished = phi.Join(cx)
 
     def one_round(done: phi.Join) -> None:
@@ -52,7 +54,7 @@ def execute_while(cx: Context, node: ast.While) -> None:
         _run_body(cx, node, finished)
 
     def rounds(done: phi.Join) -> NoReturn:
-        while cx.folding:
+        while cx.mode.folding:
             one_round(done)
         loop_carried.repeat(cx, _assigned_in(node), lambda: one_round(done), finite=False)
 
@@ -66,10 +68,10 @@ def execute_while(cx: Context, node: ast.While) -> None:
 
 def _run_body(cx: Context, node: ast.For | ast.While, finished: phi.Join) -> None:
     frame, next_round = cx.frame, phi.Join(cx)
-    outer = frame.loops
-    frame.loops = (*outer, (finished, next_round))
+    outer = frame.nesting
+    frame.nesting = outer._replace(loops=(*outer.loops, (finished, next_round)))
     next_round.run(cx, lambda: statements.execute_block(cx, node.body))
-    frame.loops = outer
+    frame.nesting = outer
 
 
 @lru_cache(maxsize=4096)
@@ -85,7 +87,7 @@ def _unroll(cx: Context, node: ast.For, items: Any, body: Body) -> None:
         for name, line in cx.shared.options.roll
     )
     copies = sequences.known_length(cx, items, limits.SEQUENCE_LENGTH if rolled else limits.UNROLL)
-    hazards, outer = cx.shrinking.hazards, frame.copy
+    before, outer = cx.shrinking.width_dependent, frame.copy
 
     def one_copy(item: Any) -> None:
         if not rolled and not file.library:
@@ -100,7 +102,7 @@ def _unroll(cx: Context, node: ast.For, items: Any, body: Body) -> None:
     if rolled:
         cx.shrinking.copies[candidate] += copies
     elif can_roll:
-        cx.shrinking.note(candidate, copies, hazards, leaks=True)
+        cx.shrinking.note(candidate, copies, before, leaks=True)
 
 
 def _same_file(cx: Context, given: str) -> bool:
@@ -114,7 +116,7 @@ def _same_file(cx: Context, given: str) -> bool:
 
 def walk(cx: Context, iterable: Any, body: Body, assigned: dict[str, bool]) -> None:
     """Run `body` on each item. `assigned` is what it may bind, as `assigned_names` gives it."""
-    if cx.folding or type(iterable) is Unrolled or sequences.is_listed(iterable):
+    if cx.mode.folding or type(iterable) is Unrolled or sequences.is_listed(iterable):
         for item in sequences.each(cx, iterable):
             body(item)
     elif type(iterable) is Range:

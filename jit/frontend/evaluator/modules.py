@@ -24,7 +24,7 @@ from ttc.frontend.evaluator.builtin import python
 from ttc.frontend.evaluator.context import Context, Frame, NotConstant
 from ttc.frontend.sources import SourceFile
 from ttc.frontend.values import ABSENT, List, Poison, is_plain, parts
-from ttc.ir import limits
+from ttc.ir.interface import Definition
 
 _IN_PROGRESS = object()
 _UNASSIGNED = Poison("E0202", "is read before it is assigned", "assign it above this line")
@@ -124,26 +124,23 @@ def _cached(cx: Context, file: SourceFile, name: str, binding: Binding) -> Any:
 def at_top_level(
     cx: Context, file: SourceFile, node: ast.AST, position: int, evaluate: Any, *arguments: Any
 ) -> Any:
-    """`evaluate(cx, *arguments)` as if at this place in a module, where all must be constant."""
+    """`evaluate(cx, *arguments)` as if at this position in a module, where all must be constant."""
     frame = Frame("<module>", file, node, cx.frame)
     frame.position, frame.depth = position, cx.frame.depth
-    saved = (cx.folding, cx.steps_left, cx.shrinking.hazards, cx.in_kernel_body)
-    cx.folding, cx.steps_left = True, min(cx.steps_left, limits.FOLDING_STEPS)
-    budget, cx.in_kernel_body = cx.steps_left, False
+    width_dependent = cx.shrinking.width_dependent  # no option makes these constants run-time
     try:
-        with cx.entering(frame):
+        with cx.folding(in_kernel_body=False), cx.entering(frame):
             return evaluate(cx, *arguments)
     except NotConstant:
         with cx.entering(frame):
             message = "this needs a core to run on, so it cannot stand at the top of a file"
             cx.fail("E0207", message, "move it into the kernel", node=node)
     finally:
-        spent = budget - cx.steps_left
-        cx.folding, cx.steps_left, cx.shrinking.hazards, cx.in_kernel_body = saved
-        cx.steps_left -= spent
+        cx.shrinking.width_dependent = width_dependent
 
 
 def class_constant(cx: Context, file: SourceFile, node: ast.expr) -> Any:
+    """The value, for this target, of an assignment in one of the library's classes."""
     key = (node, cx.target_key)
     if key not in file.library_values:
         value = at_top_level(cx, file, node, AFTER_EVERYTHING, expressions.evaluate, node)
@@ -195,10 +192,11 @@ def _refuse_name(cx: Context, name: str) -> NoReturn:
 
 
 def _note_reached(cx: Context, file: SourceFile, name: str, statement: ast.AST, value: Any) -> None:
-    if isinstance(statement, ast.FunctionDef):
-        cx.shared.reached[f"{file.name}: {name}()"] = _without_lines(statement)
-    elif is_plain(value) and not isinstance(statement, ast.Import | ast.ImportFrom):
-        cx.shared.reached[f"{file.name}: {name}"] = repr(value)
+    is_function = isinstance(statement, ast.FunctionDef)
+    if is_function or (is_plain(value) and not isinstance(statement, ast.Import | ast.ImportFrom)):
+        key = (file.name, name, is_function)
+        text = _without_lines(statement) if is_function else repr(value)
+        cx.shared.definitions[key] = Definition(*key, text)
 
 
 _without_lines = lru_cache(maxsize=256)(ast.dump)

@@ -59,6 +59,7 @@ _UNARY_METHODS = {"-": "__neg__", "+": "__pos__", "~": "__invert__", "abs": "__a
 
 
 def binary(cx: Context, symbol: str, a: Any, b: Any) -> Any:
+    """`a symbol b`, for an arithmetic or bitwise operator."""
     left, right = type(a), type(b)
     if left in NUMBERS and right in NUMBERS:
         return constants.fold(cx, symbol, a, b)
@@ -81,6 +82,7 @@ def binary(cx: Context, symbol: str, a: Any, b: Any) -> Any:
 
 
 def unary(cx: Context, symbol: str, value: Any) -> Any:
+    """`-`, `+`, `~` or "abs" of a value."""
     kind = type(value)
     if kind in (int, bool) or (kind is float and symbol != "~"):
         return getattr(value + 0 if kind is bool else value, _UNARY_METHODS[symbol])()
@@ -99,6 +101,7 @@ def unary(cx: Context, symbol: str, value: Any) -> Any:
 
 
 def compare(cx: Context, symbol: str, a: Any, b: Any) -> Any:
+    """`a symbol b`, for a comparison, `is` or `in`."""
     left, right = type(a), type(b)
     if symbol in ("is", "is not"):
         return _same_object(cx, a, b) == (symbol == "is")
@@ -258,6 +261,7 @@ def extreme(cx: Context, symbol: str, values: Sequence[Any]) -> Any:
 
 
 def truth(cx: Context, value: Any) -> ir.Value | bool:
+    """`bool(value)`."""
     kind = type(value)
     if kind is bool:
         return value  # type: ignore[no-any-return]
@@ -275,6 +279,7 @@ def truth(cx: Context, value: Any) -> ir.Value | bool:
 
 
 def negate(cx: Context, value: ir.Value | bool) -> ir.Value | bool:
+    """`not value`, of a truth value."""
     if isinstance(value, bool):
         return not value
     return cx.compute("xor", ir.BOOL, value, ir.Literal(ir.BOOL, 1))

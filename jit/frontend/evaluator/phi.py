@@ -1,4 +1,4 @@
-"""Where paths meet: what differs between them becomes a run-time variable."""
+"""Where paths meet: what differs between them becomes a variable, SSA's phi."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, NoReturn
@@ -28,7 +28,7 @@ SOMETIMES_UNBOUND = Poison(
 class Mismatch(Exception):
     """Values that no variable can hold in turn."""
 
-    def unusable(self) -> Poison:
+    def poison(self) -> Poison:
         first, second = self.args
         if type(first) is Poison or type(second) is Poison:
             return first if type(first) is Poison else second
@@ -55,20 +55,21 @@ class Join:
     __slots__ = ("arrivals", "block", "label", "open_cleanups", "start")
 
     def __init__(self, cx: Context) -> None:
-        self.block = cx.block
-        self.start = len(cx.block)
-        self.open_cleanups = len(cx.frame.cleanups)
+        self.block = cx.code.block
+        self.start = len(cx.code.block)
+        self.open_cleanups = len(cx.frame.nesting.cleanups)
         self.arrivals: list[_Arrival] = []
         self.label = cx.labels = cx.labels + 1
 
     def jump(self, cx: Context, value: Any = None) -> NoReturn:
         """End this path here, leaving the `with` blocks in between."""
         frame = cx.frame
-        while len(frame.cleanups) > self.open_cleanups:
-            frame.cleanups, cleanup = frame.cleanups[:-1], frame.cleanups[-1]
+        while len(frame.nesting.cleanups) > self.open_cleanups:
+            *outer, cleanup = frame.nesting.cleanups
+            frame.nesting = frame.nesting._replace(cleanups=tuple(outer))
             cleanup.leave()
         leave = None
-        if self.arrivals or cx.block is not self.block or self._crossed(cx):
+        if self.arrivals or cx.code.block is not self.block or self._crossed(cx):
             leave = ir.Break(cx.site, self.label, [])
             cx.emit(leave)
         self.arrivals.append(_Arrival(leave, frame.names, value))
@@ -76,13 +77,13 @@ class Join:
 
     def _crossed(self, cx: Context) -> bool:
         """Whether another path is still to be evaluated between here and the join."""
-        return any(join.arrivals for join in cx.open_joins if join.label > self.label)
+        return any(join.arrivals for join in cx.code.open_joins if join.label > self.label)
 
     def run(self, cx: Context, body: Callable[[], Any], merge_names: bool = True) -> Any:
         """Evaluate `body`, whose end is one more path, and go on from where they all meet."""
         frame = cx.frame
-        saved = (frame.node, frame.loops, frame.cleanups, frame.charge)
-        cx.open_joins.append(self)
+        node, nesting = frame.node, frame.nesting
+        cx.code.open_joins.append(self)
         try:
             value = body()
             if not self.arrivals:
@@ -92,9 +93,9 @@ class Join:
             if not self.arrivals:
                 raise
         finally:
-            cx.open_joins.pop()
+            cx.code.open_joins.pop()
         cx.frame = frame
-        frame.node, frame.loops, frame.cleanups, frame.charge = saved
+        frame.node, frame.nesting = node, nesting
         return self._close(cx, merge_names)
 
     def _close(self, cx: Context, merge_names: bool) -> Any:
@@ -118,13 +119,13 @@ class Join:
         try:
             pattern = generalise(values)
         except Mismatch as mismatch:
-            return mismatch.unusable()
-        after = cx.block
+            return mismatch.poison()
+        after = cx.code.block
         for arrival, value in zip(self.arrivals, values, strict=True):
             assert arrival.leave is not None
-            cx.block = arrival.leave.moves
+            cx.code.block = arrival.leave.moves
             assign(cx, pattern, value)
-        cx.block = after
+        cx.code.block = after
         return read(cx, pattern)
 
 
@@ -192,6 +193,7 @@ def _variable_for(values: Sequence[Any]) -> ir.Variable:
 
 
 def assign(cx: Context, pattern: Any, value: Any) -> None:
+    """Store the parts of `value` into the variables of a pattern."""
     if type(pattern) is ir.Variable:
         cx.emit(ir.Store(cx.site, pattern, integers.convert(cx, value, pattern.type)))
     elif pattern is not value:
@@ -200,6 +202,7 @@ def assign(cx: Context, pattern: Any, value: Any) -> None:
 
 
 def read(cx: Context, pattern: Any) -> Any:
+    """The value that the variables of a pattern now hold."""
     if type(pattern) is ir.Variable:
         result = ir.Value(pattern.type, pattern.non_negative)
         cx.emit(ir.Load(cx.site, result, pattern))

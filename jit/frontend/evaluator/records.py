@@ -41,6 +41,7 @@ def is_native(value: Any) -> bool:
 
 
 def define(cx: Context, node: ast.ClassDef) -> Class:
+    """The class that a `class` statement of the library makes."""
     bases = expressions.evaluate_all(cx, node.bases)
     bases = [base.origin if type(base) is Subscripted else base for base in bases]
     cls = Class(node, cx.frame.file, next((base for base in bases if type(base) is Class), None))
@@ -64,9 +65,10 @@ def define(cx: Context, node: ast.ClassDef) -> Class:
 
 
 def construct(cx: Context, cls: Class, arguments: list[Any], keywords: dict[str, Any]) -> Record:
+    """A new record: by its `__init__`, or else from its fields in order."""
     record = Record(cls, {})
     if "__init__" in cls.members:
-        record.under_construction = cx.run_time_depth + 1
+        record.under_construction = cx.code.run_time_depth + 1
         calls.call(cx, cls.members["__init__"], [record, *arguments], keywords)
         record.under_construction = 0
         record.fields = dict(sorted(record.fields.items(), key=lambda field: field[0]))
@@ -83,7 +85,8 @@ def construct(cx: Context, cls: Class, arguments: list[Any], keywords: dict[str,
 
 
 def set_field(cx: Context, record: Any, name: str, value: Any) -> None:
-    if type(record) is not Record or record.under_construction != cx.run_time_depth + 1:
+    """`record.name = value`, which only the record's `__init__` may do."""
+    if type(record) is not Record or record.under_construction != cx.code.run_time_depth + 1:
         cx.fail("E0203", f"the attributes of {describe(record)} cannot be assigned")
     record.fields[name] = value
 
@@ -107,16 +110,19 @@ def attribute(cx: Context, owner: Record | Class, name: str, start: Class | None
 
 
 def refuse_attribute(cx: Context, owner: Any, name: str, known: Iterable[str]) -> NoReturn:
+    """Fail, with the nearest of the `known` attributes as help."""
     public = [candidate for candidate in known if not candidate.startswith("_")]
     help = advice.for_attribute(owner, name) or suggest(name, public)
     cx.fail("E0211", f"{describe(owner)} has no attribute `{name}`", help)
 
 
 def call_method(cx: Context, record: Record, name: str, *arguments: Any) -> Any:
+    """`record.name(*arguments)`."""
     return calls.call(cx, attribute(cx, record, name), list(arguments), {})
 
 
 def unpack(cx: Context, value: Any, count: int | None) -> tuple[Any, ...]:
+    """The items for `count` targets, or for any number if it is None."""
     if type(value) is Record and "__unpack__" in value.cls.members:
         value = call_method(cx, value, "__unpack__", count)
     return sequences.items(cx, value)

@@ -69,6 +69,7 @@ def each(cx: Context, value: Any) -> Iterable[Any]:
 
 
 def known_length(cx: Context, value: Any, limit: int) -> int:
+    """The number of items, which must be a constant within `limit`."""
     count = length(cx, value)
     if type(count) is ir.Value:
         help = "use a plain `for` over `range`, or make the bound a `Const`"
@@ -92,10 +93,12 @@ def _sources(view: View) -> tuple[Any, ...]:
 
 
 def known_range(bounds: Range) -> range | None:
+    """Python's `range`, if all three bounds are constants."""
     return range(*map(integers.number, bounds)) if is_constant(bounds) else None
 
 
 def require_integer(cx: Context, value: Any, what: str) -> None:
+    """Fail unless `value` is an integer, whether constant or not."""
     if type(value) not in SCALARS or integers.type_of(value) == ir.FLOAT:
         imports.refuse_if_host(cx, value)
         help = "divide with `//`, which gives an integer" if type(value) is float else None
@@ -103,6 +106,7 @@ def require_integer(cx: Context, value: Any, what: str) -> None:
 
 
 def make_range(cx: Context, *arguments: Any) -> Range:
+    """`range(*arguments)`."""
     if not 1 <= len(arguments) <= 3:
         cx.fail("E0208", f"`range` takes 1 to 3 arguments, and got {len(arguments)}")
     for argument in arguments:
@@ -142,6 +146,7 @@ def typed_bounds(cx: Context, bounds: Range) -> tuple[ir.Operand, ir.Operand, An
 
 
 def length(cx: Context, value: Any) -> Any:
+    """`len(value)`, which may be a run-time value."""
     kind = type(value)
     if kind in SEQUENCES:
         return len(value)
@@ -225,6 +230,7 @@ def use_array(cx: Context, array: ir.Storage, writes: bool) -> None:
 
 
 def load_element(cx: Context, element: ir.Element) -> ir.Value:
+    """Read one element of an array, a table or a state word."""
     storage = element.storage
     use_array(cx, storage, writes=False)
     non_negative = storage.kind == "table" and min(storage.initial) >= 0

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ttc.diagnostics import Error
 from ttc.frontend.evaluator import calls, closures, functions, integers, stale_expressions
-from ttc.frontend.evaluator.context import Context, Frame, Overwrite, PathTerminated
+from ttc.frontend.evaluator.context import Code, Context, Frame, Nesting, Overwrite, PathTerminated
 from ttc.frontend.shrinking import Shrinking
 from ttc.frontend.values import NUMBERS, Function, Generator, Subscripted, is_lanes, leaves
 from ttc.ir import nodes as ir
@@ -20,7 +20,7 @@ class _Specialisation(NamedTuple):
     code: ir.Function
     result: Any  # in terms of `returned`
     returned: tuple[ir.Value, ...] | None  # None if it never returns
-    has_hazards: bool
+    is_width_dependent: bool
     overwrites: list[Overwrite]
     checked_in: set[object]  # the `with` blocks in which its calls have stood
 
@@ -39,17 +39,15 @@ def call_shared(
             general[name] = closures.Passed(integers.convert(cx, value, own)) if own else value
     if function.file.library or closures.Passed not in map(type, general.values()):
         return call(cx, function, general, "shared")
-    outer, cx.generalising = cx.generalising, True
     try:
-        return call(cx, function, general, "shared")
+        with cx.in_mode(generalising=True):
+            return call(cx, function, general, "shared")
     except Error:
-        pass
-    finally:
-        cx.generalising = outer
-    return call(cx, function, arguments, "shared")
+        return call(cx, function, arguments, "shared")
 
 
 def call(cx: Context, function: Function, arguments: dict[str, Any], linkage: Any) -> Any:
+    """Call the copy of `function` for these constants, compiling it if it is the first."""
     given = (function, arguments)
     constants, operands = closures.flatten(cx, given)
     key = (constants, linkage, cx.frame.position)
@@ -65,17 +63,17 @@ def call(cx: Context, function: Function, arguments: dict[str, Any], linkage: An
     if key not in cx.specialisations:
         types = [operand.type for operand in operands]
         cx.specialisations[key] = _specialise(cx, function, function.name, linkage, types, body)
-    code, result, returned, has_hazards, overwrites, checked_in = cx.specialisations[key]
+    code, result, returned, is_width_dependent, overwrites, checked_in = cx.specialisations[key]
     if not function.file.library:
         if any(map(_belongs_to_one_call, leaves(result))):
             return in_place()
         _check_here(cx, code, checked_in, in_place)
-    cx.shrinking.hazards += has_hazards
+    cx.shrinking.width_dependent += is_width_dependent
     stale_expressions.repeat(cx, overwrites)
     results = tuple(ir.Value(value.type, value.non_negative) for value in returned or ())
     if returned is None or len(code.body) > 1 or results:
         cx.emit(ir.Call(cx.site, results, code, tuple(operands)))
-        cx.effects += code.has_effects
+        cx.code.effects += code.has_effects
     if returned is None:
         cx.emit(ir.Unreachable(cx.site))
         raise PathTerminated
@@ -115,11 +113,11 @@ def _specialise(
     site = ir.DebugLoc(function.name, function.file.name, function.node.lineno, 0, None)
     code = ir.Function(name, site, linkage)
     code.parameters = tuple(ir.Value(type) for type in types)
-    saved = (cx.block, cx.open_joins, cx.effects, cx.run_time_depth, cx.in_kernel_body)
-    cx.block, cx.open_joins, cx.in_kernel_body = code.body, [], False
-    hazards, earlier = cx.shrinking.hazards, len(cx.overwrites)
+    outer, cx.code = cx.code, Code(code.body)
+    before, earlier = cx.shrinking.width_dependent, len(cx.overwrites)
     try:
-        result = body(iter(code.parameters))
+        with cx.in_mode(in_kernel_body=False):
+            result = body(iter(code.parameters))
         values = tuple(closures.flatten(cx, result)[1])
         cx.emit(ir.Return(site, values))
         code.results = tuple(value.type for value in values)
@@ -127,11 +125,14 @@ def _specialise(
     except PathTerminated:
         result, returned = None, None
     finally:
-        code.has_effects = cx.effects != saved[2]
-        cx.block, cx.open_joins, cx.effects, cx.run_time_depth, cx.in_kernel_body = saved
+        code.has_effects = cx.code.effects > 0
+        cx.code = outer
     cx.functions.append(code)
-    has_hazards, overwrites = cx.shrinking.hazards != hazards, stale_expressions.since(cx, earlier)
-    return _Specialisation(code, result, returned, has_hazards, overwrites, set())
+    is_width_dependent, overwrites = (
+        cx.shrinking.width_dependent != before,
+        stale_expressions.since(cx, earlier),
+    )
+    return _Specialisation(code, result, returned, is_width_dependent, overwrites, set())
 
 
 def set_up(cx: Context, function: Any, constants: tuple[Any, ...]) -> ir.Function:
@@ -142,7 +143,7 @@ def set_up(cx: Context, function: Any, constants: tuple[Any, ...]) -> ir.Functio
 
     def body(_: object) -> None:
         frame = Frame(function.name, function.file, function.node, cx.frame)
-        frame.is_root, frame.charge = True, SET_UP_FRAME
+        frame.is_root, frame.nesting = True, Nesting(charge=SET_UP_FRAME)
         with cx.entering(frame):
             functions.expand(cx, function, calls.bind(cx, function, list(constants), {}))
 

@@ -53,6 +53,7 @@ _CONSTRUCTS = {
 
 
 def execute_block(cx: Context, body: Sequence[ast.stmt]) -> None:
+    """Execute statements in order."""
     frame = cx.frame
     outer = frame.node
     cx.step(len(body))
@@ -63,11 +64,13 @@ def execute_block(cx: Context, body: Sequence[ast.stmt]) -> None:
 
 
 def refuse_construct(cx: Context, node: ast.AST) -> NoReturn:
+    """Fail, since kernels do not have this piece of Python."""
     what, help = _CONSTRUCTS.get(type(node).__name__, ("this construct", _HOST_ONLY))
     cx.fail("E0203", f"a kernel cannot use {what}", help, node=node)
 
 
 def assign(cx: Context, target: ast.expr, value: Any) -> None:
+    """`target = value`."""
     if type(target) is ast.Name:
         if not cx.frame.file.library and type(value) not in SCALARS:
             constants.bounded(cx, value)
@@ -143,6 +146,7 @@ def _augmented_assign(cx: Context, node: ast.AugAssign) -> None:
 
 
 def updated(cx: Context, old: Any, node: ast.AugAssign) -> Any:
+    """The value that an augmented assignment gives its target."""
     symbol = expressions.SYMBOLS[type(node.op)]
     if not cx.in_library and type(old) is List:
         cx.fail("E0203", "a list cannot change in a kernel", f"write `a = a {symbol} b`")
@@ -177,14 +181,14 @@ def _if(cx: Context, node: ast.If) -> None:
 def _return(cx: Context, node: ast.Return) -> None:
     value = expressions.evaluate(cx, node.value) if node.value else None
     assert cx.frame.returns is not None
-    if cx.in_kernel_body and cx.frame.is_root and cx.is_conditional:
+    if cx.mode.in_kernel_body and cx.frame.is_root and cx.is_conditional:
         message = "outside its threads, a kernel cannot return on a run-time condition"
         cx.fail("E0115", message, "test the condition at the top of each thread")
     cx.frame.returns.jump(cx, value)
 
 
 def _break_or_continue(cx: Context, node: ast.Break | ast.Continue) -> None:
-    cx.frame.loops[-1][isinstance(node, ast.Continue)].jump(cx)
+    cx.frame.nesting.loops[-1][isinstance(node, ast.Continue)].jump(cx)
 
 
 def _define(cx: Context, node: ast.FunctionDef) -> None:

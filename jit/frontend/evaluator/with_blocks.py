@@ -12,6 +12,7 @@ from ttc.ir.linkage import Placeholder
 
 
 def execute_with(cx: Context, node: ast.With, position: int = 0) -> None:
+    """A `with` statement, from its item at `position` on."""
     if position == len(node.items):
         statements.execute_block(cx, node.body)
         return
@@ -26,10 +27,12 @@ def execute_with(cx: Context, node: ast.With, position: int = 0) -> None:
 
         if item.optional_vars:
             statements.assign(cx, item.optional_vars, value)
-        outer = frame.cleanups
-        frame.cleanups = (*outer, Cleanup(manager, leave_from_here))
+        outer = frame.nesting
+        frame.nesting = outer._replace(
+            cleanups=(*outer.cleanups, Cleanup(manager, leave_from_here))
+        )
         execute_with(cx, node, position + 1)
-        frame.cleanups = outer
+        frame.nesting = outer
         leave_from_here()
 
     frame.node = item.context_expr
@@ -50,7 +53,7 @@ def _zone(
     cx: Context, name: str, node: ast.With, inside: Callable[[Any, Callable[[], object]], None]
 ) -> None:
     cx.only_in_thread("a zone")
-    zone, effects = ir.Zone(), cx.effects
+    zone, effects = ir.Zone(), cx.code.effects
     lines = (cx.frame.file.name, node.lineno, node.end_lineno or node.lineno)
 
     def mark(routine: str) -> None:
@@ -62,4 +65,4 @@ def _zone(
     finally:
         # A compute thread is three programs. One with nothing to do here should not keep a loop
         # alive just to time it.
-        zone.has_work = cx.thread != "compute" or cx.effects != effects
+        zone.has_work = cx.thread != "compute" or cx.code.effects != effects

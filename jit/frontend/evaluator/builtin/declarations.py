@@ -1,4 +1,4 @@
-"""The L1 that a kernel takes, and which threads use it. All five cores see one list."""
+"""The L1 that a kernel takes, and which threads use it. All five RISCs see one list."""
 
 from collections.abc import Callable
 from typing import Any
@@ -17,7 +17,7 @@ _BUFFER_ALIGNMENT = 64
 
 def _declare(cx: Context, kind: str, size: Any, /, **facts: Any) -> Declared:
     cx.not_while_folding()
-    if not cx.in_kernel_body or cx.run_time_depth:
+    if not cx.mode.in_kernel_body or cx.code.run_time_depth:
         cx.fail(
             "E0115",
             "buffers and semaphores are declared in the kernel itself, for all its threads",
@@ -26,7 +26,7 @@ def _declare(cx: Context, kind: str, size: Any, /, **facts: Any) -> Declared:
         )
     cx.declarations += 1
     declared = [buffer for buffer in cx.shared.buffers if buffer.kind != "library"]
-    if cx.declarations <= len(declared):  # the cores before this one have been here
+    if cx.declarations <= len(declared):  # the RISCs before this one have been here
         return _handle(declared[cx.declarations - 1])
     name = cx.variable_name(kind)
     taken = sum(buffer.name.partition("[")[0] == name for buffer in declared)

@@ -71,7 +71,7 @@ def _thread(role: str, cx: Context, function: Any = None, /, **options: Any) -> 
         constants.known_value(cx, value, f"`{name}`")
     if function is None:
         return Decorator(getattr(kernel, role), options)
-    if not cx.in_kernel_body or cx.is_conditional or type(function) is not Function:
+    if not cx.mode.in_kernel_body or cx.is_conditional or type(function) is not Function:
         message = f"`@ttc.{role}` goes on a function that stands directly in a kernel"
         cx.fail("E0114", message, "put the conditions that only run time knows inside the thread")
     cx.not_while_folding()
@@ -85,6 +85,7 @@ def _thread(role: str, cx: Context, function: Any = None, /, **options: Any) -> 
 
 
 def thread_option(cx: Context, name: str, default: Any) -> Any:
+    """An option of the thread being compiled, or else `default`."""
     cx.not_while_folding()
     if default is not None:
         cx.shared.thread_defaults[name] = default

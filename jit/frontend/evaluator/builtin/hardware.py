@@ -13,6 +13,7 @@ from ttc.lang import intrinsics
 
 
 def encode(cx: Context, instruction: Instruction, /, **fields: Any) -> Any:
+    """The word of a Tensix instruction, some of whose fields may be run-time values."""
     if type(instruction) is not Instruction:
         cx.fail("E0204", f"expected a Tensix instruction, found {describe(instruction)}")
     family = cx.target.chip.family
@@ -31,6 +32,7 @@ def encode(cx: Context, instruction: Instruction, /, **fields: Any) -> Any:
 
 
 def issue(cx: Context, word: Any) -> None:
+    """Issue a Tensix word: in line if it is a constant, else by a store."""
     word = integers.convert(cx, word, ir.U32)
     if isinstance(word, ir.Value):
         access.store(cx, PUSH_ADDRESS, word, ir.U32)

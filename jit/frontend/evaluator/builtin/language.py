@@ -43,7 +43,7 @@ def _array(cx: Context, element: Any, length: Any) -> ir.Storage:
     if not 0 < length <= limits.ARRAY_LENGTH:
         cx.fail("E0103", f"an array has from 1 to {limits.ARRAY_LENGTH:,} elements")
     array = ir.Storage(cx.variable_name("array"), "array", held, length)
-    if cx.in_kernel_body:
+    if cx.mode.in_kernel_body:
         cx.common_arrays[array] = len(cx.common_arrays)
 
     def clear(position: Any) -> None:

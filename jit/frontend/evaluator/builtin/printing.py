@@ -1,4 +1,4 @@
-"""`print`. The text stays on the host: a core sends the number of the print, and its values."""
+"""`print`. The text stays on the host: a RISC sends the number of the print, and its values."""
 
 from typing import Any
 
@@ -18,10 +18,11 @@ from ttc.ir.interface import Print, PrintedValue
 from ttc.ir.linkage import PRINT_FRAME
 from ttc.lang.intrinsics import PRINT_MODULE
 
-_SILENT_CORES = ("trisc1", "trisc2")  # a compute thread prints once, from TRISC0
+_SILENT_RISCS = ("trisc1", "trisc2")  # a compute thread prints once, from TRISC0
 
 
 def emit_print(cx: Context, values: tuple[Any, ...], sep: Any, end: Any) -> None:
+    """Check a `print`, and send it if prints are on."""
     cx.not_while_folding()
     cx.only_in_thread("`print`")
     sep, end = " " if sep is None else sep, "\n" if end is None else end
@@ -29,7 +30,7 @@ def emit_print(cx: Context, values: tuple[Any, ...], sep: Any, end: Any) -> None
         cx.fail("E0207", "`sep` and `end` must be strings that are known at compile time")
     with cx.charged_to(PRINT_FRAME):
         pieces = [piece for value in values for piece in (sep, *_pieces(cx, value, ""))]
-        if cx.target.dprint and cx.target.risc not in _SILENT_CORES:
+        if cx.target.dprint and cx.target.risc not in _SILENT_RISCS:
             _send(cx, [*pieces[1:], end])
 
 

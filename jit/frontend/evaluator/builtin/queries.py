@@ -27,21 +27,25 @@ def _tile_format(cx: Context, value: Any) -> Format:
     return format
 
 
-def _refuse(cx: Context, code: str, message: Any, help: Any = None) -> None:
-    def text(given: Any) -> Any:
-        if type(given) is not Text:
-            return given
-        return "".join(
-            piece if type(piece) is str else describe(piece[0]) for piece in given.pieces
-        )
+def _text(given: Any) -> Any:
+    """A message of the library's, with each run-time value in it described."""
+    if type(given) is not Text:
+        return given
+    return "".join(piece if type(piece) is str else describe(piece[0]) for piece in given.pieces)
 
-    cx.fail(code, text(message), text(help), deliberate=True)
+
+def _refuse(cx: Context, code: str, message: Any, help: Any = None) -> None:
+    cx.fail(code, _text(message), _text(help), deliberate=True)
+
+
+def _warn(cx: Context, code: str, message: Any, help: Any = None) -> None:
+    cx.warn(code, _text(message), _text(help))
 
 
 def _exact_if_constant(cx: Context, value: Any) -> None:
     if type(value) in NUMBERS:
         cx.shrinking.note_exact(cx.user_line(), value)
-    elif type(value) is ir.Value and cx.generalising:
+    elif type(value) is ir.Value and cx.mode.generalising:
         cx.fail("E0207", "this may have been a constant")  # the helper then keeps its constants
 
 
@@ -83,4 +87,5 @@ HANDLERS: dict[object, Callable[..., Any]] = {
     intrinsics.refuse: _refuse,
     intrinsics.replace: lambda cx, record, /, **fields: Record(record.cls, record.fields | fields),
     intrinsics.tile_format: _tile_format,
+    intrinsics.warn: _warn,
 }

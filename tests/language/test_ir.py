@@ -1,0 +1,123 @@
+"""The IR itself: the verifier's rules, and what each pass leaves."""
+
+import textwrap
+from pathlib import Path
+
+import pytest
+
+from support.backends import ARCHES
+from ttc.frontend.consts import variants
+from ttc.frontend.kernels import find_kernels
+from ttc.frontend.lower import lower_kernel
+from ttc.frontend.sources import Sources
+from ttc.ir import nodes as ir
+from ttc.ir.verifier import InvalidIR, verify
+from ttc.options.compiling import CompileOptions
+from ttc.options.model import Options
+from ttc.passes.engine_init import place_engine_init
+from ttc.pipeline.dump import dump
+from ttc.pipeline.products import Job
+from ttc.pipeline.source import Target
+from ttc.support.installation import package_folder
+
+KERNELS = sorted(Path(package_folder("kernels")).glob("[!_]*.py"))
+KERNEL = """\
+import ttc
+from ttc.chips.isa import NOP
+from ttc.lang.intrinsics import require
+
+def small(x):
+    return x + 1
+
+def large(x):
+    return ((x * 31 + 7) ^ (x >> 3)) * (x & 5) - (x | 9)
+
+def set_up():
+    NOP()
+
+@ttc.kernel
+def k(n: int):
+    @ttc.reader
+    def run():
+        out = ttc.Ptr[int](0x40000)
+"""
+
+
+@pytest.mark.parametrize("path", KERNELS, ids=lambda path: path.stem)
+def test_the_library_gives_valid_ir(path):
+    """The chips and the watcher take turns, to keep this quick."""
+    sources, turn = Sources(path), KERNELS.index(path)
+    options = CompileOptions(ARCHES[turn % 2], watcher=turn % 4 > 1)
+    for info in find_kernels(sources):
+        program = lower_kernel(sources, info.name, variants(info, {}, False)[0], options)
+        assert not program.interface.warnings
+        for module in program.modules.values():
+            verify(module)
+            place_engine_init(module)
+            verify(module)
+
+
+SITE = ir.DebugLoc("f", "f.py", 3, 0, None)
+ONE, YES = ir.Literal(ir.INT, 1), ir.Literal(ir.BOOL, 1)
+VALUE, VARIABLE = ir.Value(ir.INT), ir.Variable(ir.INT)
+DEFINE, USE = ir.Op(SITE, VALUE, "add", (ONE, ONE)), ir.Store(SITE, ONE, VALUE)
+LEAVE = ir.Break(SITE, 1, [])
+
+
+@pytest.mark.parametrize(
+    ("body", "problem"),
+    [
+        ([DEFINE, DEFINE], "assigned twice"),
+        ([ir.If(SITE, YES, [DEFINE], []), USE], "every path"),
+        ([ir.Scope(1, [ir.If(SITE, YES, [LEAVE], []), DEFINE]), USE], "every path"),
+        ([ir.Load(SITE, VALUE, VARIABLE)], "every path"),
+        ([ir.Scope(1, []), LEAVE], "outside its scope"),
+        ([ir.Op(SITE, VALUE, "add", (ONE, YES))], "wrong types for add"),
+        ([ir.Store(SITE, VARIABLE, YES)], "wrong width"),
+        ([ir.If(SITE, ONE, [], [])], "no bool"),
+        ([ir.Store(SITE, ONE, ir.Literal(ir.U8, 256))], "exceeds its type"),
+        ([ir.Call(SITE, (), ir.Function("g", SITE, "shared"), ())], "before its caller"),
+        ([ir.Return(SITE, ())], "not the last"),
+    ],
+)
+def test_the_verifier_refuses(body, problem):
+    function = ir.Function("f", SITE, "exported")
+    function.body = [*body, ir.Return(SITE, ())]
+    with pytest.raises(InvalidIR, match=f"f.py:3: .*{problem}"):
+        verify(ir.Module((function,)))
+
+
+def dumped(folder, body):
+    """The reader's code after each pass."""
+    target = Target("k.py", "k", KERNEL + textwrap.indent(body, " " * 8))
+    dump(Job(target, Options()), folder)
+    files = folder.glob("ncrisc.*")
+    return {path.stem.split("-", 1)[1]: path.read_text(errors="replace") for path in files}
+
+
+def test_a_helper_is_inlined_only_where_that_is_smaller(tmp_path):
+    code = dumped(tmp_path, "for i in (0, 1, 2):\n    out[i] = large(small(out[i]))")
+    assert "inlined @small(" in code["inlining"]
+    assert "inlinable @large(" in code["inlining"]
+    assert code["emit"].count('call i32 @"large"') == 3
+    assert '@"small"' not in code["emit"]
+
+
+def test_a_common_subexpression_is_computed_once_on_each_path(tmp_path):
+    code = dumped(tmp_path, "out[0] = n * 3\nif n:\n    out[1] = n * 3 + n * 5\nout[2] = n * 5")
+    assert (code["inlining"].count("= mul"), code["emit"].count("= mul")) == (4, 3)
+
+
+def test_engine_init_moves_before_the_loop(tmp_path):
+    code = dumped(tmp_path, "for i in range(n):\n    require('mode', set_up)\n    out[i] = 0")
+    assert "require 'mode' = @set_up" in code["front-end"].partition("loop:")[2]
+    before, _, inside = code["engine-init"].partition("loop:")
+    assert "call @set_up()" in before
+    assert "set_up" not in inside
+
+
+def test_llvm_ir_has_its_placeholders_and_lines_in_comments(tmp_path):
+    code = dumped(tmp_path, "NOP()")
+    for name in ("emit", "optimise", "finish"):
+        assert f"; NOP  ; k.py:{KERNEL.count(chr(10)) + 1}" in code[name]
+    assert code["codegen"].startswith("\x7fELF")
