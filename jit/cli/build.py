@@ -6,11 +6,11 @@ import sys
 from collections.abc import Sequence
 
 from ttc.chips.chip import TENSIX_RISCS
-from ttc.cli.options import add_build_options, build_from
+from ttc.cli.options import add_build_options, build_from, builder_from, options_from
 from ttc.cli.terminal import SHORT_KEY, Terminal, counted, plain, print_json
 from ttc.link.limits.model import Limit
 from ttc.pipeline.command import on_disk
-from ttc.pipeline.result import Variant
+from ttc.pipeline.result import Result, Variant
 
 _TABLE_WIDTH = 52  # of the limits, without their bars
 
@@ -20,12 +20,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     what = "a kernel file, or a module such as ttc.kernels.add"
     parser.add_argument("files", nargs="+", metavar="FILE[::KERNEL]", help=what)
     parser.add_argument("--json", action="store_true", help="print one JSON object")
+    forms = "write each core's IR after each pass, its LLVM IR and its link map beneath DIR"
+    parser.add_argument("--dump", metavar="DIR", help=forms)
     add_build_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     """Build, then print a table or JSON, and explain any overflow."""
-    result = build_from(args, args.files)
+    result = build_from(args, args.files) if args.dump is None else _build_and_dump(args)
     if args.json:
         print_json(on_disk(result).to_json())
         return result.status
@@ -49,6 +51,17 @@ def run(args: argparse.Namespace) -> int:
     for problem in result.problems:
         Terminal(sys.stderr).diagnostic(problem)
     return result.status
+
+
+def _build_and_dump(args: argparse.Namespace) -> Result:
+    from ttc.cli.dumping import dump_code, dump_links
+
+    folders = dump_code(args.dump, args.files, options_from(args), builder_from(args))
+    for (_, label), folder in () if args.json else folders.items():
+        Terminal().print(plain(f"dumped {label} to {folder}"))
+    result = build_from(args, args.files)
+    dump_links(folders, result.variants)
+    return result
 
 
 def show_fitting(terminal: Terminal, variant: Variant) -> None:

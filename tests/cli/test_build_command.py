@@ -83,3 +83,16 @@ def test_neither_a_module_nor_its_package_is_run(project):
     project.git("init", "--quiet")
     assert build("ops.count")["kernel"] == "count"
     assert not (project.root / "ran").exists()
+
+
+def test_a_dump_has_each_variants_code_and_link_map_also_on_a_hit(project):
+    words = ("build", "kernel.py", "--sweep", "--profile", "fill")
+    variants = ttc(*words, "--json").json["variants"]
+    assert "dumped count[N=2] to seen/count-2" in ttc(*words, "--dump", "seen").out
+    for number, variant in enumerate(variants, 1):
+        folder = project.root / f"seen/count-{number}"
+        assert all(len(list(folder.rglob(f"{core}*"))) > 1 for core in TENSIX_RISCS)
+        link_map = (folder / "ncrisc.map").read_text()
+        assert re.search(rf" {variant['cores']['ncrisc']['text']} +kernel_main\n", link_map)
+        assert "mark begin fill" in link_map
+    assert ttc("build", "kernel.py", "--dump", "kernel.py/seen").status == 2
