@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ttc.cache.keys import (
     CODE_FOR,
@@ -20,7 +20,7 @@ from ttc.cache.keys import (
 from ttc.ir.interface import Program
 from ttc.options.model import Options
 from ttc.pipeline.products import Job, Manifest
-from ttc.pipeline.source import LinkerScript, Target, checksum
+from ttc.pipeline.source import Dependencies, LinkerScript, Target, checksum
 
 if TYPE_CHECKING:
     from ttc.link.unit import Unit
@@ -44,7 +44,7 @@ def firmware_key(arch: str) -> str:
     return key_of({**toolchain(), "arch": arch})
 
 
-def of_program(job: Job, program: Program, units: Mapping[str, "Unit"]) -> Inputs:
+def _of_program(job: Job, program: Program, units: Mapping[str, "Unit"]) -> Inputs:
     """What a person would call the inputs, and then digests of all that the linker will see.
 
     The first explain a miss. The second would keep the key right even if the first left one out.
@@ -54,7 +54,7 @@ def of_program(job: Job, program: Program, units: Mapping[str, "Unit"]) -> Input
         "kernel": program.interface.name,
         **{f"-D {name}": repr(value) for name, value in program.interface.consts.items()},
         **job.options.inputs("code"),
-        **{label: shortened(text) for label, text in _reached(program)},
+        **{definition.label: definition.text for definition in program.definitions},
         **toolchain(),
     }
     for risc, unit in units.items():
@@ -64,10 +64,20 @@ def of_program(job: Job, program: Program, units: Mapping[str, "Unit"]) -> Input
     return inputs | {LINES_AND_NAMES: digest(json.dumps(tables).encode())}
 
 
-def _reached(program: Any) -> Any:
-    if hasattr(program, "reached"):
-        return program.reached.items()
-    return [(each.label, each.text) for each in program.definitions]
+def manifest_of(
+    job: Job, program: Program, units: Mapping[str, "Unit"], dependencies: Dependencies
+) -> Manifest:
+    """What is kept of a compile beside its code."""
+    definitions = tuple(x._replace(text=shortened(x.text)) for x in program.definitions)
+    program = program._replace(definitions=definitions)
+    zones = {
+        (placeholder.label, risc): None
+        for risc, unit in units.items()
+        for placeholder in unit.placeholders
+        if placeholder.kind == "zone"
+    }
+    inputs, interface = _of_program(job, program, units), program.interface
+    return Manifest(dependencies, inputs, interface, program.shrinkable, (*zones,), definitions)
 
 
 def of_variant(options: Options, manifest: Manifest, script: LinkerScript | None) -> Inputs:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ttc.cache.keys import Inputs
 from ttc.cache.store import Item
 from ttc.cache.tiers import Kind
-from ttc.ir.interface import Constant, Interface, Shrinkable
+from ttc.ir.interface import Constant, Definition, Interface, Shrinkable
 from ttc.link.linked import Linked
 from ttc.options.model import Options
 from ttc.pipeline.source import Dependencies, Target
@@ -40,6 +40,8 @@ class Manifest(NamedTuple):
     shrinkable: tuple[Shrinkable, ...]
     zones: tuple[tuple[str, str], ...]
     """Each (zone, RISC)."""
+    definitions: tuple[Definition, ...]
+    """The text of each is `shortened`."""
 
 
 class Binaries(NamedTuple):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ttc.diagnostics import Diagnostic, ExitStatus, Span
 from ttc.ir.interface import Constant, Interface, Shrinkable
 from ttc.link.limits.model import Limit, tightest
-from ttc.options.labels import label as label
+from ttc.options.labels import label
 from ttc.options.model import Options
 from ttc.pipeline.source import Target
 

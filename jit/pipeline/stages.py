@@ -64,14 +64,7 @@ def compile_kernel(job: Job, cache: Cache) -> tuple[Manifest, Mapping[str, Unit]
         program = lower_kernel(sources, name, consts, options.for_front_end(), objects.add)
         made = objects.units()
     units = {risc: made[risc] for risc in TENSIX_RISCS}
-    zones = {
-        (each.label, risc): None
-        for risc, unit in units.items()
-        for each in unit.placeholders
-        if each.kind == "zone"
-    }
-    labelled = inputs.of_program(job, program, units)
-    return Manifest(dependencies, labelled, program.interface, program.shrinkable, (*zones,)), units
+    return inputs.manifest_of(job, program, units, dependencies), units
 
 
 def link_variant(
