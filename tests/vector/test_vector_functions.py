@@ -27,7 +27,7 @@ EXACT = {
     "gelu(x)": lambda x, y: finite_or_zero(x, x * ERFC(-x / math.sqrt(2)) / 2),
     "silu(x)": lambda x, y: finite_or_zero(x, x / (1 + np.exp(-x))),
     "square(x)": lambda x, y: x * x,
-    "power(x, 3)": lambda x, y: x**3,
+    "power(x, 3)": lambda x, y: x * x * x,  # exact, which NumPy's `**` need not be
     "power(x, 1.5)": lambda x, y: np.where(x < 0, np.nan, np.abs(x) ** 1.5),
     "relu(x)": lambda x, y: np.maximum(x, 0),
     "abs(x)": lambda x, y: np.abs(x),

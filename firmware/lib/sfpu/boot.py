@@ -5,4 +5,4 @@ from ttc.chips import sfpu_isa
 
 def boot_sfpu() -> None:
     """Lane flags are in use, and every lane is on."""
-    sfpu_isa.SFPENCC(value=3, mode=10)
+    sfpu_isa.SFPENCC(imm2=3, mod1=10)

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from ttc.chips.formats import bf16, bfp8, fp32, int32
+from ttc.chips.formats import int32
 from ttc.firmware.lib.compute.dst import first_row, select_tile
-from ttc.firmware.lib.compute.engine import COMPUTING, dst_is_fp32, in_compute_thread
+from ttc.firmware.lib.compute.engine import COMPUTING, dst_is_fp32, in_compute_thread, require_known
 from ttc.firmware.lib.sfpu import functions, integers, lanes
 from ttc.firmware.lib.sfpu.dst import (
     read_lanes,
@@ -218,20 +218,17 @@ def where_tile(condition: int, chosen: int, other: int, out: int) -> None:
 def typecast_tile(dst: int, source: object, target: object) -> None:
     """Convert to or from i32, and round to `target`. The unpacker and the packer do the rest."""
     before, after = tile_format(source), tile_format(target)
+    require_known(before)
+    require_known(after)
     if int32 in (before, after) and not dst_is_fp32():
         help = "write `@ttc.compute(fp32_accumulate=True)`"
         refuse("E0384", "a typecast to or from `i32` needs 32 bits in Dst", help)
-    if before not in (bf16, bfp8, fp32, int32):
-        refuse("E0384", f"the vector unit cannot convert from `{before.name}`")
     if before == int32 and after != int32:
         apply_tile(integers.from_i32, dst)
     if after == int32 and before != int32:
         apply_tile(integers.to_i32, dst)
-    if after in (bf16, bfp8):
-        if dst_is_fp32():
-            apply_tile(rounded_to_bf16, dst)
-    elif after not in (fp32, int32):
-        refuse("E0384", f"the vector unit cannot round to `{after.name}`")
+    if dst_is_fp32() and after.bits < 32:
+        apply_tile(rounded_to_bf16, dst)
 
 
 def _no_init(*ignored: object, **template: object) -> None:

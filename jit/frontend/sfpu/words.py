@@ -27,4 +27,4 @@ class Word(NamedTuple):
 
 
 NOP = Word(sfpu_isa.SFPNOP, {}, {}, {})
-ENABLE_ALL_LANES = Word(sfpu_isa.SFPENCC, {"mode": 10, "value": 3}, {}, {})
+ENABLE_ALL_LANES = Word(sfpu_isa.SFPENCC, {"mod1": 10, "imm2": 3}, {}, {})

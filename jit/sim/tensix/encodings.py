@@ -10,10 +10,14 @@ _NAMES = {code: name for name, code in vars(op).items() if name.isupper()}
 
 
 def describe(word: int) -> str:
+    """An instruction's name and word, for a message."""
     return f"{_NAMES.get(word >> 24, 'Tensix instruction')} {word:#010x}"
 
 
-def fill_encodings(table: Sequence[Encoding], blackhole: bool) -> None:
+def fill_encodings(table: Sequence[Encoding], family: str | bool) -> None:
+    """Writes each opcode's entry, for a family of chips."""
+    blackhole = {"wormhole": False, "blackhole": True, False: False, True: True}[family]
+
     def allow(
         codes: int | Iterable[int],
         unit: int,

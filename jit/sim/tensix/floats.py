@@ -19,6 +19,7 @@ def rank(value: int) -> int:
 
 @native
 def flushed(value: int) -> int:
+    """With a denormal made a zero of its sign."""
     return value & WORD if value & INFINITY else value & SIGN
 
 
@@ -36,21 +37,21 @@ def _align(value: int, bits: int) -> int:
 
 
 @native
-def _exceptional(a: int, b: int, c: int, blackhole: int) -> int:
+def _exceptional(a: int, b: int, c: int, canonical: int) -> int:
     """What `a * b + c` gives when an operand or the product is not finite. For a NaN, Wormhole
     gives this pattern with bits of an ordinary sum mixed in."""
     sign, larger = (a ^ b) & SIGN, max(a & MAGNITUDE, b & MAGNITUDE)
     invalid = larger > INFINITY or (larger == INFINITY and not (a & INFINITY and b & INFINITY))
-    overflows = not blackhole and (a >> 23 & 255) + (b >> 23 & 255) - 127 >= 255
+    overflows = not canonical and (a >> 23 & 255) + (b >> 23 & 255) - 127 >= 255
     if invalid or ((larger == INFINITY or overflows) and c == sign ^ SIGN | INFINITY):
-        return NAN if blackhole else sign | INFINITY | 1
+        return NAN if canonical else sign | INFINITY | 1
     if c & MAGNITUDE > INFINITY:
-        return NAN if blackhole else c & SIGN | INFINITY | 1
+        return NAN if canonical else c & SIGN | INFINITY | 1
     return c if c & MAGNITUDE == INFINITY else sign | INFINITY
 
 
 @inlined
-def multiply_add(a: int, b: int, c: int, nan: int, blackhole: int) -> int:
+def multiply_add(a: int, b: int, c: int, nan: int, canonical: int) -> int:
     """`a * b + c` for finite operands, with `nan` 0. The product keeps three guard bits, so this
     is neither fused nor two roundings. It has no branches, so that it can be vectorised."""
     product = _significand(a) * _significand(b)
@@ -65,35 +66,38 @@ def multiply_add(a: int, b: int, c: int, nan: int, blackhole: int) -> int:
 
     excess = i32(5 - leading_zeros(total))
     exponent = i32(top + excess)
-    lifted = (exponent <= 0) & (blackhole != 0)  # there a denormal may yet round up to a normal
+    lifted = (exponent <= 0) & (canonical != 0)  # there a denormal may yet round up to a normal
     excess, exponent = i32(excess + lifted), i32(0 if lifted else exponent)
-    sticky = (excess > 0) & (i32(total & (excess | 1 if blackhole else 1)) != 0)
+    sticky = (excess > 0) & (i32(total & (excess | 1 if canonical else 1)) != 0)
     left, right = max(i32(-excess), i32(0)) & 31, max(excess, i32(0)) & 31
     normal = i32(i32(total << left) >> right | sticky)
     result = i32((exponent << 23) + (normal >> 3 & FRACTION))
     result = i32(result + (i32((normal & 7) + (result & 1)) > 4))
 
     underflows = (exponent < 0) | (result <= FRACTION)
-    result = i32((sign if blackhole else nan) if underflows else (nan if nan else sign) | result)
+    result = i32((sign if canonical else nan) if underflows else (nan if nan else sign) | result)
     result = i32((nan if nan else sign | INFINITY) if exponent >= 255 else result)
-    result = i32(((a ^ b) & c & SIGN if blackhole else nan) if total == 0 else result)
+    result = i32(((a ^ b) & c & SIGN if canonical else nan) if total == 0 else result)
     return i32(c) if vanishes & (addend != 0) & (nan == 0) else result
 
 
 @native
 def is_exceptional(a: int, b: int, c: int) -> bool:
+    """Whether `a * b + c` has an operand or a product that is not finite."""
     first, second = a >> 23 & 255, b >> 23 & 255
     return max(first, second, c >> 23 & 255, first + second - 127) >= 255
 
 
 @native
-def multiply_add_exceptional(a: int, b: int, c: int, blackhole: int) -> int:
-    result = _exceptional(a, b, c, blackhole)
-    return multiply_add(a, b, c, result, blackhole) if result & 1 else result
+def multiply_add_exceptional(a: int, b: int, c: int, canonical: int) -> int:
+    """`a * b + c` where `is_exceptional` holds."""
+    result = _exceptional(a, b, c, canonical)
+    return multiply_add(a, b, c, result, canonical) if result & 1 else result
 
 
 @native
 def add_fp32(a: int, b: int) -> int:
+    """Accumulates onto an fp32 in L1."""
     total = np.int32(flushed(a)).view(np.float32) + np.int32(flushed(b)).view(np.float32)
     return NAN if np.isnan(total) else flushed(int(np.float32(total).view(np.int32)))
 

@@ -1,7 +1,7 @@
 """The vector unit (SFPU): 32 lanes, each with LRegs and a flag that can switch the lane off."""
 
 from ttc.sim.compiled import SIGN, WORD, i32, leading_zeros, native, scratch
-from ttc.sim.state import Tile
+from ttc.sim.state import Core
 from ttc.sim.tensix import dst
 from ttc.sim.tensix import opcodes as op
 from ttc.sim.tensix.floats import (
@@ -137,8 +137,8 @@ def _lanewise(tensix: Tensix, word: int, enabled: int) -> None:
 
 
 @native
-def _multiply_add(tile: Tile, word: int, enabled: int) -> None:
-    code, lanes = word >> 24, tile.tensix.lanes
+def _multiply_add(core: Core, word: int, enabled: int) -> None:
+    code, lanes = word >> 24, core.tensix.lanes
     target, immediate = word >> 4 & 7, (word >> 8 & 0xFFFF) << 16
     a, b, c = word >> 16 & 15, word >> 12 & 15, word >> 8 & 15
     if code == op.SFPADD and a != 10 and b != 10:
@@ -150,19 +150,21 @@ def _multiply_add(tile: Tile, word: int, enabled: int) -> None:
         firsts[lane] = immediate if code < op.SFPMAD else lanes[a, lane] ^ word << 31
         seconds[lane], addends[lane] = lanes[b & 15, lane], lanes[c & 15, lane] ^ word << 30 & SIGN
     for lane in range(32):
-        results[lane] = multiply_add(firsts[lane], seconds[lane], addends[lane], 0, tile.blackhole)
+        results[lane] = multiply_add(
+            firsts[lane], seconds[lane], addends[lane], 0, core.family.canonical_mad
+        )
     for lane in range(32):
         x, y, z = firsts[lane] & WORD, seconds[lane] & WORD, addends[lane] & WORD
         if is_exceptional(x, y, z):
-            results[lane] = multiply_add_exceptional(x, y, z, tile.blackhole)
+            results[lane] = multiply_add_exceptional(x, y, z, core.family.canonical_mad)
         if enabled >> lane & 1:
             lanes[target, lane] = results[lane]
 
 
 @native
-def _load_or_store(tile: Tile, thread: Thread, word: int, enabled: int) -> None:
+def _load_or_store(core: Core, thread: Thread, word: int, enabled: int) -> None:
     """A register holds the even or the odd columns of four rows."""
-    tensix, mode, address = tile.tensix, word >> 16 & 15, dst_row(thread, word, 2)
+    tensix, mode, address = core.tensix, word >> 16 & 15, dst_row(thread, word, 2)
     register, loads = tensix.lanes[word >> 20 & 15], word >> 24 == op.SFPLOAD
     if mode == 0:
         mode = _FP32 if tensix.config.vector_fp32 else _BF16
@@ -172,7 +174,7 @@ def _load_or_store(tile: Tile, thread: Thread, word: int, enabled: int) -> None:
         raise Unmodelled("a store of one of the last four vector registers")
     if loads:
         dst.read_rows(tensix, address & ~3, 4, mode != _BF16)
-    converts = mode == _SIGN_MAGNITUDE and not tile.blackhole
+    converts = mode == _SIGN_MAGNITUDE and core.family.stores_sign_magnitude
     for lane in range(32):
         if not enabled >> lane & 1:
             continue
@@ -184,7 +186,9 @@ def _load_or_store(tile: Tile, thread: Thread, word: int, enabled: int) -> None:
             value = flushed(register[lane]) if mode <= _FP32 else register[lane]
             value = SIGN | -value if converts and value < 0 else value
             dst.write_value(tensix, (address & ~3) + (index >> 4), index & 15, mode != _BF16, value)
-    step_rows(thread, word >> 13 & 7 if tile.blackhole else word >> 14 & 3, False)
+    step_rows(
+        thread, word >> 16 - core.family.addr_mod_bits & (1 << core.family.addr_mod_bits) - 1, False
+    )
 
 
 @native
@@ -221,20 +225,21 @@ def _change_flags(tensix: Tensix, word: int) -> None:
 
 
 @native
-def execute_vector(tile: Tile, thread: Thread, word: int) -> int:
-    code, tensix, lanes = word >> 24, tile.tensix, tile.tensix.lanes
+def execute_vector(core: Core, thread: Thread, word: int) -> int:
+    """Runs one instruction. Returns the cycles for which the unit is busy."""
+    code, tensix, lanes = word >> 24, core.tensix, core.tensix.lanes
     enabled = tensix.flags if tensix.predicated else WORD
     if op.SFPMAD <= code <= op.SFPMUL or code == op.SFPMULI or code == op.SFPADDI:
-        _multiply_add(tile, word, enabled)
+        _multiply_add(core, word, enabled)
     elif code == op.SFPLOAD or code == op.SFPSTORE:
-        _load_or_store(tile, thread, word, enabled)
+        _load_or_store(core, thread, word, enabled)
     elif code == op.SFPLOADI:
         for lane in range(32):
             if enabled >> lane & 1:
                 lanes[word >> 20 & 7, lane] = _immediate(word, lanes[word >> 20 & 7, lane])
     elif code == op.SFPSWAP:
         _swap(tensix, word, enabled)
-        return 2
+        return int(core.timing.sfpu_swap)
     elif op.SFPPUSHC <= code <= op.SFPCOMPC and code != op.SFPSETSGN:
         _change_flags(tensix, word)
     elif code == op.SFPCONFIG:
