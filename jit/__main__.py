@@ -5,7 +5,6 @@ import os
 import sys
 
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
-_SWITCH_SECONDS = 200e-6  # LLVM's thread must win the GIL back after each of its long calls
 _INTERRUPTED = 130
 _NEEDS_A_FULL_EXIT = {"multiprocessing", "cProfile"}
 
@@ -20,7 +19,6 @@ def main() -> int:
 
 def _run() -> int:
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
-    sys.setswitchinterval(_SWITCH_SECONDS)
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:  # closed by the shell, as with `>&-`
             setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115

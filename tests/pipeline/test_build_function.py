@@ -76,7 +76,7 @@ def test_a_remembered_variant_follows_its_files(project, store):
 
 def test_a_failure_in_llvms_thread_is_raised_and_leaves_nothing_behind(project, monkeypatch):
     before = sys.getswitchinterval(), threading.active_count()
-    monkeypatch.setattr("ttc.codegen.llvm._optimise", lambda _: 1 // 0)
+    monkeypatch.setattr("ttc.codegen.llvm._optimise", lambda *_: 1 // 0)
     with pytest.raises(ZeroDivisionError):
         Builder(cache=False).variant(Target("kernel.py"), Options())
     assert (sys.getswitchinterval(), threading.active_count()) == before
