@@ -8,15 +8,7 @@ from ttc.abi.archs import ARCHS
 from ttc.abi.model import THREAD_OF_RISC
 from ttc.frontend import kernels
 from ttc.frontend.consts import const_value
-from ttc.frontend.evaluator import (
-    advice,
-    calls,
-    functions,
-    imports,
-    integers,
-    operators,
-    records,
-)
+from ttc.frontend.evaluator import advice, calls, functions, imports, integers, operators, records
 from ttc.frontend.evaluator.builtin.decorators import KernelDefinition
 from ttc.frontend.evaluator.context import Code, Context, Frame, PathTerminated, Shared
 from ttc.frontend.evaluator.entry import evaluating

@@ -62,10 +62,6 @@ class Target(NamedTuple):
     def chip(self) -> Chip:
         return self.abi.chip
 
-    @property
-    def blackhole(self) -> bool:
-        return self.chip.family == "blackhole"
-
 
 TARGET = Target(ARCHS["wormhole"], "brisc")
 

@@ -5,8 +5,8 @@ compiled while the front end evaluates the next.
 """
 
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable
+from contextlib import closing
 
 from ttc.cache.keys import key_of, toolchain
 from ttc.cache.tiers import Cache
@@ -52,11 +52,9 @@ def run_passes(
     return emitted, llvm_passes
 
 
-@contextmanager
-def making_objects(cache: Cache) -> Iterator["ObjectMaker"]:
+def making_objects(cache: Cache) -> "closing[ObjectMaker]":
     """An `ObjectMaker` whose threads have all ended when the `with` does."""
-    with closing(ObjectMaker(cache)) as maker:
-        yield maker
+    return closing(ObjectMaker(cache))
 
 
 class ObjectMaker:

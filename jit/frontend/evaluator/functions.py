@@ -109,12 +109,7 @@ def annotation(cx: Context, node: ast.expr | None) -> Any:
         cx.frame, frame.node = frame, outer
 
 
-def locals_of(function: Function) -> frozenset[str]:
-    """The names that are the function's own."""
-    return _local_names(function.node)
-
-
-_local_names = lru_cache(maxsize=1024)(bindings.local_names)
+local_names = lru_cache(maxsize=1024)(bindings.local_names)
 
 
 def invoke(cx: Context, function: Function, arguments: dict[str, Any]) -> Any:

@@ -10,11 +10,7 @@ from typing import Any, NoReturn
 import ttc
 from ttc.diagnostics import suggest
 from ttc.frontend.bindings import AFTER_EVERYTHING
-from ttc.frontend.evaluator import (
-    advice,
-    constants,
-    modules,
-)
+from ttc.frontend.evaluator import advice, constants, modules
 from ttc.frontend.evaluator.context import Context
 from ttc.frontend.sources import SourceFile, own_module
 from ttc.frontend.values import ABSENT, FACT_PACKAGES, Foreign, Subscripted

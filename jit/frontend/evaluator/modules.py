@@ -35,11 +35,8 @@ def local_name(frame: Frame | None, name: str) -> Any:
     while frame:
         if name in frame.names:
             return frame.names[name]
-        if (
-            frame.function
-            and not frame.file.library
-            and name in functions.locals_of(frame.function)
-        ):
+        function = None if frame.file.library else frame.function
+        if function and name in functions.local_names(function.node):
             return _UNASSIGNED
         frame = frame.enclosing
     return ABSENT

@@ -20,13 +20,7 @@ from ttc.frontend.evaluator import (
     with_blocks,
 )
 from ttc.frontend.evaluator.context import Context
-from ttc.frontend.values import (
-    SCALAR_TYPES,
-    SCALARS,
-    List,
-    describe,
-    is_block,
-)
+from ttc.frontend.values import SCALAR_TYPES, SCALARS, List, describe, is_block
 from ttc.ir import nodes as ir
 
 _HOST_ONLY = "it is fine in host code that no kernel reaches"

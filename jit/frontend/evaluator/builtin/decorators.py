@@ -7,11 +7,7 @@ from typing import Any, NamedTuple
 from ttc.diagnostics import Label, suggest
 from ttc.frontend.evaluator import constants
 from ttc.frontend.evaluator.context import Context
-from ttc.frontend.values import (
-    SEQUENCES,
-    Decorator,
-    Function,
-)
+from ttc.frontend.values import SEQUENCES, Decorator, Function
 from ttc.lang import intrinsics, kernel
 from ttc.lang.intrinsics import THREAD_OPTIONS
 

@@ -6,13 +6,7 @@ from typing import Any
 
 from ttc.frontend.evaluator import access, constants, integers, loops, sequences
 from ttc.frontend.evaluator.context import Context
-from ttc.frontend.values import (
-    Pointer,
-    Range,
-    Subscripted,
-    Unrolled,
-    ZoneName,
-)
+from ttc.frontend.values import Pointer, Range, Subscripted, Unrolled, ZoneName
 from ttc.ir import limits
 from ttc.ir import nodes as ir
 from ttc.lang import kernel, scalars

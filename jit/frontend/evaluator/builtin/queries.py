@@ -7,14 +7,7 @@ from typing import Any
 from ttc.chips.formats import FORMATS, Format, as_format
 from ttc.frontend.evaluator import constants
 from ttc.frontend.evaluator.context import Context
-from ttc.frontend.values import (
-    NUMBERS,
-    Charge,
-    Record,
-    Text,
-    describe,
-    is_constant,
-)
+from ttc.frontend.values import NUMBERS, Charge, Record, Text, describe, is_constant
 from ttc.ir import nodes as ir
 from ttc.lang import intrinsics
 
