@@ -43,12 +43,12 @@ class FileConstant(NamedTuple):
 def file_constants(builder: Builder, kernel: Kernel, variant: Variant) -> Iterator[FileConstant]:
     """The top-level constants that the build used. Its functions are checked on the way."""
     modules = dict(_loaded_modules(kernel, variant))
-    for label, compiled in builder.manifest(Job(variant.target, variant.options)).inputs.items():
-        file, _, name = label.rpartition(": ")
+    manifest = builder.manifest(Job(variant.target, variant.options))
+    for file, name, is_function, compiled in manifest.definitions:
         if (home := modules.get(file)) is None:
             continue
-        if name.endswith("()"):
-            _refuse_if_defined_again(name.removesuffix("()"), home, kernel)
+        if is_function:
+            _refuse_if_defined_again(name, home, kernel)
             continue
         imports = rf"(?m)^from \S+ import (\([^)]*|[\w, ]*)\b{name}\b(?! as)"
         for holder in modules.values():

@@ -11,7 +11,6 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ttc.abi.archs import ARCHS
 from ttc.chips.chip import Chip
 from ttc.chips.noc import Coordinate
 from ttc.diagnostics import Diagnostic, Error
@@ -19,7 +18,7 @@ from ttc.lang.kernel import Kernel
 from ttc.observe import session
 from ttc.observe.calls import untraced
 from ttc.observe.dprint import Filter, Printer
-from ttc.observe.marks import read_tile
+from ttc.observe.marks import read_core
 from ttc.observe.records import DeviceInfo, OpRecord
 from ttc.observe.watcher import Watcher
 from ttc.options.model import Options
@@ -54,11 +53,10 @@ class Host:
     def __init__(
         self, options: Options, settings: Settings, builder: Builder | None = None
     ) -> None:
-        options.check()
         self.options = options
         self.settings = settings = settings.checked()
         self.builder = builder or Builder.shared()
-        self.abi = ARCHS[options.arch]
+        self.abi = options.abi
         self.dispatcher: Dispatcher | None = None  # made when a queue is first asked for
         self.recording: Recording | None = None  # of the trace that is being captured
         self.addressed = weakref.WeakSet[DeviceBuffer]()  # the program has read their `address`
@@ -96,21 +94,20 @@ class Host:
             raise Error(Diagnostic("E0822", message, caller(), "decorate it with `@ttc.kernel`"))
         by_name, consts = split_keywords(kernel, named)
         started = time.perf_counter_ns()
-        selector = session.current_selector(self.options.profile)
-        sync = session.current_sync(self.options.profile_sync)
-        options = self.options._replace(consts=consts, profile=selector, profile_sync=sync)
+        options = session.options_now(self.options)._replace(consts=consts)
         variant = fit_for_launch(self.builder, build_kernel(self.builder, kernel, options))
         for warning in cache_warnings(self.builder):
             warnings.warn(f"{warning.message}; {warning.help}", stacklevel=2)
         self._check_constants(kernel, variant)
-        return self.bind(variant, kernel.grid, in_order(variant, given, by_name), selector, started)
+        arguments = in_order(variant, given, by_name)
+        return self.bind(variant, kernel.grid, arguments, options.profile, started)
 
     def bind(
         self,
         variant: Variant,
         grid: Coordinate | None,
         arguments: Sequence[object],
-        selector: str,
+        selector: Selector,
         started_ns: int,
     ) -> Launch:
         """Give a build its arguments. `selector` is as asked for, before zones were dropped."""
@@ -127,7 +124,7 @@ class Host:
         launch = Launch(variant, program, grid, packed, operands, None)
         retry_after_gc(partial(check_clash, launch, self.memory.l1), self.synchronize)
         self._programs.keep(key, program)
-        if not (Selector.parse(selector).timed or self.recording):  # a replay may be profiled
+        if not (selector.timed or self.recording):  # a replay may be profiled
             return launch
         call = describe_call(launch, arguments, selector, cached is not None, build_ns)
         return launch._replace(call=call)
@@ -157,11 +154,11 @@ class Host:
             return
         host_ns = started_ns, time.perf_counter_ns()
         sites, worker = launch.program.sites, self.machine.noc.worker
-        tiles = tuple(read_tile(xy, worker(*xy), sites, partial(read, xy)) for xy in launch.cores)
+        cores = tuple(read_core(xy, worker(*xy), sites, partial(read, xy)) for xy in launch.cores)
         backend, estimated = self.settings.backend_name, self.settings.is_simulated
         chip = self.chip
         device = DeviceInfo(self.id, self.abi.arch, backend, chip.clock_mhz, chip.grid, estimated)
-        session.publish(OpRecord(number, device, launch.call, host_ns, tiles, queue, trace, replay))
+        session.publish(OpRecord(number, device, launch.call, host_ns, cores, queue, trace, replay))
 
     @untraced
     def synchronize(self) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from ttc.abi.archs import ARCHS
 from ttc.abi.native import mailbox
 from ttc.chips.chip import Region
 from ttc.chips.noc import Coordinate
@@ -55,7 +54,7 @@ class Launch(NamedTuple):
             measure_stack=self.variant.options.watcher,
             notify=notify,
         )
-        arguments = ARCHS[self.variant.arch].config.start, self.arguments
+        arguments = self.variant.options.abi.config.start, self.arguments
         return [w for w in (arguments, *program.binaries, (mailbox.LAUNCH, message)) if w[1]]
 
 
@@ -113,13 +112,12 @@ def check_clash(launch: Launch, l1: Arena) -> None:
 def describe_call(
     launch: Launch,
     arguments: Sequence[Any],
-    selector: str,
+    selector: Selector,
     cache_hit: bool,
     build_ns: tuple[int, int],
 ) -> Call:
     """What a profile says of a launch, apart from its times."""
     variant, interface = launch.variant, launch.variant.interface
-    selects = Selector.parse(selector).selects
     named = list(zip(interface.parameters, arguments, strict=True))
     return Call(
         kernel=variant.kernel,
@@ -145,7 +143,7 @@ def describe_call(
         selector=selector,
         profile_sync=variant.options.profile_sync,
         zones=tuple(
-            ZoneInfo(*zone, dropped=not zone.on and selects(zone.name, zone.core))
+            ZoneInfo(*zone, dropped=not zone.on and selector.selects(zone.name, zone.core))
             for zone in variant.zones
         ),
         build_ns=build_ns,

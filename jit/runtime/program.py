@@ -7,7 +7,6 @@ launch of the same binaries.
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ttc.abi.archs import ARCHS
 from ttc.abi.model import THREAD_OF_RISC
 from ttc.abi.native import mailbox
 from ttc.chips.chip import DATA_RAM, Region
@@ -34,7 +33,7 @@ class Program(NamedTuple):
 
 def load_program(variant: Variant) -> Program:
     """Unpack the ELFs of the threads that the kernel has."""
-    interface, abi = variant.interface, ARCHS[variant.arch]
+    interface, abi = variant.interface, variant.options.abi
     executables = {risc: read_executable(image.binary) for risc, image in variant.cores.items()}
     # The RISCs of an absent thread stay idle, so that no report gives them a time.
     executables = {r: x for r, x in executables.items() if THREAD_OF_RISC[r] in interface.threads}

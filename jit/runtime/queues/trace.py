@@ -8,7 +8,6 @@ from ttc.abi.native import commands
 from ttc.chips.noc import Coordinate
 from ttc.observe import session
 from ttc.observe.calls import untraced
-from ttc.options.selector import Selector
 from ttc.runtime.caller import caller
 from ttc.runtime.launch import Launch
 from ttc.runtime.memory.allocator import Allocation, Owner
@@ -103,7 +102,7 @@ class Trace:
         self._dispatcher.refuse_race(self._cq, recording.tensors, is_launch=True)
         self._dispatcher.boot(self._cores)
         self._replays += 1
-        timed = Selector.parse(session.current_selector(self._host.options.profile)).timed
+        timed = session.options_now(self._host.options).profile.timed
         batch = Batch(recording.launches, timed, self._is_held, self.id, self._replays, started)
         self._dispatcher.post(channel, self._first_page, self._size, batch, keep=recording)
         self._dispatcher.note_use(self._cq, recording.tensors)
