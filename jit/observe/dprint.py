@@ -13,6 +13,7 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
+from ttc.chips.formats import FORMATS, Format
 from ttc.chips.noc import Coordinate
 from ttc.diagnostics import Diagnostic, Error, ExitStatus
 from ttc.ir.interface import Print, PrintedValue
@@ -127,7 +128,7 @@ def _layout(value: PrintedValue) -> str:
     """The `struct` format of a value's words."""
     match value.details:
         case ("tile", format, int(rows), int(columns)):
-            return f"<{rows * columns}{'i' if format == 'i32' else 'f'}"
+            return f"<{rows * columns}{'i' if FORMATS[str(format)].kind == 'integer' else 'f'}"
     return f"<{_SCALAR_CODES.get(value.type, 'I')}"
 
 
@@ -137,11 +138,15 @@ def _take_value(data: bytearray, value: PrintedValue) -> str:
     del data[: struct.calcsize(layout)]
     match value.details:
         case ("tile", format, _, int(columns)):
-            spec = value.spec or ("g" if format in ("bf16", "bfp8") else "")
+            spec = value.spec or ("g" if _is_short_float(FORMATS[str(format)]) else "")
             cells = [_show(number, spec) for number in numbers]
             rows = (cells[start : start + columns] for start in range(0, len(cells), columns))
             return "\n".join(map(" ".join, rows))
     return _show(bool(numbers[0]) if value.type == "bool" else numbers[0], value.spec)
+
+
+def _is_short_float(format: Format) -> bool:
+    return format.kind != "integer" and format.bits < 32
 
 
 def _show(number: float, spec: str) -> str:

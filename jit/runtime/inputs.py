@@ -8,7 +8,7 @@ from typing import NoReturn
 import ml_dtypes
 import numpy as np
 
-from ttc.chips.formats import FORMATS, LAYOUTS, int32
+from ttc.chips.formats import FORMATS, LAYOUTS
 from ttc.diagnostics import Diagnostic, Error, Span, suggest
 from ttc.ir.interface import Parameter
 from ttc.pipeline.result import Variant
@@ -77,7 +77,7 @@ def _array(parameter: Parameter, text: str, random: np.random.Generator) -> Arra
         return _load(parameter, text)
     shape = tuple(map(int, re.findall("[0-9]+", text)))
     _check_size(parameter, shape)
-    if parameter.format == int32.name:
+    if FORMATS[str(parameter.format)].kind == "integer":
         return random.integers(_RANDOM_INDEX_LIMIT, size=shape, dtype=np.int32)
     return random.random(shape, np.float32) * 2 - 1
 

@@ -40,6 +40,8 @@ def find_library(chip: Chip) -> Path:
     given = environment.SIMULATOR.text
     if not given:
         raise Error(Diagnostic("E0801", "TT_METAL_SIMULATOR is not set", help=_HELP))
+    if chip.family not in _LIBRARY_NAMES:
+        raise Error(Diagnostic("E0801", f"ttsim does not simulate {chip.family}"))
     path, name = Path(given).absolute(), _LIBRARY_NAMES[chip.family]
     if path.is_dir():
         path /= name

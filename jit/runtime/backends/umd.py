@@ -81,7 +81,7 @@ def _open_card(tt_umd: Any, index: int) -> Any:
 
 
 def _check_architecture(device: Any, chip: Chip) -> None:
-    if (found := device.get_arch().name) != _ARCHITECTURES[chip.family]:
+    if (found := device.get_arch().name) != _ARCHITECTURES.get(chip.family):
         raise _refusal(f"the device is a {found}, not a {chip.family}", "give its `arch`")
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-from ttc.chips.formats import Format, int32
+from ttc.chips.formats import Format
 from ttc.diagnostics import Diagnostic, Error
 from ttc.runtime.memory.tiles import Array
 
@@ -30,12 +30,13 @@ def as_array(value: object) -> Array:
 
 def check_representable(array: Array, format: Format) -> None:
     """Floats are rounded to their format, but an index must arrive as it is."""
-    if format != int32:
+    if format.kind != "integer":
         return
+    held = np.dtype(f"{'i' if format.signed else 'u'}{format.bits // 8}")
     with np.errstate(invalid="ignore"):
-        changed = array[array.astype(np.int32) != array]
+        changed = array[array.astype(held) != array]
     if changed.size:
-        raise Error(Diagnostic("E0811", f"an i32 tensor cannot hold {changed.flat[0]}"))
+        raise Error(Diagnostic("E0811", f"an {format.name} tensor cannot hold {changed.flat[0]}"))
 
 
 def _from_dlpack(value: Any) -> Array:
