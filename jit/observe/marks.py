@@ -36,9 +36,6 @@ def read_core(logical: Coordinate, coordinate: Coordinate, sites: Sites, read: R
     return CoreRun(logical, coordinate, *mailbox.firmware_times(reports), tuple(riscs))
 
 
-read_tile = read_core  # the old name, until its last use has gone
-
-
 def _name_marks(
     recorded: bytes, known: Mapping[int, Mark], cycle: int, whose: str
 ) -> tuple[ZoneMark, ...]:

@@ -113,8 +113,6 @@ class CoreRun(NamedTuple):
     firmware_end: int
     riscs: tuple[RiscRun, ...]  # those that ran a kernel
 
-    cores = property(lambda self: self.riscs)  # the old name, until its last use has gone
-
 
 class OpRecord(NamedTuple):
     number: int  # counts the launches of the process, from 1
@@ -125,8 +123,6 @@ class OpRecord(NamedTuple):
     queue: int | None = None  # None for a direct launch
     trace: int | None = None
     replay: int | None = None  # of that trace, from 1
-
-    tiles = property(lambda self: self.cores)  # the old name, until its last use has gone
 
     @property
     def runs(self) -> list[RiscRun]:

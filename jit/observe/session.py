@@ -144,14 +144,6 @@ def options_now(options: Options) -> Options:
     return options._replace(profile=selector, profile_sync=options.profile_sync or sync)
 
 
-def current_selector(otherwise: Selector) -> Selector:
-    return options_now(Options(profile=otherwise)).profile
-
-
-def current_sync(otherwise: bool) -> bool:
-    return options_now(Options(profile_sync=otherwise)).profile_sync
-
-
 def add_device(device: OpenDevice) -> int:
     """Gives the device its id: the lowest that is free."""
     ids = itertools.count()

@@ -34,12 +34,8 @@ _BEFORE_TENSORS = (
     *("DISPATCH TOTAL CQ CMD OP TIME [ns]", "DISPATCH GO SEND WAIT TIME [ns]"),
 )
 _PER_TENSOR = (*(f"{axis}_PAD[LOGICAL]" for axis in "WZYX"), "LAYOUT", "DATATYPE", "MEMORY")
-_SIZE_COLUMNS = {
-    risc: f"TENSIX {name} MAX KERNEL SIZE [B]"
-    for risc, name in zip(
-        TENSIX_RISCS, ("DM 0", "DM 1", "COMPUTE 0", "COMPUTE 1", "COMPUTE 2"), strict=True
-    )
-}
+_SLOTS = zip(TENSIX_RISCS, ("DM 0", "DM 1", "COMPUTE 0", "COMPUTE 1", "COMPUTE 2"), strict=True)
+_SIZE_COLUMNS = {risc: f"TENSIX {slot} MAX KERNEL SIZE [B]" for risc, slot in _SLOTS}
 _AFTER_TENSORS = (
     *("METAL TRACE ID", "METAL TRACE REPLAY SESSION ID"),
     *("COMPUTE KERNEL SOURCE", "COMPUTE KERNEL HASH"),
@@ -244,9 +240,7 @@ def _program(call: Call) -> Cells:
         present = len(threads.intersection(call.threads))
         cells[f"{title} KERNEL SOURCE"] = _text(str([call.file] * present))
         cells[f"{title} KERNEL HASH"] = _text(str([f"{call.kernel}/{call.key}/"] * present))
-    return cells | {
-        column: call.binary_bytes.get(risc, 0) for risc, column in _SIZE_COLUMNS.items()
-    }
+    return cells | {title: call.binary_bytes.get(risc, 0) for risc, title in _SIZE_COLUMNS.items()}
 
 
 def _describe(tensor: TensorInfo, device: DeviceInfo) -> Iterator[str]:
