@@ -8,15 +8,16 @@ from ttc.firmware.lib.elements import load_element, store_element
 from ttc.firmware.lib.hardware import MOVES_DATA, RISC, receive_word, refresh_l1, send_word
 from ttc.firmware.lib.indexing import checked_index, select
 from ttc.lang.intrinsics import constant, float_from_bits, is_entered, refuse, replace
+from ttc.lang.planning import BlockRef
 
-# A core counts L1 as its engines do: the NoC in bytes, unpackers and packers in lines of 16.
+# A RISC counts L1 as its engines do: the NoC in bytes, unpackers and packers in lines of 16.
 UNIT = 1 if MOVES_DATA else 16
 
 Index = int | slice
 
 
 def in_units(address: int) -> int:
-    """An L1 address as this core's engines take it. Lines are numbered from the second."""
+    """An L1 address as this RISC's engines take it. Lines are numbered from the second."""
     return address if MOVES_DATA else (address >> 4) - 1
 
 
@@ -64,6 +65,7 @@ class Block(Expression):
 
     @property
     def tiles(self) -> int:
+        """How many tiles the block has."""
         return self.shape[0] * self.shape[1]
 
     @property
@@ -128,7 +130,7 @@ class Block(Expression):
         return Elements(self, 0, 0, rows * TILE_SIDE, columns * TILE_SIDE)
 
     def _readable(self) -> None:
-        """Wait until this core's loads see the block's contents."""
+        """Wait until this RISC's loads see the block's contents."""
         if MOVES_DATA:
             if self._role != "waited":
                 noc.await_reads()
@@ -166,6 +168,10 @@ class Block(Expression):
                 refuse("E0310", f"a block has two axes, and this gives {len(index)} indices")
             return checked_index(index[0], rows, "row"), checked_index(index[1], columns, "column")
         return divmod(checked_index(index, rows * columns, "element"), columns)
+
+    def __block__(self) -> BlockRef:
+        where = self._role, self._name, self._buffer, self._corner, self._held
+        return self.format, self.shape, self.layout, self._stride, *where  # type: ignore
 
     def __printed__(self) -> tuple[str, str, int, int]:
         return self.elements.__printed__()

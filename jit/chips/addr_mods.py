@@ -69,6 +69,8 @@ FACES_SWAPPED = _walk((_row(i, j, r), _row(i, j, r), _row(j, i, r)) for i, j, r 
 COLUMN_SPREAD = _walk((0, _row(i, 0, r), _row(i, j, r)) for i, j, r in _cover(4))
 
 # Pooling folds a face of SrcA into one row of Dst. Faces that share a row are combined.
-POOL_ACROSS = _walk((_row(i, j), 0, _row(i, 0)) for i, j, _ in _cover(16))
-POOL_DOWN = _walk((_row(i, j), 0, _row(0, j)) for i, j, _ in _cover(16))
-POOL_ALL = _walk((_row(i, j), 0, _row(0, 1)) for i, j, _ in _cover(16))
+POOL = {
+    "row": _walk((_row(i, j), 0, _row(i, 0)) for i, j, _ in _cover(16)),
+    "col": _walk((_row(i, j), 0, _row(0, j)) for i, j, _ in _cover(16)),
+    "block": _walk((_row(i, j), 0, _row(0, 1)) for i, j, _ in _cover(16)),
+}

@@ -27,23 +27,12 @@ REPLAY = Instruction(
 
 
 def _matrix(name: str, opcode: int, fields: Fields) -> Instruction:
-    layouts = by_family(
-        {"dst": (0, 10), **fields},
-        wormhole={"addr_mode": (15, 2)},
-        blackhole={"addr_mode": (14, 3)},
-    )
-    return Instruction(name, opcode, layouts)
-
-
-def _pool(name: str, opcode: int) -> Instruction:
-    return Instruction(
-        name,
-        opcode,
-        {"dst": (0, 10), "addr_mode": (15, 2), "instr_mod19": (19, 1), "clear_dvalid": (22, 2)},
-    )
+    own = {"wormhole": {"addr_mode": (15, 2)}, "blackhole": {"addr_mode": (14, 3)}}
+    return Instruction(name, opcode, by_family({"dst": (0, 10), **fields}, **own))
 
 
 _MOVE = {"instr_mod": (12, 2), "src": (17, 6)}
+_POOL = {"dst": (0, 10), "addr_mode": (15, 2), "instr_mod19": (19, 1), "clear_dvalid": (22, 2)}
 _ELEMENTWISE = {"instr_mod19": (19, 2), "dest_accum_en": (21, 1), "clear_dvalid": (22, 2)}
 
 MOVD2A = _matrix("MOVD2A", 0x08, _MOVE)
@@ -64,8 +53,8 @@ MVMUL = _matrix("MVMUL", 0x26, {"clear_dvalid": (22, 2)})
 ELWMUL = _matrix("ELWMUL", 0x27, _ELEMENTWISE)
 ELWADD = _matrix("ELWADD", 0x28, _ELEMENTWISE)
 ELWSUB = _matrix("ELWSUB", 0x30, _ELEMENTWISE)
-GMPOOL = _pool("GMPOOL", 0x33)
-GAPOOL = _pool("GAPOOL", 0x34)
+GMPOOL = Instruction("GMPOOL", 0x33, _POOL)
+GAPOOL = Instruction("GAPOOL", 0x34, _POOL)
 GATESRCRST = Instruction(
     "GATESRCRST", 0x35, {"reset_srca_gate_control": (0, 1), "reset_srcb_gate_control": (1, 1)}
 )
@@ -95,21 +84,12 @@ UNPACR = Instruction(
         "unpack_block_selection": (23, 1),
     },
 )
-SETADC = Instruction(
-    "SETADC",
-    0x50,
-    {
-        "value": (0, 18),
-        "dimension_index": (18, 2),
-        "channel_index": (20, 1),
-        "cnt_set_mask": (21, 3),
-    },
-)
-SETADCXY = Instruction("SETADCXY", 0x51, {"bit_mask": (0, 4), "cnt_set_mask": (21, 3)})
-SETADCZW = Instruction("SETADCZW", 0x54, {"bit_mask": (0, 4), "cnt_set_mask": (21, 3)})
-SETADCXX = Instruction(
-    "SETADCXX", 0x5E, {"x_start": (0, 10), "x_end2": (10, 10), "cnt_set_mask": (21, 3)}
-)
+_UNITS = {"cnt_set_mask": (21, 3)}
+_COUNTER = {"dimension_index": (18, 2), "channel_index": (20, 1)}
+SETADC = Instruction("SETADC", 0x50, {"value": (0, 18), **_COUNTER, **_UNITS})
+SETADCXY = Instruction("SETADCXY", 0x51, {"bit_mask": (0, 4), **_UNITS})
+SETADCZW = Instruction("SETADCZW", 0x54, {"bit_mask": (0, 4), **_UNITS})
+SETADCXX = Instruction("SETADCXX", 0x5E, {"x_start": (0, 10), "x_end2": (10, 10), **_UNITS})
 
 UNPACKER_A, UNPACKER_B, PACKERS = 1, 2, 4  # `cnt_set_mask`
 AXIS_Y = 1  # `dimension_index`

@@ -5,6 +5,7 @@ from typing import Any
 
 from ttc.firmware.lib.compute.engine import in_compute_thread
 from ttc.lang.intrinsics import native, refuse
+from ttc.lang.planning import Kind
 
 
 class Expression:
@@ -18,79 +19,79 @@ class Expression:
     @property
     def T(self) -> "Expression":
         """The transpose."""
-        return Rearranged("T", self)
+        return Computed("view", "T", self)
 
     def __matmul__(self, other: "Expression") -> "Expression":
-        return Product(self, other)
+        return Computed("product", None, self, other)
 
     def __add__(self, other: "Operand") -> "Expression":
-        return Operation("+", self, other)
+        return Computed("operator", "+", self, other)
 
     def __radd__(self, other: float) -> "Expression":
-        return Operation("+", other, self)
+        return Computed("operator", "+", other, self)
 
     def __sub__(self, other: "Operand") -> "Expression":
-        return Operation("-", self, other)
+        return Computed("operator", "-", self, other)
 
     def __rsub__(self, other: float) -> "Expression":
-        return Operation("-", other, self)
+        return Computed("operator", "-", other, self)
 
     def __mul__(self, other: "Operand") -> "Expression":
-        return Operation("*", self, other)
+        return Computed("operator", "*", self, other)
 
     def __rmul__(self, other: float) -> "Expression":
-        return Operation("*", other, self)
+        return Computed("operator", "*", other, self)
 
     def __truediv__(self, other: "Operand") -> "Expression":
-        return Operation("/", self, other)
+        return Computed("operator", "/", self, other)
 
     def __rtruediv__(self, other: float) -> "Expression":
-        return Operation("/", other, self)
+        return Computed("operator", "/", other, self)
 
     def __neg__(self) -> "Expression":
-        return Operation("*", self, -1)
+        return Computed("operator", "*", self, -1)
 
     def __pow__(self, other: "Operand") -> "Expression":
-        return Operation("**", self, other)
+        return Computed("operator", "**", self, other)
 
     def __rpow__(self, other: float) -> "Expression":
-        return Operation("**", other, self)
+        return Computed("operator", "**", other, self)
 
     def __abs__(self) -> "Expression":
-        return Lanewise(lambda x: abs(x), (self,))
+        return lanewise(lambda x: abs(x), self)
 
     def __and__(self, other: "Operand") -> "Expression":
-        return Operation("&", self, other)
+        return Computed("operator", "&", self, other)
 
     def __rand__(self, other: float) -> "Expression":
         return self & other
 
     def __or__(self, other: "Operand") -> "Expression":
-        return Operation("|", self, other)
+        return Computed("operator", "|", self, other)
 
     def __ror__(self, other: float) -> "Expression":
         return self | other
 
     def __invert__(self) -> "Expression":
-        return Operation("==", self, 0.0)
+        return Computed("operator", "==", self, 0.0)
 
     def __lt__(self, other: "Operand") -> "Expression":
-        return Operation("<", self, other)
+        return Computed("operator", "<", self, other)
 
     def __le__(self, other: "Operand") -> "Expression":
-        return Operation("<=", self, other)
+        return Computed("operator", "<=", self, other)
 
     def __gt__(self, other: "Operand") -> "Expression":
-        return Operation(">", self, other)
+        return Computed("operator", ">", self, other)
 
     def __ge__(self, other: "Operand") -> "Expression":
-        return Operation(">=", self, other)
+        return Computed("operator", ">=", self, other)
 
     def __eq__(self, other: "Operand") -> "Expression":  # type: ignore[override]
-        return Operation("==", self, other)
+        return Computed("operator", "==", self, other)
 
     def __ne__(self, other: "Operand") -> "Expression":  # type: ignore[override]
-        return Operation("!=", self, other)
+        return Computed("operator", "!=", self, other)
 
     def __bool__(self) -> bool:
         refuse(
@@ -103,115 +104,70 @@ class Expression:
 Operand = Expression | float
 
 
-class Operation(Expression):
-    """An operator, applied number by number."""
+class Computed(Expression):
+    """An operation on blocks and numbers."""
 
-    symbol: str
-    left: Operand
-    right: Operand
+    __operation__: tuple[Kind, Any, tuple[Operand, ...]]  # see `ttc.lang.planning`
 
-    def __init__(self, symbol: str, left: Operand, right: Operand) -> None:
-        self.symbol = symbol
-        self.left = left
-        self.right = right
-
-
-class Lanewise(Expression):
-    """A function of the vector unit's lanes, applied number by number."""
-
-    function: Callable[..., Any]
-    operands: tuple[Operand, ...]
-
-    def __init__(self, function: Callable[..., Any], operands: tuple[Operand, ...]) -> None:
-        self.function = function
-        self.operands = operands
-
-
-class Product(Expression):
-    left: Expression
-    right: Expression
-
-    def __init__(self, left: Expression, right: Expression) -> None:
-        self.left = left
-        self.right = right
-
-
-class Rearranged(Expression):
-    """A transpose, a broadcast or a change of layout, by the name that a kernel calls it."""
-
-    how: str
-    operand: Operand
-
-    def __init__(self, how: str, operand: Operand) -> None:
-        self.how = how
-        self.operand = operand
-
-
-class Reduction(Expression):
-    kind: str  # "sum" or "max"
-    axis: str  # "row", "col" or "block"
-    operand: Expression
-
-    def __init__(self, kind: str, axis: str, operand: Expression) -> None:
-        self.kind = kind
-        self.axis = axis
-        self.operand = operand
+    def __init__(self, kind: Kind, how: object, *operands: Operand) -> None:
+        self.__operation__ = kind, how, operands
 
 
 def lanewise(function: Callable[..., Any], *operands: Operand) -> Expression:
-    return Lanewise(function, operands)
+    """A function of the SFPU's lanes, applied number by number."""
+    return Computed("function", function, *operands)
 
 
 def row_sum(block: Expression) -> Expression:
     """The sum of each row, in the first column of a block one tile wide. The rest is zero."""
-    return Reduction("sum", "row", block)
+    return Computed("reduction", ("sum", "row"), block)
 
 
 def row_max(block: Expression) -> Expression:
     """The maximum of each row, in the first column of a block one tile wide. The rest is zero."""
-    return Reduction("max", "row", block)
+    return Computed("reduction", ("max", "row"), block)
 
 
 def col_sum(block: Expression) -> Expression:
     """The sum of each column, in the first row of a block one tile high. The rest is zero."""
-    return Reduction("sum", "col", block)
+    return Computed("reduction", ("sum", "col"), block)
 
 
 def col_max(block: Expression) -> Expression:
     """The maximum of each column, in the first row of a block one tile high. The rest is zero."""
-    return Reduction("max", "col", block)
+    return Computed("reduction", ("max", "col"), block)
 
 
 def block_sum(block: Expression) -> Expression:
     """The sum of all numbers, as the first number of one tile. The rest is zero."""
-    return Reduction("sum", "block", block)
+    return Computed("reduction", ("sum", "block"), block)
 
 
 def block_max(block: Expression) -> Expression:
     """The maximum of all numbers, as the first number of one tile. The rest is zero."""
-    return Reduction("max", "block", block)
+    return Computed("reduction", ("max", "block"), block)
 
 
 def bcast_cols(block: Expression) -> Expression:
     """The first column of a block one tile wide, repeated as often as the expression needs."""
-    return Rearranged("bcast_cols", block)
+    return Computed("view", "bcast_cols", block)
 
 
 def bcast_rows(block: Expression) -> Expression:
     """The first row of a block one tile high, repeated as often as the expression needs."""
-    return Rearranged("bcast_rows", block)
+    return Computed("view", "bcast_rows", block)
 
 
 def bcast_scalar(block: Expression) -> Expression:
     """The first number of a single tile, repeated as often as the expression needs."""
-    return Rearranged("bcast_scalar", block)
+    return Computed("view", "bcast_scalar", block)
 
 
 def tilize(block: Expression) -> Expression:
     """The numbers of a `ROW_MAJOR` block, as tiles."""
-    return Rearranged("tilize", block)
+    return Computed("view", "tilize", block)
 
 
 def untilize(value: Operand) -> Expression:
     """`value` as rows, to be stored into a `ROW_MAJOR` block."""
-    return Rearranged("untilize", value)
+    return Computed("view", "untilize", value)

@@ -117,7 +117,7 @@ def mm_block_init(
 
 def reduce_init(cb: CB, scaler_cb: CB, out: CB, **template: object) -> None:
     """Prepare for `reduce_tile`."""
-    _prepare(b=scaler_cb, out=out, walk=addr_mods.POOL_ALL)
+    _prepare(b=scaler_cb, out=out, walk=addr_mods.POOL["block"])
 
 
 def tilize_init(cb: CB, width: int, out: CB) -> None:
@@ -135,11 +135,8 @@ def reduce_uninit(*buffers: CB) -> None:
     in_compute_thread("an uninit call")
 
 
-binary_op_init_common = compute_kernel_hw_startup
-unary_op_init_common = compute_kernel_hw_startup
-init_sfpu = compute_kernel_hw_startup
-copy_tile_init = copy_init
-copy_tile_to_dst_init_short = copy_init
+binary_op_init_common = unary_op_init_common = init_sfpu = compute_kernel_hw_startup
+copy_tile_init = copy_tile_to_dst_init_short = copy_init
 transpose_wh_init = transpose_init
 add_tiles_init = add_init
 sub_tiles_init = sub_init
@@ -152,9 +149,7 @@ add_bcast_rows_init_short = add_bcast_cols_init_short = sub_bcast_cols_init_shor
 mul_bcast_rows_init_short = mul_bcast_cols_init_short = bcast_init
 mm_init_short = matmul_init
 untilize_init = pack_untilize_init
-tilize_uninit = reduce_uninit
-untilize_uninit = reduce_uninit
-pack_untilize_uninit = reduce_uninit
+tilize_uninit = untilize_uninit = pack_untilize_uninit = reduce_uninit
 
 
 def _prepare(

@@ -16,6 +16,7 @@ from ttc.firmware.lib.compute.engine import (
     change_settings,
     dst_is_fp32,
     need,
+    program_mop,
     stall,
 )
 from ttc.lang.intrinsics import encode
@@ -24,6 +25,7 @@ from ttc.lang.scalars import Const
 
 BOTH_SOURCES = isa.SRC_A | isa.SRC_B
 PLAIN_ADDR_MODS = addr_mods.ELEMENTWISE[0].addr_mods
+MATMULS = "matmul sequences"  # the key of their set-up
 
 _TURNTABLE = 16  # the rows of SrcB that TRNSPSRCB transposes start here
 
@@ -108,18 +110,19 @@ def combine(
     release(BOTH_SOURCES)
 
 
-def record_matmuls() -> tuple[int, int]:
-    """Fill the replay buffer with one pass of each matmul. Gives the words that replay them."""
+def load_matmuls() -> None:
+    """Fill the replay buffer with one pass of each matmul, and have MOP repeat either."""
     count = len(addr_mods.MATMUL[0].visits)
     isa.REPLAY(load_mode=1, start_idx=0, len=2 * count)
     for dst, addr_mod in unroll(addr_mods.MATMUL[0].visits + addr_mods.MATMUL[1].visits):
         isa.MVMUL(dst=dst, addr_mode=addr_mod)
     plain = encode(isa.REPLAY, start_idx=0, len=count)
-    return plain, encode(isa.REPLAY, start_idx=count, len=count)
+    program_mop(plain, encode(isa.REPLAY, start_idx=count, len=count))
 
 
 def multiply(row: int, transposed: bool, passes: int) -> None:
     """Dst += SrcB @ SrcA. SrcB stays, to be used again."""
+    need(MATMULS, load_matmuls, (), ())
     _start_at(row)
     isa.MOP(loop_count=passes - 1, zmask_lo16=0b1111 if transposed else 0)
     release(isa.SRC_A)

@@ -35,11 +35,6 @@ _SPREADS = {
     SCALAR: (addr_mods.ELEMENTWISE[SCALAR], isa.SPREAD_SCALAR),
 }
 _POOLS = {"sum": isa.GAPOOL, "max": isa.GMPOOL}
-_POOL_WALKS = {
-    "row": addr_mods.POOL_ACROSS,
-    "col": addr_mods.POOL_DOWN,
-    "block": addr_mods.POOL_ALL,
-}
 
 
 class Strip(NamedTuple):
@@ -159,7 +154,7 @@ def reduce_further(kind: str, axis: str, source: Strip, weights: Strip, dst: int
     passes = 4 if kind == "sum" else 1
     _unpack(B, weights, 0)
     if COMPUTING:
-        matrix.prepare(_POOL_WALKS[axis])
+        matrix.prepare(addr_mods.POOL[axis])
         # Undo the last call's finish. A fresh tile stays cleared: zeros would spoil a maximum.
         if axis == "row" and (kind == "sum" or reduced_tiles()[0] & 1 << int(dst)):
             matrix.rewrite_faces(first_row(dst), False, True)
@@ -253,8 +248,8 @@ def _pool(
     # The hardware folds only columns, so rows are turned into columns first, and back at the end.
     _unpack(A, source, position, transposed=axis == "row")
     if COMPUTING:
-        matrix.prepare(_POOL_WALKS[axis])
-        matrix.pool(first_row(dst), instruction, _POOL_WALKS[axis], passes)
+        matrix.prepare(addr_mods.POOL[axis])
+        matrix.pool(first_row(dst), instruction, addr_mods.POOL[axis], passes)
 
 
 def _finish_reduction(

@@ -1,15 +1,8 @@
 """i32 in a block expression. Sums of integers stay integers; all else passes through fp32."""
 
 from ttc.chips.formats import int32
-from ttc.frontend.blocks.tree import (
-    Apply,
-    Assignment,
-    Node,
-    Refusal,
-    Scalar,
-    Stored,
-    describe,
-)
+from ttc.frontend.blocks.tree import Apply, Assignment, Node, Refusal, Scalar, Stored, describe
+from ttc.frontend.library import Routine
 from ttc.frontend.native import Emitter
 from ttc.ir.nodes import FLOAT, Value
 
@@ -17,33 +10,33 @@ from ttc.ir.nodes import FLOAT, Value
 def converted(emitter: Emitter, assignment: Assignment) -> Node:
     """The value to store, with a conversion wherever it meets i32, unless it is a mere copy."""
 
-    def through(conversion: str, node: Node) -> Apply:
-        function = emitter.lookup("ttc.firmware.lib.sfpu.integers", conversion)
+    def through(conversion: Routine, node: Node) -> Apply:
+        function = emitter.resolve(conversion)
         return Apply(function, (node,), node.shape)
 
-    def reading(conversion: str, node: Node) -> Node:
+    def reading(conversion: Routine, node: Node) -> Node:
         if isinstance(node, Apply):
             return node._replace(operands=tuple(reading(conversion, x) for x in node.operands))
         return through(conversion, node) if _is_i32(node) else node
 
     value = assignment.value
     if not _is_i32(assignment.target):
-        return reading("from_i32", value)
+        return reading(Routine.FROM_I32, value)
     if _is_i32(value):
         return value
     if not _is_whole(value, "+", "-", "*", "**"):
-        return through("to_i32", reading("from_i32", value))
+        return through(Routine.TO_I32, reading(Routine.FROM_I32, value))
     if not _is_whole(value, "+", "-"):
         raise Refusal(
             "E0353",
             f"`{describe(value)}` multiplies integers, and i32 blocks only add and subtract",
             "bring in a float, as in `n * 2.0`, to compute in fp32: that is exact up to 2 ** 24",
         )
-    return through("words_to_i32", reading("words_of_i32", value))
+    return through(Routine.WORDS_TO_I32, reading(Routine.WORDS_OF_I32, value))
 
 
 def _is_i32(node: Node) -> bool:
-    return isinstance(node, Stored) and node.block.fields["format"] == int32
+    return isinstance(node, Stored) and node.ref.format == int32
 
 
 def _is_whole(node: Node, *symbols: str) -> bool:

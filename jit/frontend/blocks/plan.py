@@ -1,8 +1,8 @@
 """The steps that compute one tile of an expression, and the slot of Dst that each writes.
 
-The matrix unit reads L1 and can add its result to Dst, so it takes whatever reads blocks
-directly, and sums of such things. All that is left works on Dst, and is fused into as few passes
-of the vector unit as the slots allow. The result ends in slot 0.
+The FPU reads L1 and can add its result to Dst, so it takes whatever reads blocks directly, and
+sums of such things. All that is left works on Dst, and is fused into as few passes of the SFPU
+as the slots allow. The result ends in slot 0.
 """
 
 from __future__ import annotations
@@ -23,6 +23,8 @@ from ttc.frontend.blocks.tree import (
 
 
 class Load(NamedTuple):
+    """A block, through its view."""
+
     slot: int
     source: Stored
 
@@ -38,18 +40,22 @@ class Combine(NamedTuple):
 
 
 class Multiply(NamedTuple):
+    """A matrix product."""
+
     slot: int
     product: Product
     accumulate: bool
 
 
 class Reduce(NamedTuple):
+    """A reduction."""
+
     slot: int
     reduction: Reduction
 
 
 class Fused(NamedTuple):
-    """One pass of the vector unit. It reads the parts of `tree` that `inputs` names from slots."""
+    """One pass of the SFPU. It reads the parts of `tree` that `inputs` names from slots."""
 
     slot: int
     tree: Node
@@ -57,6 +63,8 @@ class Fused(NamedTuple):
 
 
 class Clear(NamedTuple):
+    """Empty a slot for a step that takes in what Dst holds."""
+
     slot: int
 
 
@@ -77,6 +85,7 @@ def plan(node: Node, capacity: int) -> list[Step]:
 
 
 def slots_used(steps: list[Step]) -> int:
+    """How many slots of Dst the steps need."""
     return max((step.slot for step in steps), default=0) + 1
 
 
@@ -91,6 +100,7 @@ class _Planner:
         return self.known[node, room]
 
     def least_room(self, node: Node) -> int:
+        """The fewest slots in which `node` can be computed."""
         return slots_used(self.steps(node, 0))
 
     def _choose(self, node: Node, room: int) -> list[Step]:
@@ -123,7 +133,7 @@ class _Planner:
 
 
 def _direct(node: Node, accumulate: bool) -> Combine | Multiply | None:
-    """The one step of the matrix unit that computes `node`, if there is one."""
+    """The one step of the FPU that computes `node`, if there is one."""
     match node:
         case Product():
             return Multiply(0, node, accumulate)
@@ -145,7 +155,7 @@ def _split_sum(node: Node) -> tuple[Node, Step] | None:
 
 
 def _lanewise_inputs(node: Node) -> list[Node]:
-    """The parts of `node` that are not the vector unit's to compute."""
+    """The parts of `node` that are not the SFPU's to compute."""
     if isinstance(node, Scalar):
         return []
     if not isinstance(node, Apply) or _direct(node, False) or _split_sum(node):

@@ -17,6 +17,7 @@ from ttc.frontend.blocks.tree import (
     describe,
     needs_local,
 )
+from ttc.lang.planning import BlockRef
 
 # What the tile at (row, column) of the result reads of a block.
 SAME_TILE, SAME_ROW, SAME_COLUMN, ANYWHERE = "tile", "row", "column", "anywhere"
@@ -37,7 +38,7 @@ def strip_width(assignment: Assignment, steps: list[Step], capacity: int) -> int
     risks = [
         reach if _aligned(block, target) and not untilized else ANYWHERE
         for block, reach in _reads(value)
-        if may_overlap(block, target)
+        if may_overlap(block.ref, target.ref)
     ]
     for width in reversed(fitting) if widest_first else fitting:
         whole_rows = width == columns
@@ -50,7 +51,7 @@ def strip_width(assignment: Assignment, steps: list[Step], capacity: int) -> int
         if all(safe[reach] for reach in risks):
             return width
     why = f"it reads parts of `{describe(target)}` that would be overwritten by then"
-    raise needs_local(_sized(value, target), why, target.block.fields["format"])
+    raise needs_local(_sized(value, target), why, target.ref.format)
 
 
 def _reads(node: Node) -> Iterator[tuple[Stored, str]]:
@@ -67,27 +68,27 @@ def _reads(node: Node) -> Iterator[tuple[Stored, str]]:
             yield node.operand, _REACH_OF_AXIS[node.axis]
 
 
-def _offsets(a: Stored, b: Stored) -> list[int | None]:
+def _offsets(a: BlockRef, b: BlockRef) -> list[int | None]:
     """How far `a` starts from `b` along each axis, or None where only the kernel's run can tell."""
-    corners = zip(a.block.fields["_corner"], b.block.fields["_corner"], strict=True)
+    corners = zip(a.corner, b.corner, strict=True)
     return [x - y if isinstance(x, int) and isinstance(y, int) else None for x, y in corners]
 
 
-def may_overlap(block: Stored, target: Stored) -> bool:
-    ours, theirs = block.block.fields, target.block.fields
-    if ours["_buffer"] != theirs["_buffer"] or ours["_role"] != theirs["_role"]:
+def may_overlap(block: BlockRef, target: BlockRef) -> bool:
+    """Whether the two can have a tile in common."""
+    if (block.buffer, block.role) != (target.buffer, target.role):
         return False
     return all(
         offset is None or -length < offset < other
         for offset, length, other in zip(
-            _offsets(block, target), block.extent, target.extent, strict=True
+            _offsets(block, target), block.shape, target.shape, strict=True
         )
     )
 
 
 def _aligned(block: Stored, target: Stored) -> bool:
-    """Slices at run-time places are taken to be the same or apart, as in `x[i].store(x[i] + y)`."""
-    return not any(_offsets(block, target))
+    """Slices at run-time indices count as the same or apart, as in `x[i].store(x[i] + y)`."""
+    return not any(_offsets(block.ref, target.ref))
 
 
 def _sized(node: Node, target: Stored) -> Node:

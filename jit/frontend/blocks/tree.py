@@ -6,9 +6,11 @@ import sys
 from typing import Any, NamedTuple
 
 from ttc.chips.formats import ROW_MAJOR, Format, fp32
-from ttc.frontend import values
-from ttc.frontend.values import Function, Method, Record, is_stored_block
+from ttc.frontend import library, values
+from ttc.frontend.native import Emitter
+from ttc.frontend.values import Function, Method, Record, is_computed_block, is_stored_block
 from ttc.ir.nodes import Literal, Value
+from ttc.lang.planning import BlockRef
 
 Shape = tuple[int | None, int | None]  # in tiles; None stretches to any length
 
@@ -28,16 +30,18 @@ class Refusal(Exception):
 class Stored(NamedTuple):
     """A block in L1, and the `view` through which the unpackers read it."""
 
-    block: Record
+    block: Record  # to hand back to the library
+    ref: BlockRef
     view: str = ""  # or "T", "tilize", or one of BROADCASTS
 
     @property
     def extent(self) -> tuple[int, int]:
-        rows, columns = self.block.fields["shape"]
-        return rows, columns
+        """Its rows and columns of tiles in L1."""
+        return self.ref.shape
 
     @property
     def shape(self) -> Shape:
+        """Its rows and columns of tiles as the view shows them."""
         rows, columns = self.extent
         if self.view == "T":
             return columns, rows
@@ -48,6 +52,8 @@ class Stored(NamedTuple):
 
 
 class Scalar(NamedTuple):
+    """A number, which is the same for every element."""
+
     value: float | Value
     shape: Shape = (None, None)
 
@@ -61,12 +67,16 @@ class Apply(NamedTuple):
 
 
 class Product(NamedTuple):
+    """`left @ right`."""
+
     left: Stored
     right: Stored
     shape: Shape
 
 
 class Reduction(NamedTuple):
+    """The "sum" or "max" of each "row", each "col" or the whole "block"."""
+
     kind: str
     axis: str
     operand: Stored
@@ -77,29 +87,32 @@ Node = Stored | Scalar | Apply | Product | Reduction
 
 
 class Assignment(NamedTuple):
+    """One `store`."""
+
     target: Stored
     value: Node
     untilized: bool
     added: bool  # whether the packers add `value` to what the target holds
 
 
-def read_assignment(target: Record, value: object) -> Assignment:
+def read_assignment(emitter: Emitter, target: Record, value: object) -> Assignment:
     """What `target.store(value)` asks for."""
     if not is_stored_block(target):
         raise Refusal("E0361", "only a block can be stored into, and this is an expression")
-    stored = Stored(target)
-    if target.fields["_role"] == "waited":
+    stored = Stored(target, emitter.block_ref(target))
+    if stored.ref.role == "waited":
         raise Refusal(
             "E0361",
             f"`{describe(stored)}` was waited for, so it is only to be read",
             "store into a block from `reserve()`, or into a `Local`",
         )
     _check_size(value)
-    untilized = isinstance(value, Record) and value.fields.get("how") == "untilize"
-    node = _read(value.fields["operand"] if isinstance(value, Record) and untilized else value)
+    outermost = library.operation_of(value) if is_computed_block(value) else None
+    untilized = outermost is not None and outermost.how == "untilize"
+    node = _read(emitter, outermost.operands[0] if outermost and untilized else value)
     _require_compatible(node, stored)
     # Read back, an fp32 sum would lose 13 bits each time round. The packers add at full width.
-    wide = target.fields["format"] == fp32 and not untilized
+    wide = stored.ref.format == fp32 and not untilized
     if wide and isinstance(node, Apply) and node.function == "+" and stored in node.operands:
         term = node.operands[1 - node.operands.index(stored)]
         return Assignment(stored, term, untilized, added=True)
@@ -123,8 +136,8 @@ def blocks_of(node: Node) -> list[Stored]:
 def describe(node: Node) -> str:
     """`node` in the kernel's notation, with each block under its buffer's name."""
     match node:
-        case Stored(block, view):
-            name = str(block.fields["_name"])
+        case Stored(_, ref, view):
+            name = ref.name
             return f"{name}.T" if view == "T" else f"{view}({name})" if view else name
         case Scalar(value):
             return "..." if isinstance(value, Value) else f"{value:g}"
@@ -142,7 +155,7 @@ def describe(node: Node) -> str:
 
 def needs_local(node: Node, why: str, format: Format | None = None) -> Refusal:
     """The error for a value that has to pass through L1, with the lines that make it do so."""
-    formats = [block.block.fields["format"] for block in blocks_of(node)]
+    formats = [block.ref.format for block in blocks_of(node)]
     format = format or max(formats, key=lambda each: each.tile_bytes, default=None)
     name = "bf16" if format is None or not format.element_bytes else format.name
     shape = tuple(length or 1 for length in node.shape)
@@ -161,31 +174,29 @@ def _check_size(value: object) -> None:
         if terms > MAX_TERMS:
             message = f"this expression has more than {MAX_TERMS} operations and operands"
             raise Refusal("E0365", message, "store parts of it in a `Local`")
-        if isinstance(term, Record) and not is_stored_block(term):
-            fields = term.fields
-            pending += [fields[name] for name in ("left", "right", "operand") if name in fields]
-            pending += fields.get("operands", ())
+        if is_computed_block(term):
+            pending += library.operation_of(term).operands
 
 
-def _read(value: object) -> Node:
+def _read(emitter: Emitter, value: Any) -> Node:
     if isinstance(value, int | float | Literal | Value):
         return _scalar(value)
-    if isinstance(value, Record):
-        if is_stored_block(value):
-            return Stored(value)
-        fields = value.fields
-        match value.cls.name:
-            case "Operation":
-                return _apply(fields["symbol"], (fields["left"], fields["right"]))
-            case "Lanewise":
-                return _apply(_function(fields["function"]), fields["operands"])
-            case "Product":
-                return _product(_read(fields["left"]), _read(fields["right"]))
-            case "Reduction":
-                return _reduction(fields["kind"], fields["axis"], _read(fields["operand"]))
-            case "Rearranged":
-                return _rearranged(fields["how"], _read(fields["operand"]))
-    is_buffer = isinstance(value, Record) and value.cls.name == "CB"
+    if is_stored_block(value):
+        return Stored(value, emitter.block_ref(value))
+    if is_computed_block(value):
+        kind, how, given = library.operation_of(value)
+        how = _function(how) if kind == "function" else how
+        operands = tuple(_read(emitter, operand) for operand in given)
+        match kind:
+            case "operator" | "function":
+                return _apply(how, operands)
+            case "product":
+                return _product(*operands)
+            case "reduction":
+                return _reduction(how[0], how[1], *operands)
+            case "view":
+                return _rearranged(how, *operands)
+    is_buffer = library.is_a(value, library.Routine.CB)
     raise Refusal(
         "E0364",
         f"a block expression is made of blocks and numbers, and this has {values.describe(value)}",
@@ -212,8 +223,7 @@ def _function(given: object) -> object:
     return given
 
 
-def _apply(function: object, given: tuple[object, ...]) -> Apply:
-    operands = tuple(map(_read, given))
+def _apply(function: object, operands: tuple[Node, ...]) -> Apply:
     shape: Shape = (None, None)
     for i, operand in enumerate(operands):
         for other in operands[:i]:
@@ -259,12 +269,12 @@ def _rearranged(how: str, operand: Node) -> Stored:
         message = "`untilize` happens as a value is packed, so nothing can be done to its result"
         raise Refusal("E0354", message, "make it the outermost call: `out.store(untilize(...))`")
     if how == "T" and isinstance(operand, Stored) and operand.view == "T":
-        return Stored(operand.block)
+        return operand._replace(view="")
     if how == "tilize" and not _holds_rows(operand):
         message = f"`{describe(operand)}` is in tiles already"
         raise Refusal("E0354", message, "declare its buffer with `layout=ttc.ROW_MAJOR`")
     spelt = ".T" if how == "T" else how
-    result = Stored(_in_l1(operand, f"`{spelt}` reads its operand from L1").block, how)
+    result = _in_l1(operand, f"`{spelt}` reads its operand from L1")._replace(view=how)
     for length, stretched in zip(result.extent, result.shape, strict=True):
         if stretched is None and length != 1:
             raise Refusal(
@@ -277,7 +287,7 @@ def _rearranged(how: str, operand: Node) -> Stored:
 
 
 def _holds_rows(node: Node) -> bool:
-    return isinstance(node, Stored) and node.block.fields["layout"] == ROW_MAJOR and not node.view
+    return isinstance(node, Stored) and node.ref.layout == ROW_MAJOR and not node.view
 
 
 def _in_l1(node: Node, why: str, views: tuple[str, ...] = ("",)) -> Stored:

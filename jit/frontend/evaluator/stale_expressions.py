@@ -7,6 +7,7 @@ would be `x + 1`, where NumPy's would not have changed. Reading such a name is a
 from collections.abc import Callable
 from typing import Any
 
+from ttc.frontend import library
 from ttc.frontend.evaluator.context import Context, Overwrite
 from ttc.frontend.values import SEQUENCES, Poison, Record, is_block, is_computed_block
 
@@ -46,5 +47,6 @@ def _computed_from(value: Any, is_operand: bool = False) -> list[Record]:
     if type(value) in SEQUENCES:
         return [block for item in value for block in _computed_from(item, is_operand)]
     if is_computed_block(value):
-        return _computed_from(tuple(value.fields.values()), is_operand or "how" not in value.fields)
+        kind, _, operands = library.operation_of(value)
+        return _computed_from(operands, is_operand or kind != "view")
     return [value] if is_operand and is_block(value) else []

@@ -37,6 +37,7 @@ class _Map:
 
 
 def fill_config_words(words: Sequence[ConfigWord], blackhole: bool) -> None:
+    """Says which configuration words can be written, and what each sets."""
     config = _Map(words, Config)
     config.word(0, refused=0x4200, override_a_format=(0, 4), override_a=(4, 1))
     config.word(1, refused=0x80007FFF, src_a_format=(17, 4), src_b_format=(21, 4))
@@ -112,6 +113,7 @@ def _map_packers(config: _Map, blackhole: bool) -> None:
 
 
 def fill_thread_words(words: Sequence[ConfigWord], blackhole: bool) -> None:
+    """The same for the words that SETC16 writes."""
     config = _Map(words, ThreadConfig)
     config.word(0, refused=1)  # the second bank of configuration
     config.word(1, dst_offset=(0, 12))

@@ -17,11 +17,13 @@ def to_cell(value: int) -> int:
 
 @native
 def from_cell(cell: int) -> int:
+    """The inverse of `to_cell`."""
     return i32((cell & 0x8000) << 16 | (cell & 255) << 23 | (cell & 0x7F00) << 8)
 
 
 @native
 def upper_row(row: int, wide: int) -> int:
+    """The row of cells that holds a row of values, or their upper halves if they are `wide`."""
     return (row & 0x1F8) << 1 | row & 0x207 if wide else row & DST_ROWS - 1
 
 
@@ -43,6 +45,7 @@ def read_rows(tensix: Tensix, first: int, count: int, wide: int) -> None:
 
 @native
 def write_rows(tensix: Tensix, first: int, count: int, wide: int) -> None:
+    """The inverse of `read_rows`."""
     row, size = upper_row(first, wide), 16 * count
     upper, lower = tensix.dst[16 * row :][:size], tensix.dst[16 * (row | 8) :][:size]
     values = tensix.values[:size]
@@ -57,6 +60,7 @@ def write_rows(tensix: Tensix, first: int, count: int, wide: int) -> None:
 
 @native
 def write_value(tensix: Tensix, row: int, column: int, wide: int, value: int) -> None:
+    """Writes one fp32, or its upper half."""
     row = upper_row(row, wide)
     tensix.dst_cleared[row] = 0
     tensix.dst[16 * row + column] = to_cell(value)

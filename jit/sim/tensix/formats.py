@@ -8,4 +8,5 @@ FLOAT_FORMATS = 1 << FP32 | 1 << TF32 | 1 << BF16 | 1 << BFP8
 
 @native
 def value_size(format: int) -> int:
+    """The bytes of one value, without a shared exponent."""
     return 4 >> (format & 3)

@@ -1,7 +1,7 @@
-"""The matrix unit's instructions that copy, transpose or clear."""
+"""The FPU's instructions that copy, transpose or clear."""
 
 from ttc.sim.compiled import native
-from ttc.sim.state import Tile
+from ttc.sim.state import Core
 from ttc.sim.tensix import dst
 from ttc.sim.tensix import opcodes as op
 from ttc.sim.tensix.formats import TF32
@@ -30,23 +30,25 @@ def _write_source(tensix: Tensix, which: int, row: int, count: int, mask: int) -
 
 
 @native
-def move_to_dst(tile: Tile, thread: Thread, word: int) -> None:
-    tensix, which = tile.tensix, SRC_A if word >> 24 == op.MOVA2D else SRC_B
+def move_to_dst(core: Core, thread: Thread, word: int) -> None:
+    """MOVA2D and MOVB2D."""
+    tensix, which = core.tensix, SRC_A if word >> 24 == op.MOVA2D else SRC_B
     count, kept, mask = 8, 0x7F, -1
     if which == SRC_B:
-        mode = word >> 12 - tile.blackhole
+        mode = word >> core.family.movb2d_mode_shift
         count, kept = 8 if mode & 2 else 4, (0 if mode & 2 else 0x70) | (0 if mode & 1 else 15)
-        mask = -1 if source_format(tile, thread, SRC_B, SRC_B) == TF32 else -0x10000
-    wide, row = source_format(tile, thread, SRC_A, which) == TF32, dst_row(thread, word, count)
+        mask = -1 if source_format(core, thread, SRC_B, SRC_B) == TF32 else -0x10000
+    wide, row = source_format(core, thread, SRC_A, which) == TF32, dst_row(thread, word, count)
     first = source_row(thread, which, word >> 17 & 63, count)
     _read_source(tensix, which, first, count, kept, mask)
     dst.write_rows(tensix, row, count, wide)
 
 
 @native
-def move_from_dst(tile: Tile, thread: Thread, word: int) -> None:
-    tensix, which = tile.tensix, SRC_A if word >> 24 == op.MOVD2A else SRC_B
-    count, precise = 4 if word & 0x2000 else 1, source_format(tile, thread, SRC_A, which) == TF32
+def move_from_dst(core: Core, thread: Thread, word: int) -> None:
+    """MOVD2A and MOVD2B."""
+    tensix, which = core.tensix, SRC_A if word >> 24 == op.MOVD2A else SRC_B
+    count, precise = 4 if word & 0x2000 else 1, source_format(core, thread, SRC_A, which) == TF32
     if precise and not tensix.config.matrix_fp32:
         raise Illegal("a move from a 16-bit Dst to a source that holds tf32")
     offset = word >> 17 & 63
@@ -59,6 +61,7 @@ def move_from_dst(tile: Tile, thread: Thread, word: int) -> None:
 
 @native
 def move_b_to_a(tensix: Tensix, thread: Thread, word: int) -> None:
+    """MOVB2A."""
     _read_source(tensix, SRC_B, source_row(thread, SRC_B, word & 63, 4), 4, 0x7F, -1)
     _write_source(tensix, SRC_A, source_row(thread, SRC_A, word >> 17 & 63, 4), 4, -1)
 
@@ -75,6 +78,7 @@ def transpose_b(tensix: Tensix) -> None:
 
 @native
 def clear_sources(tensix: Tensix, word: int) -> None:
+    """ZEROSRC."""
     for which in range(2):
         source = tensix.sources[which]
         for bank in range(2):
@@ -84,15 +88,15 @@ def clear_sources(tensix: Tensix, word: int) -> None:
 
 
 @native
-def clear_dst(tile: Tile, thread: Thread, word: int) -> bool:
-    """Clears a row, sixteen rows, a half or all. Returns whether the address mode applies."""
-    tensix, extent, where, wide = tile.tensix, word >> 19 & 3, word & 1023, 0
+def clear_dst(core: Core, thread: Thread, word: int) -> bool:
+    """Clears a row, sixteen rows, a half or all. Returns whether the AddrMod applies."""
+    tensix, extent, where, wide = core.tensix, word >> 19 & 3, word & 1023, 0
     offset = thread.rows[DST] + thread.config.dst_offset
     count = (1, 16, DST_ROWS // 2, DST_ROWS)[extent]
     first = where * count
     if extent == 0:
         first, wide = first + offset, tensix.config.matrix_fp32
-    elif extent == 1 and tile.blackhole:
+    elif extent == 1 and core.family.clears_wide_rows:
         wide = word >> 18 & 1
         if not tensix.config.clear_absolute and offset & (768 if wide else 512):
             first += 256 if wide else 512

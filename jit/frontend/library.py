@@ -1,0 +1,122 @@
+"""The compiler's side of its boundary with the device library: see `ttc.lang.planning`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from enum import Enum
+from typing import TYPE_CHECKING, Any
+
+from ttc.frontend.evaluator import imports, records
+from ttc.frontend.values import Record
+from ttc.lang import planning
+from ttc.lang.planning import BlockRef, OperationRef, TermRef
+
+if TYPE_CHECKING:
+    from ttc.frontend.evaluator.context import Context
+
+_PACKAGE = "ttc.firmware.lib."
+
+
+class Routine(Enum):
+    """Every function and class of the library that the compiler names: its module, and its name."""
+
+    ARGUMENT_ADDRESS = "arguments", "argument_address"
+    # A print is `begin` with its index in `Interface.prints`, `put` of each word, and `end`.
+    PRINT_BEGIN = "dprint", "begin"
+    PRINT_PUT = "dprint", "put"
+    PRINT_END = "dprint", "end"
+    UDIV = "long_division", "udiv"
+    UMOD = "long_division", "umod"
+    DIV = "long_division", "div"
+    MOD = "long_division", "mod"
+
+    CB = "cb", "CB"
+    SEMAPHORE = "semaphore", "Semaphore"
+    TENSOR = "tensor", "Tensor"
+
+    DST_TILES = "compute.dst", "dst_tiles"
+    SELECT_TILE = "compute.dst", "select_tile"
+    AWAIT_PACKS = "compute.dst", "await_packs"
+    TILE_REGS_ACQUIRE = "compute.dst", "tile_regs_acquire"
+    TILE_REGS_COMMIT = "compute.dst", "tile_regs_commit"
+    TILE_REGS_WAIT = "compute.dst", "tile_regs_wait"
+    TILE_REGS_RELEASE = "compute.dst", "tile_regs_release"
+
+    STRIP = "compute.tiles", "Strip"
+    CLEAR = "compute.tiles", "clear"
+    COPY = "compute.tiles", "copy"
+    TILIZE = "compute.tiles", "tilize"
+    SPREAD = "compute.tiles", "spread"
+    COMBINE = "compute.tiles", "combine"
+    MULTIPLY_ALONG = "compute.tiles", "multiply_along"
+    REDUCE = "compute.tiles", "reduce"
+    BEGIN_STORE = "compute.tiles", "begin_store"
+    STORE = "compute.tiles", "store"
+    STORE_ROWS = "compute.tiles", "store_rows"
+    END_STORE = "compute.tiles", "end_store"
+
+    AS_LANES = "sfpu.lanes", "as_lanes"
+    READ_LANES = "sfpu.dst", "read_lanes"
+    WRITE_LANES = "sfpu.dst", "write_lanes"
+    FROM_I32 = "sfpu.integers", "from_i32"
+    TO_I32 = "sfpu.integers", "to_i32"
+    WORDS_OF_I32 = "sfpu.integers", "words_of_i32"
+    WORDS_TO_I32 = "sfpu.integers", "words_to_i32"
+
+
+def resolve(cx: Context, routine: Routine) -> Any:
+    """The function or the class, as a value of the evaluator."""
+    module, name = routine.value
+    return imports.library_name(cx, _PACKAGE + module, name)
+
+
+def is_a(value: object, cls: Routine) -> bool:
+    """Whether `value` is a record of exactly this class."""
+    module, name = cls.value
+    found = (value.cls.file.module, value.cls.name) if isinstance(value, Record) else None
+    return found == (_PACKAGE + module, name)
+
+
+def block_ref(cx: Context, block: Record) -> BlockRef:
+    """What the library tells of a value that `is_stored_block`."""
+    return BlockRef(*records.call_method(cx, block, "__block__"))
+
+
+def operation_of(expression: Any) -> OperationRef:
+    """The outermost operation of a value that `is_computed_block`."""
+    return OperationRef(*expression.fields["__operation__"])
+
+
+def term_of(lanes: Record) -> TermRef:
+    """The outermost operation of a value that `is_lanes`."""
+    return TermRef(*lanes.fields["__lanes__"])
+
+
+# The planners are imported on first use: they import the evaluator, and many kernels need neither.
+
+
+def _store_block(cx: Context, target: Record, value: object) -> None:
+    from ttc.frontend.blocks.store import store
+    from ttc.frontend.native import Emitter
+
+    store(Emitter(cx), target, value)
+
+
+def _run_lanes(cx: Context, store: Record, rounds: object, index: object) -> None:
+    from ttc.frontend.native import Emitter
+    from ttc.frontend.sfpu.loop import run
+
+    run(Emitter(cx), store, rounds, index)
+
+
+def _declared_formats(cx: Context) -> tuple[object, ...]:
+    cx.not_while_folding()
+    return tuple(buffer.facts.get("format") for buffer in cx.shared.buffers)
+
+
+HANDLERS: dict[object, Callable[..., Any]] = {
+    planning.BlockRef: lambda cx, *fields: BlockRef(*fields),
+    planning.declared_formats: _declared_formats,
+    planning.run_lanes: _run_lanes,
+    planning.store_block: _store_block,
+}

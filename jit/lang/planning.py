@@ -1,0 +1,62 @@
+"""The device library's side of its boundary with the compiler's planners.
+
+The library hands over by the intrinsics here, and `ttc.frontend.library` names all that the
+compiler calls in return. Of the library's records, the compiler reads only these hooks:
+
+- A block in L1 has the method `__block__()`, which returns a `BlockRef`.
+- An operation on blocks has the field `__operation__`, which holds the parts of an `OperationRef`.
+- An operation on the SFPU's lanes has the field `__lanes__`, which holds those of a `TermRef`.
+"""
+
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
+
+from ttc.chips.formats import Format, Layout
+from ttc.lang.scalars import device_only
+
+Kind = Literal["operator", "function", "product", "reduction", "view"]
+
+
+class BlockRef(NamedTuple):
+    """What the compiler knows of a block."""
+
+    format: Format
+    shape: tuple[int, int]
+    layout: Layout
+    stride: int  # tiles from one row to the next
+    role: str  # "reserved", "waited" or "local"
+    name: str  # of its buffer
+    buffer: int  # tells buffers apart
+    corner: tuple[Any, Any]  # its first tile within the whole block, perhaps known only at run time
+    guard: object  # the manager of the `with` that gave it, or None
+
+
+class OperationRef(NamedTuple):
+    """One node of a block expression."""
+
+    kind: Kind
+    how: Any  # by kind: a symbol, a function, None, (kind, axis), or a name such as "T"
+    operands: tuple[Any, ...]
+
+
+class TermRef(NamedTuple):
+    """One node of an expression of lanes."""
+
+    op: str
+    operands: tuple[Any, ...]
+    details: tuple[Any, ...]
+
+
+def store_block(target: object, value: object) -> None:
+    """Have the block planner emit `target.store(value)`."""
+    raise device_only()
+
+
+def run_lanes(store: object, rounds: int, index: Callable[[int], object]) -> None:
+    """Have the SFPU's compiler emit a loop of `rounds` for the term `store`."""
+    raise device_only()
+
+
+def declared_formats() -> tuple[str, ...]:
+    """The names of the formats of the kernel's buffers."""
+    raise device_only()
