@@ -14,7 +14,7 @@ from ttc.ir.interface import Parameter
 from ttc.lang import scalars
 from ttc.lang.kernel import Kernel
 from ttc.pipeline.result import Variant
-from ttc.runtime.caller import caller
+from ttc.runtime.caller import caller, refuse
 from ttc.runtime.memory.device_buffer import DeviceBuffer
 
 
@@ -26,7 +26,7 @@ def split_keywords(
     run_time = code.co_varnames[: code.co_argcount]
     if "grid" in named and "grid" not in code.co_varnames:
         help = f"write `{kernel.__name__}[x, y](...)`"
-        raise Error(Diagnostic("E0822", "a launch's grid is not a keyword", caller(), help))
+        refuse("E0822", "a launch's grid is not a keyword", help)
     consts = {name: value for name, value in named.items() if name not in run_time}
     return {name: value for name, value in named.items() if name in run_time}, consts
 
@@ -48,7 +48,7 @@ def in_order(
         help = None
         if len(positional) > len(names) and variant.consts:
             help = f"a constant goes by keyword, as in `{next(iter(variant.consts))}=...`"
-        raise Error(Diagnostic("E0822", message, caller(), help, (note,))) from None
+        refuse("E0822", message, help, note)
 
 
 def pack_arguments(variant: Variant, arguments: Sequence[object], host: object) -> bytes:
@@ -117,6 +117,5 @@ def _range_of(type: str) -> range:
 
 
 def _described(value: object) -> str:
-    return (
-        "a tensor" if isinstance(value, DeviceBuffer) else f"a value of type {type(value).__name__}"
-    )
+    is_tensor = isinstance(value, DeviceBuffer)
+    return "a tensor" if is_tensor else f"a value of type {type(value).__name__}"

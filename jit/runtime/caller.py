@@ -2,8 +2,9 @@
 
 import sys
 from types import FrameType
+from typing import NoReturn
 
-from ttc.diagnostics import Span
+from ttc.diagnostics import Diagnostic, Error, Span
 
 
 def caller() -> Span | None:
@@ -14,3 +15,8 @@ def caller() -> Span | None:
             return None  # a command line asked, not a program
         frame = frame.f_back
     return Span(frame.f_code.co_filename, frame.f_lineno) if frame else None
+
+
+def refuse(code: str, message: str, help: str | None = None, *notes: str) -> NoReturn:
+    """Raise an error at that line."""
+    raise Error(Diagnostic(code, message, caller(), help, notes)) from None

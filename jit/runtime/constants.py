@@ -15,14 +15,13 @@ from typing import NamedTuple, NoReturn
 import numpy as np
 
 from ttc.chips.formats import Format, Layout
-from ttc.diagnostics import Diagnostic, Error
 from ttc.lang.kernel import LOADED_AT, Kernel
 from ttc.pipeline.builder import Builder
 from ttc.pipeline.inputs import shortened
 from ttc.pipeline.products import Job
 from ttc.pipeline.result import Variant
 from ttc.pipeline.source import decode, read
-from ttc.runtime.caller import caller
+from ttc.runtime.caller import refuse
 
 _CLOCK_SLACK_SECONDS = 0.1  # the clock that stamps files lags
 
@@ -84,7 +83,7 @@ def _refuse_if_defined_again(name: str, home: _Module, kernel: Kernel) -> None:
 def _refuse(held: str, differs: str, home: _Module, kernel: Kernel, help: str) -> NoReturn:
     file = os.path.basename(home.path)
     message = f"{held}, but `{kernel.__name__}` is compiled from {file}, which {differs}"
-    raise Error(Diagnostic("E0826", message, caller(), help))
+    refuse("E0826", message, help)
 
 
 def _plain(value: object) -> object:

@@ -38,13 +38,16 @@ class _Link(NamedTuple):
     help: str | None = None
 
 
+_States = dict[tuple[_Link, ...], list[Coordinate]]
+
+
 def deadlock(waits: Iterable[Wait], running: Running, backend: Backend) -> Error:
     """The chain of waits on one core, from its cause on, and a line for cores in other states."""
     cores, reader = running.cores(), _WaitReader(running, backend)
     by_node = defaultdict[Coordinate, list[Wait]](list)
     for wait in waits:
         by_node[wait.at.node].append(wait)
-    states = defaultdict[tuple[_Link, ...], list[Coordinate]](list)
+    states: _States = defaultdict(list)
     for node, logical in cores.items():
         if node in by_node:
             states[_from_cause(reader.links(by_node[node]))].append(logical)
@@ -58,7 +61,7 @@ def deadlock(waits: Iterable[Wait], running: Running, backend: Backend) -> Error
     # A wait that another core could end is less likely to be the cause than one that it could not.
     (links, where), *others = sorted(states.items(), key=lambda state: state[0][0].remote)
     cause, *effects = links
-    related = [_supplier_label(each, cause, links, states, running) for each in cause.suppliers]
+    related = [_supplier_label(each, links, states, running) for each in cause.suppliers]
     related += [Label(link.span, f"so {_sentence(link, running)}") for link in effects]
     notes = [cause.counts, "" if cause.suppliers else cause.lack, f"on {_name_cores(where)}"]
     for (first, *_), there in others[:_OTHER_STATES_SHOWN]:
@@ -67,10 +70,8 @@ def deadlock(waits: Iterable[Wait], running: Running, backend: Backend) -> Error
     if rest := sum(len(there) for _, there in others[_OTHER_STATES_SHOWN:]):
         notes.append(f"{rest} more cores are stuck in other ways")
     message = f"deadlock in `{kernel.name}`: {running.thread_name(cause.thread)} {cause.waits}"
-    diagnostic = Diagnostic(
-        "E0904", message, cause.span, cause.help, (*filter(None, notes),), (*related,)
-    )
-    return Error(diagnostic, ExitStatus.FAULT)
+    details = cause.help, (*filter(None, notes),), (*related,)
+    return Error(Diagnostic("E0904", message, cause.span, *details), ExitStatus.FAULT)
 
 
 def stalled(running: Running, backend: Backend, unfinished: Sequence[Coordinate]) -> Diagnostic:
@@ -158,9 +159,8 @@ class _WaitReader:
         if buffer.kind == "cb":
             return self._buffer_link(link, node, buffer, wait.polled, role)
         waits = f"waits for semaphore `{buffer.name}` to {goal}"
-        return link._replace(
-            waits=waits, counts=f"`{buffer.name}` is {value}", lack="", remote=True
-        )
+        counts = f"`{buffer.name}` is {value}"
+        return link._replace(waits=waits, counts=counts, lack="", remote=True)
 
     def _buffer_link(
         self, link: _Link, node: Coordinate, buffer: Buffer, polled: Polled, supplier: str
@@ -170,9 +170,8 @@ class _WaitReader:
         if polled.wanted is not None:
             present = held if supplier == "producer" else int(str(buffer.facts["pages"])) - held
             amount = _tiles(present + polled.wanted - polled.value)
-        waits = (
-            f"waits for {'' if supplier == 'producer' else 'room for '}{amount} in `{buffer.name}`"
-        )
+        room = "" if supplier == "producer" else "room for "
+        waits = f"waits for {room}{amount} in `{buffer.name}`"
         return link._replace(waits=waits, counts=_counts(buffer, pushed, popped))
 
 
@@ -187,22 +186,16 @@ def _from_cause(links: Sequence[_Link]) -> tuple[_Link, ...]:
 
 
 def _supplier_label(
-    supplier: _Supplier,
-    cause: _Link,
-    links: Sequence[_Link],
-    states: dict[tuple[_Link, ...], list[Coordinate]],
-    running: Running,
+    supplier: _Supplier, links: Sequence[_Link], states: _States, running: Running
 ) -> Label:
     state = "is waiting itself" if supplier.thread in (x.thread for x in links) else "has finished"
-    if cause.remote and (total := len(running.cores())) > 1:
+    if links[0].remote and (total := len(running.cores())) > 1:
         stuck = [at for each, at in states.items() if supplier.thread in (x.thread for x in each)]
         waiting = sum(map(len, stuck))
-        state = (
-            f"is waiting on {waiting} of the {total} cores and has finished on {total - waiting}"
-        )
-    return Label(
-        supplier.span, f"{running.thread_name(supplier.thread)} {supplier.act} here, but {state}"
-    )
+        done = total - waiting
+        state = f"is waiting on {waiting} of the {total} cores and has finished on {done}"
+    thread = running.thread_name(supplier.thread)
+    return Label(supplier.span, f"{thread} {supplier.act} here, but {state}")
 
 
 def _sentence(link: _Link, running: Running) -> str:

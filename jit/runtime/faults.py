@@ -67,9 +67,8 @@ class Running(NamedTuple):
         lines = text.splitlines() if text else []
         if path.is_absolute() and path.is_relative_to(Path.cwd()):
             path = path.relative_to(Path.cwd())
-        return Span(
-            str(path), line, column, source=lines[line - 1] if 0 < line <= len(lines) else None
-        )
+        source = lines[line - 1] if 0 < line <= len(lines) else None
+        return Span(str(path), line, column, source=source)
 
     def thread_name(self, thread: str) -> str:
         """Such as "the reader `load`"."""
@@ -94,9 +93,7 @@ class Tracer:
             if chain and not chain[-1].line and not chain[-1].function.startswith("OUTLINED"):
                 earlier = map(source_map.chain, range(address, address - _LINELESS_RUN, -4))
                 chain = next((each for each in earlier if each and each[-1].line), chain)
-            frames += [
-                frame for frame in chain if frame.line and not frame.function.startswith("<")
-            ]
+            frames += [each for each in chain if each.line and not each.function.startswith("<")]
         return frames
 
     def spans(self, risc: str, stack: Iterable[int]) -> list[Span]:

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING
 
 from ttc.chips.chip import Chip
 from ttc.chips.noc import Coordinate
-from ttc.diagnostics import Diagnostic, Error
 from ttc.lang.kernel import Kernel
 from ttc.observe import session
 from ttc.observe.calls import untraced
@@ -28,7 +27,7 @@ from ttc.pipeline.command import cache_warnings
 from ttc.pipeline.result import Variant
 from ttc.runtime.arguments import in_order, pack_arguments, split_keywords
 from ttc.runtime.backend import Backend, Harvested
-from ttc.runtime.caller import caller
+from ttc.runtime.caller import caller, refuse
 from ttc.runtime.constants import FileConstant, file_constants, refuse_if_changed
 from ttc.runtime.launch import Launch, check_clash, describe_call, operands_of
 from ttc.runtime.machine import Machine
@@ -91,7 +90,7 @@ class Host:
         """Build a kernel for a call's constants, and `bind` the rest of its arguments."""
         if not isinstance(kernel, Kernel):
             message = f"{kernel!r:.80} is not a kernel"
-            raise Error(Diagnostic("E0822", message, caller(), "decorate it with `@ttc.kernel`"))
+            refuse("E0822", message, "decorate it with `@ttc.kernel`")
         by_name, consts = split_keywords(kernel, named)
         started = time.perf_counter_ns()
         options = session.options_now(self.options)._replace(consts=consts)
@@ -114,8 +113,7 @@ class Host:
         self.check_open()
         refuse_overflow(variant)
         key = variant.key, *variant.sources.values()
-        cached = self._programs.recall(key)
-        program = cached or load_program(variant)
+        program = (cached := self._programs.recall(key)) or load_program(variant)
         build_ns = started_ns, time.perf_counter_ns()
         grid = check_grid(variant.interface.grid if grid is None else grid, self.chip)
         arguments = list(map(unwrapped, arguments))
@@ -197,7 +195,7 @@ class Host:
         """Refuse a device that has been closed."""
         if self.is_closed:
             help = "read results with `.numpy()` before the `with` block ends"
-            raise Error(Diagnostic("E0824", f"device {self.id} has been closed", caller(), help))
+            refuse("E0824", f"device {self.id} has been closed", help)
 
     def _check_constants(self, kernel: Kernel, variant: Variant) -> None:
         key = kernel.function, variant.key

@@ -42,9 +42,8 @@ def make_arguments(
             missing = [p.name for p in parameters if p.type != "Tensor" and p.name not in given]
             message = f"`{variant.kernel}` needs a value for `{parameter.name}`"
             help = "add " + " ".join(f"--arg {name}=VALUE" for name in missing)
-            raise Error(
-                Diagnostic("E0840", message, Span(variant.target.path, parameter.line), help)
-            )
+            span = Span(variant.target.path, parameter.line)
+            raise Error(Diagnostic("E0840", message, span, help))
     return arguments
 
 

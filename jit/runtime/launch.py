@@ -46,14 +46,8 @@ class Launch(NamedTuple):
     def writes(self, notify: tuple[int, int] = (0, 0)) -> list[Write]:
         """What every core of the grid must hold before any is told to go."""
         program = self.program
-        message = mailbox.launch_message(
-            self.grid,
-            program.kernels,
-            len(program.buffer_pages),
-            program.semaphores,
-            measure_stack=self.variant.options.watcher,
-            notify=notify,
-        )
+        contents = program.kernels, len(program.buffer_pages), program.semaphores
+        message = mailbox.launch_message(self.grid, *contents, self.variant.options.watcher, notify)
         arguments = self.variant.options.abi.config.start, self.arguments
         return [w for w in (arguments, *program.binaries, (mailbox.LAUNCH, message)) if w[1]]
 
@@ -74,18 +68,12 @@ def operands_of(
 
 def buffers_of(variant: Variant) -> list[Allocation]:
     """The kernel's buffers, as the L1 map shows them."""
-    return [
-        Allocation(
-            Region(buffer.address, buffer.size),
-            Owner(
-                "circular buffer" if buffer.kind == "cb" else "buffer",
-                buffer.name,
-                span=Span(variant.sources.get(buffer.file, buffer.file), buffer.line),
-            ),
-        )
-        for buffer in variant.interface.buffers
-        if buffer.size
-    ]
+    found = []
+    for buffer in variant.interface.buffers:
+        span = Span(variant.sources.get(buffer.file, buffer.file), buffer.line)
+        owner = Owner("circular buffer" if buffer.kind == "cb" else "buffer", buffer.name, "", span)
+        found.append(Allocation(Region(buffer.address, buffer.size), owner))
+    return [each for each in found if each.region.size]
 
 
 def check_clash(launch: Launch, l1: Arena) -> None:

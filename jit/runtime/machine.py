@@ -48,14 +48,9 @@ class Machine:
         printer: Printer | None = None,
         watcher: Watcher | None = None,
     ) -> None:
-        self.backend = backend
-        self.abi = abi
-        self.chip = abi.chip
-        self.noc = abi.chip.noc
-        self.firmware = firmware
-        self.timeout = timeout
-        self.printer = printer
-        self.watcher = watcher
+        self.backend, self.abi, self.chip, self.noc = backend, abi, abi.chip, abi.chip.noc
+        self.firmware, self.timeout = firmware, timeout
+        self.printer, self.watcher = printer, watcher
         self.booted: set[Coordinate] = set()  # logical; a core boots when it is first needed
         self._introspective = backend if isinstance(backend, Introspective) else None
         self._is_wedged = False
@@ -245,9 +240,8 @@ class Machine:
         if isinstance(error, SimulatorExit):  # it names no core, so say where they all were
             cause, stall = error.diagnostic, self._describe_stall(launch, states)
             notes = *cause.notes, *stall.notes
-            return Error(
-                cause._replace(span=stall.span, notes=notes, related=stall.related), error.status
-            )
+            cause = cause._replace(span=stall.span, notes=notes, related=stall.related)
+            return Error(cause, error.status)
         return explain(error, self._running(launch)) if isinstance(error, Fault) else error
 
     def _halt(self) -> None:

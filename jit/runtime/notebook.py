@@ -22,13 +22,13 @@ import numpy as np
 
 import ttc
 from ttc.chips.formats import Format, Layout, int32
-from ttc.diagnostics import Diagnostic, Error, Span
+from ttc.diagnostics import Error, Span
 from ttc.lang.kernel import Kernel
 from ttc.options.model import Options
 from ttc.pipeline.builder import Builder
 from ttc.pipeline.result import Variant
 from ttc.pipeline.source import Target
-from ttc.runtime.caller import caller
+from ttc.runtime.caller import refuse
 
 _TTC = "_ttc_"
 
@@ -102,7 +102,7 @@ class _Gatherer:
             elif self._values[name] is not value:
                 message = f"`{function.__name__}` and its caller mean different things by `{name}`"
                 help = "rename one, or move the kernel to the top level of a file"
-                raise Error(Diagnostic("E0820", message, caller(), help))
+                refuse("E0820", message, help)
 
     def _define(self, name: str, value: object) -> None:
         if statement := self._import(name, value):
@@ -157,7 +157,7 @@ def _definition(code: CodeType) -> _Definition:
     if not lines:
         message = f"Python has not kept the source of `{code.co_name}`, and ttc compiles source"
         help = "define it in a file or a notebook, not at the prompt or in `exec`"
-        raise Error(Diagnostic("E0820", message, caller(), help))
+        refuse("E0820", message, help)
     return _read_definition(tuple(lines), code.co_firstlineno)
 
 

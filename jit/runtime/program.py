@@ -75,10 +75,8 @@ def refuse_overflow(variant: Variant) -> None:
     )
     help = "`ttc build` with the same options shows where the bytes go, and fixes that it has tried"
     span = Span(variant.target.path, variant.interface.line)
-    diagnostic = Diagnostic(
-        "E0821", f"{variant.label} does not fit {variant.arch}: {message}", span, help, (*others,)
-    )
-    raise Error(diagnostic, ExitStatus.OVER_LIMIT)
+    message = f"{variant.label} does not fit {variant.arch}: {message}"
+    raise Error(Diagnostic("E0821", message, span, help, (*others,)), ExitStatus.OVER_LIMIT)
 
 
 def _facts(interface: Interface, kind: str, fact: str) -> tuple[int, ...]:

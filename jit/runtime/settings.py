@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from numbers import Integral
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
 from ttc.chips.chip import Chip
-from ttc.diagnostics import Diagnostic, Error, suggest
+from ttc.diagnostics import suggest
 from ttc.runtime.backend import DEFAULT_TIMEOUT, Backend
-from ttc.runtime.caller import caller
+from ttc.runtime.caller import refuse
 from ttc.support import environment
 
 BACKENDS = ("sim", "ttsim", "umd")
@@ -28,16 +28,20 @@ class Settings(NamedTuple):
         backend = self.backend or ("ttsim" if environment.SIMULATOR.text else "sim")
         if not callable(backend) and backend not in BACKENDS:
             help = suggest(str(backend), BACKENDS) or f"choose from {', '.join(BACKENDS)}"
-            _refuse(f"there is no back end called `{backend}`", help)
+            refuse("E0800", f"there is no back end called `{backend}`", help)
         seed = _check_number("seed", self.seed, 0, MAX_SEED)
         schedules = _check_number("schedules", self.schedules, 1, MAX_SCHEDULES)
         if schedules > 1 and backend != "sim":
-            _refuse("only the `sim` back end can vary its schedule", "choose that back end")
+            refuse("E0800", "only the `sim` back end can vary its schedule", "choose that back end")
         timeout = self.timeout
         if timeout is None:
             timeout = None if backend == "sim" else DEFAULT_TIMEOUT
         elif not (isinstance(timeout, int | float) and timeout > 0):
-            _refuse(f"the timeout cannot be {timeout!r:.80}", "give a positive number of seconds")
+            refuse(
+                "E0800",
+                f"the timeout cannot be {timeout!r:.80}",
+                "give a positive number of seconds",
+            )
         return self._replace(backend=backend, seed=seed, timeout=timeout, schedules=schedules)
 
     @property
@@ -70,18 +74,14 @@ class Settings(NamedTuple):
 def check_switches(watcher: object, dprint: object) -> None:
     """Refuse values of these options of `open_device` that mean nothing."""
     if watcher not in (None, False, True):
-        _refuse(f"`watcher` cannot be {watcher!r:.80}", "give True or False")
+        refuse("E0800", f"`watcher` cannot be {watcher!r:.80}", "give True or False")
     if not isinstance(dprint, str) and dprint not in (None, False, True):
         help = 'give True, False, or cores as text, such as "(0,0),(1,1)"'
-        _refuse(f"`dprint` cannot be {dprint!r:.80}", help)
+        refuse("E0800", f"`dprint` cannot be {dprint!r:.80}", help)
 
 
 def _check_number(name: str, value: object, lowest: int, highest: int) -> int:
     if not (isinstance(value, Integral) and lowest <= int(value) <= highest):
         help = f"give an integer from {lowest} to {highest:,}"
-        _refuse(f"`{name}` cannot be {value!r:.80}", help)
+        refuse("E0800", f"`{name}` cannot be {value!r:.80}", help)
     return int(value)
-
-
-def _refuse(message: str, help: str) -> NoReturn:
-    raise Error(Diagnostic("E0800", message, caller(), help))

@@ -6,8 +6,7 @@ import numpy as np
 
 from ttc.abi import tensor_words
 from ttc.chips.noc import Coordinate
-from ttc.diagnostics import Diagnostic, Error
-from ttc.runtime.caller import caller
+from ttc.runtime.caller import refuse
 from ttc.runtime.memory.allocator import Allocation
 from ttc.runtime.memory.arrays import as_array, check_representable
 from ttc.runtime.memory.storage import Storage, shape_text
@@ -28,16 +27,14 @@ class DeviceBuffer:
     def allocation(self) -> Allocation:
         """Its memory, or an error if it has been freed."""
         if self._allocation is None:
-            raise Error(Diagnostic("E0813", f"{self._owner} has been freed", caller()))
+            refuse("E0813", f"{self._owner} has been freed")
         return self._allocation
 
     def read(self) -> Array:
         """Its contents, once all launches have ended."""
         if self.host.recording:
             help = "a capture records launches and does not run them: read it after a replay"
-            raise Error(
-                Diagnostic("E0341", "a tensor cannot be read during a capture", caller(), help)
-            )
+            refuse("E0341", "a tensor cannot be read during a capture", help)
         backend, size = self.host.idle_backend(), self.storage.bank_bytes
         start = self.allocation.region.start
         data = b"".join(backend.read(bank, start, size) for bank in self.storage.banks)
@@ -49,7 +46,7 @@ class DeviceBuffer:
         if recording and recording.uses(self.allocation):
             message = f"{self._owner} cannot be written between the launches of a capture"
             help = "writes are not recorded: write it before each replay, or use a second tensor"
-            raise Error(Diagnostic("E0341", message, caller(), help))
+            refuse("E0341", message, help)
         contents = self.bank_contents(array)
         backend = self.host.idle_backend()
         for bank, data in contents:
@@ -65,7 +62,7 @@ class DeviceBuffer:
         values = as_array(array)
         if values.shape != self.storage.shape:
             message = f"a {shape_text(values.shape)} array does not fit {self._owner}"
-            raise Error(Diagnostic("E0811", message, caller()))
+            refuse("E0811", message)
         check_representable(values, self.storage.format)
         return list(zip(self.storage.banks, map(bytes, self.storage.scatter(values)), strict=True))
 

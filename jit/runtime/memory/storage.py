@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Iterable
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,8 +11,8 @@ from ttc.chips import noc as network
 from ttc.chips.chip import Chip
 from ttc.chips.formats import FORMATS, LAYOUTS, TILE_SIDE, TILED, Format, Layout, as_format
 from ttc.chips.noc import Coordinate, Placement
-from ttc.diagnostics import Diagnostic, Error, suggest
-from ttc.runtime.caller import caller
+from ttc.diagnostics import suggest
+from ttc.runtime.caller import refuse
 from ttc.runtime.memory import tiles
 from ttc.runtime.memory.tiles import Array, Bytes
 
@@ -92,7 +92,7 @@ def plan_storage(
     _check_choice("memory", memory, MEMORIES)
     grid = grid if grid is None else check_grid(grid, chip)
     if memory != "l1" and (shard or grid):
-        _refuse("only a tensor in L1 can be sharded or have a grid", "leave `memory` out")
+        refuse("E0810", "only a tensor in L1 can be sharded or have a grid", "leave `memory` out")
     grid, noc = grid or chip.grid, chip.noc
     *leading, rows, columns = _padded(shape)
     height, width = math.prod(leading) * rows // TILE_SIDE, columns // TILE_SIDE  # in tiles
@@ -137,10 +137,10 @@ def check_grid(grid: Any, chip: Chip) -> Coordinate:
         x, y = map(operator.index, grid)
     except (TypeError, ValueError):
         message = f"a grid is two integers, (x, y), not {grid!r:.80}"
-        raise Error(Diagnostic("E0823", message, caller())) from None
+        refuse("E0823", message)
     if not (1 <= x <= chip.grid[0] and 1 <= y <= chip.grid[1]):
         message = "{}'s grids go from 1x1 to {}x{}, not {}x{}".format(chip.name, *chip.grid, x, y)
-        raise Error(Diagnostic("E0823", message, caller()))
+        refuse("E0823", message)
     return x, y
 
 
@@ -162,9 +162,13 @@ def _check_shape(shape: Any) -> tuple[int, ...]:
     try:
         extents = tuple(map(operator.index, shape if isinstance(shape, Iterable) else [shape]))
     except TypeError:
-        _refuse(f"{shape!r:.80} is not a shape", "give a tuple of integers, such as (64, 128)")
+        refuse(
+            "E0810", f"{shape!r:.80} is not a shape", "give a tuple of integers, such as (64, 128)"
+        )
     if min(extents, default=1) < 1:
-        _refuse(f"a tensor cannot have the shape {extents}", "every extent must be at least 1")
+        refuse(
+            "E0810", f"a tensor cannot have the shape {extents}", "every extent must be at least 1"
+        )
     return extents
 
 
@@ -172,19 +176,21 @@ def _check_format(given: object, layout: Layout) -> Format:
     format = as_format(given)
     if format is None:
         formats = ", ".join(f"ttc.{name}" for name in FORMATS)
-        _refuse(f"{given!r:.80} is not a format", f"the formats are {formats}")
+        refuse("E0810", f"{given!r:.80} is not a format", f"the formats are {formats}")
     if layout not in LAYOUTS.values():
-        _refuse(f"{layout!r:.80} is not a layout", "the layouts are ttc.TILED and ttc.ROW_MAJOR")
+        refuse(
+            "E0810",
+            f"{layout!r:.80} is not a layout",
+            "the layouts are ttc.TILED and ttc.ROW_MAJOR",
+        )
     if layout != TILED and not format.element_bytes:
-        _refuse(f"{format.name} shares exponents within a tile, so it cannot be {layout.name}")
+        refuse(
+            "E0810", f"{format.name} shares exponents within a tile, so it cannot be {layout.name}"
+        )
     return format
 
 
 def _check_choice(option: str, value: str, choices: tuple[str, ...]) -> None:
     if value not in choices:
         help = suggest(str(value), choices) or f"choose from {', '.join(choices)}"
-        _refuse(f"`{option}` cannot be {value!r:.80}", help)
-
-
-def _refuse(message: str, help: str | None = None) -> NoReturn:
-    raise Error(Diagnostic("E0810", message, caller(), help))
+        refuse("E0810", f"`{option}` cannot be {value!r:.80}", help)

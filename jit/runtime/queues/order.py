@@ -7,8 +7,7 @@ events and waits count: the verdict does not depend on how far the device has go
 from collections.abc import Iterable
 from weakref import WeakKeyDictionary
 
-from ttc.diagnostics import Diagnostic, Error
-from ttc.runtime.caller import caller
+from ttc.runtime.caller import refuse
 from ttc.runtime.memory.allocator import Allocation
 
 
@@ -33,9 +32,6 @@ class Order:
         for tensor in tensors:
             if self._last_use.get(tensor, 0) > max(self._awaited, after):
                 this, other = self._queue, 1 - self._queue
-                message = (
-                    f"this races on queue {other} with queue {this}, "
-                    f"which may still be using {tensor.owner}"
-                )
+                race = f"this races on queue {other} with queue {this}"
                 help = f"first call `device.queue({other}).wait(device.queue({this}).record())`"
-                raise Error(Diagnostic("E0343", message, caller(), help))
+                refuse("E0343", f"{race}, which may still be using {tensor.owner}", help)

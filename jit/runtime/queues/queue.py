@@ -1,13 +1,12 @@
 """Command queues and events: work that the device takes up in order while the host goes on."""
 
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING
 
 from ttc.abi.native import commands
 from ttc.abi.native.commands import Command
-from ttc.diagnostics import Diagnostic, Error
 from ttc.lang.kernel import Kernel
 from ttc.observe.calls import untraced
-from ttc.runtime.caller import caller
+from ttc.runtime.caller import refuse
 from ttc.runtime.memory.device_buffer import DeviceBuffer
 from ttc.runtime.memory.tensor import DeviceTensor, unwrapped
 from ttc.runtime.queues.channel import Channel
@@ -115,8 +114,3 @@ def check_usable(dispatcher: Dispatcher, what: str) -> None:
     if dispatcher.host.recording:
         help = "a capture records calls of kernels and nothing else: do this before or after it"
         refuse("E0341", f"{what} cannot be part of a trace", help)
-
-
-def refuse(code: str, message: str, help: str | None = None) -> NoReturn:
-    """Raise an error at the line that called into ttc."""
-    raise Error(Diagnostic(code, message, caller(), help))

@@ -8,13 +8,13 @@ from ttc.abi.native import commands
 from ttc.chips.noc import Coordinate
 from ttc.observe import session
 from ttc.observe.calls import untraced
-from ttc.runtime.caller import caller
+from ttc.runtime.caller import caller, refuse
 from ttc.runtime.launch import Launch
 from ttc.runtime.memory.allocator import Allocation, Owner
 from ttc.runtime.memory.arenas import Memory
 from ttc.runtime.queues.channel import is_held, write_pages
 from ttc.runtime.queues.dispatch import Batch
-from ttc.runtime.queues.queue import check_usable, dispatcher_of, refuse
+from ttc.runtime.queues.queue import check_usable, dispatcher_of
 
 if TYPE_CHECKING:
     from ttc.runtime.host import Host
