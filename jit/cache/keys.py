@@ -1,12 +1,12 @@
 """Keys: digests of labelled inputs, and the fingerprint of the toolchain that reads them."""
 
 import os
-import sys
 import time
 from collections.abc import Iterator, Mapping
 from functools import cache
-from importlib.machinery import PathFinder
 from operator import attrgetter
+
+import llvmlite  # which loads LLVM only with its `binding`
 
 from ttc.support.installation import package_folder
 
@@ -71,7 +71,7 @@ class _Installation:
             for label, parts in PARTS.items()
         }
         kernels = _digest_trees([package_folder("kernels")])
-        return inputs | {"llvmlite": _llvmlite_version()}, kernels
+        return inputs | {"llvmlite": llvmlite.__version__}, kernels
 
 
 _installation = cache(_Installation)
@@ -114,19 +114,3 @@ def _files(folder: str) -> Iterator[str]:
     for entry in entries:
         if entry.name != "__pycache__" and not entry.name.startswith("."):
             yield from _files(entry.path) if entry.is_dir() else [entry.path]
-
-
-def _llvmlite_version() -> str:
-    """Read from its files, since a hit must not pay for importing it."""
-    spec = PathFinder.find_spec("llvmlite", sys.path)
-    if spec and spec.origin:
-        try:
-            with open(os.path.join(os.path.dirname(spec.origin), "_version.py")) as stream:
-                for line in stream:
-                    if line.startswith("version_version"):
-                        return line.partition("=")[2].strip(" '\"\n")
-        except OSError:
-            pass
-    import llvmlite
-
-    return str(llvmlite.__version__)

@@ -71,12 +71,14 @@ def _from_entry(entry: Entry) -> Listed:
 
 
 def _from_metal(build: metal.MetalBuild) -> Listed:
+    from ttc.size.read.binary import read_binary  # pyelftools is slow to import
+
     key = build.hash or build.build_key
     row = Listed(
         build.name, {}, None, build.build_key, key, {}, None, None, build.mtime, build.mtime
     )
     try:
-        binaries = build.binaries()
+        binaries = [read_binary(path) for path in build.elfs.values()]
     except Error as error:
         return row._replace(problem=error.diagnostic.message)
     return row._replace(

@@ -102,8 +102,6 @@ def pairs(words: Sequence[str] | None, option: str, example: str) -> dict[str, s
 
 
 def _processes(text: str) -> int:
-    if not (
-        text.isascii() and text.isdigit() and len(text) < 9 and 0 < int(text) <= _MAX_PROCESSES
-    ):
+    if not (text.isdecimal() and len(text) < 9 and 0 < int(text) <= _MAX_PROCESSES):
         raise argparse.ArgumentTypeError(f"expected a number from 1 to {_MAX_PROCESSES}")
     return int(text)

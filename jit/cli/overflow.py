@@ -9,13 +9,7 @@ from collections.abc import Sequence
 from ttc.cli.terminal import Terminal, counted, plain
 from ttc.link.limits.model import Limit
 from ttc.options.compiling import REPEATED_CODE
-from ttc.pipeline.fixes.search import (
-    INSTRUMENTS,
-    excess,
-    holds_only_arguments,
-    is_beyond_code,
-    possible_steps,
-)
+from ttc.pipeline.fixes.search import INSTRUMENTS, excess, is_beyond_code, possible_steps
 from ttc.pipeline.overflow import Explanation, Weight, explain, limit_named
 from ttc.pipeline.result import Variant
 from ttc.size.read.files import line_text, read_source, source_lines
@@ -68,7 +62,7 @@ def _worst_limits(variant: Variant) -> list[Limit]:
 
 
 def _kind(limit: Limit) -> str:
-    return "arguments" if holds_only_arguments(limit) else limit.part
+    return "arguments" if limit.part == "program" and not limit.code_of else limit.part
 
 
 def _is_firmwares(limit: Limit) -> bool:

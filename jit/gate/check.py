@@ -13,7 +13,7 @@ from ttc.gate.measure import Measurement, build_command, command, measure
 from ttc.gate.pairing import pair_kernels, pair_subjects
 from ttc.gate.settings import Policy, Settings, SettingsError, load
 from ttc.gate.survey import Kernel, survey
-from ttc.gate.verdict import Line, Report, Row, Subject, Verdict, judge, with_lines, worst_first
+from ttc.gate.verdict import Line, Report, Row, Subject, Verdict, judge, with_lines
 from ttc.options.model import Options
 from ttc.pipeline.builder import Builder, check_consts
 from ttc.pipeline.command import cache_warnings, export
@@ -122,10 +122,8 @@ class _Comparison:
         pairs = pair_subjects(old, new, self.before)
         bases = {subject: old[before] for subject, before in pairs.items()}
 
-        rows = worst_first(row for s in new for row in self.rows(s, new[s], bases.get(s)))
-        rows = with_lines(
-            rows, lambda row: self.lines(row, new[row.subject], bases.get(row.subject))
-        )
+        judged = (row for s in new for row in self.rows(s, new[s], bases.get(s)))
+        rows = with_lines(judged, lambda x: self.lines(x, new[x.subject], bases.get(x.subject)))
 
         unreadable = set(self.new.files) - {file for file, _ in self.new.kernels}
         gone = self.old.kernels.keys() - self.before.values()

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,19 +11,10 @@ from ttc.chips.chip import L1_ALIGNMENT
 from ttc.diagnostics import Diagnostic, Error, Span
 from ttc.gate.blame import blame
 from ttc.gate.git import Waiver
+from ttc.gate.measure import command
 from ttc.gate.ops import Op, read_ops
 from ttc.gate.settings import Settings
-from ttc.gate.verdict import (
-    SCHEMA,
-    Line,
-    Report,
-    Row,
-    Subject,
-    Verdict,
-    judge,
-    with_lines,
-    worst_first,
-)
+from ttc.gate.verdict import SCHEMA, Line, Report, Row, Subject, Verdict, judge, with_lines
 from ttc.link.limits.check import overridden
 from ttc.link.limits.model import Limit
 from ttc.pipeline.source import decode
@@ -72,7 +62,7 @@ def check_metal(request: MetalRequest) -> Report:
         binaries = ([read_binary(x.elf)] if x and x.elf else [] for x in (before, after))
         return blame(next(binaries), next(binaries), lambda _: None, lambda _: None)
 
-    rows = with_lines(worst_first(_rows(request, new, old)), lines)
+    rows = with_lines(_rows(request, new, old), lines)
     if ops is None:
         subject = Subject("", "every program", (), None, None)
         rows.append(Row(subject, _program(0), None, Verdict.NOT_CHECKED))
@@ -112,11 +102,9 @@ def _rows(
 def _reproduce(request: MetalRequest, new: Usage, old: Usage | None) -> str:
     if new.elf is None:
         base = [] if request.base is None else ["--metal-base", request.base]
-        return shlex.join(
-            ["ttc", "gate", "--metal", request.folder, *base, "--ops", str(request.ops)]
-        )
+        return command("gate", [], ["--metal", request.folder, *base, "--ops", str(request.ops)])
     against = ["--diff", str(old.elf)] if old and old.elf else []
-    return shlex.join(["ttc", "size", str(new.elf), "--by", "line", *against])
+    return command("size", [str(new.elf)], ["--by", "line", *against])
 
 
 def _read_cache(folder: str) -> MetalCache:

@@ -175,13 +175,9 @@ def explained(rows: Sequence[Row]) -> list[list[int]]:
     return sorted(groups.values(), key=lambda group: not rows[group[0]].verdict.fails)
 
 
-def with_lines(rows: Sequence[Row], lines: Callable[[Row], tuple[Line, ...]]) -> list[Row]:
-    """Reading DWARF is slow, so only so many rows get their lines: each group's worst first."""
+def with_lines(rows: Iterable[Row], lines: Callable[[Row], tuple[Line, ...]]) -> list[Row]:
+    """The rows, worst first. DWARF is slow to read, so only each group's worst get their lines."""
+    rows = sorted(rows, key=lambda row: (row.used is None, row.free))
     turns = (position for turn in zip_longest(*explained(rows)) for position in turn)
     chosen = set(islice((position for position in turns if position is not None), ROWS_WITH_LINES))
     return [row._replace(lines=lines(row)) if i in chosen else row for i, row in enumerate(rows)]
-
-
-def worst_first(rows: Iterable[Row]) -> list[Row]:
-    """By free bytes, with what was not checked at the end."""
-    return sorted(rows, key=lambda row: (row.used is None, row.free))

@@ -1,6 +1,6 @@
 """A linked binary, and the figures that the pipeline needs without opening it."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 FIRMWARE_END, FIRMWARE_DATA_END = "__firmware_end", "__firmware_data_end"  # among its exports
 
@@ -25,16 +25,3 @@ class Linked(NamedTuple):
     # These two are ttc.link.limits.stack's to fill in.
     stack: tuple[Term, ...] = ()  # the deepest chain of calls, from the firmware's entry
     stack_under_kernel: tuple[Term, ...] = ()  # firmware only: its frames while a kernel runs
-
-    def describe(self) -> dict[str, Any]:
-        """All but the ELF, for JSON."""
-        return {name: value for name, value in self._asdict().items() if name != "elf"}
-
-    @staticmethod
-    def restore(elf: bytes, described: dict[str, Any]) -> "Linked":
-        """The inverse of `describe`."""
-        linked = Linked(elf, **described)
-        return linked._replace(
-            stack=tuple(Term(*frame) for frame in linked.stack),
-            stack_under_kernel=tuple(Term(*frame) for frame in linked.stack_under_kernel),
-        )

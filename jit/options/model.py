@@ -44,13 +44,9 @@ class Options(NamedTuple):
     def abi(self) -> Abi:
         return ARCHS[self.arch]
 
-    def check(self) -> None:
-        """Nothing is left to check."""
-
     def exact(self) -> "Options":
         """With constants whose `repr` can be a key. NumPy and PyTorch round theirs."""
-        consts = {name: _plain(value) for name, value in self.consts.items()}
-        return self._replace(consts=consts, profile=Selector.parse(self.profile))
+        return self._replace(consts={name: _plain(value) for name, value in self.consts.items()})
 
     def for_front_end(self) -> CompileOptions:
         """The options that change the code, in an order that does not depend on the user's."""

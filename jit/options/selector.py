@@ -43,18 +43,10 @@ class Selector(str):
         self.patterns = tuple(patterns)
 
     @classmethod
-    def parse(cls, text: str) -> "Selector":
-        """As `Selector(text)`."""
-        return text if isinstance(text, cls) else cls(text)
-
-    @classmethod
     def chosen(cls, given: str | None, default: str = "off") -> "Selector":
         """What the user gave, or else what the environment asks for, or else the default."""
-        if given is not None:
-            return cls(given)
-        return cls(
-            environment.PROFILE.text or ("all" if environment.DEVICE_PROFILER.is_on else default)
-        )
+        default = "all" if environment.DEVICE_PROFILER.is_on else default
+        return cls(environment.PROFILE.text or default if given is None else given)
 
     def selects(self, zone: str, risc: str) -> bool:
         """The last pattern that matches decides."""

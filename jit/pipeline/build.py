@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from ttc.diagnostics import Error
 from ttc.options.model import Options
+from ttc.options.table import OPTIONS
 from ttc.pipeline.builder import Builder
 from ttc.pipeline.command import build_all, on_disk
 from ttc.pipeline.result import Result
@@ -39,25 +40,13 @@ def build(
     The keywords are the options of `ttc build`, and the result is its JSON, typed. Like the JSON,
     it reports bad input and overflows, in `ok` and `diagnostics`, and does not raise.
     """
+    given = {name: value for name, value in locals().items() if name in OPTIONS}
     if not files and source is None:
         raise TypeError("ttc.build() needs a file, or source=")
     try:
         targets = [Target.parse(file) for file in files]
         targets += [] if source is None else [Target("<source>", None, source)]
-        options = Options.from_environment(
-            arch=arch,
-            consts=consts,
-            sweep=sweep,
-            profile=profile,
-            profile_sync=profile_sync,
-            watcher=watcher,
-            dprint=dprint,
-            fit=fit,
-            roll=roll,
-            outline=outline,
-            limits=limits,
-            linker_script=linker_script,
-        )
+        options = Options.from_environment(**given)
         builder = Builder.shared() if cache else Builder(cache=False)
         folder = None if output is None else os.fspath(output)
         return on_disk(build_all(targets, options, builder, Workers(jobs, scheduler), folder))

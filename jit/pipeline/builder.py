@@ -19,6 +19,7 @@ from ttc.diagnostics import Diagnostic, Error, Span, suggest
 from ttc.link.limits.check import check_limits, stack_use
 from ttc.link.limits.model import Limit
 from ttc.link.linked import Linked
+from ttc.link.unit import Unit
 from ttc.options.model import Options
 from ttc.pipeline import inputs
 from ttc.pipeline.products import (
@@ -33,13 +34,12 @@ from ttc.pipeline.products import (
     VariantList,
 )
 from ttc.pipeline.result import Image, Variant, ZonePrice
-from ttc.pipeline.source import Target, checksum, read, read_linker_script
+from ttc.pipeline.source import Dependencies, Target, checksum, read, read_linker_script
 from ttc.support import environment
 from ttc.support.lazy import LazyModule
 from ttc.support.recent import Recent
 
 if TYPE_CHECKING:
-    from ttc.link.unit import Unit
     from ttc.pipeline import stages
 else:
     stages = LazyModule("ttc.pipeline.stages")  # a cache hit never loads it
@@ -51,7 +51,7 @@ _LAUNCHES_REMEMBERED = 1024
 
 class _Remembered(NamedTuple):
     variant: Variant
-    files: tuple[tuple[str, str | None], ...]  # each path, and its checksum
+    files: Dependencies  # by their paths
 
 
 class Builder:
@@ -68,10 +68,9 @@ class Builder:
         """Build one kernel with one set of constants. Asking again only rereads its sources."""
         request = (target, os.path.isabs(target.path) or os.getcwd(), repr(options.exact()))
         known = self._remembered.recall(request)
-        if known and all(checksum(read(path)) == was for path, was in known.files):
+        if known and all(checksum(read(path)) == was for path, was in known.files.items()):
             return known.variant
 
-        options = options.exact()
         script = read_linker_script(options.linker_script)
         plan = self._plan(target, options._replace(sweep=False))
         jobs = _jobs(target, options, plan)
@@ -86,9 +85,7 @@ class Builder:
         files = target.paths({**plan.dependencies, **manifest.dependencies})
         if script:
             files[os.path.abspath(script.path)] = script.checksum
-        self._remembered.keep(
-            request, _Remembered(variant._replace(cached=True), (*files.items(),))
-        )
+        self._remembered.keep(request, _Remembered(variant._replace(cached=True), files))
         return variant
 
     def plan(self, target: Target, options: Options) -> list[Job]:
@@ -103,11 +100,7 @@ class Builder:
         """The variant, if having it takes no work."""
         manifest = self._recall(MANIFESTS, inputs.manifest_key(job), job.target)
         binaries = manifest and self.cache.get(VARIANTS, key_of(variant_inputs(job, manifest)))
-        return (
-            self._make_variant(job, manifest, binaries, cached=True)
-            if manifest and binaries
-            else None
-        )
+        return manifest and binaries and self._make_variant(job, manifest, binaries, cached=True)
 
     def firmware(self, arch: str) -> Mapping[str, Image]:
         """Each RISC's firmware, which is built once for a chip."""
@@ -160,7 +153,7 @@ class Builder:
             return self._make_variant(job, manifest, binaries, cached=True)
         return self.store(job, *self.link(job, manifest))
 
-    def _compile(self, job: Job) -> tuple[Manifest, Mapping[str, "Unit"]]:
+    def _compile(self, job: Job) -> tuple[Manifest, Mapping[str, Unit]]:
         manifest, units = stages.compile_kernel(job, self.cache)
         return manifest, self.cache.put(PROGRAMS, key_of(manifest.inputs), units)
 

@@ -48,9 +48,8 @@ def build_on_cluster(builder: Builder, tasks: Sequence[Task], address: str) -> I
     try:
         from distributed import Client, as_completed
     except ImportError:
-        raise _failure(
-            "--scheduler needs Dask", "in ttc's checkout: pip install '.[dask]'"
-        ) from None
+        help = "in ttc's checkout: pip install '.[dask]'"
+        raise _failure("--scheduler needs Dask", help) from None
 
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -96,9 +95,7 @@ def build_on_cluster(builder: Builder, tasks: Sequence[Task], address: str) -> I
 def build_remotely(remote: RemoteJob) -> Reply:
     """What a worker runs. The files live in a folder of their own for as long as the task."""
     if remote.toolchain != toolchain():
-        differing = [
-            name for name in toolchain() if remote.toolchain.get(name) != toolchain()[name]
-        ]
+        differing = [x for x, ours in toolchain().items() if remote.toolchain.get(x) != ours]
         help = "install the same ttc and llvmlite on every worker"
         raise _failure(f"a worker has another {', '.join(differing)} than this machine", help)
     with _ONE_AT_A_TIME, TemporaryDirectory(prefix="ttc-worker-") as scratch:

@@ -5,7 +5,6 @@ import os
 import sys
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from ttc.cache.keys import (
     CODE_FOR,
@@ -18,12 +17,10 @@ from ttc.cache.keys import (
     toolchain,
 )
 from ttc.ir.interface import Program
+from ttc.link.unit import Unit
 from ttc.options.model import Options
 from ttc.pipeline.products import Job, Manifest
 from ttc.pipeline.source import Dependencies, LinkerScript, Target, checksum
-
-if TYPE_CHECKING:
-    from ttc.link.unit import Unit
 
 _LONGEST_VALUE = 60  # that a manifest spells out
 
@@ -44,7 +41,7 @@ def firmware_key(arch: str) -> str:
     return key_of({**toolchain(), "arch": arch})
 
 
-def _of_program(job: Job, program: Program, units: Mapping[str, "Unit"]) -> Inputs:
+def _of_program(job: Job, program: Program, units: Mapping[str, Unit]) -> Inputs:
     """What a person would call the inputs, and then digests of all that the linker will see.
 
     The first explain a miss. The second would keep the key right even if the first left one out.
@@ -65,7 +62,7 @@ def _of_program(job: Job, program: Program, units: Mapping[str, "Unit"]) -> Inpu
 
 
 def manifest_of(
-    job: Job, program: Program, units: Mapping[str, "Unit"], dependencies: Dependencies
+    job: Job, program: Program, units: Mapping[str, Unit], dependencies: Dependencies
 ) -> Manifest:
     """What is kept of a compile beside its code."""
     definitions = tuple(x._replace(text=shortened(x.text)) for x in program.definitions)
@@ -101,9 +98,7 @@ def _request_key(target: Target, *details: object) -> str:
     where = (target.name, root and os.path.relpath(root, target.folder), target.kernel)
     source = f"{checksum(target.content())} {kernel_library()}"
     python = repr(sys.version_info[:2])  # which parses the source and folds its constants
-    return key_of(
-        {**toolchain(), "python": python, "source": source, "request": repr((where, details))}
-    )
+    return key_of({**toolchain(), "request": repr((python, source, where, details))})
 
 
 def shortened(text: str) -> str:

@@ -1,6 +1,7 @@
 """What each stage makes, and the form in which the cache keeps it."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ttc.cache.keys import Inputs
@@ -8,13 +9,13 @@ from ttc.cache.store import Item
 from ttc.cache.tiers import Kind
 from ttc.ir.interface import Constant, Definition, Interface, Shrinkable
 from ttc.link.linked import Linked
+from ttc.link.unit import Unit
 from ttc.options.model import Options
 from ttc.pipeline.source import Dependencies, Target
 from ttc.support.records import revive
 
 if TYPE_CHECKING:
     from ttc.codegen.unit import Compiled
-    from ttc.link.unit import Unit
 
 
 class Job(NamedTuple):
@@ -62,29 +63,19 @@ def _candidates(folder: str, candidate: Any) -> Kind[Any]:
     )
 
 
-def _linked_to_item(riscs: Mapping[str, Linked], **more: object) -> Item:
-    described = {risc: linked.describe() for risc, linked in riscs.items()}
-    files = {f"{risc}.elf": linked.elf for risc, linked in riscs.items()}
-    return Item({**more, "linked": described}, files)
+def _to_item(by_risc: Mapping[str, Any], suffix: str, **more: object) -> Item:
+    """For records that have an `elf`, which goes in a file of its own."""
+    records = {risc: record._replace(elf=None) for risc, record in by_risc.items()}
+    return Item({**more, "linked": records}, {f"{x}.{suffix}": by_risc[x].elf for x in by_risc})
 
 
-def _linked_from_item(item: Item) -> Mapping[str, Linked]:
-    described = item.record["linked"].items()
-    return {risc: Linked.restore(item.files[f"{risc}.elf"], data) for risc, data in described}
+def _from_item(kind: Any, suffix: str, item: Item) -> Mapping[str, Any]:
+    records = item.record["linked"].items()
+    return {x: revive(kind, data)._replace(elf=item.files[f"{x}.{suffix}"]) for x, data in records}
 
 
-def _units_to_item(units: Mapping[str, "Unit"]) -> Item:
-    tables = {risc: unit._replace(elf=None) for risc, unit in units.items()}  # type: ignore[arg-type]
-    return Item(tables, {f"{risc}.o": unit.elf for risc, unit in units.items()})
-
-
-def _units_from_item(item: Item) -> Mapping[str, "Unit"]:
-    from ttc.link.unit import Unit
-
-    return {
-        risc: revive(Unit, tables)._replace(elf=item.files[f"{risc}.o"])
-        for risc, tables in item.record.items()
-    }
+def _by_risc(folder: str, kind: Any, suffix: str) -> Kind[Any]:
+    return Kind(folder, partial(_to_item, suffix=suffix), partial(_from_item, kind, suffix))
 
 
 def _object_to_item(compiled: "Compiled") -> Item:
@@ -100,12 +91,12 @@ def _object_from_item(item: Item) -> "Compiled":
 PLANS: Kind[tuple[VariantList, ...]] = _candidates("plans", VariantList)
 MANIFESTS: Kind[tuple[Manifest, ...]] = _candidates("recipes", Manifest)
 OBJECTS: "Kind[Compiled]" = Kind("objects", _object_to_item, _object_from_item)
-PROGRAMS: Kind[Mapping[str, "Unit"]] = Kind("programs", _units_to_item, _units_from_item)
+PROGRAMS: Kind[Mapping[str, Unit]] = _by_risc("programs", Unit, "o")
 SCRIPTS: Kind[Mapping[str, Any]] = Kind("scripts", lambda s: Item(s, {}), lambda i: dict(i.record))
-FIRMWARE: Kind[Mapping[str, Linked]] = Kind("firmware", _linked_to_item, _linked_from_item)
+FIRMWARE: Kind[Mapping[str, Linked]] = _by_risc("firmware", Linked, "elf")
 VARIANTS: Kind[Binaries] = Kind(
     "variants",
-    lambda new: _linked_to_item(new.riscs, **new.summary),
-    lambda item: Binaries(item.record["inputs"], _linked_from_item(item)),
+    lambda new: _to_item(new.riscs, "elf", **new.summary),
+    lambda item: Binaries(item.record["inputs"], _from_item(Linked, "elf", item)),
     in_memory=False,
 )

@@ -21,7 +21,16 @@ from ttc.pipeline.source import Target
 
 pytestmark = pytest.mark.usefixtures("project", "store")
 
-HEAVY = {"llvmlite", "numpy", "rich", "lark", "jinja2", "elftools", "numba"}
+HEAVY = {
+    "llvmlite.binding",
+    "ttc.codegen.llvm",
+    "numpy",
+    "rich",
+    "lark",
+    "jinja2",
+    "elftools",
+    "numba",
+}
 SCRIPT = """
 ENTRY(kernel_main)
 SECTIONS {
@@ -161,7 +170,11 @@ def test_a_copied_checkout_is_a_hit_in_a_new_process_with_another_hash_seed(proj
 
 def test_a_hit_and_a_relink_import_neither_the_front_end_nor_anything_heavy():
     miss = imports_of("build", "kernel.py")
-    assert {"llvmlite", "ttc.frontend.lower"} <= miss and not miss & {"numpy", "rich", "elftools"}
+    assert {"ttc.codegen.llvm", "ttc.frontend.lower"} <= miss and not miss & {
+        "numpy",
+        "rich",
+        "elftools",
+    }
     hit = imports_of("build", "kernel.py")
     assert not hit & {
         *HEAVY,

@@ -46,9 +46,7 @@ class Change(NamedTuple):
 
     def summary(self, *, done: bool = False) -> str:
         """In words: as advice, or as a report of what --fit did."""
-        roll, outline, drop = (
-            ("rolled", "outlined", "dropped") if done else ("roll", "outline", "drop")
-        )
+        roll, outline, drop = ("rolled outlined dropped" if done else "roll outline drop").split()
         verbs = {"roll": f"{roll} the loop at", "outline": outline}
         parts = ["build only this variant"] if self.pins else []
         parts += [f"{verbs[option]} {operand}" for option, operand in self.steps]

@@ -36,12 +36,7 @@ def possible_steps(variant: Variant) -> Counter[Step]:
 
 def is_beyond_code(limit: Limit) -> bool:
     """Whether nothing that is done to a kernel's code can change this limit's use."""
-    return limit.of_firmware or limit.part == "l1" or holds_only_arguments(limit)
-
-
-def holds_only_arguments(limit: Limit) -> bool:
-    """True of `program` on a chip whose binaries lie elsewhere."""
-    return limit.part == "program" and not limit.code_of
+    return limit.of_firmware or not (limit.risc or limit.code_of)
 
 
 def excess(variant: Variant) -> int:

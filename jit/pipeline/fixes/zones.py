@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from itertools import combinations, islice
+from itertools import combinations, filterfalse, islice
 
 from ttc.chips.chip import L1_ALIGNMENT
 from ttc.link.elf import align
@@ -70,9 +70,7 @@ def fewest_zones(variants: Sequence[Variant]) -> list[RiscZone] | None:
         chosen = [*chosen, min(left, key=lambda name: short_without_zones([*chosen, name]))]
     # Greed is exact for one RISC's text. Where several limits are over, a smaller set may exist.
     smaller = (group for size in range(1, len(chosen)) for group in combinations(names, size))
-    enough = (
-        group for group in islice(smaller, MAX_COMBINATIONS) if not short_without_zones(group)
-    )
+    enough = filterfalse(short_without_zones, islice(smaller, MAX_COMBINATIONS))
     dropped = [each for name in next(enough, chosen) for each in by_name[name]]
     for each in sorted(dropped, key=prices.__getitem__):
         if not short_without(rest := [other for other in dropped if other != each]):

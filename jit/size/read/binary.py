@@ -25,12 +25,7 @@ from ttc.size.read.metal import is_firmware, risc_of
 MAGIC = b"\x7fELF"
 MAX_FILE_BYTES = 64 << 20  # all of L1 is 1.5 MB; the rest of a real file is debug information
 _MOST_SECTIONS = 1000  # and the longest name of one
-_FAMILIES = {
-    b"wh": "wormhole",
-    b"wormhole": "wormhole",
-    b"bh": "blackhole",
-    b"blackhole": "blackhole",
-}
+_FAMILIES = {b"w": "wormhole", b"b": "blackhole"}  # by the first letter of either spelling
 
 
 class Symbol(NamedTuple):
@@ -212,11 +207,10 @@ def _segments(file: ELFFile, elf: bytes) -> Iterator[Section]:
         address, stored = segment["p_vaddr"], segment["p_filesz"]
         executable = bool(segment["p_flags"] & 1)
         if stored:
-            name, contents = (
-                ".text" if executable else ".data",
-                _cut(elf, segment["p_offset"], stored),
+            contents = _cut(elf, segment["p_offset"], stored)
+            yield Section(
+                ".text" if executable else ".data", address, stored, executable, contents, ()
             )
-            yield Section(name, address, stored, executable, contents, ())
         if segment["p_memsz"] > stored:
             yield Section(".bss", address + stored, segment["p_memsz"] - stored, False, b"", ())
 
@@ -256,7 +250,7 @@ def _metal_limits(file: ELFFile, contents: dict[str, bytes]) -> list[tuple[int, 
 def _arch_from(debug_strings: bytes) -> str | None:
     """GCC records its command line beside the debug information."""
     flag = re.search(rb" -m(?:cpu=tt-)?(wh|bh|wormhole|blackhole)\b", debug_strings)
-    return _FAMILIES[flag[1]] if flag else None
+    return _FAMILIES[flag[1][:1]] if flag else None
 
 
 def _refusal(code: str, message: str, path: str, help: str | None = None) -> Error:

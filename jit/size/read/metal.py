@@ -12,24 +12,12 @@ So a build is recognised by its own shape, at any depth. Scanning opens no ELF.
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-if TYPE_CHECKING:
-    from ttc.size.read.binary import Binary
+from ttc.chips.chip import RISCS
 
-RISC_FOLDERS = (
-    "brisc",
-    "ncrisc",
-    "trisc0",
-    "trisc1",
-    "trisc2",
-    "erisc",
-    "active_erisc",
-    "idle_erisc",
-    "subordinate_active_erisc",
-    "subordinate_idle_erisc",
-    "drisc",
-)
+_ETHERNET = ("active_erisc", "idle_erisc", "subordinate_active_erisc", "subordinate_idle_erisc")
+RISC_FOLDERS = (*RISCS, *_ETHERNET, "drisc")
 _DEEPEST = 100  # folders; os.walk recurses
 
 
@@ -48,12 +36,6 @@ class MetalBuild(NamedTuple):
     @property
     def label(self) -> str:
         return f"{self.name}/{self.hash or self.build_key}"
-
-    def binaries(self) -> list["Binary"]:
-        """Its ELFs, opened."""
-        from ttc.size.read.binary import read_binary
-
-        return [read_binary(path) for path in self.elfs.values()]
 
 
 def scan(root: str | Path) -> list[MetalBuild]:
@@ -74,9 +56,7 @@ def is_kernel_folder(folder: Path) -> bool:
 def risc_of(path: Path) -> str:
     """The RISC that an ELF is for, by its name or its folder's."""
     stem = path.name.split(".")[0].removesuffix("_weakened")
-    return (
-        path.parent.name if stem not in RISC_FOLDERS and path.parent.name in RISC_FOLDERS else stem
-    )
+    return next((name for name in (stem, path.parent.name) if name in RISC_FOLDERS), stem)
 
 
 def is_firmware(path: Path) -> bool:

@@ -145,6 +145,7 @@ class SourceMap:
         return any(part.executable and part.address <= address < part.end for part in sections)
 
 
+_REFERENCES = ("DW_AT_abstract_origin", "DW_AT_specification")
 _CALL_SITE = ("DW_AT_call_file", "DW_AT_call_line", "DW_AT_call_column")
 
 
@@ -157,11 +158,7 @@ def _holder(die: DIE, name: str) -> DIE | None:
     for _ in range(_LONGEST_REFERENCE_CHAIN):
         if name in die.attributes:
             return die
-        links = [
-            link
-            for link in ("DW_AT_abstract_origin", "DW_AT_specification")
-            if link in die.attributes
-        ]
+        links = [link for link in _REFERENCES if link in die.attributes]
         if not links:
             break
         die = die.get_DIE_from_attribute(links[0])
