@@ -6,7 +6,7 @@ from typing import Any
 
 from ttc.abi.archs import ARCHS
 from ttc.abi.model import THREAD_OF_RISC
-from ttc.frontend import kernels
+from ttc.frontend import kernels, library
 from ttc.frontend.consts import const_value
 from ttc.frontend.evaluator import advice, calls, functions, imports, integers, operators, records
 from ttc.frontend.evaluator.builtin.decorators import KernelDefinition
@@ -187,7 +187,7 @@ def _argument(cx: Context, node: ast.arg, offset: int) -> tuple[Any, ...]:
 
     def word(at: int, kind: ir.Type) -> ir.Value:
         result = ir.Value(kind)
-        locate = imports.library_name(cx, "ttc.firmware.lib.arguments", "argument_address")
+        locate = library.resolve(cx, library.Routine.ARGUMENT_ADDRESS)
         address = integers.convert(cx, calls.call(cx, locate, [at], {}), ir.INT)
         cx.emit(ir.Load(cx.site, result, address, fixed=True))
         return result

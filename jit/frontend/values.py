@@ -267,7 +267,7 @@ def is_constant(value: Any) -> bool:
 
 def is_lanes(value: Any) -> bool:
     """Whether it is an expression for the vector unit, whose parts are shared: do not walk it."""
-    return type(value) is Record and "__lanes__" in value.cls.members
+    return type(value) is Record and "__lanes__" in (*value.fields, *value.cls.members)
 
 
 def is_iterator(value: Any) -> bool:
@@ -277,15 +277,15 @@ def is_iterator(value: Any) -> bool:
 
 def is_block(value: Any) -> bool:
     """Whether it is a block, or an expression of blocks."""
-    return type(value) is Record and "store" in value.cls.members
+    return is_stored_block(value) or is_computed_block(value)
 
 
 def is_stored_block(value: Any) -> bool:
-    return is_block(value) and "_role" in value.fields
+    return type(value) is Record and "__block__" in value.cls.members
 
 
 def is_computed_block(value: Any) -> bool:
-    return is_block(value) and not is_stored_block(value)
+    return type(value) is Record and "__operation__" in value.fields
 
 
 def is_plain(value: Any) -> bool:

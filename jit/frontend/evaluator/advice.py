@@ -5,6 +5,7 @@ from typing import Any
 
 from ttc.chips.formats import Format, Layout
 from ttc.diagnostics import Diagnostic, Error, suggest
+from ttc.frontend import library
 from ttc.frontend.bindings import mentioned_names
 from ttc.frontend.evaluator import imports, modules
 from ttc.frontend.evaluator.builtin import python
@@ -21,15 +22,17 @@ from ttc.frontend.values import (
     describe,
     is_block,
     is_computed_block,
+    is_stored_block,
 )
 
 
 def check_assignment(cx: Context, target: ast.expr, value: Any) -> None:
     """`out = a + b`, as in NumPy, would push the block with nothing in it."""
-    if not isinstance(target, ast.Name) or _is_reserved(value):
+    if not isinstance(target, ast.Name):
         return
     old: Any = cx.frame.names.get(target.id)
-    if _is_reserved(old) and old.fields["_held"] in cx.entered():
+    is_lost = _is_reserved(cx, old) and not _is_reserved(cx, value)
+    if is_lost and library.block_ref(cx, old).guard in cx.entered():
         message = f"this rebinds the name `{target.id}`, and puts nothing in its block"
         fill = (
             f"{target.id}.store(...)" if cx.thread == "compute" else f"ttc.read(..., {target.id})"
@@ -37,8 +40,8 @@ def check_assignment(cx: Context, target: ast.expr, value: Any) -> None:
         cx.fail("E0203", message, f"write `{fill}`")
 
 
-def _is_reserved(value: Any) -> bool:
-    return is_block(value) and value.fields.get("_role") == "reserved"
+def _is_reserved(cx: Context, value: Any) -> bool:
+    return is_stored_block(value) and library.block_ref(cx, value).role == "reserved"
 
 
 def check_discarded(cx: Context, node: ast.expr, value: Any) -> None:
@@ -60,7 +63,8 @@ def check_equality(cx: Context, a: Any, b: Any) -> None:
         elif type(one) in SEQUENCES and type(other) in SCALARS:
             help = "compare it with a tuple, or pick one of its items"
         elif type(one) is Record and type(other) in SCALARS and "__eq__" not in one.cls.members:
-            help = "to wait for a count, call `wait(n)`" if one.cls.name == "Semaphore" else None
+            is_count = library.is_a(one, library.Routine.SEMAPHORE)
+            help = "to wait for a count, call `wait(n)`" if is_count else None
         else:
             continue
         cx.fail("E0204", f"{describe(a)} and {describe(b)} are never equal", help)
@@ -128,7 +132,7 @@ def for_host_function(path: str) -> str | None:
 
 def for_indexing(owner: Any) -> str | None:
     """Help for something that cannot be indexed."""
-    if type(owner) is Record and owner.cls.name == "Tensor":
+    if library.is_a(owner, library.Routine.TENSOR):
         return "bring its tiles into a block with `ttc.read(tensor, index, block)`"
     return None
 

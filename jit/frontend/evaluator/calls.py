@@ -8,6 +8,7 @@ from typing import Any
 
 from ttc.chips.instruction import Instruction
 from ttc.diagnostics import Label, suggest
+from ttc.frontend import library
 from ttc.frontend.evaluator import (
     constants,
     expressions,
@@ -133,7 +134,7 @@ def call(cx: Context, callee: Any, arguments: list[Any], keywords: dict[str, Any
 
 @cache
 def _handlers() -> dict[object, Callable[..., Any]]:
-    tables = (declarations, decorators, hardware, language, python, queries)
+    tables = (declarations, decorators, hardware, language, library, python, queries)
     return {function: handler for table in tables for function, handler in table.HANDLERS.items()}
 
 

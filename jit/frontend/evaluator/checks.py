@@ -2,13 +2,12 @@
 
 import ast
 
-from ttc.frontend.evaluator import expressions, imports, operators, phi, specialise
+from ttc.frontend import library
+from ttc.frontend.evaluator import expressions, operators, phi, specialise
 from ttc.frontend.evaluator.context import Context, PathTerminated
 from ttc.frontend.values import Text
 from ttc.ir import nodes as ir
 from ttc.ir.linkage import ASSERT_FRAME, Placeholder
-
-_LONG_DIVISION = "ttc.firmware.lib.long_division"
 
 
 def mark(cx: Context, routine: str, label: str) -> None:
@@ -66,5 +65,5 @@ def _message(cx: Context, node: ast.Assert) -> str:
 def link_long_division(cx: Context) -> None:
     """Add the routines that LLVM calls for a 64-bit division. The linker drops the unused."""
     for name, type in (("udiv", ir.U64), ("umod", ir.U64), ("div", ir.I64), ("mod", ir.I64)):
-        routine = imports.library_name(cx, _LONG_DIVISION, name)
+        routine = library.resolve(cx, library.Routine[name.upper()])
         specialise.export(cx, routine, f"__{name}di3", (type, type))

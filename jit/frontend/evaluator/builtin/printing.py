@@ -2,21 +2,13 @@
 
 from typing import Any
 
-from ttc.frontend.evaluator import (
-    calls,
-    constants,
-    imports,
-    integers,
-    operators,
-    records,
-    sequences,
-)
+from ttc.frontend import library
+from ttc.frontend.evaluator import calls, constants, integers, operators, records, sequences
 from ttc.frontend.evaluator.context import Context
 from ttc.frontend.values import SEQUENCES, List, Pointer, Record, Text, describe, is_block, is_plain
 from ttc.ir import nodes as ir
 from ttc.ir.interface import Print, PrintedValue
 from ttc.ir.linkage import PRINT_FRAME
-from ttc.lang.intrinsics import PRINT_MODULE
 
 _SILENT_RISCS = ("trisc1", "trisc2")  # a compute thread prints once, from TRISC0
 
@@ -64,8 +56,8 @@ def _pieces(cx: Context, value: Any, spec: str, quoted: bool = False) -> list[An
 
 
 def _send(cx: Context, pieces: list[Any]) -> None:
-    def library(name: str, *arguments: Any) -> None:
-        calls.call(cx, imports.library_name(cx, PRINT_MODULE, name), list(arguments), {})
+    def run(routine: library.Routine, *arguments: Any) -> None:
+        calls.call(cx, library.resolve(cx, routine), list(arguments), {})
 
     def put_values() -> None:
         parts.clear()
@@ -79,17 +71,16 @@ def _send(cx: Context, pieces: list[Any]) -> None:
                 parts.append(PrintedValue(value.cls.name, spec, details))
                 continue
             parts.append(PrintedValue(value.type.name, spec))
-            if value.type == ir.FLOAT:
-                library("put", cx.compute("bitcast", ir.INT, value))
-                continue
-            library("put", integers.convert(cx, value, ir.INT))
-            if value.type.bits == 64:
-                library("put", integers.convert(cx, operators.binary(cx, ">>", value, 32), ir.INT))
+            bits = cx.compute("bitcast", ir.INT, value) if value.type == ir.FLOAT else value
+            for shift in range(0, value.type.bits, 32):
+                word = operators.binary(cx, ">>", bits, shift) if shift else bits
+                run(library.Routine.PRINT_PUT, integers.convert(cx, word, ir.INT))
 
     # The print's number depends on what its records say of themselves, and is sent before them.
     parts: list[str | PrintedValue] = []
     cx.check_only(put_values)
     prints = cx.shared.prints
-    library("begin", prints.setdefault(Print(tuple(parts), *cx.user_line()), len(prints)))
+    index = prints.setdefault(Print(tuple(parts), *cx.user_line()), len(prints))
+    run(library.Routine.PRINT_BEGIN, index)
     put_values()
-    library("end")
+    run(library.Routine.PRINT_END)
