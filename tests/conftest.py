@@ -11,6 +11,29 @@ import ttc
 from support.backends import ARCHES, BACKENDS, backend_named
 from support.projects import enter_project, own_cache
 
+QUICK = (
+    "cache/test_cache_command.py",
+    "cli/test_build_command.py",
+    "compatibility/",
+    "docs/test_packaging.py",
+    "gate/test_settings.py",
+    "kernels/test_basic_kernels.py",
+    "language/test_meaning.py",
+    "language/test_source_errors.py",
+    "link/test_linked_kernels.py",
+    "observe/test_profile_command.py",
+    "runtime/test_launching.py",
+    "runtime/test_tensor_storage.py",
+    "size/test_metal_elfs.py",
+)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.nodeid.removeprefix("tests/").startswith(QUICK):
+            item.add_marker("quick")
+
 
 @pytest.fixture(scope="session", autouse=True)
 def private_environment(tmp_path_factory):
