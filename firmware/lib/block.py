@@ -170,8 +170,8 @@ class Block(Expression):
         return divmod(checked_index(index, rows * columns, "element"), columns)
 
     def __block__(self) -> BlockRef:
-        where = self._role, self._name, self._buffer, self._corner, self._held
-        return self.format, self.shape, self.layout, self._stride, *where  # type: ignore
+        whence = self._role, self._name, self._buffer, self._corner, self._held
+        return BlockRef(self.format, self.shape, self.layout, self._stride, *whence)
 
     def __printed__(self) -> tuple[str, str, int, int]:
         return self.elements.__printed__()

@@ -79,7 +79,8 @@ def is_a(value: object, cls: Routine) -> bool:
 
 def block_ref(cx: Context, block: Record) -> BlockRef:
     """What the library tells of a value that `is_stored_block`."""
-    return BlockRef(*records.call_method(cx, block, "__block__"))
+    ref: BlockRef = records.call_method(cx, block, "__block__")
+    return ref
 
 
 def operation_of(expression: Any) -> OperationRef:

@@ -9,13 +9,13 @@ from ttc.lang.intrinsics import (
     TARGET,
     assume_at_start,
     current_thread,
-    native,
     refuse,
     require,
     store,
     thread_option,
 )
 from ttc.lang.kernel import unroll
+from ttc.lang.planning import declared_formats
 
 UNPACKING = TARGET.risc == "trisc0"
 COMPUTING = TARGET.risc == "trisc1"
@@ -42,7 +42,7 @@ def dst_is_fp32() -> bool:
     """Whether Dst holds fp32 numbers. If not, it holds twice as many in bf16."""
     wide: object = thread_option("fp32_accumulate", None)
     if wide is None:  # whoever pays for an fp32 buffer does not want it rounded to bf16
-        wide = native("blocks.store:declares_fp32")
+        wide = fp32.name in declared_formats()
     if not isinstance(wide, bool):
         refuse("E0350", f"`fp32_accumulate` must be True or False, not {wide!r}")
     return wide

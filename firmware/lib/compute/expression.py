@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from ttc.firmware.lib.compute.engine import in_compute_thread
-from ttc.lang.intrinsics import native, refuse
-from ttc.lang.planning import Kind
+from ttc.lang.intrinsics import refuse
+from ttc.lang.planning import Kind, store_block
 
 
 class Expression:
@@ -14,7 +14,7 @@ class Expression:
     def store(self, value: "Operand") -> None:
         """Compute `value`, or repeat it if it is a number, into this block."""
         in_compute_thread("`store`")
-        native("blocks.store:store", self, value)
+        store_block(self, value)
 
     @property
     def T(self) -> "Expression":

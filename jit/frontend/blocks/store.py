@@ -60,10 +60,6 @@ def _note_effects(emitter: Emitter, assignment: Assignment) -> None:
             emitter.note_local(block.ref.name, is_filled=fills)
 
 
-def declares_fp32(emitter: Emitter) -> bool:
-    return any(each.facts.get("format") == "fp32" for each in emitter._cx.shared.buffers)
-
-
 def _check_layout(assignment: Assignment) -> None:
     if assignment.untilized and assignment.target.ref.layout != ROW_MAJOR:
         message = f"`untilize` makes rows, and `{describe(assignment.target)}` holds tiles"
