@@ -25,7 +25,7 @@ def power_on(chip: Chip, facts: ChipFacts, grid: Topology) -> None:
     for noc, routes in enumerate(grid.routes):
         chip.physical[noc, [*routes]] = [*routes.values()]
         chip.endpoints[noc, [*routes]] = [endpoints.get(to, -1) for to in routes.values()]
-    fill_encodings(chip.encodings, blackhole)
+    fill_encodings(chip.encodings, facts.family)
     fill_config_words(chip.config_words, blackhole)
     fill_thread_words(chip.thread_words, blackhole)
     _fill_cores(chip, facts, grid, slice(len(grid.workers)))
@@ -43,12 +43,8 @@ def _fill_cores(chip: Chip, facts: ChipFacts, grid: Topology, chosen: slice) -> 
     translated = {to: name for name, to in sorted(grid.routes[0].items())}
     cores["index"], cores["physical"] = range(len(grid.workers))[chosen], nodes
     cores["translated"] = [translated[worker] for worker in grid.workers[chosen]]
-    cores["blackhole"], cores["l1_size"] = facts.family == "blackhole", facts.l1_size
-    cores["family"], cores["timing"], cores["reset"] = (
-        FAMILIES[facts.family],
-        facts.timing,
-        ALL_HELD,
-    )
+    cores["l1_size"], cores["reset"] = facts.l1_size, ALL_HELD
+    cores["family"], cores["timing"] = FAMILIES[facts.family], facts.timing
 
     extent, corner = grid.width << 12 | grid.height << 19, packed(grid.width - 1, grid.height - 1)
     cores["nocs"]["node_id"][:, 0] = nodes | extent | 1 << 28

@@ -87,7 +87,6 @@ class Core(Record):
     index: int
     physical: int  # x + 64 * y on NoC 0
     translated: int  # the same, in the coordinates that kernels use
-    blackhole: int
     family: Family
     timing: Timing
     l1_size: int
@@ -108,9 +107,6 @@ class Core(Record):
     l1 = ints(8, MAX_L1)  # last, since a reset clears all that comes before
     l1_halves = ints(16, MAX_L1 // 2, over="l1")
     l1_words = ints(32, MAX_L1 // 4, over="l1")
-
-
-Tile = Core
 
 
 class Chip(Record):
