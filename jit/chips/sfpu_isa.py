@@ -4,12 +4,13 @@ They have the names of the ISA documentation: `vd` is the result's LReg, `va`, `
 inputs, and `mod0` or `mod1` picks a variant.
 """
 
-from ttc.chips.instruction import Instruction
+from ttc.chips.instruction import Instruction, by_family
 
 
 def _transfer(name: str, opcode: int) -> Instruction:
-    fields = {"imm10": (0, 10), "addr_mod": (14, 2), "mod0": (16, 4), "vd": (20, 4)}
-    return Instruction(name, opcode, fields, blackhole={"addr_mod": (13, 3)})
+    fields = {"imm10": (0, 10), "mod0": (16, 4), "vd": (20, 4)}
+    layouts = by_family(fields, wormhole={"addr_mod": (14, 2)}, blackhole={"addr_mod": (13, 3)})
+    return Instruction(name, opcode, layouts)
 
 
 _MOD1, _VD, _VC, _VB = {"mod1": (0, 4)}, {"vd": (4, 4)}, {"vc": (8, 4)}, {"vb": (12, 4)}

@@ -9,7 +9,8 @@ from ttc.chips.addr_mods import TILE_ROWS
 from ttc.firmware.lib.compute.engine import IDLE, dst_is_fp32, stall
 from ttc.firmware.lib.sfpu.integers import Integers
 from ttc.firmware.lib.sfpu.lanes import Bits, Lanes, Mask, Number, Term, as_lanes
-from ttc.lang.intrinsics import is_constant, native
+from ttc.lang.intrinsics import is_constant
+from ttc.lang.planning import run_lanes
 from ttc.lang.scalars import u8, u16
 
 ROUNDS = 32
@@ -33,9 +34,9 @@ def write_lanes(value: Number, dst: int, tiles: int = 1, origin: tuple[int, int]
         store = Term("store_fp32", as_lanes(value), details=_address(dst))
     else:  # the store alone would truncate
         store = Term("store_bf16", rounded_to_bf16(as_lanes(value)), details=_address(dst))
-    stall(isa.BLOCK_VECTOR, IDLE.matrix)
-    native("sfpu.loop:run", store, tiles * ROUNDS, lambda axis: _index(axis, origin[axis]))
-    stall(isa.BLOCK_MATRIX | isa.BLOCK_CONFIG, IDLE.vector)
+    stall(isa.STALL_SFPU, IDLE.fpu)
+    run_lanes(store, tiles * ROUNDS, lambda axis: _index(axis, origin[axis]))
+    stall(isa.STALL_MATH | isa.STALL_CFG, IDLE.sfpu)
     isa.SETRWC(bit_mask=isa.DST_COUNTER)
 
 

@@ -25,16 +25,10 @@ _OPPOSITE = {
 class Term:
     """An operation that ttc.frontend.sfpu knows, on other terms and on plain numbers."""
 
-    __lanes__ = True  # see `ttc.frontend.values.is_lanes`
-
-    _op: str
-    _operands: tuple[Term, ...]
-    _details: tuple[object, ...]
+    __lanes__: tuple[str, tuple[Term, ...], tuple[object, ...]]  # see `ttc.lang.planning`
 
     def __init__(self, op: str, *operands: Term, details: tuple[object, ...] = ()) -> None:
-        self._op = op
-        self._operands = operands
-        self._details = details
+        self.__lanes__ = op, operands, details
 
     def __bool__(self) -> bool:
         refuse(
@@ -231,9 +225,8 @@ class Mask(Lanes):
         self._tests = tests
         self._tested = tested
         self._inverted = inverted
-        self._op = "select"
-        self._operands = (as_lanes(int(not inverted)), as_lanes(int(inverted)), *tested)
-        self._details = tests
+        choices = as_lanes(int(not inverted)), as_lanes(int(inverted))
+        Lanes.__init__(self, "select", *choices, *tested, details=tests)
 
 
 Number: TypeAlias = Lanes | float

@@ -7,6 +7,7 @@ there they mostly fill cycles that would otherwise need a NOP, so it is both sma
 from collections.abc import Sequence
 
 from ttc.chips import isa, sfpu_isa
+from ttc.frontend import library
 from ttc.frontend.native import Emitter
 from ttc.frontend.sfpu.graph import Graph, Node, count_uses
 from ttc.frontend.sfpu.registers import allocate
@@ -53,8 +54,7 @@ def _read(emitter: Emitter, root: Record, index: object) -> Node:
         if id(term) in seen:
             return seen[id(term)][1]
         check(depth)
-        op, operands, details = (term.fields[name] for name in ("_op", "_operands", "_details"))
-        assert isinstance(op, str) and isinstance(operands, tuple) and isinstance(details, tuple)
+        op, operands, details = library.term_of(term)
         if op == "index":
             op, operands, details = "reinterpret", (emitter.call(index, *details),), ()
         node = graph.make(op, tuple([visit(operand, depth + 1) for operand in operands]), details)

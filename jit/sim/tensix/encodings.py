@@ -14,9 +14,9 @@ def describe(word: int) -> str:
     return f"{_NAMES.get(word >> 24, 'Tensix instruction')} {word:#010x}"
 
 
-def fill_encodings(table: Sequence[Encoding], family: str | bool) -> None:
+def fill_encodings(table: Sequence[Encoding], family: str) -> None:
     """Writes each opcode's entry, for a family of chips."""
-    blackhole = {"wormhole": False, "blackhole": True, False: False, True: True}[family]
+    blackhole = {"wormhole": False, "blackhole": True}[family]
 
     def allow(
         codes: int | Iterable[int],
