@@ -267,7 +267,7 @@ def is_constant(value: Any) -> bool:
 
 def is_lanes(value: Any) -> bool:
     """Whether it is an expression for the vector unit, whose parts are shared: do not walk it."""
-    return type(value) is Record and "__lanes__" in (*value.fields, *value.cls.members)
+    return type(value) is Record and "__lanes__" in value.fields
 
 
 def is_iterator(value: Any) -> bool:

@@ -14,8 +14,9 @@ Library code is the kernel language (docs/language.md), and these things more:
   the special methods for operators, comparisons, `[]` (a slice arrives as a `slice`), `len`,
   calls, `with` (`__exit__` gets three Nones, also on `break` and `return`) and `for` (`__iter__`
   returns a `range`, a tuple, or `iter` of one). Three more are ttc's own: `__unpack__(count)`
-  gives the tuple for `a, b = x` (count is None when a target is starred); `__printed__()` is
-  described at `PRINT_MODULE`; `__argument__` at `ARGUMENT_HOOK`.
+  gives the tuple for `a, b = x` (count is None when a target is starred); `__printed__()` calls
+  `dprint.put` for each word to send, and returns the constant tuple `PrintedValue.details`;
+  `__argument__` is described at `ARGUMENT_HOOK`. `ttc.lang.planning` has the planners' hooks.
 - `math` and everything under `ttc.chips` and `ttc.abi` is native: attributes are read, and
   functions are called with constant arguments, by CPython. Use it for tables and heavy work.
 - `*args`, lambdas, `str` methods, constant dicts, and comprehensions over constant sequences work.
@@ -37,12 +38,6 @@ from ttc.chips.instruction import Instruction
 from ttc.lang.scalars import device_only
 
 T = TypeVar("T")
-
-PRINT_MODULE = "ttc.firmware.lib.dprint"
-"""`print` becomes calls of this module's `begin(index)`, `put(word)` for each word of each run-time
-value (low word first), and `end()`. `index` is the position in `Interface.prints`. A record prints
-itself: its `__printed__()` calls `put`, and returns a constant tuple that tells the host what
-it put, which becomes `PrintedValue.details`."""
 
 ARGUMENT_HOOK = "__argument__"
 """A class that may annotate a kernel's parameter has the static method
@@ -275,13 +270,4 @@ def warn(code: str, message: str, help: str | None = None) -> None:
 
 def charged_to(frame: str) -> AbstractContextManager[None]:
     """Put the code of a `with` block under a frame of `ttc.ir.linkage`, for the size report."""
-    raise device_only()
-
-
-def native(path: str, /, *arguments: object) -> Any:
-    """Hand over to a part of the compiler: `native("blocks.store:store", block, value)`.
-
-    CPython calls that function of `ttc.frontend` with a `ttc.frontend.native.Emitter` and the
-    arguments, and its result is the value of the call.
-    """
     raise device_only()

@@ -1,7 +1,6 @@
-"""The intrinsics by which the library asks the compiler something, or hands over to it."""
+"""The intrinsics by which the library asks the compiler something."""
 
 from collections.abc import Callable
-from importlib import import_module
 from typing import Any
 
 from ttc.chips.formats import FORMATS, Format, as_format
@@ -58,16 +57,6 @@ def _kernel_parameters(cx: Context) -> tuple[tuple[str, int], ...]:
     return cx.shared.parameters
 
 
-def _native(cx: Context, path: str, /, *arguments: Any) -> Any:
-    from ttc.frontend.native import Emitter
-
-    if not cx.in_library:
-        cx.fail("E0203", "only the device library can call into the compiler")
-    cx.not_while_folding()
-    module, _, name = path.partition(":")
-    return getattr(import_module(f"ttc.frontend.{module}"), name)(Emitter(cx), *arguments)
-
-
 HANDLERS: dict[object, Callable[..., Any]] = {
     intrinsics.charged_to: lambda cx, frame: Charge(frame),
     intrinsics.constant: lambda cx, value, what: constants.known_value(cx, value, what),
@@ -76,7 +65,6 @@ HANDLERS: dict[object, Callable[..., Any]] = {
     intrinsics.is_entered: _is_entered,
     intrinsics.kernel_consts: _kernel_consts,
     intrinsics.kernel_parameters: _kernel_parameters,
-    intrinsics.native: _native,
     intrinsics.refuse: _refuse,
     intrinsics.replace: lambda cx, record, /, **fields: Record(record.cls, record.fields | fields),
     intrinsics.tile_format: _tile_format,
