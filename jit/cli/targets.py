@@ -17,6 +17,7 @@ from ttc.pipeline.result import Variant
 from ttc.size.read import metal
 from ttc.size.read.binary import MAGIC, Binary, parse_binary, read_binary
 from ttc.size.read.files import Reader, read_source
+from ttc.size.read.metal_inputs import linked_firmware
 from ttc.size.report.build import Build
 from ttc.support.installation import package_folder
 
@@ -93,9 +94,12 @@ def _in_cache(key: str, overrides: Mapping[str, int]) -> Build:
 
 def _in_folder(root: Path, with_firmware: bool, overrides: Mapping[str, int]) -> Iterator[Build]:
     found = metal.scan(root)
-    for build in found:
-        yield _of_metal(build, overrides)
     if found:
+        elsewhere, warnings = _firmware_elsewhere(found) if with_firmware else ([], ())
+        for build in (*found, *elsewhere):
+            read = _of_metal(build, overrides)
+            yield read._replace(warnings=(*warnings, *read.warnings))
+            warnings = ()
         return
     # What `ttc build -o` wrote, or one RISC's folder of a tt-metal cache.
     folders: dict[Path, list[Path]] = {}
@@ -108,6 +112,25 @@ def _in_folder(root: Path, with_firmware: bool, overrides: Mapping[str, int]) ->
         raise Error(Diagnostic("E0501", f"`{root}` holds no builds", Span(str(root)), help))
     for folder, paths in folders.items():
         yield _of_files(str(folder), [read_binary(path) for path in paths], overrides)
+
+
+def _firmware_elsewhere(
+    builds: list[metal.MetalBuild],
+) -> tuple[list[metal.MetalBuild], tuple[Diagnostic, ...]]:
+    """The firmware of kernels that lack theirs, as they do if it came precompiled with ttnn."""
+    served = {build.build_key for build in builds if build.firmware}
+    found: dict[str, Path | None] = {}
+    for build in builds:
+        for elf in build.elfs.values() if build.build_key not in served else ():
+            found[build.build_key] = found.get(build.build_key) or linked_firmware(elf)
+    folders = dict.fromkeys(filter(None, found.values()))
+    firmware = [build for folder in folders for build in metal.scan(folder)]
+    if all(found.values()):
+        return firmware, ()
+    lacking = ", ".join(key for key, folder in found.items() if not folder)
+    message = f"--firmware: the firmware of build key {lacking} is not here, and is not counted"
+    help = "precompiled firmware is in ttnn's folder, under tt_metal/pre-compiled: name that"
+    return firmware, (Diagnostic("E0507", message, help=help, severity="warning"),)
 
 
 def _of_metal(build: metal.MetalBuild, overrides: Mapping[str, int]) -> Build:

@@ -13,13 +13,14 @@ from ttc.gate.blame import blame
 from ttc.gate.git import Waiver
 from ttc.gate.measure import command
 from ttc.gate.ops import Op, read_ops
-from ttc.gate.settings import Settings
+from ttc.gate.settings import Settings, names_kernel
 from ttc.gate.verdict import SCHEMA, Line, Report, Row, Subject, Verdict, judge, with_lines
 from ttc.link.limits.check import overridden
 from ttc.link.limits.model import Limit
 from ttc.pipeline.source import decode
 from ttc.size.read import metal
 from ttc.size.read.binary import read_binary
+from ttc.size.read.metal_inputs import INLINE, is_part_of_metal
 
 Name = tuple[str, str]
 """A kernel or an op, and a limit."""
@@ -29,6 +30,7 @@ class Usage(NamedTuple):
     limit: Limit
     arch: str | None = None
     elf: Path | None = None
+    stem: str = ""  # of its folder in the cache, which all inline sources share
 
 
 class MetalCache(NamedTuple):
@@ -36,6 +38,8 @@ class MetalCache(NamedTuple):
     loaded: Mapping[str, Mapping[str, int]]
     """For each `<name>/<hash>`, what each RISC's binary takes of the kernel config buffer."""
     problems: tuple[Diagnostic, ...]
+    of_runtime: set[str]
+    """The names of the kernels that are part of tt-metal itself."""
 
 
 class MetalRequest(NamedTuple):
@@ -49,6 +53,7 @@ class MetalRequest(NamedTuple):
 
 def check_metal(request: MetalRequest) -> Report:
     """Judge each kernel by its largest variant in the cache."""
+    overrides = request.settings.overrides
     ops = None if request.ops is None else read_ops(request.ops)
     cache = _read_cache(request.folder)
     if not cache.largest and not cache.problems:
@@ -62,7 +67,14 @@ def check_metal(request: MetalRequest) -> Report:
         binaries = ([read_binary(x.elf)] if x and x.elf else [] for x in (before, after))
         return blame(next(binaries), next(binaries), lambda _: None, lambda _: None)
 
-    rows = with_lines(_rows(request, new, old), lines)
+    named = (x for x in cache.of_runtime for glob, _ in overrides if names_kernel(glob, x, x))
+    passed_over = cache.of_runtime.difference(named)
+    judged = (
+        row
+        for row in _rows(request, new, old)
+        if row.verdict is Verdict.OVER or row.subject.kernel not in passed_over
+    )
+    rows = with_lines(judged, lines)
     if ops is None:
         subject = Subject("", "every program", (), None, None)
         rows.append(Row(subject, _program(0), None, Verdict.NOT_CHECKED))
@@ -81,15 +93,25 @@ def check_metal(request: MetalRequest) -> Report:
         request.base,
         tuple(sorted(removed)),
         waivers=request.waivers,
-        notes=(note,),
+        notes=(note, *_notes(passed_over, checked)),
     )
+
+
+def _notes(passed_over: set[str], checked: set[str]) -> Iterator[str]:
+    if passed_over:
+        yield f"held to their limits alone, being tt-metal's own: {', '.join(sorted(passed_over))}"
+    if unnamed := sum(kernel.startswith(INLINE) for kernel in checked):
+        yield (
+            f"inline sources with no name ({unnamed:,}) count as new kernels once they are edited: "
+            'start each with `#line 1 "NAME.cpp"` to have its growth checked'
+        )
 
 
 def _rows(
     request: MetalRequest, new: Mapping[Name, Usage], old: Mapping[Name, Usage]
 ) -> Iterator[Row]:
     for (kernel, name), usage in new.items():
-        policy = request.settings.for_kernel(kernel, kernel).changed(request.policy)
+        policy = request.settings.for_kernel(usage.stem or kernel, kernel).changed(request.policy)
         subject = Subject("", kernel, (), usage.arch, None)
         base = old[kernel, name].limit.used if (kernel, name) in old else None
         (limit,) = overridden([usage.limit], policy.limits)
@@ -112,8 +134,10 @@ def _read_cache(folder: str) -> MetalCache:
         raise Error(Diagnostic("E0705", f"there is no folder `{folder}`"))
     largest: dict[Name, Usage] = {}
     loaded: dict[str, dict[str, int]] = {}
-    problems = []
+    problems, of_runtime, of_user = [], set[str](), set[str]()
     for build in metal.scan(folder):
+        stem = build.name if build.firmware else build.folder.parent.name
+        (of_runtime if is_part_of_metal(build.folder) else of_user).add(build.name)
         if build.unfinished or not build.elfs:
             riscs = f" for {', '.join(build.unfinished)}" if build.unfinished else ""
             message = f"the build of {build.label} left no ELF{riscs}"
@@ -127,11 +151,11 @@ def _read_cache(folder: str) -> MetalCache:
             except Error as error:
                 problems.append(error.diagnostic)
                 continue
-            sizes = loaded.setdefault(build.label, {})
+            sizes = loaded.setdefault(build.reference, {})
             sizes[binary.risc] = max(binary.loaded, sizes.get(binary.risc, 0))
             for name, limit in {x.name: x for x in (*binary.usage, *binary.limits)}.items():
-                _keep_largest(largest, (build.name, name), Usage(limit, binary.arch, elf))
-    return MetalCache(largest, loaded, tuple(problems))
+                _keep_largest(largest, (build.name, name), Usage(limit, binary.arch, elf, stem))
+    return MetalCache(largest, loaded, tuple(problems), of_runtime - of_user)
 
 
 def _keep_largest(largest: dict[Name, Usage], name: Name, usage: Usage) -> None:

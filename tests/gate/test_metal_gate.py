@@ -102,3 +102,46 @@ def test_program_is_checked_from_the_op_csv_or_shown_as_not_checked(project, cac
     assert "Total" not in {r["kernel"] for r in report["rows"]}
     ring = row(report, "Ring", "program")
     assert (ring["used"], ring["limit"], ring["verdict"]) == (35008 + 35664, 70656, "over")
+
+
+def inline(elf, folder, source):
+    install(elf, folder)
+    (folder / "chlkc_math.cpp").write_text(f"#define TRISC_MATH\nvoid kernel_main();\n{source}")
+
+
+def test_inline_sources_are_told_apart_and_followed_by_the_name_they_give(project, caches, elfs):
+    old, new = (x / "Kernel_Source_Code" for x in (project.root / "old/3072/kernels", caches))
+    inline(elfs["small"], old / "1", "// one")
+    inline(elfs["small"], new / "2", "// one")
+    inline(elfs["large"], new / "3", "// another")
+    report = gate("new", "--metal-base", "old", status=0)
+    texts = [r for r in report["rows"] if r["name"] == "trisc1.text" and r["kernel"] != "sdpa"]
+    assert sorted(r["base"] is None for r in texts) == [False, True]
+    assert "#line" in report["notes"][-1]
+    stats = ttc("cache", "stats", "new", "--json").json["kernels"]
+    assert [kernel["variants"] for kernel in stats] == [1, 1, 1]
+
+    inline(elfs["small"], old / "4", '#line 1 "ops/mine.cpp"\n')
+    inline(elfs["large"], new / "5", '#line 1 "ops/mine.cpp"\n// edited')
+    project.write({"ops.csv": "OP CODE,COMPUTE KERNEL HASH\nMine,Kernel_Source_Code/5/\n"})
+    report = gate("new", "--metal-base", "old", "--ops", "ops.csv", status=1)
+    assert row(report, "mine", "trisc1.text")["verdict"] == "grew"
+    assert row(report, "Mine", "program")["used"] > 0
+
+
+def test_dispatch_kernels_are_not_the_users(project, caches, elfs):
+    install(elfs["small"], project.root / "old/3072/kernels/cq_dispatch/1")
+    install(elfs["large"], caches / "cq_dispatch/1")
+    source = caches / "cq_dispatch/1/kernel_includes.hpp"
+    source.write_text('#include "/opt/tt_metal/impl/dispatch/kernels/cq_dispatch.cpp"')
+    words = "new", "--metal-base", "old"
+    report = gate(*words, status=0)
+    assert "cq_dispatch" not in {r["kernel"] for r in report["rows"]} | {*report["removed"]}
+    assert "tt-metal's own: cq_dispatch" in report["notes"][-1]
+    assert row(gate(*words, "--limit", "trisc1.text=8", status=1), "cq_dispatch", "trisc1.text")
+
+    project.write({"ttc.toml": '[gate.overrides."cq_*"]\nmax-growth = 16\n'})
+    gate(*words, status=1)
+    project.write({"ttc.toml": "[gate]\nmax-growth = 16\n"})
+    source.write_text('#include "/home/ops/cq_dispatch.cpp"')
+    gate(*words, status=1)

@@ -170,6 +170,21 @@ def test_every_cache_layout_is_read(elf, tmp_path, tree, firmware):
     assert "3 builds" in ttc("size", tmp_path).out
 
 
+def test_precompiled_firmware_is_found_through_the_kernel_or_missed_aloud(elf, tmp_path):
+    build, firmware = tmp_path / "cache/7/kernels/k/1", tmp_path / "wheel/pre-compiled/7"
+    install(elf, build)
+    words = "size", tmp_path / "cache", "--firmware", "--by", "core", "--json"
+    alone = ttc(*words).json
+    assert "firmware of build key 7 is not here" in alone["diagnostics"][0]["message"]
+
+    install(elf, firmware)
+    linked_with = f'"/x/kernel.ld"\t1\n"{firmware}/trisc1/trisc1_weakened.elf"\t2\n'
+    (build / "trisc1/trisc1.elf.dephash").write_text(linked_with)
+    both = ttc(*words).json
+    assert (both["total"], both["diagnostics"]) == (2 * alone["total"], [])
+    assert "trisc1.firmware" in {limit["name"] for limit in both["limits"]}
+
+
 def test_a_failed_or_damaged_build_is_named_and_the_rest_reported(elf, tmp_path):
     install(elf, tmp_path / "1/kernels/good/1")
     install(elf, tmp_path / "1/kernels/cut/2")

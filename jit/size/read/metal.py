@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ttc.chips.chip import RISCS
+from ttc.size.read.metal_inputs import INLINE, inline_name
 
 _ETHERNET = ("active_erisc", "idle_erisc", "subordinate_active_erisc", "subordinate_idle_erisc")
 RISC_FOLDERS = (*RISCS, *_ETHERNET, "drisc")
@@ -36,6 +37,11 @@ class MetalBuild(NamedTuple):
     @property
     def label(self) -> str:
         return f"{self.name}/{self.hash or self.build_key}"
+
+    @property
+    def reference(self) -> str:
+        """What tt-metal's op CSV calls it."""
+        return f"{self.folder.parent.name}/{self.folder.name}"
 
 
 def scan(root: str | Path) -> list[MetalBuild]:
@@ -84,6 +90,7 @@ def _build(folder: Path, elfs: dict[str, Path], unfinished: tuple[str, ...]) -> 
     firmware = folder.parent.parent.name != "kernels"
     if not firmware:
         tree, name, digest = folder.parents[2], folder.parent.name, folder.name
+        name = inline_name(folder) if name == INLINE else name
     elif folder.name == "firmware":
         tree, name, digest = folder.parent, "firmware", ""
     elif folder.parent.name == "firmware":
