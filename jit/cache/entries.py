@@ -46,6 +46,11 @@ class Summary(NamedTuple):
         except (TypeError, ValueError, LookupError, AttributeError, OverflowError):
             raise ValueError("not a variant's record") from None
 
+    @property
+    def runtime(self) -> str:
+        """An entry that does not say is from before there was a choice."""
+        return self.inputs.get("--runtime", "native")
+
     def checked_limits(self) -> list[Limit]:
         """`limits` as records. Those of a RISC that has no kernel are its firmware's."""
         limits = (Limit.named(name, *figures) for name, figures in self.limits.items())

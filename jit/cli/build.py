@@ -22,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     forms = "write each core's IR after each pass, its LLVM IR and its link map beneath DIR"
     parser.add_argument("--dump", metavar="DIR", help=forms)
-    add_build_options(parser)
+    add_build_options(parser, any_runtime=True)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -71,7 +71,7 @@ def show_fitting(terminal: Terminal, variant: Variant) -> None:
 
 
 def _show_one(terminal: Terminal, variant: Variant) -> None:
-    details = f"{variant.arch}, {_origin(variant)}, key {variant.key[:SHORT_KEY]}"
+    details = f"{variant.options.host}, {_origin(variant)}, key {variant.key[:SHORT_KEY]}"
     terminal.print(f"{terminal.paint(variant.label, 'bold')}  {terminal.paint(details, 'dim')}\n")
     width = max(5, min(24, terminal.width - _TABLE_WIDTH))
     rows = [
@@ -128,7 +128,7 @@ def _show_many(terminal: Terminal, variants: Sequence[Variant]) -> None:
     terminal.table(header, rows, right={7}, spare=({8}, {9}, range(1, 6)))
     over = sum(not variant.ok for variant in variants)
     verdict = f"{over} over a limit" if over else "all fit"
-    terminal.print(f"{counted(len(variants), 'variant')} for {variants[0].arch}: {verdict}")
+    terminal.print(f"{counted(len(variants), 'variant')} for {variants[0].options.host}: {verdict}")
 
 
 def _origin(variant: Variant) -> str:

@@ -15,7 +15,7 @@ from ttc.cli.options import add_build_options, options_from
 from ttc.cli.terminal import SHORT_KEY, Terminal, counted, plain, print_json
 from ttc.diagnostics import Diagnostic, Error, ExitStatus
 from ttc.options.labels import label
-from ttc.options.table import read_arch
+from ttc.options.table import RUNTIMES, read_arch
 from ttc.pipeline import audit
 from ttc.pipeline.source import Target
 from ttc.support.quantities import parse_bytes, parse_seconds
@@ -49,6 +49,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("folder", nargs="?", metavar="DIR", help=folder)
     add("--kernel", metavar="GLOB", default="*", help="only the kernels of this name")
     add("--arch", metavar="A", help="only those for this chip")
+    add("--runtime", choices=RUNTIMES, help="only those for this runtime")
     add("--over", action="store_true", help="only those over a limit")
     add("--sort", choices=_ORDERS, default="used", help="the order (default: last used first)")
 
@@ -57,7 +58,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
     why = command(_why, "say why a build is a hit or a miss", "ttc.kernels.add -D DEPTH=4")
     why.add_argument("file", metavar="FILE[::KERNEL]", help="a kernel file, or a module")
-    add_build_options(why)
+    add_build_options(why, any_runtime=True)
 
     add = command(_verify, "check every item's checksums", "--rebuild").add_argument
     add("--rebuild", action="store_true", help="also build each variant afresh and compare bytes")
@@ -91,6 +92,7 @@ def _ls(args: argparse.Namespace, store: Store, terminal: Terminal) -> int:
         row
         for row in cache_listing.listed(store, args.kernel)
         if args.arch in (None, row.arch)
+        and args.runtime in (None, row.runtime)
         and (not args.over or (row.tightest and row.tightest.free < 0))
     ]
     rows.sort(key=_ORDERS[args.sort])
@@ -102,7 +104,7 @@ def _ls(args: argparse.Namespace, store: Store, terminal: Terminal) -> int:
     table = [
         (
             label(row.kernel, row.consts),
-            f"{row.arch or ''} {row.modes}".strip(),
+            " ".join(filter(None, (row.arch, row.modes))),
             row.key if row.hits is None else row.key[:SHORT_KEY],
             *(row.bytes.get(risc, "") for risc in riscs),
             *_headroom(terminal, row),
@@ -137,7 +139,9 @@ def _show(args: argparse.Namespace, store: Store, terminal: Terminal) -> int:
     summary = entry.summary
     if args.json:
         limits = [{"name": n, "used": u, "limit": most} for n, (u, most) in summary.limits.items()]
-        fields = entry._asdict() | summary._asdict() | {"limits": limits}
+        fields = (
+            entry._asdict() | summary._asdict() | {"limits": limits, "runtime": summary.runtime}
+        )
         return _answer(**{name: value for name, value in fields.items() if name != "summary"})
 
     terminal.print(f"{terminal.paint(label(summary.kernel, summary.consts), 'bold')}  {entry.key}")

@@ -18,7 +18,7 @@ class Listed(NamedTuple):
     consts: dict[str, Any]
     arch: str | None
     modes: str
-    """The instrumentation that is on; for tt-metal, the build key that stands for it."""
+    """The runtime unless it is ttc's, and the instruments; in tt-metal's cache, the build key."""
     key: str
     bytes: dict[str, int]
     tightest: Limit | None
@@ -27,6 +27,7 @@ class Listed(NamedTuple):
     written: float
     used: float
     problem: str | None = None
+    runtime: str = "metal"
 
 
 class KernelStats(NamedTuple):
@@ -59,7 +60,8 @@ def stats(store: Store) -> list[KernelStats]:
 def _from_entry(entry: Entry) -> Listed:
     summary = entry.summary
     switches = ("--profile", "--profile-sync", "--watcher", "--dprint")
-    modes = " ".join(name[2:] for name in switches if summary.inputs.get(name, "off") != "off")
+    on = [name[2:] for name in switches if summary.inputs.get(name, "off") != "off"]
+    modes = " ".join(on if summary.runtime == "native" else [summary.runtime, *on])
     sizes = (
         summary.bytes,
         _tightest(summary.checked_limits()),
@@ -67,7 +69,16 @@ def _from_entry(entry: Entry) -> Listed:
         entry.written,
         entry.used,
     )
-    return Listed(summary.kernel, summary.consts, summary.arch, modes, entry.key, *sizes)
+    return Listed(
+        summary.kernel,
+        summary.consts,
+        summary.arch,
+        modes,
+        entry.key,
+        *sizes,
+        None,
+        summary.runtime,
+    )
 
 
 def _from_metal(build: metal.MetalBuild) -> Listed:

@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("target", metavar="TARGET", help=targets.HELP)
     add("--core", metavar="C", help="only this core")
     add("--firmware", action="store_true", help="also the firmware that the kernel runs under")
-    add_build_options(parser)
+    add_build_options(parser, any_runtime=True)
 
 
 def run(args: argparse.Namespace) -> int:

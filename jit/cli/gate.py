@@ -31,7 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--ops", metavar="CSV", help="tt-metal's op CSV, to check `program` from")
     add("--markdown", metavar="F", help="also write the report as Markdown")
     add("--json", action="store_true", help="print one JSON object")
-    add_build_options(parser)
+    add_build_options(parser, any_runtime=True)
     # The verdict must not depend on what the shell happens to export.
     parser.set_defaults(watcher=False, dprint=False)
 
@@ -65,6 +65,7 @@ def _check(args: argparse.Namespace) -> Report:
     options = options_from(argparse.Namespace(**vars(args) | {"profile": args.profile or "off"}))
     policy: dict[str, Any] = {"limits": options.limits}
     policy |= {} if args.arch is None else {"archs": (args.arch,)}
+    policy |= {} if args.runtime is None else {"runtimes": (args.runtime,)}
     policy |= {} if args.profile is None else {"profiles": (options.profile,)}
     if args.metal is not None:
         return _check_metal(args, policy)

@@ -21,11 +21,12 @@ _MAX_PROCESSES = 1024
 _REDRAW_SECONDS = 0.1
 
 
-def add_build_options(parser: argparse.ArgumentParser) -> None:
-    """All but `--json`, which each command adds for itself."""
+def add_build_options(parser: argparse.ArgumentParser, *, any_runtime: bool = False) -> None:
+    """All but `--json`. A command that launches what it builds has only ttc's own runtime."""
     add = parser.add_argument_group("build options").add_argument
     for option in OPTIONS.values():
-        add(option.flag, dest=option.name, help=option.help, **_how_to_parse(option))
+        if any_runtime or option.name not in ("runtime", "l1_base"):
+            add(option.flag, dest=option.name, help=option.help, **_how_to_parse(option))
     add("-o", dest="output", metavar="DIR", help="write DIR/<kernel>/<key>/<core>.elf")
     add("-j", dest="jobs", metavar="N", type=_processes, help="build in N processes")
     add("--scheduler", metavar="ADDRESS", help="build on the Dask cluster at ADDRESS")
@@ -36,12 +37,15 @@ def _how_to_parse(option: Option) -> dict[str, Any]:
     if option.form in ("switch", "toggle"):
         is_switch = option.form == "switch"
         return {"action": "store_true" if is_switch else argparse.BooleanOptionalAction}
-    return {"action": "store" if option.form == "value" else "append", "metavar": option.metavar}
+    return {
+        "action": "append" if option.form in ("list", "pairs") else "store",
+        "metavar": option.metavar,
+    }
 
 
 def options_from(args: argparse.Namespace) -> Options:
     """The build options of a command line. The environment decides those that it leaves out."""
-    given = {name: getattr(args, name) for name in OPTIONS}
+    given = {name: getattr(args, name, None) for name in OPTIONS}
     for option in OPTIONS.values():
         if option.form == "pairs":
             given[option.name] = pairs(given[option.name], option.flag, option.example)

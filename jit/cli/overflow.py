@@ -96,7 +96,8 @@ class _Part:
         culprit = (
             "the firmware" if is_beyond_code(limit) and _is_firmwares(limit) else variant.label
         )
-        text = f"{culprit} is {counted(-limit.free, 'byte')} over {limit.name} on {variant.arch}"
+        amount = counted(-limit.free, "byte")
+        text = f"{culprit} is {amount} over {limit.name} on {variant.options.host}"
         terminal.print(f"{terminal.paint('error[E0610]', 'red')}: {terminal.paint(text, 'bold')}")
         for each in (limit, *others)[:_MAX_LIMITS]:
             terms = " + ".join(f"{label} {size:,}" for label, size in each.terms)

@@ -34,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--diff", metavar="OTHER", help="show the change from OTHER: a target, options, or both")
     add("--html", metavar="F", help="also write a self-contained page")
     add("--json", action="store_true", help="print one JSON object, with every row")
-    add_build_options(parser)
+    add_build_options(parser, any_runtime=True)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -112,7 +112,7 @@ def _other(args: argparse.Namespace) -> tuple[str, argparse.Namespace]:
         words = [*words[1:], f"-D{words[0]}"]
     parser = Parser(prog="ttc size", add_help=False)
     parser.add_argument("target", nargs="?", default=args.target)
-    add_build_options(parser)
+    add_build_options(parser, any_runtime=True)
     other = parser.parse_args(words, copy.deepcopy(args))
     other.html = None
     return other.target, other

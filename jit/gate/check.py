@@ -131,6 +131,7 @@ class _Comparison:
         removed -= {(each.file, each.name) for each in self.new.lookalikes}
 
         problems = [*self.new.problems, *errors, *coverage.lost_kernels(self.new, gone)]
+        problems += coverage.hostless(self.policies)
         problems += [] if problems else self.unmatched(new.values())
         problems += coverage.empty_globs(request.paths, self.proposed, self.old, self.new)
         problems += [_unusable_base(d) for d in (*self.old.problems, *old_errors)]
@@ -142,7 +143,7 @@ class _Comparison:
             removed=tuple(sorted(map("::".join, removed))),
             renamed={"::".join(k): "::".join(was) for k, was in self.before.items() if k != was},
             waivers=self.merge.waivers if self.merge else (),
-            notes=tuple(coverage.unchecked_notes(self.new)),
+            notes=(*coverage.unchecked_notes(self.new), *coverage.skipped_hosts(self.policies)),
             built=len(new) + len(old) - cached,
             cached=cached,
         )
@@ -173,12 +174,15 @@ class _Comparison:
         if row.verdict is Verdict.OVER and (not self.merge or self.merge.is_work_tree):
             return build_command(subject, options)
         base = [f"--base={self.request.base}"] if self.merge else []
-        limits = self.request.policy.get("limits", {})
-        plain = Options()
-        rest = options._replace(arch=plain.arch, profile=plain.profile, limits=limits).arguments()
+        policy, was = self.request.policy, self.before.get(subject.home, subject.home)
+        limits = policy.get("limits", {})
+        unset = {name: Options._field_defaults[name] for name in ("arch", "runtime", "profile")}
+        rest = options._replace(**unset, limits=limits).arguments()
         where = ["--arch", options.arch, f"--profile={options.profile}"]
-        was, _ = self.before.get(subject.home, subject.home)  # for a kernel that changed files
-        return command("gate", dict.fromkeys([subject.file, was]), [*base, *where, *rest])
+        if self.judging.for_kernel(*was).runtimes != Policy().runtimes or "runtimes" in policy:
+            where += ["--runtime", options.runtime]
+        files = dict.fromkeys([subject.file, was[0]])  # a kernel may have changed files
+        return command("gate", files, [*base, *where, *rest])
 
     def lines(self, row: Row, new: Measurement, old: Measurement | None) -> tuple[Line, ...]:
         from ttc.gate.blame import blame, counted_in

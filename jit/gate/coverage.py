@@ -1,14 +1,17 @@
 """Whatever the gate was meant to check and would pass over. None of it may go unsaid."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import product
 
 from ttc.diagnostics import Diagnostic, Error, Span, suggest
 from ttc.gate.git import Git
 from ttc.gate.globs import matches
-from ttc.gate.settings import FILES, Settings, names_kernel, parse
+from ttc.gate.settings import FILES, Policy, Settings, names_kernel, parse
 from ttc.gate.survey import Kernel, Survey
+from ttc.options.labels import host_label
+from ttc.options.table import has_runtime
 from ttc.pipeline.source import decode, read
 
 _LOOKALIKES_NAMED = 5
@@ -69,6 +72,22 @@ def unchecked_notes(new: Survey) -> list[str]:
         named = ", ".join(found[:_LOOKALIKES_NAMED]) + f" and {more:,} more" * (more > 0)
         notes += [f"not checked, being {cause}: {named}"] if found else []
     return notes
+
+
+def hostless(policies: Mapping[Kernel, Policy]) -> Iterator[Diagnostic]:
+    """Kernels none of whose chips has any of their runtimes, so that nothing is built."""
+    for (file, name), policy in policies.items():
+        if not policy.hosts:
+            message = f"`{name}` is not checked: {policy.archs[0]} has no runtime `metal`"
+            help = 'add "native" to its `runtimes`, or another chip to its `archs`'
+            yield Diagnostic("E0701", message, Span(file), help)
+
+
+def skipped_hosts(policies: Mapping[Kernel, Policy]) -> list[str]:
+    """Notes on the pairs of a chip and a runtime that the settings name, and that do not exist."""
+    pairs = {pair for x in policies.values() for pair in product(x.archs, x.runtimes)}
+    skipped = (host_label(*pair) for pair in sorted(pairs) if not has_runtime(*pair))
+    return [f"not checked, since there is no such thing: {host}" for host in skipped]
 
 
 def misplaced_settings(repository: Git | None) -> Iterator[Diagnostic]:

@@ -31,14 +31,15 @@ def measure(
     workers: Workers,
     finish: Callable[[Variant], Variant],
 ) -> tuple[dict[Subject, Measurement], list[Diagnostic]]:
-    """Every variant x chip x profile of the kernels that have a policy, and the errors."""
+    """Every variant x chip x runtime x profile of the kernels that have a policy, and the errors."""
     work = {
-        Subject(*kernel, tuple(options.consts.items()), arch, profile): Job(
-            target, options._replace(arch=arch, profile=profile, limits=policy.limits)
+        Subject(*kernel, tuple(options.consts.items()), arch, profile, runtime): Job(
+            target,
+            options._replace(arch=arch, runtime=runtime, profile=profile, limits=policy.limits),
         )
         for kernel, policy in policies.items()
         for target, options in found.kernels[kernel]
-        for arch in policy.archs
+        for arch, runtime in policy.hosts
         for profile in policy.profiles
     }
     subjects, jobs = list(work), list(work.values())

@@ -76,7 +76,7 @@ def check_metal(request: MetalRequest) -> Report:
     )
     rows = with_lines(judged, lines)
     if ops is None:
-        subject = Subject("", "every program", (), None, None)
+        subject = Subject("", "every program", (), None, None, "metal")
         rows.append(Row(subject, _program(0), None, Verdict.NOT_CHECKED))
         note = "`program` is not checked: a cache does not say which kernels form one; give --ops"
     else:
@@ -112,7 +112,7 @@ def _rows(
 ) -> Iterator[Row]:
     for (kernel, name), usage in new.items():
         policy = request.settings.for_kernel(usage.stem or kernel, kernel).changed(request.policy)
-        subject = Subject("", kernel, (), usage.arch, None)
+        subject = Subject("", kernel, (), usage.arch, None, "metal")
         base = old[kernel, name].limit.used if (kernel, name) in old else None
         (limit,) = overridden([usage.limit], policy.limits)
         row = judge(subject, limit, base, policy, bool(request.waivers))

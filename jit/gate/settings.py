@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
+from itertools import product
 from typing import Any, NamedTuple, NoReturn
 
 import tomli
@@ -10,7 +11,7 @@ import tomli
 from ttc.diagnostics import Diagnostic, Error, Span, suggest
 from ttc.gate.globs import matches
 from ttc.options.selector import Selector
-from ttc.options.table import read_arch, read_limit
+from ttc.options.table import has_runtime, read_arch, read_limit, read_runtime
 from ttc.pipeline.source import decode, read
 from ttc.support.quantities import parse_bytes
 
@@ -44,6 +45,12 @@ class Policy(NamedTuple):
     max_growth: Amount | None = None
     min_headroom: Amount | None = None
     limits: Mapping[str, int] = {}
+    runtimes: tuple[str, ...] = ("native",)
+
+    @property
+    def hosts(self) -> list[tuple[str, str]]:
+        """Each chip with each runtime that it has."""
+        return [pair for pair in product(self.archs, self.runtimes) if has_runtime(*pair)]
 
     def changed(self, fields: Mapping[str, Any]) -> "Policy":
         """Limits add to those already set. Every other field replaces."""
@@ -111,6 +118,7 @@ class _Reader:
         self.position = table.start() if table else 0  # of the table being read
         self.fields: dict[str, Callable[[Any, str], object]] = {
             "archs": lambda value, key: self.strings(value, key, read_arch),
+            "runtimes": lambda value, key: self.strings(value, key, read_runtime),
             "profiles": lambda value, key: self.strings(value, key, Selector),
             "max-growth": self.amount,
             "min-headroom": self.amount,

@@ -8,7 +8,7 @@ from ttc.diagnostics import Diagnostic, ExitStatus
 from ttc.gate.git import Waiver
 from ttc.gate.settings import Policy
 from ttc.link.limits.model import Limit
-from ttc.options.labels import label
+from ttc.options.labels import host_label, label
 from ttc.support.text_enum import TextEnum
 
 SCHEMA = 1
@@ -29,13 +29,14 @@ class Verdict(TextEnum):
 
 
 class Subject(NamedTuple):
-    """What was built: one variant, on one chip, in one instrumentation mode."""
+    """What was built: one variant, on one chip and runtime, in one instrumentation mode."""
 
     file: str
     kernel: str
     consts: tuple[tuple[str, object], ...]
     arch: str | None
     profile: str | None
+    runtime: str = "native"
 
     @property
     def home(self) -> tuple[str, str]:
@@ -48,7 +49,9 @@ class Subject(NamedTuple):
 
     @property
     def setting(self) -> str:
-        return ", ".join(filter(None, (self.arch, self.profile and f"profile {self.profile}")))
+        if self.profile is None:  # a C++ kernel
+            return self.arch or ""
+        return f"{host_label(str(self.arch), self.runtime)}, profile {self.profile}"
 
 
 class Line(NamedTuple):

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ttc.abi.archs import ARCHS
+from ttc.abi.archs import abi_of
 from ttc.abi.model import Abi
 
 REPEATED_CODE = "repeated-code"
@@ -17,7 +17,9 @@ class CompileOptions(NamedTuple):
     dprint: bool = False
     roll: tuple[tuple[str, int], ...] = ()  # (file, line): a file matches by its last components
     outline: tuple[str, ...] = ()  # names of helpers
+    runtime: str = "native"
+    l1_base: int | None = None
 
     @property
     def abi(self) -> Abi:
-        return ARCHS[self.arch]
+        return abi_of(self.arch, self.runtime, self.l1_base)

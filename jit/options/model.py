@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from ttc.abi.archs import ARCHS
+from ttc.abi.archs import abi_of
 from ttc.abi.model import Abi
 from ttc.options.compiling import CompileOptions
+from ttc.options.labels import host_label
 from ttc.options.selector import Selector
-from ttc.options.table import OPTIONS, Key, split_location
+from ttc.options.table import OPTIONS, Key, check_host, split_location
 from ttc.support import environment
 
 
@@ -28,6 +29,9 @@ class Options(NamedTuple):
     outline: tuple[str, ...] = ()
     limits: Mapping[str, int] = {}
     linker_script: str | None = None
+    runtime: str = "native"
+    l1_base: int | None = None
+    """Under tt-metal, the address of the first circular buffer. None for ttnn's usual one."""
 
     @classmethod
     def from_environment(cls, **given: Any) -> "Options":
@@ -38,11 +42,18 @@ class Options(NamedTuple):
             **{name: OPTIONS[name].read(x) for name, x in given.items() if x is not None},
         }
         fields["profile"] = fields.get("profile") or Selector.chosen(None)
-        return cls(**fields)
+        options = cls(**fields)
+        check_host(options.arch, options.runtime, options.l1_base)
+        return options
 
     @property
     def abi(self) -> Abi:
-        return ARCHS[self.arch]
+        return abi_of(self.arch, self.runtime, self.l1_base)
+
+    @property
+    def host(self) -> str:
+        """For reports: the chip, and whose firmware it runs if that is not ttc's."""
+        return host_label(self.arch, self.runtime)
 
     def exact(self) -> "Options":
         """With constants whose `repr` can be a key. NumPy and PyTorch round theirs."""

@@ -8,8 +8,8 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, NamedTuple, NoReturn
 
-from ttc.abi.archs import ARCHS
-from ttc.chips.chip import RISCS
+from ttc.abi.archs import ARCHS, abi_of
+from ttc.chips.chip import CHIPS, L1_ALIGNMENT, RISCS
 from ttc.diagnostics import Diagnostic, Error, suggest
 from ttc.options.selector import Selector
 from ttc.support.quantities import parse_bytes
@@ -20,6 +20,7 @@ LIMIT_NAMES = (
     "l1",
 )
 MAX_LIMIT = 1 << 31
+RUNTIMES = ("native", "metal")
 
 Key = Literal["variants", "code", "link"]
 """What an option decides: which variants are built, the code of each, or only how it is linked."""
@@ -28,7 +29,7 @@ Key = Literal["variants", "code", "link"]
 class Option(NamedTuple):
     name: str  # of the field of `Options`, and of the keyword of `ttc.build`
     flag: str
-    form: Literal["switch", "toggle", "value", "list", "pairs"]  # a toggle also has --no-...
+    form: Literal["switch", "toggle", "value", "address", "list", "pairs"]  # a toggle has --no-
     key: Key | None  # the first cache key that it enters
     help: str
     metavar: str = ""
@@ -39,6 +40,8 @@ class Option(NamedTuple):
         """The field of `Options` for what a user gave, in Python or on the command line."""
         if self.form == "value":
             return self.reader(self._text(given, f'"{self.example}"'))
+        if self.form == "address":
+            return parse_bytes(str(given), self.flag)
         if self.form == "list":
             items = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
             return tuple(self.reader(self._text(item, f'["{self.example}"]')) for item in items)
@@ -52,6 +55,8 @@ class Option(NamedTuple):
         """The words of a command line that give a value other than the default."""
         if self.form in ("switch", "toggle"):
             return [self.flag]
+        if self.form == "address":
+            return [self.flag, hex(value)]
         if self.form == "pairs":
             value = [f"{name}={item}" for name, item in value.items()]
         words: list[str] = []
@@ -66,6 +71,8 @@ class Option(NamedTuple):
             return {f"{self.flag} {name}": repr(item) for name, item in value.items()}
         if self.form == "list":
             return {self.flag: " ".join(sorted(set(value))) or "none"}
+        if self.form == "address":
+            return {} if value is None else {self.flag: hex(value)}
         if self.form == "value":
             return {self.flag: "none" if value is None else str(value)}
         return {self.flag: "on" if value else "off"}
@@ -87,6 +94,35 @@ def read_arch(arch: str) -> str:
         help = suggest(arch, ARCHS) or f"choose from {', '.join(ARCHS)}"
         _refuse(f"there is no chip called `{arch}`", help)
     return arch
+
+
+def read_runtime(runtime: str) -> str:
+    """Refuse a runtime that ttc does not know."""
+    if runtime not in RUNTIMES:
+        help = "choose `native`, which is ttc's own firmware, or `metal`, for an op of ttnn"
+        _refuse(f"there is no runtime called `{runtime}`", help)
+    return runtime
+
+
+def has_runtime(arch: str, runtime: str) -> bool:
+    """tt-metal's firmware is today's, so it does not go with the limits of 2024."""
+    return runtime == "native" or arch in CHIPS
+
+
+def check_host(arch: str, runtime: str, l1_base: int | None) -> None:
+    """Refuse a chip, a runtime and an address that do not go together."""
+    if not has_runtime(arch, runtime):
+        message = f"`{arch}` is a memory map of ttc's own firmware, so it has no runtime `metal`"
+        _refuse(message, f"under tt-metal, choose from {', '.join(CHIPS)}")
+    if l1_base is None:
+        return
+    if runtime != "metal":
+        _refuse("--l1-base is an address under tt-metal", "add --runtime metal")
+    usual = abi_of(arch, runtime, None)
+    lowest, highest = usual.config.start, usual.chip.l1_size - usual.tensix.mailbox.size
+    if l1_base % L1_ALIGNMENT or not lowest < l1_base < highest:
+        help = f"give ttnn.get_allocator_base_address(device, L1), usually {usual.config.end:#x}"
+        _refuse(f"--l1-base: no circular buffer can start at {l1_base:#x} on {arch}", help)
 
 
 def read_limit(name: str, size: object) -> int:
@@ -138,5 +174,9 @@ OPTIONS = {option.name: option for option in (
            "set a limit: trisc1.text=17K", "NAME=BYTES", "trisc1.text=17K", read_limit),
     Option("linker_script", "--linker-script", "value", "link",
            "link the kernels with this GNU ld script or template", "F", "kernel.ld"),
+    Option("runtime", "--runtime", "value", "code",
+           "native (default), or metal for an op of ttnn", "R", "metal", read_runtime),
+    Option("l1_base", "--l1-base", "address", "code",
+           "under metal, where ttnn puts the first circular buffer", "ADDRESS", "0x19d60"),
 )}
 # fmt: on

@@ -19,6 +19,7 @@ def build(
     *files: PathName,
     source: str | None = None,
     arch: str = "wormhole",
+    runtime: str = "native",
     consts: Mapping[str, object] | None = None,
     sweep: bool = False,
     profile: str | None = None,

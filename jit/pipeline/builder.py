@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
+from ttc.abi.archs import abi_of
 from ttc.cache.keys import Inputs, key_of
 from ttc.cache.store import Store
 from ttc.cache.tiers import Cache, Kind
@@ -102,12 +103,12 @@ class Builder:
         binaries = manifest and self.cache.get(VARIANTS, key_of(variant_inputs(job, manifest)))
         return manifest and binaries and self._make_variant(job, manifest, binaries, cached=True)
 
-    def firmware(self, arch: str) -> Mapping[str, Image]:
+    def firmware(self, arch: str, runtime: str = "native") -> Mapping[str, Image]:
         """Each RISC's firmware, which is built once for a chip."""
-        key = inputs.firmware_key(arch)
+        key = inputs.firmware_key(arch, runtime)
         return {
             risc: Image(x.elf, x.text, x.data, 0, self.cache.path(FIRMWARE, key, f"{risc}.elf"))
-            for risc, x in self._linked_firmware(arch).items()
+            for risc, x in self._linked_firmware(arch, runtime).items()
         }
 
     def manifest(self, job: Job) -> Manifest:
@@ -122,7 +123,7 @@ class Builder:
         if units is None:
             manifest, units = self._compile(job)
         script = read_linker_script(options.linker_script)
-        firmware = self._linked_firmware(options.arch)
+        firmware = self._linked_firmware(options.arch, options.runtime)
         riscs = stages.link_variant(options, manifest, units, firmware, script, self.cache)
         return manifest, Binaries(inputs.of_variant(options, manifest, script), riscs)
 
@@ -164,9 +165,9 @@ class Builder:
             PLANS, key, target, lambda: stages.plan_variants(target, options)
         )
 
-    def _linked_firmware(self, arch: str) -> Mapping[str, Linked]:
-        key = inputs.firmware_key(arch)
-        return self.cache.through(FIRMWARE, key, lambda: stages.build_firmware(arch, self.cache))
+    def _linked_firmware(self, arch: str, runtime: str) -> Mapping[str, Linked]:
+        key, abi = inputs.firmware_key(arch, runtime), abi_of(arch, runtime, None)
+        return self.cache.through(FIRMWARE, key, lambda: stages.build_firmware(abi, self.cache))
 
     def _recall(
         self, kind: Kind[tuple[Candidate, ...]], key: str, target: Target
@@ -192,7 +193,7 @@ class Builder:
     def _limits(
         self, options: Options, manifest: Manifest, riscs: Mapping[str, Linked]
     ) -> tuple[Limit, ...]:
-        firmware = self._linked_firmware(options.arch)
+        firmware = self._linked_firmware(options.arch, options.runtime)
         return check_limits(options.abi, firmware, riscs, manifest.interface, options.limits)
 
     def _make_variant(
@@ -201,8 +202,8 @@ class Builder:
         """No verdict is ever taken from the cache: the limits are checked here, hit or miss."""
         target, options = job
         key = key_of(binaries.inputs)
-        linked_firmware = self._linked_firmware(options.arch)
-        firmware = self.firmware(options.arch)
+        linked_firmware = self._linked_firmware(options.arch, options.runtime)
+        firmware = self.firmware(options.arch, options.runtime)
         riscs = {
             risc: Image(
                 linked.elf,

@@ -36,9 +36,9 @@ def manifest_key(job: Job) -> str:
 
 
 @lru_cache
-def firmware_key(arch: str) -> str:
+def firmware_key(arch: str, runtime: str) -> str:
     """The key of a chip's firmware."""
-    return key_of({**toolchain(), "arch": arch})
+    return key_of({**toolchain(), "arch": arch, "runtime": runtime})
 
 
 def _of_program(job: Job, program: Program, units: Mapping[str, Unit]) -> Inputs:
@@ -88,7 +88,7 @@ def of_variant(options: Options, manifest: Manifest, script: LinkerScript | None
         "--profile": zones or "off",
         "--profile-sync": "on" if options.profile_sync and zones else "off",
         "--linker-script": "none" if script is None else digest(script.text.encode()),
-        FIRMWARE_KEY: firmware_key(options.arch),
+        FIRMWARE_KEY: firmware_key(options.arch, options.runtime),
     }
 
 

@@ -72,6 +72,10 @@ class Variant(NamedTuple):
         return f"<ttc variant {self.label} for {self.arch}, {'fits' if self.ok else 'overflows'}>"
 
     @property
+    def runtime(self) -> str:
+        return self.options.runtime
+
+    @property
     def overflows(self) -> tuple[Limit, ...]:
         return tuple(limit for limit in self.limits if limit.used > limit.limit)
 
@@ -93,7 +97,7 @@ class Variant(NamedTuple):
             Diagnostic(
                 "E0610",
                 f"{self.label} is {over.used - over.limit:,} bytes over `{over.name}` "
-                f"on {self.arch}: it uses {over.used:,} of {over.limit:,}",
+                f"on {self.options.host}: it uses {over.used:,} of {over.limit:,}",
                 Span(self.target.path, self.interface.line),
             )
             for over in self.overflows
@@ -106,6 +110,7 @@ class Variant(NamedTuple):
             "kernel": self.kernel,
             "file": self.target.path,
             "arch": self.arch,
+            "runtime": self.runtime,
             "consts": dict(self.consts),
             "key": self.key,
             "cached": self.cached,

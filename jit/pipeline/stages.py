@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, cast
 
-from ttc.abi.archs import ARCHS
+from ttc.abi.model import Abi
 from ttc.cache.keys import key_of, toolchain
 from ttc.cache.tiers import Cache
 from ttc.chips.chip import RISCS, TENSIX_RISCS
@@ -81,7 +81,7 @@ def link_variant(
         manifest.interface.name,
         units,
         firmware,
-        _scripts(options.arch, "kernel", script, cache),
+        _scripts(options.abi, "kernel", script, cache),
         manifest.interface.argument_bytes,
         options.profile.selects,
         options.profile_sync,
@@ -90,7 +90,7 @@ def link_variant(
     return {risc: measure_kernel(linked, firmware[risc]) for risc, linked in riscs.items()}
 
 
-def build_firmware(arch: str, cache: Cache) -> Mapping[str, Linked]:
+def build_firmware(abi: Abi, cache: Cache) -> Mapping[str, Linked]:
     """Each RISC's firmware, compiled and linked."""
     from ttc.abi.native.mailbox import assembly_symbols
     from ttc.frontend.lower import lower_firmware
@@ -103,13 +103,13 @@ def build_firmware(arch: str, cache: Cache) -> Mapping[str, Linked]:
         assembly = stream.read()
     with making_objects(cache) as objects:
         for risc in RISCS:
-            objects.add(risc, lower_firmware(arch, risc))
-        scripts = _scripts(arch, "firmware", None, cache)
+            objects.add(risc, lower_firmware(abi.arch, risc))
+        scripts = _scripts(abi, "firmware", None, cache)
         units = objects.units()
     firmware = {}
     for risc in RISCS:
         start = assemble(assembly, f"{LIBRARY_PREFIX}native/start.S", assembly_symbols(risc))
-        linked = link_firmware(ARCHS[arch], risc, units[risc], [start], scripts[risc])
+        linked = link_firmware(abi, risc, units[risc], [start], scripts[risc])
         firmware[risc] = measure_firmware(linked)
     return firmware
 
@@ -139,16 +139,16 @@ def sources_of(target: Target) -> Iterator[tuple["Sources", Dependencies]]:
 
 
 def _scripts(
-    arch: str, kind: Literal["kernel", "firmware"], user: LinkerScript | None, cache: Cache
+    abi: Abi, kind: Literal["kernel", "firmware"], user: LinkerScript | None, cache: Cache
 ) -> Mapping[str, Any]:
     def render_and_parse() -> Mapping[str, Any]:
         from ttc.link.script.templates import load_script
 
         riscs = TENSIX_RISCS if kind == "kernel" else RISCS
         named = user and (user.path, user.text)
-        return {risc: load_script(ARCHS[arch], risc, kind, named) for risc in riscs}
+        return {risc: load_script(abi, risc, kind, named) for risc in riscs}
 
-    key = key_of({**toolchain(), "arch": arch, "kind": kind, "script": repr(user)})
+    key = key_of({**toolchain(), "ABI": abi.name, "kind": kind, "script": repr(user)})
     return cache.through(SCRIPTS, key, render_and_parse)
 
 

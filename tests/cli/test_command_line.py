@@ -173,5 +173,5 @@ def test_a_table_aligns_wide_characters_and_disarms_control_ones():
 
 
 def test_dashes_alone_do_not_make_options_alike():
-    assert "did you mean" not in ttc("size", "kernel.py", "--base", "main").err
+    assert "did you mean" not in ttc("size", "kernel.py", "--save", "main").err
     assert "did you mean `--arch`" in ttc("size", "kernel.py", "-arch", "x").err
