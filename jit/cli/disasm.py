@@ -1,6 +1,7 @@
 """`ttc disasm`: a build's instructions, under the source lines that they come from."""
 
 import argparse
+import sys
 from functools import cache
 
 from ttc.cli import targets
@@ -32,7 +33,7 @@ def run(args: argparse.Namespace) -> int:
     terminal, printed = Terminal(), False
     for build in targets.builds_of(args.target, args):
         for warning in build.warnings:
-            terminal.diagnostic(warning)
+            Terminal(sys.stderr).diagnostic(warning)
         for binary in build.binaries:
             _print_binary(terminal, build, binary, options_from(args).arch)
             printed = True

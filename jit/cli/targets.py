@@ -19,7 +19,7 @@ from ttc.size.read.binary import MAGIC, Binary, parse_binary, read_binary
 from ttc.size.read.files import Reader, read_source
 from ttc.size.read.metal_inputs import linked_firmware
 from ttc.size.report.build import Build
-from ttc.support.installation import package_folder
+from ttc.support.installation import installed_file
 
 HELP = "FILE[::KERNEL], a module, an ELF, a folder of ELFs, a cache key or a tt-metal cache folder"
 
@@ -59,7 +59,14 @@ def _builds(target: str, args: argparse.Namespace) -> Iterable[Build]:
     for problem in result.problems:
         if problem.severity == "error":
             raise Error(problem)
-    return [_of_variant(variant, args.firmware) for variant in result.variants]
+    return _warning_once(result.problems, (_of_variant(x, args.firmware) for x in result.variants))
+
+
+def _warning_once(warnings: tuple[Diagnostic, ...], builds: Iterable[Build]) -> Iterator[Build]:
+    """Warnings about a whole target go with its first build."""
+    for build in builds:
+        yield build._replace(warnings=(*warnings, *build.warnings))
+        warnings = ()
 
 
 def _is_key(target: str) -> bool:
@@ -96,10 +103,7 @@ def _in_folder(root: Path, with_firmware: bool, overrides: Mapping[str, int]) ->
     found = metal.scan(root)
     if found:
         elsewhere, warnings = _firmware_elsewhere(found) if with_firmware else ([], ())
-        for build in (*found, *elsewhere):
-            read = _of_metal(build, overrides)
-            yield read._replace(warnings=(*warnings, *read.warnings))
-            warnings = ()
+        yield from _warning_once(warnings, (_of_metal(x, overrides) for x in (*found, *elsewhere)))
         return
     # What `ttc build -o` wrote, or one RISC's folder of a tt-metal cache.
     folders: dict[Path, list[Path]] = {}
@@ -172,8 +176,6 @@ def _reader(folder: str, paths: Mapping[str, str]) -> Reader:
     """ttc's ELFs name a file relative to the kernel's, or as part of the installed package."""
 
     def read(file: str) -> str | None:
-        if installed := re.fullmatch("ttc/(firmware|kernels)/(.*)", file):
-            return read_source(os.path.join(package_folder(installed[1]), installed[2]))
-        return read_source(paths.get(file) or os.path.join(folder, file))
+        return read_source(installed_file(file) or paths.get(file) or os.path.join(folder, file))
 
     return read

@@ -12,12 +12,12 @@ from ttc.gate.globs import matches
 from ttc.gate.measure import Measurement, build_command, command, measure
 from ttc.gate.pairing import pair_kernels, pair_subjects
 from ttc.gate.settings import Policy, Settings, SettingsError, load
-from ttc.gate.survey import Kernel, survey
+from ttc.gate.survey import Kernel, in_repository, survey
 from ttc.gate.verdict import Line, Report, Row, Subject, Verdict, judge, with_lines
 from ttc.options.model import Options
 from ttc.pipeline.builder import Builder, check_consts
 from ttc.pipeline.command import cache_warnings, export
-from ttc.pipeline.result import Variant
+from ttc.pipeline.result import Variant, once_each
 from ttc.pipeline.source import decode, read
 from ttc.pipeline.workers import Workers
 
@@ -135,6 +135,8 @@ class _Comparison:
         problems += [] if problems else self.unmatched(new.values())
         problems += coverage.empty_globs(request.paths, self.proposed, self.old, self.new)
         problems += [_unusable_base(d) for d in (*self.old.problems, *old_errors)]
+        warnings = once_each(warning for each in new.values() for warning in each.warnings)
+        problems += [in_repository(warning, self.new.tree) for warning in warnings]
         cached = sum(measured.cached for measured in (*new.values(), *old.values()))
         return Report(
             rows=tuple(rows),

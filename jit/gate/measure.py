@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Callable, Iterable, Mapping
+from itertools import product
 from typing import NamedTuple
 
 from ttc.diagnostics import Diagnostic, Error
@@ -22,6 +23,7 @@ class Measurement(NamedTuple):
     cached: bool
     limits: Mapping[str, Limit]
     zones: frozenset[tuple[str, str]]
+    warnings: tuple[Diagnostic, ...]
 
 
 def measure(
@@ -31,17 +33,14 @@ def measure(
     workers: Workers,
     finish: Callable[[Variant], Variant],
 ) -> tuple[dict[Subject, Measurement], list[Diagnostic]]:
-    """Every variant x chip x runtime x profile of the kernels that have a policy, and the errors."""
-    work = {
-        Subject(*kernel, tuple(options.consts.items()), arch, profile, runtime): Job(
-            target,
-            options._replace(arch=arch, runtime=runtime, profile=profile, limits=policy.limits),
-        )
-        for kernel, policy in policies.items()
-        for target, options in found.kernels[kernel]
-        for arch, runtime in policy.hosts
-        for profile in policy.profiles
-    }
+    """Every build that the policies ask for, and the errors."""
+    work: dict[Subject, Job] = {}
+    for kernel, policy in policies.items():
+        for job, (arch, runtime) in product(found.kernels[kernel], policy.hosts):
+            options = job.options._replace(arch=arch, runtime=runtime, limits=policy.limits)
+            for profile in policy.profiles:
+                subject = Subject(*kernel, tuple(options.consts.items()), arch, profile, runtime)
+                work[subject] = Job(job.target, options._replace(profile=profile))
     subjects, jobs = list(work), list(work.values())
     measured: dict[int, Measurement] = {}
     errors: dict[Diagnostic, int] = {}
@@ -56,6 +55,7 @@ def measure(
             outcome.cached,
             {x.name: x._replace(terms=()) for x in variant.limits},
             frozenset((zone.name, zone.core) for zone in variant.zones),
+            variant.warnings,
         )
 
     problems = []

@@ -10,7 +10,7 @@ from ttc.options.model import Options
 from ttc.options.table import split_location
 from ttc.pipeline.builder import Builder, check_consts
 from ttc.pipeline.products import Job
-from ttc.pipeline.result import Image, Result, Variant
+from ttc.pipeline.result import Image, Result, Variant, once_each
 from ttc.pipeline.source import NoKernel, Target
 from ttc.pipeline.workers import Workers, build_jobs
 
@@ -37,7 +37,9 @@ def build_all(
         variants = with_fixes(builder, result, options, command)
     if output is not None:
         variants = [export(variant, output) for variant in variants]
-    return Result(tuple(variants), (*result.problems, *cache_warnings(builder)), result.failure)
+    warnings = once_each(warning for variant in variants for warning in variant.warnings)
+    problems = (*warnings, *result.problems, *cache_warnings(builder))
+    return Result(tuple(variants), problems, result.failure)
 
 
 def _build_as_asked(
@@ -61,7 +63,7 @@ def _build_as_asked(
     variants = [outcome for outcome in outcomes if isinstance(outcome, Variant)]
     statuses = [outcome.status for outcome in outcomes if isinstance(outcome, Error)]
     failure = max([ExitStatus.BAD_INPUT if problems else ExitStatus.OK, *statuses])
-    problems += _once_each(jobs, outcomes)
+    problems += _errors_of(jobs, outcomes)
     if not problems:
         options.profile.check({(z.name, z.core) for v in variants for z in v.zones})
         _check_shrinking(options, variants)
@@ -116,7 +118,7 @@ def cache_warnings(builder: Builder) -> list[Diagnostic]:
     return [Diagnostic("E0621", message, help=help, severity="warning")]
 
 
-def _once_each(jobs: Sequence[Job], outcomes: Sequence[Variant | Error]) -> list[Diagnostic]:
+def _errors_of(jobs: Sequence[Job], outcomes: Sequence[Variant | Error]) -> list[Diagnostic]:
     """One error for one mistake, however many variants of a sweep it breaks."""
     broken: dict[Diagnostic, list[Job]] = {}
     for job, outcome in zip(jobs, outcomes, strict=True):

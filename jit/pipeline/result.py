@@ -1,14 +1,15 @@
 """What a build gives: the typed form of `ttc build --json`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from ttc.diagnostics import Diagnostic, ExitStatus, Span
-from ttc.ir.interface import Constant, Interface, Shrinkable
+from ttc.ir.interface import Constant, Interface, Shrinkable, SourceWarning
 from ttc.link.limits.model import Limit, tightest
 from ttc.options.labels import label
 from ttc.options.model import Options
 from ttc.pipeline.source import Target
+from ttc.support.installation import installed_file
 
 
 class Image(NamedTuple):
@@ -91,6 +92,22 @@ class Variant(NamedTuple):
     def label(self) -> str:
         return label(self.kernel, self.consts)
 
+    @property
+    def warnings(self) -> tuple[Diagnostic, ...]:
+        """Of code that is legal and almost surely wrong. They are the same on a cache hit."""
+        return tuple(
+            Diagnostic(x.code, x.message, self._span(x), x.help, severity="warning")
+            for x in self.interface.warnings
+        )
+
+    def _span(self, warning: SourceWarning) -> Span:
+        target, source = self.target, None
+        path = installed_file(warning.file) or self.sources.get(warning.file, warning.file)
+        if warning.file == target.name:
+            path = target.path
+            source = target.text and target.text.split("\n")[max(warning.line - 1, 0)]
+        return Span(path, warning.line, warning.column, warning.width, source)
+
     def overflow_diagnostics(self) -> list[Diagnostic]:
         """An error for each limit that it is over."""
         return [
@@ -159,3 +176,11 @@ class Result(NamedTuple):
             "diagnostics": [diagnostic.as_json() for diagnostic in self.diagnostics],
             "variants": [variant.to_json() for variant in self.variants],
         }
+
+
+def once_each(warnings: Iterable[Diagnostic]) -> list[Diagnostic]:
+    """One warning of each kind for a location, however many variants have it."""
+    first: dict[tuple[str, Span | None], Diagnostic] = {}
+    for warning in warnings:
+        first.setdefault((warning.code, warning.span), warning)
+    return list(first.values())
