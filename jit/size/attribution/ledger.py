@@ -18,6 +18,7 @@ from ttc.size.read.demangle import demangle, short_name
 from ttc.size.read.files import location
 from ttc.size.read.ranges import RangeMap
 from ttc.size.read.sources import Chain, SourceMap
+from ttc.size.read.wrapper import wrapper_in
 
 PADDING = "padding"
 REPEATED = "repeated code"
@@ -56,6 +57,7 @@ class _Piece(NamedTuple):
     end: int
     symbol: Symbol | None
     chain: Chain
+    is_wrapper: bool
     row: str = ""
 
 
@@ -147,10 +149,12 @@ class _Accountant:
         return (self.callers_of(call.symbol, climbed + 1) if is_between else ()) or (function,)
 
     def entry(self, piece: _Piece) -> Entry:
-        section, start, end, symbol, chain, row = piece
+        section, start, end, symbol, chain, is_wrapper, row = piece
         kind = Kind.FIRMWARE if self.binary.firmware else self.kind(piece)
         name = _name_of(symbol)
         entry = Entry(self.binary.risc, section.name, start, end - start, kind, name, chain)
+        if is_wrapper:
+            return entry._replace(kind=Kind.WRAPPER, row=Kind.WRAPPER.value)
         if symbol is None and not chain:
             if _is_padding(piece):
                 return entry._replace(kind=Kind.PADDING, row=PADDING)
@@ -219,13 +223,14 @@ class _Accountant:
 
 
 def _cut(binary: Binary, section: Section, sources: SourceMap) -> Iterator[_Piece]:
-    symbols = _symbol_map(section)
+    symbols, wrapper = _symbol_map(section), wrapper_in(binary, section)
     start, end = section.address, section.end
     edges = {start, end, *symbols.edges(start, end), *sources.edges(start, end)}
+    edges.update(wrapper.edges(start, end))
     if binary.notes and section.executable:  # marks and named rows go by instruction
         edges.update(range(start, end, 4))
     for low, high in pairwise(sorted(edges)):
-        yield _Piece(section, low, high, symbols[low], sources.chain(low))
+        yield _Piece(section, low, high, symbols[low], sources.chain(low), wrapper[low])
 
 
 def _moved_to(mark: Mark, entry: Entry, depth: int) -> Entry:

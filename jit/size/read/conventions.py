@@ -8,6 +8,7 @@ from ttc.ir.linkage import ASSERT_FRAME, LIBRARY_PREFIX, PRINT_FRAME, SET_UP_FRA
 from ttc.link.unit import Frame
 from ttc.size.read.binary import Binary
 from ttc.size.read.metal import RISC_FOLDERS
+from ttc.size.read.wrapper import is_generated
 from ttc.support.text_enum import TextEnum
 
 
@@ -22,6 +23,7 @@ class Kind(TextEnum):
     DATA = "data"
     PADDING = "padding"
     FIRMWARE = "firmware"
+    WRAPPER = "wrapper"
 
 
 PURPOSE_FRAMES = {ASSERT_FRAME: Kind.ASSERTS, PRINT_FRAME: Kind.PRINTS, SET_UP_FRAME: Kind.SET_UP}
@@ -51,6 +53,8 @@ class Conventions(NamedTuple):
 _TTC_KERNEL = Conventions(re.compile(f"^{LIBRARY_PREFIX}"))
 _TTC_FIRMWARE = Conventions(re.compile(f"^{LIBRARY_PREFIX}lib/"))
 
+_GENERATED = Conventions(re.compile(f"(^|/){LIBRARY_PREFIX}"))  # GCC makes paths absolute
+
 _DATA_MOVERS = {risc for risc in RISC_FOLDERS if not risc.startswith("trisc")}
 _TOOLCHAIN = r"/sfpi/|^/usr/include/|/include/c\+\+/|/lib/gcc/|<artificial>$"
 _WATCHER_HEADERS = "assert|sanitize|waypoint|watcher|stack_usage|pause|ring_buffer|noc_zero_guard"
@@ -74,6 +78,8 @@ _METAL_FIRMWARE = Conventions(re.compile(rf"\.h(pp)?$|{_TOOLCHAIN}"), _INSTRUMEN
 
 def conventions_of(binary: Binary) -> Conventions:
     """Those of the toolchain that made a binary."""
+    if is_generated(binary):
+        return _GENERATED
     if binary.notes:
         return _TTC_FIRMWARE if binary.firmware else _TTC_KERNEL
     if binary.firmware:

@@ -1,6 +1,7 @@
 """One build as a report sees it: binaries from anywhere, with their limits and their sources."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import pairwise
 from typing import NamedTuple
 
 from ttc.diagnostics import Diagnostic, Span
@@ -10,6 +11,7 @@ from ttc.size.read.binary import Binary
 from ttc.size.read.conventions import Kind
 from ttc.size.read.files import Reader, read_source
 from ttc.size.read.sources import SourceMap
+from ttc.size.read.wrapper import wrapper_in
 
 Prices = Mapping[tuple[str, str], int]
 """For a RISC and a zone or an instrument, the bytes that it adds when it is on."""
@@ -88,8 +90,12 @@ def largest_variants(sheets: Iterable[Sheet]) -> dict[tuple[str, str], tuple[She
 
 def _sections(binary: Binary) -> Iterator[Entry]:
     for section in binary.sections:
-        name, kind = section.name, Kind.KERNEL if section.executable else Kind.DATA
-        yield Entry(binary.risc, name, section.address, section.size, kind, row=name)
+        wrapper = wrapper_in(binary, section)
+        edges = {section.address, section.end, *wrapper.edges(section.address, section.end)}
+        for start, end in pairwise(sorted(edges)):
+            kind, row = Kind.KERNEL if section.executable else Kind.DATA, section.name
+            kind, row = (Kind.WRAPPER, Kind.WRAPPER.value) if wrapper[start] else (kind, row)
+            yield Entry(binary.risc, section.name, start, end - start, kind, row=row)
 
 
 def _coarser(problem: str, binary: Binary) -> Diagnostic:

@@ -81,7 +81,8 @@ def view(entries: Iterable[Entry], by: str = "line") -> list[Row]:
     groups: dict[tuple[str, str, str, str], list[Entry]] = {}
     for entry in entries:
         file = entry.owner.file if entry.owner and by == "line" else ""
-        groups.setdefault((entry.build, entry.risc, LABELS[by](entry), file), []).append(entry)
+        label = entry.row if entry.kind is Kind.WRAPPER else LABELS[by](entry)
+        groups.setdefault((entry.build, entry.risc, label, file), []).append(entry)
     rows = [_row(label, group, by) for (_, _, label, _), group in groups.items()]
     return sorted(rows, key=lambda row: (-row.bytes, row.build, row.core, row.label))
 
