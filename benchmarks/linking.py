@@ -31,7 +31,7 @@ def measure(name: str) -> tuple[int, float, float]:
         Target.parse(f"ttc.kernels.{name}"), Options.from_environment(profile="all")
     )
     recipe, units = stages.compile_kernel(job, builder.cache)
-    firmware = stages.build_firmware("wormhole", builder.cache)
+    firmware = stages.build_firmware(job.options.abi, builder.cache)
 
     def link():
         return stages.link_variant(job.options, recipe, units, firmware, None, builder.cache)

@@ -58,8 +58,9 @@ def read_executable(data: bytes) -> Executable:
 def parse_notes(data: bytes) -> Notes:
     """The contents of a `.ttc` section. Fields that a later ttc has added are passed over."""
     fields = json.loads(data)
-    notes = Notes(*(fields[name] for name in Notes._fields))
+    notes = Notes(**{name: fields[name] for name in Notes._fields if name in fields})
     return notes._replace(
         marks=tuple(Mark(*mark) for mark in notes.marks),
         spans=tuple(ZoneSpan(*span) for span in notes.spans),
+        wrapper=tuple((start, size) for start, size in notes.wrapper),
     )

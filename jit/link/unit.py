@@ -68,3 +68,5 @@ class Notes(NamedTuple):
     marks: tuple[Mark, ...]
     zones: dict[str, int]  # every zone of this RISC, on or off, and its price in bytes
     spans: tuple[ZoneSpan, ...]  # of those zones
+    runtime: str = "native"
+    wrapper: tuple[tuple[int, int], ...] = ()  # under tt-metal: each piece's address and size

@@ -175,7 +175,8 @@ def _notes(section: bytes, path: str) -> Notes:
         raise _refusal("E0502", problem, path, "upgrade ttc, or build it again")
     notes = parse_notes(section)
     typed: list[tuple[Sequence[object], tuple[type, ...]]] = [
-        ((notes.arch, notes.core, notes.kernel or ""), (str, str, str)),
+        ((notes.arch, notes.core, notes.kernel or "", notes.runtime), (str, str, str, str)),
+        *((piece, (int, int)) for piece in notes.wrapper),
         *((mark, (int, str, str, str, int)) for mark in notes.marks),
         *((span, (str, str, int, int)) for span in notes.spans),
         *((size, (str, int)) for size in (*notes.zones.items(), *notes.limits.items())),
