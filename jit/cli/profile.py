@@ -5,11 +5,14 @@ import os
 import signal
 import subprocess
 import sys
+from collections import Counter
 from importlib.machinery import PathFinder
+from itertools import compress, islice
 from pathlib import Path
 
 from ttc.cli.terminal import Terminal, counted, plain, short_path
 from ttc.diagnostics import Diagnostic, Error, Span
+from ttc.observe.cycles.reasons import Verdict
 from ttc.observe.logs import profiler_folder
 from ttc.observe.report.files import FILES, write_report
 from ttc.observe.report.journal import new_journal
@@ -18,7 +21,19 @@ from ttc.observe.script import Request
 from ttc.options.selector import Selector
 
 _ROWS = 20
-_OP_COLUMNS = "device", "kernel", "grid", "calls", "hits", "bytes", "mean cycles", "share", "shapes"
+_EXPLAINED = 5  # ops
+_OP_COLUMNS = (
+    "device",
+    "kernel",
+    "grid",
+    "calls",
+    "hits",
+    "bytes",
+    "mean cycles",
+    "share",
+    "bound",
+    "shapes",
+)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -102,6 +117,7 @@ def _print_summary(terminal: Terminal, summary: Summary, ending: str | None, fol
         headline = f"{counted(summary.calls, 'op')} on {devices}: {summary.ns / 1000:,.1f} us"
         terminal.print(f"{terminal.paint(headline, 'bold')} of kernel time{estimate}\n")
         _print_ops(terminal, summary)
+        _print_reasons(terminal, summary)
         _print_zones(terminal, summary)
     else:
         terminal.print("No profiled kernel was launched.\n")
@@ -118,22 +134,50 @@ def _print_ops(terminal: Terminal, summary: Summary) -> None:
     for key, op in summary.slowest_ops():
         times = (round(op.cycles / op.calls), f"{op.ns / max(summary.ns, 1):.1%}")
         counts = (op.calls, op.hits, op.bytes)
-        rows.append((key.device, names[key.kernel], key.grid, *counts, *times, key.shapes))
-    skip = 1 if len({key.device for key in summary.ops}) == 1 else 0
-    header, shown = _OP_COLUMNS[skip:], [row[skip:] for row in rows[:_ROWS]]
+        rows.append(
+            (key.device, names[key.kernel], key.grid, *counts, *times, op.bound, key.shapes)
+        )
+    needless = {
+        "device": len({key.device for key in summary.ops}) == 1,
+        "bound": not summary.examples,
+    }
+    kept = [not needless.get(title) for title in _OP_COLUMNS]
+    header = [*compress(_OP_COLUMNS, kept)]
+    shown = [[*compress(row, kept)] for row in rows[:_ROWS]]
     spare = [{header.index(title)} for title in ("hits", "bytes", "grid")]
     terminal.table(header, shown, right={header.index("share")}, spare=spare)
     _print_rest(terminal, len(rows))
 
 
+def _print_reasons(terminal: Terminal, summary: Summary) -> None:
+    names, explanations = summary.short_names(), summary.explanations(_EXPLAINED)
+    for key, explanation in explanations:
+        terminal.print(plain(f"{names[key.kernel]} on {key.shapes or 'no tensors'}"))
+        print_verdict(terminal, explanation.verdict, indent="  ")
+    if explanations:
+        terminal.print()
+
+
+def print_verdict(terminal: Terminal, verdict: Verdict, indent: str = "") -> None:
+    """The bound and its reason in a line, and then what to try."""
+    bound = terminal.paint(f"{verdict.bound}-bound", "bold")
+    terminal.print(f"{indent}{bound}, by estimate: {plain(verdict.reason)}")
+    for advice in verdict.advice:
+        terminal.print(f"{indent}  try {plain(advice)}")
+
+
 def _print_zones(terminal: Terminal, summary: Summary) -> None:
     names, rows = summary.short_names(), []
-    for key, zone in summary.slowest_zones():
-        times = (round(zone.mean), f"{zone.share:.1%}") if zone.on else ("", "dropped")
-        rows.append((names[key.kernel], key.zone, key.risc, zone.bytes, zone.visits, *times))
+    alike = Counter((op.kernel, op.shapes) for op in summary.ops)
+    for (op, name, risc), zone in summary.slowest_zones():
+        times = zone.visits, round(zone.mean) if zone.visits else "", zone.share_text
+        where = f" on {op.grid} of device {op.device}" if alike[op.kernel, op.shapes] > 1 else ""
+        rows.append((names[op.kernel], name, risc, zone.bytes, *times, op.shapes + where))
     if rows:
-        header = ("kernel", "zone", "core", "bytes", "passes", "mean cycles", "of its core")
+        header = "kernel", "zone", "core", "bytes", "passes", "mean cycles", "of its core", "shapes"
         terminal.table(header, rows[:_ROWS], right={5, 6}, spare=({3}, {4}))
+        for text in islice(summary.early_zones(), _EXPLAINED):
+            terminal.print(terminal.paint(text, "yellow"))
         _print_rest(terminal, len(rows))
 
 

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import nullcontext, redirect_stdout
 from pathlib import Path
+from statistics import fmean
 from typing import NoReturn
 
 import numpy as np
@@ -15,10 +16,13 @@ import numpy as np
 from ttc.abi.model import THREAD_OF_RISC
 from ttc.cli.build import show_fitting
 from ttc.cli.options import add_build_options, build_from, builder_from, options_from, pairs
+from ttc.cli.profile import print_verdict
 from ttc.cli.terminal import Terminal, counted, plain, print_json, short_path
 from ttc.diagnostics import Diagnostic, Error, ExitStatus
 from ttc.measure import TIMES_ONLY, Measurement, measure
 from ttc.observe import session
+from ttc.observe.cycles.explanation import Explainer, Explanation
+from ttc.observe.cycles.reasons import PIPELINE, early_zone, role_of
 from ttc.observe.logs import profiler_folder, watcher_log
 from ttc.observe.records import OpRecord
 from ttc.pipeline.command import on_disk
@@ -28,6 +32,10 @@ from ttc.runtime.inputs import DEFAULT_SHAPE, find_parameter
 from ttc.runtime.memory.storage import shape_text
 from ttc.runtime.memory.tiles import Array
 from ttc.runtime.settings import BACKENDS, Settings
+
+_USES_SHOWN = 3  # for each RISC
+_NOTABLE = 0.1  # of the op's time
+_WATCHER_ADVICE = "--no-watcher first: the watcher's checks are among these cycles"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -138,6 +146,8 @@ def _show(terminal: Terminal, outcome: Measurement, settings: Settings) -> None:
     ]
     if rows:
         terminal.table(("tensor", "", "", "min", "mean", "max"), rows, (3, 4, 5), indent="  ")
+    if why := Explainer().explain(record):
+        _show_why(terminal, why, variant.options.watcher)
     _show_zones(terminal, record)
     show_fitting(terminal, variant)
     if variant.options.watcher:
@@ -155,11 +165,32 @@ def _time(outcome: Measurement) -> str:
     return ", ".join([f"{cycles:,} cycles", *remarks])
 
 
+def _show_why(terminal: Terminal, why: Explanation, is_watched: bool) -> None:
+    account, cycles = why.account, why.record.cycles
+    verdict = why.verdict
+    if is_watched and verdict.bound in ("issue", "latency"):
+        verdict = verdict._replace(advice=(_WATCHER_ADVICE, *verdict.advice))
+    print_verdict(terminal, verdict)
+    dram = f"{account.dram_bytes:,} bytes, {why.figures.dram_share:.0%} of the peak"
+    names = {"dram": f"bank {account.busiest_bank}", "noc": "link"}
+    loads = (f"{names.get(name, name)} {share:.0%}" for name, share in account.loads.items())
+    terminal.print(f"  DRAM: {dram}; busiest: {', '.join(loads)}")
+    rows = []
+    for risc in PIPELINE:
+        uses = [use for use in why.lines if use.risc == risc]
+        shown = [use for use in uses[:_USES_SHOWN] if use.cycles >= _NOTABLE * cycles]
+        parts = [(use.cycles, use.cause.text, str(use.location)) for use in shown]
+        if rest := sum(use.cycles for use in uses[len(shown) :]):
+            parts.append((rest, "the rest", ""))
+        for number, (spent, *what) in enumerate(parts):
+            whose = ("", "") if number else (role_of(risc), risc)
+            rows.append((*whose, spent, f"{spent / cycles:.0%}", *what))
+    terminal.table(("thread", "", "cycles", "", "go to", "at"), rows, right={3}, indent="  ")
+
+
 def _show_zones(terminal: Terminal, record: OpRecord) -> None:
-    rows = [
-        (zone, risc, len(times), sum(times) // len(times), max(times))
-        for (zone, risc), times in _zone_times(record).items()
-    ]
+    times = _zone_times(record)
+    rows = [(*key, len(each), sum(each) // len(each), max(each)) for key, each in times.items()]
     if rows:
         terminal.table(("zone", "core", "count", "mean", "max"), rows, indent="  ")
     if (
@@ -167,6 +198,8 @@ def _show_zones(terminal: Terminal, record: OpRecord) -> None:
         and not record.call.profile_sync
     ):
         terminal.print("on a TRISC, a zone times the issue of work; --profile-sync waits for it")
+    for zone, risc, barrier in record.account.tails if record.account else ():
+        terminal.print(plain(early_zone(zone, fmean(times[zone, risc]), barrier)))
     if lost := record.zones_lost:
         terminal.print(f"{counted(lost, 'zone')} found the buffer full, and went unrecorded")
 
@@ -187,6 +220,9 @@ def _as_json(outcome: Measurement) -> dict[str, object]:
         "backend": record.device.backend,
         "grid": record.call.grid,
         "cycles": record.cycles,
+        "bound": record.bound,
+        "dram_bytes": record.dram_bytes,
+        "why": (why := Explainer().explain(record)) and why.as_json(),
         "estimated": record.device.estimated,
         "stack_used": _stack_use(record) if outcome.variant.options.watcher else None,
         "changed": sorted(outcome.changed),

@@ -30,15 +30,16 @@ def read_core(logical: Coordinate, coordinate: Coordinate, sites: Sites, read: R
         report = mailbox.read_report(reports, risc)
         size = 2 * report.zones * _PAIR.size
         recorded = read(mailbox.zone_buffer(risc), size) if size else b""
-        marks = _name_marks(recorded, known, report.kernel_start, f"{risc} of core {logical}")
+        marks = name_marks(recorded, known, report.kernel_start, f"{risc} of core {logical}")
         times = report.kernel_start, report.kernel_end
         riscs.append(RiscRun(risc, *times, marks, report.zones_dropped, report.stack_used))
     return CoreRun(logical, coordinate, *mailbox.firmware_times(reports), tuple(riscs))
 
 
-def _name_marks(
+def name_marks(
     recorded: bytes, known: Mapping[int, Mark], cycle: int, whose: str
 ) -> tuple[ZoneMark, ...]:
+    """From pairs of words: a key of `known`, and the clock's low word, which is after `cycle`."""
     marks = []
     for address, low_word in _PAIR.iter_unpack(recorded):
         if (site := known.get(address)) is None:

@@ -6,6 +6,7 @@ Host times are `time.perf_counter_ns()`. Device times are cycles of the core's o
 from typing import NamedTuple, Protocol
 
 from ttc.ir.interface import Constant
+from ttc.observe.cycles.account import Account
 
 
 class DeviceInfo(NamedTuple):
@@ -123,6 +124,7 @@ class OpRecord(NamedTuple):
     queue: int | None = None  # None for a direct launch
     trace: int | None = None
     replay: int | None = None  # of that trace, from 1
+    account: Account | None = None  # only `sim` can give one
 
     @property
     def runs(self) -> list[RiscRun]:
@@ -140,6 +142,16 @@ class OpRecord(NamedTuple):
         runs = self.runs
         return max(run.end for run in runs) - min(run.start for run in runs) if runs else 0
 
+    @property
+    def bound(self) -> str | None:
+        """What keeps the op from being faster, such as "dram". None except on `sim`."""
+        return self.account.limit.bound if self.account else None
+
+    @property
+    def dram_bytes(self) -> int | None:
+        """Read and written. None except on `sim`."""
+        return self.account.dram_bytes if self.account else None
+
 
 class Listener(Protocol):
     """Whatever turns records into a report. See `ttc.observe.session.listen`."""
@@ -149,3 +161,11 @@ class Listener(Protocol):
 
     def signpost(self, name: str, ns: int, /) -> None:
         """The program called `ttc.signpost`."""
+
+    def unrecorded(self, launches: int, reason: str, /) -> None:
+        """Launches that should have been profiled could not be."""
+
+
+def unrecorded_text(launches: int, reason: str) -> str:
+    """What every report says of them."""
+    return f"{launches:,} launch{'es' * (launches != 1)} could not be recorded: {reason}"

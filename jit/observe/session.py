@@ -9,24 +9,31 @@ import atexit
 import itertools
 import os
 import time
+import warnings
 import weakref
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator, MutableMapping
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from ttc.diagnostics import Diagnostic, Error
 from ttc.observe.logs import profiler_folder
-from ttc.observe.records import Listener, OpRecord
+from ttc.observe.records import Listener, OpRecord, unrecorded_text
 from ttc.options.model import Options
 from ttc.options.selector import Selector
+
+if TYPE_CHECKING:
+    from ttc.observe.report.files import Report
 
 
 class Ops(list[OpRecord]):
     """The records of a region's launches. They are kept only while the program holds this list."""
+
+    def __init__(self) -> None:
+        self.unrecorded = Counter[str]()  # the launches that are missing from it, by the reason
 
 
 class OpenDevice(Protocol):
@@ -40,6 +47,7 @@ class OpenDevice(Protocol):
 class _Region:
     selector: Selector
     ops: weakref.ref[Ops]
+    unrecorded: Counter[str]
     launches: int = 0
     zones: set[tuple[str, str]] = field(default_factory=set)  # (zone, RISC), of all it launched
 
@@ -53,7 +61,7 @@ class _Process:
     )
     listeners: list[Listener] = field(default_factory=list)
     commands: list[tuple[Selector, bool]] = field(default_factory=list)  # see `default_selector`
-    default_report: Listener | None = None
+    default_report: "Report | None" = None
     # These wait until a launch opens the default report.
     early_signposts: deque[tuple[str, int]] = field(default_factory=lambda: deque(maxlen=64))
     devices: MutableMapping[int, OpenDevice] = field(default_factory=weakref.WeakValueDictionary)
@@ -80,7 +88,7 @@ class profile:
     def __enter__(self) -> Ops:
         synchronize()
         ops = Ops()
-        self._region = _Region(self._selector, weakref.ref(ops))
+        self._region = _Region(self._selector, weakref.ref(ops), ops.unrecorded)
         self._cleanup = ExitStack()
         if self._output is not None:
             from ttc.observe.report.files import Report
@@ -96,6 +104,8 @@ class profile:
         with self._cleanup:
             if kind is None:
                 synchronize()
+                for reason, launches in self._region.unrecorded.items():
+                    warnings.warn(unrecorded_text(launches, reason), stacklevel=2)
                 if self._region.launches:
                     self._selector.check(self._region.zones)
             elif not issubclass(kind, KeyboardInterrupt):
@@ -106,7 +116,7 @@ class profile:
 def signpost(name: str) -> None:
     """Put a named marker between the ops of the report."""
     now = time.perf_counter_ns()
-    listeners = _process.listeners or [*filter(None, [_process.default_report])]
+    listeners: list[Listener] = _process.listeners or [*filter(None, [_process.default_report])]
     for listener in listeners:
         listener.signpost(str(name), now)
     if not listeners:
@@ -167,21 +177,39 @@ def next_number() -> int:
 
 
 def publish(record: OpRecord) -> None:
-    """Give a record to all who want it. If nobody does, it goes where tt-metal's reports go.
-
-    So does that of a device that was opened for profiling, whose report must have no gaps.
-    """
-    device = _process.devices.get(record.device.id)
-    is_owed = device is not None and device.options.profile.timed
-    is_kept = False
+    """Give a record to all who want it."""
     for region in _process.regions.get():
         region.launches += 1
         region.zones.update((zone.name, zone.risc) for zone in record.call.zones)
         if (ops := region.ops()) is not None:
             ops.append(record)
-            is_kept = True
-    for listener in _process.listeners or ([] if is_kept and not is_owed else [_default_report()]):
+    for listener in _listeners_of(record.device.id):
         listener.op(record)
+
+
+def unrecorded(device: int, launches: int, reason: str) -> None:
+    """Have every report say that launches which were to be profiled are missing, and why."""
+    for region in _process.regions.get():
+        region.unrecorded[reason] += launches
+    for listener in _listeners_of(device):
+        listener.unrecorded(launches, reason)
+
+
+def _listeners_of(number: int) -> list[Listener]:
+    """If nobody listens or keeps the records, they go where tt-metal's reports go.
+
+    So do those of a device that was opened for profiling, whose report must have no gaps.
+    """
+    device = _process.devices.get(number)
+    is_owed = device is not None and device.options.profile.timed
+    is_kept = any(region.ops() is not None for region in _process.regions.get())
+    return _process.listeners or ([] if is_kept and not is_owed else [_default_report()])
+
+
+@atexit.register  # at import, so that it runs after any handler that still publishes
+def _write_default_report() -> None:
+    if _process.default_report:
+        _process.default_report.close()
 
 
 def _default_report() -> Listener:
@@ -189,7 +217,6 @@ def _default_report() -> Listener:
         from ttc.observe.report.files import Report
 
         report = _process.default_report = Report(profiler_folder())
-        atexit.register(report.close)
         while _process.early_signposts:
             report.signpost(*_process.early_signposts.popleft())
     return _process.default_report

@@ -7,15 +7,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ttc.observe.records import DeviceInfo, OpRecord
+from ttc.observe.report.abridge import Abridger, envelope
+from ttc.observe.report.device_log import DeviceLog
 from ttc.observe.report.journal import (
     Journal,
     PythonCall,
     Signpost,
+    Unrecorded,
     new_journal,
     read_journal,
     unwritable,
 )
-from ttc.observe.report.metal_csv import DeviceLog, OpsTable
+from ttc.observe.report.metal_csv import OpsTable
 from ttc.observe.report.summary import Summary
 from ttc.observe.report.timeline import ChromeTrace, Layout
 
@@ -51,7 +54,7 @@ def write_report(journal: Path, title: str, ending: str | None = None) -> Summar
     from ttc.observe.report.page import Page
 
     survey, summary, page = _survey(journal), Summary(), Page()
-    layout = Layout(survey.origin_ns)
+    layout, abridger = Layout(survey.origin_ns), Abridger()
     drafts = [journal.with_suffix(f".{name}") for name in FILES]
     try:
         with ExitStack() as stack:
@@ -62,13 +65,18 @@ def write_report(journal: Path, title: str, ending: str | None = None) -> Summar
             table = OpsTable(ops_file, survey.inputs, survey.outputs, survey.origin_ns)
             log, trace = DeviceLog(log_file, survey.device), ChromeTrace(trace_file)
             for event in read_journal(journal):
+                is_whole = True
                 if isinstance(event, OpRecord):
+                    is_whole = abridger.wants_whole(event)
                     table.op(event)
-                    log.op(event)
+                    log.op(event if is_whole else envelope(event))
                     summary.add(event)
+                    summary.abridged += not is_whole
                 elif isinstance(event, Signpost):
                     table.signpost(event)
-                slices = list(layout.slices(event))
+                elif isinstance(event, Unrecorded):
+                    summary.unrecorded[event.reason] += event.launches
+                slices = list(layout.slices(event, with_cores=is_whole))
                 page.add(event, slices)
                 for piece in slices:
                     trace.add(piece)
@@ -93,6 +101,8 @@ def _survey(journal: Path) -> _Survey:
             written = sum(tensor.is_output for tensor in event.call.tensors)
             inputs, outputs = max(inputs, len(event.call.tensors) - written), max(outputs, written)
             device = device or event.device
+        elif isinstance(event, Unrecorded):
+            continue
         else:
             start = event.start_ns if isinstance(event, PythonCall) else event.ns
         origin = start if origin is None else min(origin, start)

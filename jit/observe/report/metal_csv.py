@@ -1,20 +1,20 @@
-"""A profile in the two CSV files of tt-metal's profiler, for the tools that read those.
+"""ops_perf_results.csv, as tt-metal's profiler writes it, for the tools that read that.
 
 A column that ttc does not measure is left empty. What tt-metal has no column for (that a time is
 an estimate, which zones were dropped) is in ATTRIBUTES.
 """
 
 import csv
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from math import inf, prod
 from typing import TextIO
 
 from ttc.abi.archs import ARCHS
 from ttc.abi.model import THREAD_OF_RISC
 from ttc.chips.chip import TENSIX_RISCS
-from ttc.observe.records import Call, CoreRun, DeviceInfo, OpRecord, RiscRun, TensorInfo
+from ttc.observe.cycles.figures import figures_of, peaks_of
+from ttc.observe.records import Call, DeviceInfo, OpRecord, RiscRun, TensorInfo
 from ttc.observe.report.journal import Signpost
 from ttc.observe.report.summary import is_hit, nanoseconds
 
@@ -46,18 +46,13 @@ _AFTER_TENSORS = (
     *("PM FPU UTIL (%)", "NOC UTIL (%)", "MULTICAST NOC UTIL (%)", "DRAM BW UTIL (%)"),
     *("DRAM BW UTIL PER CTRL (%)", "ETH BW UTIL (%)", "NPE CONG IMPACT (%)"),
 )
-_LOG_HEADER = (
-    "PCIe slot, core_x, core_y, RISC processor type, timer_id, time[cycles since reset], data, "
-    "run host ID, trace id, trace id counter, zone name, type, source line, source file, meta data"
-)
-_ESTIMATE = "{'ttc.timing': 'estimate'}"  # tt-metal reads `meta data` as a dictionary
 _ARCHS = {"wormhole": "wormhole_b0", "blackhole": "blackhole"}
 _FORMATS = {"bf16": "BFLOAT16", "fp32": "FLOAT32", "bfp8": "BFLOAT8_B", "i32": "INT32"}
 _FIDELITIES: dict[object, str] = {1: "LoFi", 2: "HiFi2", 3: "HiFi3", 4: "HiFi4"}
 
 
 class OpsTable:
-    """ops_perf_results.csv: a row for each launch and each signpost."""
+    """A row for each launch and each signpost."""
 
     def __init__(self, stream: TextIO, inputs: int, outputs: int, origin_ns: int) -> None:
         sides = (("INPUT", max(inputs, 2)), ("OUTPUT", max(outputs, 1)))
@@ -89,7 +84,7 @@ class OpsTable:
             name, ns = self._signposts.popleft()
             at = ns - self._origin_ns
             self._writer.writerow(
-                {"OP CODE": _text(name), "OP TYPE": "signpost", "HOST START TS": at}
+                {"OP CODE": cell_text(name), "OP TYPE": "signpost", "HOST START TS": at}
             )
 
     def op(self, record: OpRecord) -> None:
@@ -98,11 +93,11 @@ class OpsTable:
         start, end = self._start(record), record.host_ns[1]
         self._write_signposts(until=start)
         cells: Cells = {
-            "OP CODE": _text(call.kernel),
+            "OP CODE": cell_text(_op_code(call)),
             "OP TYPE": "tt_dnn_device",
             "GLOBAL CALL COUNT": record.number,
             "DEVICE ID": device.id,
-            "DEVICE ARCH": _arch(device),
+            "DEVICE ARCH": arch_name(device),
             "ATTRIBUTES": _attributes(record),
             "MATH FIDELITY": _FIDELITIES.get(call.thread_options.get("fidelity")),
             "CORE COUNT": prod(call.grid),
@@ -114,7 +109,7 @@ class OpsTable:
             "METAL TRACE ID": record.trace,
             "METAL TRACE REPLAY SESSION ID": record.replay,
         }
-        cells |= self._times(record) | _program(call)
+        cells |= self._times(record) | _program(call) | _utilisation(record)
         for side, is_output in (("INPUT", False), ("OUTPUT", True)):
             for n, tensor in enumerate(t for t in call.tensors if t.is_output == is_output):
                 names = (f"{side}_{n}_{part}" for part in _PER_TENSOR)
@@ -166,61 +161,47 @@ class OpsTable:
         }
 
 
-class DeviceLog:
-    """profile_log_device.csv: a row for each marker. Its first line describes one device."""
-
-    def __init__(self, stream: TextIO, device: DeviceInfo | None) -> None:
-        arch, clock, cores = (
-            (_arch(device), device.clock_mhz, prod(device.grid)) if device else ("none", 0, 0)
-        )
-        stream.write(
-            f"ARCH: {arch}, CHIP_FREQ[MHz]: {clock}, Max Compute Cores: {cores}\n{_LOG_HEADER}\n"
-        )
-        self._writer = csv.writer(stream, lineterminator="\n")
-
-    def op(self, record: OpRecord) -> None:
-        """Write a launch's markers."""
-        run_ids = (record.number, record.trace, record.replay)
-        remark = _ESTIMATE if record.device.estimated else ""
-        for core in record.cores:
-            for risc, zone, file, line, begins, cycle in _markers(core, record.call.file):
-                timer, name, source = _identify(zone, file, line)
-                processor = risc.upper().replace("TRISC", "TRISC_")
-                kind = "ZONE_START" if begins else "ZONE_END"
-                where = (record.device.id, *core.coordinate, processor)
-                self._writer.writerow(
-                    (*where, timer, cycle, 0, *run_ids, name, kind, line, source, remark)
-                )
-
-
-def _markers(core: CoreRun, file: str) -> Iterator[tuple[str, str, str, int, bool, int]]:
-    """The user's marks, inside the zones that tt-metal's firmware always records."""
-    yield "brisc", "BRISC-FW", file, 0, True, core.firmware_start
-    for run in core.riscs:
-        kernel = f"{run.core.upper().rstrip('012')}-KERNEL"
-        yield run.core, kernel, file, 0, True, run.start
-        for mark in run.marks:
-            yield run.core, mark.zone, mark.file, mark.line, mark.begins, mark.cycle
-        yield run.core, kernel, file, 0, False, run.end
-    yield "brisc", "BRISC-FW", file, 0, False, core.firmware_end
-
-
-@lru_cache(maxsize=4096)
-def _identify(zone: str, file: str, line: int) -> tuple[int, str, str]:
-    """The id that tt-metal would give this zone (FNV-1a, folded), then its name and its file."""
-    digest = 0x811C9DC5
-    for byte in f"{zone},{file},{line},KERNEL_PROFILER".encode(errors="replace"):
-        digest = (digest ^ byte) * 0x01000193 & 0xFFFFFFFF
-    return digest >> 16 ^ digest & 0xFFFF, _text(zone), _text(file)
-
-
 def _extent(runs: Iterable[RiscRun]) -> tuple[int, int]:
     starts, ends = zip(*((run.start, run.end) for run in runs), strict=True)
     return min(starts), max(ends)
 
 
-def _arch(device: DeviceInfo) -> str:
+def arch_name(device: DeviceInfo) -> str:
+    """As tt-metal spells it."""
     return _ARCHS[ARCHS[device.arch].chip.family]
+
+
+def _op_code(call: Call) -> str:
+    """tt-perf-report rates an op whose name has "Matmul", and needs its fidelity and shapes."""
+    written = [tensor.is_output for tensor in call.tensors]
+    if call.thread_options.get("fidelity") and written.count(False) >= 2 and any(written):
+        return call.kernel.replace("matmul", "Matmul")
+    return call.kernel
+
+
+def _utilisation(record: OpRecord) -> Cells:
+    if not (account := record.account):
+        return {}
+    figures, cycles = figures_of(record, account), record.cycles
+    waits = Counter[tuple[str, str]]()
+    for risc, cause, mean in account.uses:
+        waits[risc, cause.kind] += mean * len(record.cores)  # tt-metal adds up the cores
+    times = {
+        "DEVICE COMPUTE CB WAIT FRONT": waits["trisc0", "tiles"],
+        "DEVICE COMPUTE CB RESERVE BACK": waits["trisc2", "room"],
+        "PM IDEAL": max(figures.compute_cycles, figures.dram_cycles),
+        "PM COMPUTE": figures.compute_cycles,
+        "PM BANDWIDTH": figures.dram_cycles,
+    }
+    bank_peak = peaks_of(record.device).dram_bytes / len(account.banks) * cycles
+    shares = ((bank.bytes_read + bank.bytes_written) / bank_peak for bank in account.banks)
+    return {
+        **{f"{name} [ns]": round(nanoseconds(n, record.device)) for name, n in times.items()},
+        "PM FPU UTIL (%)": round(100 * figures.compute_cycles / cycles, 3),
+        "NOC UTIL (%)": round(100 * account.link_mean, 1),
+        "DRAM BW UTIL (%)": round(100 * figures.dram_share, 1),
+        "DRAM BW UTIL PER CTRL (%)": " ".join(f"c{n}:{x:.1%}" for n, x in enumerate(shares)),
+    }
 
 
 def _attributes(record: OpRecord) -> str:
@@ -231,15 +212,15 @@ def _attributes(record: OpRecord) -> str:
         "ttc.zones_lost": record.zones_lost,
     }
     facts = {**call.consts, **call.scalars, **{name: v for name, v in remarks.items() if v}}
-    return _text(str({name: str(value) for name, value in facts.items()}))
+    return cell_text(str({name: str(value) for name, value in facts.items()}))
 
 
 def _program(call: Call) -> Cells:
     cells: Cells = {"PROGRAM HASH": int(call.key[:16], 16)}
     for title, threads in (("COMPUTE", {"compute"}), ("DATA MOVEMENT", {"reader", "writer"})):
         present = len(threads.intersection(call.threads))
-        cells[f"{title} KERNEL SOURCE"] = _text(str([call.file] * present))
-        cells[f"{title} KERNEL HASH"] = _text(str([f"{call.kernel}/{call.key}/"] * present))
+        cells[f"{title} KERNEL SOURCE"] = cell_text(str([call.file] * present))
+        cells[f"{title} KERNEL HASH"] = cell_text(str([f"{call.kernel}/{call.key}/"] * present))
     return cells | {title: call.binary_bytes.get(risc, 0) for risc, title in _SIZE_COLUMNS.items()}
 
 
@@ -249,7 +230,7 @@ def _describe(tensor: TensorInfo, device: DeviceInfo) -> Iterator[str]:
     ):
         yield f"{padded}[{logical}]"
     yield "TILE" if tensor.layout == "TILED" else tensor.layout
-    yield _FORMATS[tensor.format]
+    yield _FORMATS.get(tensor.format, tensor.format.upper())
     placement = f"{tensor.shard}_sharded" if tensor.shard else "interleaved"
     yield f"DEV_{device.id}_{tensor.memory}_{placement}".upper()
 
@@ -259,7 +240,7 @@ def _four_axes(shape: tuple[int, ...]) -> tuple[int, ...]:
     return prod(padded[:-3]), *padded[-3:]
 
 
-def _text(text: str) -> str:
+def cell_text(text: str) -> str:
     """One cell on one line, with tt-metal's `;` for a comma, that no spreadsheet evaluates."""
     text = "".join(char if char.isprintable() else " " for char in text).replace(",", ";")
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -3,9 +3,12 @@
 from itertools import takewhile
 from pathlib import Path
 
+from ttc.observe.cycles.reasons import PIPELINE, role_of
 from ttc.observe.records import OpRecord
+from ttc.observe.report import why
 from ttc.observe.report.journal import Event
-from ttc.observe.report.summary import OpKey, Summary, op_key
+from ttc.observe.report.labels import OpKey, op_key
+from ttc.observe.report.summary import Summary
 from ttc.observe.report.timeline import Slice, Track
 from ttc.support.pages import templates_in
 
@@ -14,6 +17,15 @@ CORE_SLICES = 60_000  # within ops
 _FOR_REPEATS = CORE_SLICES // 3  # the rest is kept for ops that the page has not shown yet
 _FOR_ONE_OP = CORE_SLICES // 10
 _ROWS = 300
+_EXPLAINED = 24  # ops
+_GROUPS = {
+    "issue": "own instructions",
+    "engine": "an engine",
+    "transfer": "transfers",
+    "buffer": "a buffer",
+    "peer": "another RISC",
+    "idle": "outside the kernel",
+}
 
 _Packed = tuple[int, str, str, int, int, str]
 
@@ -48,7 +60,7 @@ class Page:
         self._core_slices += len(shown)
         self._first_of.setdefault(key, record.number)
         self._ops[record.number] = {
-            "title": f"Op {record.number}: {key.kernel}",
+            "title": f"Op {record.number}: {key.kernel.label}",
             "facts": f"{key.shapes}  ·  {key.grid} cores  ·  {record.cycles:,} cycles",
             "start": whole.start_ns,
             "end": whole.end_ns,
@@ -64,7 +76,15 @@ class Page:
     def render(self, title: str, summary: Summary, ending: str | None) -> str:
         """The whole page."""
         template = templates_in(Path(__file__).with_name("templates")).get_template("profile.html")
+        explanations = summary.explanations(_EXPLAINED)
         return template.render(
+            explanations=explanations,
+            row_of={key: row for row, (key, _) in enumerate(explanations)},
+            rooflines=why.rooflines(summary, _ROWS),
+            views=why,
+            groups=_GROUPS,
+            pipeline=PIPELINE,
+            role_of=role_of,
             title=title,
             summary=summary,
             ending=ending,

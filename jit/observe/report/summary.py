@@ -1,22 +1,20 @@
 """A profile's totals, by op and by zone. Their size does not grow with the number of launches."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ttc.abi.model import THREAD_OF_RISC
-from ttc.ir.interface import Constant
-from ttc.observe.records import Call, DeviceInfo, OpRecord
+from ttc.observe.cycles.explanation import Explainer, Explanation
+from ttc.observe.cycles.reasons import early_zone
+from ttc.observe.records import Call, DeviceInfo, OpRecord, unrecorded_text
+from ttc.observe.report.labels import Kernel, OpKey, op_key
+from ttc.observe.report.zones import ZoneTotal, cycles_by_zone, visits_by_zone
 from ttc.options.labels import label
 
-
-class OpKey(NamedTuple):
-    device: int
-    arch: str
-    kernel: str  # with its constants
-    shapes: str
-    grid: str
+_EXAMPLES = 256
 
 
 @dataclass
@@ -28,33 +26,18 @@ class OpTotal:
     ns: float = 0
     bytes: int = 0  # of its largest build
     zones_lost: int = 0
+    bounds: Counter[str] = field(default_factory=Counter)  # the cycles under each
+
+    @property
+    def bound(self) -> str:
+        """That of most of its time; empty unless it ran on `sim`."""
+        return self.bounds.most_common(1)[0][0] if self.bounds else ""
 
 
 class ZoneKey(NamedTuple):
-    kernel: str
+    op: OpKey
     zone: str
     risc: str
-
-
-@dataclass
-class ZoneTotal:
-    bytes: int = 0
-    on: int = 0  # launches in which it was on
-    dropped: int = 0  # launches in which it was wanted but did not fit
-    visits: int = 0
-    cycles: int = 0
-    longest: int = 0
-    risc_cycles: int = 0  # of its RISC's kernel, while it was on
-
-    @property
-    def mean(self) -> float:
-        """The cycles of one pass."""
-        return self.cycles / max(self.visits, 1)
-
-    @property
-    def share(self) -> float:
-        """Of its RISC's time."""
-        return self.cycles / max(self.risc_cycles, 1)
 
 
 @dataclass
@@ -62,8 +45,12 @@ class Summary:
     ops: dict[OpKey, OpTotal] = field(default_factory=dict)
     zones: dict[ZoneKey, ZoneTotal] = field(default_factory=dict)
     devices: dict[DeviceInfo, None] = field(default_factory=dict)
-    kernels: dict[str, tuple[str, dict[str, Constant]]] = field(default_factory=dict)  # by label
+    kernels: dict[Kernel, Call] = field(default_factory=dict)
+    examples: dict[OpKey, OpRecord] = field(default_factory=dict)  # a long launch, in full detail
+    unrecorded: Counter[str] = field(default_factory=Counter)  # launches, by the reason
+    abridged: int = 0  # launches of which the device log has only the first and the last RISC
     issue_times: bool = False  # some TRISC's zone was timed without --profile-sync
+    _explainer: Explainer = field(default_factory=Explainer)
 
     @property
     def calls(self) -> int:
@@ -84,57 +71,101 @@ class Summary:
         """By their total time."""
         return sorted(self.ops.items(), key=lambda item: -item[1].ns)
 
+    def slowest_examples(self) -> list[tuple[OpKey, OpRecord]]:
+        """A launch of each op that can be explained, by the op's total time."""
+        return sorted(self.examples.items(), key=lambda item: -self.ops[item[0]].ns)
+
     def slowest_zones(self) -> list[tuple[ZoneKey, ZoneTotal]]:
         """Those that were selected, by their total time."""
         wanted = [(key, total) for key, total in self.zones.items() if total.on or total.dropped]
-        return sorted(wanted, key=lambda item: -item[1].cycles)
+        return sorted(wanted, key=lambda item: -item[1].all_cycles)
 
-    def short_names(self) -> dict[str, str]:
-        """Each kernel's label with only the constants that tell it from its other variants."""
-        values: dict[tuple[str, str], set[Constant]] = {}
-        for name, consts in self.kernels.values():
-            for const, value in consts.items():
-                values.setdefault((name, const), set()).add(value)
-        return {
-            full: label(name, {c: value for c, value in consts.items() if len(values[name, c]) > 1})
-            for full, (name, consts) in self.kernels.items()
-        }
+    def explanations(self, count: int) -> list[tuple[OpKey, Explanation]]:
+        """Of the slowest ops that have one."""
+        found = ((k, self._explainer.explain(x)) for k, x in self.slowest_examples()[:count])
+        return [(key, explanation) for key, explanation in found if explanation]
+
+    def short_names(self) -> dict[Kernel, str]:
+        """Each kernel's name, with only the constants, or the file, that tell it from others."""
+        values: dict[tuple[str, str], set[object]] = {}
+        files: dict[str, set[str]] = {}
+        for call in self.kernels.values():
+            files.setdefault(call.kernel, set()).add(call.file)
+            for const, value in call.consts.items():
+                values.setdefault((call.kernel, const), set()).add(repr(value))
+        names = {}
+        for kernel, call in self.kernels.items():
+            name, namesakes = call.kernel, files[call.kernel]
+            consts = {c: value for c, value in call.consts.items() if len(values[name, c]) > 1}
+            if len(namesakes) > 1:
+                folder = os.path.commonpath([os.path.abspath(file) for file in namesakes])
+                name = f"{os.path.relpath(call.file, folder)}::{name}"
+            names[kernel] = label(name, consts)
+        return names
 
     def add(self, record: OpRecord) -> None:
         """Count one launch."""
-        call, key, cycles = record.call, op_key(record), record.cycles
+        key, cycles = op_key(record), record.cycles
         self.devices[record.device] = None
-        self.kernels[key.kernel] = call.kernel, call.consts
+        self.kernels[key.kernel] = record.call
         total = self.ops.setdefault(key, OpTotal())
         total.calls += 1
         total.hits += is_hit(record)
         total.cycles += cycles
         total.longest = max(total.longest, cycles)
         total.ns += nanoseconds(cycles, record.device)
-        total.bytes = max(total.bytes, sum(call.binary_bytes.values()))
+        total.bytes = max(total.bytes, sum(record.call.binary_bytes.values()))
         total.zones_lost += record.zones_lost
-        runs = record.runs
+        self._add_zones(key, record)
+        if record.account:
+            total.bounds[record.account.limit.bound] += cycles
+            known = self.examples.get(key)
+            if record.account.detail and (known is None or cycles > known.cycles):
+                self._keep_example(key, record)
+
+    def _add_zones(self, op: OpKey, record: OpRecord) -> None:
+        def total(name: str, risc: str) -> ZoneTotal:
+            return self.zones.setdefault(ZoneKey(op, name, risc), ZoneTotal())
+
+        call, runs = record.call, record.runs
         for info in call.zones:
-            zone = self.zones.setdefault(ZoneKey(key.kernel, info.name, info.risc), ZoneTotal())
+            zone = total(info.name, info.risc)
             zone.bytes = max(zone.bytes, info.bytes)
             zone.on += info.on
             zone.dropped += info.dropped
             if info.on:
-                zone.risc_cycles += sum(r.end - r.start for r in runs if r.core == info.risc)
+                own = [run for run in runs if run.core == info.risc]
+                zone.risc_cycles += sum(run.end - run.start for run in own)
+                zone.is_partial |= any(run.zones_lost for run in own)
                 self.issue_times |= THREAD_OF_RISC[info.risc] == "compute" and not call.profile_sync
         for run in runs:
-            for visit in run.visits:
-                zone = self.zones.setdefault(ZoneKey(key.kernel, visit.zone, run.core), ZoneTotal())
-                zone.visits += 1
-                zone.cycles += visit.end - visit.start
-                zone.longest = max(zone.longest, visit.end - visit.start)
+            visits = visits_by_zone(run)
+            for name, all_cycles in cycles_by_zone(run, visits).items():
+                zone, times = total(name, run.core), [v.end - v.start for v in visits[name]]
+                zone.visits += len(times)
+                zone.cycles += sum(times)
+                zone.all_cycles += all_cycles
+                zone.longest = max(zone.longest, *times)
+        for name, risc, cycles in record.account.tails if record.account else ():
+            total(name, risc).tail = cycles
+
+    def _keep_example(self, key: OpKey, record: OpRecord) -> None:
+        cores = (
+            core._replace(riscs=tuple(run._replace(marks=()) for run in core.riscs))
+            for core in record.cores
+        )
+        self.examples[key] = record._replace(cores=tuple(cores))
+        if len(self.examples) > 2 * _EXAMPLES:
+            self.examples = dict(self.slowest_examples()[:_EXAMPLES])
 
     def losses(self) -> Iterator[str]:
         """What was asked for and is missing from the report."""
-        dropped: dict[str, list[str]] = {}
+        for reason, launches in self.unrecorded.items():
+            yield f"{unrecorded_text(launches, reason)}."
+        dropped: dict[str, dict[str, None]] = {}
         for key, zone in self.zones.items():
             if zone.dropped:
-                dropped.setdefault(key.kernel, []).append(f"{key.zone}@{key.risc}")
+                dropped.setdefault(key.op.kernel.label, {})[f"{key.zone}@{key.risc}"] = None
         for kernel, zones in dropped.items():
             yield (
                 f"{kernel} did not fit with all its zones, so it ran without {', '.join(zones)}. "
@@ -142,28 +173,35 @@ class Summary:
             )
         lost = Counter[str]()
         for op, total in self.ops.items():
-            lost[op.kernel] += total.zones_lost
+            lost[op.kernel.label] += total.zones_lost
         for kernel, count in (+lost).items():
             yield (
                 f"{kernel} filled a RISC's buffer, and {count:,} later passes through zones were "
-                "dropped. Select fewer zones to see them."
+                "dropped, so its zones' shares are extrapolated. Select fewer zones to see them."
             )
+
+    def early_zones(self) -> Iterator[str]:
+        """Those that leave a transfer's wait out, each for its slowest op."""
+        names, said = self.short_names(), set()
+        for key, zone in self.slowest_zones():
+            if zone.tail and (key.op.kernel, key.zone) not in said:
+                said.add((key.op.kernel, key.zone))
+                yield f"{names[key.op.kernel]}: {early_zone(key.zone, zone.mean, zone.tail)}"
 
     def caveats(self) -> Iterator[str]:
         """How to read the times."""
         simulators = {device.backend for device in self.devices if device.estimated}
         if simulators:
             yield "Times are a simulator's estimates, not measurements of silicon."
-        if simulators & {"ttsim", "umd"}:
+        if simulators - {"sim"}:
             yield "ttsim has no clock: its cycles only put events in order."
         if self.issue_times:
             yield "A zone on a TRISC times the issue of work; --profile-sync waits for its end."
-
-
-def op_key(record: OpRecord) -> OpKey:
-    """What the launches in one row of a report have in common."""
-    call, device = record.call, record.device
-    return OpKey(device.id, device.arch, kernel_label(call), shapes(call), _by(call.grid))
+        if self.abridged:
+            yield (
+                f"For {self.abridged:,} later ops, the timeline has no cores and the device log "
+                "only the first RISC to start and the last to end; --profile all,-all keeps all."
+            )
 
 
 def is_hit(record: OpRecord) -> bool:
@@ -171,22 +209,6 @@ def is_hit(record: OpRecord) -> bool:
     return record.call.cache_hit or (record.replay or 0) > 1
 
 
-def kernel_label(call: Call) -> str:
-    """Such as `add[DEPTH=2]`."""
-    return label(call.kernel, call.consts)
-
-
-def shapes(call: Call) -> str:
-    """Such as `32x64, 64x64 -> 32x64`."""
-    inputs = ", ".join(_by(tensor.shape) for tensor in call.tensors if not tensor.is_output)
-    outputs = ", ".join(_by(tensor.shape) for tensor in call.tensors if tensor.is_output)
-    return f"{inputs} -> {outputs}".strip() if outputs else inputs
-
-
 def nanoseconds(cycles: float, device: DeviceInfo) -> float:
     """At the device's clock."""
     return cycles * 1000 / device.clock_mhz
-
-
-def _by(extents: tuple[int, ...]) -> str:
-    return "x".join(map(str, extents))

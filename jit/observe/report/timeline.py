@@ -7,13 +7,17 @@ device time. Slices of one track nest or follow one another, as the format requi
 
 import json
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from itertools import takewhile
 from typing import NamedTuple, TextIO
 
 from ttc.chips.chip import TENSIX_RISCS
+from ttc.observe.cycles.account import Stall
 from ttc.observe.records import DeviceInfo, OpRecord
 from ttc.observe.report.journal import Event, PythonCall, Signpost
-from ttc.observe.report.summary import kernel_label, nanoseconds, shapes
+from ttc.observe.report.labels import kernel_label, shapes
+from ttc.observe.report.summary import nanoseconds
 
 HOST = "host"
 SCHEMA = 1
@@ -28,7 +32,9 @@ class Track(NamedTuple):
 
 class Slice(NamedTuple):
     track: Track
-    category: str  # "python", "signpost", "build", "cache", "launch", "op", "kernel" or "zone"
+    # "python", "signpost", "build", "cache", "launch", "op", "kernel" or "zone"; or "wait," and the
+    # group of its cause.
+    category: str
     name: str
     start_ns: int
     end_ns: int
@@ -42,7 +48,7 @@ class Layout:
         self._origin_ns = origin_ns
         self._free_from: dict[Track, int] = {}
 
-    def slices(self, event: Event) -> Iterator[Slice]:
+    def slices(self, event: Event, with_cores: bool) -> Iterator[Slice]:
         """The host's slices of an event, then an op's own, and then those of its RISCs."""
         if isinstance(event, Signpost):
             at = event.ns - self._origin_ns
@@ -51,8 +57,9 @@ class Layout:
             start, end = event.start_ns - self._origin_ns, event.end_ns - self._origin_ns
             where = {"source": f"{event.file}:{event.line}"}
             yield Slice(Track(HOST, event.thread, 1), "python", event.function, start, end, where)
-        else:
-            yield from self._op(event)
+        elif isinstance(event, OpRecord):
+            slices = self._op(event)
+            yield from slices if with_cores else takewhile(lambda s: s.category != "kernel", slices)
 
     def _op(self, record: OpRecord) -> Iterator[Slice]:
         call, device = record.call, record.device
@@ -90,22 +97,29 @@ class Layout:
 
         self._free_from[ops] = times(first, last)[1]
         details = {**details, "cycles": record.cycles}
+        if record.account:
+            details |= {"bound": record.bound, "DRAM bytes": record.dram_bytes}
         if dropped := record.call.zones_dropped:
             details["zones dropped to fit"] = ", ".join(dropped)
         yield Slice(ops, "op", name, *times(first, last), details)
+        stalls = defaultdict[tuple[object, str], list[Stall]](list)
+        for stall in detail.stalls if (detail := record.account and record.account.detail) else ():
+            stalls[stall.core, stall.risc].append(stall)
         for core in record.cores:
             x, y = core.logical
             for run in core.riscs:
-                rank = (
-                    1 + (y * device.grid[0] + x) * len(TENSIX_RISCS) + TENSIX_RISCS.index(run.core)
-                )
-                track = Track(ops.process, f"({x}, {y}) {run.core}", rank)
+                order = (y * device.grid[0] + x) * len(TENSIX_RISCS) + TENSIX_RISCS.index(run.core)
+                track = Track(ops.process, f"({x}, {y}) {run.core}", 1 + 2 * order)
                 facts = {"op": record.number, "cycles": run.end - run.start}
                 facts |= {"zones lost": run.zones_lost} if run.zones_lost else {}
                 yield Slice(track, "kernel", name, *times(run.start, run.end), facts)
                 for zone, begin, end, source in run.visits:
                     about = {"cycles": end - begin, "source": source}
                     yield Slice(track, "zone", zone, *times(begin, end), about)
+                # A TRISC's wait can straddle the edge of a zone, so waits get a track of their own.
+                track = Track(ops.process, f"{track.name} waits", track.rank + 1)
+                for *_, begin, end, cause in stalls[core.logical, run.core]:
+                    yield Slice(track, f"wait,{cause.group}", cause.text, *times(begin, end))
 
     def _book(self, track: Track, start: int, end: int) -> tuple[int, int]:
         """Queued launches overlap. Each is drawn from when the one before it ended."""

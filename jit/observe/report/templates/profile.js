@@ -5,6 +5,7 @@ const FIXED = { python: "#c9cfe0", build: "#f7b84f", cache: "#74d0bd", launch: "
 const colours = new Map();
 
 function colourOf(category, name) {
+  if (category.startsWith("wait,")) return getComputedStyle(document.body).getPropertyValue(`--${category.slice(5)}`);
   if (FIXED[category]) return FIXED[category];
   const key = `${category} ${name}`;
   // Steps of the golden angle keep any number of hues apart.
@@ -158,11 +159,28 @@ whole.look(firstLaunch - (whole.whole[1] - firstLaunch) / 8, whole.whole[1]);
 for (const [id, step] of [["earlier", -1], ["later", 1]]) {
   document.getElementById(id).onclick = () => choose(numbers[numbers.indexOf(chosen) + step]);
 }
-const rows = [...document.querySelectorAll("[data-op]")];
-for (const row of rows) {
-  row.onclick = () => {
-    choose(Number(row.dataset.op));
-    detail.scrollIntoView({ block: "nearest" });
-  };
+
+const dataOf = (parent) => JSON.parse(parent.querySelector("script").textContent);
+function explain(row) {
+  for (const each of document.querySelectorAll("[data-row]")) {
+    const isChosen = each.dataset.row === `${row}`;
+    each.matches(".why") ? (each.hidden = !isChosen) : each.classList.toggle("chosen", isChosen);
+  }
+  const chip = document.querySelector(".why:not([hidden]) .chip");
+  chip?.querySelectorAll("svg:empty").forEach((svg, noc) => drawNoc(svg, noc, dataOf(chip)));
 }
-choose(Number(rows[0]?.dataset.op));
+
+const rows = [...document.querySelectorAll("#ops tr:is([data-op], [data-row])")];
+function select({ dataset: { op, row } }) {
+  choose(Number(op));
+  explain(row);
+}
+const reveal = () => (document.querySelector(".why:not([hidden]) .verdict") ?? detail).scrollIntoView({ block: "nearest" });
+for (const row of rows) row.onclick = () => { select(row); reveal(); };
+document.querySelectorAll("#roofline svg").forEach((svg, chart) => {
+  drawRoofline(svg, dataOf(svg.parentNode)[chart], (row) => rows.find(({ dataset }) => dataset.row === `${row}`)?.click());
+});
+if (rows.length) select(rows[0]);
+document.onpointermove = (event) => {
+  if (!event.target.matches("canvas")) showTip(event, event.target.closest("[data-tip]")?.dataset.tip ?? "");
+};

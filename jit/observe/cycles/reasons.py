@@ -1,0 +1,156 @@
+"""An op's bound in words: the reason, and what to try. Advice is given only where it applies."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from math import prod
+from typing import NamedTuple
+
+from ttc.abi.model import THREAD_OF_RISC
+from ttc.chips.formats import FORMATS
+from ttc.observe.cycles.account import Account, Cause
+from ttc.observe.cycles.bound import SATURATED
+from ttc.observe.cycles.figures import figures_of
+from ttc.observe.cycles.lines import LineUse, Location
+from ttc.observe.records import OpRecord
+
+PIPELINE = ("ncrisc", "trisc0", "trisc1", "trisc2", "brisc")
+"""The RISCs in the order in which a tile passes them."""
+
+_TRISC_ROLES = {"trisc0": "unpack", "trisc1": "math", "trisc2": "pack"}
+_SHORT_OP = 4000  # cycles: a few round trips to DRAM
+_NOTABLE = 0.15  # of the op's time
+_EVEN = 0.75
+_ENGINE_ADVICE = {
+    "vector": "a cheaper function, or sums and products on the matrix unit",
+    "unpack": "narrower formats, or fewer stores to a `Local` that is read back",
+    "pack": "narrower formats, or one expression where several are stored in turn",
+}
+
+
+class Verdict(NamedTuple):
+    bound: str
+    reason: str
+    advice: tuple[str, ...]
+
+
+def role_of(risc: str) -> str:
+    """Such as "reader" or "math"."""
+    return _TRISC_ROLES.get(risc) or THREAD_OF_RISC.get(risc, risc)
+
+
+def early_zone(zone: str, cycles: float, barrier: int) -> str:
+    """Says that a zone leaves its transfer's wait out."""
+    return (
+        f"zone `{zone}` ends before its barrier, which waits {barrier:,} cycles more "
+        f"({cycles + barrier:,.0f} in all); to time both, put the zone first in its `with`"
+    )
+
+
+def verdict_of(record: OpRecord, account: Account, lines: Sequence[LineUse]) -> Verdict:
+    """The reason is one line. Each piece of advice follows the word "try"."""
+    bound = account.limit.bound
+    describe = {"dram": _dram, "noc": _noc, "issue": _issue, "latency": _latency}.get(
+        bound, _engine
+    )
+    reason, *advice = describe(record, account, lines)
+    if account.evenness < _EVEN:
+        idle = 1 - account.evenness
+        advice.insert(0, f"sharing the work evenly: the average core finishes {idle:.0%} early")
+    elif bound not in ("dram", "noc") and record.cycles > _SHORT_OP:
+        used, there = len(record.cores), prod(record.device.grid)
+        if used <= there // 2 and max(account.loads["dram"], account.loads["noc"]) < SATURATED:
+            advice.append(f"a larger grid: it uses {used} of {there} cores")
+    return Verdict(bound, reason, tuple(advice))
+
+
+def _dram(record: OpRecord, account: Account, _: Sequence[LineUse]) -> Iterator[str]:
+    figures, number, banks = figures_of(record, account), account.busiest_bank, account.banks
+    rate = f"{figures.dram_gb_per_s:,.0f} GB/s, {figures.dram_share:.0%} of the peak"
+    busy = banks[number].busy / record.cycles
+    if account.limit.risc:
+        yield f"{_waiter(account)}, queueing at DRAM, longest at bank {number}; {rate}"
+    else:
+        yield f"bank {number} is busy {min(busy, 1):.0%} of the time; {rate}"
+    if sum(bank.busy for bank in banks) / len(banks) < record.cycles * SATURATED * _EVEN:
+        yield f"starting each core on another bank: page n lies in bank n % {len(banks)}"
+    yield from _fewer_reads(record, account)
+    yield "narrower formats, or tensors in L1"
+
+
+def _noc(record: OpRecord, account: Account, _: Sequence[LineUse]) -> Iterator[str]:
+    link = f"{account.link} is busy {account.loads['noc']:.0%} of the time"
+    yield f"{_waiter(account)}, mostly on links; {link}" if account.limit.risc else link
+    yield from _fewer_reads(record, account)
+    yield "spreading the traffic over more cores and both NoCs, or narrower formats"
+
+
+def _fewer_reads(record: OpRecord, account: Account) -> Iterator[str]:
+    inputs = (t for t in record.call.tensors if not t.is_output and t.memory == "dram")
+    size = sum(prod(t.padded_shape) * FORMATS[t.format].tile_bytes / 1024 for t in inputs)
+    if size and (times := sum(bank.bytes_read for bank in account.banks) / size) >= 1.5:
+        yield f"keeping an operand in L1, or multicasting it: the inputs are read {times:.1f} times"
+
+
+def _engine(record: OpRecord, account: Account, lines: Sequence[LineUse]) -> Iterator[str]:
+    engine, _, risc = account.limit
+    where = _where(lines, risc, "engine", "issue")
+    yield f"{account.loads[engine]:.0%} of the time goes to {Cause(engine).text}{where}"
+    if engine != "matrix":
+        yield _ENGINE_ADVICE[engine]
+        return
+    if (passes := round(account.passes / max(account.flops, 1))) > 1:
+        yield f"a lower fidelity, if the error allows: each product takes {passes} passes"
+    if (stalled := account.dst_stalls / record.cycles) > _NOTABLE:
+        yield f"working on several tiles of Dst in turn: it waits {stalled:.0%} for its own results"
+
+
+def _issue(record: OpRecord, account: Account, lines: Sequence[LineUse]) -> Iterator[str]:
+    risc = account.limit.risc
+    share, where = _share(record, account, risc, "issue"), _where(lines, risc, "issue")
+    yield f"{_name(risc)} runs its own instructions {share:.0%} of the time{where}"
+    misses = sum(
+        use.cycles for use in account.uses if use.risc == risc and use.cause.kind == "fetch"
+    )
+    if misses > _NOTABLE * record.cycles:
+        yield "a shorter loop, as by --roll: this one does not fit the instruction cache"
+    yield "more data for each step of the loop, and less arithmetic in it, above all division"
+
+
+def _latency(record: OpRecord, account: Account, lines: Sequence[LineUse]) -> Iterator[str]:
+    if risc := account.limit.risc:
+        yield f"{_waiter(account)}{_where(lines, risc, 'transfer')}, while DRAM and links have room"
+        yield "more tiles in flight for each barrier, as with a larger `shape` for the buffer"
+    else:
+        waits = [use for use in account.uses if use.cause.group in ("buffer", "peer")]
+        longest = max(waits, key=lambda use: use.cycles, default=None)
+        named = (
+            f"; {_name(longest.risc)} waits longest, for {longest.cause.text}" if longest else ""
+        )
+        share = account.limit.share
+        yield f"the threads take turns, and none works over {share:.0%} of the time{named}"
+        if record.cycles > _SHORT_OP:
+            yield "deeper buffers or fewer handshakes, so that the threads overlap"
+    if record.cycles <= _SHORT_OP:
+        yield "more work for each launch, as by fusing it with the next op"
+
+
+def _waiter(account: Account) -> str:
+    return f"{_name(account.limit.risc)} spends {account.limit.share:.0%} of the time on transfers"
+
+
+def _name(risc: str) -> str:
+    return f"{risc} ({role_of(risc)})" if risc in _TRISC_ROLES else f"the {role_of(risc)}"
+
+
+def _share(record: OpRecord, account: Account, risc: str, group: str) -> float:
+    uses = (use for use in account.uses if use.risc == risc and use.cause.group == group)
+    return sum(use.cycles for use in uses) / record.cycles
+
+
+def _where(lines: Sequence[LineUse], risc: str, *groups: str) -> str:
+    """Names the line that has most of a RISC's cycles in these groups of causes."""
+    spent = Counter[Location]()
+    for use in lines:
+        if use.risc == risc and use.cause.group in groups and use.location.file:
+            spent[use.location] += use.cycles
+    return f", most at {spent.most_common(1)[0][0]}" if spent else ""

@@ -1,0 +1,35 @@
+"""`--profile kernel` asks for the times of ops, so long runs leave out those of cores."""
+
+from ttc.observe.records import OpRecord
+from ttc.observe.report.labels import OpKey, op_key
+
+_CORES = 64  # the first are all kept
+_CORES_OF_NEW_OPS = 512
+
+
+class Abridger:
+    def __init__(self) -> None:
+        self._seen: set[OpKey] = set()
+        self._cores = 0
+
+    def wants_whole(self, record: OpRecord) -> bool:
+        """Whether the reports should have every core of this launch."""
+        if record.call.selector != "kernel" or any(run.marks for run in record.runs):
+            return True
+        key = op_key(record)
+        if self._cores >= (_CORES if key in self._seen else _CORES_OF_NEW_OPS):
+            return not record.runs
+        self._seen.add(key)
+        self._cores += len(record.cores)
+        return True
+
+
+def envelope(record: OpRecord) -> OpRecord:
+    """With only the first RISC to start and the last to end, which still give the op's time."""
+    runs = record.runs
+    first, last = min(runs, key=lambda run: run.start), max(runs, key=lambda run: run.end)
+    cores = (
+        core._replace(riscs=tuple(run for run in core.riscs if run is first or run is last))
+        for core in record.cores
+    )
+    return record._replace(cores=tuple(core for core in cores if core.riscs))
