@@ -2,6 +2,7 @@
 
 from ttc.chips.formats import Format as Format
 from ttc.chips.formats import Layout as Layout
+from ttc.chips.formats import tf32 as tf32
 from ttc.firmware.lib.block import Block as Block
 from ttc.firmware.lib.cb import CB as CB
 from ttc.firmware.lib.compute.local import Local as Local

@@ -5,17 +5,8 @@ A tile is four faces of 16x16. In bfp8 it starts with 64 exponents, one for each
 
 from typing import Protocol
 
-from ttc.chips.formats import (
-    FACE_SIDE,
-    ROW_MAJOR,
-    TILE_SIDE,
-    Format,
-    Layout,
-    bf16,
-    bfp8,
-    fp32,
-    int32,
-)
+from ttc.chips import formats
+from ttc.chips.formats import FACE_SIDE, ROW_MAJOR, TILE_SIDE, Format, Layout, bf16, bfp8, int32
 from ttc.lang.intrinsics import float_bits, load, refuse, store
 from ttc.lang.scalars import u32
 
@@ -42,7 +33,7 @@ def load_element(block: Tiles, row: int, column: int) -> int:
         return _widen_bfp8(_load_bits(base + EXPONENT_BYTES + position, 8), exponent)
     if block.format == bf16:
         return _load_bits(base + 2 * position, 16) << 16
-    if block.format not in (fp32, int32):
+    if block.format.code not in (formats.fp32.code, int32.code):
         _refuse_format(block.format)
     return load(base + 4 * position)
 
@@ -62,7 +53,7 @@ def store_element(block: Tiles, row: int, column: int, value: float) -> None:
         rounded = int((bits + 0x7FFF + (bits >> 16 & 1)) >> 16)
         address, shift = base + 2 * position & ~3, (position & 1) * 16
         store(address, load(address) & ~(0xFFFF << shift) | rounded << shift)
-    elif block.format == fp32:
+    elif block.format.code == formats.fp32.code:
         store(base + 4 * position, float_bits(value))
     else:
         _refuse_format(block.format)

@@ -47,16 +47,26 @@ def _cover(rows_at_once: int) -> list[tuple[int, int, int]]:
     return [(*face, row) for face in faces for row in range(0, FACE_ROWS, rows_at_once)]
 
 
-def _matmul(transposed: bool) -> Walk:
-    """Dst += SrcB @ SrcA: eight rows of SrcB at a time, by a whole face of SrcA."""
-    return _walk(
-        (_row(j, k) if transposed else _row(k, j), _row(i, k, row), _row(i, j, row))
-        for j in (0, 1)
-        for i, k, row in _cover(8)
-    )
+def _matmul(order: str, transposed: bool) -> Walk:
+    """Dst += SrcB @ SrcA: eight rows of SrcB at a time, by a whole face of SrcA.
+
+    Each visit of `order` is three digits: which eight rows of the result, which half of the shared
+    axis, and which half of the result's columns.
+    """
+    rows = []
+    for visit in order.split():
+        eight, k, j = map(int, visit)
+        i, row = divmod(8 * eight, FACE_ROWS)
+        rows.append((_row(j, k) if transposed else _row(k, j), _row(i, k, row), _row(i, j, row)))
+    return _walk(rows)
 
 
-MATMUL = (_matmul(False), _matmul(True))
+# The FPU stalls on eight rows of Dst that it wrote in the last few cycles. These orders put five
+# other visits or more between two to the same rows, and still need only four AddrMods.
+MATMUL = (
+    _matmul("000 110 011 301 200 111 010 300 201 311 210 100 001 310 211 101", transposed=False),
+    _matmul("000 100 011 111 200 300 211 311 001 101 010 110 201 301 210 310", transposed=True),
+)
 
 # By `instr_mod19`, the broadcast: none, SrcB's first column, its first row, its first number.
 ELEMENTWISE = (

@@ -44,7 +44,8 @@ bf16 = Format("bf16", 5, "float", bits=16, exponent_bits=8)
 fp32 = Format("fp32", 0, "float", bits=32, exponent_bits=8)
 bfp8 = Format("bfp8", 6, "block float", bits=8, exponent_bits=8)
 int32 = Format("i32", 8, "integer", bits=32, exponent_bits=0)
-FORMATS = {format.name: format for format in (bf16, fp32, bfp8, int32)}
+tf32 = fp32._replace(name="tf32")  # the same in L1, but read by the FPU, which takes 11 bits
+FORMATS = {format.name: format for format in (bf16, fp32, bfp8, int32, tf32)}
 
 TILED = Layout("TILED")
 ROW_MAJOR = Layout("ROW_MAJOR")

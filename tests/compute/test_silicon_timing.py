@@ -5,7 +5,7 @@ import pytest
 
 import ttc
 from support.blocks import Buffer, source
-from ttc.chips import isa
+from ttc.chips import addr_mods, isa
 from ttc.chips.instruction import pushed_form
 from ttc.link.reader import read_executable
 
@@ -25,3 +25,10 @@ def test_nops_follow_each_write_of_an_address(arch, core, gap):
     issued = [isa.BY_OPCODE[word >> 24] for word in words]
     following = [issued[at + 1 : at + 1 + gap] for at, i in enumerate(issued) if i is isa.WRCFG]
     assert len(following) >= 2 and all(each == [isa.NOP] * gap for each in following)
+
+
+@pytest.mark.parametrize("walk", addr_mods.MATMUL)
+def test_a_product_never_returns_to_rows_of_dst_while_they_are_busy(walk):
+    rows = [dst for dst, _ in walk.visits] * 2
+    assert sorted(rows[:16]) == sorted([*range(0, 64, 8)] * 2)
+    assert min(rows.index(row, at + 1) - at for at, row in enumerate(rows[:16])) >= 6

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ttc.chips import isa
-from ttc.chips.formats import Format, bf16, bfp8, fp32, int32
+from ttc.chips.formats import Format, bf16, bfp8, fp32, int32, tf32
 from ttc.chips.registers import MOP_CONFIG_BASE, REGISTERS, Setting, byte_writes
 from ttc.lang.intrinsics import (
     TARGET,
@@ -42,7 +42,7 @@ def dst_is_fp32() -> bool:
     """Whether Dst holds fp32 numbers. If not, it holds twice as many in bf16."""
     wide: object = thread_option("fp32_accumulate", None)
     if wide is None:  # whoever pays for an fp32 buffer does not want it rounded to bf16
-        wide = fp32.name in declared_formats()
+        wide = fp32.name in declared_formats() or tf32.name in declared_formats()
     if not isinstance(wide, bool):
         refuse("E0350", f"`fp32_accumulate` must be True or False, not {wide!r}")
     return wide
@@ -50,7 +50,7 @@ def dst_is_fp32() -> bool:
 
 def require_known(format: Format) -> None:
     """Refuse a format for which nobody has worked out the engines' settings."""
-    if format not in (bf16, fp32, bfp8, int32):
+    if format not in (bf16, fp32, tf32, bfp8, int32):
         refuse("E0356", f"the compute thread cannot take {format.name}", "use bf16, fp32 or bfp8")
 
 

@@ -36,7 +36,7 @@ def prepare(unpacker: int, format: Format, transposed: bool = False, width: int 
     """Set an unpacker up for tiles, or for rows that are `width` numbers long."""
     require_known(format)
     # The sources have 19 bits to a number, so fp32 is cut short on its way in.
-    held = format.code if format != fp32 else TF32 if dst_is_fp32() else bf16.code
+    held = format.code if format.code != fp32.code else TF32 if dst_is_fp32() else bf16.code
     wanted = (unpacker, format.code, held, transposed)
     need(f"unpacker {unpacker}", set_format, wanted, (unpacker, *PLAIN_FORMAT))
     if unpacker == A:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from typing import Any, NamedTuple
 
-from ttc.chips.formats import ROW_MAJOR, Format, fp32
+from ttc.chips.formats import ROW_MAJOR, Format, fp32, tf32
 from ttc.frontend import library, values
 from ttc.frontend.native import Emitter
 from ttc.frontend.values import Function, Method, Record, is_computed_block, is_stored_block
@@ -112,7 +112,7 @@ def read_assignment(emitter: Emitter, target: Record, value: object) -> Assignme
     node = _read(emitter, outermost.operands[0] if outermost and untilized else value)
     _require_compatible(node, stored)
     # Read back, an fp32 sum would lose 13 bits each time round. The packers add at full width.
-    wide = stored.ref.format == fp32 and not untilized
+    wide = stored.ref.format in (fp32, tf32) and not untilized
     if wide and isinstance(node, Apply) and node.function == "+" and stored in node.operands:
         term = node.operands[1 - node.operands.index(stored)]
         return Assignment(stored, term, untilized, added=True)

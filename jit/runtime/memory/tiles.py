@@ -10,14 +10,14 @@ import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
-from ttc.chips.formats import FACE_SIDE, TILE_SIDE, Format, bf16, bfp8, fp32, int32
+from ttc.chips.formats import FACE_SIDE, TILE_SIDE, Format, bf16, bfp8, fp32, int32, tf32
 from ttc.diagnostics import Diagnostic, Error
 
 Array = NDArray[Any]
 Bytes = NDArray[np.uint8]
 
 _FACE_ROWS = TILE_SIDE * TILE_SIDE // FACE_SIDE
-_STORED_AS: dict[Format, Any] = {bf16: ml_dtypes.bfloat16, fp32: np.float32, int32: np.int32}
+_STORED_AS = {bf16: ml_dtypes.bfloat16, fp32: np.float32, tf32: np.float32, int32: np.int32}
 
 
 def tilize(matrix: Array) -> Array:
