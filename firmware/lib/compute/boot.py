@@ -10,30 +10,22 @@ from ttc.firmware.lib.compute.engine import (
     PACKING,
     UNPACKING,
     WORDS,
-    program_mop,
 )
 from ttc.firmware.lib.sfpu.boot import boot_sfpu
-from ttc.lang.intrinsics import consume, encode, forget, load, store
+from ttc.lang.intrinsics import consume, encode, load, store
 from ttc.lang.kernel import unroll
 
 _FULL_SPEED = 2
 _NEXT_PHASE = 1 << 13
 
 
-def boot(with_matmul: bool = True) -> None:
-    """Once, on each TRISC: the settings that no kernel changes.
-
-    Without the matmul's sequences, the first product of a kernel loads them.
-    """
+def boot() -> None:
+    """Once, on each TRISC: the settings that no kernel changes."""
     isa.SETC16(setc16_reg=registers.CFG_STATE_ID_StateID, setc16_value=0)
     if UNPACKING:
         _boot_unpackers()
     if COMPUTING:
         _boot_math()
-        if with_matmul:
-            matrix.load_matmuls()
-        else:
-            forget(matrix.MATMULS)
     if PACKING:
         _boot_packers()
     consume(load(registers.CONFIG_BASE))  # stores since have pushed the settings out ahead of it
@@ -75,7 +67,7 @@ def _boot_unpackers() -> None:
     _zero_counters(isa.UNPACKER_A | isa.UNPACKER_B)
     unpack.set_span(unpack.A, 0, unpack.TILE_SIZE)
     unpack.set_span(unpack.B, 0, unpack.TILE_SIZE)
-    program_mop(unpack.half_row_word(), encode(isa.NOP))
+    _program_mop(unpack.half_row_word(), encode(isa.NOP))
 
 
 def _boot_math() -> None:
@@ -101,7 +93,7 @@ def _boot_packers() -> None:
     _zero_counters(isa.PACKERS)
     pack.set_span(pack.SPAN)
     if FEATURES.packs_by_rows:
-        program_mop(encode(isa.PACR), encode(isa.PACR, last=1))
+        _program_mop(encode(isa.PACR), encode(isa.PACR, last=1))
 
 
 def _configure(*settings: tuple[registers.Setting, int]) -> None:
@@ -112,3 +104,11 @@ def _configure(*settings: tuple[registers.Setting, int]) -> None:
 def _zero_counters(units: int) -> None:
     isa.SETADCXY(cnt_set_mask=units, bit_mask=isa.ALL_COUNTERS)
     isa.SETADCZW(cnt_set_mask=units, bit_mask=isa.ALL_COUNTERS)
+
+
+def _program_mop(usual: int, skipped: int) -> None:
+    """Make MOP repeat the word `usual`, and `skipped` where its `zmask` has a bit set."""
+    store(registers.MOP_CONFIG_BASE + 4 * 1, 0)  # one word to a round
+    store(registers.MOP_CONFIG_BASE + 4 * 3, usual)
+    store(registers.MOP_CONFIG_BASE + 4 * 7, skipped)
+    isa.MOP_CFG(zmask_hi16=0)

@@ -4,14 +4,13 @@ from collections.abc import Callable
 
 from ttc.chips import isa
 from ttc.chips.formats import Format, bf16, bfp8, fp32, int32, tf32
-from ttc.chips.registers import MOP_CONFIG_BASE, REGISTERS, Setting, byte_writes
+from ttc.chips.registers import REGISTERS, Setting, byte_writes
 from ttc.lang.intrinsics import (
     TARGET,
     assume_at_start,
     current_thread,
     refuse,
     require,
-    store,
     thread_option,
 )
 from ttc.lang.kernel import unroll
@@ -93,11 +92,3 @@ def write_address(user: int, address: Setting, line: int, flags: int = 0) -> Non
     isa.NOP()  # the write takes two cycles
     if UNPACKING and FEATURES.slow_unpacker_config:
         isa.NOP()
-
-
-def program_mop(usual: int, skipped: int) -> None:
-    """Make MOP repeat the word `usual`, and `skipped` where its `zmask` has a bit set."""
-    store(MOP_CONFIG_BASE + 4 * 1, 0)  # one word to a round
-    store(MOP_CONFIG_BASE + 4 * 3, usual)
-    store(MOP_CONFIG_BASE + 4 * 7, skipped)
-    isa.MOP_CFG(zmask_hi16=0)

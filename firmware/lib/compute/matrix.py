@@ -16,17 +16,14 @@ from ttc.firmware.lib.compute.engine import (
     change_settings,
     dst_is_fp32,
     need,
-    program_mop,
     stall,
 )
-from ttc.lang.intrinsics import encode
+from ttc.lang.intrinsics import require
 from ttc.lang.kernel import func, unroll
 from ttc.lang.scalars import Const
 
 BOTH_SOURCES = isa.SRC_A | isa.SRC_B
 PLAIN_ADDR_MODS = addr_mods.ELEMENTWISE[0].addr_mods
-MATMULS = "matmul sequences"  # the key of their set-up
-
 _TURNTABLE = 16  # the rows of SrcB that TRNSPSRCB transposes start here
 
 
@@ -110,21 +107,19 @@ def combine(
     release(BOTH_SOURCES)
 
 
-def load_matmuls() -> None:
-    """Fill the replay buffer with one pass of each matmul, and have MOP repeat either."""
-    count = len(addr_mods.MATMUL[0].visits)
-    isa.REPLAY(load_mode=1, start_idx=0, len=2 * count)
-    for dst, addr_mod in unroll(addr_mods.MATMUL[0].visits + addr_mods.MATMUL[1].visits):
+@func(inline=False)
+def _record(walk: Const[Walk]) -> None:
+    isa.REPLAY(load_mode=1, len=len(walk.visits))
+    for dst, addr_mod in unroll(walk.visits):
         isa.MVMUL(dst=dst, addr_mode=addr_mod)
-    plain = encode(isa.REPLAY, start_idx=0, len=count)
-    program_mop(plain, encode(isa.REPLAY, start_idx=count, len=count))
 
 
-def multiply(row: int, transposed: bool, passes: int) -> None:
+def multiply(row: int, walk: Walk, passes: int) -> None:
     """Dst += SrcB @ SrcA. SrcB stays, to be used again."""
-    need(MATMULS, load_matmuls, (), ())
+    require("replay buffer", _record, walk)
     _start_at(row)
-    isa.MOP(loop_count=passes - 1, zmask_lo16=0b1111 if transposed else 0)
+    for _ in unroll(range(passes)):
+        isa.REPLAY(len=len(walk.visits))
     release(isa.SRC_A)
 
 

@@ -119,7 +119,7 @@ def multiply(left: Strip, right: Strip, dst: int, count: int = 1, transposed: bo
         _unpack(A, right, i, transposed)
         if COMPUTING:
             matrix.prepare(addr_mods.MATMUL[int(transposed)])
-            matrix.multiply(first_row(dst, i), transposed, fidelity())
+            matrix.multiply(first_row(dst, i), addr_mods.MATMUL[int(transposed)], fidelity())
     if COMPUTING:
         matrix.release(isa.SRC_B)
 

@@ -66,8 +66,9 @@ def _encode_bfp8(tiles: Array) -> Bytes:
     exponents = (bits >> 23 & 0xFF).astype(np.int32)
     shared = exponents.max(axis=2, keepdims=True)
     significands = np.where(exponents > 0, bits & 0x7FFFFF | 0x800000, 0)  # denormals become zero
-    scaled = np.ldexp(significands.astype(np.float64), exponents - shared - 17)
-    magnitudes = np.minimum(np.rint(scaled), 127).astype(np.uint8)
+    # As in ttnn, what is shifted out to reach the shared exponent plays no part in the rounding.
+    aligned = significands >> np.minimum(shared - exponents, 24).astype(np.uint32)
+    magnitudes = np.minimum(np.rint(aligned / 2**17), 127).astype(np.uint8)
     signs = np.where(magnitudes > 0, bits >> 31, 0).astype(np.uint8)  # -0 would mean -infinity
     numbers = (signs << 7 | magnitudes).reshape(len(tiles), -1)
     return np.concatenate([shared[:, :, 0].astype(np.uint8), numbers], axis=1)
