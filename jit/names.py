@@ -9,6 +9,7 @@ from ttc.firmware.lib.compute.local import Local as Local
 from ttc.firmware.lib.grid import core as core
 from ttc.firmware.lib.grid import grid as grid
 from ttc.firmware.lib.grid import my_share as my_share
+from ttc.firmware.lib.padding import fill_padding as fill_padding
 from ttc.firmware.lib.semaphore import Semaphore as Semaphore
 from ttc.firmware.lib.tensor import Tensor as Tensor
 from ttc.firmware.lib.transfer import read as read

@@ -39,6 +39,7 @@ class Features(NamedTuple):
     """Where the families behave differently. Code asks for a feature, never for a family."""
 
     data_cache: bool  # a RISC caches L1, and has `fence` to empty that cache
+    loads_pass_stores: bool  # a load waits for an earlier store only if both start at one byte
     wide_noc_addresses: bool  # a NoC address has a high word of its own
     fuses_tensix_words: bool  # a TRISC joins neighbouring words unless told not to
     gates_dst_clock: bool
@@ -79,6 +80,7 @@ WORMHOLE = Chip(
     noc=noc.WORMHOLE,
     features=Features(
         data_cache=False,
+        loads_pass_stores=True,
         wide_noc_addresses=False,
         fuses_tensix_words=False,
         gates_dst_clock=False,
@@ -103,6 +105,7 @@ BLACKHOLE = Chip(
     noc=noc.BLACKHOLE,
     features=Features(
         data_cache=True,
+        loads_pass_stores=False,
         wide_noc_addresses=True,
         fuses_tensix_words=True,
         gates_dst_clock=True,

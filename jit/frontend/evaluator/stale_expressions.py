@@ -4,7 +4,7 @@ An expression reads its blocks only when it is stored. So after `e = t + 1` and 
 would be `x + 1`, where NumPy's would not have changed. Reading such a name is an error.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ttc.frontend import library
@@ -12,13 +12,13 @@ from ttc.frontend.evaluator.context import Context, Overwrite
 from ttc.frontend.values import SEQUENCES, Poison, Record, is_block, is_computed_block
 
 _CODE = "E0366"
+_HELP = "an expression is computed only when it is stored: store it in a `Local` beforehand"
 
 
 def note_store(cx: Context, name: str, overlaps: Callable[[Record], bool]) -> None:
     """A store into the block `name`, which changes those blocks that it `overlaps`."""
-    reason = f"reads `{name}`, which line {cx.user_line()[1]} stores into after it was assigned"
-    help = "an expression is computed only when it is stored: store it in a `Local` beforehand"
-    repeat(cx, [Overwrite(overlaps, Poison(_CODE, reason, help))])
+    reason = f"reads `{name}`, which line {cx.user_line()[1]} stores into after it was written"
+    repeat(cx, [Overwrite(overlaps, Poison(_CODE, reason, _HELP))])
 
 
 def repeat(cx: Context, overwrites: list[Overwrite]) -> None:
@@ -29,6 +29,15 @@ def repeat(cx: Context, overwrites: list[Overwrite]) -> None:
             if blocks := _computed_from(value):
                 hits = (each.outcome for each in overwrites if any(map(each.overlaps, blocks)))
                 frame.names[name] = next(hits, value)
+
+
+def check_operands(cx: Context, values: Sequence[Any], earlier: Sequence[int]) -> None:
+    """Refuse `(t + 1) + f()` if `f` stores into `t`. Each value was made after `earlier` stores."""
+    for value, count in zip(values, earlier, strict=True):
+        for block in _computed_from(value):
+            for overwrite in cx.overwrites[count:]:
+                if overwrite.overlaps(block):
+                    cx.fail(_CODE, f"a part of this {overwrite.outcome.reason}", _HELP)
 
 
 def since(cx: Context, earlier: int) -> list[Overwrite]:
