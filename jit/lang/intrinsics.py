@@ -196,6 +196,16 @@ def claim(declared: Declared, role: str) -> None:
     raise device_only()
 
 
+def exclusive(what: str, help: str) -> None:
+    """Say that this thread does `what`, which only one may. A second one is an error."""
+    raise device_only()
+
+
+def declared_buffers() -> tuple[tuple[str, int, int], ...]:
+    """The name, address and size of each buffer that the kernel declares."""
+    raise device_only()
+
+
 def writes_argument(offset: int) -> None:
     """Say that the kernel writes to the tensor at this `offset` among the arguments."""
     raise device_only()

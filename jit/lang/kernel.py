@@ -23,6 +23,7 @@ class Kernel:
     def __init__(self, function: Callable[..., None], grid: tuple[int, int] | None = None) -> None:
         self.function = self.__wrapped__ = function  # `help` and notebooks show its signature
         self.grid = grid  # overrides the default that the source gives
+        self.sweeps: list[dict[str, Sequence[object]]] = []  # the lists of each `@ttc.sweep`
         self.__name__ = function.__name__
         self.__doc__ = function.__doc__
 
@@ -57,7 +58,13 @@ def kernel(function: Any = None, /, *, grid: tuple[int, int] = (1, 1)) -> Any:
 
 def sweep(**values: Sequence[object]) -> Callable[[T], T]:
     """The variants that `--sweep` and the gate build: the product of the lists."""
-    return lambda decorated: decorated
+
+    def remember(decorated: T) -> T:
+        if isinstance(decorated, Kernel):
+            decorated.sweeps.append(values)
+        return decorated
+
+    return remember
 
 
 @overload

@@ -139,6 +139,7 @@ class Shared:
         self.options = options
         self.buffers: list[Buffer] = []
         self.claim_sites: dict[tuple[int, str], tuple[SourceFile, ast.AST]] = {}
+        self.exclusive: dict[str, tuple[str | None, SourceFile, ast.AST]] = {}  # its first thread
         self.array_uses: dict[int, list[ArrayUse]] = {}  # by `Context.common_arrays`' numbers
         self.prints: dict[Print, int] = {}
         self.consts: dict[str, Any] = {}
@@ -216,6 +217,7 @@ class Context:
         self.overwrites: list[Overwrite] = []
         self.local_reads: dict[str, tuple[SourceFile, ast.AST]] = {}  # the first of each `Local`
         self.filled_locals: set[str] = set()  # by a store that does not depend on what was there
+        self.notes: dict[object, Any] = {}  # the library's and the planners' own, for warnings
         self.shrinking = Shrinking()
 
     @property

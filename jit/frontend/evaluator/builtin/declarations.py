@@ -76,6 +76,22 @@ def _claim(cx: Context, declared: Declared, role: str) -> None:
         )
 
 
+def _exclusive(cx: Context, what: str, help: str) -> None:
+    cx.not_while_folding()
+    frame = cx.user_frame()
+    first, file, node = cx.shared.exclusive.setdefault(what, (cx.thread, frame.file, frame.node))
+    if first != cx.thread:
+        label = Label(file.span(node), f"the {first} thread does so here")
+        message = f"{what}, and so does the {first} thread"
+        cx.fail("E0301", message, help, related=(label,), deliberate=True)
+
+
+def _declared_buffers(cx: Context) -> tuple[tuple[str, int, int], ...]:
+    cx.not_while_folding()
+    declared = (each for each in cx.shared.buffers if each.size and each.kind != "library")
+    return tuple((each.name, each.address, each.size) for each in declared)
+
+
 def _writes_argument(cx: Context, offset: Any) -> None:
     if type(offset) is not ir.Value:
         cx.shared.written_arguments.add(integers.number(offset))
@@ -84,6 +100,8 @@ def _writes_argument(cx: Context, offset: Any) -> None:
 HANDLERS: dict[object, Callable[..., Any]] = {
     intrinsics.claim: _claim,
     intrinsics.declare: _declare,
+    intrinsics.declared_buffers: _declared_buffers,
+    intrinsics.exclusive: _exclusive,
     intrinsics.reserve: _reserve,
     intrinsics.writes_argument: _writes_argument,
 }
