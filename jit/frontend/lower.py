@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ttc.abi.archs import ARCHS
 from ttc.abi.model import THREAD_OF_RISC
@@ -18,9 +18,13 @@ from ttc.frontend.values import SCALAR_TYPES, Class, Function, Subscripted, as_d
 from ttc.ir import nodes as ir
 from ttc.ir.interface import Constant, Interface, Parameter, Program
 from ttc.ir.linkage import FIRMWARE_ENTRY, KERNEL_ENTRY
+from ttc.ir.preconditions import Preconditions
 from ttc.lang import scalars
 from ttc.lang.intrinsics import ARGUMENT_HOOK, Target
 from ttc.options.compiling import REPEATED_CODE, CompileOptions
+
+if TYPE_CHECKING:
+    from ttc.passes.preconditions import PreconditionFinder
 
 
 def lower_kernel(
@@ -34,7 +38,7 @@ def lower_kernel(
     abi, shared = options.abi, Shared(sources, options)
     code: dict[str, ir.Module] = {}
     shrinking: dict[str, Shrinking] = {}
-    interface = None
+    interface, finder = None, None
     # In the order of the data, so that the first error is the first that a reader would meet.
     leader, *followers = abi.tensix.riscs
     for risc in (*followers, leader):
@@ -50,6 +54,9 @@ def lower_kernel(
                 code[risc] = module._replace(shares_repeats=REPEATED_CODE in options.outline)
                 repeats = Candidate("outline", REPEATED_CODE, interface.file, interface.line)
                 cx.shrinking.copies[repeats] = 2  # or more: only LLVM can tell
+                if abi.runtime != "native":
+                    finder = finder or precondition_finder(cx, interface)
+                    finder.add(code[risc], remove=True)
         shrinking[risc] = cx.shrinking
         on_module(risc, code[risc])
     assert interface is not None
@@ -62,6 +69,7 @@ def lower_kernel(
         buffers=tuple(shared.buffers),
         prints=tuple(shared.prints),
         warnings=tuple(shared.warnings.values()),
+        preconditions=finder.result() if finder else Preconditions(),
     )
     return Program(
         interface,
@@ -77,6 +85,16 @@ def lower_firmware(arch: str, risc: str) -> ir.Module:
     with evaluating(Shared(None, CompileOptions(arch)), Target(ARCHS[arch], risc), file) as cx:
         main = imports.member(cx, file, FIRMWARE_ENTRY)
         return _module(cx, main, FIRMWARE_ENTRY, lambda: functions.expand(cx, main, {}, root=True))
+
+
+def precondition_finder(cx: Context, interface: Interface) -> "PreconditionFinder":
+    """Only the device library knows where the arguments are, so it is asked for the first."""
+    from ttc.passes.preconditions import PreconditionFinder
+
+    locate = ir.Function("argument_address", cx.site, "inlinable")
+    cx.code = Code(locate.body)
+    cx.emit(ir.Return(cx.site, (_argument_address(cx, 0),)))
+    return PreconditionFinder(locate, interface.argument_bytes)
 
 
 def _lower_risc(
@@ -187,9 +205,7 @@ def _argument(cx: Context, node: ast.arg, offset: int) -> tuple[Any, ...]:
 
     def word(at: int, kind: ir.Type) -> ir.Value:
         result = ir.Value(kind)
-        locate = library.resolve(cx, library.Routine.ARGUMENT_ADDRESS)
-        address = integers.convert(cx, calls.call(cx, locate, [at], {}), ir.INT)
-        cx.emit(ir.Load(cx.site, result, address, fixed=True))
+        cx.emit(ir.Load(cx.site, result, _argument_address(cx, at), fixed=True))
         return result
 
     if scalar.bits < 64:
@@ -197,3 +213,8 @@ def _argument(cx: Context, node: ast.arg, offset: int) -> tuple[Any, ...]:
         return integers.convert(cx, value, scalar), scalar.name, 4
     low, high = (integers.convert(cx, word(offset + at, ir.U32), scalar) for at in (0, 4))
     return operators.binary(cx, "|", operators.binary(cx, "<<", high, 32), low), scalar.name, 8
+
+
+def _argument_address(cx: Context, offset: int) -> ir.Operand:
+    locate = library.resolve(cx, library.Routine.ARGUMENT_ADDRESS)
+    return integers.convert(cx, calls.call(cx, locate, [offset], {}), ir.INT)

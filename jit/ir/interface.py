@@ -6,6 +6,8 @@ enough to import on a cache hit.
 
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
+from ttc.ir.preconditions import Preconditions
+
 if TYPE_CHECKING:
     from ttc.ir.nodes import Module
 
@@ -91,6 +93,7 @@ class Interface(NamedTuple):
     thread_options: dict[str, Constant]
     prints: tuple[Print, ...]
     warnings: tuple[SourceWarning, ...] = ()
+    preconditions: Preconditions = Preconditions()  # none under ttc's firmware, which can stop
 
 
 class Shrinkable(NamedTuple):
