@@ -297,7 +297,7 @@ class Context:
         self.code.effects += 1
 
     def only_in_thread(self, what: str) -> None:
-        if self.mode.in_kernel_body and not self.frame.nesting.charge:
+        if self.mode.in_kernel_body and not any(each.nesting.charge for each in self.frame.stack()):
             self.fail(
                 "E0115",
                 f"{what} has an effect, but stands outside the kernel's threads",
