@@ -2,11 +2,14 @@
 
 from typing import NamedTuple
 
+from ttc.chips.chip import L1_ALIGNMENT
 from ttc.chips.formats import Format
-from ttc.firmware.lib import noc, nodes
+from ttc.firmware.lib import noc as network
 from ttc.firmware.lib.abi import host
 from ttc.firmware.lib.indexing import integer
-from ttc.firmware.lib.tensor import Tensor, check_page, noc_address, page_address
+from ttc.firmware.lib.nodes import NETWORK
+from ttc.firmware.lib.pages import in_dram
+from ttc.firmware.lib.tensor import Tensor, noc_address, page_address, stored_page
 from ttc.lang.intrinsics import constant, refuse
 from ttc.lang.scalars import u32, u64
 
@@ -45,12 +48,12 @@ class TensorAccessor:
         self._base = tensor.address if start is None else integer(start, "a base address")
         self.page_bytes = tensor.page_bytes if page_size is None else integer(page_size, "a size")
 
-    def get_noc_addr(self, page: int, offset: int = 0) -> u64:
+    def get_noc_addr(self, page: int, offset: int = 0, noc: int | None = None) -> u64:
         """The NoC address of byte `offset` of a page."""
-        noc.require_interface("`get_noc_addr`")
+        network.require_interface("`get_noc_addr`")
         page, start = integer(page, "a page"), self._base + integer(offset, "an offset")
-        check_page(self._tensor, page, self._base, self.page_bytes)
-        return page_address(self._tensor._words, page, start, self.page_bytes)
+        page = stored_page(self._tensor, page, self._base, self.page_bytes)
+        return page_address(self._tensor._words, page, start, self.page_bytes, network.chosen(noc))
 
 
 class InterleavedPages(NamedTuple):
@@ -58,18 +61,19 @@ class InterleavedPages(NamedTuple):
     page_bytes: int
     dram: bool
 
-    def get_noc_addr(self, page: int, offset: int = 0) -> u64:
+    def get_noc_addr(self, page: int, offset: int = 0, noc: int | None = None) -> u64:
         """The NoC address of byte `offset` of a page."""
-        noc.require_interface("`get_noc_addr`")
-        columns, rows = [u32(extent) for extent in host.device_grid()]
-        banks = host.DRAM_BANKS if self.dram else columns * rows
-        slot, bank = divmod(u32(integer(page, "a page")), banks)
+        network.require_interface("`get_noc_addr`")
+        page, start = integer(page, "a page"), self.base + integer(offset, "an offset")
+        # As in tt-metal, each page starts at a multiple of its memory's alignment.
+        alignment = NETWORK.dram_read_alignment if self.dram else L1_ALIGNMENT
+        step = self.page_bytes + alignment - 1 & -alignment
         if self.dram:
-            node = host.dram_node(int(bank))
-        else:
-            node = nodes.worker_node(int(bank % columns), int(bank // columns))
-        start = self.base + integer(offset, "an offset")
-        return noc_address(node, start + int(slot) * self.page_bytes)
+            return noc_address(*in_dram(page, start, step, network.chosen(noc)))
+        columns, rows = host.device_grid()
+        slot, bank = divmod(u32(page), u32(columns * rows))
+        node, bank_offset = host.l1_bank(int(bank))
+        return noc_address(node, start + int(slot) * step + bank_offset)
 
 
 # A function, because a class would take `InterleavedAddrGen[False](...)` and ignore the `False`.

@@ -2,10 +2,13 @@
 
 from ttc.chips.formats import ROW_MAJOR, TILED, Format, Layout
 from ttc.firmware.lib import noc
+from ttc.firmware.lib.abi import host
 from ttc.firmware.lib.block import UNIT, Block, in_units
 from ttc.firmware.lib.counters import difference, publish
-from ttc.firmware.lib.hardware import ABI, MOVES_DATA, RISC, refresh_l1
+from ttc.firmware.lib.hardware import ABI, CHIP, MOVES_DATA, RISC, refresh_l1
 from ttc.firmware.lib.ordering import settle_l1
+from ttc.firmware.lib.shard import Shard, shard_for
+from ttc.firmware.lib.tensor import Tensor
 from ttc.firmware.lib.watcher import check, ensure, waypoint
 from ttc.lang.intrinsics import (
     Declared,
@@ -31,6 +34,9 @@ class CB:
 
     `reserve()` and `wait()` give a block for the length of a `with`. The other methods are
     tt-metal's, and count tiles.
+
+    With `source` or `sink`, it takes no room, and is this core's shard of that tensor, in order.
+    A source is full from the start and needs no producer. A sink needs no consumer.
     """
 
     format: Format
@@ -39,6 +45,7 @@ class CB:
     layout: Layout
     pages: int
     _declared: Declared
+    _shard: Shard | None
 
     def __init__(
         self,
@@ -46,6 +53,9 @@ class CB:
         shape: tuple[int, int] = (1, 1),
         depth: int = 2,
         layout: Layout = TILED,
+        *,
+        source: Tensor | None = None,
+        sink: Tensor | None = None,
     ) -> None:
         self.format = tile_format(format)
         self.shape = block_shape(shape)
@@ -57,8 +67,14 @@ class CB:
         if layout == ROW_MAJOR and not self.format.element_bytes:
             refuse("E0302", f"{self.format.name} exists only in tiles", "leave out `layout`")
         self.depth = depth
-        self.pages = depth * shape[0] * shape[1]
+        self._shard = shard_for(source, sink, self.format, layout)
         page_bytes = self.format.tile_bytes
+        if self._shard is not None:
+            self.pages = CHIP.l1_size // page_bytes
+            self._declared = declare("shard", 0, format=self.format.name)
+            self._shard.ensure_sharded(self._name, shape[1])
+            return
+        self.pages = depth * shape[0] * shape[1]
         self._declared = declare(
             "cb",
             self.pages * page_bytes,
@@ -72,7 +88,8 @@ class CB:
 
     @property
     def _index(self) -> int:
-        return self._declared.index
+        """Shards have no counters, and are numbered after all that could."""
+        return self._declared.index + (0 if self._shard is None else ABI.max_buffers)
 
     @property
     def _name(self) -> str:
@@ -126,13 +143,13 @@ class CB:
         """Whether `reserve_back(pages)` would return at once."""
         self._refuse_in_compute("pages_reservable_at_back")
         self._claim("producer")
-        return self._has_room(pages)
+        return self._shard is not None or self._has_room(pages)
 
     def pages_available_at_front(self, pages: int) -> bool:
         """Whether `wait_front(pages)` would return at once."""
         self._refuse_in_compute("pages_available_at_front")
         self._claim("consumer")
-        available = self._has_pages(pages)
+        available = self._shard is not None or self._has_pages(pages)
         refresh_l1()
         return available
 
@@ -146,10 +163,17 @@ class CB:
 
     def _block(self, end: str, held: "BlockGuard | None" = None) -> Block:
         role = "reserved" if end == "producer" else "waited"
-        offset = self._page(end) * (self.format.tile_bytes // UNIT)
-        base = self._declared.address
-        start = in_units(base) + offset
-        return Block(self.format, self.shape, self.layout, start, role, self._name, base, held)
+        if self._shard is None:
+            base, page, identity = self._declared.address, self._page(end), self._declared.address
+        else:  # a block's identity is a constant, which no other buffer has
+            self._claim(end)
+            base, page, identity = (
+                self._shard.address,
+                self._count(end)[0],
+                CHIP.l1_size + self._index,
+            )
+        start = in_units(base) + page * (self.format.tile_bytes // UNIT)
+        return Block(self.format, self.shape, self.layout, start, role, self._name, identity, held)
 
     def _count(self, end: str) -> list[int]:
         """The pages that this thread has pushed, or popped."""
@@ -176,12 +200,12 @@ class CB:
             settle_l1()
         if end == "producer" and RISC == "trisc2":
             state(f"packed{self._index}")[0] = 0
-        if self.pages & (self.pages - 1):
+        if self._shard is None and self.pages & (self.pages - 1):
             page = self._page(end) + pages
             state(f"{end}{self._index}.page")[0] = 0 if page == self.pages else page
         count = self._count(end)
         count[0] += pages
-        if ACTS[end]:
+        if ACTS[end] and self._shard is None:
             publish(self._counter(end), self._index, count[0], pages)
 
     def _begin(self, end: str, pages: int, verb: str) -> bool:
@@ -189,10 +213,14 @@ class CB:
         if not isinstance(pages, int):
             refuse("E0315", "a buffer counts whole tiles, so this takes an integer")
         self._claim(end)
+        if self._shard is not None:
+            if ACTS[end]:
+                self._shard.check_reach(self._name, self._count(end)[0] + int(pages))
+            return False
         if is_constant(pages) and not 0 <= pages <= self.pages:
             message = f"this {verb} {pages} tiles of `{self._name}`, which holds {self.pages}"
             refuse("E0304", message, "give the buffer a greater `depth`, or take fewer at a time")
-        if ACTS[end] and not (is_constant(pages) and pages == 1):
+        if (ACTS[end] or host.TRISCS_STOP_TOGETHER) and not (is_constant(pages) and pages == 1):
             page = self._page(end)
             message = (
                 f"this {verb} {{0}} tiles from tile {{1}} of `{self._name}`, which holds "
@@ -209,6 +237,8 @@ class CB:
         if current_thread() is None:
             message = f"`{self._name}` is used outside the threads"
             refuse("E0305", message, "move this into the reader, the compute thread or the writer")
+        if self._shard is not None:
+            self._shard.require_end(self._name, end)
         claim(self._declared, end)
 
     def _refuse_if_held(self, end: str) -> None:

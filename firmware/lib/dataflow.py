@@ -1,7 +1,7 @@
 """tt-metal's data-movement functions, with its names and argument order.
 
 A circular buffer is a `CB`, a semaphore a `Semaphore` or its address, a NoC address a `u64`. The
-trailing `noc` may only name the RISC's own: 0 in the reader, 1 in the writer.
+trailing `noc` is a constant, and by default the thread's own: 0 in the reader, 1 in the writer.
 """
 
 from ttc.chips.chip import L1_ALIGNMENT
@@ -13,14 +13,13 @@ from ttc.firmware.lib.abi import host
 from ttc.firmware.lib.accessors import Pages, TensorAccessor, pages_of
 from ttc.firmware.lib.block import Block
 from ttc.firmware.lib.cb import CB
-from ttc.firmware.lib.hardware import NOC, poll, refresh_l1
+from ttc.firmware.lib.hardware import poll, refresh_l1
 from ttc.firmware.lib.indexing import integer
 from ttc.firmware.lib.semaphore import Semaphore
 from ttc.firmware.lib.tensor import noc_address
 from ttc.firmware.lib.watcher import ensure, waypoint
 from ttc.lang.intrinsics import (
     constant,
-    is_constant,
     refuse,
     store,
     writes_argument,
@@ -94,11 +93,11 @@ def get_noc_addr(
     x: Word, y: int | Pages | None = None, address: Word | None = None, noc: int | None = None
 ) -> u64:
     """Of `(x, y, address)`; of an `address` in this core; or of `(page, accessor, [offset])`."""
-    _use(noc)
+    on = _use(noc)
     if y is None:
         return noc_address(host.own_node(), _target(x))
     if not isinstance(y, int):
-        return pages_of(y).get_noc_addr(x, 0 if address is None else address)  # type: ignore[arg-type]
+        return pages_of(y).get_noc_addr(x, 0 if address is None else address, on)  # type: ignore[arg-type]
     if address is None or not isinstance(x, int):
         refuse("E0315", "`get_noc_addr` takes (x, y, address), (page, accessor) or an address")
     return noc_address(nodes.node_at(int(x), int(y)), _target(address))
@@ -108,10 +107,10 @@ def get_noc_multicast_addr(
     x_start: int, y_start: int, x_end: int, y_end: int, address: Word, noc: int | None = None
 ) -> u64:
     """An address on each core of a rectangle. Its corners may come in either order on both NoCs."""
-    _use(noc)
+    on = _use(noc)
     xs, ys = (int(x_start), int(x_end)), (int(y_start), int(y_end))
     first, last = nodes.node_at(min(*xs), min(*ys)), nodes.node_at(max(*xs), max(*ys))
-    return noc_address(nodes.rectangle(first, last), _target(address))
+    return noc_address(nodes.rectangle(first, last, on), _target(address))
 
 
 # Transfers.
@@ -119,14 +118,14 @@ def get_noc_multicast_addr(
 
 def noc_async_read(source: u64, destination: Word, size: int, noc: int | None = None) -> None:
     """Start copying `size` bytes from a NoC address into this core's L1."""
-    _use(noc)
-    network.read(*_split(source), _address(destination), integer(size, "a size"))
+    on = _use(noc)
+    network.read(*_split(source), _address(destination), integer(size, "a size"), on)
 
 
 def noc_async_write(source: Word, destination: u64, size: int, noc: int | None = None) -> None:
     """Start copying `size` bytes from this core's L1 to a NoC address."""
-    _use(noc)
-    network.write(_address(source), *_split(destination), integer(size, "a size"))
+    on = _use(noc)
+    network.write(_address(source), *_split(destination), integer(size, "a size"), on)
 
 
 def noc_async_read_page(
@@ -134,7 +133,7 @@ def noc_async_read_page(
 ) -> None:
     """Start reading a page's size in bytes, from `offset` of that page."""
     pages = pages_of(accessor)
-    noc_async_read(pages.get_noc_addr(page, offset), destination, pages.page_bytes, noc)
+    noc_async_read(pages.get_noc_addr(page, offset, noc), destination, pages.page_bytes, noc)
 
 
 def noc_async_write_page(
@@ -144,7 +143,7 @@ def noc_async_write_page(
     pages = pages_of(accessor)
     if isinstance(pages, TensorAccessor):
         writes_argument(pages._tensor._offset)
-    noc_async_write(source, pages.get_noc_addr(page, offset), size or pages.page_bytes, noc)
+    noc_async_write(source, pages.get_noc_addr(page, offset, noc), size or pages.page_bytes, noc)
 
 
 def noc_async_write_tile(page: int, accessor: Pages, source: Word, noc: int | None = None) -> None:
@@ -161,7 +160,8 @@ def noc_async_write_multicast(
     noc: int | None = None,
 ) -> None:
     """Write to the cores of a rectangle, but not to this one. `receivers` is how many those are."""
-    _multicast(source, destination, size, receivers, _link(linked), noc)
+    on, size, receivers = _use(noc), integer(size, "a size"), _receivers(receivers)
+    network.multicast(_address(source), *_split(destination), size, receivers, _link(linked), on)
 
 
 def noc_async_write_multicast_loopback_src(
@@ -173,14 +173,22 @@ def noc_async_write_multicast_loopback_src(
     noc: int | None = None,
 ) -> None:
     """Write to the cores of a rectangle, this one too."""
-    _multicast(source, destination, size, receivers, _link(linked) | INCLUDE_SENDER, noc)
+    on, size, receivers = _use(noc), integer(size, "a size"), _receivers(receivers)
+    rectangle, address = _split(destination)
+    first, last = nodes.corners(rectangle, on)
+    # tt-metal has seen a loopback hang with no other receiver, and with the sender outside.
+    if first == last == host.own_node() and receivers == 1:
+        network.write(_address(source), first, address, size, on)
+        return
+    flags = _link(linked) | (INCLUDE_SENDER if nodes.encloses(first, last, host.own_node()) else 0)
+    network.multicast(_address(source), rectangle, address, size, receivers, flags, on)
 
 
 def noc_inline_dw_write(
     destination: u64, value: int, byte_mask: int = 0xF, noc: int | None = None
 ) -> None:
     """Write one word. It goes by way of L1, since Blackhole's inline writes to L1 are unsafe."""
-    _use(noc)
+    on = _use(noc)
     if constant(byte_mask, "the byte mask") not in (1, 2, 3, 4, 6, 7, 8, 12, 14, 15):
         refuse("E0315", "the byte mask must pick neighbouring bytes of one word")
     picked = [byte for byte in range(4) if byte_mask >> byte & 1]
@@ -188,38 +196,38 @@ def noc_inline_dw_write(
     source = host.INLINE_WORDS + (address & 12)
     network.await_writes_sent()
     store(source, integer(value, "the word"))
-    network.write(source + picked[0], node, address + picked[0], len(picked))
+    network.write(source + picked[0], node, address + picked[0], len(picked), on)
 
 
 def noc_async_read_barrier(noc: int | None = None) -> None:
     """Wait until all this thread's reads have arrived."""
     _use(noc)
-    network.await_reads()
+    network.await_reads(noc)
 
 
 def noc_async_write_barrier(noc: int | None = None) -> None:
     """Wait until all this thread's writes have landed."""
     _use(noc)
-    network.await_writes()
+    network.await_writes(noc)
 
 
 def noc_async_writes_flushed(noc: int | None = None) -> None:
     """Wait until all this thread's writes have left, so that their sources may be changed."""
     _use(noc)
-    network.await_writes_sent()
+    network.await_writes_sent(noc)
 
 
 def noc_async_atomic_barrier(noc: int | None = None) -> None:
     """Wait until all this thread's increments have been done."""
     _use(noc)
-    network.await_atomics()
+    network.await_atomics(noc)
 
 
 def noc_async_full_barrier(noc: int | None = None) -> None:
     """Wait for all this thread's reads, writes and increments."""
     noc_async_read_barrier(noc)
-    network.await_writes()
-    network.await_atomics()
+    network.await_writes(noc)
+    network.await_atomics(noc)
 
 
 def invalidate_l1_cache() -> None:
@@ -240,7 +248,7 @@ def get_semaphore(semaphore: Semaphore) -> int:
 def noc_semaphore_wait(semaphore: Word, value: int) -> None:
     """Wait until this core's count equals `value`."""
     waypoint("NSW")
-    while poll(_address(semaphore)) != integer(value, "a count"):
+    while poll(_address(semaphore)) != integer(value, "a count") and not host.is_stopping():
         pass
     waypoint("NSD")
 
@@ -248,7 +256,9 @@ def noc_semaphore_wait(semaphore: Word, value: int) -> None:
 def noc_semaphore_wait_min(semaphore: Word, value: int) -> None:
     """Wait until this core's count, taken as unsigned, is at least `value`."""
     waypoint("NSMW")
-    while u32(poll(_address(semaphore))) < u32(integer(value, "a count")):
+    while (
+        u32(poll(_address(semaphore))) < u32(integer(value, "a count")) and not host.is_stopping()
+    ):
         pass
     waypoint("NSMD")
 
@@ -260,12 +270,12 @@ def noc_semaphore_set(semaphore: Word, value: int) -> None:
 
 def noc_semaphore_inc(destination: u64, increment: int, noc: int | None = None) -> None:
     """Start adding to the count at a NoC address, atomically."""
-    _use(noc)
+    on = _use(noc)
     node, address = _split(destination)
-    # The NoC would add to the first word of the sixteen bytes instead.
+    # The request, which boot filled in, names the first word of sixteen bytes.
     message = "a semaphore's address is a multiple of 16, and this is {0:#x}"
     ensure(address % L1_ALIGNMENT == 0, message, address)
-    network.add(node, address, integer(increment, "the increment"))
+    network.add(node, address, integer(increment, "the increment"), on)
 
 
 def noc_semaphore_set_remote(source: Word, destination: u64, noc: int | None = None) -> None:
@@ -322,16 +332,10 @@ def _link(linked: bool) -> int:
     return LINKED if constant(linked, "`linked`") else 0
 
 
-def _multicast(
-    source: Word, destination: u64, size: int, receivers: int, flags: int, noc: int | None
-) -> None:
-    _use(noc)
-    size, receivers = integer(size, "a size"), integer(receivers, "the number of receivers")
-    network.multicast(_address(source), *_split(destination), size, receivers, flags)
+def _receivers(count: int) -> int:
+    return integer(count, "the number of receivers")
 
 
-def _use(noc: int | None) -> None:
+def _use(noc: int | None) -> int:
     network.require_interface("this")
-    if noc is not None and not (is_constant(noc) and noc == NOC):
-        message = f"this thread has NoC {NOC}; the other thread's barriers count the other"
-        refuse("E0301", message, "leave out `noc`")
+    return network.chosen(noc)

@@ -1,7 +1,7 @@
 """Where a core is in the grid of a launch, and its share of the work."""
 
 from ttc.firmware.lib.abi import host
-from ttc.firmware.lib.indexing import integer
+from ttc.firmware.lib.indexing import bounded
 from ttc.firmware.lib.watcher import check
 from ttc.lang.intrinsics import is_constant, refuse
 from ttc.lang.scalars import u32
@@ -21,7 +21,7 @@ def grid() -> tuple[int, int]:
 
 def my_share(count: int) -> range:
     """This core's run of `range(count)`. Runs go out in row-major order, longer ones first."""
-    count = integer(count, "what `ttc.my_share` shares out")
+    count = bounded(count, "what `ttc.my_share` shares out")
     number = u32(host.core_number())
     each, extra = divmod(u32(max(count, 0)), u32(host.grid_cores()))
     start = int(each * number + min(number, extra))

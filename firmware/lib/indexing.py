@@ -1,14 +1,28 @@
 """Integer arguments; and indices and slices, with Python's meaning, of things of known length."""
 
-from ttc.firmware.lib.watcher import check
+from ttc.firmware.lib.watcher import check, insist
 from ttc.lang.intrinsics import is_constant, refuse
+from ttc.lang.scalars import i64, u32, u64
+
+_LARGEST = (1 << 31) - 1
 
 
 def integer(value: object, what: str) -> int:
     """An integer of any type as an `int`. The cast alone would round a float without a word."""
     if not isinstance(value, int):
         refuse("E0315", f"{what} must be an integer")
+    if isinstance(value, (i64, u64)):
+        check(lambda: ~_LARGEST <= value < 1 << 32, f"{what} does not fit in 32 bits")
     return int(value)
+
+
+def bounded(value: int, what: str) -> int:
+    """A count as an `int`. One that would wrap is a fault, and one far below zero stays below."""
+    if not isinstance(value, int):
+        refuse("E0315", f"{what} must be an integer")
+    if isinstance(value, (u32, i64, u64)) or is_constant(value):
+        insist(value <= _LARGEST, f"{what} must be less than 2**31")
+    return int(max(value, -1) if isinstance(value, i64) else value)
 
 
 def checked_index(index: int, length: int, what: str) -> int:

@@ -1,50 +1,63 @@
 """Requests to the network on chip, and barriers for them.
 
-Each RISC that moves data has a NoC to itself, and gives each kind of request its own command
+Each RISC that moves data has a NoC of its own, and gives each kind of request its own command
 buffer, so that boot can fill in what never changes. A request names a node word and an address.
-A barrier compares the interface's count of responses with the RISC's count of requests.
+A barrier compares the interface's count of responses with a count of requests.
+
+A thread may borrow the other's NoC, `on`, for a kind of request that the other does not send
+there. The two then share no command buffer and no count.
 """
 
 from ttc.chips import noc
+from ttc.chips.noc import Request
 from ttc.firmware.lib import noc_checks
 from ttc.firmware.lib.abi import host
 from ttc.firmware.lib.hardware import MOVES_DATA, NOC, poll, refresh_l1
 from ttc.firmware.lib.nodes import NETWORK
 from ttc.firmware.lib.watcher import check, waypoint
-from ttc.lang.intrinsics import TARGET, current_thread, load, refuse, store
+from ttc.lang.intrinsics import (
+    TARGET,
+    consume,
+    current_thread,
+    exclusive,
+    is_constant,
+    load,
+    refuse,
+    require,
+    state,
+    store,
+)
 from ttc.lang.kernel import func, unroll
 from ttc.lang.scalars import Const
 
-INTERFACE = noc.INTERFACES[NOC]
-READER = INTERFACE + NETWORK.command_stride * host.READ_BUFFER
-WRITER = INTERFACE + NETWORK.command_stride * host.WRITE_BUFFER
-ADDER = INTERFACE + NETWORK.command_stride * host.ATOMIC_BUFFER
-MULTICASTER = INTERFACE + NETWORK.command_stride * host.MULTICAST_BUFFER
-
-COUNTERS = (
-    (noc.READS_DONE, host.READS_ISSUED),
-    (noc.WRITES_DONE, host.WRITES_ISSUED),
-    (noc.ATOMICS_DONE, host.ATOMICS_ISSUED),
-)
+_RESPONSES = {
+    Request.READ: noc.READS_DONE,
+    Request.WRITE: noc.WRITES_DONE,
+    Request.ATOMIC: noc.ATOMICS_DONE,
+}
+_COUNTED = (Request.READ, Request.WRITE, Request.ATOMIC)  # multicasts count as writes
+_WAYPOINTS = {Request.READ: "NRB", Request.WRITE: "NWB", Request.ATOMIC: "NAB"}
 
 
 def boot() -> None:
     """Fill in what no request changes, and take up the interface's counts."""
-    for buffer in range(INTERFACE, INTERFACE + 4 * NETWORK.command_stride, NETWORK.command_stride):
+    interface = noc.INTERFACES[NOC]
+    for buffer in range(interface, interface + 4 * NETWORK.command_stride, NETWORK.command_stride):
         store(buffer + noc.PACKET_TAG, 0)
         if TARGET.chip.features.wide_noc_addresses:
             store(buffer + noc.SOURCE_ADDRESS + 4, 0)
             store(buffer + noc.DESTINATION_ADDRESS + 4, 0)
         store(buffer + NETWORK.source_node, host.own_node())
         store(buffer + NETWORK.destination_node, host.own_node())
-    store(READER + noc.CONTROL, noc.READ)
-    store(WRITER + noc.CONTROL, noc.WRITE)
-    store(MULTICASTER + noc.CONTROL, noc.MULTICAST)
-    store(ADDER + noc.CONTROL, noc.ATOMIC)
-    store(ADDER + noc.LENGTH, noc.ATOMIC_ADD)
-    store(ADDER + noc.DESTINATION_ADDRESS, host.ATOMIC_REPLY)
-    for done, issued in unroll(COUNTERS):
-        store(issued, load(INTERFACE + done))
+    adder = _buffer(Request.ATOMIC, NOC)
+    store(_buffer(Request.READ, NOC) + noc.CONTROL, noc.READ)
+    store(_buffer(Request.WRITE, NOC) + noc.CONTROL, noc.WRITE)
+    store(_buffer(Request.MULTICAST, NOC) + noc.CONTROL, noc.MULTICAST)
+    store(adder + noc.CONTROL, noc.ATOMIC)
+    store(adder + noc.LENGTH, noc.ATOMIC_ADD)
+    store(adder + noc.DESTINATION_ADDRESS, host.ATOMIC_REPLY)
+    for request in unroll(_COUNTED):
+        store(host.issued(NOC, request), load(interface + _RESPONSES[request]))
 
 
 def require_interface(what: str) -> None:
@@ -54,52 +67,67 @@ def require_interface(what: str) -> None:
         refuse("E0301", f"{what} uses the NoC, which only the reader and the writer can", help)
 
 
-# Requests of one packet.
+def chosen(number: int | None) -> int:
+    """The NoC that a `noc` argument names: by default this thread's own."""
+    if number is not None and not (is_constant(number) and number in (0, 1)):
+        refuse("E0301", "`noc` is the constant 0 or 1", "leave it out for this thread's own")
+    return NOC if number is None else int(number)
 
 
-def read_packet(node: int, source: int, destination: int, size: int) -> None:
-    """Start a read from a node into this core's L1."""
+def use(request: str, on: int) -> None:
+    """Take a kind of request on a NoC for this thread."""
+    if current_thread() is None:  # firmware
+        return
+    help = (
+        "on each NoC, only one thread can read, one write and one signal; "
+        "a thread that multicasts needs the whole NoC"
+    )
+    exclusive(f"this uses NoC {on} for {request}s", help)
+    if on != NOC:
+        require(f"borrowed for {request}s", host.borrow_noc, request)
+        _borrowed(request)[0] = 1
+
+
+# Single packets. `use` and then `expect` come before a run of them.
+
+
+def expect(request: str, responses: int, on: int) -> None:
+    """Count the requests that follow. Before any that others could act on, this is also the wait
+    for this RISC's earlier stores to L1: they land in order, so one more tells."""
+    issued = host.issued(on, request)
+    store(issued, load(issued) + responses)
+    if request != Request.READ:
+        consume(load(issued))
+
+
+def start_read(node: int, source: int, destination: int, size: int, on: int) -> None:
+    """From a node into this core's L1."""
     if TARGET.watcher:
-        noc_checks.check_read(node, source, destination, size)
-        _check_unlinked()
-    _await_free(READER)
-    store(READER + NETWORK.source_node, node)
-    _describe_copy(READER, source, destination, size)
-    store(READER + NETWORK.start, 1)
-    store(host.READS_ISSUED, load(host.READS_ISSUED) + 1)
+        noc_checks.check_read(node, source, destination, size, on)
+        _check_unlinked(on)
+    _start_copy(_buffer(Request.READ, on), NETWORK.source_node, node, source, destination, size)
 
 
-def write_packet(source: int, node: int, destination: int, size: int) -> None:
-    """Start a write from this core's L1 to a node."""
+def start_write(source: int, node: int, destination: int, size: int, on: int) -> None:
+    """From this core's L1 to a node."""
     if TARGET.watcher:
-        noc_checks.check_write(source, node, destination, size)
-        _check_unlinked()
-    _await_free(WRITER)
-    store(WRITER + NETWORK.destination_node, node)
-    _describe_copy(WRITER, source, destination, size)
-    _start_after_stores(WRITER, host.WRITES_ISSUED, 1)
+        noc_checks.check_write(source, node, destination, size, on)
+        _check_unlinked(on)
+    buffer = _buffer(Request.WRITE, on)
+    _start_copy(buffer, NETWORK.destination_node, node, source, destination, size)
 
 
-def add(node: int, address: int, amount: int) -> None:
-    """Add to a word of a node's L1, atomically. The address must be a multiple of 16."""
-    if TARGET.watcher:
-        noc_checks.check_add(node, address)
-        _check_unlinked()
-    _await_free(ADDER)
-    store(ADDER + NETWORK.source_node, node)
-    store(ADDER + noc.SOURCE_ADDRESS, address)
-    store(ADDER + NETWORK.operand, amount)
-    _start_after_stores(ADDER, host.ATOMICS_ISSUED, 1)
+def _start_copy(buffer: int, end: int, node: int, source: int, destination: int, size: int) -> None:
+    _await_free(buffer)
+    store(buffer + noc.LENGTH, size)
+    store(buffer + noc.SOURCE_ADDRESS, source)
+    store(buffer + noc.DESTINATION_ADDRESS, destination)
+    store(buffer + end, node)
+    store(buffer + NETWORK.start, 1)
 
 
-def _open_link() -> int:
-    """Not zero after a linked multicast: the interface can then start only another multicast."""
-    return load(MULTICASTER + noc.CONTROL) & noc.LINKED
-
-
-def _check_unlinked() -> None:
-    message = "this would hang the NoC: the last multicast was `linked`, so another must follow it"
-    check(lambda: not _open_link(), message)
+def _buffer(request: str, on: int) -> int:
+    return noc.INTERFACES[on] + NETWORK.command_stride * host.command_buffer(on, request)
 
 
 def _await_free(buffer: int) -> None:
@@ -107,104 +135,164 @@ def _await_free(buffer: int) -> None:
         pass
 
 
-def _describe_copy(buffer: int, source: int, destination: int, size: int) -> None:
-    store(buffer + noc.SOURCE_ADDRESS, source)
-    store(buffer + noc.DESTINATION_ADDRESS, destination)
-    store(buffer + noc.LENGTH, size)
+def _open_link(on: int) -> int:
+    """Not zero after a linked multicast: the interface can then start only another multicast."""
+    return load(_buffer(Request.MULTICAST, on) + noc.CONTROL) & noc.LINKED
 
 
-def _start_after_stores(buffer: int, issued: int, responses: int) -> None:
-    """Count a request, and start it when this RISC's earlier stores to L1 have landed.
+def _check_unlinked(on: int) -> None:
+    message = "this would hang the NoC: the last multicast was `linked`, so another must follow it"
+    check(lambda: not _open_link(on), message)
 
-    The counting is the wait. The three or more stores that described the request have pushed those
-    out of the RISC's queue, so the load from L1 ends after them, and the sum needs that load.
-    """
-    store(issued, poll(issued) + responses)
+
+# Whole requests, of any size.
+
+
+def read(node: int, source: int, destination: int, size: int, on: int = NOC) -> None:
+    """Start a copy from a node into this core's L1."""
+    use(Request.READ, on)
+    _read(node, source, destination, size, on)
+
+
+def write(source: int, node: int, destination: int, size: int, on: int = NOC) -> None:
+    """Start a copy from this core's L1 to a node."""
+    use(Request.WRITE, on)
+    _write(source, node, destination, size, on)
+
+
+def multicast(
+    source: int, nodes: int, destination: int, size: int, receivers: int, flags: int, on: int = NOC
+) -> None:
+    """Start a write to a `rectangle`. With the flag LINKED, another to the same must follow."""
+    for request in unroll(_COUNTED):  # while a link is open, no other request could start
+        use(request, on)
+    _multicast(source, nodes, destination, size, receivers, flags, on)
+
+
+def add(node: int, address: int, amount: int, on: int = NOC) -> None:
+    """Add to a word of a node's L1, atomically. The address must be a multiple of 16."""
+    use(Request.ATOMIC, on)
+    if TARGET.watcher:
+        noc_checks.check_add(node, address, on)
+        _check_unlinked(on)
+    buffer = _buffer(Request.ATOMIC, on)
+    expect(Request.ATOMIC, 1, on)
+    _await_free(buffer)
+    store(buffer + NETWORK.source_node, node)
+    store(buffer + noc.SOURCE_ADDRESS, address)
+    store(buffer + NETWORK.operand, amount)
     store(buffer + NETWORK.start, 1)
 
 
-# Requests of any size.
-
-
 @func(inline=False)
-def read(node: int, source: int, destination: int, size: int) -> None:
-    """As `read_packet`, in as many packets as it takes."""
-    while size > 0:
-        packet = min(size, NETWORK.largest_packet)
-        read_packet(node, source, destination, packet)
-        source, destination, size = source + packet, destination + packet, size - packet
-
-
-@func(inline=False)
-def write(source: int, node: int, destination: int, size: int) -> None:
-    """As `write_packet`, in as many packets as it takes."""
-    while size > 0:
-        packet = min(size, NETWORK.largest_packet)
-        write_packet(source, node, destination, packet)
-        source, destination, size = source + packet, destination + packet, size - packet
-
-
-@func(inline=False)
-def multicast(
-    source: int, nodes: int, destination: int, size: int, receivers: int, flags: Const[int]
-) -> None:
-    """Write to a `rectangle`. Each of its `receivers` responds to each packet."""
+def _read(node: int, source: int, destination: int, size: int, on: Const[int]) -> None:
     if TARGET.watcher:
-        loopback = flags & noc.INCLUDE_SENDER != 0
-        noc_checks.check_multicast(source, nodes, destination, size, receivers, loopback)
-    while size > 0 and receivers > 0:
+        noc_checks.check_overrun(host.own_node(), destination, size, on)
+    while size > 0:
         packet = min(size, NETWORK.largest_packet)
-        _await_free(MULTICASTER)
-        # A multicast that finds another in its path can hang the NoC, unless it is linked to it.
-        if not _open_link():
-            await_writes()
-        store(MULTICASTER + noc.CONTROL, noc.MULTICAST | flags)
-        store(MULTICASTER + NETWORK.destination_node, nodes)
-        _describe_copy(MULTICASTER, source, destination, packet)
-        _start_after_stores(MULTICASTER, host.WRITES_ISSUED, receivers)
+        expect(Request.READ, 1, on)
+        start_read(node, source, destination, packet, on)
         source, destination, size = source + packet, destination + packet, size - packet
 
 
-# Barriers.
+@func(inline=False)
+def _write(source: int, node: int, destination: int, size: int, on: Const[int]) -> None:
+    if TARGET.watcher:
+        noc_checks.check_overrun(node, destination, size, on)
+    while size > 0:
+        packet = min(size, NETWORK.largest_packet)
+        expect(Request.WRITE, 1, on)
+        start_write(source, node, destination, packet, on)
+        source, destination, size = source + packet, destination + packet, size - packet
 
 
-def await_reads() -> None:
+@func(inline=False)
+def _multicast(
+    source: int, nodes: int, destination: int, size: int, receivers: int, flags: int, on: Const[int]
+) -> None:
+    """Each receiver responds to each packet. The packets are linked, to reserve their path once."""
+    if size <= 0 or receivers <= 0:
+        if TARGET.watcher and size > 0:
+            noc_checks.check_receivers(nodes, receivers, flags, on)
+        return
+    if TARGET.watcher:
+        noc_checks.check_multicast(source, nodes, destination, size, receivers, flags, on)
+    buffer = _buffer(Request.MULTICAST, on)
+    # A multicast that finds another in its path can hang the NoC, unless it is linked to it.
+    if not _open_link(on):
+        await_responses(Request.WRITE, on)
+    while size > 0:
+        packet = min(size, NETWORK.largest_packet)
+        size -= packet
+        expect(Request.WRITE, receivers, on)
+        _await_free(buffer)
+        store(buffer + noc.CONTROL, noc.MULTICAST | flags | (noc.LINKED if size else 0))
+        store(buffer + noc.LENGTH, packet)
+        store(buffer + noc.SOURCE_ADDRESS, source)
+        store(buffer + noc.DESTINATION_ADDRESS, destination)
+        store(buffer + NETWORK.destination_node, nodes)
+        store(buffer + NETWORK.start, 1)
+        source, destination = source + packet, destination + packet
+
+
+# Barriers. Without `on`, they wait on each NoC that this thread has used.
+
+
+def await_reads(on: int | None = None) -> None:
     """Wait until every read has arrived, and this RISC's loads see it."""
-    _await_responses(noc.READS_DONE, host.READS_ISSUED, "NRB")
+    _await_all(Request.READ, on)
     refresh_l1()
 
 
-def await_writes() -> None:
+def await_writes(on: int | None = None) -> None:
     """Wait until every write has landed."""
-    _await_responses(noc.WRITES_DONE, host.WRITES_ISSUED, "NWB")
+    _await_all(Request.WRITE, on)
 
 
-def await_atomics() -> None:
+def await_atomics(on: int | None = None) -> None:
     """Wait until every `add` has been done."""
-    _await_responses(noc.ATOMICS_DONE, host.ATOMICS_ISSUED, "NAB")
+    _await_all(Request.ATOMIC, on)
 
 
-def await_writes_sent() -> None:
+def await_writes_sent(on: int | None = None) -> None:
     """Wait until the sources of all writes have been read, and so may be changed."""
     waypoint("NWFW")
-    _await_free(WRITER)  # a load of the counter could pass the store that starts a request
-    _await_free(MULTICASTER)
-    while load(INTERFACE + noc.WRITES_UNSENT):
-        pass
+    _await_sent(chosen(on))
+    if on is None and _borrowed(Request.WRITE)[0]:
+        _await_sent(1 - NOC)
     waypoint("NWFD")
 
 
+def await_responses(request: str, on: int) -> None:
+    """Wait on one NoC. If the other thread has borrowed it, more may come than were expected."""
+    waypoint(_WAYPOINTS[request] + "W")
+    expected = poll(host.issued(on, request))
+    while load(noc.INTERFACES[on] + _RESPONSES[request]) - expected < 0:
+        pass
+    waypoint(_WAYPOINTS[request] + "D")
+
+
 def in_flight() -> bool:
-    """Whether a request is unanswered, or a linked multicast lacks its successor."""
-    missing = _open_link()
-    for done, issued in unroll(COUNTERS):
-        missing |= load(INTERFACE + done) ^ load(issued)
+    """Whether a request on this RISC's NoC is unanswered, or a link is open."""
+    missing = _open_link(NOC)
+    for request in unroll(_COUNTED):
+        missing |= load(noc.INTERFACES[NOC] + _RESPONSES[request]) ^ poll(host.issued(NOC, request))
     return missing != 0
 
 
-def _await_responses(done: int, issued: int, name: str) -> None:
-    waypoint(name + "W")
-    expected = load(issued)
-    while load(INTERFACE + done) != expected:
+def _await_all(request: str, on: int | None) -> None:
+    await_responses(request, chosen(on))
+    if on is None and current_thread() is not None and _borrowed(request)[0]:
+        await_responses(request, 1 - NOC)
+
+
+def _await_sent(on: int) -> None:
+    _await_free(_buffer(Request.WRITE, on))  # a load of the counter could pass a starting store
+    _await_free(_buffer(Request.MULTICAST, on))
+    while load(noc.INTERFACES[on] + noc.WRITES_UNSENT):
         pass
-    waypoint(name + "D")
+
+
+def _borrowed(request: str) -> list[int]:
+    """Whether this thread has sent such a request on the other NoC. If never, it is no code."""
+    return state(f"borrowed for {request}s")

@@ -1,24 +1,23 @@
 """The watcher's checks on NoC requests. On a card these mistakes hang the chip or corrupt it."""
 
 from ttc.chips.chip import L1_ALIGNMENT
+from ttc.chips.noc import INCLUDE_SENDER
 from ttc.firmware.lib.abi import host
 from ttc.firmware.lib.hardware import CHIP
-from ttc.firmware.lib.nodes import (
-    NETWORK,
-    coordinate,
-    corners,
-    worker,
-)
+from ttc.firmware.lib.nodes import NETWORK, coordinate, corners, encloses, worker
 from ttc.firmware.lib.watcher import check
+from ttc.lang.intrinsics import declared_buffers
+from ttc.lang.kernel import unroll
 from ttc.lang.scalars import u32
 
 GAP = NETWORK.origin[0] + NETWORK.gap_after  # the first of two columns without workers
+_DRAM_BYTES = NETWORK.odd_bank_offset + NETWORK.dram_bank_bytes  # behind each node
 
 
-def check_read(node: int, source: int, destination: int, size: int) -> None:
+def check_read(node: int, source: int, destination: int, size: int, on: int) -> None:
     """Both ends exist and are aligned alike, and the kernel may write the destination."""
     _check_local(destination, size)
-    if _is_dram(node):
+    if _is_dram(node, on):
         _check_dram(source, destination, size, NETWORK.dram_read_alignment)
     else:
         _check_worker(node)
@@ -26,10 +25,10 @@ def check_read(node: int, source: int, destination: int, size: int) -> None:
     _check_destination(destination, size)
 
 
-def check_write(source: int, node: int, destination: int, size: int) -> None:
+def check_write(source: int, node: int, destination: int, size: int, on: int) -> None:
     """As `check_read`, the other way."""
     _check_local(source, size)
-    if _is_dram(node):
+    if _is_dram(node, on):
         _check_dram(destination, source, size, L1_ALIGNMENT)
     else:
         _check_worker(node)
@@ -37,34 +36,54 @@ def check_write(source: int, node: int, destination: int, size: int) -> None:
         _check_destination(destination, size)
 
 
-def check_add(node: int, address: int) -> None:
+def check_add(node: int, address: int, on: int) -> None:
     """The word is in a core's L1, and the kernel may write it."""
-    check(lambda: not _is_dram(node), "a semaphore lives in a core's L1, and this is in DRAM")
+    check(lambda: not _is_dram(node, on), "a semaphore lives in a core's L1, and this is in DRAM")
     _check_worker(node)
     _check_remote_l1(address, address, 4)
     _check_destination(address, 4)
 
 
 def check_multicast(
-    source: int, nodes: int, destination: int, size: int, receivers: int, loopback: bool
+    source: int, nodes: int, destination: int, size: int, receivers: int, flags: int, on: int
 ) -> None:
-    """As `check_write`, and the rectangle holds exactly `receivers`."""
-    first, last = corners(nodes)
-    message = "a multicast takes an address from `get_noc_multicast_addr`"
-    check(lambda: first != 0 and last != 0, message)
+    """As `check_write`, `check_overrun` and `check_receivers`."""
     _check_local(source, size)
-    _check_worker(first)
-    _check_worker(last)
     _check_remote_l1(destination, source, size)
     _check_destination(destination, size)
+    _check_buffers(destination, size)
+    check_receivers(nodes, receivers, flags, on)
 
+
+def check_receivers(nodes: int, receivers: int, flags: int, on: int) -> None:
+    """The rectangle's corners are cores, and it holds exactly `receivers`."""
+    first, last = corners(nodes, on)
+    message = "a multicast takes an address from `get_noc_multicast_addr`"
+    check(lambda: first != 0 and last != 0, message)
+    _check_worker(first)
+    _check_worker(last)
     (left, top), (right, bottom) = coordinate(first), coordinate(last)
     columns = right - left + 1 - 2 * int(NETWORK.gap_after != 0 and left < GAP < right)
-    x, y = coordinate(host.own_node())
-    skipped = not loopback and left <= x <= right and top <= y <= bottom
+    skipped = not flags & INCLUDE_SENDER and encloses(first, last, host.own_node())
     reached = columns * (bottom - top + 1) - int(skipped)
     message = "this multicast reaches {0} cores, not the {1} that its barrier would wait for"
     check(lambda: reached == receivers, message, reached, receivers)
+
+
+def check_overrun(node: int, destination: int, size: int, on: int) -> None:
+    """What starts in one of the kernel's buffers ends in it. Every core has the same buffers."""
+    if not _is_dram(node, on):
+        _check_buffers(destination, size)
+
+
+def _check_buffers(address: int, size: int) -> None:
+    for name, start, length in unroll(declared_buffers()):
+        _check_buffer(name, address - start, size, length)
+
+
+def _check_buffer(name: str, offset: int, size: int, length: int) -> None:
+    message = f"a NoC transfer of {{1}} bytes to byte {{0}} of `{name}` overruns its {length:,}"
+    check(lambda: u32(offset) >= length or size <= length - offset, message, offset, size)
 
 
 def _check_local(address: int, size: int) -> None:
@@ -74,7 +93,7 @@ def _check_local(address: int, size: int) -> None:
 
 def _check_dram(remote: int, local: int, size: int, alignment: int) -> None:
     message = "a NoC transfer of {1} bytes at {0:#x} runs past the end of a DRAM bank"
-    check(lambda: u32(remote) <= u32(NETWORK.dram_bank_bytes - size), message, remote, size)
+    check(lambda: u32(remote) <= u32(_DRAM_BYTES - size), message, remote, size)
     _check_aligned(remote, local, alignment)
 
 
@@ -113,13 +132,14 @@ def _in_l1(address: int, size: int) -> bool:
 
 
 def _is_worker(x: int, y: int) -> bool:
-    (left, top), (right, bottom) = NETWORK.origin, worker(*[n - 1 for n in NETWORK.workers])
+    """Of the device's grid: the cores beyond it are harvested, or serve the queues."""
+    (left, top), (right, bottom) = NETWORK.origin, worker(*[n - 1 for n in host.device_grid()])
     in_gap = NETWORK.gap_after != 0 and GAP <= x < GAP + 2
     return left <= x <= right and top <= y <= bottom and not in_gap
 
 
-def _is_dram(node: int) -> bool:
+def _is_dram(node: int, on: int) -> bool:
     for bank in range(host.DRAM_BANKS):  # noqa: SIM110
-        if host.dram_node(bank) == node:
+        if host.dram_bank(bank, on)[0] == node:
             return True
     return False

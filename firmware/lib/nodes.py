@@ -1,6 +1,6 @@
 """Where things are on the NoC. A node word is a coordinate as the interface's registers take it."""
 
-from ttc.firmware.lib.hardware import CHIP, NOC
+from ttc.firmware.lib.hardware import CHIP
 
 NETWORK = CHIP.noc
 
@@ -27,13 +27,19 @@ def worker_node(x: int, y: int) -> int:
     return node_at(*worker(x, y))
 
 
-def rectangle(first: int, last: int) -> int:
+def rectangle(first: int, last: int, on: int) -> int:
     """The node word for a multicast between two corners. NoC 1 flows from the last to the first."""
-    return first << 12 | last if NOC == 0 else last << 12 | first
+    return first << 12 | last if on == 0 else last << 12 | first
 
 
-def corners(nodes: int) -> tuple[int, int]:
+def corners(nodes: int, on: int) -> tuple[int, int]:
     """The inverse of `rectangle`."""
     mask = 0xFFF << NETWORK.node_shift
     start, end = nodes >> 12 & mask, nodes & mask
-    return (start, end) if NOC == 0 else (end, start)
+    return (start, end) if on == 0 else (end, start)
+
+
+def encloses(first: int, last: int, node: int) -> bool:
+    """Whether a node lies in the rectangle between two corners."""
+    (left, top), (right, bottom), (x, y) = coordinate(first), coordinate(last), coordinate(node)
+    return left <= x <= right and top <= y <= bottom

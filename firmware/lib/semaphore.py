@@ -1,10 +1,11 @@
 """Semaphores: a word on each core of the grid, which other cores can add to."""
 
-from ttc.firmware.lib import noc, nodes
+from ttc.firmware.lib import noc as network
+from ttc.firmware.lib import nodes
 from ttc.firmware.lib.abi import host
 from ttc.firmware.lib.grid import Cores, spans
 from ttc.firmware.lib.hardware import ABI, MOVES_DATA, poll
-from ttc.firmware.lib.indexing import integer
+from ttc.firmware.lib.indexing import bounded, integer
 from ttc.firmware.lib.watcher import waypoint
 from ttc.lang.intrinsics import Declared, claim, constant, current_thread, declare, refuse, store
 
@@ -30,8 +31,9 @@ class Semaphore:
 
     def wait(self, n: int) -> None:
         """Wait until this core's count is at least `n`."""
+        count = bounded(n, "the count to wait for")
         waypoint("NSMW")
-        while poll(self.address) < integer(n, "a count"):
+        while poll(self.address) < count and not host.is_stopping():
             pass
         waypoint("NSMD")
 
@@ -42,22 +44,22 @@ class Semaphore:
             refuse("E0305", message, "set it in the reader or the writer")
         store(self._signalled(), integer(n, "a count"))
 
-    def inc(self, n: int = 1, cores: Cores | None = None) -> None:
+    def inc(self, n: int = 1, cores: Cores | None = None, *, noc: int | None = None) -> None:
         """Add `n` to the count of each of `cores=(xs, ys)`, or else to this core's.
 
         This thread's earlier writes land first, so the signal can say that they are there.
         """
-        noc.require_interface("`inc`")
-        n = integer(n, "the `n` of `inc(n, cores)`")
-        noc.await_writes()
+        network.require_interface("`inc`")
+        n, on = integer(n, "the `n` of `inc(n, cores)`"), network.chosen(noc)
+        network.await_writes()
         if cores is None:
-            noc.add(host.own_node(), self._signalled(), n)
+            network.add(host.own_node(), self._signalled(), n, on)
         else:
             xs, ys = spans(cores)
             for y in ys:
                 for x in xs:
-                    noc.add(nodes.worker_node(x, y), self._signalled(), n)
-        noc.await_atomics()
+                    network.add(nodes.worker_node(x, y), self._signalled(), n, on)
+        network.await_atomics(on)
 
     def _signalled(self) -> int:
         """The address, noting for deadlock reports that this thread may change the count."""

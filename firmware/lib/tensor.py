@@ -8,14 +8,15 @@ from typing import Any, Generic, NoReturn, overload
 
 from ttc.abi import tensor_words
 from ttc.chips.formats import ROW_MAJOR, TILE_SIDE, TILED, Format, Layout, bf16
-from ttc.firmware.lib import noc, nodes
+from ttc.firmware.lib import noc as network
 from ttc.firmware.lib.abi import host
 from ttc.firmware.lib.indexing import integer
+from ttc.firmware.lib.pages import field, locate, placement, stored_row
 from ttc.firmware.lib.watcher import check
 from ttc.lang.annotations import OfFormat, OfLayout
-from ttc.lang.intrinsics import TARGET, is_constant, load, load_fixed, refuse, tile_format
+from ttc.lang.intrinsics import TARGET, is_constant, load_fixed, refuse, tile_format
 from ttc.lang.kernel import func
-from ttc.lang.scalars import u32, u64
+from ttc.lang.scalars import Const, u32, u64
 
 AXES = 4
 _FROM_THE_END = "count from the end: `t.shape[-2:]` is a tuple of the last two extents"
@@ -155,28 +156,51 @@ class Tensor(Generic[OfFormat, OfLayout]):
             return self.format.tile_bytes
         return field(self._words, tensor_words.PAGE_BYTES)
 
-    def get_noc_addr(self, page: int, offset: int = 0) -> u64:
+    @property
+    def shard_shape(self) -> tuple[int, int]:
+        """The rows and columns of tiles in each shard, the last one's padding included.
+
+        It is (0, 0) if the tensor is interleaved.
+        """
+        rows, columns = (
+            placement(self._words, "shard_rows"),
+            placement(self._words, "shard_columns"),
+        )
+        if self.layout == TILED:
+            return rows, columns
+        return rows // TILE_SIDE, columns * self.page_bytes // (
+            TILE_SIDE * self.format.element_bytes
+        )
+
+    def overlaps(self, other: "Tensor") -> bool:
+        """Whether the launch was given one tensor for both."""
+        if not isinstance(other, Tensor):
+            refuse("E0315", "`overlaps` takes another tensor")
+        in_l1 = [placement(each._words, "grid_width") != 0 for each in (self, other)]
+        return self.address == other.address and in_l1[0] == in_l1[1]
+
+    def get_noc_addr(self, page: int, offset: int = 0, noc: int | None = None) -> u64:
         """The NoC address of a page, for `ttc.metal`."""
-        noc.require_interface("`get_noc_addr`")
+        network.require_interface("`get_noc_addr`")
         page, start = integer(page, "a page"), self.address + integer(offset, "an offset")
-        check_page(self, page, self.address, self.page_bytes)
-        return page_address(self._words, page, start, self.page_bytes)
+        page = stored_page(self, page, self.address, self.page_bytes)
+        return page_address(self._words, page, start, self.page_bytes, network.chosen(noc))
 
 
-def field(words: int, index: int) -> int:
-    """One of the words that describe a tensor."""
-    return load_fixed(words + 4 * index, non_negative=index != tensor_words.ADDRESS)
-
-
-def check_page(tensor: Tensor, page: int, base: int, page_bytes: int) -> None:
-    """Have the watcher hold `page` to the tensor, if it is one of the tensor's own pages."""
+def stored_page(tensor: Tensor, page: int, base: int, page_bytes: int) -> int:
+    """The host's number for `page`, if it is one of the tensor's own. The watcher checks those."""
+    other = base != tensor.address or page_bytes != tensor.page_bytes
     if TARGET.watcher:
         rows = tensor.tile_shape[-4] * tensor.tile_shape[-3] * tensor.tile_shape[-2]
         pages = rows * field(tensor._words, tensor_words.ROW_PAGES)
         pages *= TILE_SIDE if tensor.layout == ROW_MAJOR else 1
-        other = base != tensor.address or page_bytes != tensor.page_bytes
         message = "there is no page {0} in a tensor that has {1}"
         check(lambda: other or 0 <= page < pages, message, page, pages)
+    if host.PADS_ROWS or tensor.layout == TILED or other:
+        return page
+    step = field(tensor._words, tensor_words.ROW_PAGES)
+    row, across = divmod(u32(page), u32(step))
+    return stored_row(tensor._words, int(row))[0] * step + int(across)
 
 
 def noc_address(node: int, address: int) -> u64:
@@ -185,25 +209,6 @@ def noc_address(node: int, address: int) -> u64:
 
 
 @func(inline=False)
-def page_address(words: int, page: int, base: int, page_bytes: int) -> u64:
+def page_address(words: int, page: int, base: int, page_bytes: int, on: Const[int]) -> u64:
     """The NoC address of a page, if the pages started at `base` and had this size."""
-    node, slot = locate(words, page)
-    return noc_address(node, base + slot * page_bytes)
-
-
-def locate(words: int, page: int) -> tuple[int, int]:
-    """The node that holds `page`, and its slot there: `Placement.locate`, on the device."""
-    row, column = divmod(u32(page), _placement(words, "columns"))
-    shard_columns = _placement(words, "shard_columns")
-    if shard_columns == 0:
-        return host.dram_node(int(column)), int(row)
-    down, row = divmod(row, _placement(words, "shard_rows"))
-    across, column = divmod(column, shard_columns)
-    shard = down * _placement(words, "shards_across") + across
-    y, x = divmod(shard, _placement(words, "grid_width"))
-    return nodes.worker_node(int(x), int(y)), int(row * shard_columns + column)
-
-
-def _placement(words: int, name: str) -> u32:
-    """A volatile load: hoisted out of a loop, the five would cost more in spills than they save."""
-    return u32(load(words + 4 * tensor_words.placement_word(name)))
+    return noc_address(*locate(words, page, base, page_bytes, on))

@@ -4,62 +4,116 @@ A read, and a write from a waited block, only start the transfer: the end of the
 waits for it. Any other transfer waits at once.
 """
 
-from ttc.abi import tensor_words
 from ttc.chips.formats import ROW_MAJOR, TILE_SIDE
-from ttc.chips.noc import INCLUDE_SENDER
-from ttc.firmware.lib import noc, nodes
+from ttc.chips.noc import LINKED, Request
+from ttc.firmware.lib import noc as network
+from ttc.firmware.lib import nodes, pages
+from ttc.firmware.lib.abi import host
 from ttc.firmware.lib.block import Block
 from ttc.firmware.lib.grid import Cores, spans
 from ttc.firmware.lib.indexing import integer
-from ttc.firmware.lib.tensor import AXES, Tensor, field, locate
+from ttc.firmware.lib.semaphore import Semaphore
+from ttc.firmware.lib.tensor import AXES, Tensor
 from ttc.firmware.lib.watcher import check
-from ttc.lang.intrinsics import TARGET, refuse, writes_argument
-from ttc.lang.kernel import func, unroll
-from ttc.lang.scalars import Const, u32
+from ttc.lang.intrinsics import TARGET, is_constant, refuse, store, writes_argument
+from ttc.lang.kernel import unroll
+from ttc.lang.scalars import u32
 
 Position = int | tuple[int, ...]
+Count = int | tuple[int, int] | None
 _FLAT_INDEX = "an index that is not a tuple `(..., row, column)`"
 
 
-def read(tensor: Tensor, index: Position, block: Block) -> None:
-    """Fill `block` with the tiles from a flat `index` on, or from `(..., row, column)` on."""
+def read(
+    tensor: Tensor, index: Position, block: Block, *, count: Count = None, noc: int | None = None
+) -> None:
+    """Fill `block` with the tiles from a flat `index` on, or from `(..., row, column)` on.
+
+    With `count`, fill only that many tiles of it, or only its first `(rows, columns)`.
+    """
     _check_operands("`ttc.read(tensor, index, block)`", tensor, block)
     if block._role == "waited":
         message = f"this reads into a block of `{block._name}` that was waited for, and so is full"
         refuse("E0315", message, "read into a block from `reserve()`")
-    _move(True, tensor, index, block)
+    _move(Request.READ, network.chosen(noc), tensor, index, block, count)
 
 
-def write(block: Block, tensor: Tensor, index: Position) -> None:
-    """Write `block` to the tiles from a flat `index` on, or from `(..., row, column)` on."""
+def write(
+    block: Block, tensor: Tensor, index: Position, *, count: Count = None, noc: int | None = None
+) -> None:
+    """Write `block` to the tiles from a flat `index` on, or from `(..., row, column)` on.
+
+    With `count`, write only that many tiles of it, or only its first `(rows, columns)`.
+    """
     _check_operands("`ttc.write(block, tensor, index)`", tensor, block)
     writes_argument(tensor._offset)
     if block._role != "waited":
-        noc.await_reads()
-    _move(False, tensor, index, block)
+        network.await_reads()
+    _move(Request.WRITE, network.chosen(noc), tensor, index, block, count)
     if block._role != "waited":
-        noc.await_writes()
+        network.await_writes(network.chosen(noc))
 
 
-def send(block: Block, into: Block, cores: Cores) -> None:
-    """Copy `block` to where `into` is on each of `cores=(xs, ys)`, and wait until it has landed."""
-    noc.require_interface("`ttc.send`")
+def send(
+    block: Block,
+    into: Block,
+    cores: Cores,
+    *,
+    count: int | None = None,
+    signal: tuple[Semaphore, int] | None = None,
+    noc: int | None = None,
+) -> None:
+    """Copy `block` to where `into` is on each of `cores=(xs, ys)`, and wait until it has landed.
+
+    With `count`, copy only that many tiles. `signal=(semaphore, value)` then sets the semaphore on
+    each of those cores, by a packet that is linked to the data.
+    """
+    network.require_interface("`ttc.send`")
+    size, on = _sent_bytes(block, into, count), network.chosen(noc)
+    (xs, ys), (x, y) = spans(cores), host.core()
+    block._readable()
+    word = 0 if signal is None else _stage_signal(signal, on)
+    first = nodes.worker_node(xs.start, ys.start)
+    if isinstance(cores[0], int) and isinstance(cores[1], int):
+        network.write(block.address, first, into.address, size, on)
+        if signal is not None:
+            network.write(host.INLINE_WORDS, first, word, 4, on)
+        network.await_writes(on)
+        return
+    # No multicast comes back to its sender: tt-metal has seen such ones hang.
+    inside = xs.start <= x < xs.stop and ys.start <= y < ys.stop
+    if inside and block.address != into.address:
+        network.write(block.address, host.own_node(), into.address, size, on)
+    if others := len(xs) * len(ys) - int(inside):
+        rectangle = nodes.rectangle(first, nodes.worker_node(xs.stop - 1, ys.stop - 1), on)
+        link = 0 if signal is None else LINKED
+        network.multicast(block.address, rectangle, into.address, size, others, link, on)
+        if signal is not None:
+            network.multicast(host.INLINE_WORDS, rectangle, word, 4, others, 0, on)
+    network.await_writes(on)
+    if signal is not None and inside:
+        signal[0].set(signal[1])
+
+
+def _sent_bytes(block: Block, into: Block, count: int | None) -> int:
     if not isinstance(block, Block) or not isinstance(into, Block):
         refuse("E0315", "`ttc.send(block, into, cores)` takes two blocks")
     if (block.format, block.layout, block.shape) != (into.format, into.layout, into.shape):
         refuse("E0316", f"this sends {_describe(block)} into {_describe(into)}")
     block._require_contiguous("sent")
     into._require_contiguous("sent to")
-    xs, ys = spans(cores)
-    size = block.tiles * block.format.tile_bytes
-    block._readable()
-    first, receivers = nodes.worker_node(xs.start, ys.start), len(xs) * len(ys)
-    if (isinstance(cores[0], int) and isinstance(cores[1], int)) or receivers == 1:
-        noc.write(block.address, first, into.address, size)
-    elif receivers:
-        rectangle = nodes.rectangle(first, nodes.worker_node(xs.stop - 1, ys.stop - 1))
-        noc.multicast(block.address, rectangle, into.address, size, receivers, INCLUDE_SENDER)
-    noc.await_writes()
+    if count is not None and block.layout == ROW_MAJOR:
+        refuse("E0312", "the tiles of a row-major block share its rows, so it is sent whole")
+    return _at_most(count, block.tiles, "tiles") * block.format.tile_bytes
+
+
+def _stage_signal(signal: tuple[Semaphore, int], on: int) -> int:
+    """Put the signal's value where the NoC can take it from. Gives the semaphore's address."""
+    if not (isinstance(signal, tuple) and len(signal) == 2 and isinstance(signal[0], Semaphore)):
+        refuse("E0315", "`signal` is a pair `(semaphore, value)`")
+    network.await_writes()  # the word may be the source of an earlier one
+    store(host.INLINE_WORDS, integer(signal[1], "a signal's value"))
+    return signal[0]._signalled()
 
 
 def _describe(block: Block) -> str:
@@ -67,7 +121,7 @@ def _describe(block: Block) -> str:
 
 
 def _check_operands(call: str, tensor: Tensor, block: Block) -> None:
-    noc.require_interface(call)
+    network.require_interface(call)
     if not isinstance(tensor, Tensor) or not isinstance(block, Block):
         help = (
             "a block comes from `with buffer.reserve() as block` or `with buffer.wait() as block`"
@@ -81,91 +135,89 @@ def _check_operands(call: str, tensor: Tensor, block: Block) -> None:
         refuse("E0316", message, f"declare the buffer with `layout=ttc.{tensor.layout.name}`")
 
 
-def _move(reading: bool, tensor: Tensor, index: Position, block: Block) -> None:
-    rows, columns = block.shape
-    if tensor.layout == ROW_MAJOR:
-        row, column = _corner(tensor, index, block)
-        width = TILE_SIDE * block.format.element_bytes
-        for line in range(rows * TILE_SIDE):
-            local = block.address + line * block._stride * width
-            first = row * TILE_SIDE + line
-            _move_row(reading, tensor._words, first, column * width, local, columns * width)
-        return
-    if isinstance(index, tuple):
-        row, column = _corner(tensor, index, block)
-        first, pitch = row * tensor.tile_shape[-1] + column, tensor.tile_shape[-1]
+def _move(
+    request: str, on: int, tensor: Tensor, index: Position, block: Block, count: Count
+) -> None:
+    network.use(request, on)
+    words, is_flat = tensor._words, tensor.layout != ROW_MAJOR and not isinstance(index, tuple)
+    if is_flat and block._contiguous and not isinstance(count, tuple):
+        rows, columns = 1, _at_most(count, block.tiles, "tiles")
     else:
-        first, pitch = integer(index, _FLAT_INDEX), columns
-        message = f"this moves {block.tiles} tiles from number {{0}} of a tensor that has {{1}}"
-        check(lambda: 0 <= first <= tensor.tiles - block.tiles, message, first, tensor.tiles)
-        if block._contiguous:
-            rows, columns = 1, block.tiles
-    for down in range(rows):
-        for across in range(columns):
-            local = block._tile_line(down * block._stride + across)
-            _move_tile(reading, tensor._words, first + down * pitch + across, local)
+        rows, columns = _extent(block, count)
+    if is_flat:
+        first, pitch, tiles = integer(index, _FLAT_INDEX), columns, rows * columns
+        moved = f"{tiles} tiles" if is_constant(tiles) else "too many tiles"
+        message = f"this moves {moved} from number {{0}} of a tensor that has {{1}}"
+        check(lambda: not tiles or 0 <= first <= tensor.tiles - tiles, message, first, tensor.tiles)
+    else:
+        row, column = _corner(tensor, index, (rows, columns))
+        first, pitch = row * tensor.tile_shape[-1] + column, tensor.tile_shape[-1]
+    if tensor.layout == ROW_MAJOR:
+        width = TILE_SIDE * block.format.element_bytes
+        pitch = block._stride * width
+        # Without padding, the rows of one plane do not run on into the next.
+        bands, lines = (1, rows * TILE_SIDE) if host.PADS_ROWS else (rows, TILE_SIDE)
+        for band in range(bands):
+            span = column * width, columns * width, block.address + band * TILE_SIDE * pitch, pitch
+            pages.move_rows(request, on, words, (row + band) * TILE_SIDE, lines, *span)
+    elif block.tiles == 1 and count is None:
+        pages.move_tile(request, on, words, first, block.address)
+    else:
+        for down in range(rows):
+            local = block._tile_line(down * block._stride)
+            pages.move_tiles(request, on, words, first + down * pitch, local, columns)
 
 
-def _corner(tensor: Tensor, index: Position, block: Block) -> tuple[int, int]:
+def _extent(block: Block, count: Count) -> tuple[int, int]:
+    """The rows and columns of tiles that `count` picks."""
+    rows, columns = block.shape
+    if count is not None and not isinstance(count, tuple) and 1 in block.shape:
+        count = (None, count) if rows == 1 else (count, None)  # type: ignore[assignment]
+    if count is None:
+        return rows, columns
+    if not isinstance(count, tuple) or len(count) != 2:
+        refuse("E0315", f"the `count` of this {rows}x{columns} block is a pair `(rows, columns)`")
+    return _at_most(count[0], rows, "rows"), _at_most(count[1], columns, "columns")
+
+
+def _at_most(count: int | None, most: int, what: str) -> int:
+    if count is None:
+        return most
+    number = integer(count, "`count`")
+    if is_constant(number) and not 0 <= number <= most:
+        refuse("E0310", f"`count` asks for {number} {what} of a block that has {most}")
+    message = f"`count` asks for {{0}} {what} of a block that has {most}"
+    check(lambda: 0 <= number <= most, message, number)
+    return number
+
+
+def _corner(tensor: Tensor, index: Position, extent: tuple[int, int]) -> tuple[int, int]:
     """The block's first tile, as a row (with the leading axes flattened) and a column."""
     if not isinstance(index, tuple):
         index = divmod(u32(integer(index, _FLAT_INDEX)), u32(tensor.tile_shape[-1]))
     if not 2 <= len(index) <= AXES:
         refuse("E0315", f"a tile has 2 to {AXES} coordinates `(..., row, column)`")
     coordinates = [integer(given, "a tile's coordinate") for given in index]
-    if TARGET.watcher:
-        _check_inside(tensor, coordinates, block)
+    if TARGET.watcher and extent[0] and extent[1]:
+        _check_inside(tensor, coordinates, extent)
     row = coordinates[0]
     for axis in unroll(range(1 - len(index), -1)):
         row = row * tensor.tile_shape[axis] + coordinates[axis]
     return row, coordinates[-1]
 
 
-def _check_inside(tensor: Tensor, coordinates: list[int], block: Block) -> None:
+def _check_inside(tensor: Tensor, coordinates: list[int], lengths: tuple[int, int]) -> None:
     """The first coordinate counts through all the axes before it too."""
     for axis in unroll(range(-len(coordinates), 0)):
         extent = tensor.tile_shape[axis]
         if axis == -len(coordinates):
             for outer in unroll(range(-AXES, axis)):
                 extent *= tensor.tile_shape[outer]
-        _check_span(coordinates[axis], (1, 1, *block.shape)[axis], extent, axis)
+        _check_span(coordinates[axis], (1, 1, *lengths)[axis], extent, axis)
 
 
 def _check_span(start: int, length: int, extent: int, axis: int) -> None:
     what = (f"index {{0}} on axis {axis}", "tile row {0}", "tile column {0}")[max(axis + 3, 0)]
-    message = f"a block of length {length} at {what} lies outside a tensor that has {{1}}"
+    block = f"a block of length {length}" if is_constant(length) else "the counted part of a block"
+    message = f"{block} at {what} lies outside a tensor that has {{1}}"
     check(lambda: 0 <= start <= extent - length, message, start, extent)
-
-
-def _move_part(reading: bool, words: int, page: int, offset: int, local: int, size: int) -> None:
-    node, slot = locate(words, page)
-    page_bytes = field(words, tensor_words.PAGE_BYTES)
-    remote = field(words, tensor_words.ADDRESS) + slot * page_bytes + offset
-    if reading:
-        noc.read_packet(node, remote, local, size)
-    else:
-        noc.write_packet(local, node, remote, size)
-
-
-@func(inline=False)
-def _move_tile(reading: Const[bool], words: int, page: int, local: int) -> None:
-    _move_part(reading, words, page, 0, local, field(words, tensor_words.PAGE_BYTES))
-
-
-@func(inline=False)
-def _move_row(
-    reading: Const[bool], words: int, row: int, offset: int, local: int, size: Const[int]
-) -> None:
-    """Move `size` bytes from `offset` of a row. A packet ends where a page does."""
-    left = size
-    while True:
-        page_bytes = u32(field(words, tensor_words.PAGE_BYTES))
-        across, within = divmod(u32(offset), page_bytes)
-        part = min(left, int(page_bytes - within))
-        if size > nodes.NETWORK.largest_packet:
-            part = min(part, nodes.NETWORK.largest_packet)
-        page = row * field(words, tensor_words.ROW_PAGES) + int(across)
-        _move_part(reading, words, page, int(within), local, part)
-        offset, local, left = offset + part, local + part, left - part
-        if left == 0:
-            return

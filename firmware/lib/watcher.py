@@ -1,8 +1,9 @@
-"""Waypoints and checks. All but `ensure` are the watcher's, and are free when it is off."""
+"""Waypoints and checks. Those that are the watcher's are free when it is off."""
 
 from collections.abc import Callable
 
 from ttc.firmware.lib.abi import host
+from ttc.firmware.lib.hardware import MOVES_DATA
 from ttc.ir.linkage import ASSERT_FRAME
 from ttc.lang.intrinsics import TARGET, charged_to, is_constant, mark, refuse, store
 
@@ -17,8 +18,10 @@ def waypoint(name: str) -> None:
 def check(holds: Callable[[], bool], message: str, first: int = 0, second: int = 0) -> None:
     """As `ensure`, but only under the watcher. Without it `holds` is not called."""
     if TARGET.watcher:
+        # Each TRISC checks other things, so where they must stop together it records and goes on.
+        routine = "complaint" if host.TRISCS_STOP_TOGETHER and not MOVES_DATA else "check"
         with charged_to(ASSERT_FRAME):
-            ensure(holds(), message, first, second)
+            _unless(holds(), routine, message, first, second)
 
 
 def ensure(condition: bool, message: str, first: int = 0, second: int = 0) -> None:
@@ -31,7 +34,17 @@ def ensure(condition: bool, message: str, first: int = 0, second: int = 0) -> No
         refuse("E0315", "the message must be a constant string", help)
     if not (isinstance(first, int) and isinstance(second, int)):
         refuse("E0315", "the values in a message are integers")
+    _unless(condition, "check", message, first, second)
+
+
+def insist(condition: bool, message: str, first: int = 0) -> None:
+    """`ensure` for the library, which may also stand outside the threads, as an `assert` may."""
+    with charged_to(ASSERT_FRAME):
+        ensure(condition, message, first)
+
+
+def _unless(condition: bool, routine: str, message: str, first: int, second: int) -> None:
     if not condition:
         store(host.FAULT_DETAIL, first)
         store(host.FAULT_DETAIL + 4, second)
-        mark("check", message)
+        mark(routine, message)

@@ -54,7 +54,7 @@ def run_kernel() -> None:
     call_address(symbol_address("call_kernel"))
     if not MOVES_DATA:
         drain_thread()
-    elif noc.in_flight():
+    elif noc.in_flight() and not poll(mailbox.NOC_BORROWED):
         while True:  # as at a failed check: in a queue, the next launch would erase the report
             store(REPORT + mailbox.UNFINISHED, 1)
     record_time(REPORT + mailbox.KERNEL_END)

@@ -17,6 +17,14 @@ class Position(NamedTuple):
     stack: tuple[int, ...]  # each call's address, outermost first, and then the pc
 
 
+class Ring(NamedTuple):
+    """A circular buffer, as such a back end is told of it."""
+
+    address: int
+    page_bytes: int
+    pages: int
+
+
 class Polled(NamedTuple):
     address: int
     value: int

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 Coordinate = tuple[int, int]
 
-# Each NoC has an interface on every node. A RISC that moves data owns one, with its counters.
+# Each NoC has an interface on every node. A RISC that moves data has one of its own.
 INTERFACES = (0xFFB20000, 0xFFB30000)
 NOC_OF_RISC = {"ncrisc": 0, "brisc": 1, "erisc": 0}
 
@@ -38,6 +38,24 @@ ATOMIC_ADD = 0x107C  # goes in LENGTH: add the operand to a whole word
 PAGE_ALIGNMENT = 64  # what a DRAM read needs on the stricter chip; tensors and buffers keep to it
 
 
+class _Requests(NamedTuple):
+    READ: str = "read"
+    WRITE: str = "write"
+    ATOMIC: str = "atomic"
+    MULTICAST: str = "multicast"
+
+
+Request = _Requests()
+"""The kinds of request, each of which has a command buffer to itself."""
+
+
+class Bank(NamedTuple):
+    """Memory that holds some of a tensor's pages, at `offset` plus the tensor's address."""
+
+    node: Coordinate
+    offset: int = 0
+
+
 class Noc(NamedTuple):
     """What differs between the chips' networks."""
 
@@ -55,6 +73,7 @@ class Noc(NamedTuple):
     harvests_columns: bool  # a part with faulty workers loses columns of them, or else rows
     dram: tuple[tuple[Coordinate, ...], ...]  # each bank, as NoC 0 and as NoC 1 reach it
     dram_bank_bytes: int
+    odd_bank_offset: int  # where the second of two banks starts, if pairs share their nodes
     ethernet: Coordinate  # the first Ethernet node
 
     def worker(self, x: int, y: int) -> Coordinate:
@@ -62,12 +81,22 @@ class Noc(NamedTuple):
         gap = 2 if 0 < self.gap_after <= x else 0
         return self.origin[0] + x + gap, self.origin[1] + y
 
+    def dram_banks(self, noc: int = 0) -> tuple[Bank, ...]:
+        """In the order in which pages are dealt out, which is tt-metal's."""
+        return tuple(
+            Bank(node, n % 2 * self.odd_bank_offset) for n, node in enumerate(self.dram[noc])
+        )
+
     def node_word(self, node: Coordinate) -> int:
         """`node` as a node register holds it. This is also the high word of a NoC address."""
         return packed(node) << self.node_shift
 
 
-_WORMHOLE_DRAM = ((0, 11), (0, 5), (5, 1), (5, 2), (5, 3), (5, 5))
+# Each of six groups of three nodes has two channels, of a GiB each. Each channel is a bank.
+_WORMHOLE_DRAM = (
+    *((0, y) for y in (11, 1, 5, 7)),
+    *((5, y) for y in (1, 11, 2, 9, 8, 3, 5, 7)),
+)
 
 WORMHOLE = Noc(
     command_stride=0x400,
@@ -83,7 +112,8 @@ WORMHOLE = Noc(
     workers=(8, 10),
     harvests_columns=False,
     dram=(_WORMHOLE_DRAM, tuple((9 - x, 11 - y) for x, y in _WORMHOLE_DRAM)),
-    dram_bank_bytes=2 << 30,
+    dram_bank_bytes=1 << 30,
+    odd_bank_offset=1 << 30,
     ethernet=(18, 16),
 )
 
@@ -105,6 +135,7 @@ BLACKHOLE = Noc(
         ((17, 13), (17, 16), (17, 19), (17, 22), (18, 13), (18, 16), (18, 19), (18, 22)),
     ),
     dram_bank_bytes=0xFF000000,
+    odd_bank_offset=0,
     ethernet=(20, 25),
 )
 
@@ -117,9 +148,9 @@ def packed(node: Coordinate) -> int:
 class Placement(NamedTuple):
     """How a tensor's pages are dealt out to banks; every bank holds them from one address.
 
-    The pages are seen as rows of `columns`. In DRAM (`shard_columns` is 0) each column is a bank.
-    In L1 the rows and columns are cut into shards, which go to the cores of a grid in row-major
-    order. Interleaving over L1 is the case of one shard per column.
+    The pages are seen as rows of `columns`. If they are interleaved (`shard_rows` is 0), each
+    column is a bank. If not, the rows and columns are cut into shards, one to a bank. The banks are
+    DRAM's if `grid_width` is 0, and else the cores of a grid in row-major order.
     """
 
     columns: int
@@ -131,7 +162,7 @@ class Placement(NamedTuple):
     def locate(self, page: int) -> tuple[int, int]:
         """The bank that holds `page` (in L1, the core's number in the grid) and its slot there."""
         row, column = divmod(page, self.columns)
-        if not self.shard_columns:
+        if not self.shard_rows:
             return column, row
         down, row = divmod(row, self.shard_rows)
         across, column = divmod(column, self.shard_columns)
@@ -145,8 +176,7 @@ def in_dram(noc: Noc) -> Placement:
 
 def in_l1(grid: Coordinate) -> Placement:
     """Pages interleaved over the L1 of the cores in `grid`."""
-    cores = grid[0] * grid[1]
-    return Placement(cores, 1, 1 << 30, cores, grid[0])
+    return Placement(grid[0] * grid[1], grid_width=grid[0])
 
 
 def sharded(columns: int, shard: tuple[int, int], grid: Coordinate) -> Placement:

@@ -23,6 +23,7 @@ from ttc.support import environment
 RISC_NAMES = {"brisc": "BR", "ncrisc": "NC", "trisc0": "TR0", "trisc1": "TR1", "trisc2": "TR2"}
 
 _SCALAR_CODES = {"float": "f", "int": "i", "i32": "i", "i64": "q", "u64": "Q"}  # the rest are "I"
+_NOT_THE_OTHER = -(1 << 63)
 _CORE = r"\(?(\d{1,3}),(\d{1,3})\)?"
 _CORE_RANGE = re.compile(rf"{_CORE}(?:-{_CORE})?(?:,|$)")
 _EVERY_CORE = ((0, 0), (999, 999))
@@ -129,7 +130,8 @@ def _layout(value: PrintedValue) -> str:
     match value.details:
         case ("tile", format, int(rows), int(columns)):
             return f"<{rows * columns}{'i' if FORMATS[str(format)].kind == 'integer' else 'f'}"
-    return f"<{_SCALAR_CODES.get(value.type, 'I')}"
+    other = "q" if value.details[:1] == ("or",) else ""
+    return f"<{_SCALAR_CODES.get(value.type, 'I')}{other}"
 
 
 def _take_value(data: bytearray, value: PrintedValue) -> str:
@@ -142,6 +144,8 @@ def _take_value(data: bytearray, value: PrintedValue) -> str:
             cells = [_show(number, spec) for number in numbers]
             rows = (cells[start : start + columns] for start in range(0, len(cells), columns))
             return "\n".join(map(" ".join, rows))
+        case ("or", other_type) if numbers[1] != _NOT_THE_OTHER:  # Python's value has that type
+            return _show(bool(numbers[1]) if other_type == "bool" else numbers[1], value.spec)
     return _show(bool(numbers[0]) if value.type == "bool" else numbers[0], value.spec)
 
 

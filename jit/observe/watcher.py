@@ -58,7 +58,7 @@ def failed_check(report: mailbox.Report, marks: Mapping[int, Mark]) -> str:
     mark = marks.get(report.fault)
     if mark is None:
         return f"the mailbox was overwritten: {report.fault:#x} is not the address of a check"
-    if mark.routine == "check":
+    if mark.routine in ("check", "complaint"):
         return mailbox.check_message(mark.label, report.fault_detail)
     return mark.label
 

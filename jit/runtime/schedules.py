@@ -22,8 +22,9 @@ def run_schedules(machine: Machine, launch: Launch, seeds: range) -> None:
         backend = SimBackend(machine.chip, seed)
         try:
             for operand, banks in zip(launch.operands, before, strict=True):
-                for bank, data in zip(operand.storage.banks, banks, strict=True):
-                    backend.write(bank, operand.allocation.region.start, data)
+                starts = operand.storage.starts(operand.allocation.region.start)
+                for start, data in zip(starts, banks, strict=True):
+                    backend.write(*start, data)
             Machine(backend, machine.abi, machine.firmware, machine.timeout).run(launch)
             for operand, banks in zip(launch.operands, expected, strict=True):
                 if (found := _read(backend, operand)) != banks:
@@ -37,8 +38,8 @@ def run_schedules(machine: Machine, launch: Launch, seeds: range) -> None:
 
 
 def _read(backend: Backend, operand: Operand) -> list[bytes]:
-    address, size = operand.allocation.region.start, operand.storage.bank_bytes
-    return [backend.read(bank, address, size) for bank in operand.storage.banks]
+    starts = operand.storage.starts(operand.allocation.region.start)
+    return [backend.read(*start, operand.storage.bank_bytes) for start in starts]
 
 
 def _race(launch: Launch, operand: Operand, by_seed: dict[int, list[bytes]]) -> Error:

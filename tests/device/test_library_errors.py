@@ -58,7 +58,7 @@ IN_A_LOOP = "for _ in range(n):\n    with cb.wait() as y: "
         ("compute", HELD + "x.item(0)", "E0311", "while it fills"),
         ("writer", "with cb.wait() as x:\n    ttc.read(t, 0, x)", "E0315", "waited for"),
         ("reader", "metal.get_arg_val(2)", "E0315", "the kernel has 2"),
-        ("reader", "metal.noc_async_read_barrier(1)", "E0301", "NoC 0"),
+        ("reader", "metal.noc_async_read_barrier(2)", "E0301", "0 or 1"),
         ("reader", "with cb.wait() as x, cb.wait() as y: pass", "E0306", "held already"),
         ("reader", HELD + "x[2, 0].clear()", "E0310", "no tile row 2"),
         ("reader", HELD + "x[0, n:].clear()", "E0310", "constants"),

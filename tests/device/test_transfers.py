@@ -280,7 +280,6 @@ def broadcast_reader(source: Tensor[i32], out: Tensor[i32]):
             ttc.write(block, out, (y * columns + x, 0))
 
 
-@pytest.mark.parametrize("backend", ["sim", "ttsim", "wolfpine"])
 def test_multicast_reaches_every_core_and_semaphores_start_afresh(device):
     out = device.empty((6, 32, 160), i32)
     for sign in 1, -1:
@@ -308,6 +307,8 @@ def pass_down(source: Tensor[i32], out: Tensor[i32]):
                 ttc.write(pair, out, (x, 0))
 
 
+# wolfpine gives every multicast to its sender too, so it runs only those from outside.
+@pytest.mark.parametrize("backend", ["sim", "ttsim", "wolfpine"])
 def test_the_writer_sends_to_one_core_to_a_row_and_to_none(device):
     values, out = numbered(3, 32, 32), device.empty((3, 32, 64), i32)
     pass_down(device.tensor(values), out)

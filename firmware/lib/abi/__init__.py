@@ -10,22 +10,15 @@ class Host(Protocol):
     """What each of those modules offers. Addresses are in this core's L1."""
 
     DRAM_BANKS: int
-    ZEROS: int  # a source of zeros for the NoC
+    ZEROS: int
     ZEROS_BYTES: int
     SCRATCH: int  # a word of this RISC's own
     FAULT_DETAIL: int  # two words, for the values in a failed check's message
     LOWEST_NOC_ADDRESS: int
 
-    # Which of the NoC interface's four command buffers takes each kind of request.
-    READ_BUFFER: int
-    WRITE_BUFFER: int
-    ATOMIC_BUFFER: int
-    MULTICAST_BUFFER: int
-
-    # This RISC's counts of requests: what the interface's counters will read when all is done.
-    READS_ISSUED: int
-    WRITES_ISSUED: int
-    ATOMICS_ISSUED: int
+    SHUFFLES_L1: bool  # interleaving takes the cores in the order of `l1_bank`, not row by row
+    PADS_ROWS: bool  # a row-major tensor is stored padded to whole tiles
+    TRISCS_STOP_TOGETHER: bool  # a TRISC may leave the kernel only where all three do
     ATOMIC_REPLY: int
     INLINE_WORDS: int  # four, so that a one-word write finds a source of any alignment
 
@@ -34,6 +27,12 @@ class Host(Protocol):
 
     def semaphore_address(self, index: int) -> int:
         """The same on every core of the launch."""
+
+    def zeros(self) -> int:
+        """The address of ZEROS_BYTES zeros, as a source for the NoC."""
+
+    def is_stopping(self) -> bool:
+        """Whether the launch has failed, so that a wait for another core must end."""
 
     def may_be_written(self, address: int, size: int) -> bool:
         """Whether these bytes are a kernel's to change."""
@@ -56,8 +55,20 @@ class Host(Protocol):
     def own_node(self) -> int:
         """This core's node word."""
 
-    def dram_node(self, bank: int) -> int:
-        """The node word of a DRAM bank, on this RISC's NoC."""
+    def dram_bank(self, bank: int, noc: int) -> tuple[int, int]:
+        """Its node word on that NoC, and the offset that its addresses take."""
+
+    def l1_bank(self, bank: int) -> tuple[int, int]:
+        """The same, of L1 that is interleaved over the device's whole grid."""
+
+    def command_buffer(self, noc: int, request: str) -> int:
+        """Which of an interface's four takes this kind of `Request`."""
+
+    def issued(self, noc: int, request: str) -> int:
+        """The address of what the interface's count of responses will be when all is done."""
+
+    def borrow_noc(self, request: str) -> None:
+        """Run once, before this thread sends such a request on the other thread's NoC."""
 
     def print_word(self, word: int) -> None:
         """Send one word of a `print` to the host."""

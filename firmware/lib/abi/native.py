@@ -1,8 +1,11 @@
 """`Host` under ttc's firmware, where everything is at a fixed address of the mailbox."""
 
 from ttc.abi.native import mailbox
-from ttc.firmware.lib.hardware import ABI, CHIP, NOC, RISC, poll
+from ttc.chips.noc import Request
+from ttc.firmware.lib import nodes
+from ttc.firmware.lib.hardware import ABI, CHIP, NOC, RISC, complete_store, poll
 from ttc.lang.intrinsics import load, load_fixed, store
+from ttc.lang.scalars import u32
 
 REPORT = mailbox.report_address(RISC)
 SCRATCH = REPORT + mailbox.SCRATCH
@@ -11,21 +14,19 @@ DRAM_BANKS = len(CHIP.noc.dram[NOC])
 ZEROS = mailbox.ZEROS
 ZEROS_BYTES = mailbox.ZEROS_BYTES
 LOWEST_NOC_ADDRESS = mailbox.RUN
-
-# A RISC's usual direction gets the first buffer, which shares a base register with the counters.
-READ_BUFFER = NOC
-WRITE_BUFFER = 1 - NOC
-ATOMIC_BUFFER = 2
-MULTICAST_BUFFER = 3
+SHUFFLES_L1 = False
+PADS_ROWS = True
+TRISCS_STOP_TOGETHER = False
 
 _NOC_STATE = mailbox.NOC_STATE + NOC * mailbox.NOC_STATE_BYTES
-READS_ISSUED = _NOC_STATE + mailbox.READS_ISSUED
-WRITES_ISSUED = _NOC_STATE + mailbox.WRITES_ISSUED
-ATOMICS_ISSUED = _NOC_STATE + mailbox.ATOMICS_ISSUED
 ATOMIC_REPLY = _NOC_STATE + mailbox.ATOMIC_REPLY
 INLINE_WORDS = _NOC_STATE + mailbox.INLINE_WORDS
 
-_DRAM_NODES = mailbox.DRAM_NODES + NOC * mailbox.DRAM_NODES_BYTES
+_ISSUED = {
+    Request.READ: mailbox.READS_ISSUED,
+    Request.WRITE: mailbox.WRITES_ISSUED,
+    Request.ATOMIC: mailbox.ATOMICS_ISSUED,
+}
 _PRINT_RING = mailbox.print_ring(RISC)
 
 
@@ -35,6 +36,14 @@ def argument_address(offset: int) -> int:
 
 def semaphore_address(index: int) -> int:
     return mailbox.SEMAPHORES + index * mailbox.SEMAPHORE_BYTES
+
+
+def zeros() -> int:
+    return mailbox.ZEROS
+
+
+def is_stopping() -> bool:
+    return False
 
 
 def may_be_written(address: int, size: int) -> bool:
@@ -67,8 +76,30 @@ def own_node() -> int:
     return load_fixed(mailbox.OWN_NODE)
 
 
-def dram_node(bank: int) -> int:
-    return load_fixed(_DRAM_NODES + 4 * bank)
+def dram_bank(bank: int, noc: int) -> tuple[int, int]:
+    node = load_fixed(mailbox.DRAM_NODES + noc * mailbox.DRAM_NODES_BYTES + 4 * bank)
+    return node, (bank & 1) * CHIP.noc.odd_bank_offset
+
+
+def l1_bank(bank: int) -> tuple[int, int]:
+    y, x = divmod(u32(bank), u32(device_grid()[0]))
+    return nodes.worker_node(int(x), int(y)), 0
+
+
+def command_buffer(noc: int, request: str) -> int:
+    """A NoC's usual direction gets the first, which shares a base register with the counters."""
+    return {Request.READ: noc, Request.WRITE: 1 - noc, Request.ATOMIC: 2, Request.MULTICAST: 3}[
+        request
+    ]
+
+
+def issued(noc: int, request: str) -> int:
+    return mailbox.NOC_STATE + noc * mailbox.NOC_STATE_BYTES + _ISSUED[request]
+
+
+def borrow_noc(request: str) -> None:
+    """Or else the other RISC's firmware would take this one's requests for its kernel's."""
+    complete_store(mailbox.NOC_BORROWED, 1)
 
 
 def print_word(word: int) -> None:

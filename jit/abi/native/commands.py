@@ -82,10 +82,11 @@ def queue_core(chip: Chip, queue: int) -> Coordinate:
 
 
 def page_location(chip: Chip, page: int) -> tuple[Coordinate, int]:
-    """The DRAM bank and the address of a command page."""
-    noc = chip.noc
-    slot, bank = divmod(page, len(noc.dram[0]))
-    return noc.dram[0][bank], noc.dram_bank_bytes - RESERVED_DRAM + slot * PAGE_BYTES
+    """The node and the address of a command page."""
+    banks = chip.noc.dram_banks()
+    slot, bank = divmod(page, len(banks))
+    start = banks[bank].offset + chip.noc.dram_bank_bytes - RESERVED_DRAM
+    return banks[bank].node, start + slot * PAGE_BYTES
 
 
 def entry(number: int, first_page: int, size: int, flags: int, after_peer: int) -> bytes:

@@ -31,11 +31,11 @@ CORE_X = 0x410  # logical
 CORE_Y = 0x414
 OWN_NODE = 0x418  # Noc.node_word of this core
 CORE_NUMBER = 0x41C  # in the grid of this launch, row-major; BRISC works it out
-DRAM_NODES = 0x420  # Noc.node_word of each bank: eight words for NoC 0, then eight for NoC 1
-DRAM_NODES_BYTES = 32
+DRAM_NODES = 0x420  # Noc.node_word of each bank: twelve words for NoC 0, then for NoC 1
+DRAM_NODES_BYTES = 48
 
 # Scratch words of the RISCs that move data, one set per NoC.
-NOC_STATE = 0x460
+NOC_STATE = 0x480
 NOC_STATE_BYTES = 0x20
 READS_ISSUED = 0x00  # what the interface's counters will read when all is done
 WRITES_ISSUED = 0x04
@@ -72,6 +72,7 @@ BUFFER_COUNT = LAUNCH + 0x0C  # circular buffers, whose counters the firmware ze
 MEASURE_STACK = LAUNCH + 0x10
 NOTIFY_ADDRESS = LAUNCH + 0x14  # if not 0, BRISC adds 1 to this word of NOTIFY_NODE when done
 NOTIFY_NODE = LAUNCH + 0x18
+NOC_BORROWED = LAUNCH + 0x1C  # 0 until a thread of the kernel uses the other's NoC
 KERNELS = LAUNCH + 0x20  # a `Kernel` per slot
 KERNEL_BYTES = 0x20
 ENTRY, DATA_IMAGE, DATA_START, DATA_END, BSS_END = 0x00, 0x04, 0x08, 0x0C, 0x10

@@ -47,8 +47,8 @@ class Memory:
             end, self._dram_used_up_to = sorted((end, self._dram_used_up_to))
         if clear_on:
             for address in range(start, end, len(_ZEROS)):
-                for bank in storage.banks:
-                    clear_on.write(bank, address, _ZEROS[: end - address])
+                for there in storage.starts(address):
+                    clear_on.write(*there, _ZEROS[: end - address])
         return allocation
 
 

@@ -36,8 +36,8 @@ class DeviceBuffer:
             help = "a capture records launches and does not run them: read it after a replay"
             refuse("E0341", "a tensor cannot be read during a capture", help)
         backend, size = self.host.idle_backend(), self.storage.bank_bytes
-        start = self.allocation.region.start
-        data = b"".join(backend.read(bank, start, size) for bank in self.storage.banks)
+        starts = self.storage.starts(self.allocation.region.start)
+        data = b"".join(backend.read(*start, size) for start in starts)
         return self.storage.gather(np.frombuffer(data, np.uint8))
 
     def write(self, array: object) -> None:
@@ -49,22 +49,23 @@ class DeviceBuffer:
             refuse("E0341", message, help)
         contents = self.bank_contents(array)
         backend = self.host.idle_backend()
-        for bank, data in contents:
-            backend.write(bank, self.allocation.region.start, data)
+        for start, data in contents:
+            backend.write(*start, data)
 
     def free(self) -> None:
         """Drop its own hold on the memory. Queued launches keep theirs."""
         self.host.addressed.discard(self)
         self._allocation = None
 
-    def bank_contents(self, array: object) -> list[tuple[Coordinate, bytes]]:
-        """What each bank would hold from the tensor's address on, if the tensor held `array`."""
+    def bank_contents(self, array: object) -> list[tuple[tuple[Coordinate, int], bytes]]:
+        """Where the tensor starts in each bank, and what would lie there if it held `array`."""
         values = as_array(array)
         if values.shape != self.storage.shape:
             message = f"a {shape_text(values.shape)} array does not fit {self._owner}"
             refuse("E0811", message)
         check_representable(values, self.storage.format)
-        return list(zip(self.storage.banks, map(bytes, self.storage.scatter(values)), strict=True))
+        starts = self.storage.starts(self.allocation.region.start)
+        return list(zip(starts, map(bytes, self.storage.scatter(values)), strict=True))
 
     def argument_words(self) -> tuple[int, ...]:
         """How a kernel is told of it."""

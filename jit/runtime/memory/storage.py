@@ -10,7 +10,7 @@ import numpy as np
 from ttc.chips import noc as network
 from ttc.chips.chip import Chip
 from ttc.chips.formats import FORMATS, LAYOUTS, TILE_SIDE, TILED, Format, Layout, as_format
-from ttc.chips.noc import Coordinate, Placement
+from ttc.chips.noc import Bank, Coordinate, Placement
 from ttc.diagnostics import suggest
 from ttc.runtime.caller import refuse
 from ttc.runtime.memory import tiles
@@ -30,8 +30,10 @@ class Storage(NamedTuple):
     page_bytes: int
     row_pages: int  # pages in a row of tiles; in a row of elements if row-major
     pages: int
-    banks: tuple[Coordinate, ...]  # the nodes that hold pages, in the order of `Placement.locate`
+    banks: tuple[Bank, ...]  # those that hold pages, in the order of `Placement.locate`
     slots: int  # pages in the fullest bank
+    grid: Coordinate | None  # the cores that it was dealt out over, if it is in L1
+    shard_shape: tuple[int, int] | None  # in tiles
 
     @property
     def padded_shape(self) -> tuple[int, ...]:
@@ -42,6 +44,10 @@ class Storage(NamedTuple):
     def bank_bytes(self) -> int:
         """What it takes of every bank."""
         return self.slots * self.page_bytes
+
+    def starts(self, address: int) -> list[tuple[Coordinate, int]]:
+        """The node and the address at which each bank holds a tensor that has this address."""
+        return [(node, offset + address) for node, offset in self.banks]
 
     def scatter(self, array: Array) -> Bytes:
         """What each bank holds of `array`: one row of `bank_bytes` for each of `banks`."""
@@ -122,13 +128,13 @@ def plan_storage(
         bank_count, slots = down * across, math.prod(shard_pages)
 
     if memory == "dram":
-        banks = noc.dram[0][:bank_count]
+        banks = noc.dram_banks()[:bank_count]
     else:
         cores = (divmod(number, placement.grid_width) for number in range(bank_count))
-        banks = tuple(noc.worker(x, y) for y, x in cores)
-    return Storage(
-        shape, format, layout, memory, shard, placement, page_bytes, row_pages, pages, banks, slots
-    )
+        banks = tuple(Bank(noc.worker(x, y)) for y, x in cores)
+    paging = placement, page_bytes, row_pages, pages, banks, slots
+    in_l1 = grid if memory == "l1" else None, (shard_height, shard_width) if shard else None
+    return Storage(shape, format, layout, memory, shard, *paging, *in_l1)
 
 
 def check_grid(grid: Any, chip: Chip) -> Coordinate:

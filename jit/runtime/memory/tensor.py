@@ -36,6 +36,26 @@ class DeviceTensor:
         return self._buffer.storage.layout
 
     @property
+    def memory(self) -> str:
+        """`"dram"` or `"l1"`."""
+        return self._buffer.storage.memory
+
+    @property
+    def shard(self) -> str | None:
+        """`"height"`, `"width"` or `"block"`; None if it is interleaved."""
+        return self._buffer.storage.shard
+
+    @property
+    def grid(self) -> tuple[int, int] | None:
+        """The cores whose L1 it was dealt out over; None if it is in DRAM."""
+        return self._buffer.storage.grid
+
+    @property
+    def shard_shape(self) -> tuple[int, int] | None:
+        """The rows and columns of tiles in each shard; None if it is interleaved."""
+        return self._buffer.storage.shard_shape
+
+    @property
     def address(self) -> int:
         """Where its pages start, in each DRAM bank or in the L1 of each core that holds some."""
         start = self._buffer.allocation.region.start

@@ -66,10 +66,9 @@ class Queue:
             refuse("E0340", f"{tensor!r:.80} is not a tensor of device {self._host.id}")
         # The dispatcher is on NoC 1, where DRAM has other coordinates.
         on_noc_1 = dict(zip(*self._host.machine.noc.dram, strict=True))
-        start = buffer.allocation.region.start
         writes = (
-            Command(commands.WRITE_NODE, on_noc_1.get(bank, bank), start, data)
-            for bank, data in buffer.bank_contents(array)
+            Command(commands.WRITE_NODE, on_noc_1.get(node, node), start, data)
+            for (node, start), data in buffer.bank_contents(array)
         )
         self._dispatcher.refuse_race(self._cq, [buffer.allocation], is_launch=False)
         self._dispatcher.send(self._cq, writes, keep=buffer.allocation)
