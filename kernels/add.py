@@ -15,7 +15,7 @@ def add(a: Tensor, b: Tensor, out: Tensor, *, DEPTH: Const[int] = 2) -> None:
     def load() -> None:
         ttc.ensure(a.shape[-4:] == b.shape[-4:] == out.shape[-4:], "a, b and out need one shape")
         for i in ttc.my_share(out.tiles):
-            with cb_a.reserve() as x, cb_b.reserve() as y, ttc.zone("read"):
+            with ttc.zone("read"), cb_a.reserve() as x, cb_b.reserve() as y:
                 ttc.read(a, i, x)
                 ttc.read(b, i, y)
 
@@ -28,5 +28,5 @@ def add(a: Tensor, b: Tensor, out: Tensor, *, DEPTH: Const[int] = 2) -> None:
     @ttc.writer
     def save() -> None:
         for i in ttc.my_share(out.tiles):
-            with cb_out.wait() as z, ttc.zone("write"):
+            with ttc.zone("write"), cb_out.wait() as z:
                 ttc.write(z, out, i)

@@ -9,6 +9,7 @@ nine taps, stacked in the same order.
 
 import ttc
 from ttc import CB, ROW_MAJOR, Block, Const, Local, Tensor, bf16, fp32
+from ttc.kernels.helpers.checks import check_apart
 from ttc.math import tilize, untilize
 from ttc.metal import noc_async_read
 
@@ -43,7 +44,8 @@ def conv2d(
     def gather(run: int, channels: int, pixels: Block) -> None:
         line, part = divmod(run, out.tile_shape[-2])
         image, y = divmod(line, out.shape[-3])
-        pages_across = (inputs * PIXEL_BYTES - 1) // x.page_bytes + 1  # more than 1 if sharded
+        pages_across = (2 * x.shape[-1] - 1) // x.page_bytes + 1  # more than 1 if sharded
+        size = min(2 * x.shape[-1] - channels * PIXEL_BYTES, PIXEL_BYTES)  # without the padding
         shard, offset = divmod(channels * PIXEL_BYTES, x.page_bytes)
         pixels.clear()
         for slot in range(TAPS * min(32, out.shape[-2] - 32 * part)):
@@ -52,23 +54,26 @@ def conv2d(
             if 0 <= row < x.shape[-3] and 0 <= column < x.shape[-2]:
                 pixel = (image * x.shape[-3] + row) * x.tile_shape[-2] * 32 + column
                 source = x.get_noc_addr(pixel * pages_across + shard, offset)
-                noc_async_read(source, pixels.address + slot * PIXEL_BYTES, PIXEL_BYTES)
+                noc_async_read(source, pixels.address + slot * PIXEL_BYTES, size)
 
     @ttc.reader
     def load() -> None:
+        ttc.ensure(weights.shape[-4:-2] == (3, 3), "weights must be (3, 3, in, out)")
         ttc.ensure(weights.shape[-2] == x.shape[-1], "weights need a row for each input channel")
         ttc.ensure(weights.shape[-1] == out.shape[-1], "weights need a column for each output")
         height, width = (x.shape[-3] - 1) // STRIDE + 1, (x.shape[-2] - 1) // STRIDE + 1
         ttc.ensure(out.shape[-4:-1] == (x.shape[-4], height, width), "out needs x's size / STRIDE")
+        check_apart(out, x)
         for job in jobs:
             run, first = job // groups, job % groups * BLOCK
             for channels in range(inputs):
-                with cb_pixels.reserve() as pixels, ttc.zone("gather"):
+                with ttc.zone("gather"), cb_pixels.reserve() as pixels:
                     gather(run, channels, pixels)
-                with cb_weights.reserve() as block, ttc.zone("weights"):
+                with ttc.zone("weights"), cb_weights.reserve() as block:
                     for tap in range(TAPS):
                         for i in range(min(BLOCK, outputs - first)):
                             ttc.read(weights, (tap, channels, first + i), block[tap, i])
+                        ttc.fill_padding(block[tap, :], rows=x.shape[-1] - 32 * channels)
 
     @ttc.compute(fp32_accumulate=True)
     def convolve() -> None:
@@ -86,6 +91,6 @@ def conv2d(
     def save() -> None:
         for job in jobs:
             run, first = job // groups, job % groups * BLOCK
-            with cb_out.wait() as result, ttc.zone("write"):
+            with ttc.zone("write"), cb_out.wait() as result:
                 for i in range(min(BLOCK, outputs - first)):
                     ttc.write(result[i], out, (run, first + i))

@@ -15,7 +15,7 @@ def exp(x: Tensor, out: Tensor, *, DEPTH: Const[int] = 2) -> None:
     def load() -> None:
         ttc.ensure(out.shape == x.shape, "out needs the shape of x")
         for i in ttc.my_share(out.tiles):
-            with cb_in.reserve() as tile, ttc.zone("read"):
+            with ttc.zone("read"), cb_in.reserve() as tile:
                 ttc.read(x, i, tile)
 
     @ttc.compute
@@ -27,12 +27,12 @@ def exp(x: Tensor, out: Tensor, *, DEPTH: Const[int] = 2) -> None:
             with cb_in.wait() as tile, cb_out.reserve() as z, ttc.zone("exp"):
                 if rows >= 32 and columns >= 32:
                     z.store(ttc.math.exp(tile))
-                else:  # exp(0) is 1, but the next kernel counts on padding being zero
+                else:  # exp(0) is 1, and the next kernel may count on padding being zero
                     inside = (row_index() < rows) & (col_index() < columns)
                     z.store(where(inside, ttc.math.exp(tile), 0))
 
     @ttc.writer
     def save() -> None:
         for i in ttc.my_share(out.tiles):
-            with cb_out.wait() as z, ttc.zone("write"):
+            with ttc.zone("write"), cb_out.wait() as z:
                 ttc.write(z, out, i)

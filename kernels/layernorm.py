@@ -1,17 +1,30 @@
 """Layer normalisation over the last axis, of any length.
 
-A band of 32 rows streams through three times: for the means, for the variances about them, and
-for the result. Taking the variance from the mean of squares would save a pass, and would cancel
+There are three passes over a band of 32 rows: for the means, for the variances about them, and
+for the result. Taking the variance from the mean of squares would save one, and would cancel
 badly for rows that lie far from zero.
 """
 
+import math
+
 import ttc
 from ttc import CB, Const, Local, Tensor, bf16, fp32
-from ttc.kernels.helpers.edges import inside, read_clipped, write_clipped
-from ttc.math import bcast_cols, bcast_rows, relu, row_sum, rsqrt, square, where
+from ttc.kernels.helpers.bands import (
+    LIMIT,
+    is_kept,
+    read_span,
+    release,
+    span_buffer,
+    span_tiles,
+    take,
+    write_band,
+)
+from ttc.kernels.helpers.checks import check_row
+from ttc.math import bcast_cols, bcast_rows, col_index, relu, row_sum, rsqrt, square, where
 
 
-@ttc.sweep(BLOCK=[1, 4, 8])
+@ttc.sweep(BLOCK=[1, 2, 4, 8])
+@ttc.sweep(BLOCK=[8], KEEP=[128])
 @ttc.kernel
 def layernorm(
     x: Tensor,
@@ -21,72 +34,80 @@ def layernorm(
     *,
     EPSILON: Const[float] = 1e-5,
     BLOCK: Const[int] = 4,
+    KEEP: Const[int] = 32,
 ) -> None:
-    """`gamma` and `beta` are one row as long as those of `x`. BLOCK tiles are taken at a time."""
-    cb_x = CB(bf16, shape=(1, BLOCK))
-    cb_weights = CB(bf16, shape=(2, BLOCK))
-    cb_out = CB(bf16, shape=(1, BLOCK))
+    """BLOCK tiles are taken at a time. Rows of up to KEEP tiles are read only once."""
+    cb_x = span_buffer(KEEP, BLOCK)
+    cb_gamma = span_buffer(KEEP, BLOCK, depth=1)
+    cb_beta = span_buffer(KEEP, BLOCK, depth=1)
+    cb_out = CB(bf16, (1, BLOCK))
     work = Local(fp32, (1, BLOCK))
-    mean = Local(bf16, (1, 1))  # roughly: the matrix unit could not subtract all of an fp32
-    rest = Local(fp32, (1, 1))  # of the mean
-    spread = Local(fp32, (1, 1))
+    fault = Local(bf16, (1, BLOCK))  # 0, or infinity in a row that had an infinity or a NaN
+    mean = Local(bf16)  # roughly: the matrix unit could not subtract all of an fp32
+    rest = Local(fp32)  # of the mean
+    spread = Local(fp32)
+    scale = Local(fp32)
+    shift = Local(fp32)
 
-    width = x.shape[-1]
-    down, across = x.tile_shape[-2], x.tile_shape[-1]
+    width, across = x.shape[-1], x.tile_shape[-1]
     bands = ttc.my_share(x.tiles // across)
     columns = range(0, across, BLOCK)
 
     @ttc.reader
     def load() -> None:
         ttc.ensure(out.shape == x.shape, "out needs the shape of x")
-        ttc.ensure(gamma.shape[-1] == beta.shape[-1] == width, "each column needs a weight")
+        check_row(gamma, x)
+        check_row(beta, x)
+        kept = is_kept(cb_x, x)
         for band in bands:
-            plane, row = divmod(band, down)
-            for passes_left in range(2, -1, -1):
-                for column in columns:
-                    with cb_x.reserve() as block, ttc.zone("read"):
-                        read_clipped(x, (plane, row, column), block)
-                    if passes_left == 0:
-                        with cb_weights.reserve() as weights:
-                            read_clipped(gamma, (0, 0, column), weights[0])
-                            read_clipped(beta, (0, 0, column), weights[1])
+            with ttc.zone("read"):
+                for passes_left in range(0 if kept else 2, -1, -1):
+                    for column in range(0, across, span_tiles(cb_x)):
+                        read_span(x, band, column, cb_x, padding=0)
+                        if passes_left == 0 and (band == bands.start or not kept):
+                            read_span(gamma, 0, column, cb_gamma)
+                            read_span(beta, 0, column, cb_beta)
 
     @ttc.compute(fp32_accumulate=True)
     def normalise() -> None:
-        for band in bands:
-            row = band % down
+        for _ in bands:
             rest.store(0.0)
-            for _ in columns:
-                with cb_x.wait() as block, ttc.zone("mean"):
-                    rest.store(rest + row_sum(block))
+            for column in columns:
+                with ttc.zone("mean"):
+                    rest.store(rest + row_sum(take(cb_x, column)))
+                release(cb_x, column, x)
             mean.store(rest / width)
 
             rest.store(0.0)
             spread.store(0.0)
             for column in columns:
-                with cb_x.wait() as block, ttc.zone("variance"):
-                    work.store(where(inside(x, row, column), block - bcast_cols(mean), 0.0))
+                with ttc.zone("variance"):
+                    work.store(take(cb_x, column) - bcast_cols(mean))
+                    if width < 32 * (column + BLOCK):
+                        work.store(where(col_index() < width - 32 * column, work, 0.0))
                     rest.store(rest + row_sum(work))
                     work.store(work * work)
                     spread.store(spread + row_sum(work))
-            rest.store(rest / width)
-            spread.store(rsqrt(relu(spread / width - square(rest)) + EPSILON))
+                release(cb_x, column, x)
+            finite = abs(mean) + spread < LIMIT
+            variance = relu(spread / width - square(rest / width))
+            scale.store(where(finite, rsqrt(variance + EPSILON), 0.0))
+            shift.store(where(finite, rest * scale / -width, 0.0))
+            spread.store(where(finite, 0.0, math.inf))
+            fault.store(bcast_cols(spread))
 
             for column in columns:
-                with (
-                    cb_x.wait() as block,
-                    cb_weights.wait() as weights,
-                    cb_out.reserve() as result,
-                    ttc.zone("scale"),
-                ):
-                    work.store((block - bcast_cols(mean) - bcast_cols(rest)) * bcast_cols(spread))
-                    scaled = work * bcast_rows(weights[0]) + bcast_rows(weights[1])
-                    result.store(where(inside(x, row, column), scaled, 0.0))
+                with cb_out.reserve() as result, ttc.zone("scale"):
+                    work.store(take(cb_x, column) - bcast_cols(mean))
+                    work.store(work * bcast_cols(scale) + bcast_cols(shift))
+                    gains, biases = take(cb_gamma, column), take(cb_beta, column)
+                    result.store(work * bcast_rows(gains) + (fault + bcast_rows(biases)))
+                release(cb_x, column, x, again=False)
+                release(cb_gamma, column, x)
+                release(cb_beta, column, x)
 
     @ttc.writer
     def save() -> None:
         for band in bands:
-            plane, row = divmod(band, down)
-            for column in columns:
-                with cb_out.wait() as result, ttc.zone("write"):
-                    write_clipped(result, out, (plane, row, column))
+            with ttc.zone("write"):
+                write_band(cb_out, out, band)

@@ -6,6 +6,7 @@ complete, and for that this kernel uses the lower layer, `ttc.metal`.
 
 import ttc
 from ttc import CB, Const, Tensor, bf16, metal
+from ttc.kernels.helpers.checks import check_apart
 
 
 @ttc.sweep(FIDELITY=[2, 3], FP32=[False, True])
@@ -29,6 +30,7 @@ def matmul(
         ttc.ensure(a.shape[-1] == b.shape[-2], "a needs as many columns as b has rows")
         ttc.ensure(b.tiles == inner * across, "b must be one matrix")
         ttc.ensure(out.shape[-4:] == (*a.shape[-4:-1], b.shape[-1]), "out has the wrong shape")
+        check_apart(out, a, b)
         for i in ttc.my_share(out.tiles):
             row, column = divmod(i, across)
             with ttc.zone("read"):
@@ -36,6 +38,8 @@ def matmul(
                     with cb_a.reserve() as x, cb_b.reserve() as y:
                         ttc.read(a, row * inner + k, x)
                         ttc.read(b, k * across + column, y)
+                        ttc.fill_padding(x, columns=a.shape[-1] - 32 * k)
+                        ttc.fill_padding(y, rows=a.shape[-1] - 32 * k)
 
     @ttc.compute(fidelity=FIDELITY, fp32_accumulate=FP32)
     def multiply() -> None:
@@ -54,5 +58,5 @@ def matmul(
     @ttc.writer
     def save() -> None:
         for i in ttc.my_share(out.tiles):
-            with cb_out.wait() as z, ttc.zone("write"):
+            with ttc.zone("write"), cb_out.wait() as z:
                 ttc.write(z, out, i)

@@ -7,6 +7,7 @@ of each reads DRAM, and multicasts to the others.
 
 import ttc
 from ttc import CB, Const, Local, Semaphore, Tensor, bf16, fp32
+from ttc.kernels.helpers.checks import check_apart
 from ttc.kernels.helpers.edges import read_clipped, write_clipped
 
 
@@ -37,23 +38,24 @@ def matmul_multicast(
         ttc.ensure(a.shape[-4:-2] == (1, 1), "a must be one matrix")
         ttc.ensure(b.shape[-4:] == (1, 1, k, n), "b must be one matrix of {0} rows", k)
         ttc.ensure(out.shape[-4:] == (1, 1, m, n), "out must be {0} by {1}", m, n)
+        check_apart(out, a, b)
         step = 0
         for row in rows:
             for column in columns:
                 for depth in depths:
                     step += 1
-                    with cb_a.reserve() as block, ttc.zone("share_a"):
+                    with ttc.zone("share_a"), cb_a.reserve() as block:
                         if x == 0:
-                            read_clipped(a, (0, row, depth), block)
+                            read_clipped(a, row, depth, block)
                             a_wanted.wait(step * (width - 1))
                             ttc.send(block, block, cores=(range(1, width), y))
                             a_sent.inc(cores=(range(1, width), y))
                         else:
                             a_wanted.inc(cores=(0, y))
                             a_sent.wait(step)
-                    with cb_b.reserve() as block, ttc.zone("share_b"):
+                    with ttc.zone("share_b"), cb_b.reserve() as block:
                         if y == 0:
-                            read_clipped(b, (0, depth, column), block)
+                            read_clipped(b, depth, column, block)
                             b_wanted.wait(step * (height - 1))
                             ttc.send(block, block, cores=(x, range(1, height)))
                             b_sent.inc(cores=(x, range(1, height)))
@@ -75,5 +77,5 @@ def matmul_multicast(
     def save() -> None:
         for row in rows:
             for column in columns:
-                with cb_out.wait() as result, ttc.zone("write"):
-                    write_clipped(result, out, (0, row, column))
+                with ttc.zone("write"), cb_out.wait() as result:
+                    write_clipped(result, out, row, column)

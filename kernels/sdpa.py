@@ -18,31 +18,45 @@ import math
 
 import ttc
 from ttc import CB, Block, Const, Local, Tensor, bf16, fp32
-from ttc.math import bcast_cols, col_index, exp, maximum, recip, row_index, row_max, row_sum, where
+from ttc.kernels.helpers.attention import (
+    HIDDEN,
+    LOWEST,
+    check_shapes,
+    read_chunk,
+    running_total,
+    share,
+)
+from ttc.kernels.helpers.edges import tiles, write_run
+from ttc.math import (
+    apply,
+    bcast_cols,
+    bcast_rows,
+    col_index,
+    exp,
+    maximum,
+    recip,
+    row_index,
+    row_max,
+    row_sum,
+    where,
+)
 
-LOWEST = -1e30  # below every score, yet finite: infinity less infinity is not a number
 
-
-def tiles(length: int) -> int:
-    return (length + 31) // 32
-
-
-def check_shapes(queries: Tensor, keys: Tensor, values: Tensor, out: Tensor, head: int) -> None:
-    for found in ttc.unroll((queries.shape[-1], keys.shape[-1])):
-        ttc.ensure(found == head, "heads have {0} numbers, but HEAD is {1}", found, head)
-    ttc.ensure(values.shape == keys.shape, "values need the shape of keys")
-    ttc.ensure(out.shape == queries.shape, "out needs the shape of queries")
-
-
-def read_chunk(tensor: Tensor, head: int, chunk: int, block: Block) -> None:
-    """Fill `block` with a chunk of one head. Past the end its last tiles repeat, to be masked."""
-    rows, across = tensor.tile_shape[-2], block.shape[1]
-    for i in range(block.shape[0]):
-        row = min(chunk * block.shape[0] + i, rows - 1)
-        ttc.read(tensor, (head * rows + row) * across, block[i, :])
+def hide(scores: Block, keys: int, lead: int) -> None:
+    """Let the query in row i see only the first `keys` keys, and none after key `i + lead`."""
+    for i in range(scores.shape[0]):
+        for j in range(scores.shape[1]):
+            tile, left, ahead = scores[i, j], keys - 32 * j, lead + 32 * (i - j)
+            if left <= 0 or ahead < 0:
+                tile.store(HIDDEN)
+            elif ahead == 0:
+                tile.store(where((col_index() < left) & (col_index() <= row_index()), tile, HIDDEN))
+            elif left < 32:
+                tile.store(where(col_index() < left, tile, HIDDEN))
 
 
 @ttc.sweep(HEAD=[64, 128], CHUNK=[32, 128], CAUSAL=[False, True])
+@ttc.sweep(SMOOTH=[True])
 @ttc.kernel(grid=(2, 2))
 def sdpa(
     queries: Tensor,
@@ -54,8 +68,13 @@ def sdpa(
     CHUNK: Const[int] = 128,
     CAUSAL: Const[bool] = True,
     FIDELITY: Const[int] = 3,
+    SMOOTH: Const[bool] = False,
 ) -> None:
-    """With CAUSAL, query i sees keys 0 to i. CHUNK is rounded up to whole tiles."""
+    """With CAUSAL, query i sees keys 0 to i. CHUNK is rounded up to whole tiles.
+
+    SMOOTH takes the first key off every key. That moves all of a query's scores alike, so their
+    softmax stays the same, and it keeps them small when the keys share a large bias.
+    """
     SCALE = 1 / math.sqrt(HEAD)
     TALL, WIDE = tiles(CHUNK), tiles(HEAD)
     STEP = 32 * TALL
@@ -65,16 +84,25 @@ def sdpa(
     cb_v = CB(bf16, (TALL, WIDE))
     cb_out = CB(bf16, (TALL, WIDE))
     scores = Local(fp32, (TALL, TALL))
+    weights = Local(bf16, (TALL, TALL))
     acc = Local(fp32, (TALL, WIDE))
     top = Local(fp32, (TALL, 1))  # one number for each query, in the first column
     new_top = Local(fp32, (TALL, 1))
     decay = Local(fp32, (TALL, 1))
     total = Local(fp32, (TALL, 1))
+    if SMOOTH:
+        first_key = Local(bf16, (1, WIDE))
+        smoothed = Local(fp32, (TALL, WIDE))
 
     query_count, key_count = queries.shape[-2], keys.shape[-2]
     query_chunks = (query_count + STEP - 1) // STEP
     key_chunks = (key_count + STEP - 1) // STEP
-    jobs = queries.shape[-4] * queries.shape[-3] * query_chunks
+    jobs = ttc.my_share(queries.shape[-4] * queries.shape[-3] * query_chunks)
+
+    def head_and_chunk(job: int) -> tuple[int, int]:
+        """Chunks are taken from both ends in turn, so that causal jobs come in equal pairs."""
+        head, turn = divmod(job, query_chunks)
+        return head, query_chunks - 1 - turn // 2 if turn % 2 == 0 else turn // 2
 
     def chunks_seen_by(chunk: int) -> int:
         return min(chunk + 1, key_chunks) if CAUSAL else key_chunks
@@ -85,19 +113,21 @@ def sdpa(
         ttc.ensure(keys.shape[-4] == queries.shape[-4], "keys need the batch of queries")
         ttc.ensure(queries.shape[-3] % keys.shape[-3] == 0, "query heads must form whole groups")
         group = queries.shape[-3] // keys.shape[-3]
-        for job in ttc.my_share(jobs):
-            head, chunk = divmod(job, query_chunks)
-            with cb_q.reserve() as q, ttc.zone("read_q"):
-                read_chunk(queries, head, chunk, q)
+        for job in jobs:
+            head, chunk = head_and_chunk(job)
+            with ttc.zone("read_q"), cb_q.reserve() as q:
+                read_chunk(queries, head, chunk, query_count, q)
             for seen in range(chunks_seen_by(chunk)):
-                with cb_k.reserve() as k, cb_v.reserve() as v, ttc.zone("read_kv"):
-                    read_chunk(keys, head // group, seen, k)
-                    read_chunk(values, head // group, seen, v)
+                with ttc.zone("read_kv"):
+                    with cb_k.reserve() as k:
+                        read_chunk(keys, head // group, seen, key_count, k)
+                    with cb_v.reserve() as v:
+                        read_chunk(values, head // group, seen, key_count, v)
 
     @ttc.compute(fidelity=FIDELITY)
     def attend() -> None:
-        for job in ttc.my_share(jobs):
-            chunk = job % query_chunks
+        for job in jobs:
+            _, chunk = head_and_chunk(job)
             top.store(LOWEST)
             total.store(0)
             acc.store(0)
@@ -105,36 +135,38 @@ def sdpa(
             with cb_q.wait() as q:
                 for seen in range(chunks_seen_by(chunk)):
                     with cb_k.wait() as k, ttc.zone("qk"):
-                        scores.store(q @ k.T)
+                        if SMOOTH:
+                            if seen == 0:
+                                first_key.store(k[0, :])
+                            smoothed.store(k - bcast_rows(first_key))
+                        scores.store(q @ (smoothed if SMOOTH else k).T)
 
                     keys_left = key_count - seen * STEP
-                    if keys_left < STEP or (CAUSAL and seen == chunk):
+                    lead = (chunk - seen) * STEP if CAUSAL else STEP
+                    if keys_left < STEP or lead == 0:
                         with ttc.zone("mask"):
-                            visible = col_index() < keys_left
-                            if CAUSAL:
-                                ahead = col_index() - row_index()
-                                visible = visible & (ahead <= (chunk - seen) * STEP)
-                            scores.store(where(visible, scores, -math.inf))
+                            hide(scores, keys_left, lead)
 
                     with ttc.zone("softmax"):
                         new_top.store(maximum(top, row_max(scores)))
                         decay.store(exp((top - new_top) * SCALE))
-                        scores.store(exp((scores - bcast_cols(new_top)) * SCALE))
-                        total.store(total * decay + row_sum(scores))
+                        weights.store(exp((scores - bcast_cols(new_top)) * SCALE))
+                        sums = row_sum(weights), row_sum(scores)
+                        total.store(apply(running_total, total, decay, *sums))
                         top.store(new_top)
                     with cb_v.wait() as v, ttc.zone("pv"):
-                        acc.store(acc * bcast_cols(decay) + scores @ v)
+                        acc.store(acc * bcast_cols(decay) + weights @ v)
 
             with cb_out.reserve() as result, ttc.zone("normalize"):
                 real = row_index() < query_count - chunk * STEP  # padding stays zero
                 total.store(where(real, recip(total), 0))
-                result.store(acc * bcast_cols(total))
+                result.store(apply(share, acc, bcast_cols(total)))
 
     @ttc.writer
     def save() -> None:
         rows = out.tile_shape[-2]
-        for job in ttc.my_share(jobs):
-            head, chunk = divmod(job, query_chunks)
-            with cb_out.wait() as result, ttc.zone("write"):
-                for i in range(min(TALL, rows - chunk * TALL)):
-                    ttc.write(result[i, :], out, (head * rows + chunk * TALL + i) * WIDE)
+        for job in jobs:
+            head, chunk = head_and_chunk(job)
+            with ttc.zone("write"), cb_out.wait() as result:
+                count = min(TALL, rows - chunk * TALL) * WIDE
+                write_run(result, out, (head * rows + chunk * TALL) * WIDE, count)

@@ -1,9 +1,10 @@
 """Attention for one new token of each user, over a cache of bfp8 keys and values.
 
 `queries` and `out` are (users, heads, HEAD). `keys` and `values` are (users, key heads, length,
-HEAD), and user u sees places 0 to `positions[u]` of them. Read sdpa.py first: it is the same
-running softmax, with a user's query heads as the rows. Each chunk belongs to one key head, and is
-masked for the rows outside that head's group.
+HEAD), and user u sees places 0 to `positions[u]` of them. A user at position -1 is idle, and its
+rows of `out` stay as they were. Read sdpa.py first: it is the same running softmax, with a user's
+query heads as the rows. Each chunk belongs to one key head, and is masked for the rows outside that
+head's group.
 
 One token is too little work to share out by query. So a row of the grid takes a user, its cores
 split the chunks, and their partial results are merged along a binary tree.
@@ -17,11 +18,32 @@ import math
 
 import ttc
 from ttc import CB, Const, Format, Local, Semaphore, Tensor, bf16, bfp8, fp32, i32
-from ttc.kernels.sdpa import LOWEST, check_shapes, read_chunk, tiles
-from ttc.math import bcast_cols, col_index, exp, maximum, recip, row_index, row_max, row_sum, where
+from ttc.kernels.helpers.attention import (
+    HIDDEN,
+    LOWEST,
+    check_shapes,
+    read_chunk,
+    running_total,
+    share,
+)
+from ttc.kernels.helpers.edges import tiles
+from ttc.math import (
+    apply,
+    bcast_cols,
+    bcast_rows,
+    col_index,
+    exp,
+    maximum,
+    recip,
+    row_index,
+    row_max,
+    row_sum,
+    where,
+)
 
 
 @ttc.sweep(HEAD=[64, 128], CHUNK=[32, 128], CACHE=[bfp8, bf16])
+@ttc.sweep(SMOOTH=[True])
 @ttc.kernel(grid=(4, 1))
 def sdpa_decode(
     queries: Tensor,
@@ -35,26 +57,32 @@ def sdpa_decode(
     CHUNK: Const[int] = 128,
     CACHE: Const[Format] = bfp8,
     FIDELITY: Const[int] = 3,
+    SMOOTH: Const[bool] = False,
 ) -> None:
-    """HEADS, the number of query heads, and CHUNK are rounded up to whole tiles."""
+    """HEADS, the number of query heads, and CHUNK are rounded up to tiles. SMOOTH is sdpa's."""
     SCALE = 1 / math.sqrt(HEAD)
     TALL, LONG, WIDE = tiles(HEADS), tiles(CHUNK), tiles(HEAD)
     STEP = 32 * LONG
 
     cb_position = CB(i32)
+    cb_writers_position = CB(i32, depth=1)
     cb_q = CB(bf16, (TALL, WIDE))
     cb_k = CB(CACHE, (LONG, WIDE))
     cb_v = CB(CACHE, (LONG, WIDE))
     cb_out = CB(bf16, (TALL, WIDE))
     scores = Local(fp32, (TALL, LONG))
+    weights = Local(bf16, (TALL, LONG))
     new_top = Local(fp32, (TALL, 1))
     decay = Local(fp32, (TALL, 1))
     weight = Local(fp32, (TALL, 1))
+    if SMOOTH:
+        cb_first_key = CB(CACHE, (1, WIDE))
+        smoothed = Local(fp32, (LONG, WIDE))
 
     # A partial result travels as one block: acc, top and total side by side.
     partial = Local(fp32, (TALL, WIDE + 2))
     cb_to_parent = CB(fp32, partial.shape, depth=1)
-    cb_from_child = CB(fp32, partial.shape, depth=1)  # one block, so at one address on all cores
+    cb_from_child = CB(fp32, partial.shape, depth=1)  # so at one address on all cores
     parent_ready = Semaphore()
     child_sent = Semaphore()
 
@@ -63,24 +91,36 @@ def sdpa_decode(
     users, key_heads = keys.shape[-4], keys.shape[-3]
     first_child, end_of_children = 2 * x + 1, min(2 * x + 3, cores)
 
+    def read_position(user: int, cb: CB) -> int:
+        with cb.reserve() as tile:
+            ttc.read(positions, user // 32, tile)
+            return tile.item(user % 32)
+
     @ttc.reader
     def load() -> None:
         check_shapes(queries, keys, values, out, HEAD)
-        ttc.ensure(queries.shape[-3] == users <= positions.shape[-1], "the users must agree")
+        ttc.ensure(queries.shape[-4:-2] == (1, users), "queries need the users of keys")
+        ttc.ensure(positions.shape[-4:-1] == (1, 1, 1), "positions must be one row")
+        ttc.ensure(users <= positions.shape[-1], "each user needs a position")
         ttc.ensure(queries.shape[-2] % key_heads == 0, "query heads must form whole groups")
         ttc.ensure(queries.tile_shape[-2] == TALL, "HEADS must be the number of query heads")
         for user in range(y, users, grid_rows):
-            with cb_position.reserve() as tile:
-                ttc.read(positions, user // 32, tile)
-                position = tile.item(user % 32)
-            ttc.ensure(0 <= position < keys.shape[-2], "the position is outside the cache")
+            position = read_position(user, cb_position)
+            ttc.ensure(
+                -1 <= position < keys.shape[-2], "position {0} is outside the cache", position
+            )
+            if position < 0:
+                continue
             with cb_q.reserve() as q:
-                read_chunk(queries, user, 0, q)
+                read_chunk(queries, user, 0, queries.shape[-2], q)
             for job in range(x, key_heads * (position // STEP + 1), cores):
                 chunk, head = divmod(job, key_heads)
-                with cb_k.reserve() as k, cb_v.reserve() as v, ttc.zone("read_kv"):
-                    read_chunk(keys, user * key_heads + head, chunk, k)
-                    read_chunk(values, user * key_heads + head, chunk, v)
+                if SMOOTH:
+                    with cb_first_key.reserve() as first:
+                        read_chunk(keys, user * key_heads + head, 0, 32, first)
+                with ttc.zone("read_kv"), cb_k.reserve() as k, cb_v.reserve() as v:
+                    read_chunk(keys, user * key_heads + head, chunk, position + 1, k)
+                    read_chunk(values, user * key_heads + head, chunk, position + 1, v)
 
     @ttc.compute(fidelity=FIDELITY)
     def attend() -> None:
@@ -89,6 +129,8 @@ def sdpa_decode(
         for user in range(y, users, grid_rows):
             with cb_position.wait() as tile:
                 position = tile.item(user % 32)
+            if position < 0:
+                continue
             partial.store(0)
             top.store(LOWEST)
 
@@ -98,15 +140,19 @@ def sdpa_decode(
                     in_group = (row_index() >= head * group) & (row_index() < (head + 1) * group)
                     visible = in_group & (col_index() <= position - chunk * STEP)
                     with cb_k.wait() as k, ttc.zone("qk"):
-                        scores.store(where(visible, q @ k.T, -math.inf))
+                        if SMOOTH:
+                            with cb_first_key.wait() as first:
+                                smoothed.store(k - bcast_rows(first))
+                        scores.store(where(visible, q @ (smoothed if SMOOTH else k).T, HIDDEN))
                     with ttc.zone("softmax"):
                         new_top.store(maximum(top, row_max(scores)))
                         decay.store(exp((top - new_top) * SCALE))
-                        scores.store(exp((scores - bcast_cols(new_top)) * SCALE))
-                        total.store(total * decay + row_sum(scores))
+                        weights.store(exp((scores - bcast_cols(new_top)) * SCALE))
+                        sums = row_sum(weights), row_sum(scores)
+                        total.store(apply(running_total, total, decay, *sums))
                         top.store(new_top)
                     with cb_v.wait() as v, ttc.zone("pv"):
-                        acc.store(acc * bcast_cols(decay) + scores @ v)
+                        acc.store(acc * bcast_cols(decay) + weights @ v)
 
             for _ in range(first_child, end_of_children):
                 with cb_from_child.wait() as other, ttc.zone("merge"):
@@ -122,15 +168,19 @@ def sdpa_decode(
                     message.store(partial)
             else:
                 with cb_out.reserve() as result, ttc.zone("normalize"):
-                    total.store(where(total > 0, recip(total), 0))  # rows of padding saw no key
-                    result.store(acc * bcast_cols(total))
+                    total.store(where(row_index() < queries.shape[-2], recip(total), 0))
+                    result.store(apply(share, acc, bcast_cols(total)))
 
     @ttc.writer
     def gather() -> None:
         received, sent = 0, 0
         for user in range(y, users, grid_rows):
+            position = read_position(user, cb_writers_position)
+            cb_writers_position.pop_front(1)
+            if position < 0:
+                continue
             for child in range(first_child, end_of_children):
-                with cb_from_child.reserve(), ttc.zone("receive"):
+                with ttc.zone("receive"), cb_from_child.reserve():
                     parent_ready.inc(cores=(child, y))
                     received += 1
                     child_sent.wait(received)
@@ -143,5 +193,5 @@ def sdpa_decode(
                     ttc.send(message, cb_from_child.back(), cores=parent)
                     child_sent.inc(cores=parent)
             else:
-                with cb_out.wait() as result, ttc.zone("write"):
+                with ttc.zone("write"), cb_out.wait() as result:
                     ttc.write(result, out, user * TALL * WIDE)

@@ -1,29 +1,41 @@
 """Softmax over the last axis, of any length.
 
-A band of 32 rows streams through three times: for each row's maximum, for the sum of its
-exponentials, and to divide. Flash attention's running maximum would save a pass, but it reads the
-sum back to rescale it, and over a long row that loses too many bits.
+There are three passes over a band of 32 rows: for each row's maximum, for the sum of its
+exponentials, and to divide. Flash attention's running maximum would save one, but a band that
+stays in L1 keeps its exponentials too, and those are most of the work.
 """
 
 import math
 
 import ttc
-from ttc import CB, Const, Local, Tensor, bf16, fp32
-from ttc.kernels.helpers.edges import inside, read_clipped, write_clipped
-from ttc.math import bcast_cols, exp, maximum, recip, row_max, row_sum, where
+from ttc import CB, Block, Const, Local, Tensor, bf16, fp32
+from ttc.kernels.helpers.bands import (
+    LIMIT,
+    is_kept,
+    read_span,
+    release,
+    span_buffer,
+    span_tiles,
+    take,
+    write_band,
+)
+from ttc.math import apply, bcast_cols, exp, maximum, recip, row_max, row_sum, where
 
 
-@ttc.sweep(BLOCK=[1, 4, 8])
+@ttc.sweep(BLOCK=[1, 2, 4, 8])
+@ttc.sweep(BLOCK=[8], KEEP=[128])
 @ttc.kernel
-def softmax(x: Tensor, out: Tensor, *, BLOCK: Const[int] = 4) -> None:
-    """`x` and `out` have the same shape. BLOCK is how many tiles of a band are taken at a time."""
-    cb_x = CB(bf16, shape=(1, BLOCK))
-    cb_out = CB(bf16, shape=(1, BLOCK))
-    work = Local(fp32, (1, BLOCK))
-    top = Local(bf16, (1, 1))
-    total = Local(fp32, (1, 1))
+def softmax(x: Tensor, out: Tensor, *, BLOCK: Const[int] = 4, KEEP: Const[int] = 32) -> None:
+    """BLOCK tiles are taken at a time. Rows of up to KEEP tiles are read only once."""
+    cb_x = span_buffer(KEEP, BLOCK)
+    cb_out = CB(bf16, (1, BLOCK))
+    powers = Local(bf16, cb_x.shape)
+    top = Local(bf16)
+    total = Local(fp32)
+    scale = Local(fp32)
+    fault = Local(bf16)  # 0, or infinity for a row that has no softmax
 
-    down, across = x.tile_shape[-2], x.tile_shape[-1]
+    across = x.tile_shape[-1]
     bands = ttc.my_share(x.tiles // across)
     columns = range(0, across, BLOCK)
 
@@ -31,38 +43,46 @@ def softmax(x: Tensor, out: Tensor, *, BLOCK: Const[int] = 4) -> None:
     def load() -> None:
         ttc.ensure(out.shape == x.shape, "out needs the shape of x")
         for band in bands:
-            plane, row = divmod(band, down)
-            for _ in range(3):
-                for column in columns:
-                    with cb_x.reserve() as block, ttc.zone("read"):
-                        read_clipped(x, (plane, row, column), block)
+            with ttc.zone("read"):
+                for _ in range(1 if is_kept(cb_x, x) else 3):
+                    for column in range(0, across, span_tiles(cb_x)):
+                        read_span(x, band, column, cb_x, padding=-math.inf)
+
+    def powers_at(column: int) -> Block:
+        return powers[column // BLOCK % powers.shape[0], :]
+
+    def exponentiate(column: int) -> None:
+        # The vector unit subtracts, since the matrix unit would take a NaN for a large number.
+        block = take(cb_x, column)
+        powers_at(column).store(apply(lambda x, top: exp(x - top), block, bcast_cols(top)))
 
     @ttc.compute(fp32_accumulate=True)
     def normalise() -> None:
-        for band in bands:
-            row = band % down
+        for _ in bands:
             top.store(-math.inf)
             for column in columns:
-                with cb_x.wait() as block, ttc.zone("max"):
-                    work.store(where(inside(x, row, column), block, -math.inf))
-                    top.store(maximum(top, row_max(work)))
+                with ttc.zone("max"):
+                    top.store(maximum(top, row_max(take(cb_x, column))))
+                release(cb_x, column, x)
 
             total.store(0.0)
             for column in columns:
-                with cb_x.wait() as block, ttc.zone("sum"):
-                    work.store(where(inside(x, row, column), exp(block - bcast_cols(top)), 0.0))
-                    total.store(total + row_sum(work))
-            total.store(recip(total))
+                with ttc.zone("sum"):
+                    exponentiate(column)
+                    total.store(total + row_sum(powers_at(column)))
+                release(cb_x, column, x)
+            scale.store(recip(total))
+            fault.store(where((total > 0.5) & (total < LIMIT), 0.0, math.inf))
 
             for column in columns:
-                with cb_x.wait() as block, cb_out.reserve() as result, ttc.zone("divide"):
-                    shares = exp(block - bcast_cols(top)) * bcast_cols(total)
-                    result.store(where(inside(x, row, column), shares, 0.0))
+                with cb_out.reserve() as result, ttc.zone("divide"):
+                    if not is_kept(cb_x, x):
+                        exponentiate(column)
+                    result.store(powers_at(column) * bcast_cols(scale) + bcast_cols(fault))
+                release(cb_x, column, x, again=False)
 
     @ttc.writer
     def save() -> None:
         for band in bands:
-            plane, row = divmod(band, down)
-            for column in columns:
-                with cb_out.wait() as result, ttc.zone("write"):
-                    write_clipped(result, out, (plane, row, column))
+            with ttc.zone("write"):
+                write_band(cb_out, out, band)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ttc
 from ttc import CB, ROW_MAJOR, Const, Format, Tensor, bf16, bfp8, fp32
+from ttc.kernels.helpers.edges import extent_from
 
 
 @ttc.sweep(OUT=[bf16, bfp8, fp32])
@@ -26,8 +27,9 @@ def tilize(
         ttc.ensure(out.shape == x.shape, "out needs the shape of x")
         ttc.ensure(x.tile_shape[-1] % WIDTH == 0, "WIDTH must divide the tiles in a row")
         for i in ttc.my_share(strips):
-            with cb_rows.reserve() as rows, ttc.zone("read"):
+            with ttc.zone("read"), cb_rows.reserve() as rows:
                 ttc.read(x, i * WIDTH, rows)
+                ttc.fill_padding(rows, *extent_from(x, i * WIDTH))
 
     @ttc.compute
     def rearrange() -> None:
@@ -38,5 +40,5 @@ def tilize(
     @ttc.writer
     def save() -> None:
         for i in ttc.my_share(strips):
-            with cb_tiles.wait() as tiles, ttc.zone("write"):
+            with ttc.zone("write"), cb_tiles.wait() as tiles:
                 ttc.write(tiles, out, i * WIDTH)

@@ -26,7 +26,7 @@ def untilize(
         ttc.ensure(out.shape == x.shape, "out needs the shape of x")
         ttc.ensure(x.tile_shape[-1] % WIDTH == 0, "WIDTH must divide the tiles in a row")
         for i in ttc.my_share(strips):
-            with cb_tiles.reserve() as tiles, ttc.zone("read"):
+            with ttc.zone("read"), cb_tiles.reserve() as tiles:
                 ttc.read(x, i * WIDTH, tiles)
 
     @ttc.compute
@@ -38,5 +38,5 @@ def untilize(
     @ttc.writer
     def save() -> None:
         for i in ttc.my_share(strips):
-            with cb_rows.wait() as rows, ttc.zone("write"):
+            with ttc.zone("write"), cb_rows.wait() as rows:
                 ttc.write(rows, out, i * WIDTH)

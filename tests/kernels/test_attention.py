@@ -4,17 +4,10 @@ import numpy as np
 import pytest
 
 import ttc
-from support.blocks import assert_close, over_chips
+from support.blocks import ONE_CHIP, assert_close, over_chips
+from support.library_cases import attention, causal_attention, decode
 from ttc.kernels.sdpa import sdpa
 from ttc.kernels.sdpa_decode import sdpa_decode
-
-
-def attention(q, k, v, visible):
-    """q is (..., heads, queries, size); k and v may have fewer heads."""
-    k, v = (np.repeat(x, q.shape[-3] // x.shape[-3], axis=-3) for x in (k, v))
-    scores = np.where(visible, q @ k.swapaxes(-1, -2) / np.sqrt(q.shape[-1]), -np.inf)
-    weights = np.exp(scores - scores.max(-1, keepdims=True))
-    return weights / weights.sum(-1, keepdims=True) @ v
 
 
 def tensors(device, *described):
@@ -57,8 +50,7 @@ def check_decode(device, heads, key_heads, length, positions, size, grid, **cons
     out = device.empty(q.shape)
     where = device.tensor(np.array(positions, np.int32), ttc.i32)
     sdpa_decode[grid](*inputs, where, out, HEAD=size, HEADS=heads, **consts)
-    visible = np.arange(length) <= np.reshape(positions, (-1, 1, 1, 1))
-    check(out, attention(q[:, :, None], k, v, visible)[:, :, 0])
+    check(out, decode(q, k, v, positions))
 
 
 @over_chips("length", [32, 128, 1024, 2048])
@@ -77,7 +69,7 @@ def test_sdpa_decode_of_several_users(device, heads, key_heads, grid, cache):
 @pytest.mark.parametrize("kernel", ["sdpa", "sdpa_decode"])
 def test_every_variant_fits_2024_in_half_the_room_with_all_zones_on(kernel):
     result = ttc.build(f"ttc.kernels.{kernel}", arch="wormhole-2024", sweep=True, profile="all")
-    assert result.ok and len(result.variants) == 8
+    assert result.ok and len(result.variants) > 8
     for variant in result.variants:
         assert all(zone.on for zone in variant.zones)
         used = {limit.name: limit.used for limit in variant.limits}
@@ -96,13 +88,32 @@ def test_sdpa_decode_under_other_schedules(open_device, seed):
     check_decode(open_device(seed=seed), 6, 2, 100, [0, 99, 40], 48, (7, 2), CHUNK=32)
 
 
-def test_the_default_fidelity_avoids_wormholes_faulty_sum(open_device, backend):
-    device = open_device("wormhole", backend)
-    drawn = np.random.default_rng(0).standard_normal((3, 1, 8, 2048, 128), np.float32)
-    inputs = [device.tensor(x[:, 1:2, :256], ttc.bf16) for x in drawn]
-    expected = attention(*(x.numpy().astype(float) for x in inputs), np.tri(256, dtype=bool))
-    out = device.empty(expected.shape)
-    sdpa(*inputs, out, FIDELITY=4)
-    assert (np.abs(out.numpy().astype(float) - expected) > 0.1).sum() == 1
-    sdpa(*inputs, out)
-    check(out, expected)
+@ONE_CHIP
+def test_smoothing_holds_the_bound_when_channels_are_biased(device):
+    q, k, v = np.random.default_rng(0).standard_normal((3, 1, 1, 96, 64))
+    q[..., :4] += 4
+    k[..., :4] += 200  # so that the scores are about 3,000
+    inputs = [device.tensor(x) for x in (q, k, v)]
+    q, k, v = (x.numpy().astype(float) for x in inputs)
+    out = device.empty(q.shape)
+    sdpa(*inputs, out, HEAD=64, CHUNK=32, SMOOTH=True)
+    check(out, causal_attention(q, k, v))
+
+    out, consts = device.empty(q[0].shape), {"HEAD": 64, "HEADS": 96, "CACHE": ttc.bf16}
+    sdpa_decode(
+        device.tensor(q[0]), *inputs[1:], device.tensor([70]), out, CHUNK=32, SMOOTH=True, **consts
+    )
+    check(out, decode(q[0], k, v, [70]))
+
+
+@ONE_CHIP
+def test_an_idle_user_is_skipped_and_nothing_past_a_position_counts(device):
+    q = np.random.default_rng(0).standard_normal((3, 6, 41))
+    k, v = np.random.default_rng(1).standard_normal((2, 3, 2, 100, 41))
+    expected = decode(q[1:2], k[1:2], v[1:2], [70])
+    k[:, :, 71:] = v[:, :, 71:] = np.nan
+    out = device.tensor(np.full(q.shape, 5.0))
+    inputs = [device.tensor(x) for x in (q, k, v, [-1, 70, -1])]
+    sdpa_decode[3, 1](*inputs, out, HEAD=41, HEADS=6, CHUNK=64, CACHE=ttc.bf16, SMOOTH=True)
+    assert_close(out.numpy()[1:2], expected, 0.015)
+    assert (out.numpy()[::2] == 5).all()

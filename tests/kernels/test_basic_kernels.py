@@ -8,7 +8,6 @@ from support.blocks import ONE_CHIP, assert_close, over_chips
 from ttc.kernels.add import add
 from ttc.kernels.exp import exp
 from ttc.kernels.matmul import matmul
-from ttc.kernels.matmul_multicast import matmul_multicast
 from ttc.kernels.tilize import tilize
 from ttc.kernels.untilize import untilize
 
@@ -40,7 +39,6 @@ def check_exp(device, shape, grid=(2, 2)):
     (a, x), out = random_tensor(device, shape), device.empty(shape)
     exp[grid](a, out)
     np.testing.assert_allclose(out.numpy().astype(np.float64), np.exp(x), rtol=0.008)
-    return out
 
 
 @pytest.mark.parametrize("shape", [(32, 32), (2, 70, 100)])
@@ -68,12 +66,15 @@ def test_matmul_in_bf16(device):
     check_matmul(device, (64, 128), 64, FIDELITY=2, FP32=False)
 
 
-def test_exp_leaves_the_padding_zero(device):
-    powers = check_exp(device, (40, 40))
-    again = check_exp(device, (40, 40))  # a product of two results sums over their padding
-    out = device.empty((40, 40))
-    matmul(powers, again, out)
-    assert_close(out.numpy(), powers.numpy().astype(float) @ again.numpy().astype(float), 0.005)
+def test_the_default_fidelity_avoids_wormholes_faulty_sum(open_device, backend):
+    device = open_device("wormhole", backend)
+    x, y = np.random.default_rng(5).standard_normal((2, 512, 512), np.float32)
+    a, b = device.tensor(x[96:128, :128]), device.tensor(y[:128, 256:288])
+    out, expected = device.empty((32, 32)), a.numpy() @ b.numpy()
+    matmul(a, b, out, FIDELITY=4)
+    assert (np.abs(out.numpy() - expected) > 1).sum() == 1
+    matmul(a, b, out)
+    assert_close(out.numpy(), expected, 0.005)
 
 
 @over_chips(
@@ -96,24 +97,6 @@ def test_tilize_to_bfp8_and_back(device):
     untilize(tiled, back, IN=ttc.bfp8)
     assert_close(tiled.numpy(), x, 2**-7)
     np.testing.assert_array_equal(back.numpy().astype(np.float32), tiled.numpy())
-
-
-@pytest.mark.parametrize(
-    ("kernel", "shapes", "said"),
-    [
-        (add, [(32, 64), (64,), (32, 64)], "one shape"),  # as many tiles, and no broadcast
-        (exp, [(64, 64), (32, 64)], "out needs"),
-        (matmul, [(32, 64), (96, 32), (32, 32)], "as many columns"),
-        (matmul, [(32, 64), (64, 32), (64, 32)], "wrong shape"),
-        (matmul, [(2, 32, 64), (2, 64, 32), (2, 32, 32)], "one matrix"),
-        (matmul_multicast, [(32, 64), (64, 32), (32, 64)], "out must be 32 by 32"),
-    ],
-)
-def test_shapes_that_do_not_go_together_stop_a_kernel_without_the_watcher(
-    open_device, kernel, shapes, said
-):
-    with pytest.raises(ttc.Error, match=said):
-        kernel(*map(open_device().empty, shapes))
 
 
 @pytest.mark.parametrize(

@@ -15,4 +15,4 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 def test_each_replay_is_right_and_has_its_own_records(name, launches, replays, arch, backend):
     ops = runpy.run_path(str(EXAMPLES / f"{name}.py"))["main"](arch, backend)
     assert [op.replay for op in ops] == [n + 1 for n in range(replays) for _ in range(launches)]
-    assert all(any(run.marks for run in op.tiles[0].cores) for op in ops)
+    assert all(any(run.marks for run in op.cores[0].riscs) for op in ops)

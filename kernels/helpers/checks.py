@@ -1,0 +1,17 @@
+"""Checks of arguments. They come first in the reader, where a ttnn launch can find them."""
+
+import ttc
+from ttc import Tensor
+
+
+def check_apart(out: Tensor, *inputs: Tensor) -> None:
+    """For inputs that are still being read after the first results have been written."""
+    for tensor in inputs:
+        ttc.ensure(out.address != tensor.address, "out must be a tensor of its own")
+
+
+def check_row(weights: Tensor, x: Tensor) -> None:
+    """For gamma and beta, which have one number for each column of `x`."""
+    ttc.ensure(
+        weights.shape[-4:] == (1, 1, 1, x.shape[-1]), "weights must be one row of x's length"
+    )

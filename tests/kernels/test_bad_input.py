@@ -1,0 +1,82 @@
+"""The library's kernels on tensors that do not go together, and on rows that are not numbers."""
+
+import numpy as np
+import pytest
+
+import ttc
+from support.blocks import over_chips
+from support.library_cases import CASES, arrays_of, kernel_of
+
+BAD = (np.nan, -np.nan, np.inf, -np.inf)
+
+
+def launch(device, name, arrays):
+    """The result, and NumPy's."""
+    case = CASES[name]
+    pairs = zip(arrays, case.inputs, strict=True)
+    inputs = [device.tensor(x, each.format, layout=each.layout) for x, each in pairs]
+    out = device.empty(case.out.shape, case.out.format, layout=case.out.layout)
+    kernel_of(name)[case.grid](*inputs, out, *case.scalars, **case.consts)
+    with np.errstate(all="ignore"):
+        return out.numpy(), case.reference(*(each.numpy().astype(float) for each in inputs))
+
+
+@over_chips("name", ["add", "matmul", "matmul_multicast", "conv2d"])
+def test_the_matrix_unit_makes_a_bad_number_huge(device, name):
+    for bad in BAD:
+        arrays = arrays_of(CASES[name])
+        arrays[0].flat[5] = bad
+        got, expected = launch(device, name, arrays)
+        assert not (np.abs(got[~np.isfinite(expected)]) < 1e30).any()
+
+
+@pytest.mark.parametrize(
+    ("name", "changed", "said"),
+    [
+        ("add", {1: (51,)}, "one shape"),
+        ("exp", {1: (32, 64)}, "out needs"),
+        ("matmul", {1: (96, 41)}, "as many columns"),
+        ("matmul", {2: (64, 41)}, "wrong shape"),
+        ("matmul", {1: (2, 71, 41)}, "one matrix"),
+        ("matmul_multicast", {2: (50, 64)}, "out must be 50 by 41"),
+        ("tilize", {1: (37, 51)}, "out needs"),
+        ("untilize", {1: (37, 51)}, "out needs"),
+        ("softmax", {1: (2, 37, 50)}, "out needs"),
+        ("layernorm", {1: (2, 51)}, "one row"),
+        ("layernorm", {2: (50,)}, "one row"),
+        ("conv2d", {1: (5, 5, 35, 7)}, r"\(3, 3, in, out\)"),
+        ("conv2d", {1: (1, 1, 35, 7)}, r"\(3, 3, in, out\)"),
+        ("conv2d", {2: (2, 2, 4, 7)}, "STRIDE"),
+        ("sdpa", {2: (1, 1, 50, 41)}, "shape of keys"),
+        ("sdpa_decode", {3: (1,)}, "needs a position"),
+        ("sdpa_decode", {3: (2, 2)}, "one row"),
+        ("sdpa_decode", {0: (2, 2, 6, 48), 4: (2, 2, 6, 48)}, "users of keys"),
+    ],
+)
+def test_a_wrong_shape_stops_a_kernel_without_the_watcher(open_device, name, changed, said):
+    device, case = open_device(), CASES[name]
+    tensors = [
+        device.empty(changed.get(i, each.shape), each.format, layout=each.layout)
+        for i, each in enumerate((*case.inputs, case.out))
+    ]
+    with pytest.raises(ttc.Error, match=said):
+        kernel_of(name)(*tensors, *case.scalars, **case.consts)
+
+
+@pytest.mark.parametrize(
+    ("name", "shapes", "reused"),
+    [
+        ("matmul", [(64, 64)] * 2, 0),
+        ("matmul", [(64, 64)] * 2, 1),
+        ("matmul_multicast", [(64, 64)] * 2, 0),
+        ("conv2d", [(1, 2, 2, 8), (3, 3, 8, 8)], 0),
+        ("sdpa", [(1, 1, 40, 41)] * 3, 1),
+        ("sdpa", [(1, 1, 40, 41)] * 3, 2),
+    ],
+)
+def test_a_result_may_not_replace_an_input_that_is_still_needed(open_device, name, shapes, reused):
+    device, case = open_device(), CASES[name]
+    pairs = zip(shapes, case.inputs, strict=True)
+    inputs = [device.empty(shape, layout=each.layout) for shape, each in pairs]
+    with pytest.raises(ttc.Error, match="a tensor of its own"):
+        kernel_of(name)(*inputs, inputs[reused], *case.scalars, **case.consts)
