@@ -80,7 +80,7 @@ def _fill(start: int, stop: int, word: Const[int]) -> None:
     """The bytes up to `stop`, which is aligned. The NoC brings zeros faster than stores do."""
     while start < stop:
         if word == 0 and start % L1_ALIGNMENT == 0:
-            noc.read_packet(host.own_node(), host.ZEROS, start, min(stop - start, host.ZEROS_BYTES))
+            noc.read(host.own_node(), host.zeros(), start, min(stop - start, host.ZEROS_BYTES))
             start += host.ZEROS_BYTES
         elif start & 3:
             kept, start = (1 << (start & 3) * 8) - 1, start & ~3
