@@ -22,6 +22,7 @@ COMMANDS = {
     "size": ("say where the bytes of a build go", "ttc size ttc.kernels.matmul --by line"),
     "disasm": ("disassemble, with the source", "ttc disasm ttc.kernels.add --core trisc1"),
     "run": ("run a kernel", "ttc run ttc.kernels.exp --arg x=64x64 --arg out=64x64"),
+    "tune": ("find the fastest variant of a sweep", "ttc tune ttc.kernels.exp --grid 2x2"),
     "profile": ("run a script and report on its kernels", "ttc profile -o report model.py"),
     "gate": ("check that a merge keeps every kernel in budget", "ttc gate --base origin/main"),
     "cache": ("inspect, explain and prune the build cache", "ttc cache why ttc.kernels.add"),
@@ -36,6 +37,7 @@ _LISTS_IN_JSON = {
     "size": ("rows",),
     "run": ("variants", "runs", "prints"),
     "gate": ("rows",),
+    "tune": ("rows",),
 }
 
 

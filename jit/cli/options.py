@@ -28,7 +28,7 @@ def add_build_options(parser: argparse.ArgumentParser, *, any_runtime: bool = Fa
         if any_runtime or option.name not in ("runtime", "l1_base"):
             add(option.flag, dest=option.name, help=option.help, **_how_to_parse(option))
     add("-o", dest="output", metavar="DIR", help="write DIR/<kernel>/<key>/<core>.elf")
-    add("-j", dest="jobs", metavar="N", type=_processes, help="build in N processes")
+    add("-j", dest="jobs", metavar="N", type=_processes, help="work in N processes")
     add("--scheduler", metavar="ADDRESS", help="build on the Dask cluster at ADDRESS")
     add("--no-cache", action="store_true", help="neither read nor write the build cache")
 
@@ -58,14 +58,14 @@ def builder_from(args: argparse.Namespace) -> Builder:
 
 
 @contextmanager
-def workers_from(args: argparse.Namespace) -> Iterator[Workers]:
+def workers_from(args: argparse.Namespace, doing: str = "building") -> Iterator[Workers]:
     """With a progress bar on standard error, if that is a terminal."""
     terminal = Terminal(sys.stderr)
     if not terminal.interactive:
         yield Workers(args.jobs, args.scheduler)
         return
     try:
-        yield Workers(args.jobs, args.scheduler, _progress_bar(terminal))
+        yield Workers(args.jobs, args.scheduler, _progress_bar(terminal, doing))
     finally:
         print("\r\x1b[K", end="", file=sys.stderr, flush=True)
 
@@ -80,7 +80,7 @@ def build_from(
         return build_all(targets, options, builder, workers, args.output, find_fixes=find_fixes)
 
 
-def _progress_bar(terminal: Terminal) -> Callable[[int, int], None]:
+def _progress_bar(terminal: Terminal, doing: str) -> Callable[[int, int], None]:
     drawn = time.monotonic()
 
     def draw(done: int, total: int) -> None:
@@ -88,7 +88,7 @@ def _progress_bar(terminal: Terminal) -> Callable[[int, int], None]:
         if total > 1 and time.monotonic() - drawn > _REDRAW_SECONDS:
             drawn = time.monotonic()
             bar = terminal.bar(done, total, min(30, terminal.width // 3), "cyan")
-            print(f"\rbuilding {bar} {done}/{total}\x1b[K", end="", file=sys.stderr, flush=True)
+            print(f"\r{doing} {bar} {done}/{total}\x1b[K", end="", file=sys.stderr, flush=True)
 
     return draw
 

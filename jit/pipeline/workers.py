@@ -3,8 +3,9 @@
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import groupby
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from ttc.cache.store import Store
 from ttc.diagnostics import Diagnostic, Error
@@ -19,6 +20,8 @@ Task = list[tuple[int, Job]]
 """Jobs that differ only in how they are linked. One worker takes them all, and compiles once."""
 
 _TASKS_WORTH_A_PROCESS = 4
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 class Workers(NamedTuple):
@@ -56,19 +59,15 @@ def _outcomes(builder: Builder, jobs: Sequence[Job], workers: Workers) -> Iterat
         else:
             misses.append((index, job))
     tasks = [list(group) for _, group in groupby(misses, _what_is_compiled)]
-    wanted = workers.processes or min(_processors(), len(tasks) // _TASKS_WORTH_A_PROCESS)
+    wanted = workers.processes or min(processors(), len(tasks) // _TASKS_WORTH_A_PROCESS)
 
     if tasks and workers.scheduler:
         from ttc.pipeline.cluster import build_on_cluster
 
         yield from build_on_cluster(builder, tasks, workers.scheduler)
-    elif wanted > 1 and len(tasks) > 2:
-        # The first is built here, so the workers start with the imports and the firmware.
-        yield from build_task(builder, tasks[0])
-        yield from _build_in_pool(builder, tasks[1:], min(wanted, len(tasks) - 1))
     else:
-        for task in tasks:
-            yield from build_task(builder, task)
+        for outcomes in map_in_processes(builder, build_task, tasks, wanted):
+            yield from outcomes
 
 
 def _what_is_compiled(numbered: tuple[int, Job]) -> object:
@@ -76,11 +75,20 @@ def _what_is_compiled(numbered: tuple[int, Job]) -> object:
     return target, repr(options.consts), options.for_front_end()
 
 
-def _processors() -> int:
+def processors() -> int:
+    """How many this process may use."""
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-def _build_in_pool(builder: Builder, tasks: Sequence[Task], processes: int) -> Iterator[Outcome]:
+def map_in_processes(
+    builder: Builder, work: Callable[[Builder, T], R], items: Sequence[T], processes: int
+) -> Iterator[R]:
+    """`work` on each item, in order. It, the items and the results must survive a pickle."""
+    if processes < 2 or len(items) < 3:
+        yield from map(partial(work, builder), items)
+        return
+    yield work(builder, items[0])  # so that the others start with the imports and the firmware
+
     import multiprocessing
     import threading
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
@@ -88,13 +96,12 @@ def _build_in_pool(builder: Builder, tasks: Sequence[Task], processes: int) -> I
     may_fork = sys.platform == "linux" and threading.active_count() == 1
     context = multiprocessing.get_context("fork" if may_fork else "spawn")
     start = builder if may_fork else builder.cache.store
-    pool = ProcessPoolExecutor(processes, context, _start_worker, (start,))
+    pool = ProcessPoolExecutor(min(processes, len(items) - 1), context, _start_worker, (start,))
     try:
-        for outcomes in pool.map(_work, tasks):
-            yield from outcomes
+        yield from pool.map(partial(_work, work), items[1:])
     except BrokenExecutor:
         help = "it may have run out of memory: try again with -j 1; what was built is cached"
-        raise Error(Diagnostic("E0609", "a build process was killed", help=help)) from None
+        raise Error(Diagnostic("E0609", "a worker process was killed", help=help)) from None
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -121,5 +128,5 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _work(task: Task) -> list[Outcome]:
-    return build_task(_builder_of_worker, task)
+def _work(work: Callable[[Builder, T], R], item: T) -> R:
+    return work(_builder_of_worker, item)

@@ -1,0 +1,1 @@
+"""The autotuner: `trials` runs each variant of a sweep, and `agreement` compares their results."""
