@@ -22,13 +22,13 @@ class Group:
     largest: Mapping[str, float]  # each tensor's largest finite magnitude
     members: list[int] = field(default_factory=list)
 
-    def difference(self, outputs: Outputs, stride: bool = False) -> float:
+    def difference(self, outputs: Outputs, at_a_glance: bool = False) -> float:
         """The largest difference as a share of its tensor's largest value, or else infinity."""
         if _shapes(outputs) != _shapes(self.outputs):
             return math.inf
         shares = [0.0]
         for name, ours in self.outputs.items():
-            step = max(ours.size // _GLANCE, 1) if stride else 1
+            step = max(ours.size // _GLANCE, 1) if at_a_glance else 1
             gap = _gap(ours.flat[::step], outputs[name].flat[::step])
             shares.append(gap and (gap / self.largest[name] if self.largest[name] else math.inf))
         return max(shares)
@@ -49,6 +49,10 @@ class Groups(list[Group]):
                 return
         largest = {name: _largest(array) for name, array in outputs.items()}
         self.append(Group(outputs, largest, [member]))
+
+
+def _shapes(outputs: Outputs) -> dict[str, tuple[int, ...]]:
+    return {name: array.shape for name, array in outputs.items()}
 
 
 def _largest(array: Array) -> float:
