@@ -1,38 +1,29 @@
 """The size report as one HTML file that needs nothing else."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
-
-from markupsafe import Markup, escape
 
 from ttc.size.read.conventions import Kind
 from ttc.size.read.files import line_text, source_lines
 from ttc.size.report.build import Sheet, fullness
 from ttc.size.report.views import LABELS, Change, Row, view
 from ttc.support.pages import templates_in
+from ttc.support.pages.listing import ListedLine, excerpt
 
 TEMPLATES = Path(__file__).with_name("templates")
-_CONTEXT = 4  # lines shown on each side of one that has bytes
-_SHOWN_WHOLE = 160  # if the lines with bytes span no more, those between them are shown too
 _ROWS_SHOWN = 100
-
-
-class SourceLine(NamedTuple):
-    number: int
-    code: Markup
-    rows: dict[str, Row]  # by core
-    after_gap: bool
 
 
 class Listing(NamedTuple):
     file: str
     total: int
-    cores: list[str]
+    riscs: list[str]
     heaviest: int
-    lines: list[SourceLine]
+    lines: list[ListedLine]
+    rows: dict[int, dict[str, Row]]  # by line and RISC
 
 
 def render_page(
@@ -99,31 +90,6 @@ def _listings(sheet: Sheet, rows: list[Row]) -> list[Listing]:
         sizes = [row.bytes for row in charged]
         used = [risc for risc in order if any(row.core == risc for row in charged)]
         if text := source_lines(sheet.read, file):
-            shown = list(_excerpt(_highlight(file, text), lines))
-            listings.append(Listing(file, sum(sizes), used, max(sizes), shown))
+            shown = list(excerpt(file, text, lines))
+            listings.append(Listing(file, sum(sizes), used, max(sizes), shown, lines))
     return sorted(listings, key=lambda listing: -listing.total)
-
-
-def _excerpt(code: list[Markup], charged: dict[int, dict[str, Row]]) -> Iterator[SourceLine]:
-    everything = range(1, len(code) + 1)
-    near = {line + step for line in charged for step in range(-_CONTEXT, _CONTEXT + 1)}
-    if max(charged) - min(charged) <= _SHOWN_WHOLE:
-        near.update(range(min(charged), max(charged)))
-    shown = {*charged, *near.intersection(everything)}
-    for number in sorted(shown):
-        text = code[number - 1] if number in everything else Markup()
-        after_gap = number > 1 and number - 1 not in shown
-        yield SourceLine(number, text, charged.get(number, {}), after_gap)
-
-
-def _highlight(file: str, lines: list[str]) -> list[Markup]:
-    from pygments import highlight
-    from pygments.formatters import HtmlFormatter
-    from pygments.lexers import get_lexer_by_name
-
-    language = {".py": "python", ".S": "gas"}.get(Path(file).suffix, "cpp")
-    lexer = get_lexer_by_name(language, stripnl=False)
-    marked = highlight("\n".join(lines) + "\n", lexer, HtmlFormatter(nowrap=True)).split("\n")[:-1]
-    if len(marked) != len(lines):  # Pygments also ends a line at a lone carriage return
-        return [escape(line) for line in lines]
-    return [Markup(line) for line in marked]
