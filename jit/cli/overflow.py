@@ -152,6 +152,8 @@ class _Part:
             return
         if not fixes:
             self.heading(f"no fix found{self.what_was_tried()}")
+            if unsafe := self.variant.unsafe_fixes:
+                self.say(f"not used, since it could change a result: {_some(unsafe)}")
             self.say(f"help: {_ADVICE['firmware' if _is_firmwares(limit) else _kind(limit)]}")
             return
         first = fixes[0].args[0]
@@ -167,7 +169,8 @@ class _Part:
     def what_was_tried(self) -> str:
         if any(map(is_beyond_code, self.variant.overflows)):
             return ""
-        steps = possible_steps(self.variant)
+        unsafe = self.variant.unsafe_fixes
+        steps = [step for step in possible_steps(self.variant) if str(step) not in unsafe]
         options = [step.option for step in steps if step.operand != REPEATED_CODE]
         tried = ["dropping every zone"] if any(zone.on for zone in self.variant.zones) else []
         for option, verb, noun in (("roll", "rolling", "loop"), ("outline", "outlining", "helper")):

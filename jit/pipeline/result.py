@@ -68,6 +68,8 @@ class Variant(NamedTuple):
     """What `--fit` did."""
     fixable_alone: bool = False
     """It has fixes, but none with which the rest of its command would succeed too."""
+    unsafe_fixes: tuple[str, ...] = ()
+    """Arguments that are not offered, since they could change a result."""
 
     def __repr__(self) -> str:
         return f"<ttc variant {self.label} for {self.arch}, {'fits' if self.ok else 'overflows'}>"

@@ -50,7 +50,7 @@ def with_fixes(
         pinned = [change._replace(pins=pins) for change in offers if can_succeed]
         if changes := list(filter(succeeds, pinned)):
             return _offering(variant, search, changes)
-        return variant._replace(fixable_alone=bool(offers))
+        return _unfixed(variant, search)._replace(fixable_alone=bool(offers))
 
     return [variant if variant.ok else alone(variant) for variant in variants]
 
@@ -87,10 +87,14 @@ def _offering(variant: Variant, search: Search, changes: Sequence[Change]) -> Va
     return variant._replace(fixes=tuple(fixes))
 
 
+def _unfixed(variant: Variant, search: Search) -> Variant:
+    return variant._replace(unsafe_fixes=tuple(map(str, search.unsafe)))
+
+
 def _after(variant: Variant, search: Search, change: Change | None) -> Variant:
     result = None if change is None else search.build(change, variant)
     if change is None or result is None:
-        return variant
+        return _unfixed(variant, search)
     limit = freed(variant, result)
     over = next(-x.free for x in variant.overflows if x.name == limit.name)
     done = f"{change.summary(done=True)}, which leaves {limit.free:,} free"

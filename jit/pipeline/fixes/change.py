@@ -13,6 +13,9 @@ class Step(NamedTuple):
     option: str
     operand: str
 
+    def __str__(self) -> str:
+        return f"--{self.option} {self.operand}"
+
 
 class Change(NamedTuple):
     steps: tuple[Step, ...] = ()

@@ -50,6 +50,10 @@ def freed(before: Variant, after: Variant) -> Limit:
     return min((x for x in after.limits if x.name in names), key=lambda limit: limit.free)
 
 
+def _warnings(variant: Variant) -> set[tuple[str, str, int]]:
+    return {(each.code, each.file, each.line) for each in variant.interface.warnings}
+
+
 class Search:
     """Changes after which all of some variants fit."""
 
@@ -57,13 +61,20 @@ class Search:
         self.builder = builder
         self.variants = sorted(variants, key=excess, reverse=True)  # so that a failure is quick
         self.built: dict[tuple[Change, str], Variant | None] = {}
+        self.unsafe: dict[Step, None] = {}  # each of these alone may change a result
 
     def build(self, change: Change, variant: Variant) -> Variant | None:
-        """None if it does not compile, as a rolled loop does not if its index must be constant."""
+        """None if it does not compile, as a rolled loop does not if its index must be constant.
+
+        Also None if it draws a new warning, by which the front end says that a result may change.
+        """
         if (change, variant.key) not in self.built:
             try:
                 result = self.builder.variant(variant.target, change.applied_to(variant.options))
             except Error:
+                result = None
+            if result and _warnings(result) - _warnings(variant):
+                self.unsafe.update(dict.fromkeys(change.steps if len(change.steps) == 1 else ()))
                 result = None
             self.built[change, variant.key] = result
         return self.built[change, variant.key]
@@ -155,12 +166,13 @@ class Search:
         """These steps, and the fewest zones that must go as well; None if none would do."""
         built = [self.build(Change(steps), variant) for variant in self.variants]
         variants = [variant for variant in built if variant is not None]
-        dropped = fewest_zones(variants) if len(variants) == len(built) else None
-        if not dropped:
+        if len(variants) < len(built):
             return None
-        # Alignment in a user's linker script can swallow what a zone frees.
+        # Alignment in a user's linker script can swallow what a zone frees. Under tt-metal, a
+        # RISC's last zone frees more than its price, since the mark routines go with it.
         everything = [(z.name, z.core) for variant in variants for z in variant.zones if z.on]
-        tries = (Change(steps, tuple(name_zones(z, variants))) for z in (dropped, everything))
+        choices = filter(None, (fewest_zones(variants), everything))
+        tries = (Change(steps, tuple(name_zones(zones, variants))) for zones in choices)
         return next(filter(self.fits, tries), None)
 
     def without_instruments(self) -> list[Change]:
