@@ -4,7 +4,26 @@ They have the names of the ISA documentation: `vd` is the result's LReg, `va`, `
 inputs, and `mod0` or `mod1` picks a variant.
 """
 
+from typing import NamedTuple
+
 from ttc.chips.instruction import Instruction, by_family
+
+
+class Traits(NamedTuple):
+    """Where one family's SFPU does more than another's."""
+
+    positive_nan: bool  # a NaN that SFPMAD makes is positive; otherwise it has either sign
+    negating_mad: bool  # SFPMAD can negate its product and its addend
+    signed_shift: bool  # SFPSHFT can copy the sign bit, and by a constant can shift `vc`
+    has_sfpgt: bool  # and SFPLE
+    has_sfpmul24: bool
+    has_sfparecip: bool
+
+
+TRAITS = {
+    "wormhole": Traits(False, False, False, False, False, False),
+    "blackhole": Traits(True, True, True, True, True, True),
+}
 
 
 def _transfer(name: str, opcode: int) -> Instruction:
@@ -27,6 +46,7 @@ SFPIADD = Instruction("SFPIADD", 0x79, {**_UNARY, "imm12": (12, 12)})
 SFPSHFT = Instruction("SFPSHFT", 0x7A, {**_UNARY, "imm12": (12, 12)})
 SFPSETCC = Instruction("SFPSETCC", 0x7B, {**_UNARY, "imm1": (12, 1)})
 SFPMOV = Instruction("SFPMOV", 0x7C, _UNARY)
+SFPABS = Instruction("SFPABS", 0x7D, _UNARY)
 SFPAND = Instruction("SFPAND", 0x7E, _UNARY)
 SFPOR = Instruction("SFPOR", 0x7F, _UNARY)
 SFPNOT = Instruction("SFPNOT", 0x80, {**_VD, **_VC})
@@ -39,4 +59,10 @@ SFPXOR = Instruction("SFPXOR", 0x8D, {**_VD, **_VC})
 SFP_STOCH_RND = Instruction("SFP_STOCH_RND", 0x8E, {**_UNARY, **_VB, "imm5": (16, 5)})
 SFPNOP = Instruction("SFPNOP", 0x8F, {})
 SFPCAST = Instruction("SFPCAST", 0x90, _UNARY)
+SFPCONFIG = Instruction("SFPCONFIG", 0x91, {**_MOD1, **_VD, "imm16": (8, 16)})
 SFPSWAP = Instruction("SFPSWAP", 0x92, _UNARY)
+SFPSHFT2 = Instruction("SFPSHFT2", 0x94, {**_UNARY, **_VB})
+SFPLE = Instruction("SFPLE", 0x96, by_family(blackhole=_UNARY))
+SFPGT = Instruction("SFPGT", 0x97, by_family(blackhole=_UNARY))
+SFPMUL24 = Instruction("SFPMUL24", 0x98, by_family(blackhole={**_UNARY, **_VB, "va": (16, 4)}))
+SFPARECIP = Instruction("SFPARECIP", 0x99, by_family(blackhole=_UNARY))

@@ -61,6 +61,15 @@ def _to_float(value: int) -> int:
 
 
 @native
+def _rough_reciprocal(value: int) -> int:
+    """To 8 bits: that of the middle of the range that the first 7 bits of the fraction leave."""
+    exponent, middle = value >> 23 & 255, 257 + (value >> 15 & 254)
+    if exponent == 0 or exponent >= 253:
+        return value & SIGN | (0 if exponent else INFINITY)
+    return value & SIGN | (252 - exponent << 23) + ((131072 // middle + 1) >> 1 << 16)
+
+
+@native
 def _result(word: int, c: int, d: int) -> int:
     """What a lane computes from register C and from D, which takes the result."""
     code, mode, immediate = word >> 24, word & 15, word << 40 >> 52
@@ -97,6 +106,8 @@ def _result(word: int, c: int, d: int) -> int:
         return _rounded(c, mode)
     if code == op.SFPCAST:
         return _to_float(c)
+    if code == op.SFPARECIP:
+        return _rough_reciprocal(c)
     if code == op.SFPLE or code == op.SFPGT:
         return d if mode == 1 else -1 if (rank(d) > rank(c)) == (code == op.SFPGT) else 0
     if code == op.SFPAND or code == op.SFPOR:
@@ -111,7 +122,7 @@ def _sets_flags(word: int) -> bool:
         return mode & 2 != 0
     if code == op.SFPIADD:
         return not mode & 4
-    return code == op.SFPSETCC or (code >= op.SFPLE and mode == 1)
+    return code == op.SFPSETCC or (op.SFPLE <= code <= op.SFPGT and mode == 1)
 
 
 @native
@@ -159,6 +170,39 @@ def _multiply_add(core: Core, word: int, enabled: int) -> None:
             results[lane] = multiply_add_exceptional(x, y, z, core.family.canonical_mad)
         if enabled >> lane & 1:
             lanes[target, lane] = results[lane]
+
+
+@native
+def _multiply_24(tensix: Tensix, word: int, enabled: int) -> None:
+    """The low or the high 23 bits of the product of two 23-bit integers."""
+    a, b = tensix.lanes[word >> 16 & 15], tensix.lanes[word >> 12 & 15]
+    for lane in range(32):
+        if enabled >> lane & 1:
+            product = (a[lane] & FRACTION) * (b[lane] & FRACTION)
+            tensix.lanes[word >> 4 & 7, lane] = product >> 23 * (word & 1) & FRACTION
+
+
+@native
+def _rotate(tensix: Tensix, word: int, enabled: int) -> None:
+    """Each row of eight lanes turns right by one."""
+    turned = scratch()
+    for lane in range(32):
+        turned[lane] = tensix.lanes[word >> 8 & 15, lane & 24 | lane - 1 & 7]
+    for lane in range(32):
+        if enabled >> lane & 1:
+            tensix.lanes[word >> 4 & 7, lane] = turned[lane]
+
+
+@native
+def _configure(tensix: Tensix, word: int, enabled: int) -> None:
+    """Sets a programmable constant from LReg 0. Mode 1 gives LReg 11 or LaneConfig its default."""
+    lanes, target = tensix.lanes, word >> 4 & 15
+    if enabled != WORD or (target != 11 and word & 1 != (target == 15)):
+        raise Unmodelled("this SFPCONFIG")
+    for lane in range(0 if target == 15 else 32):
+        if not word & 1 and lanes[0, lane] != lanes[0, 0]:
+            raise Unmodelled("a vector constant that differs between lanes")
+        lanes[target, lane] = SIGN | ONE if word & 1 else lanes[0, 0]
 
 
 @native
@@ -243,10 +287,11 @@ def execute_vector(core: Core, thread: Thread, word: int) -> int:
     elif op.SFPPUSHC <= code <= op.SFPCOMPC and code != op.SFPSETSGN:
         _change_flags(tensix, word)
     elif code == op.SFPCONFIG:
-        for lane in range(32):
-            if enabled != WORD or lanes[0, lane] != lanes[0, 0]:
-                raise Unmodelled("a vector constant that differs between lanes")
-            lanes[word >> 4 & 15, lane] = lanes[0, 0]
+        _configure(tensix, word, enabled)
+    elif code == op.SFPMUL24:
+        _multiply_24(tensix, word, enabled)
+    elif code == op.SFPSHFT2:
+        _rotate(tensix, word, enabled)
     elif code == op.SFPSETCC and not tensix.predicated:
         raise Unmodelled("setting flags that are not in use")
     elif code == op.SFPDIVP2 and not -128 <= word << 40 >> 52 < 128:
