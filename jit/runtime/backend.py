@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol, runtime_checkable
 
+from ttc.chips.activity import Activity
 from ttc.chips.inspection import Position, Wait
 from ttc.chips.noc import Coordinate
 
@@ -48,3 +49,14 @@ class Introspective(Protocol):
 
     def watch_buffers(self, node: Coordinate, pages: Sequence[int]) -> None:
         """Fault if a push or a pop straddles the end of circular buffer i, of `pages[i]`."""
+
+
+@runtime_checkable
+class Accounting(Protocol):
+    """A back end that can say where a launch's cycles and bytes went."""
+
+    def record_activity(self, on: bool) -> None:
+        """Whether kernels that start from now on are recorded. It changes no cycle."""
+
+    def take_activity(self, start: int, end: int) -> Activity | None:
+        """What the kernels did that ran between these cycles. All before `end` is forgotten."""

@@ -9,7 +9,7 @@ import warnings
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ttc.chips.chip import Chip
 from ttc.chips.noc import Coordinate
@@ -25,6 +25,7 @@ from ttc.options.selector import Selector
 from ttc.pipeline.builder import Builder
 from ttc.pipeline.command import cache_warnings
 from ttc.pipeline.result import Variant
+from ttc.runtime.accounts import Accountant
 from ttc.runtime.arguments import in_order, pack_arguments, split_keywords
 from ttc.runtime.backend import Backend, Harvested
 from ttc.runtime.caller import caller, refuse
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
     from ttc.runtime.queues.trace import Recording
 
 _PROGRAMS_KEPT = 4096
+_warned: dict[Any, Any] = {}
 
 
 class Host:
@@ -66,6 +68,7 @@ class Host:
         self.id = session.add_device(self)
         try:
             self.machine = self._open_machine()
+            self.accountant = Accountant(self.machine.backend)
         except BaseException:
             session.remove_device(self.id)
             raise
@@ -130,6 +133,8 @@ class Host:
     @untraced
     def submit(self, launch: Launch) -> None:
         """Give a launch to the open capture, or the open queue, or else run it now."""
+        if launch.call:
+            self.accountant.switch(True)
         if self.recording:
             self.recording.add(launch)
         elif self.dispatcher and self.dispatcher.routes:
@@ -156,7 +161,8 @@ class Host:
         backend, estimated = self.settings.backend_name, self.settings.is_simulated
         chip = self.chip
         device = DeviceInfo(self.id, self.abi.arch, backend, chip.clock_mhz, chip.grid, estimated)
-        session.publish(OpRecord(number, device, launch.call, host_ns, cores, queue, trace, replay))
+        record = OpRecord(number, device, launch.call, host_ns, cores, queue, trace, replay)
+        session.publish(self.accountant.explain(record, launch.variant))
 
     @untraced
     def synchronize(self) -> None:
@@ -202,11 +208,13 @@ class Host:
         if (constants := self._constants.recall(key)) is None:
             constants = tuple(file_constants(self.builder, kernel, variant))
             self._constants.keep(key, constants)
+            _show_warnings(variant)
         for constant in constants:
             refuse_if_changed(constant, kernel)
 
     def _run_directly(self, launch: Launch) -> None:
         self.synchronize()
+        self.accountant.switch(launch.call is not None)
         number, started, seed = session.next_number(), time.perf_counter_ns(), self.settings.seed
         if self.settings.schedules > 1:
             from ttc.runtime.schedules import run_schedules
@@ -229,6 +237,13 @@ class Host:
             self.abi = self.abi._replace(chip=self.chip._replace(grid=backend.largest_grid))
         firmware = partial(self.builder.firmware, self.abi.arch)
         return Machine(backend, self.abi, firmware, settings.timeout, printer, watcher)
+
+
+def _show_warnings(variant: Variant) -> None:
+    """As Python's own, at the kernel's line: by default, once in a process."""
+    for each in variant.warnings:
+        text = f"[{each.code}] {each.message}" + (f"; {each.help}" if each.help else "")
+        warnings.warn_explicit(text, UserWarning, each.file or "", each.line or 0, "ttc", _warned)
 
 
 def fit_for_launch(builder: Builder, variant: Variant) -> Variant:

@@ -103,6 +103,8 @@ class Trace:
         self._dispatcher.boot(self._cores)
         self._replays += 1
         timed = session.options_now(self._host.options).profile.timed
+        if timed:
+            self._host.accountant.switch(True)
         batch = Batch(recording.launches, timed, self._is_held, self.id, self._replays, started)
         self._dispatcher.post(channel, self._first_page, self._size, batch, keep=recording)
         self._dispatcher.note_use(self._cq, recording.tensors)
