@@ -127,3 +127,21 @@ def local_names(function: ast.FunctionDef | ast.Lambda) -> frozenset[str]:
     parameters = [node.arg for node in syntax.children(function.args) if isinstance(node, ast.arg)]
     body = function.body if isinstance(function.body, list) else [function.body]
     return frozenset((*parameters, *assigned_names(body)))
+
+
+def is_used_outside(loop: ast.For, function: ast.AST) -> bool:
+    """Whether code outside a loop can see what it computes, through a name or a `return`."""
+    if any(type(node) is ast.Return for node in syntax.walk(loop)):
+        return True
+    pending = [(function, set(assigned_names([loop.target, *loop.body])))]
+    for node, names in pending:
+        if type(node) is ast.Name and node.id in names:
+            return True
+        if node is loop:
+            pending += [(each, names) for each in loop.orelse]
+        elif type(node) is ast.For:
+            inside = names.difference(mentioned_names(node.target))
+            pending += [(node.iter, names), *((each, inside) for each in node.body + node.orelse)]
+        else:
+            pending += [(child, names) for child in syntax.children(node)]
+    return False

@@ -2,29 +2,46 @@
 
 import ast
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ttc.abi.archs import ARCHS
 from ttc.abi.model import THREAD_OF_RISC
+from ttc.diagnostics import Error
 from ttc.frontend import kernels, library
 from ttc.frontend.consts import const_value
-from ttc.frontend.evaluator import advice, calls, functions, imports, integers, operators, records
+from ttc.frontend.evaluator import (
+    advice,
+    calls,
+    contents,
+    functions,
+    imports,
+    integers,
+    operators,
+    records,
+)
 from ttc.frontend.evaluator.builtin.decorators import KernelDefinition
 from ttc.frontend.evaluator.context import Code, Context, Frame, PathTerminated, Shared
 from ttc.frontend.evaluator.entry import evaluating
-from ttc.frontend.shrinking import Candidate, Shrinking, shrinkable
+from ttc.frontend.shrinking import Candidate, Findings, Shrinking, shrinkable
 from ttc.frontend.sources import Sources, own_module
 from ttc.frontend.values import SCALAR_TYPES, Class, Function, Subscripted, as_data
 from ttc.ir import nodes as ir
-from ttc.ir.interface import Constant, Interface, Parameter, Program
+from ttc.ir.interface import Constant, Interface, Parameter, Program, SourceWarning
 from ttc.ir.linkage import FIRMWARE_ENTRY, KERNEL_ENTRY
 from ttc.ir.preconditions import Preconditions
 from ttc.lang import scalars
 from ttc.lang.intrinsics import ARGUMENT_HOOK, Target
 from ttc.options.compiling import REPEATED_CODE, CompileOptions
+from ttc.support.recent import Recent
+from ttc.support.recursion import deep_recursion
 
 if TYPE_CHECKING:
     from ttc.passes.preconditions import PreconditionFinder
+
+
+_plain_builds: Recent[object, Findings] = Recent(8)  # a search for fixes asks for one many times
 
 
 def lower_kernel(
@@ -43,23 +60,19 @@ def lower_kernel(
     leader, *followers = abi.tensix.riscs
     for risc in (*followers, leader):
         target = Target(abi, risc, options.watcher, options.dprint)
-        with evaluating(shared, target, sources.main) as cx:
-            definition = kernels.find_definition(cx, name)
-            if interface is None:
-                advice.check_threads_are_marked(cx, definition.function)
-            if interface and THREAD_OF_RISC[risc] not in interface.threads:
-                code[risc] = _module(cx, definition.function, KERNEL_ENTRY, lambda: None)
-            else:
-                module, interface = _lower_risc(cx, definition, consts)
-                code[risc] = module._replace(shares_repeats=REPEATED_CODE in options.outline)
-                repeats = Candidate("outline", REPEATED_CODE, interface.file, interface.line)
-                cx.shrinking.copies[repeats] = 2  # or more: only LLVM can tell
-                if abi.runtime != "native":
-                    finder = finder or precondition_finder(cx, interface)
-                    finder.add(code[risc], remove=True)
+        lower = partial(_lower_risc, shared, target, name, consts, interface)
+        cx, code[risc], interface = lower(frozenset())
+        if loops := cx.shrinking.loops_to_keep():
+            with suppress(Error):  # it needs their counters as constants, and so keeps those
+                cx, code[risc], interface = lower(loops)
+        if abi.runtime != "native":
+            with deep_recursion():
+                finder = finder or _precondition_finder(cx, interface)
+                finder.add(code[risc], remove=True)
         shrinking[risc] = cx.shrinking
         on_module(risc, code[risc])
     assert interface is not None
+    found = Findings.of(shrinking.values())
     parameters = tuple(
         parameter._replace(written=parameter.offset in shared.written_arguments)
         for parameter in interface.parameters
@@ -68,15 +81,31 @@ def lower_kernel(
         parameters=parameters,
         buffers=tuple(shared.buffers),
         prints=tuple(shared.prints),
-        warnings=tuple(shared.warnings.values()),
+        warnings=(*shared.warnings.values(), *_changed_results(shared, interface, found)),
         preconditions=finder.result() if finder else Preconditions(),
     )
     return Program(
         interface,
         {risc: code[risc] for risc in abi.tensix.riscs},
-        shrinkable(shrinking),
+        shrinkable(shrinking, found),
         tuple(shared.definitions.values()),
     )
+
+
+def _changed_results(shared: Shared, interface: Interface, found: Findings) -> list[SourceWarning]:
+    """Compare a build under --roll or --outline with one under neither."""
+    sources, options = shared.sources, shared.options._replace(roll=(), outline=())
+    assert sources is not None
+    request = (interface.name, repr(interface.consts), options)
+    if options == shared.options:
+        _plain_builds.keep((sources.files(), request), found)
+    if not found.applied:
+        return []
+    if (sources.files(), request) not in _plain_builds:
+        with suppress(Error):  # then there is no other result to differ from
+            lower_kernel(sources, interface.name, interface.consts, options)
+    plain = _plain_builds.recall((sources.files(), request))
+    return list(found.changes_from(plain)) if plain else []
 
 
 def lower_firmware(arch: str, risc: str) -> ir.Module:
@@ -87,7 +116,7 @@ def lower_firmware(arch: str, risc: str) -> ir.Module:
         return _module(cx, main, FIRMWARE_ENTRY, lambda: functions.expand(cx, main, {}, root=True))
 
 
-def precondition_finder(cx: Context, interface: Interface) -> "PreconditionFinder":
+def _precondition_finder(cx: Context, interface: Interface) -> "PreconditionFinder":
     """Only the device library knows where the arguments are, so it is asked for the first."""
     from ttc.passes.preconditions import PreconditionFinder
 
@@ -98,6 +127,29 @@ def precondition_finder(cx: Context, interface: Interface) -> "PreconditionFinde
 
 
 def _lower_risc(
+    shared: Shared,
+    target: Target,
+    name: str,
+    consts: Mapping[str, Constant],
+    interface: Interface | None,
+    kept_loops: frozenset[Candidate],
+) -> tuple[Context, ir.Module, Interface]:
+    """`interface` is what the RISCs before this one have found."""
+    assert shared.sources is not None
+    with evaluating(shared, target, shared.sources.main) as cx:
+        cx.kept_loops = kept_loops
+        definition = kernels.find_definition(cx, name)
+        if interface is None:
+            advice.check_threads_are_marked(cx, definition.function)
+        elif THREAD_OF_RISC[target.risc] not in interface.threads:
+            return cx, _module(cx, definition.function, KERNEL_ENTRY, lambda: None), interface
+        module, interface = _lower_thread(cx, definition, consts)
+    repeats = Candidate("outline", REPEATED_CODE, interface.file, interface.line)
+    cx.shrinking.copies[repeats] = 2  # or more: only LLVM can tell
+    return cx, module._replace(shares_repeats=REPEATED_CODE in shared.options.outline), interface
+
+
+def _lower_thread(
     cx: Context, definition: KernelDefinition, consts: Mapping[str, Constant]
 ) -> tuple[ir.Module, Interface]:
     """Evaluate the kernel's body, which declares buffers and threads; then this RISC's thread."""
@@ -151,6 +203,7 @@ def _run_thread(cx: Context, role: str) -> None:
         cx.target.risc == "trisc2"
     ):  # the last of the compute thread's, so that other errors come first
         advice.check_locals_are_filled(cx)
+        contents.check_locals_are_filled(cx)
 
 
 def _module(cx: Context, function: Function, symbol: str, body: Callable[[], object]) -> ir.Module:

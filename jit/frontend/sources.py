@@ -83,6 +83,10 @@ class Sources:
             Diagnostic("E0101", f"there is no file `{where}`", Span(where), "check the path")
         )
 
+    def files(self) -> frozenset[SourceFile]:
+        """The user's files that have been read so far."""
+        return frozenset(filter(None, self._files.values()))
+
     def module(self, parts: Sequence[str], folder: Path | None = None) -> SourceFile | None:
         """The user's module of this dotted name, in `folder` or else the folders searched."""
         for root in (folder,) if folder else (*self._folders, *self._around_package(parts)):

@@ -15,6 +15,7 @@ class Type(NamedTuple):
     name: str
     bits: int
     signed: bool
+    provisional: bool = False  # the front end lets it give way to any type of 32 bits or more
 
     @property
     def lowest(self) -> int:
@@ -39,16 +40,17 @@ INT = Type("int", 32, True)
 U32 = Type("u32", 32, False)
 I64 = Type("i64", 64, True)
 U64 = Type("u64", 64, False)
-FLOAT = Type("float", 32, False)  # only ever moved about, as its bits
+FLOAT = Type("float", 32, False)  # held as its bits
 
 
 class Value:
     """A scalar that is known only at run time."""
 
-    __slots__ = ("non_negative", "type")
+    __slots__ = ("non_negative", "shadow", "type")
 
     def __init__(self, type: Type, non_negative: bool = False) -> None:
         self.type = type
+        self.shadow: Operand | None = None  # for `print` alone: see `evaluator.shadows`
         self.non_negative = non_negative or not type.signed  # which makes `//` and `%` cheap
 
 
@@ -65,10 +67,11 @@ Operand: TypeAlias = Value | Literal
 class Variable:
     """A slot of one function, which LLVM turns into a register."""
 
-    __slots__ = ("non_negative", "type")
+    __slots__ = ("non_negative", "shadow", "type")
 
     def __init__(self, type: Type, non_negative: bool = False) -> None:
         self.type = type
+        self.shadow: Variable | None = None
         self.non_negative = non_negative
 
 

@@ -375,3 +375,18 @@ def test_an_array_is_read_at_the_width_that_it_was_written(tmp_path):
     text = Compiled(tmp_path, program, ("int", "int")).executable.segments[0].data
     names = {decode(word).name for (word,) in struct.iter_unpack("<I", text)}
     assert "lw" in names and not names & {"lh", "lhu", "lb", "lbu"}
+
+
+@pytest.mark.parametrize(
+    ("arch", "accesses"),
+    [("wormhole", "sh lhu lw lw lbu"), ("blackhole", "sh lw lbu")],
+)
+def test_no_load_through_a_pointer_passes_a_store_that_it_overlaps(tmp_path, arch, accesses):
+    """On Wormhole a load waits only for a store that starts at the same byte."""
+    program = (
+        "def f():\n    Ptr[u16](0x4000)[1] = 5\n    return Ptr[int](0x4000)[0] + Ptr[u8](0x4000)[3]"
+    )
+    text = Compiled(tmp_path, program, arch=arch).executable.segments[0].data
+    names = [decode(word).name for (word,) in struct.iter_unpack("<I", text)]
+    found = [name for name in names if name in ("sh", "lh", "lhu", "lw", "lbu")]
+    assert " ".join(found).replace("lh ", "lhu ") == accesses

@@ -5,9 +5,10 @@ source, gives it types and specialises it. Each function takes the `Context` of 
 
     the walk      entry, context, statements, expressions, comprehensions
     control       phi, loops, loop_carried, with_blocks, checks
-    values        operators, integers, constants, access, sequences, records
+    numbers       operators, integers, floats, constants, widths, shadows
+    other values  access, sequences, records
     names, calls  modules, imports, calls, functions, specialise, closures, builtin/
-    mistakes      advice, stale_expressions
+    mistakes      advice, contents, stale_expressions
 
 Like the grammar that they follow, these modules refer to each other, and so import each other
 whole rather than by name.

@@ -162,8 +162,10 @@ def _address(cx: Context, pointer: Pointer, index: Any) -> Any:
 
 def load(cx: Context, address: Any, element: ir.Type) -> ir.Value:
     """A volatile load."""
-    result = ir.Value(element)
-    cx.emit(ir.Load(cx.site, result, integers.convert(cx, address, ir.INT)))
+    result, source = ir.Value(element), integers.convert(cx, address, ir.INT)
+    if _may_be_reordered(cx, element) and not cx.in_library:
+        load(cx, operators.binary(cx, "&", source, ~3), ir.INT)  # waits for a store to the word
+    cx.emit(ir.Load(cx.site, result, source))
     cx.code.effects += 1
     return result
 
@@ -176,3 +178,10 @@ def store(cx: Context, address: Any, value: Any, element: ir.Type) -> None:
             "E0210", f"nothing is mapped at {target.number & 0xFFFFFFFF:#x}", "check the address"
         )
     cx.emit_effect(ir.Store(cx.site, target, integers.convert(cx, value, element)))
+    if _may_be_reordered(cx, element):
+        cx.emit(ir.Load(cx.site, ir.Value(element), target))  # which every later load waits for
+
+
+def _may_be_reordered(cx: Context, element: ir.Type) -> bool:
+    """Whether an access can overlap one that starts at another byte, and so pass it."""
+    return element.bits < 32 and cx.target.chip.features.loads_pass_stores

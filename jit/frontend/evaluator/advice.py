@@ -1,6 +1,7 @@
 """Mistakes that are valid Python but never what was meant, and help for the common errors."""
 
 import ast
+from collections.abc import Iterable
 from typing import Any
 
 from ttc.chips.formats import Format, Layout
@@ -24,6 +25,8 @@ from ttc.frontend.values import (
     is_computed_block,
     is_stored_block,
 )
+
+_SET_UP = {"init", "uninit", "reconfig", "startup"}
 
 
 def check_assignment(cx: Context, target: ast.expr, value: Any) -> None:
@@ -109,7 +112,13 @@ def for_undefined(cx: Context, name: str) -> str | None:
     frame: Frame | None = cx.frame
     while frame:
         known, frame = [*frame.names, *known], frame.enclosing
-    return suggest(name, known)
+    return nearest(name, known)
+
+
+def nearest(name: str, known: Iterable[str]) -> str | None:
+    """As `suggest`, but a call that only sets an engine up is never offered for an operation."""
+    wants_set_up = any(part in name for part in ("ini", "nit", "inti", "conf", "start"))
+    return suggest(name, (n for n in known if wants_set_up or _SET_UP.isdisjoint(n.split("_"))))
 
 
 def for_shadowing(cx: Context, name: str) -> str | None:
@@ -139,8 +148,10 @@ def for_indexing(owner: Any) -> str | None:
 
 def for_attribute(owner: Any, name: str) -> str | None:
     """Help for an attribute that arrays and lists have elsewhere."""
-    if is_block(owner) and home_of(f"row_{name}"):
-        return f"use `row_{name}`, `col_{name}` or `block_{name}` of `ttc.math`"
+    reductions = [f"{axis}_{name}" for axis in ("row", "col", "block")] if is_block(owner) else []
+    if found := [f"`{each}`" for each in reductions if home_of(each)]:
+        listed = " or ".join(filter(None, (", ".join(found[:-1]), found[-1])))
+        return f"use {listed} of `ttc.math`"
     if is_block(owner) and home_of(name) == "ttc.math":
         return f"use `ttc.math.{name}(...)`"
     if is_block(owner) and name in ("to", "astype"):

@@ -40,7 +40,8 @@ def flatten(cx: Context, value: Any) -> tuple[object, list[Any]]:
         kind = type(value)
         if kind is ir.Value or kind is Passed:
             operands.append(value if kind is ir.Value else value.operand)
-            return operands[-1].type
+            shadow = getattr(value, "shadow", None)
+            return (operands[-1].type, key(shadow)) if shadow else operands[-1].type
         if kind is Function and value.scope:
             if value in met:
                 return met[value]
@@ -62,7 +63,9 @@ def substitute(value: Any, new: Iterator[ir.Value]) -> Any:
     def replaced(value: Any) -> Any:
         kind = type(value)
         if kind is ir.Value or kind is Passed:
-            return next(new)
+            copied = next(new)
+            copied.shadow = next(new) if getattr(value, "shadow", None) else None
+            return copied
         if kind is Function and value.scope:
             if value not in copies:
                 copy = copies[value] = value.copy()

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from ttc.frontend.evaluator import integers
+from ttc.frontend.evaluator import integers, widths
 from ttc.frontend.evaluator.context import Context
 from ttc.frontend.values import (
     NUMBERS,
@@ -63,10 +63,10 @@ def fold(cx: Context, symbol: str, a: float, b: float) -> Any:
         _would_raise(cx, error)
     if type(result) is int:
         if not -0x80000000 <= result <= 0x7FFFFFFF:
-            cx.shrinking.width_dependent += not cx.in_library
+            widths.note(cx, widths.TOO_WIDE)
             bounded(cx, result)
         elif symbol == ">>" and a > 0x7FFFFFFF:  # by a run-time count, it would be unsigned
-            cx.shrinking.width_dependent += not cx.in_library
+            widths.note(cx, widths.TOO_WIDE)
     elif type(result) is complex:
         cx.fail("E0203", "this gives a complex number, and kernels have none")
     return result

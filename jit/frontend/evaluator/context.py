@@ -8,14 +8,14 @@ State is grouped by how long it lasts, and is set aside and restored only as who
 """
 
 import ast
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from ttc.diagnostics import Diagnostic, Error, Label
 from ttc.frontend.bindings import AFTER_EVERYTHING
-from ttc.frontend.shrinking import Shrinking
+from ttc.frontend.shrinking import Candidate, Shrinking
 from ttc.frontend.sources import SourceFile, Sources
 from ttc.frontend.values import Function, Poison, Record
 from ttc.ir import limits
@@ -66,10 +66,19 @@ class Overwrite(NamedTuple):
     outcome: Poison
 
 
+class OpenLoop(NamedTuple):
+    """A `for` or a `while` whose body is being evaluated."""
+
+    finished: "Join"  # where `break` goes
+    next_round: "Join"
+    counters: Collection[str]  # the names in a `for`'s target
+    assigned: Collection[str]
+
+
 class Nesting(NamedTuple):
     """The statements of a function that are open around the point being evaluated."""
 
-    loops: "tuple[tuple[Join, Join], ...]" = ()  # where `break` and `continue` go
+    loops: tuple[OpenLoop, ...] = ()
     cleanups: tuple[Cleanup, ...] = ()
     charge: str | None = None  # a frame of `ir.linkage` that the code now goes under
 
@@ -186,6 +195,28 @@ class Budget:
         self.operations = limits.OPERATIONS
 
 
+Conditions = tuple[tuple[ast.If, bool], ...]
+"""Open `if`s that only run time decides, each with whether it may vary within one launch."""
+
+
+class Filling(NamedTuple):
+    """How surely a buffer has been filled."""
+
+    conditions: Conditions  # around the `if` that fills it on one side only
+    line: int = 0  # of that `if`; 0 if it is filled on every path
+
+
+class Contents:
+    """What the compute thread has put in its buffers so far, by their names."""
+
+    def __init__(self) -> None:
+        self.fills: list[str] = []  # on any path
+        self.filled: dict[str, Filling] = {}  # on this path
+        self.conditions: Conditions = ()
+        self.reserved_under: dict[str, Conditions] = {}
+        self.local_reads: dict[str, tuple[SourceFile, ast.AST]] = {}  # the first of each `Local`
+
+
 class Context:
     """The evaluation of one RISC's code."""
 
@@ -193,6 +224,7 @@ class Context:
         self.shared = shared
         self.target = target
         self.target_key = repr((target.abi.name, *target[1:]))  # a string keeps its hash
+        self.kept_loops: frozenset[Candidate] = frozenset()  # to stay loops, even with one round
         self.budget = Budget()
 
         self.frame = frame
@@ -218,6 +250,7 @@ class Context:
         self.local_reads: dict[str, tuple[SourceFile, ast.AST]] = {}  # the first of each `Local`
         self.filled_locals: set[str] = set()  # by a store that does not depend on what was there
         self.notes: dict[object, Any] = {}  # the library's and the planners' own, for warnings
+        self.contents = Contents()
         self.shrinking = Shrinking()
 
     @property

@@ -17,7 +17,9 @@ from ttc.frontend.evaluator import (
     operators,
     phi,
     records,
+    stale_expressions,
     statements,
+    widths,
 )
 from ttc.frontend.evaluator.context import Context
 from ttc.frontend.values import (
@@ -98,11 +100,16 @@ def refuse_poison(cx: Context, node: ast.expr, value: Poison) -> NoReturn:
 def evaluate_all(cx: Context, nodes: Sequence[ast.expr]) -> list[Any]:
     """The values from left to right, with starred ones unpacked."""
     values: list[Any] = []
+    stores: list[int] = []  # into blocks, by the time that each value is evaluated
     for node in nodes:
         if type(node) is ast.Starred:
             values += records.unpack(cx, evaluate(cx, node.value), None)
         else:
             values.append(evaluate(cx, node))
+        if not cx.frame.file.library:
+            stores += [len(cx.overwrites)] * (len(values) - len(stores))
+    if stores and stores[0] != stores[-1]:
+        stale_expressions.check_operands(cx, values, stores)
     return values
 
 
@@ -131,14 +138,17 @@ def _named(cx: Context, node: ast.NamedExpr) -> Any:
 
 
 def _binary(cx: Context, node: ast.BinOp) -> Any:
-    left = evaluate(cx, node.left)
-    return operators.binary(cx, SYMBOLS[type(node.op)], left, evaluate(cx, node.right))
+    symbol, sides = SYMBOLS[type(node.op)], (node.left, node.right)
+    if cx.frame.file.library:
+        return operators.binary(cx, symbol, evaluate(cx, node.left), evaluate(cx, node.right))
+    values = widths.operands(cx, symbol, evaluate_all(cx, sides), sides)
+    return widths.noted(cx, operators.binary(cx, symbol, *values))
 
 
 def _unary(cx: Context, node: ast.UnaryOp) -> Any:
     if type(node.op) is ast.Not:
         return operators.negate(cx, operators.condition(cx, node.operand))
-    return operators.unary(cx, SYMBOLS[type(node.op)], evaluate(cx, node.operand))
+    return widths.noted(cx, operators.unary(cx, SYMBOLS[type(node.op)], evaluate(cx, node.operand)))
 
 
 def _boolean(cx: Context, node: ast.BoolOp) -> Any:
@@ -170,15 +180,16 @@ def _stop_if(cx: Context, decided: phi.Join, value: Any, outcome: bool) -> None:
 
 
 def _compare(cx: Context, node: ast.Compare) -> Any:
-    left = evaluate(cx, node.left)
     if len(node.ops) == 1:
         right = node.comparators[0]
-        # A set is fine where only membership is asked of it.
-        is_set = type(right) is ast.Set and isinstance(node.ops[0], ast.In | ast.NotIn)
-        value = _tuple(cx, right) if is_set else evaluate(cx, right)  # type: ignore[arg-type]
+        if type(right) is ast.Set and isinstance(node.ops[0], ast.In | ast.NotIn):
+            left, value = evaluate(cx, node.left), _tuple(cx, right)  # only membership is asked
+        else:
+            left, value = evaluate_all(cx, (node.left, right))
         if not cx.frame.file.library and type(node.ops[0]) in (ast.Eq, ast.NotEq):
             advice.check_equality(cx, left, value)
         return operators.compare(cx, SYMBOLS[type(node.ops[0])], left, value)
+    left = evaluate(cx, node.left)
     decided = phi.Join(cx)
 
     def links() -> Any:

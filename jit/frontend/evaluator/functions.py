@@ -140,7 +140,7 @@ def _call_helper(
     cx: Context, function: Function, arguments: dict[str, Any], annotations: dict[str, Any]
 ) -> Any:
     is_outlined = function.name in cx.shared.options.outline
-    before = cx.shrinking.width_dependent
+    start = cx.shrinking.mark()
     if function.inline is False or is_outlined:
         result = specialise.call_shared(cx, function, arguments, annotations)
     elif function.inline:
@@ -150,9 +150,9 @@ def _call_helper(
     if function.inline is not False and isinstance(function.node, ast.FunctionDef):
         candidate = Candidate("outline", function.name, function.file.name, function.node.lineno)
         if is_outlined:
-            cx.shrinking.copies[candidate] += 1
+            cx.shrinking.note_applied(candidate, 1)
         else:
-            cx.shrinking.note(candidate, 1, before, result is not None and is_constant(result))
+            cx.shrinking.note(candidate, 1, start, result is not None and is_constant(result))
     return result
 
 

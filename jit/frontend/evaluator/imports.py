@@ -8,7 +8,6 @@ from types import ModuleType
 from typing import Any, NoReturn
 
 import ttc
-from ttc.diagnostics import suggest
 from ttc.frontend.bindings import AFTER_EVERYTHING
 from ttc.frontend.evaluator import advice, constants, modules
 from ttc.frontend.evaluator.context import Context
@@ -71,7 +70,7 @@ def _refuse_member(cx: Context, module: SourceFile | ModuleType, name: str) -> N
         known, title = [*own("ttc.names").bindings, "math", "metal"], "ttc"
     else:
         known, title = dir(module), module.__name__
-    help = suggest(name, (name for name in known if not name.startswith("_")))
+    help = advice.nearest(name, (name for name in known if not name.startswith("_")))
     if module is ttc and (home := advice.home_of(name)):
         help = f"did you mean `{home}.{name}`?"
     elif title == "ttc.metal":  # the nearest name may well do something else

@@ -9,7 +9,7 @@ import struct
 from collections.abc import Callable
 from typing import Any
 
-from ttc.frontend.evaluator import checks
+from ttc.frontend.evaluator import checks, widths
 from ttc.frontend.evaluator.context import Context
 from ttc.frontend.values import describe
 from ttc.ir import nodes as ir
@@ -77,6 +77,8 @@ def wider(a: Type, b: Type) -> Type | None:
     """The one of two types that holds every value of the other, if either does."""
     if a == b or FLOAT in (a, b):
         return a if a == b else None
+    if (a.provisional or b.provisional) and min(a.bits, b.bits) >= 32:
+        return b if a.provisional else a
     if a.holds(b.lowest) and a.holds(b.highest):
         return a
     return b if b.holds(a.lowest) and b.holds(a.highest) else None
@@ -112,6 +114,8 @@ def convert(cx: Context, scalar: Any, to: Type) -> Operand:
     if to.bits > source.bits:
         extension = "zext" if scalar.non_negative else "sext"
         return cx.compute(extension, to, scalar, non_negative=scalar.non_negative)
+    if source.provisional and to == INT:
+        return cx.compute("bitcast", to, scalar, non_negative=scalar.non_negative)
     return cx.compute("trunc" if to.bits < source.bits else "bitcast", to, scalar)
 
 
@@ -124,8 +128,8 @@ def refuse_float(cx: Context) -> Any:
     cx.fail(
         "E0206",
         "this needs floating-point arithmetic at run time, and the cores have no float unit",
-        "a run-time `float` can only be passed to a tile operation: compute this on the host, "
-        "make it a `Const`, or use integers (`//` for `/`)",
+        "a run-time `float` can be compared, or passed to a tile operation: compute this on the "
+        "host, make it a `Const`, or use integers (`//` for `/`)",
     )
 
 
@@ -149,8 +153,6 @@ def common_type(cx: Context, a: Any, b: Any) -> Type:
     assert typed is not None
     if typed == BOOL:
         return smallest_type(constant) or INT
-    if typed.bits < 32 and not cx.in_library:
-        cx.shrinking.width_dependent += 1
     return typed
 
 
@@ -195,7 +197,7 @@ def arithmetic(cx: Context, symbol: str, a: Any, b: Any) -> Any:
 def _shifted_type(cx: Context, constant: int, count: Type | None) -> Type:
     """A constant does not take a count's sign, nor its width unless that is 64 bits."""
     if count and count.bits == 64 and count.holds(constant):
-        cx.shrinking.width_dependent += not cx.in_library
+        widths.note(cx, "shifts a constant by a 64-bit count")
         return count
     return smallest_type(constant) or INT
 
@@ -203,6 +205,8 @@ def _shifted_type(cx: Context, constant: int, count: Type | None) -> Type:
 def compare(cx: Context, symbol: str, a: Any, b: Any) -> Value | bool:
     """`a symbol b`, where at least one has a fixed-width type."""
     common = common_type(cx, a, b)
+    if common == U32 and any(type_of(side) == widths.PROMOTED for side in (a, b)):
+        common = I64  # since one side may be negative
     if type(a) is not Value and type(b) is not Value:
         return bool(COMPARISONS[symbol](number(a), number(b)))
     if any(type(side) is int and not common.holds(side) for side in (a, b)):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NoReturn
 
-from ttc.frontend.evaluator import integers, phi, stale_expressions
+from ttc.frontend.evaluator import integers, phi, shadows, stale_expressions, widths
 from ttc.frontend.evaluator.context import Context, PathTerminated
 from ttc.frontend.values import SCALARS, SEQUENCES, Poison, parts, rebuild
 from ttc.ir import nodes as ir
@@ -28,11 +28,11 @@ def repeat(
     entry = {name: frame.names.get(name, phi.SOMETIMES_UNBOUND) for name in assigned}
     patterns = {name: _first_guess(entry[name], is_read) for name, is_read in assigned.items()}
     arrivals = [(join, len(join.arrivals)) for join in cx.code.open_joins]
-    guessed_wrong = True
+    guessed_wrong, types_noted = True, len(cx.shrinking.types)
 
     def guess_again(name: str, other: ir.Type) -> None:
         if other.holds(entry[name]):
-            patterns[name] = ir.Variable(other)
+            patterns[name] = shadows.variable_for(other, [entry[name]])
             raise _WrongGuess(patterns)
 
     def attempt() -> None:
@@ -59,6 +59,7 @@ def repeat(
         guessed_wrong = False
         for join, count in arrivals:
             del join.arrivals[count:]
+        del cx.shrinking.types[types_noted:]
         known_guesses, earlier = dict(cx.code.guessed_types), len(cx.overwrites)
         stale = 0 if frame.file.library else stale_expressions.count(cx)
         try:
@@ -74,6 +75,7 @@ def repeat(
             guessed_wrong |= stale_expressions.count(cx) != stale
     for name, pattern in patterns.items():
         if type(pattern) is not Poison:
+            widths.check_carried(cx, name, entry[name], pattern)
             phi.assign(cx, pattern, entry[name])
     cx.emit(ir.Loop(cx.site, body, finite))
     raise PathTerminated
@@ -84,7 +86,7 @@ def _first_guess(value: Any, is_read: bool) -> Any:
     kind = type(value)
     if kind in SCALARS:
         guess = integers.type_of(value) or integers.smallest_type(value)
-        return ir.Variable(guess) if guess else value
+        return shadows.variable_for(guess, [value]) if guess else value
     if kind in SEQUENCES:
         guesses = [_first_guess(part, is_read) for part in value]
         return _LOST if _LOST in guesses else rebuild(value, guesses)
@@ -105,17 +107,27 @@ def _second_guess(entry: Any, pattern: Any, value: Any) -> Any:
     except phi.Mismatch as mismatch:
         # A constant that was taken for an `int` may start a variable of another type.
         own = integers.type_of(value) if type(value) in SCALARS else None
-        if type(entry) is int and _types(pattern) == [ir.INT] and own and own.holds(entry):
-            return ir.Variable(own)
+        if (
+            type(entry) is int
+            and getattr(pattern, "type", None) == ir.INT
+            and own
+            and own.holds(entry)
+        ):
+            return shadows.variable_for(own, [entry, value])
         return mismatch.poison()
 
 
 def _sample(pattern: Any) -> Any:
-    return _map_variables(pattern, lambda variable: ir.Value(variable.type))
+    def sample(variable: ir.Variable) -> ir.Value:
+        value = ir.Value(variable.type)
+        value.shadow = sample(variable.shadow) if variable.shadow else None
+        return value
+
+    return _map_variables(pattern, sample)
 
 
 def _any_sign(pattern: Any) -> Any:
-    return _map_variables(pattern, lambda variable: ir.Variable(variable.type))
+    return _map_variables(pattern, lambda each: shadows.variable_for(each.type, [each]))
 
 
 def _map_variables(pattern: Any, change: Callable[[ir.Variable], Any]) -> Any:
@@ -127,8 +139,8 @@ def _map_variables(pattern: Any, change: Callable[[ir.Variable], Any]) -> Any:
     return rebuild(pattern, [_map_variables(part, change) for part in inner])
 
 
-def _types(pattern: Any) -> Sequence[ir.Type | None]:
+def _types(pattern: Any) -> Sequence[object]:
     inner = parts(pattern)
     if inner is None:
-        return [pattern.type if type(pattern) is ir.Variable else None]
+        return [(pattern.type, bool(pattern.shadow)) if type(pattern) is ir.Variable else None]
     return [found for part in inner for found in _types(part)]

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from functools import lru_cache
 from typing import Any, NoReturn
 
-from ttc.frontend.bindings import assigned_names
+from ttc.frontend.bindings import assigned_names, is_used_outside
 from ttc.frontend.evaluator import (
     expressions,
     integers,
@@ -17,9 +18,9 @@ from ttc.frontend.evaluator import (
     sequences,
     statements,
 )
-from ttc.frontend.evaluator.context import Context
+from ttc.frontend.evaluator.context import Context, OpenLoop
 from ttc.frontend.shrinking import Candidate
-from ttc.frontend.values import Range, Unrolled
+from ttc.frontend.values import Range, Unrolled, is_constant
 from ttc.ir import limits
 from ttc.ir import nodes as ir
 
@@ -38,6 +39,8 @@ def execute_for(cx: Context, node: ast.For) -> None:
     def whole() -> None:
         if type(iterable) is Unrolled and not cx.mode.folding:
             _unroll(cx, node, iterable.items, body)
+        elif not (cx.in_library or cx.mode.folding) and _has_one_round(cx, iterable):
+            _one_round(cx, node, iterable, body)
         else:
             walk(cx, iterable, body, _assigned_in(node))
         statements.execute_block(cx, node.orelse)
@@ -68,8 +71,8 @@ def execute_while(cx: Context, node: ast.While) -> None:
 
 def _run_body(cx: Context, node: ast.For | ast.While, finished: phi.Join) -> None:
     frame, next_round = cx.frame, phi.Join(cx)
-    outer = frame.nesting
-    frame.nesting = outer._replace(loops=(*outer.loops, (finished, next_round)))
+    outer, loop = frame.nesting, OpenLoop(finished, next_round, _counters(node), _assigned_in(node))
+    frame.nesting = outer._replace(loops=(*outer.loops, loop))
     next_round.run(cx, lambda: statements.execute_block(cx, node.body))
     frame.nesting = outer
 
@@ -77,6 +80,29 @@ def _run_body(cx: Context, node: ast.For | ast.While, finished: phi.Join) -> Non
 @lru_cache(maxsize=4096)
 def _assigned_in(node: ast.For | ast.While) -> dict[str, bool]:
     return assigned_names([node.target if isinstance(node, ast.For) else node.test, *node.body])
+
+
+@lru_cache(maxsize=4096)
+def _counters(node: ast.For | ast.While) -> dict[str, bool]:
+    return assigned_names([node.target] if isinstance(node, ast.For) else [])
+
+
+_leaks = lru_cache(maxsize=1024)(is_used_outside)
+
+
+def _has_one_round(cx: Context, iterable: Any) -> bool:
+    is_known = is_constant(iterable) and not sequences.is_listed(iterable)
+    return is_known and sequences.length(cx, iterable) == 1
+
+
+def _one_round(cx: Context, node: ast.For, iterable: Any, body: Body) -> None:
+    """One round needs no loop, unless its constants would mean something else in a longer one."""
+    candidate = Candidate("loop", "", cx.frame.file.name, node.lineno)
+    if candidate in cx.kept_loops:
+        walk(cx, iterable, body, _assigned_in(node), is_kept=True)
+    else:
+        with _noted(cx, node, candidate, 1):
+            walk(cx, iterable, body, _assigned_in(node))
 
 
 def _unroll(cx: Context, node: ast.For, items: Any, body: Body) -> None:
@@ -87,22 +113,31 @@ def _unroll(cx: Context, node: ast.For, items: Any, body: Body) -> None:
         for name, line in cx.shared.options.roll
     )
     copies = sequences.known_length(cx, items, limits.SEQUENCE_LENGTH if rolled else limits.UNROLL)
-    before, outer = cx.shrinking.width_dependent, frame.copy
+    candidate, outer = Candidate("roll", "", file.name, node.lineno), frame.copy
+    if rolled:
+        cx.shrinking.note_applied(candidate, copies)
+        walk(cx, items, body, _assigned_in(node))
+        return
 
-    def one_copy(item: Any) -> None:
-        if not rolled and not file.library:
+    def numbered(item: Any) -> None:
+        if not file.library:
             frame.copy = cx.unrolled_rounds = cx.unrolled_rounds + 1
         body(item)
 
     try:
-        walk(cx, items if rolled else Unrolled(items), one_copy, _assigned_in(node))
+        with _noted(cx, node, candidate, copies) if can_roll else nullcontext():
+            walk(cx, Unrolled(items), numbered, {})
     finally:
         frame.copy = outer
-    candidate = Candidate("roll", "", file.name, node.lineno)
-    if rolled:
-        cx.shrinking.copies[candidate] += copies
-    elif can_roll:
-        cx.shrinking.note(candidate, copies, before, leaks=True)
+
+
+@contextmanager
+def _noted(cx: Context, node: ast.For, candidate: Candidate, copies: int) -> Iterator[None]:
+    start, function = cx.shrinking.mark(), cx.frame.function
+    try:
+        yield
+    finally:
+        cx.shrinking.note(candidate, copies, start, not function or _leaks(node, function.node))
 
 
 def _same_file(cx: Context, given: str) -> bool:
@@ -114,22 +149,29 @@ def _same_file(cx: Context, given: str) -> bool:
     return all(a == b for a, b in zip(reversed(ours), reversed(theirs), strict=False))
 
 
-def walk(cx: Context, iterable: Any, body: Body, assigned: dict[str, bool]) -> None:
-    """Run `body` on each item. `assigned` is what it may bind, as `assigned_names` gives it."""
+def walk(
+    cx: Context, iterable: Any, body: Body, assigned: dict[str, bool], is_kept: bool = False
+) -> None:
+    """Run `body` on each item. `assigned` is what it may bind, as `assigned_names` gives it.
+
+    A loop that `is_kept` stays one even if it has a single round.
+    """
     if cx.mode.folding or type(iterable) is Unrolled or sequences.is_listed(iterable):
         for item in sequences.each(cx, iterable):
             body(item)
     elif type(iterable) is Range:
-        _count(cx, iterable, body, assigned)
+        _count(cx, iterable, body, assigned, is_kept)
     else:
         positions = Range(0, sequences.length(cx, iterable), 1)
-        _count(cx, positions, lambda at: body(sequences.item(cx, iterable, at)), assigned)
+        _count(cx, positions, lambda at: body(sequences.item(cx, iterable, at)), assigned, is_kept)
 
 
-def _count(cx: Context, bounds: Range, body: Body, assigned: dict[str, bool]) -> None:
+def _count(
+    cx: Context, bounds: Range, body: Body, assigned: dict[str, bool], is_kept: bool
+) -> None:
     """A loop with its test at the bottom, so that what the body binds is known after it."""
     known = sequences.known_range(bounds)
-    if known is not None and not known[1:]:
+    if known is not None and not known[1:] and not is_kept:
         for item in sequences.items(cx, bounds):
             body(item)
         return

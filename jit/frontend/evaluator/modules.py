@@ -124,7 +124,7 @@ def at_top_level(
     """`evaluate(cx, *arguments)` as if at this position in a module, where all must be constant."""
     frame = Frame("<module>", file, node, cx.frame)
     frame.position, frame.depth = position, cx.frame.depth
-    width_dependent = cx.shrinking.width_dependent  # no option makes these constants run-time
+    causes = len(cx.shrinking.causes)  # no option makes these constants run-time
     try:
         with cx.folding(in_kernel_body=False), cx.entering(frame):
             return evaluate(cx, *arguments)
@@ -133,7 +133,7 @@ def at_top_level(
             message = "this needs a core to run on, so it cannot stand at the top of a file"
             cx.fail("E0207", message, "move it into the kernel", node=node)
     finally:
-        cx.shrinking.width_dependent = width_dependent
+        del cx.shrinking.causes[causes:]
 
 
 def class_constant(cx: Context, file: SourceFile, node: ast.expr) -> Any:

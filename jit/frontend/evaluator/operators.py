@@ -8,11 +8,14 @@ from ttc.frontend.evaluator import (
     access,
     constants,
     expressions,
+    floats,
     imports,
     integers,
     phi,
     records,
     sequences,
+    shadows,
+    widths,
 )
 from ttc.frontend.evaluator.context import Context
 from ttc.frontend.values import (
@@ -54,7 +57,7 @@ _METHODS = {
     ">": "gt",
     ">=": "ge",
 }
-_MIRRORED = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+MIRRORED = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _UNARY_METHODS = {"-": "__neg__", "+": "__pos__", "~": "__invert__", "abs": "__abs__"}
 
 
@@ -64,7 +67,10 @@ def binary(cx: Context, symbol: str, a: Any, b: Any) -> Any:
     if left in NUMBERS and right in NUMBERS:
         return constants.fold(cx, symbol, a, b)
     if left in SCALARS and right in SCALARS:
-        return integers.arithmetic(cx, symbol, a, b)
+        if float in (left, right) and ir.Value not in (left, right):
+            return constants.fold(cx, symbol, floats.as_number(a), floats.as_number(b))
+        result = integers.arithmetic(cx, symbol, a, b)
+        return shadows.after(cx, symbol, a, b, result) if shadows.are_kept(cx) else result
     method = _METHODS[symbol]
     result = _special(cx, (a, f"__{method}__", b), (b, f"__r{method}__", a))
     if result is not NotImplemented:
@@ -85,11 +91,16 @@ def unary(cx: Context, symbol: str, value: Any) -> Any:
     """`-`, `+`, `~` or "abs" of a value."""
     kind = type(value)
     if kind in (int, bool) or (kind is float and symbol != "~"):
-        return getattr(value + 0 if kind is bool else value, _UNARY_METHODS[symbol])()
+        result = getattr(value + 0 if kind is bool else value, _UNARY_METHODS[symbol])()
+        if kind is int and not (ir.INT.holds(value) and ir.INT.holds(result)):
+            widths.note(cx, widths.TOO_WIDE)
+        return result
     if kind is Record and _UNARY_METHODS[symbol] in value.cls.members:
         return records.call_method(cx, value, _UNARY_METHODS[symbol])
     if kind not in (ir.Value, ir.Literal):
         cx.fail("E0204", f"`{symbol}` is not defined for {describe(value)}")
+    if value.type == ir.FLOAT:
+        return floats.unary(cx, symbol, value)
     if symbol == "~":
         return binary(cx, "^", value, -1)
     if symbol == "+" or (symbol == "abs" and integers.is_non_negative(value)):
@@ -109,10 +120,16 @@ def compare(cx: Context, symbol: str, a: Any, b: Any) -> Any:
         found = _contains(cx, b, a)
         return found if symbol == "in" else negate(cx, found)
     if (left in NUMBERS and right in NUMBERS) or left is right is str:
+        if float in (left, right):
+            floats.note_comparison(cx, symbol, a, b)
         return integers.COMPARISONS[symbol](a, b)
     if left in SCALARS and right in SCALARS:
+        if floats.is_float(a) or floats.is_float(b):
+            return floats.compare(cx, symbol, a, b)
+        if float in (left, right) and ir.Value not in (left, right):
+            return compare(cx, symbol, integers.number(a), integers.number(b))
         return integers.compare(cx, symbol, a, b)
-    mirrored = f"__{_METHODS[_MIRRORED[symbol]]}__"
+    mirrored = f"__{_METHODS[MIRRORED[symbol]]}__"
     result = _special(cx, (a, f"__{_METHODS[symbol]}__", b), (b, mirrored, a))
     if result is not NotImplemented:
         return result
@@ -251,7 +268,7 @@ def extreme(cx: Context, symbol: str, values: Sequence[Any]) -> Any:
     for value in values[1:]:
         kinds = {type(best), type(value)}
         if kinds.issubset(SCALARS) and not kinds.issubset(NUMBERS):
-            best = integers.extreme(cx, symbol, best, value)
+            best = _extreme_scalar(cx, symbol, best, value)
         elif type(better := compare(cx, symbol, value, best)) is not bool:
             help = "for blocks, use `ttc.math.minimum` or `ttc.math.maximum`"
             cx.fail("E0204", f"{describe(best)} and {describe(value)} have no order", help)
@@ -260,12 +277,21 @@ def extreme(cx: Context, symbol: str, values: Sequence[Any]) -> Any:
     return best
 
 
+def _extreme_scalar(cx: Context, symbol: str, best: Any, value: Any) -> Any:
+    types = {integers.type_of(best), integers.type_of(value)}
+    if ir.FLOAT in types or (shadows.are_kept(cx) and shadows.are_needed(ir.INT, (best, value))):
+        return phi.branch(cx, compare(cx, symbol, value, best), lambda: value, lambda: best)
+    return integers.extreme(cx, symbol, best, value)
+
+
 def truth(cx: Context, value: Any) -> ir.Value | bool:
     """`bool(value)`."""
     kind = type(value)
     if kind is bool:
         return value  # type: ignore[no-any-return]
     if kind is ir.Value or kind is ir.Literal:
+        if value.type == ir.FLOAT:
+            return floats.compare(cx, "!=", value, 0)  # type: ignore[no-any-return]
         result = integers.convert(cx, value, ir.BOOL)
         return bool(result.number) if isinstance(result, ir.Literal) else result
     if kind is Record and "__bool__" in value.cls.members:

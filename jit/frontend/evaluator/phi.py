@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, NoReturn
 
-from ttc.frontend.evaluator import integers
+from ttc.frontend.evaluator import integers, shadows, widths
 from ttc.frontend.evaluator.context import Context, PathTerminated
 from ttc.frontend.values import (
     SCALARS,
@@ -112,12 +112,12 @@ class Join:
             if all(value is values[0] for value in values):
                 names[name] = values[0]
             else:
-                names[name] = self._merge(cx, values) if merge_names else SOMETIMES_UNBOUND
-        return self._merge(cx, [arrival.value for arrival in self.arrivals])
+                names[name] = self._merge(cx, values, name) if merge_names else SOMETIMES_UNBOUND
+        return self._merge(cx, [arrival.value for arrival in self.arrivals], None)
 
-    def _merge(self, cx: Context, values: Sequence[Any]) -> Any:
+    def _merge(self, cx: Context, values: Sequence[Any], name: str | None) -> Any:
         try:
-            pattern = generalise(values)
+            pattern = widths.merged(cx, generalise(values), values, name)
         except Mismatch as mismatch:
             return mismatch.poison()
         after = cx.code.block
@@ -189,13 +189,15 @@ def _variable_for(values: Sequence[Any]) -> ir.Variable:
         if common is None or (common != ir.FLOAT and not common.holds(constant)):
             raise Mismatch(constant, typed[0] if typed else constant)
     assert common is not None
-    return ir.Variable(common, all(map(integers.is_non_negative, values)))
+    return shadows.variable_for(common, values, all(map(integers.is_non_negative, values)))
 
 
 def assign(cx: Context, pattern: Any, value: Any) -> None:
     """Store the parts of `value` into the variables of a pattern."""
     if type(pattern) is ir.Variable:
         cx.emit(ir.Store(cx.site, pattern, integers.convert(cx, value, pattern.type)))
+        if pattern.shadow and shadows.are_kept(cx):
+            assign(cx, pattern.shadow, shadows.of(cx, value, pattern.type))
     elif pattern is not value:
         for inner, part in zip(parts(pattern) or (), parts(value) or (), strict=True):
             assign(cx, inner, part)
@@ -206,6 +208,8 @@ def read(cx: Context, pattern: Any) -> Any:
     if type(pattern) is ir.Variable:
         result = ir.Value(pattern.type, pattern.non_negative)
         cx.emit(ir.Load(cx.site, result, pattern))
+        if pattern.shadow and shadows.are_kept(cx):
+            result.shadow = read(cx, pattern.shadow)
         return result
     inner = parts(pattern)
     return pattern if inner is None else rebuild(pattern, [read(cx, part) for part in inner])

@@ -1,6 +1,6 @@
 """Things with items: tuples, ranges and arrays, and views of them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ttc.diagnostics import Label
@@ -12,6 +12,8 @@ from ttc.frontend.evaluator import (
     operators,
     phi,
     records,
+    shadows,
+    widths,
 )
 from ttc.frontend.evaluator.context import ArrayUse, Context
 from ttc.frontend.values import (
@@ -111,17 +113,17 @@ def make_range(cx: Context, *arguments: Any) -> Range:
         cx.fail("E0208", f"`range` takes 1 to 3 arguments, and got {len(arguments)}")
     for argument in arguments:
         require_integer(cx, argument, "an argument of `range`")
-    given = [_widened(cx, argument) for argument in arguments]
+    given = [widened(cx, argument) for argument in arguments]
     bounds = Range(0, given[0], 1) if len(given) == 1 else Range(*(*given, 1)[:3])
     is_zero = operators.compare(cx, "==", bounds.step, 0)
     checks.refuse_or_fault(cx, is_zero, "ValueError: the step of a range must not be zero")
     return bounds
 
 
-def _widened(cx: Context, bound: Any) -> Any:
+def widened(cx: Context, bound: Any) -> Any:
     """A range counts in 32 bits or more, so that `range(u8(250), 260)` does not wrap."""
     own = integers.type_of(bound)
-    if own is None or own.bits >= 32:
+    if own is None or (own.bits >= 32 and not own.provisional):
         return bound
     if type(bound) is ir.Value:
         return integers.convert(cx, bound, ir.INT)
@@ -192,6 +194,8 @@ def item(cx: Context, value: Any, position: Any) -> Any:
     if kind is Range:
         if type(position) is ir.Value:
             position = integers.convert(cx, position, _counter_type(cx, value))
+        elif not cx.in_library and ir.Literal in map(type, value):
+            widths.note(cx, "counts in a type that its constants do not have")
         offset = operators.binary(cx, "*", position, value.step)
         return operators.binary(cx, "+", value.start, offset)
     if kind is ir.Storage:
@@ -225,7 +229,7 @@ def use_array(cx: Context, array: ir.Storage, writes: bool) -> None:
                     Label(use.file.span(use.node), f"the {use.thread} thread {verb} it here"),
                 ),
             )
-    if not any(use[:2] == (cx.thread, writes) for use in uses):
+    if not any((use.thread, use.writes) == (cx.thread, writes) for use in uses):
         uses.append(ArrayUse(cx.thread, writes, cx.user_frame().file, cx.user_frame().node))
 
 
@@ -278,11 +282,21 @@ def _pick(cx: Context, choices: tuple[Any, ...], position: ir.Value) -> Any:
         if all(choice == pattern for choice in choices):
             return pattern
         cx.fail("E0207", "the index of this tuple must be known at compile time")
-    operands = [integers.convert(cx, choice, pattern.type) for choice in choices]
-    if len(choices) > 2 and is_constant(choices) and pattern.type != ir.BOOL:
+    if widths.is_narrow(ir.Value(pattern.type)) and int in map(type, choices) and not cx.in_library:
+        pattern.type = widths.PROMOTED
+    picked = _pick_scalar(cx, choices, pattern.type, position)
+    if pattern.shadow and shadows.are_kept(cx):
+        originals = [shadows.of(cx, choice, pattern.type) for choice in choices]
+        picked.shadow = _pick_scalar(cx, originals, ir.I64, position)
+    return picked
+
+
+def _pick_scalar(cx: Context, choices: Sequence[Any], kind: ir.Type, position: ir.Value) -> Any:
+    operands = [integers.convert(cx, choice, kind) for choice in choices]
+    if len(choices) > 2 and is_constant(tuple(choices)) and kind != ir.BOOL:
         numbers = tuple(map(integers.number, operands))
-        table = ir.Storage(cx.variable_name("table"), "table", pattern.type, len(numbers), numbers)
-        return item(cx, cx.storage.setdefault((pattern.type, numbers), table), position)
+        table = ir.Storage(cx.variable_name("table"), "table", kind, len(numbers), numbers)
+        return item(cx, cx.storage.setdefault((kind, numbers), table), position)
     result = operands[-1]
     for at, operand in enumerate(operands[:-1]):
         result = integers.select(cx, integers.compare(cx, "==", position, at), operand, result)

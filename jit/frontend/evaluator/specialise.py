@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from ttc.diagnostics import Error
-from ttc.frontend.evaluator import calls, closures, functions, integers, stale_expressions
+from ttc.frontend.evaluator import calls, closures, contents, functions, integers, stale_expressions
 from ttc.frontend.evaluator.context import Code, Context, Frame, Nesting, Overwrite, PathTerminated
-from ttc.frontend.shrinking import Shrinking
+from ttc.frontend.shrinking import Cause, Shrinking
 from ttc.frontend.values import NUMBERS, Function, Generator, Subscripted, is_lanes, leaves
 from ttc.ir import nodes as ir
 from ttc.ir.linkage import SET_UP_FRAME
@@ -20,7 +20,8 @@ class _Specialisation(NamedTuple):
     code: ir.Function
     result: Any  # in terms of `returned`
     returned: tuple[ir.Value, ...] | None  # None if it never returns
-    is_width_dependent: bool
+    causes: list[Cause]
+    fills: list[str]
     overwrites: list[Overwrite]
     checked_in: set[object]  # the `with` blocks in which its calls have stood
 
@@ -63,12 +64,13 @@ def call(cx: Context, function: Function, arguments: dict[str, Any], linkage: An
     if key not in cx.specialisations:
         types = [operand.type for operand in operands]
         cx.specialisations[key] = _specialise(cx, function, function.name, linkage, types, body)
-    code, result, returned, is_width_dependent, overwrites, checked_in = cx.specialisations[key]
+    code, result, returned, causes, fills, overwrites, checked_in = cx.specialisations[key]
     if not function.file.library:
         if any(map(_belongs_to_one_call, leaves(result))):
             return in_place()
         _check_here(cx, code, checked_in, in_place)
-    cx.shrinking.width_dependent += is_width_dependent
+    cx.shrinking.causes += causes
+    contents.repeat(cx, fills)
     stale_expressions.repeat(cx, overwrites)
     results = tuple(ir.Value(value.type, value.non_negative) for value in returned or ())
     if returned is None or len(code.body) > 1 or results:
@@ -114,7 +116,8 @@ def _specialise(
     code = ir.Function(name, site, linkage)
     code.parameters = tuple(ir.Value(type) for type in types)
     outer, cx.code = cx.code, Code(code.body)
-    before, earlier = cx.shrinking.width_dependent, len(cx.overwrites)
+    logs: tuple[list[Any], ...] = cx.shrinking.causes, cx.contents.fills, cx.overwrites
+    starts = [len(log) for log in logs]
     try:
         with cx.in_mode(in_kernel_body=False):
             result = body(iter(code.parameters))
@@ -128,11 +131,11 @@ def _specialise(
         code.has_effects = cx.code.effects > 0
         cx.code = outer
     cx.functions.append(code)
-    is_width_dependent, overwrites = (
-        cx.shrinking.width_dependent != before,
-        stale_expressions.since(cx, earlier),
+    # What it has noted is noted again at each call: once, or nested helpers would multiply it.
+    causes, fills, overwrites = (
+        [*dict.fromkeys(log[at:])] for log, at in zip(logs, starts, strict=True)
     )
-    return _Specialisation(code, result, returned, is_width_dependent, overwrites, set())
+    return _Specialisation(code, result, returned, causes, fills, overwrites, set())
 
 
 def set_up(cx: Context, function: Any, constants: tuple[Any, ...]) -> ir.Function:

@@ -10,6 +10,7 @@ from ttc.frontend.evaluator import (
     calls,
     checks,
     constants,
+    contents,
     expressions,
     functions,
     integers,
@@ -17,6 +18,7 @@ from ttc.frontend.evaluator import (
     operators,
     phi,
     records,
+    widths,
     with_blocks,
 )
 from ttc.frontend.evaluator.context import Context
@@ -66,8 +68,13 @@ def refuse_construct(cx: Context, node: ast.AST) -> NoReturn:
 def assign(cx: Context, target: ast.expr, value: Any) -> None:
     """`target = value`."""
     if type(target) is ast.Name:
-        if not cx.frame.file.library and type(value) not in SCALARS:
-            constants.bounded(cx, value)
+        if not cx.frame.file.library:
+            is_scalar = type(value) in SCALARS
+            value = (
+                widths.reassigned(cx, target.id, value)
+                if is_scalar
+                else constants.bounded(cx, value)
+            )
         cx.frame.names[target.id] = value
     elif isinstance(target, ast.Tuple | ast.List):
         _unpack(cx, target.elts, value)
@@ -111,7 +118,7 @@ def as_annotated(cx: Context, scalar: Any, annotation: Any) -> Any:
     own = integers.type_of(scalar)
     if wanted is None or annotation in (int, bool, float) or own == ir.FLOAT:
         return scalar
-    if own and integers.wider(own, wanted) != wanted:
+    if own and not own.provisional and integers.wider(own, wanted) != wanted:
         message = f"this is annotated `{wanted.name}`, and gets {describe(scalar)}"
         cx.fail("E0205", message, f"cast it with `{wanted.name}(...)`")
     return integers.exactly(cx, scalar, wanted)
@@ -148,7 +155,10 @@ def updated(cx: Context, old: Any, node: ast.AugAssign) -> Any:
         name = ast.unparse(node.target)
         help = f"write `{name}.store({name} {symbol} ...)`"
         cx.fail("E0203", f"`{symbol}=` would rebind the name, and leave the block as it is", help)
-    return operators.binary(cx, symbol, old, expressions.evaluate(cx, node.value))
+    values: Sequence[Any] = old, expressions.evaluate(cx, node.value)
+    if not cx.in_library:
+        values = widths.operands(cx, symbol, values, (node.target, node.value))
+    return widths.noted(cx, operators.binary(cx, symbol, *values))
 
 
 def _expression(cx: Context, node: ast.Expr) -> None:
@@ -166,10 +176,12 @@ def _if(cx: Context, node: ast.If) -> None:
     if isinstance(test, bool):
         if taken := node.body if test else node.orelse:
             execute_block(cx, taken)
+        return
+    sides = lambda: execute_block(cx, node.body), lambda: execute_block(cx, node.orelse)
+    if cx.in_library:
+        phi.branch(cx, test, *sides)
     else:
-        phi.branch(
-            cx, test, lambda: execute_block(cx, node.body), lambda: execute_block(cx, node.orelse)
-        )
+        contents.branch(cx, node, test, *sides)
 
 
 def _return(cx: Context, node: ast.Return) -> None:
@@ -182,7 +194,8 @@ def _return(cx: Context, node: ast.Return) -> None:
 
 
 def _break_or_continue(cx: Context, node: ast.Break | ast.Continue) -> None:
-    cx.frame.nesting.loops[-1][isinstance(node, ast.Continue)].jump(cx)
+    loop = cx.frame.nesting.loops[-1]
+    (loop.next_round if isinstance(node, ast.Continue) else loop.finished).jump(cx)
 
 
 def _define(cx: Context, node: ast.FunctionDef) -> None:

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable
 from typing import Any
 
-from ttc.frontend.evaluator import expressions, records, statements
+from ttc.frontend.evaluator import contents, expressions, records, statements
 from ttc.frontend.evaluator.context import Cleanup, Context
 from ttc.frontend.values import Charge, Record, ZoneName, describe
 from ttc.ir import nodes as ir
@@ -43,6 +43,7 @@ def execute_with(cx: Context, node: ast.With, position: int = 0) -> None:
             inside(None, lambda: None)
     elif type(manager) is Record and "__enter__" in manager.cls.members:
         value = records.call_method(cx, manager, "__enter__")
+        contents.note_entered(cx, value)
         inside(value, lambda: records.call_method(cx, manager, "__exit__", None, None, None))
     else:
         help = "`with` takes `cb.wait()`, `cb.reserve()` or `ttc.zone(name)`"

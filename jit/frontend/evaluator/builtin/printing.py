@@ -3,7 +3,16 @@
 from typing import Any
 
 from ttc.frontend import library
-from ttc.frontend.evaluator import calls, constants, integers, operators, records, sequences
+from ttc.frontend.evaluator import (
+    calls,
+    constants,
+    floats,
+    integers,
+    operators,
+    records,
+    sequences,
+    widths,
+)
 from ttc.frontend.evaluator.context import Context
 from ttc.frontend.values import SEQUENCES, List, Pointer, Record, Text, describe, is_block, is_plain
 from ttc.ir import nodes as ir
@@ -30,6 +39,8 @@ def _pieces(cx: Context, value: Any, spec: str, quoted: bool = False) -> list[An
     """`value` as strings and (run-time value, format spec) pairs."""
     kind = type(value)
     if kind is ir.Literal or is_plain(value):
+        if kind is float and repr(float(f"{floats.rounded(value):.6g}")) != repr(value):
+            widths.note(cx, floats.TOO_FINE)
         is_quoted = quoted and kind is not ir.Literal
         return [repr(value) if is_quoted else constants.formatted(cx, value, spec)]
     if kind is ir.Value:
@@ -70,11 +81,13 @@ def _send(cx: Context, pieces: list[Any]) -> None:
                 details = records.call_method(cx, value, "__printed__")
                 parts.append(PrintedValue(value.cls.name, spec, details))
                 continue
-            parts.append(PrintedValue(value.type.name, spec))
+            original = ("or", "int" if value.type == ir.FLOAT else "bool") if value.shadow else ()
+            parts.append(PrintedValue(value.type.name, spec, original))
             bits = cx.compute("bitcast", ir.INT, value) if value.type == ir.FLOAT else value
-            for shift in range(0, value.type.bits, 32):
-                word = operators.binary(cx, ">>", bits, shift) if shift else bits
-                run(library.Routine.PRINT_PUT, integers.convert(cx, word, ir.INT))
+            for sent in filter(None, (bits, value.shadow)):
+                for shift in range(0, sent.type.bits, 32):
+                    word = operators.binary(cx, ">>", sent, shift) if shift else sent
+                    run(library.Routine.PRINT_PUT, integers.convert(cx, word, ir.INT))
 
     # The print's number depends on what its records say of themselves, and is sent before them.
     parts: list[str | PrintedValue] = []

@@ -1,10 +1,20 @@
 """Python's builtins, as far as a kernel has them, and the casts."""
 
-from collections.abc import Callable
-from functools import partial, reduce
+import ast
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import repeat
 from typing import Any
 
-from ttc.frontend.evaluator import constants, integers, operators, records, sequences
+from ttc.frontend.evaluator import (
+    constants,
+    integers,
+    operators,
+    records,
+    sequences,
+    shadows,
+    widths,
+)
 from ttc.frontend.evaluator.builtin import printing
 from ttc.frontend.evaluator.context import Context
 from ttc.frontend.values import (
@@ -29,6 +39,7 @@ from ttc.ir import limits
 from ttc.ir import nodes as ir
 from ttc.lang import scalars
 
+_ZERO: Any = ast.Constant(0)
 CONSTANT_ONLY = (bin, chr, hex, ord, round)
 LIBRARY_ONLY = {
     "NotImplemented",
@@ -60,20 +71,45 @@ def _cast(to: type, cx: Context, value: Any = 0, /) -> Any:
         value = constants.guarded(cx, float if to is float else int, value)
         if to is int or to is float:
             return value
-    return integers.convert(cx, value, wanted)
+    return integers.convert(cx, shadows.without(cx, value), wanted)
+
+
+def _operands(cx: Context, values: Sequence[Any], are_arguments: bool) -> Sequence[Any]:
+    """As for an operator. A constant that comes out of a sequence counts as named."""
+    if cx.in_library:
+        return values
+    nodes = getattr(cx.frame.node, "args", []) if are_arguments else []
+    return widths.operands(cx, "+", values, nodes if len(nodes) == len(values) else repeat(None))
+
+
+def _divmod(cx: Context, a: Any, b: Any, /) -> tuple[Any, Any]:
+    a, b = _operands(cx, (a, b), are_arguments=True)
+    return operators.binary(cx, "//", a, b), operators.binary(cx, "%", a, b)
 
 
 def _extreme(symbol: str, cx: Context, first: Any, /, *others: Any) -> Any:
     values = (first, *others) if others else sequences.items(cx, first)
     if not values:
         cx.fail("E0210", "this always raises ValueError: the sequence is empty")
-    return operators.extreme(cx, symbol, values)
+    return operators.extreme(cx, symbol, _operands(cx, values, are_arguments=bool(others)))
 
 
 def _sum(cx: Context, items: Any, /, start: Any = 0) -> Any:
     if type(start) is str:
         cx.fail("E0210", "this always raises TypeError: `sum` does not join strings")
-    return reduce(partial(operators.binary, cx, "+"), sequences.each(cx, items), start)
+    call = cx.frame.node
+    given = (
+        [*call.args[1:], *(each.value for each in call.keywords)] if type(call) is ast.Call else []
+    )
+    total, source = start, given[0] if given else _ZERO
+    for item in sequences.each(cx, items):
+        pair = (
+            (total, item)
+            if cx.in_library
+            else widths.operands(cx, "+", (total, item), (source, None))
+        )
+        total, source = operators.binary(cx, "+", *pair), None
+    return widths.noted(cx, total)
 
 
 def _view(cx: Context, kind: str, sources: tuple[Any, ...], *more: Any) -> Any:
@@ -85,7 +121,7 @@ def _view(cx: Context, kind: str, sources: tuple[Any, ...], *more: Any) -> Any:
 
 def _enumerate(cx: Context, iterable: Any, start: Any = 0) -> Any:
     sequences.require_integer(cx, start, "the start of `enumerate`")
-    return _view(cx, "enumerate", (iterable,), start)
+    return _view(cx, "enumerate", (iterable,), sequences.widened(cx, start))
 
 
 def _sized(cx: Context, value: Any) -> Any:
@@ -151,7 +187,7 @@ HANDLERS: dict[object, Callable[..., Any]] = {
     abs: lambda cx, value, /: operators.unary(cx, "abs", value),
     all: lambda cx, items, /: operators.search(cx, False, items, operators.truth),
     any: lambda cx, items, /: operators.search(cx, True, items, operators.truth),
-    divmod: lambda cx, a, b, /: (operators.binary(cx, "//", a, b), operators.binary(cx, "%", a, b)),
+    divmod: _divmod,
     enumerate: _enumerate,
     hasattr: _hasattr,
     isinstance: _isinstance,
