@@ -228,3 +228,16 @@ def test_a_launch_drops_zones_but_never_changes_code(tmp_path):
     assert {zone.name: zone.on for zone in dropped.zones} == {"step": False, "tail": True}
     assert dropped.ok and "dropped zone step" in dropped.notes[0]
     assert not after_dropping(sum(zone.bytes for zone in roomy.zones) + 4).ok
+
+
+def test_a_roll_that_would_change_a_type_is_neither_offered_nor_applied(tmp_path):
+    body = "b = ttc.u8(n)\nfor i in ttc.unroll(range(N)):\n    out[i] = (b if i < 99 else n) * 2"
+    path = write_kernel(tmp_path, body, sweep=[40])
+    roll = f"small.py:{line_of(path, 'unroll')}"
+    command = squeezed([path, "--sweep"], "brisc.text", 8)
+    by_hand = ttc("build", *command, "--roll", roll)
+    assert by_hand.status == 0 and "warning[E0216]" in by_hand.err
+    for words in ((), ("--fit",)):
+        report = ttc("build", *command, *words)
+        assert report.status == 1
+        assert f"not used, since it could change a result: --roll {roll}" in report.out
