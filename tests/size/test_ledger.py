@@ -11,9 +11,10 @@ from support.command import ttc
 from support.cpp import readelf_sizes
 from support.linking import binutil, needs_binutils
 from support.overflowing import KERNELS
-from ttc.chips import isa
+from ttc.chips import isa, riscv
+from ttc.link.unit import Frame
 from ttc.size.attribution.ledger import ledger
-from ttc.size.attribution.no_line import LEFT_OVER
+from ttc.size.attribution.no_line import LEFT_OVER, infer_chains
 from ttc.size.read.binary import parse_binary, read_binary
 from ttc.size.read.sources import SourceMap
 from ttc.size.report.disassembly import disassemble, tensix_text
@@ -333,3 +334,14 @@ def test_the_page_adds_up_and_keeps_source_as_text(file, tmp_path):
         "source": True,
         "growth": f"{found['total']:+,} bytes against STEPS=2",
     }
+
+
+def test_an_instruction_with_no_line_follows_its_result_across_a_jump():
+    code = [
+        riscv.encode("div", 16, 12, 11),
+        riscv.encode("jal", riscv.ZERO, imm=8),
+        riscv.encode("sub", 16, riscv.ZERO, 12),  # the other arm, which overwrites the result
+        riscv.encode("add", 10, 10, 16),
+    ]
+    reader = (Frame("f", "k.py", 7, 0),)
+    assert infer_chains(code, [(), (), (), reader]) == [reader] * 4

@@ -2,8 +2,8 @@
 
 It drops the line of whatever it hoists out of a loop or merges with a twin, and its own spills,
 copies and jumps never had one. Some of these are known by their shape, and get a named row. The
-rest go to the line that reads their result or, failing that, to the line that computed their
-operand. Both are looked for in address order, so across a branch the answer is a good guess.
+rest go to the line that reads their result, which is looked for along jumps and branches. Failing
+that, they go to the line that computed their operand, which is looked for in address order.
 """
 
 from collections.abc import Iterator, Sequence
@@ -46,12 +46,21 @@ def infer_chains(words: Sequence[int], known: Sequence[Chain]) -> list[Chain]:
     """`known`, with as many of its empty chains filled in as the flow of values allows."""
     chains = list(known)
     code = [(index, found) for index, word in enumerate(words) if (found := riscv.decode(word))]
-    readers: dict[int, Chain] = {}
-    for index, instruction in reversed(code):
-        chains[index] = chains[index] or readers.get(instruction.rd, ())
-        readers.pop(instruction.rd, None)
-        if chains[index]:
-            readers |= dict.fromkeys(_operands(instruction), chains[index])
+    jumps = {index: index + x.imm // 4 for index, x in code if x.form in ("branch", "jump")}
+    readers_at: dict[int, dict[int, Chain]] = {target: {} for target in jumps.values()}
+    for _ in range(2):  # the second time, a jump backwards knows the readers at its target
+        readers: dict[int, Chain] = {}
+        for index, instruction in reversed(code):
+            if instruction.form == "branch":
+                readers = readers_at[jumps[index]] | readers
+            elif instruction.name in ("jal", "jalr") and instruction.rd == ZERO:
+                readers = dict(readers_at[jumps[index]]) if index in jumps else {}
+            chains[index] = chains[index] or readers.get(instruction.rd, ())
+            readers.pop(instruction.rd, None)
+            if chains[index]:
+                readers |= dict.fromkeys(_operands(instruction), chains[index])
+            if index in readers_at:
+                readers_at[index] = dict(readers)
     writers: dict[int, Chain] = {}
     for index, instruction in code:
         sources = [writers.get(register, ()) for register in _operands(instruction)]
