@@ -4,11 +4,17 @@ from collections.abc import Sequence
 from typing import Protocol, runtime_checkable
 
 from ttc.chips.activity import Activity
+from ttc.chips.chip import Chip
 from ttc.chips.inspection import Position, Wait
 from ttc.chips.noc import Coordinate
+from ttc.diagnostics import Error
 
 DEFAULT_TIMEOUT = 120.0
 """Seconds that a launch may take on a back end that cannot tell a stuck kernel from a slow one."""
+
+
+class Unreachable(Error):
+    """The chip no longer answers, so nothing can be read of it, and it cannot be stopped."""
 
 
 class Backend(Protocol):
@@ -31,10 +37,10 @@ class Backend(Protocol):
 
 
 @runtime_checkable
-class Harvested(Protocol):
-    """A back end whose chip may have been sold with some of its cores switched off."""
+class Card(Protocol):
+    """A back end whose chip is one of a kind."""
 
-    largest_grid: Coordinate
+    chip: Chip  # with the grid that harvesting has left, and the clock that it runs at
 
 
 @runtime_checkable

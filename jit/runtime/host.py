@@ -27,11 +27,12 @@ from ttc.pipeline.command import cache_warnings
 from ttc.pipeline.result import Variant
 from ttc.runtime.accounts import Accountant
 from ttc.runtime.arguments import in_order, pack_arguments, split_keywords
-from ttc.runtime.backend import Backend, Harvested
+from ttc.runtime.backend import Backend, Card
 from ttc.runtime.caller import caller, refuse
 from ttc.runtime.constants import FileConstant, file_constants, refuse_if_changed
 from ttc.runtime.launch import Launch, check_clash, describe_call, operands_of
 from ttc.runtime.machine import Machine
+from ttc.runtime.memory.addressed import Addressed
 from ttc.runtime.memory.allocator import Owner
 from ttc.runtime.memory.arenas import Memory, retry_after_gc
 from ttc.runtime.memory.device_buffer import DeviceBuffer
@@ -60,7 +61,7 @@ class Host:
         self.abi = options.abi
         self.dispatcher: Dispatcher | None = None  # made when a queue is first asked for
         self.recording: Recording | None = None  # of the trace that is being captured
-        self.addressed = weakref.WeakSet[DeviceBuffer]()  # the program has read their `address`
+        self.addressed = Addressed()
         self.memory = Memory(self.abi, starts_zeroed=settings.is_simulated)
         self.is_closed = False
         self._programs: Recent[tuple[str, ...], Program] = Recent(_PROGRAMS_KEPT)
@@ -121,8 +122,8 @@ class Host:
         grid = check_grid(variant.interface.grid if grid is None else grid, self.chip)
         arguments = list(map(unwrapped, arguments))
         packed = pack_arguments(variant, arguments, self)
-        operands = operands_of(variant, arguments, self.addressed)
-        launch = Launch(variant, program, grid, packed, operands, None)
+        operands = operands_of(variant, arguments)
+        launch = Launch(variant, program, grid, packed, operands, self.addressed.now())
         retry_after_gc(partial(check_clash, launch, self.memory.l1), self.synchronize)
         self._programs.keep(key, program)
         if not (selector.timed or self.recording):  # a replay may be profiled
@@ -233,8 +234,8 @@ class Host:
         if watcher:
             weakref.finalize(self, watcher.dump)  # for a program that never closes its device
         backend = settings.open_backend(self.chip)
-        if isinstance(backend, Harvested):
-            self.abi = self.abi._replace(chip=self.chip._replace(grid=backend.largest_grid))
+        if isinstance(backend, Card):
+            self.abi = self.abi._replace(chip=backend.chip)
         firmware = partial(self.builder.firmware, self.abi.arch)
         return Machine(backend, self.abi, firmware, settings.timeout, printer, watcher)
 

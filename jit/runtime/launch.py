@@ -1,6 +1,6 @@
 """A launch, checked and ready: the same value is run directly, queued, or kept by a trace."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ttc.abi.native import mailbox
@@ -17,12 +17,11 @@ from ttc.runtime.program import Program, Write
 
 
 class Operand(NamedTuple):
-    """A tensor that a launch may use. This keeps its memory taken, but not the tensor alive."""
+    """A tensor that a launch is given. This keeps its memory taken, but not the tensor alive."""
 
     name: str
     storage: Storage
     allocation: Allocation
-    is_argument: bool
 
 
 class Launch(NamedTuple):
@@ -31,7 +30,8 @@ class Launch(NamedTuple):
     grid: Coordinate
     arguments: bytes
     operands: tuple[Operand, ...]
-    call: Call | None  # None unless it is profiled
+    addressed: Mapping[Allocation, Storage]  # tensors that it may have been given by address
+    call: Call | None = None  # None unless it is profiled
 
     @property
     def cores(self) -> list[Coordinate]:
@@ -41,7 +41,7 @@ class Launch(NamedTuple):
     @property
     def tensors(self) -> list[Allocation]:
         """Those that it is given, and so surely uses."""
-        return [operand.allocation for operand in self.operands if operand.is_argument]
+        return [operand.allocation for operand in self.operands]
 
     def writes(self, notify: tuple[int, int] = (0, 0)) -> list[Write]:
         """What every core of the grid must hold before any is told to go."""
@@ -52,17 +52,12 @@ class Launch(NamedTuple):
         return [w for w in (arguments, *program.binaries, (mailbox.LAUNCH, message)) if w[1]]
 
 
-def operands_of(
-    variant: Variant, arguments: Sequence[object], addressed: Iterable[DeviceBuffer]
-) -> tuple[Operand, ...]:
-    """The tensor arguments, and those that the kernel may have been given by their address."""
-    names = {tensor: (str(tensor.allocation.owner), False) for tensor in addressed}
-    for parameter, value in zip(variant.interface.parameters, arguments, strict=True):
-        if isinstance(value, DeviceBuffer):
-            names[value] = f"`{parameter.name}`", True
+def operands_of(variant: Variant, arguments: Sequence[object]) -> tuple[Operand, ...]:
+    """The tensor arguments, once each."""
+    named = zip(arguments, variant.interface.parameters, strict=True)
+    names = {value: each.name for value, each in named if isinstance(value, DeviceBuffer)}
     return tuple(
-        Operand(name, each.storage, each.allocation, is_argument)
-        for each, (name, is_argument) in names.items()
+        Operand(f"`{name}`", each.storage, each.allocation) for each, name in names.items()
     )
 
 
@@ -79,8 +74,10 @@ def buffers_of(variant: Variant) -> list[Allocation]:
 def check_clash(launch: Launch, l1: Arena) -> None:
     """Refuse a kernel whose buffers, which grow upward, reach a tensor. Those grow downward."""
     wanted = launch.program.buffers
+    if wanted.end <= l1.lowest_data() or not wanted.size:
+        return
     reached = [a for a in l1.allocations() if a.holds_data and overlap(a.region, wanted)]
-    if not reached:
+    if not reached:  # it has died since
         return
     tensor, buffers = reached[0], buffers_of(launch.variant)
     buffer = next(each for each in buffers if each.region.end > tensor.region.start)

@@ -13,7 +13,7 @@ from ttc.link.reader import read_executable
 from ttc.observe.dprint import Printer
 from ttc.observe.watcher import CoreState, Watched, Watcher, failed_check
 from ttc.pipeline.result import Image
-from ttc.runtime.backend import Backend, Introspective
+from ttc.runtime.backend import Backend, Introspective, Unreachable
 from ttc.runtime.backends.ttsim import SimulatorExit
 from ttc.runtime.deadlock import deadlock, stalled
 from ttc.runtime.faults import FailedCheck, Fault, Running, explain
@@ -141,6 +141,10 @@ class Machine:
         """After a fault or Ctrl-C in the block: show what the cores last said, and stop them."""
         try:
             yield
+        except Unreachable:
+            self.booted.clear()
+            self._is_wedged = True
+            raise
         except (Error, KeyboardInterrupt) as error:
             if isinstance(error, Error) and error.status != ExitStatus.FAULT:
                 raise

@@ -15,18 +15,21 @@ from ttc.runtime.machine import Machine
 
 def run_schedules(machine: Machine, launch: Launch, seeds: range) -> None:
     """Run on `machine`, whose seed is the first, then insist on the same bytes from the others."""
-    before = [_read(machine.backend, operand) for operand in launch.operands]
+    given = set(launch.tensors)
+    others = ((each, storage) for each, storage in launch.addressed.items() if each not in given)
+    operands = [*launch.operands, *(Operand(str(x.owner), storage, x) for x, storage in others)]
+    before = [_read(machine.backend, operand) for operand in operands]
     machine.run(launch)
-    expected = [_read(machine.backend, operand) for operand in launch.operands]
+    expected = [_read(machine.backend, operand) for operand in operands]
     for seed in seeds[1:]:
         backend = SimBackend(machine.chip, seed)
         try:
-            for operand, banks in zip(launch.operands, before, strict=True):
+            for operand, banks in zip(operands, before, strict=True):
                 starts = operand.storage.starts(operand.allocation.region.start)
                 for start, data in zip(starts, banks, strict=True):
                     backend.write(*start, data)
             Machine(backend, machine.abi, machine.firmware, machine.timeout).run(launch)
-            for operand, banks in zip(launch.operands, expected, strict=True):
+            for operand, banks in zip(operands, expected, strict=True):
                 if (found := _read(backend, operand)) != banks:
                     raise _race(launch, operand, {seeds[0]: banks, seed: found})
         except Error as error:

@@ -6,7 +6,6 @@ import subprocess
 import sys
 from importlib.util import find_spec
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -106,15 +105,34 @@ def test_umd_over_ttsim(arch, tmp_path):
     np.testing.assert_array_equal(np.load(tmp_path / "out.npy"), 2 * array)
 
 
-@pytest.mark.parametrize(
-    ("driver", "words"),
-    [
-        (None, "pip install tt-umd"),
-        (SimpleNamespace(PCIDevice=SimpleNamespace(enumerate_devices=list)), "tt-umd finds 0"),
-    ],
-)
-def test_umd_without_the_driver_or_a_card(monkeypatch, driver, words):
-    monkeypatch.delenv("TT_METAL_SIMULATOR", raising=False)
-    monkeypatch.setitem(sys.modules, "tt_umd", driver)
-    with raises("E0801", words):
+def test_umd_without_the_driver(monkeypatch):
+    monkeypatch.setitem(sys.modules, "tt_umd", None)
+    with raises("E0801", "pip install tt-umd"):
         ttc.open_device(backend="umd")
+
+
+FORKING = """
+import os, sys
+import ttc
+from ttc.kernels.add import add
+
+with ttc.open_device(backend=sys.argv[1]) as device:
+    a = device.tensor([1.0])
+    add(a, a, a)
+    if os.fork() == 0:
+        try:
+            add(a, a, a)
+            print("child", a.numpy())
+        except ttc.Error as error:
+            print("child", error.diagnostic.code)
+        sys.exit()
+    os.wait()
+    add(a, a, a)
+    print("parent", a.numpy())
+"""
+
+
+def test_a_forked_child_cannot_change_its_parents_tensors(backend):
+    command = [sys.executable, "-c", FORKING, backend]
+    shown = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
+    assert shown == f"child {'[4.]' if backend == 'sim' else 'E0824'}\nparent [4.]\n"

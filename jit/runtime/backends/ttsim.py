@@ -20,6 +20,7 @@ from ttc.chips.noc import Coordinate
 from ttc.diagnostics import Diagnostic, Error, ExitStatus
 from ttc.runtime.backend import DEFAULT_TIMEOUT
 from ttc.runtime.backends import ttsim_child as wire
+from ttc.runtime.backends.process import OwningProcess
 from ttc.support import environment
 
 _LIBRARY_NAMES = {"wormhole": "libttsim_wh.so", "blackhole": "libttsim_bh.so"}
@@ -60,8 +61,10 @@ class Ttsim:
         self._library = find_library(chip)
         self._milliseconds = max(1, round(min(timeout, 1e6) * 1000))
         self._child: _Child | None = _Child(self._library, self._family)
-        self._journal = tempfile.TemporaryFile()  # noqa: SIM115
+        # Unbuffered, or a forked child would write the buffer again as it ends.
+        self._journal = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         self._close_journal = weakref.finalize(self, self._journal.close)
+        self._process = OwningProcess()
         self._unsent = bytearray()  # writes, held back to share one round trip
         self._clock = 0
 
@@ -70,6 +73,7 @@ class Ttsim:
         return self._ask(wire.OPERATION.pack(wire.READ, *node, size, address))
 
     def write(self, node: Coordinate, address: int, data: bytes) -> None:
+        self._process.check()
         self._unsent += wire.OPERATION.pack(wire.WRITE, *node, len(data), address) + data
         if len(self._unsent) > _MOST_UNSENT_BYTES:
             self._flush()
@@ -88,6 +92,7 @@ class Ttsim:
         return wire.OPERATION.pack(wire.CLOCK, 0, 0, cycles, self._milliseconds)
 
     def _flush(self) -> None:
+        self._process.check()
         if self._unsent:
             request, self._unsent = bytes(self._unsent), bytearray()
             self._ask(request)
@@ -140,7 +145,7 @@ class _Child:
 
     def __init__(self, library: Path, family: str) -> None:
         resources = ExitStack()
-        self.close = weakref.finalize(self, resources.close)
+        self.close = OwningProcess().on_close(self, resources.close)
         self._output = resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         reply_end, child_end = os.pipe()
         process = subprocess.Popen(

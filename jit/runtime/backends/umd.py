@@ -4,25 +4,28 @@ The driver loads ttsim into this process, so a simulator fault ends the process.
 the `ttsim` back end.
 """
 
-import itertools
 import time
-from typing import Any, ClassVar
-from weakref import WeakValueDictionary
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
 
 from ttc.abi.native.commands import largest_grid
 from ttc.chips.chip import Chip
 from ttc.chips.noc import Coordinate
-from ttc.diagnostics import Diagnostic, Error
+from ttc.diagnostics import Diagnostic, Error, ExitStatus
+from ttc.runtime.backend import Unreachable
+from ttc.runtime.backends.process import OwningProcess
 from ttc.runtime.backends.ttsim import find_library
 from ttc.support import environment
 
 _ARCHITECTURES = {"wormhole": "WORMHOLE_B0", "blackhole": "BLACKHOLE"}
+_GO_BUSY, _GO_IDLE = 0x52, 0x54  # messages to the card's ARC processor, which sets the clock
+_CLOCK_POLLS, _CLOCK_POLL_SECONDS = 50, 0.01
+_CHIP_IN_USE = 20  # among the kernel driver's locks
 
 
 class Umd:
-    """The first card that is not open yet; or ttsim, when TT_METAL_SIMULATOR is set."""
-
-    _open: ClassVar[WeakValueDictionary[int, "Umd"]] = WeakValueDictionary()
+    """The first card that no process has open; or ttsim, when TT_METAL_SIMULATOR is set."""
 
     def __init__(self, chip: Chip) -> None:
         try:
@@ -31,35 +34,52 @@ class Umd:
             help = "pip install tt-umd, which is ttc's `umd` extra"
             raise _refusal("the `umd` back end needs the tt-umd package", help) from None
         self.simulated = bool(environment.SIMULATOR.text)
-        self._index = index = next(n for n in itertools.count() if n not in self._open)
-        self._clock_hz = chip.clock_mhz * 1e6
+        self._errors = RuntimeError, tt_umd.error.UmdBaseException, tt_umd.SigbusError
+        self._process = OwningProcess()
+        self.chip = chip
         try:
-            self._device: Any = (
-                _open_simulator(tt_umd, chip) if self.simulated else _open_card(tt_umd, index)
-            )
-            _check_architecture(self._device, chip)
-            self.largest_grid = chip.grid if self.simulated else _usable_grid(self._device, chip)
-        except RuntimeError as error:
-            cause = str(error).strip().partition("\n")[0]
-            raise _refusal(f"tt-umd could not open the device: {cause}") from None
-        self._open[index] = self
+            with ExitStack() as held:
+                opened = (
+                    _open_simulator(tt_umd, chip) if self.simulated else _open_card(tt_umd, held)
+                )
+                self._device: Any = opened
+                _check_architecture(opened, chip)
+                if not self.simulated:
+                    grid = _usable_grid(opened, chip)
+                    held.callback(_go_idle, opened, self._errors)
+                    self.chip = chip._replace(grid=grid, clock_mhz=_go_busy(opened, chip))
+                self._release = self._process.on_close(self, held.pop_all().close)
+        except self._errors as error:
+            raise _refusal(f"tt-umd could not open the device: {_cause(error)}") from None
 
     def read(self, node: Coordinate, address: int, size: int) -> bytes:
-        return bytes(self._device.noc_read(*node, address, size))
+        with self._reaching(node):
+            return bytes(self._device.noc_read(*node, address, size))
 
     def write(self, node: Coordinate, address: int, data: bytes) -> None:
         """Reads the last word back: nothing else keeps writes to two places in order."""
         if data:
-            self._device.noc_write(*node, address, data)
-            self._device.noc_read(*node, address + len(data) - 1 & ~3, 4)
+            with self._reaching(node):
+                self._device.noc_write(*node, address, data)
+                self._device.noc_read(*node, address + len(data) - 1 & ~3, 4)
 
     def advance(self, cycles: int) -> None:
         if not self.simulated:  # the driver clocks ttsim whenever it reads
-            time.sleep(cycles / self._clock_hz)
+            time.sleep(cycles / self.chip.clock_mhz / 1e6)
 
     def close(self) -> None:
+        self._release()
         self._device = None
-        self._open.pop(self._index, None)
+
+    @contextmanager
+    def _reaching(self, node: Coordinate) -> Iterator[None]:
+        self._process.check()
+        try:
+            yield
+        except self._errors as error:
+            message = f"tt-umd cannot reach the node {node}: {_cause(error)}"
+            help = "the NoC may have hung: reset the card with `tt-smi -r`"
+            raise Unreachable(Diagnostic("E0827", message, help=help), ExitStatus.FAULT) from None
 
 
 def _open_simulator(tt_umd: Any, chip: Chip) -> Any:
@@ -70,14 +90,46 @@ def _open_simulator(tt_umd: Any, chip: Chip) -> Any:
     return tt_umd.TTSimTTDevice.create(library, copy_sim_binary=True)  # a chip for each device
 
 
-def _open_card(tt_umd: Any, index: int) -> Any:
+def _open_card(tt_umd: Any, held: ExitStack) -> Any:
     cards = tt_umd.PCIDevice.enumerate_devices()
-    if index >= len(cards):
-        message = f"there is no Tenstorrent card number {index}: tt-umd finds {len(cards)}"
-        raise _refusal(message, "the `sim` back end needs no card")
-    device = tt_umd.TTDevice.create(cards[index])
-    device.init_tt_device()
-    return device
+    for number in cards:
+        if _lock(tt_umd, number, held):
+            device = tt_umd.TTDevice.create(number)
+            device.init_tt_device()
+            return device
+    if cards:
+        help = "close the devices that this process has open, or wait for the job that has them"
+        raise _refusal(f"every Tenstorrent card is in use: tt-umd finds {len(cards)}", help)
+    raise _refusal("there is no Tenstorrent card: tt-umd finds 0", "the `sim` back end needs none")
+
+
+def _lock(tt_umd: Any, number: int, held: ExitStack) -> bool:
+    """Take both halves of the lock that tt-metal holds while it has a card, if they are free."""
+    halves = tt_umd.RobustMutex(f"CHIP_IN_USE_{number}_PCIe"), tt_umd.KmdMutex(number, _CHIP_IN_USE)
+    with ExitStack() as taken:
+        for mutex in halves:
+            if mutex.probe_lock() is not None:
+                return False
+            taken.callback(mutex.unlock)
+        held.push(taken.pop_all())
+    return True
+
+
+def _go_busy(card: Any, chip: Chip) -> int:
+    """Leave the idle clock. Gives the MHz that the card reaches, which a hot one keeps lower."""
+    if status := card.arc_msg(_GO_BUSY, args=[])[0]:
+        raise _refusal(f"the card will not leave its idle clock: its firmware answers {status:#x}")
+    telemetry = card.get_firmware_info_provider()
+    for _ in range(_CLOCK_POLLS):
+        if (mhz := telemetry.get_aiclk() or chip.clock_mhz) >= chip.clock_mhz:
+            break
+        time.sleep(_CLOCK_POLL_SECONDS)
+    return int(mhz)
+
+
+def _go_idle(card: Any, errors: tuple[type[Exception], ...]) -> None:
+    with suppress(*errors):  # a hung card needs a reset, which does the same
+        card.arc_msg(_GO_IDLE, args=[])
 
 
 def _check_architecture(device: Any, chip: Chip) -> None:
@@ -94,6 +146,10 @@ def _usable_grid(card: Any, chip: Chip) -> Coordinate:
         message = "a DRAM bank of this card is harvested, and ttc spreads tensors over all of them"
         raise _refusal(message, "use a card that has every bank, such as a p150")
     return largest_grid(chip, info.harvesting_masks.tensix_harvesting_mask.bit_count())
+
+
+def _cause(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]
 
 
 def _refusal(message: str, help: str | None = None) -> Error:

@@ -7,13 +7,15 @@ banks, and one the L1 of all cores. Memory is taken for as long as something ref
 
 import linecache
 import re
+from collections import Counter, deque
 from collections.abc import Iterable
 from typing import NamedTuple
-from weakref import WeakSet
+from weakref import WeakSet, finalize
 
 from ttc.chips.chip import Region
 from ttc.chips.noc import PAGE_ALIGNMENT
 from ttc.diagnostics import Diagnostic, Error, ExitStatus, Label, Span
+from ttc.runtime.memory.gaps import Gaps
 
 _MAKING = re.compile(r"\.(?:tensor|empty)\(")
 _ASSIGNMENT = re.compile(rf"\s*([\w.]+)\s*(?::[^=]+)?=\s*[\w.]+{_MAKING.pattern}")
@@ -54,23 +56,33 @@ class Arena:
         self._bank = "core" if from_top else "bank"
         self._live: WeakSet[Allocation] = WeakSet()
         self._claims: WeakSet[Allocation] = WeakSet()
+        (whole,) = self._gaps(())
+        self._floor, self._free = whole.start, Gaps(whole)
+        # How many allocations hold each range of data, and each range of a trace's buffers.
+        self._data, self._buffers = Counter[Region](), Counter[Region]()
+        self._dead = deque[tuple[Region, bool]]()  # the collector may add to this at any moment
 
     def allocate(self, size: int, owner: Owner) -> Allocation:
         """The first gap that is large enough, or an error that says what is in the way."""
         size += -size % PAGE_ALIGNMENT
-        if region := self._place(size, self.allocations()):
-            allocation = Allocation(region, owner)
-            self._live.add(allocation)
-            return allocation
+        self._reap()
+        if gap := self._free.fitting(size, last=self._from_top):
+            region = Region(self._start_in(gap, size), size)
+            if not any(overlap(region, buffers) for buffers in self._buffers):
+                self._free.take(region)
+                return self._hold(Allocation(region, owner), self._live)
         if region := self._place(size, self._live):
             raise Error(self._claimed(region, owner), ExitStatus.OVER_LIMIT)
         raise Error(self._out_of_memory(size, owner), ExitStatus.OVER_LIMIT)
 
     def claim(self, region: Region, owner: Owner, *, holds_data: bool = True) -> Allocation:
-        """For a trace: keep later allocations out of `region`, whoever has it now."""
-        allocation = Allocation(region, owner, holds_data)
-        self._claims.add(allocation)
-        return allocation
+        """For a trace: keep later allocations out of a live tensor's region, or out of buffers."""
+        return self._hold(Allocation(region, owner, holds_data), self._claims)
+
+    def lowest_data(self) -> int:
+        """The address of the first byte that holds data; or else the arena's end."""
+        self._reap()
+        return self._free.free_from(self._floor) if self._data else self.region.end
 
     def allocations(self) -> list[Allocation]:
         """All that is taken or claimed, by address."""
@@ -89,6 +101,23 @@ class Arena:
         if hidden := largest[_MAP_ROWS:]:
             lines.append(f"and {len(hidden)} smaller ranges")
         return "\n".join(lines)
+
+    def _hold(self, allocation: Allocation, among: WeakSet[Allocation]) -> Allocation:
+        among.add(allocation)
+        (self._data if allocation.holds_data else self._buffers)[allocation.region] += 1
+        held = allocation.region, allocation.holds_data
+        finalize(allocation, self._dead.append, held).atexit = False
+        return allocation
+
+    def _reap(self) -> None:
+        while self._dead:
+            region, holds_data = self._dead.popleft()
+            holders = self._data if holds_data else self._buffers
+            holders[region] -= 1
+            if not holders[region]:
+                del holders[region]
+                if holds_data:
+                    self._free.give_back(region)
 
     def _place(self, size: int, taken: Iterable[Allocation]) -> Region | None:
         gaps = [gap for gap in self._gaps(taken) if gap.size >= size]
@@ -120,6 +149,8 @@ class Arena:
     def _claimed(self, wanted: Region, owner: Owner) -> Diagnostic:
         """There would be room, but for what traces will write when they are replayed."""
         claims = [each for each in self.allocations() if overlap(each.region, wanted)]
+        if not claims:  # the collector has just freed them
+            return self._out_of_memory(wanted.size, owner)
         claim = max(claims, key=lambda each: overlap(each.region, wanted))
         start, size = max(claim.region.start, wanted.start), overlap(claim.region, wanted)
         message = (

@@ -58,9 +58,9 @@ class DeviceTensor:
     @property
     def address(self) -> int:
         """Where its pages start, in each DRAM bank or in the L1 of each core that holds some."""
-        start = self._buffer.allocation.region.start
-        self._buffer.host.addressed.add(self._buffer)
-        return start
+        buffer = self._buffer
+        buffer.host.addressed.add(buffer, buffer.allocation, buffer.storage)
+        return buffer.allocation.region.start
 
     def numpy(self) -> Array:
         """A copy on the host, once all launches have ended. It is float32, or int32 for i32."""

@@ -59,7 +59,7 @@ class Dispatcher:
             Target(str(files("ttc.firmware.native") / "dispatch.py")), Options(arch=host.abi.arch)
         )
         refuse_overflow(self._variant)
-        self._idle = Launch(self._variant, load_program(self._variant), (0, 0), b"", (), None)
+        self._idle = Launch(self._variant, load_program(self._variant), (0, 0), b"", (), {})
         self._open_channels()
 
     def channel(self, queue: int) -> Channel:
@@ -85,7 +85,9 @@ class Dispatcher:
         self.boot(launch.cores)
         batch = Batch((launch,), launch.call is not None, is_held(launch))
         self.refuse_race(queue, launch.tensors, is_launch=True)
-        self.send(queue, channel.launch_commands(launch), launch.operands, batch)
+        self.send(
+            queue, channel.launch_commands(launch), (launch.operands, launch.addressed), batch
+        )
         self.note_use(queue, launch.tensors)
 
     def refuse_race(self, queue: int, tensors: Iterable[Allocation], is_launch: bool) -> None:

@@ -1,6 +1,7 @@
 """Traces: launches recorded once into DRAM, which a queue can then run for one host write."""
 
 import time
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 from weakref import WeakSet
 
@@ -12,6 +13,7 @@ from ttc.runtime.caller import caller, refuse
 from ttc.runtime.launch import Launch
 from ttc.runtime.memory.allocator import Allocation, Owner
 from ttc.runtime.memory.arenas import Memory
+from ttc.runtime.memory.storage import Storage
 from ttc.runtime.queues.channel import is_held, write_pages
 from ttc.runtime.queues.dispatch import Batch
 from ttc.runtime.queues.queue import check_usable, dispatcher_of
@@ -31,21 +33,26 @@ class Recording:
         self.tensors = WeakSet[Allocation]()  # of its arguments, those that can still be written
         self.owner = Owner(name, span=caller())
         self._memory = memory
+        self._addressed: Mapping[Allocation, Storage] = {}
+        self._latest = self._addressed
 
     def uses(self, tensor: Allocation) -> bool:
         """Whether a recorded launch uses this tensor."""
-        return (tensor.region, tensor.owner) in self.claims
+        return (tensor.region, tensor.owner) in self.claims or tensor in self._addressed
 
     def add(self, launch: Launch) -> None:
         """Record a launch, and claim its buffers and tensors."""
-        self.launches.append(launch._replace(operands=()))  # the claims keep their memory
+        self.launches.append(launch._replace(operands=(), addressed={}))  # this keeps their memory
+        if launch.addressed is not self._latest:
+            known, self._latest = self._addressed, launch.addressed
+            self._addressed = {**known, **launch.addressed} if known else launch.addressed
         memory, buffers, trace = self._memory, launch.program.buffers, self.owner.kind
         if buffers.size and buffers not in self.claims:
             owner = self.owner._replace(kind=f"{trace}'s buffers for", name=launch.variant.kernel)
             self.claims[buffers] = memory.l1.claim(buffers, owner, holds_data=False)
         self.tensors.update(launch.tensors)
-        for _, storage, tensor, _ in launch.operands:
-            if not self.uses(tensor):
+        for _, storage, tensor in launch.operands:
+            if (tensor.region, tensor.owner) not in self.claims:
                 owner = tensor.owner._replace(kind=f"{trace}'s use of tensor")
                 claim = memory.arena_of(storage).claim(tensor.region, owner)
                 self.claims[tensor.region, tensor.owner] = claim
