@@ -1,8 +1,11 @@
 """Loads and stores that reach a core's registers."""
 
 from ttc.sim import registers as at
+from ttc.sim.accounting.charging import charge, note_clock_read
 from ttc.sim.compiled import WORD, native
-from ttc.sim.noc import start_transfer
+from ttc.sim.noc.commands import start_transfer
+from ttc.sim.noc.state import Interface
+from ttc.sim.pipeline import empty_cache
 from ttc.sim.polling import note_load, note_progress, wake_pollers
 from ttc.sim.state import AT_MAILBOX, BRISC, DRAINING, HELD, NCRISC, RUNNING, Chip, Core, Risc
 from ttc.sim.streams import write_stream
@@ -31,6 +34,18 @@ def _swap_mail(core: Core, risc: Risc, sender: int, receiver: int, mail: int) ->
 
 
 @native
+def _note_counter_seen(noc: Interface, offset: int) -> None:
+    """A RISC that has loaded a counter may use the memory of the transfers that it counts."""
+    counter = offset - at.COUNTERS >> 2
+    if counter == at.READS_DONE:
+        noc.reads.settled = noc.reads.disowned = noc.reads.answered
+    elif counter == at.WRITES_DONE:
+        noc.writes.settled = noc.writes.answered
+    elif offset == at.WRITES_UNSENT or counter in (at.WRITES_SENT, at.POSTED_WRITES_SENT):
+        noc.writes.disowned = noc.writes.sent
+
+
+@native
 def load_register(chip: Chip, core: Core, risc: Risc, address: int) -> int:
     """Stalls the RISC, by changing its status, if the value is not there yet."""
     if address == at.DRAIN or address == at.MOP_DRAIN:
@@ -38,11 +53,14 @@ def load_register(chip: Chip, core: Core, risc: Risc, address: int) -> int:
         if address == at.DRAIN and thread.head != thread.tail:
             risc.status = DRAINING
         elif address == at.DRAIN:
+            if risc.account.stage:
+                charge(chip, core, risc, risc.at, thread.done_by, thread.done_at)
             risc.clock = max(risc.clock, thread.done_at)
         return 0
     if at.CLOCK_LOW <= address <= at.CLOCK_LATCHED:
         note_progress(risc)
         if address == at.CLOCK_LOW:
+            note_clock_read(chip, core, risc)
             core.clock_latch = risc.clock >> 32
             return risc.clock & WORD
         return risc.clock >> 32 if address == at.CLOCK_HIGH else core.clock_latch
@@ -52,11 +70,8 @@ def load_register(chip: Chip, core: Core, risc: Risc, address: int) -> int:
         read_config(chip, core, address >> 2 & 255)  # which refuses a word that is not modelled
     value = at.peek(core, risc, address)
     note_load(risc, address, value)
-    noc = core.nocs[address >> 16 & 1]
-    if address & ~0x10000 == at.NOCS + at.COUNTERS + 4 * at.READS_DONE:
-        noc.reads.settled = noc.reads.landed
-    elif address & ~0x10000 == at.NOCS + at.COUNTERS + 4 * at.WRITES_DONE:
-        noc.writes.settled = noc.writes.landed
+    if at.NOCS <= address < at.STREAMS:
+        _note_counter_seen(core.nocs[address >> 16 & 1], address & 0xFFFF)
     return value
 
 
@@ -77,7 +92,8 @@ def _write_reset(core: Core, value: int, now: int) -> None:
             elif BRISC < index < NCRISC and words[3] >> index - 1 & 1:
                 risc.at.pc = words[index - 1]
             risc.status, risc.clock = RUNNING, now
-            risc.at.depth = risc.kernel_depth = 0
+            risc.at.depth = risc.at.context = risc.kernel_depth = 0
+            empty_cache(risc)
             note_progress(risc)
 
 
@@ -122,6 +138,9 @@ def store_register(chip: Chip, core: Core, risc: Risc, address: int, value: int)
         set_semaphore(semaphore, semaphore.value + 1 - 2 * value, 15, risc.clock)
     elif at.CONFIG <= address < at.CONFIG + 1024 and risc.index != NCRISC:
         write_config(chip, core, address >> 2 & 255, value)
+        for index in range(5 if address >> 2 & 255 == core.family.invalidation_word else 0):
+            if value >> index & 1:
+                empty_cache(core.riscs[index])
     elif address & ~0x3000 == at.MAILBOXES and risc.index != NCRISC:
         _swap_mail(core, risc, risc.index, address >> 12 & 3, 1 << 32 | value)
     elif address == at.SOFT_RESET:

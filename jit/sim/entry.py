@@ -2,18 +2,23 @@
 
 from ttc.sim.bus import load_register, store_register
 from ttc.sim.compiled import Ints, native
+from ttc.sim.noc.links import run_network
 from ttc.sim.polling import wake_pollers
 from ttc.sim.riscv import run_risc
 from ttc.sim.scheduler import run
-from ttc.sim.state import Chip
+from ttc.sim.state import NEVER, Chip
+from ttc.sim.strict.memory import check_landing
 
-RUN, LOAD, STORE, WAKE, STEP = range(5)
+RUN, LOAD, STORE, WAKE, STEP, NOTE_WRITE, EMPTY_NETWORK = range(7)
 
 
 @native
 def enter(chip: Chip, dram: Ints, request: int, address: int, value: int) -> int:
-    """RUN goes on until cycle `value`. The rest act on the current core: STEP runs one
-    instruction of RISC `value`, and LOAD and STORE reach a register as the host."""
+    """RUN goes on until cycle `value`. EMPTY_NETWORK finds the times of all transfers.
+
+    The rest act on the current core: STEP runs one instruction of RISC `value`, LOAD and STORE
+    reach a register as the host, and NOTE_WRITE tells strict mode of the host's write to L1.
+    """
     core, host = chip.cores[chip.current], chip.host
     host.clock = chip.now
     if request == LOAD:
@@ -22,6 +27,10 @@ def enter(chip: Chip, dram: Ints, request: int, address: int, value: int) -> int
         store_register(chip, core, host, address, value)
     elif request == STEP:
         run_risc(chip, core, core.riscs[value], core.riscs[value].clock + 1)
+    elif request == EMPTY_NETWORK:
+        run_network(chip, NEVER)
+    elif request == NOTE_WRITE:
+        check_landing(core, address, value)
     elif request == WAKE:
         wake_pollers(core, chip.now)
         chip.next_at[chip.current] = min(chip.next_at[chip.current], chip.now)

@@ -39,6 +39,7 @@ class Family(NamedTuple):
     has_fence: int  # and the register that tunes a RISC's pipeline
     has_reset_registers: int  # otherwise the RISCs' first addresses are configuration words
     gates_dst_clock: int
+    invalidation_word: int  # the configuration word that empties instruction caches
     conditions: Conditions
     addr_mod_bits: int  # in an instruction; with two, the thread's bias supplies the third
     remembers_source_formats: int  # otherwise the matrix unit must be told them
@@ -63,6 +64,7 @@ FAMILIES = {
         has_fence=False,
         has_reset_registers=False,
         gates_dst_clock=False,
+        invalidation_word=157,
         conditions=Conditions(2, 4, 0x78, 0x80, 0x4000, sources_full=0x400, sources_empty=0x100),
         addr_mod_bits=2,
         remembers_source_formats=False,
@@ -85,6 +87,7 @@ FAMILIES = {
         has_fence=True,
         has_reset_registers=True,
         gates_dst_clock=True,
+        invalidation_word=185,
         conditions=Conditions(2, 4, 8, 0x10, 0x800, sources_full=0x80, sources_empty=0x20),
         addr_mod_bits=3,
         remembers_source_formats=True,

@@ -1,13 +1,15 @@
 """Catches the use of memory that a NoC transfer still owns.
 
 A read owns its destination until a RISC has seen it counted, even if it has landed. So a missing
-barrier is reported on every schedule, not only on those where the data is late.
+barrier is reported on every schedule, not only on those where the data is late. A write owns its
+source until it has landed, or a RISC has seen that it was sent.
 """
 
 from ttc.sim.calls import copy_chain
 from ttc.sim.compiled import native
-from ttc.sim.state import ATOMIC, MAX_TRANSFERS, Core, Requests, Risc, Transfer
-from ttc.sim.violations import Hazard
+from ttc.sim.noc.state import ATOMIC, MAX_TRANSFERS, Requests, Transfer
+from ttc.sim.state import Core, Risc
+from ttc.sim.violations import Hazard, Illegal
 
 
 @native
@@ -17,7 +19,8 @@ def _blame(core: Core, transfer: Transfer) -> None:
 
 
 @native
-def _owned(core: Core, requests: Requests, first: int, address: int, size: int) -> bool:
+def _owned(core: Core, requests: Requests, address: int, size: int) -> bool:
+    first = requests.disowned
     if first == requests.issued or address >= requests.high or address + size <= requests.low:
         return False
     for index in range(first, requests.issued):
@@ -31,11 +34,14 @@ def _owned(core: Core, requests: Requests, first: int, address: int, size: int) 
 
 @native
 def _owned_by_a_read(core: Core, address: int, size: int) -> bool:
-    for noc in range(2):
-        reads = core.nocs[noc].reads
-        if _owned(core, reads, reads.settled, address, size):
-            return True
-    return False
+    first, second = core.nocs[0].reads, core.nocs[1].reads
+    return _owned(core, first, address, size) or _owned(core, second, address, size)
+
+
+@native
+def _owned_by_a_write(core: Core, address: int, size: int) -> bool:
+    first, second = core.nocs[0].writes, core.nocs[1].writes
+    return _owned(core, first, address, size) or _owned(core, second, address, size)
 
 
 @native
@@ -55,10 +61,33 @@ def check_arrived(core: Core, address: int, size: int) -> None:
 @native
 def check_write(core: Core, address: int, size: int) -> None:
     """For whatever changes L1."""
-    for noc in range(2):
-        writes = core.nocs[noc].writes
-        if _owned(core, writes, writes.landed, address, size):
-            raise Hazard("data is overwritten while a NoC write is still sending it")
+    if _owned_by_a_write(core, address, size):
+        raise Hazard("data is overwritten while a NoC write is still sending it")
+
+
+@native
+def check_pushed(core: Core, address: int, size: int) -> None:
+    """For the pages that a circular buffer's producer hands on."""
+    if _owned_by_a_read(core, address, size):
+        raise Hazard(
+            "tiles are pushed before a barrier has waited for the NoC read that brings them"
+        )
+
+
+@native
+def check_popped(core: Core, address: int, size: int) -> None:
+    """For the pages that a circular buffer's consumer hands back."""
+    if _owned_by_a_write(core, address, size):
+        raise Hazard("tiles are popped while a NoC write may still be sending them")
+
+
+@native
+def check_destination(core: Core, address: int, size: int) -> None:
+    """For a transfer into L1. Every core of a launch has its buffers at the same addresses."""
+    for index in range(core.ring_count):
+        ring = core.rings[index]
+        if ring.address <= address < ring.address + ring.pages * ring.page_bytes < address + size:
+            raise Illegal("a NoC transfer runs past the end of a circular buffer")
 
 
 @native

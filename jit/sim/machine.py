@@ -7,9 +7,10 @@ from typing import cast
 import numpy as np
 
 from ttc.chips.chip import Chip as ChipFacts
-from ttc.chips.inspection import Position
+from ttc.chips.inspection import Position, Ring
 from ttc.chips.noc import Coordinate
 from ttc.sim import entry, registers, topology
+from ttc.sim.accounting.recorder import Recorder
 from ttc.sim.calls import MAX_CALLS, CallChain
 from ttc.sim.compiled import Ints, layout, zeros
 from ttc.sim.compiled.code_cache import load
@@ -21,6 +22,7 @@ from ttc.sim.tensix.state import QUEUE_SIZE, Queued
 from ttc.sim.violations import Hazard, Illegal, Violation
 
 _CHIP = layout(Chip)
+_WORK_PER_CALL = 8_000_000  # a few hundredths of a second, after which Python can see Ctrl-C
 
 
 @dataclass(eq=False)
@@ -38,9 +40,7 @@ def position_of(core: Core, risc: int, chain: CallChain) -> Position:
     """A call chain as a plain value."""
     levels = range(max(0, chain.depth - MAX_CALLS), chain.depth)
     stack = (*(int(chain.calls[level % MAX_CALLS]) for level in levels), int(chain.pc))
-    return Position(
-        (int(core.translated % 64), int(core.translated // 64)), RISC_NAMES[risc], stack
-    )
+    return Position(topology.unpacked(core.translated), RISC_NAMES[risc], stack)
 
 
 def next_in_queue(core: Core, index: int) -> Queued | None:
@@ -52,22 +52,25 @@ def next_in_queue(core: Core, index: int) -> Queued | None:
 class Machine:
     """Seed 0 is the plain schedule. Any other adds delays, the same ones each time."""
 
-    def __init__(self, facts: ChipFacts, seed: int = 0) -> None:
+    def __init__(self, facts: ChipFacts, seed: int = 0, strict: bool = False) -> None:
         self._enter = load(entry.enter)
         self._facts = facts
         self._grid = topology.TOPOLOGIES[facts.family]()
         self._memory = zeros(_CHIP.itemsize)
         self.chip = chip = cast(Chip, self._memory.view(_CHIP)[0])
+        chip.strict = strict
         power_on(chip, facts, self._grid)
         chip.random = seed and int(np.random.SeedSequence(seed).generate_state(1)[0]) | 1
+        self.recorder = Recorder(chip, self._grid)
         self._dram = Dram(chip)
+        self._used: set[int] = set()  # the cores whose state is not that of power-on
         self._endpoints: list[int] = chip.endpoints[0].tolist()
         self._l1: Ints = cast(Ints, chip.cores)["l1"]
 
     @property
     def asleep(self) -> bool:
         """Whether nothing can happen until the host writes something."""
-        return bool(self.chip.next_at.min() == NEVER)
+        return bool(self.chip.next_at.min() == NEVER and not self.chip.network.events)
 
     def cores(self) -> Iterator[Core]:
         """The cores that this family has."""
@@ -75,9 +78,15 @@ class Machine:
 
     def run(self, cycles: int) -> None:
         """Lets up to this many cycles pass; fewer if that would keep the caller waiting."""
+        chip, until = self.chip, self.chip.now + cycles
+        chip.work_limit = chip.work + chip.instructions + _WORK_PER_CALL
         self._dram.reserve()
         try:
-            self._enter(self._memory, self._dram.pool, entry.RUN, 0, self.chip.now + cycles)
+            while True:
+                self._enter(self._memory, self._dram.pool, entry.RUN, 0, until)
+                if chip.ledger.open or not chip.ledger.closed:
+                    return
+                self.recorder.cut()
         except Violation as violation:
             raise self._stopped(violation) from None
 
@@ -85,10 +94,11 @@ class Machine:
         """Runs one instruction of one RISC, and nothing else."""
         self._request(core.index, entry.STEP, 0, risc)
 
-    def set_ring_sizes(self, node: Coordinate, sizes: Sequence[int]) -> None:
-        """Tells how many pages the first streams of a core count round, to catch a `Straddle`."""
-        known = self.chip.cores[self._endpoint(node, 0, 0)].ring_sizes
-        known[: len(sizes)], known[len(sizes) :] = sizes, 0
+    def set_rings(self, node: Coordinate, rings: Sequence[Ring]) -> None:
+        """Tells which circular buffers a core's first streams count for, so as to check them."""
+        core = self.chip.cores[self._endpoint(node, 0, 0)]
+        known, core.ring_count = cast(Ints, core.rings), len(rings)
+        known[: len(rings)], known[len(rings) :] = list(rings), 0
 
     def read(self, node: Coordinate, address: int, size: int) -> bytes:
         """From L1, DRAM or one register, as the host does."""
@@ -106,12 +116,28 @@ class Machine:
             self._dram.write(endpoint - DRAM_BANK, address, data)
             return
         if address < registers.RAM:
+            if self.chip.strict:
+                self._request(endpoint, entry.NOTE_WRITE, address, len(data))
             self._l1[endpoint, address : address + len(data)] = np.frombuffer(data, np.int8)
         elif address == registers.SOFT_RESET and data == registers.ALL_HELD.to_bytes(4, "little"):
-            reset_core(self.chip, self._facts, self._grid, endpoint)
+            self._reset(endpoint)
         else:
+            self._used.add(endpoint)
             self._request(endpoint, entry.STORE, address, int.from_bytes(data, "little"))
         self._request(endpoint, entry.WAKE, 0)
+
+    def _reset(self, index: int) -> None:
+        if index not in self._used:
+            return
+        core = self.chip.cores[index]
+        if any(
+            each.issued > each.answered for noc in core.nocs for each in (noc.reads, noc.writes)
+        ):
+            self._request(index, entry.EMPTY_NETWORK, 0)  # so that its transfers hold no link
+        if any(risc.account.stage for risc in core.riscs):
+            self.recorder.clear()
+        reset_core(self.chip, self._facts, self._grid, index)
+        self._used.remove(index)
 
     def _endpoint(self, node: Coordinate, address: int, size: int) -> int:
         x, y = node

@@ -37,7 +37,7 @@ def _peek_noc(core: Core, address: int) -> int:
     if offset >> 6 == COUNTERS >> 6 and _MODELLED_COUNTERS >> (offset >> 2 & 15) & 1:
         return int(noc.counters[offset >> 2 & 15] & WORD)
     if offset == WRITES_UNSENT:
-        return noc.writes.issued - noc.writes.landed
+        return noc.writes.issued - noc.writes.sent
     if offset == core.family.noc.node_id:
         return noc.node_id
     if offset == core.family.noc.logical_id:

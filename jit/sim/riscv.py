@@ -1,12 +1,16 @@
 """A RISC, which is RV32IM. A word whose low bits are not 11 is a Tensix instruction, rotated."""
 
+from ttc.sim.accounting import charging
+from ttc.sim.accounting.state import FETCH
 from ttc.sim.bus import load_register, store_register
 from ttc.sim.calls import MAX_CALLS
 from ttc.sim.compiled import WORD, i32, leading_zeros, native
 from ttc.sim.hazards import check_arrived, check_exit, check_read, check_write
+from ttc.sim.pipeline import await_operands, delay_result, fetch, predict, start_load, start_store
 from ttc.sim.polling import is_polling, note_load, note_progress, wake_pollers
 from ttc.sim.registers import RAM
 from ttc.sim.state import MAX_RAM, POLLING, RUNNING, Chip, Core, Risc
+from ttc.sim.strict.riscs import check_instruction
 from ttc.sim.tensix.expanders import push
 from ttc.sim.violations import Illegal
 
@@ -48,19 +52,22 @@ def _multiply_or_divide(function: int, a: int, b: int) -> int:
 
 
 @native
-def _load_shared(chip: Chip, core: Core, risc: Risc, address: int, size: int) -> int:
+def _load_shared(chip: Chip, core: Core, risc: Risc, address: int, size: int, rd: int) -> int:
     """The word that holds an address, for any load but an aligned one from private RAM."""
     core.subject = address
     if address & size - 1:
         raise Illegal("a misaligned load")
+    if risc.account.stage:
+        charging.charge_load(chip, core, risc, address & ~3)
     if address < core.l1_size:
         check_read(core, address, size)
         word = int(core.l1_words[address >> 2] & WORD)
         note_load(risc, address & ~3, word)
-        risc.clock += core.timing.l1_load - 1
+        start_load(risc, rd, core.timing.l1_load)
     elif size == 4:
         word = load_register(chip, core, risc, address)
-        risc.clock += core.timing.register_load - 1
+        if risc.status == RUNNING:
+            start_load(risc, rd, core.timing.register_load)
     else:
         raise Illegal("a load of less than a word from outside L1 and RAM")
     core.subject = -1
@@ -80,6 +87,7 @@ def _store_shared(chip: Chip, core: Core, risc: Risc, address: int, size: int, v
         raise Illegal("a misaligned store")
     if address < core.l1_size:
         check_arrived(core, address, size)
+        start_store(core, risc, address)
         word = _merged(core.l1_words[address >> 2], address, size, value)
         if word != core.l1_words[address >> 2]:
             check_write(core, address, size)
@@ -115,7 +123,7 @@ def _extended(word: int, address: int, function: int) -> int:
 
 
 @native
-def _track_calls(core: Core, risc: Risc, word: int, target: int) -> None:
+def _track_calls(chip: Chip, core: Core, risc: Risc, word: int, target: int) -> None:
     """Keeps the call chain. Firmware enters a kernel by the only call through a pointer."""
     chain, link = risc.at, word >> 7 & 31
     if link:
@@ -123,11 +131,13 @@ def _track_calls(core: Core, risc: Risc, word: int, target: int) -> None:
         chain.depth += 1
         if word & 0x7F == _JALR and link == _RA != word >> 15 & 31 and not risc.kernel_depth:
             risc.kernel_depth = chain.depth
+        charging.note_call(chip, core, risc)
     elif chain.depth and target == chain.calls[chain.depth - 1 & MAX_CALLS - 1] + 4:
         if chain.depth == risc.kernel_depth:
             check_exit(core, risc)
             risc.kernel_depth = 0
         chain.depth -= 1
+        charging.note_return(risc)
 
 
 @native
@@ -138,8 +148,16 @@ def _has_no_effect(word: int) -> bool:
 
 @native
 def run_risc(chip: Chip, core: Core, risc: Risc, horizon: int) -> None:
-    """Runs until `horizon`, or until the RISC sleeps or stalls. A stalled instruction has had no
-    effect, and runs again when the RISC wakes."""
+    """Runs until `horizon`, or until the RISC sleeps or stalls."""
+    if risc.account.stage:
+        charging.charge_sleep(chip, core, risc)
+    _execute(chip, core, risc, horizon)
+    risc.left_as = risc.status
+
+
+@native
+def _execute(chip: Chip, core: Core, risc: Risc, horizon: int) -> None:
+    """A stalled instruction has had no effect, and runs again when the RISC wakes."""
     x, pc = risc.x, risc.at.pc
     core.agent, core.subject = risc.index, -1
     while risc.clock < horizon and risc.status == RUNNING:
@@ -147,9 +165,13 @@ def run_risc(chip: Chip, core: Core, risc: Risc, horizon: int) -> None:
         if pc & 3 or pc >= core.l1_size:
             raise Illegal("a jump to an address that holds no instruction")
         word = core.l1_words[(pc & WORD) >> 2]  # sign-extended, as immediates need it
+        if core.strict.on:
+            check_instruction(core, risc, word)
         opcode, rd, function = word & 0x7F, word >> 7 & 31, word >> 12 & 7
         a, b, upper = x[word >> 15 & 31], x[word >> 20 & 31], word >> 25
-        target = pc + 4
+        target, branches = pc + 4, False
+        if risc.clock < risc.all_ready_at:
+            await_operands(risc, word)
         # Of the shifts, only `srai` has a bit set above the count.
         if opcode == _IMMEDIATE and (function & 3 != 1 or not upper & ~(function << 3 & 32)):
             x[rd] = _arithmetic(function, function == 5 and upper != 0, a, word >> 20)
@@ -157,10 +179,14 @@ def run_risc(chip: Chip, core: Core, risc: Risc, horizon: int) -> None:
             x[rd] = _arithmetic(function, upper != 0, a, b)
         elif opcode == _REGISTER and upper == 1:
             x[rd] = _multiply_or_divide(function, a, b)
-            division = max(core.timing.divide_least, 33 - leading_zeros(a))
-            risc.clock += (core.timing.multiply if function < 4 else division) - 1
+            if function < 4:
+                delay_result(risc, rd, core.timing.multiply_latency)
+                risc.clock += core.timing.multiply - 1
+            else:
+                risc.clock += max(core.timing.divide_least, 33 - leading_zeros(a)) - 1
         elif opcode == _BRANCH and function >> 1 != 1:
             holds = a == b if function < 4 else a < b if function < 6 else a & WORD < b & WORD
+            branches = True
             if holds != function & 1:
                 offset = word >> 19 & -4096 | word << 4 & 0x800 | word >> 20 & 0x7E0
                 target = pc + (offset | word >> 7 & 0x1E) & WORD
@@ -168,9 +194,9 @@ def run_risc(chip: Chip, core: Core, risc: Risc, horizon: int) -> None:
             address, size = a + (word >> 20) & WORD, 1 << (function & 3)
             if _is_private(risc, address, size):
                 value = risc.ram[address >> 2 & MAX_RAM // 4 - 1]
-                risc.clock += core.timing.ram_load - 1
+                delay_result(risc, rd, core.timing.ram_load)
             else:
-                value = _load_shared(chip, core, risc, address, size)
+                value = _load_shared(chip, core, risc, address, size, rd)
                 if risc.status != RUNNING:
                     return
             x[rd] = value if size == 4 else _extended(value, address, function)
@@ -188,8 +214,7 @@ def run_risc(chip: Chip, core: Core, risc: Risc, horizon: int) -> None:
             offset = word >> 11 & -0x100000 | word & 0xFF000 | word >> 9 & 0x800
             offset |= word >> 20 & 0x7FE
             target = (pc + offset if opcode == _JAL else a + (word >> 20) & ~1) & WORD
-            _track_calls(core, risc, word, target)
-            x[rd] = pc + 4
+            x[rd], branches = pc + 4, True
         elif word & 3 != 3 and word != 0:
             note_progress(risc)
             push(core, risc, ((word & WORD) >> 2 | word << 30) & WORD)
@@ -199,8 +224,18 @@ def run_risc(chip: Chip, core: Core, risc: Risc, horizon: int) -> None:
             raise Illegal("an instruction that these RISCs do not have")
         x[0] = 0
         risc.clock += 1
-        if target <= pc and is_polling(core, risc, target):
-            risc.status = POLLING
+        if branches:
+            predict(core, risc, pc, target)
+        if risc.account.stage:
+            charging.charge_instruction(chip, core, risc, opcode == _STORE or word & 3 != 3)
+        if branches or not target & 15:
+            risc.clock += fetch(core, risc, target, target != pc + 4)
+            if risc.account.stage:
+                charging.charge(chip, core, risc, risc.at, FETCH, risc.clock)
+            if branches and opcode != _BRANCH:
+                _track_calls(chip, core, risc, word, target)
+            if target <= pc and is_polling(core, risc, target):
+                risc.status = POLLING
         pc = target
         chip.instructions += 1
     risc.at.pc = pc

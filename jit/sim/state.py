@@ -1,9 +1,13 @@
 """The state of a chip, as records. Everything but DRAM's contents lies in one `Chip`."""
 
+from ttc.chips.inspection import Ring
 from ttc.chips.timing import Timing
-from ttc.sim.calls import CallChain
+from ttc.sim.accounting.state import Account, Ledger
+from ttc.sim.calls import MAX_CALLS, CallChain
 from ttc.sim.compiled import Record, ints, records
 from ttc.sim.families import Family
+from ttc.sim.noc.state import Interface, Network
+from ttc.sim.strict.state import Strict
 from ttc.sim.tensix.state import ConfigWord, Encoding, Tensix
 
 NEVER = 1 << 62
@@ -11,7 +15,7 @@ MAX_CORES = 140
 MAX_L1 = 1536 * 1024
 MAX_RAM = 8 * 1024
 MAX_WATCHES = 16
-MAX_TRANSFERS = 128
+CACHE_TAGS = 4096  # lines of code that a RISC's instruction cache can tell apart
 DRAM_PAGE = 1 << 18
 DRAM_BANK = 256  # an endpoint is a core's index, or this plus a bank's
 
@@ -21,7 +25,6 @@ FIRST_THREAD = 5  # an agent is a RISC's index, or this plus a Tensix thread's
 
 # A RISC is held in reset, running, asleep in a polling loop, or stalled on one instruction.
 HELD, RUNNING, POLLING, DRAINING, QUEUE_FULL, NOC_FULL, AT_MAILBOX = range(7)
-READ, WRITE, MULTICAST, ATOMIC = range(4)
 
 
 class Risc(Record):
@@ -39,48 +42,27 @@ class Risc(Record):
     probe_span: int
     probe_register: int  # the one that differed last time, and most likely will again
     watch_count: int
+    # The pipeline.
+    all_ready_at: int
+    loads: int
+    stores_done_at: int
+    stored_line: int
+    cache_size: int
+    fetches: int
+    # For its account.
+    left_as: int  # its status when it last stopped
+    clock_read: int  # when it last loaded the clock
+    account: Account
+    contexts = ints(64, MAX_CALLS)  # the one that each call was made in
+    ready_at = ints(64, 32)
+    load_free_at = ints(64, 4)
+    predicted = ints(32, 64)
+    fetched_as = ints(32, CACHE_TAGS)  # the count of fetches when each line was fetched
     x = ints(32, 32)
     probe_x = ints(32, 32)
     watch_addresses = ints(64, MAX_WATCHES)
     watch_values = ints(64, MAX_WATCHES)
     ram = ints(32, MAX_RAM // 4)
-
-
-class Transfer(Record):
-    kind: int
-    due: int
-    risc: int
-    local: int  # the address in the issuing core
-    remote: int
-    size: int
-    endpoint: int
-    corners: int  # of a multicast, as `low << 12 | high`
-    loopback: int
-    acknowledged: int
-    operand: int
-    at: CallChain
-
-
-class Requests(Record):
-    """Transfers in one direction, which land in the order of their issue."""
-
-    issued: int
-    landed: int
-    settled: int  # those that a RISC has seen counted, as a barrier does
-    free_at: int
-    low: int  # `low` and `high` bound the local addresses that a hazard could touch
-    high: int
-    transfers = records(Transfer, MAX_TRANSFERS)
-
-
-class Interface(Record):
-    """A core's connection to one of the two NoCs."""
-
-    node_id: int
-    reads: Requests
-    writes: Requests
-    commands = ints(64, 4, 16)
-    counters = ints(64, 16)
 
 
 class Core(Record):
@@ -92,15 +74,18 @@ class Core(Record):
     l1_size: int
     reset: int
     clock_latch: int
+    takes_launches: int  # it lies in the largest grid, and so runs no command queue
+    ring_count: int
     # For a fault's report: who was acting, the address or word at issue, and the transfer hit.
     agent: int
     subject: int
     culprit: CallChain
     culprit_risc: int
+    strict: Strict
     tensix: Tensix
     mail = ints(64, 4, 4)  # by sender and receiver: a word with bit 32 set, or 0
     streams = ints(64, 64, 2)
-    ring_sizes = ints(64, 64)  # of the circular buffer that each stream counts for; 0 if not known
+    rings = records(Ring, 64)  # the circular buffer that each stream counts for, if it is known
     ring_positions = ints(64, 64, 2)
     riscs = records(Risc, 5)
     nocs = records(Interface, 2)
@@ -112,16 +97,21 @@ class Core(Record):
 class Chip(Record):
     now: int
     random: int  # 0 on the plain schedule
+    strict: int  # whether silicon's rules of ordering are checked
     instructions: int
     work: int  # roughly, host time spent: it bounds a call without making runs differ
+    work_limit: int
     current: int  # the core being run
     width: int
     height: int
-    dram_size: int
+    dram_size: int  # of a bank: all that one node of DRAM reaches
+    channel_size: int
     dram_pages_used: int
+    timing: Timing
+    network: Network
+    ledger: Ledger
     host: Risc  # stands in for a RISC when the host reaches a register
     next_at = ints(64, MAX_CORES)  # when each core next has anything to do
-    dram_free_at = ints(64, 8)
     dram_pages = ints(32, 8, (1 << 32) // DRAM_PAGE)  # page 0 stays zero, for all unwritten ones
     endpoints = ints(16, 2, 4096)  # by NoC and coordinate; -1 where nothing is modelled
     physical = ints(16, 2, 4096)

@@ -9,12 +9,18 @@ class Topology(NamedTuple):
     workers: tuple[int, ...]
     banks: dict[int, int]  # by node
     bank_size: int
+    channel_size: int  # a bank is one channel, or two that lie one after the other
     routes: tuple[dict[int, int], dict[int, int]]  # for each NoC, the node at each coordinate
 
 
 def packed(x: int, y: int) -> int:
     """A coordinate in one number, as a NoC command holds it."""
     return x + 64 * y
+
+
+def unpacked(node: int) -> tuple[int, int]:
+    """The inverse of `packed`."""
+    return int(node % 64), int(node // 64)
 
 
 def _banks(*rows: tuple[int, int, int, int]) -> dict[int, int]:
@@ -35,20 +41,20 @@ def _wormhole() -> Topology:
     banks = _banks(
         (0, 0, 1, 11), (0, 5, 6, 7), (5, 0, 1, 11), (5, 2, 9, 10), (5, 3, 4, 8), (5, 5, 6, 7)
     )
-    return Topology(10, 12, workers, banks, 1 << 31, (routes(False), routes(True)))
+    return Topology(10, 12, workers, banks, 1 << 31, 1 << 30, (routes(False), routes(True)))
 
 
 def _blackhole() -> Topology:
     workers = tuple(packed(x, y) for y in range(2, 12) for x in (*range(1, 8), *range(10, 17)))
     rows = ((0, 1, 11), (2, 10, 3), (5, 7, 6), (9, 4, 8))
-    banks = _banks(*((x, *ys) for x in (0, 9) for ys in rows))
+    banks = _banks(*((x, *ys) for x in (9, 0) for ys in rows))
     routes = {worker: worker for worker in workers}
     for translated_y, y in enumerate((y for ys in rows for y in ys), 12):
         routes[packed(17, translated_y)], routes[packed(18, translated_y)] = (
             packed(9, y),
             packed(0, y),
         )
-    return Topology(17, 12, workers, banks, 1 << 32, (routes, routes))
+    return Topology(17, 12, workers, banks, 1 << 32, 1 << 32, (routes, routes))
 
 
 TOPOLOGIES = {"wormhole": _wormhole, "blackhole": _blackhole}

@@ -42,3 +42,13 @@ class Hazard(Violation):
         "wait with `noc_async_read_barrier()` or `noc_async_write_barrier()`, and use a buffer's "
         "tiles only between its wait and pop, or its reserve and push. A `with` does all that"
     )
+
+
+class SiliconRule(Violation):
+    """Strict mode: silicon gives no guarantee of what this simulator does here."""
+
+    code = "E0907"
+    help = (
+        "this may pass on simulators and fail on a card: see the rules for silicon in "
+        "docs/firmware.md"
+    )

@@ -5,6 +5,7 @@ from typing import cast
 
 from ttc.chips.inspection import Polled, Position, Wait
 from ttc.sim import registers
+from ttc.sim.accounting.state import OFF
 from ttc.sim.compiled import WORD, Ints
 from ttc.sim.machine import Machine, next_in_queue, position_of
 from ttc.sim.state import AT_MAILBOX, BRISC, HELD, NCRISC, POLLING, RUNNING, Core, Risc
@@ -84,11 +85,13 @@ def _wanted(machine: Machine, core: Core, risc: Risc, address: int, value: int) 
 
     def trace(steps: int) -> Iterator[int]:
         riscs[risc.index] = saved
+        risc.account.stage = OFF
         for _ in range(steps):
             risc.status = RUNNING
             machine.step(core, risc.index)
             yield int(risc.at.pc)
 
+    core.strict.on = False
     try:
         loop = set(trace(_LONGEST_LOOP))
         for candidate in candidates:
@@ -99,4 +102,5 @@ def _wanted(machine: Machine, core: Core, risc: Risc, address: int, value: int) 
     except Violation:  # the loop follows the word as a pointer
         return None
     finally:
+        core.strict.on = machine.chip.strict
         word[0], riscs[risc.index], machine.chip.instructions = value, saved, counted

@@ -79,13 +79,13 @@ def test_an_atomic_adds_and_brings_back_the_old_value(simulator, chip):
 def test_every_bank_is_one_memory_from_both_nocs_up_to_its_top(simulator, chip):
     network, node = chip.noc, bare.worker(chip)
     address, code = network.dram_bank_bytes - (1 << 24) - 1024, []
-    for bank, coordinate in enumerate(network.dram[1]):
+    for bank, (coordinate, offset) in enumerate(network.dram_banks(1)):
         simulator.write(node, HERE + 2048 * bank, bytes([bank]) + PAYLOAD[1:])
-        far = network.node_word(coordinate), address
+        far = network.node_word(coordinate), offset + address
         code += request(chip, noc.WRITE, end(chip, HERE + 2048 * bank), far, 2048, interface=1)
     banks = len(network.dram[0])
     bare.run(simulator, node, brisc=code + barrier(noc.WRITES_DONE, banks, 1) + bare.finish())
-    found = [simulator.read(coordinate, address - 1, 2050) for coordinate in network.dram[0]]
+    found = [simulator.read(at, offset + address - 1, 2050) for at, offset in network.dram_banks()]
     assert found == [bytes([0, bank]) + PAYLOAD[1:] + b"\0" for bank in range(banks)]
 
 
@@ -100,17 +100,51 @@ def test_dram_keeps_its_contents_as_more_is_touched():
     assert {backend.read(bank, page << 20, 2048) for page in range(300)} == {PAYLOAD}
 
 
-def cycles_of_a_read(x, size, seed=0):
-    backend, now = SimBackend(WORMHOLE, seed), bare.load(CLOCK)
+def cycles_of_a_read(x, size, seed=0, chip=WORMHOLE):
+    backend, now = SimBackend(chip, seed), bare.load(CLOCK)
     code = request(WORMHOLE, noc.READ, end(WORMHOLE, THERE, x), end(WORMHOLE, HERE), size)
     save = bare.save(0x1000)
     bare.run(backend, NODE, brisc=code + barrier(noc.READS_DONE) + now + save + bare.finish())
     return int.from_bytes(backend.read(NODE, 0x1000, 4), "little")
 
 
-def test_a_transfer_takes_a_cycle_for_each_flit_and_nine_for_each_hop():
-    assert cycles_of_a_read(1, 8192) - cycles_of_a_read(1, 4096) == 4096 // 32
+def test_a_transfer_takes_nine_cycles_for_each_hop():
     assert cycles_of_a_read(1, 4096) - cycles_of_a_read(0, 4096) == 9 * 10  # once round a row
+
+
+def test_a_latency_is_data_on_the_chip():
+    slower = WORMHOLE._replace(timing=WORMHOLE.timing._replace(noc_hop=20))
+    assert cycles_of_a_read(1, 64, chip=slower) - cycles_of_a_read(1, 64) == (20 - 9) * 10
+
+
+def test_a_family_that_it_does_not_know_gets_no_other_family_s_tables():
+    with pytest.raises(KeyError, match="quasar"):
+        SimBackend(BLACKHOLE._replace(family="quasar"))
+
+
+def test_a_source_may_change_once_its_write_is_seen_to_be_sent(simulator, chip):
+    node, other = bare.worker(chip), bare.worker(chip, 7, 7)
+    simulator.write(node, HERE, PAYLOAD)
+    code = request(chip, noc.WRITE, end(chip, HERE), end(chip, THERE, 7, 7), 2048)
+    code += barrier(noc.WRITES_UNSENT, 0) + bare.store(HERE + 2044, 0)
+    bare.run(simulator, node, brisc=code + barrier(noc.WRITES_DONE) + bare.finish())
+    assert simulator.read(other, THERE, 2048) == PAYLOAD
+
+
+def test_a_core_that_is_reset_with_writes_under_way_leaves_the_links_free():
+    backend, neighbour = SimBackend(WORMHOLE), bare.worker(WORMHOLE, 1)
+    far = end(WORMHOLE, THERE, 5)
+    bare.start(
+        backend,
+        NODE,
+        ncrisc=20 * request(WORMHOLE, noc.WRITE, end(WORMHOLE, HERE), far, 8192) + [bare.SPIN],
+    )
+    backend.advance(1500)
+    bare.start(backend, NODE)
+    backend.write(neighbour, HERE, PAYLOAD)
+    code = request(WORMHOLE, noc.WRITE, end(WORMHOLE, HERE, 1), far, 2048)
+    bare.run(backend, neighbour, ncrisc=code + barrier(noc.WRITES_DONE) + bare.finish())
+    assert backend.read(bare.worker(WORMHOLE, 5), THERE, 2048) == PAYLOAD
 
 
 def test_a_seed_varies_the_timing_and_replays_it():
@@ -147,7 +181,7 @@ def test_a_loop_that_gets_somewhere_is_not_stuck_and_does_not_hold_the_host(loop
 
 
 READ = request(WORMHOLE, noc.READ, end(WORMHOLE, THERE, 1), end(WORMHOLE, HERE), 64)
-WRITE = request(WORMHOLE, noc.WRITE, end(WORMHOLE, HERE), end(WORMHOLE, THERE, 1), 64)
+WRITE = request(WORMHOLE, noc.WRITE, end(WORMHOLE, HERE), end(WORMHOLE, THERE, 7), 64)
 PAUSE = [0x13] * 2000
 
 
@@ -213,7 +247,7 @@ def test_memory_beside_a_transfer_and_after_its_barrier_is_free():
         NODE,
         brisc=code + barrier(noc.WRITES_UNSENT, 0) + bare.store(HERE, 1) + bare.finish(),
     )
-    assert backend.read(bare.worker(WORMHOLE, 1), THERE, 4) == bytes(4)
+    assert backend.read(bare.worker(WORMHOLE, 7), THERE, 4) == bytes(4)
 
 
 @pytest.mark.parametrize(

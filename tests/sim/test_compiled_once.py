@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from ttc.cache import eviction, store
+from ttc.sim.accounting import charging
 from ttc.sim.compiled import code_cache, compiler
 from ttc.sim.entry import enter
 
@@ -55,6 +56,13 @@ def test_a_copy_reuses_it_until_a_file_changes(compiles, tmp_path, monkeypatch, 
         file.write("ONE = 0\n")
     load(enter)
     assert len(compiles) == capsys.readouterr().err.count("compiling the simulator") == 2
+
+
+def test_a_constant_from_another_package_is_part_of_the_key(compiles, monkeypatch):
+    load(enter)
+    monkeypatch.setattr(charging, "MAX_PAUSES", 32)
+    load(enter)
+    assert len(compiles) == 2
 
 
 def test_another_processor_gets_its_own(compiles, monkeypatch):

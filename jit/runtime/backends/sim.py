@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from ttc.chips.activity import Activity
 from ttc.chips.chip import Chip
-from ttc.chips.inspection import Position, Wait
+from ttc.chips.inspection import Position, Ring, Wait
 from ttc.chips.noc import Coordinate
 from ttc.runtime.faults import Fault
 from ttc.sim.machine import Machine, Stopped
@@ -14,11 +15,12 @@ from ttc.sim.waits import find_positions, find_waits
 class SimBackend:
     """Seed 0 is the plain schedule, whose cycles are the estimate. Any other adds delays.
 
+    With `strict`, code that silicon might run in another order is a fault.
     After a fault, memory can be read. Holding a node's five RISCs in reset clears all but its L1.
     """
 
-    def __init__(self, chip: Chip, seed: int = 0) -> None:
-        self._machine = Machine(chip, seed)
+    def __init__(self, chip: Chip, seed: int = 0, strict: bool = False) -> None:
+        self._machine = Machine(chip, seed, strict)
 
     @property
     def cycles(self) -> int:
@@ -55,9 +57,9 @@ class SimBackend:
             where = *stopped.at, stopped.issued, address
             raise Fault(violation.code, message, *where, violation.help) from None
 
-    def watch_buffers(self, node: Coordinate, pages: Sequence[int]) -> None:
-        """Give the sizes of a node's circular buffers, so that straddling an end is a fault."""
-        self._machine.set_ring_sizes(node, pages)
+    def watch_buffers(self, node: Coordinate, rings: Sequence[Ring]) -> None:
+        """Give a node's circular buffers, so that a misuse of one is a fault."""
+        self._machine.set_rings(node, [Ring(0, 0, r) if isinstance(r, int) else r for r in rings])
 
     def waits(self) -> tuple[Wait, ...] | None:
         """What each RISC that is in a kernel waits for; None while anything can still move."""
@@ -66,6 +68,14 @@ class SimBackend:
     def positions(self) -> tuple[Position, ...]:
         """Where each RISC that is in a kernel is now, asleep or not."""
         return tuple(find_positions(self._machine))
+
+    def record_activity(self, on: bool) -> None:
+        """Whether kernels that start from now on are recorded. It changes no cycle."""
+        self._machine.chip.ledger.recording = on
+
+    def take_activity(self, start: int, end: int) -> Activity | None:
+        """What the kernels did that ran between these cycles. All before `end` is forgotten."""
+        return self._machine.recorder.take(start, end)
 
     def close(self) -> None:
         """The memory is freed with this object."""

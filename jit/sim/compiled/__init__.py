@@ -45,7 +45,7 @@ class Record:
     another record; `ints` and `records` declare arrays."""
 
 
-R = TypeVar("R", bound=Record)
+R = TypeVar("R")
 F = TypeVar("F", bound=Callable[..., Any])
 
 

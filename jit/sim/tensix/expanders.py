@@ -12,8 +12,6 @@ STALL_DEPTH = 52  # a RISC cannot push to a queue longer than this; only expansi
 
 @native
 def _enqueue(thread: Thread, risc: Risc, word: int) -> None:
-    if word == op.NOP << 24:
-        return
     if thread.tail - thread.head == QUEUE_SIZE - 1:
         raise Unmodelled("a MOP that expands to some 500 instructions or more")
     queued = thread.queue[thread.tail & QUEUE_SIZE - 1]

@@ -165,4 +165,5 @@ def execute_packer(core: Core, thread: Thread, word: int) -> int:
     tensix.packing = 0 if word & 3 else 1
     step_packer(thread, thread.config.pack_modes[word >> 15 & 3])
     written = 16 * rows * value_size(config.packers[0].out_format)
-    return int(max(1, written // core.timing.pack_bytes))
+    slower = core.timing.pack_accumulate if config.packers[0].accumulate else 1
+    return int(max(1, written // core.timing.pack_bytes) * slower)

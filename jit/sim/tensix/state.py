@@ -114,6 +114,8 @@ class Thread(Record):
     tail: int
     clock: int
     done_at: int  # when all that it has issued will have finished
+    done_by: int  # for the accounts: the engine that finishes last,
+    cause: int  # and what its next instruction's conditions wait for
     mop_mask: int
     record_at: int
     record_left: int
@@ -166,9 +168,13 @@ class Tensix(Record):
     predicated: int
     flags: int
     flag_depth: int
+    shared_ports_free_at: int  # those through which either unpacker can read L1
+    late_lregs: int  # a bit for each that the vector unit's last multiplication writes
+    lregs_ready_at: int
     config_slots = ints(64, layout(Config).itemsize // 8, over="config")
     config_words = ints(64, 256)
     free_at = ints(64, 6)
+    dst_ready_at = ints(64, DST_ROWS // 8)
     flag_stack = ints(64, 8, 2)
     semaphores = records(Semaphore, 8)
     packers = records(Packing, 4)

@@ -4,15 +4,34 @@ An instruction takes effect at once when it issues, as on ttsim; its unit then s
 documented time. So a missing STALLWAIT changes the cycle estimate, and not the result.
 """
 
+from ttc.sim.accounting.charging import charge
+from ttc.sim.accounting.state import Account
 from ttc.sim.compiled import native
 from ttc.sim.delays import delay
 from ttc.sim.polling import wake_pollers
-from ttc.sim.state import DRAINING, FIRST_THREAD, NEVER, QUEUE_FULL, RUNNING, Chip, Core
+from ttc.sim.state import (
+    DRAINING,
+    FIRST_THREAD,
+    NEVER,
+    POLLING,
+    QUEUE_FULL,
+    RUNNING,
+    Chip,
+    Core,
+    Risc,
+)
+from ttc.sim.strict.engines import check_tensix
 from ttc.sim.tensix import opcodes as op
-from ttc.sim.tensix.control import execute_control, semaphore_of
+from ttc.sim.tensix.control import execute_control
 from ttc.sim.tensix.expanders import STALL_DEPTH
 from ttc.sim.tensix.matrix import execute_matrix
 from ttc.sim.tensix.packer import execute_packer
+from ttc.sim.tensix.stalls import (
+    CAUSE_OF_UNIT,
+    conditions_met_at,
+    delay_results,
+    operands_ready_at,
+)
 from ttc.sim.tensix.state import (
     MATRIX,
     PACKER,
@@ -20,7 +39,6 @@ from ttc.sim.tensix.state import (
     SCALAR,
     UNPACKER_A,
     VECTOR,
-    Source,
     Thread,
 )
 from ttc.sim.tensix.unpacker import execute_unpacker
@@ -28,50 +46,45 @@ from ttc.sim.tensix.vector import execute_vector
 from ttc.sim.violations import Unmodelled
 
 _WORK = (500, 500, 100, 200, 50, 5)  # by unit: host time, in RISC-V instructions
+_MVMUL_FLOPS = 2 * 8 * 16 * 16
 
 
 @native
-def _passed_at(source: Source, bank: int, valid: int) -> int:
-    return int(source.passed_at[bank]) if source.valid[bank] == valid else NEVER
+def _execute(chip: Chip, core: Core, thread: Thread, word: int, unit: int) -> int:
+    """Returns the cycles for which the unit is busy."""
+    chip.work += _WORK[unit]
+    if unit == SCALAR:
+        return execute_control(chip, core, thread, word)
+    delay_results(core, thread, word, unit)
+    if unit == VECTOR:
+        return execute_vector(core, thread, word)
+    if unit == MATRIX:
+        return execute_matrix(core, thread, word)
+    if unit == PACKER:
+        return execute_packer(core, thread, word)
+    return execute_unpacker(core, thread, word)
 
 
 @native
-def _ready_at(core: Core, word: int, sources: int) -> int:
-    """When the conditions of an instruction came true, or will; NEVER if that is not known yet."""
-    code, tensix, ready = word >> 24, core.tensix, 0
-    if code == op.SEMWAIT:
-        semaphore = tensix.semaphores[semaphore_of(word)]
-        if word & 1:
-            return semaphore.nonzero_since if semaphore.value else NEVER
-        return semaphore.below_limit_since if semaphore.value < semaphore.limit else NEVER
-    if code == op.UNPACR or (code == op.UNPACR_NOP and word & 7 != 7):
-        source = tensix.sources[word >> 23 & 1]
-        return _passed_at(
-            source, source.filling if code == op.UNPACR or word & 32 else source.reading, 0
-        )
-    if code == op.ATGETM:
-        return NEVER if tensix.mutex and tensix.mutex != core.agent else 0
-    empty = 0
-    if code == op.STALLWAIT:
-        bits = core.family.conditions
-        engines = bits.unpacker_a, bits.unpacker_b, bits.packer, bits.matrix, bits.vector
-        for unit in range(SCALAR):
-            if word & engines[unit]:
-                depth = core.timing.matrix_depth if unit == MATRIX else 0
-                ready = max(ready, tensix.free_at[unit] + depth)
-        sources, empty = word // bits.sources_full, word // bits.sources_empty
-    for which in range(2):
-        source = tensix.sources[which]
-        if sources >> which & 1:
-            ready = max(ready, _passed_at(source, source.reading, 1))
-        if empty >> which & 1:
-            ready = max(ready, _passed_at(source, source.filling, 0))
-    return ready
+def _count_matrix_work(account: Account, thread: Thread, word: int, stalled: int) -> None:
+    account.dst_stalls += stalled
+    if word >> 24 == op.MVMUL:
+        account.matrix_passes += _MVMUL_FLOPS
+        if not thread.fidelity + thread.config.fidelity_base & 3:
+            account.matrix_flops += _MVMUL_FLOPS
 
 
 @native
-def _run_thread(chip: Chip, core: Core, thread: Thread, horizon: int) -> int:
-    """Returns when it can next issue."""
+def _count_busy(account: Account, unit: int, start: int, end: int) -> None:
+    if unit < PACKER:  # the two unpackers count as one engine
+        start = max(start, account.unpacking_until)
+        end = account.unpacking_until = max(start, end)
+    account.busy[CAUSE_OF_UNIT[unit]] += end - start
+
+
+@native
+def _run_thread(chip: Chip, core: Core, risc: Risc, thread: Thread, horizon: int) -> int:
+    """Returns when it can next issue. Lets its TRISC go on as soon as there is room."""
     while thread.head != thread.tail:
         queued = thread.queue[thread.head & QUEUE_SIZE - 1]
         word, core.subject = queued.word, -1
@@ -83,30 +96,37 @@ def _run_thread(chip: Chip, core: Core, thread: Thread, horizon: int) -> int:
         ):
             raise Unmodelled("this instruction, or these operands of it")
         unit = known.unit + (word >> 23 & 1 if known.unit == UNPACKER_A else 0)
-        start = max(thread.clock, queued.pushed_at, _ready_at(core, word, known.sources))
-        if unit != SCALAR:
-            start = max(start, core.tensix.free_at[unit])
+        free = max(thread.clock, 0 if unit == SCALAR else core.tensix.free_at[unit])
+        ready = max(free, queued.pushed_at, conditions_met_at(core, thread, word, known.sources))
+        start = max(ready, operands_ready_at(core, thread, word, unit))
         if start >= horizon:
+            thread.cause = thread.cause if ready > free else CAUSE_OF_UNIT[unit]
             return start
+        if core.strict.on:
+            check_tensix(core, risc.index - 1, word)
+        if risc.account.stage and unit == MATRIX:
+            _count_matrix_work(risc.account, thread, word, start - ready)
         thread.clock = start
-        if unit == SCALAR:
-            cycles = execute_control(chip, core, thread, word)
-        elif unit == VECTOR:
-            cycles = execute_vector(core, thread, word)
-        elif unit == MATRIX:
-            cycles = execute_matrix(core, thread, word)
-        elif unit == PACKER:
-            cycles = execute_packer(core, thread, word)
-        else:
-            cycles = execute_unpacker(core, thread, word)
-        chip.work += _WORK[unit]
-        core.tensix.free_at[unit] = start + cycles
-        thread.done_at = max(thread.done_at, start + cycles)
-        thread.clock = start + (cycles if unit == SCALAR else 1)
+        end = core.tensix.free_at[unit] = start + _execute(chip, core, thread, word, unit)
+        if end > thread.done_at:
+            thread.done_at, thread.done_by = end, CAUSE_OF_UNIT[unit]
+        held = core.timing.unpack_start if word >> 24 == op.UNPACR else 1
+        thread.clock = end if unit == SCALAR else start + held
         thread.head += 1
-        if unit in (SCALAR, PACKER):
-            wake_pollers(core, start + cycles)
+        if unit in (SCALAR, PACKER) and word >> 24 != op.NOP:
+            wake_pollers(core, end)
             thread.clock += delay(chip) >> 4
+        if risc.account.stage and unit != SCALAR:
+            _count_busy(risc.account, unit, ready, end)
+        if risc.account.stage and risc.status in (DRAINING, QUEUE_FULL, POLLING):
+            charge(chip, core, risc, queued.at, CAUSE_OF_UNIT[unit], free)
+            charge(chip, core, risc, queued.at, thread.cause, ready)
+            charge(chip, core, risc, queued.at, CAUSE_OF_UNIT[unit], thread.clock)
+        left = thread.tail - thread.head
+        if (risc.status == DRAINING and not left) or (
+            risc.status == QUEUE_FULL and left <= STALL_DEPTH
+        ):
+            risc.status, risc.clock = RUNNING, max(risc.clock, thread.clock)
     thread.head = thread.tail = 0  # staying at the front of the queue spares the host's cache
     return NEVER
 
@@ -117,15 +137,9 @@ def run_threads(chip: Chip, core: Core, horizon: int) -> int:
     while True:
         soonest, work = NEVER, chip.work
         for index in range(3):
-            thread, risc = core.tensix.threads[index], core.riscs[index + 1]
-            if thread.head == thread.tail:
-                continue
-            core.agent = FIRST_THREAD + index
-            soonest = min(soonest, _run_thread(chip, core, thread, horizon))
-            left = thread.tail - thread.head
-            if (risc.status == DRAINING and not left) or (
-                risc.status == QUEUE_FULL and left <= STALL_DEPTH
-            ):
-                risc.status, risc.clock = RUNNING, max(risc.clock, thread.clock)
+            thread = core.tensix.threads[index]
+            if thread.head != thread.tail:
+                core.agent, risc = FIRST_THREAD + index, core.riscs[index + 1]
+                soonest = min(soonest, _run_thread(chip, core, risc, thread, horizon))
         if chip.work == work:
             return soonest

@@ -100,6 +100,16 @@ def _first_row(thread: Thread, config: UnpackerConfig, which: int) -> int:
 
 
 @native
+def _cycles(core: Core, now: int, size: int, rate: int) -> int:
+    """Two unpackers that both need the shared ports take as long as one after the other."""
+    start, reading = now + core.timing.unpack_start, -(-size // rate)
+    if rate > core.timing.unpack_own_bytes:
+        start = max(start, core.tensix.shared_ports_free_at)
+        core.tensix.shared_ports_free_at = start + reading
+    return start + reading - now
+
+
+@native
 def _unpack(core: Core, thread: Thread, which: int) -> int:
     config, at = core.tensix.config.unpackers[which], thread.counters[which, 0]
     _check(thread, config)
@@ -126,7 +136,7 @@ def _unpack(core: Core, thread: Thread, which: int) -> int:
         exponents = (base << 4) + first + done if config.in_format == BFP8 else 0
         _read_row(core, config, address, min(16, count - done), exponents)
         _write_row(core, which, row + (done >> 4), min(16, count - done))
-    return int(core.timing.unpack_start + count * size // rate)
+    return _cycles(core, thread.clock, int(count * size), int(rate))
 
 
 @native

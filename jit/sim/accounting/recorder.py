@@ -1,0 +1,142 @@
+"""Takes what compiled code has added up, and makes an `Activity` of it."""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from ttc.chips import activity
+from ttc.chips.activity import CAUSES, ENGINES, Activity
+from ttc.sim.accounting.state import CALL, CORE_TOTALS, FIRMWARE, FIRST_CALL, KERNEL
+from ttc.sim.compiled import Ints
+from ttc.sim.noc.state import CHANNELS, LINKS
+from ttc.sim.state import RISC_NAMES, Chip
+from ttc.sim.topology import Topology, unpacked
+
+_KEPT_BYTES = 64 << 20  # of parts that the host has not asked for
+_WAYS = ("x", "y", "in", "out")
+
+Waited = dict[tuple[int, int], dict[tuple[str, int], int]]  # by core and RISC
+
+
+class _Part(NamedTuple):
+    """A stretch in which some kernel was always running. A short launch may have several."""
+
+    owners: Ints  # the core and the RISC of each account
+    accounts: Ints
+    row_numbers: Ints
+    rows: Ints
+    link_numbers: Ints
+    loads: Ints
+
+    @property
+    def size(self) -> int:
+        return sum(array.nbytes for array in self)
+
+
+class Recorder:
+    def __init__(self, chip: Chip, grid: Topology) -> None:
+        self._chip, self._grid = chip, grid
+        self._accounts: Ints = cast(Ints, chip.cores)["riscs"]["account"]
+        self._parts: deque[_Part] = deque()
+        self._size = 0
+
+    def cut(self) -> None:
+        """Keeps a copy of the tables, and empties them. No account may be open."""
+        ledger, loads = self._chip.ledger, self._chip.network.loads
+        ended, rows = self._accounts["end"] != 0, ledger.used_rows[: ledger.used].copy()
+        links = np.flatnonzero(loads.any(axis=1))
+        tables = self._accounts[ended], rows, cast(Ints, ledger.rows)[rows], links, loads[links]
+        self._parts.append(_Part(np.argwhere(ended), *tables))
+        self._size += self._parts[-1].size
+        while self._size > _KEPT_BYTES:
+            self._size -= self._parts.popleft().size
+        self.clear()
+
+    def clear(self) -> None:
+        """Empties the tables, and abandons any account that is open."""
+        ledger, accounts = self._chip.ledger, self._accounts
+        accounts[(accounts["end"] | accounts["stage"]) != 0] = 0
+        cast(Ints, ledger.rows)[ledger.used_rows[: ledger.used]] = 0
+        ledger.used = ledger.open = ledger.closed = 0
+        self._chip.network.loads[:] = 0
+
+    def take(self, start: int, end: int) -> Activity | None:
+        """What the kernels did that ran between these cycles. Forgets all that began earlier."""
+        parts = []
+        while self._parts and (begun := self._parts[0].accounts["start"].min()) < end:
+            part = self._parts.popleft()
+            self._size -= part.size
+            parts += [part] if begun >= start else []
+        if not parts:
+            return None
+        spent, waited = _read_rows(parts)
+        loads = np.zeros((LINKS, 4), np.int64)
+        for part in parts:
+            loads[part.link_numbers] += part.loads
+        channels, links = tuple(self._channels(loads)), tuple(_links(loads))
+        torus = self._grid.width, self._grid.height
+        return Activity(tuple(self._cores(parts, waited)), spent, channels, links, torus)
+
+    def _cores(self, parts: Sequence[_Part], waited: Waited) -> Iterator[activity.CoreActivity]:
+        by_core = defaultdict[int, dict[int, Any]](dict)
+        for part in parts:
+            for (core, risc), account in zip(part.owners.tolist(), part.accounts, strict=True):
+                by_core[core][risc] = account
+        for index, accounts in sorted(by_core.items()):
+            core, names = self._chip.cores[index], ("dst_stalls", "matrix_flops", "matrix_passes")
+            busy = np.sum([account["busy"] for account in accounts.values()], axis=0).tolist()
+            yield activity.CoreActivity(
+                unpacked(core.translated),
+                unpacked(core.physical),
+                tuple(
+                    _risc(risc, accounts[risc], waited[index, risc]) for risc in sorted(accounts)
+                ),
+                dict(zip(ENGINES, busy, strict=True)),
+                *(sum(int(account[name]) for account in accounts.values()) for name in names),
+            )
+
+    def _channels(self, loads: Ints) -> Iterator[activity.ChannelLoad]:
+        grid, numbered = self._grid, iter(loads[CHANNELS:].tolist())
+        for bank in sorted(set(grid.banks.values())):
+            nodes = tuple(unpacked(node) for node, its in grid.banks.items() if its == bank)
+            for start in range(0, grid.bank_size, grid.channel_size):
+                moved, busy, written, queued = next(numbered)
+                yield activity.ChannelLoad(nodes, start, moved - written, written, busy, queued)
+
+
+def _links(loads: Ints) -> Iterator[activity.LinkLoad]:
+    used = np.flatnonzero(loads[:CHANNELS].any(axis=1))
+    for link, (moved, busy, _, _) in zip(used.tolist(), loads[used].tolist(), strict=True):
+        node = link >> 2 & 31, link >> 7 & 31
+        yield activity.LinkLoad(link >> 12, node, _WAYS[link & 3], moved, busy)
+
+
+def _read_rows(parts: Sequence[_Part]) -> tuple[tuple[activity.Spent, ...], Waited]:
+    spent = Counter[tuple[str, tuple[int, ...], str, int]]()
+    waited: Waited = defaultdict(dict)
+    for part in parts:
+        calls: dict[int, tuple[int, ...]] = {KERNEL: ()}  # a call's row precedes those within it
+        rows = zip(part.row_numbers.tolist(), part.rows.tolist(), strict=True)
+        for number, (key, address, cycles) in rows:
+            context, pc, cause, risc = key >> 32, key >> 8 & 0xFFFFFF, key >> 3 & 15, key & 7
+            stack = (*calls[context], pc) if context != FIRMWARE and context in calls else ()
+            if cause == CALL:
+                calls[FIRST_CALL + number] = stack
+            elif cycles and context == CORE_TOTALS:
+                waited[pc, risc][CAUSES[cause], address] = cycles
+            elif cycles:
+                spent[RISC_NAMES[risc], stack, CAUSES[cause], address] += cycles
+    return tuple(activity.Spent(*key, cycles) for key, cycles in sorted(spent.items())), waited
+
+
+def _risc(risc: int, account: Any, waited: dict[tuple[str, int], int]) -> activity.RiscActivity:
+    start, end = int(account["start"]), int(account["end"])
+    cycles = {("issue", 0): end - start - sum(waited.values()), **waited}
+    kept = sorted(account["pauses"][: account["pause_count"]].tolist())
+    pauses = tuple(activity.Pause(a, b, CAUSES[cause], address) for a, b, cause, address in kept)
+    transfers = (int(account[name]) for name in ("in_dram", "in_noc", "in_latency"))
+    return activity.RiscActivity(
+        RISC_NAMES[risc], start, end, cycles, pauses, activity.TransferCycles(*transfers)
+    )
