@@ -45,7 +45,7 @@ class TensorAccessor:
             message = "this takes the kernel's `Tensor` parameter, which knows its placement"
             refuse("E0315", message, "pass it where C++ passes the base address")
         self._tensor = tensor
-        self._base = tensor.address if start is None else integer(start, "a base address")
+        self._base = tensor._base if start is None else integer(start, "a base address")
         self.page_bytes = tensor.page_bytes if page_size is None else integer(page_size, "a size")
 
     def get_noc_addr(self, page: int, offset: int = 0, noc: int | None = None) -> u64:

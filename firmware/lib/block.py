@@ -103,6 +103,8 @@ class Block(Expression):
             send_word("trisc2", bits)
         elif not MOVES_DATA:
             bits = receive_word("trisc0")
+        if not MOVES_DATA:
+            host.stop_together()
         return bits if self.format == int32 else float_from_bits(bits)  # type: ignore[return-value]
 
     def set_item(self, index: int | tuple[int, int], value: float) -> None:
@@ -120,7 +122,7 @@ class Block(Expression):
         size = self.tiles * self.format.tile_bytes
         for done in range(0, size, host.ZEROS_BYTES):
             part = min(size - done, host.ZEROS_BYTES)
-            noc.read(host.own_node(), host.ZEROS, self.address + done, part)
+            noc.read(host.own_node(), host.zeros(), self.address + done, part)
         noc.await_reads()
 
     @property

@@ -110,7 +110,7 @@ class CB:
         if self._begin("producer", pages, "reserves"):
             waypoint("CRBW")
             while not self._has_room(pages):
-                pass
+                host.stop_point()
             waypoint("CRBD")
 
     def push_back(self, pages: int) -> None:
@@ -126,7 +126,7 @@ class CB:
         if self._begin("consumer", pages, "waits for"):
             waypoint("CWFW")
             while not self._has_pages(pages):
-                pass
+                host.stop_point()
             waypoint("CWFD")
             if MOVES_DATA:
                 refresh_l1()

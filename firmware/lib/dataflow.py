@@ -20,6 +20,7 @@ from ttc.firmware.lib.tensor import noc_address
 from ttc.firmware.lib.watcher import ensure, waypoint
 from ttc.lang.intrinsics import (
     constant,
+    raw_access,
     refuse,
     store,
     writes_argument,
@@ -124,6 +125,7 @@ def noc_async_read(source: u64, destination: Word, size: int, noc: int | None = 
 
 def noc_async_write(source: Word, destination: u64, size: int, noc: int | None = None) -> None:
     """Start copying `size` bytes from this core's L1 to a NoC address."""
+    raw_access("write")
     on = _use(noc)
     network.write(_address(source), *_split(destination), integer(size, "a size"), on)
 

@@ -41,14 +41,14 @@ _WAYPOINTS = {Request.READ: "NRB", Request.WRITE: "NWB", Request.ATOMIC: "NAB"}
 
 def boot() -> None:
     """Fill in what no request changes, and take up the interface's counts."""
-    interface = noc.INTERFACES[NOC]
+    interface, own = noc.INTERFACES[NOC], host.own_node()
     for buffer in range(interface, interface + 4 * NETWORK.command_stride, NETWORK.command_stride):
         store(buffer + noc.PACKET_TAG, 0)
         if TARGET.chip.features.wide_noc_addresses:
             store(buffer + noc.SOURCE_ADDRESS + 4, 0)
             store(buffer + noc.DESTINATION_ADDRESS + 4, 0)
-        store(buffer + NETWORK.source_node, host.own_node())
-        store(buffer + NETWORK.destination_node, host.own_node())
+        store(buffer + NETWORK.source_node, own)
+        store(buffer + NETWORK.destination_node, own)
     adder = _buffer(Request.ATOMIC, NOC)
     store(_buffer(Request.READ, NOC) + noc.CONTROL, noc.READ)
     store(_buffer(Request.WRITE, NOC) + noc.CONTROL, noc.WRITE)
@@ -270,6 +270,22 @@ def await_responses(request: str, on: int) -> None:
     while load(noc.INTERFACES[on] + _RESPONSES[request]) - expected < 0:
         pass
     waypoint(_WAYPOINTS[request] + "D")
+
+
+def await_everything() -> None:
+    """Wait until this RISC's NoC has answered every request."""
+    for request in unroll(_COUNTED):
+        await_responses(request, NOC)
+
+
+def close_link(on: int) -> None:
+    """If a kernel was abandoned after a linked multicast, send that again, as the last."""
+    if _open_link(on):
+        buffer = _buffer(Request.MULTICAST, on)
+        _await_free(buffer)
+        store(buffer + noc.CONTROL, load(buffer + noc.CONTROL) & ~(noc.LINKED | noc.RESPONDS))
+        store(buffer + NETWORK.start, 1)
+        _await_sent(on)
 
 
 def in_flight() -> bool:

@@ -14,7 +14,7 @@ from ttc.firmware.lib.indexing import integer
 from ttc.firmware.lib.pages import field, locate, placement, stored_row
 from ttc.firmware.lib.watcher import check
 from ttc.lang.annotations import OfFormat, OfLayout
-from ttc.lang.intrinsics import TARGET, is_constant, load_fixed, refuse, tile_format
+from ttc.lang.intrinsics import TARGET, is_constant, load_fixed, raw_access, refuse, tile_format
 from ttc.lang.kernel import func
 from ttc.lang.scalars import Const, u32, u64
 
@@ -147,6 +147,11 @@ class Tensor(Generic[OfFormat, OfLayout]):
     @property
     def address(self) -> int:
         """Where the tensor starts in each of its banks."""
+        raw_access("base", self._offset)
+        return self._base
+
+    @property
+    def _base(self) -> int:
         return field(self._words, tensor_words.ADDRESS)
 
     @property
@@ -177,19 +182,20 @@ class Tensor(Generic[OfFormat, OfLayout]):
         if not isinstance(other, Tensor):
             refuse("E0315", "`overlaps` takes another tensor")
         in_l1 = [placement(each._words, "grid_width") != 0 for each in (self, other)]
-        return self.address == other.address and in_l1[0] == in_l1[1]
+        return self._base == other._base and in_l1[0] == in_l1[1]
 
     def get_noc_addr(self, page: int, offset: int = 0, noc: int | None = None) -> u64:
         """The NoC address of a page, for `ttc.metal`."""
         network.require_interface("`get_noc_addr`")
-        page, start = integer(page, "a page"), self.address + integer(offset, "an offset")
-        page = stored_page(self, page, self.address, self.page_bytes)
+        page, start = integer(page, "a page"), self._base + integer(offset, "an offset")
+        page = stored_page(self, page, self._base, self.page_bytes)
         return page_address(self._words, page, start, self.page_bytes, network.chosen(noc))
 
 
 def stored_page(tensor: Tensor, page: int, base: int, page_bytes: int) -> int:
     """The host's number for `page`, if it is one of the tensor's own. The watcher checks those."""
-    other = base != tensor.address or page_bytes != tensor.page_bytes
+    raw_access("pages", tensor._offset)
+    other = base != tensor._base or page_bytes != tensor.page_bytes
     if TARGET.watcher:
         rows = tensor.tile_shape[-4] * tensor.tile_shape[-3] * tensor.tile_shape[-2]
         pages = rows * field(tensor._words, tensor_words.ROW_PAGES)

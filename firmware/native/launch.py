@@ -4,31 +4,18 @@ from ttc.abi.native import mailbox
 from ttc.abi.native.memory_map import SLOTS
 from ttc.firmware.lib import noc
 from ttc.firmware.lib.abi.native import REPORT
+from ttc.firmware.lib.clock import record_time
 from ttc.firmware.lib.hardware import ABI, MOVES_DATA, RISC, drain_thread, poll
 from ttc.lang.intrinsics import call_address, load, store, symbol_address
-from ttc.lang.kernel import func
 
 KERNEL = mailbox.KERNELS + SLOTS[RISC] * mailbox.KERNEL_BYTES
 STATUS = REPORT + mailbox.STATUS
-CLOCK_LOW = 0xFFB121F0
-CLOCK_HIGH = 0xFFB121F4
 
 
 def await_word(address: int, value: int) -> None:
     """Wait until a word of L1 equals `value`."""
     while poll(address) != value:
         pass
-
-
-@func(inline=False)
-def record_time(address: int) -> None:
-    """Store the 64-bit clock. Its latched form is shared by five RISCs, so it cannot be used."""
-    while True:
-        high = load(CLOCK_HIGH)
-        store(address, load(CLOCK_LOW))
-        if load(CLOCK_HIGH) == high:
-            break
-    store(address + 4, high)
 
 
 def prepare_kernel() -> None:

@@ -52,12 +52,13 @@ class Abi(NamedTuple):
     @property
     def name(self) -> str:
         """Tells this ABI from every other, as a cache key must."""
-        return f"{self.runtime} {self.arch}"
+        return f"{self.runtime} {self.arch} {self.config.end:#x}"
 
     @property
     def unreserved(self) -> Region:
         """L1 for circular buffers, from the bottom, and tensors, from the top."""
-        return Region(self.config.end, self.chip.l1_size - self.config.end)
+        start = max(self.config.end, self.tensix.mailbox.end)
+        return Region(start, self.chip.l1_size - start)
 
     def buffer_counters(self, index: int) -> tuple[int, int]:
         """The addresses of the pages pushed to, and popped from, circular buffer `index`.

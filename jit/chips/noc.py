@@ -31,6 +31,7 @@ READ = 0x2090
 ATOMIC = 0x2091
 WRITE = 0x2092
 MULTICAST = 0x81B2
+RESPONDS = 1 << 4
 LINKED = 1 << 6
 INCLUDE_SENDER = 1 << 17
 ATOMIC_ADD = 0x107C  # goes in LENGTH: add the operand to a whole word

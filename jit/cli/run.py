@@ -27,7 +27,7 @@ from ttc.observe.logs import profiler_folder, watcher_log
 from ttc.observe.records import OpRecord
 from ttc.pipeline.command import on_disk
 from ttc.pipeline.result import Result
-from ttc.runtime.host import fit_for_launch
+from ttc.runtime.building import fit_for_launch
 from ttc.runtime.inputs import DEFAULT_SHAPE, find_parameter
 from ttc.runtime.memory.storage import shape_text
 from ttc.runtime.memory.tiles import Array

@@ -1,12 +1,11 @@
 """A kernel and its constants -> the IR of each of five RISCs."""
 
 import ast
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from ttc.abi.archs import ARCHS
 from ttc.abi.model import THREAD_OF_RISC
 from ttc.diagnostics import Error
 from ttc.frontend import kernels, library
@@ -29,11 +28,12 @@ from ttc.frontend.sources import Sources, own_module
 from ttc.frontend.values import SCALAR_TYPES, Class, Function, Subscripted, as_data
 from ttc.ir import nodes as ir
 from ttc.ir.interface import Constant, Interface, Parameter, Program, SourceWarning
-from ttc.ir.linkage import FIRMWARE_ENTRY, KERNEL_ENTRY
+from ttc.ir.linkage import KERNEL_ENTRY
 from ttc.ir.preconditions import Preconditions
 from ttc.lang import scalars
 from ttc.lang.intrinsics import ARGUMENT_HOOK, Target
 from ttc.options.compiling import REPEATED_CODE, CompileOptions
+from ttc.passes.stop_points import add_stop_points
 from ttc.support.recent import Recent
 from ttc.support.recursion import deep_recursion
 
@@ -69,12 +69,17 @@ def lower_kernel(
             with deep_recursion():
                 finder = finder or _precondition_finder(cx, interface)
                 finder.add(code[risc], remove=True)
+            if THREAD_OF_RISC[risc] != "compute":
+                add_stop_points(code[risc])
         shrinking[risc] = cx.shrinking
         on_module(risc, code[risc])
     assert interface is not None
     found = Findings.of(shrinking.values())
     parameters = tuple(
-        parameter._replace(written=parameter.offset in shared.written_arguments)
+        parameter._replace(
+            written=parameter.offset in shared.written_arguments,
+            needs_padding=shared.needs_padding(parameter.offset),
+        )
         for parameter in interface.parameters
     )
     interface = interface._replace(
@@ -108,12 +113,20 @@ def _changed_results(shared: Shared, interface: Interface, found: Findings) -> l
     return list(found.changes_from(plain)) if plain else []
 
 
-def lower_firmware(arch: str, risc: str) -> ir.Module:
-    file = own_module(f"ttc.firmware.native.{risc}")
+def lower_firmware(
+    options: CompileOptions, risc: str, module: str, entries: Sequence[str], *constants: object
+) -> ir.Module:
+    """Functions of one of ttc's own modules, exported by their names. Each takes `constants`."""
+    file = own_module(module)
     assert file is not None
-    with evaluating(Shared(None, CompileOptions(arch)), Target(ARCHS[arch], risc), file) as cx:
-        main = imports.member(cx, file, FIRMWARE_ENTRY)
-        return _module(cx, main, FIRMWARE_ENTRY, lambda: functions.expand(cx, main, {}, root=True))
+    with evaluating(Shared(None, options), Target(options.abi, risc), file) as cx:
+        for name in entries:
+            function = imports.member(cx, file, name)
+            arguments = calls.bind(cx, function, list(constants), {})
+            body = partial(functions.expand, cx, function, arguments, root=True)
+            lowered = _module(cx, function, name, body)
+            cx.functions.append(lowered.functions[-1])
+        return lowered
 
 
 def _precondition_finder(cx: Context, interface: Interface) -> "PreconditionFinder":

@@ -34,6 +34,9 @@ class Parameter(NamedTuple):
     format: str | None = None
     layout: str | None = None
     written: bool = False  # a tensor that the kernel writes to
+    needs_padding: bool = (
+        False  # by its addresses the kernel could reach past a row-major one's end
+    )
 
 
 class Buffer(NamedTuple):

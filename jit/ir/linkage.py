@@ -12,6 +12,16 @@ PRINT_FRAME = "<print>"
 SET_UP_FRAME = "<set-up>"  # engine set-up
 
 
+FAILURES = ("check", "complaint", "fault")
+"""The routines of the marks that stand for a failed check."""
+
+POLL, STOP = "poll", "stop"
+"""The routines of the marks at which a RISC may abandon a kernel that has failed elsewhere."""
+
+BORROW = "borrow"
+"""A mark that is never linked, which says that a thread uses the other's NoC."""
+
+
 class Placeholder(NamedTuple):
     """What the linker puts in place of one store to the top 2 KiB of the address space.
 

@@ -74,10 +74,11 @@ def store(address: int, value: float) -> None:
     raise device_only()
 
 
-def load_fixed(address: int, non_negative: bool = False) -> int:
+def load_fixed(address: int, non_negative: bool = False, size: int = 4) -> int:
     """A load of a word that does not change while the kernel runs: it may be moved or dropped.
 
     `non_negative` promises that it is not negative, which makes `//` and `%` one instruction.
+    A `size` of 1 or 2 bytes loads an unsigned number.
     """
     raise device_only()
 
@@ -203,6 +204,12 @@ def exclusive(what: str, help: str) -> None:
 
 def declared_buffers() -> tuple[tuple[str, int, int], ...]:
     """The name, address and size of each buffer that the kernel declares."""
+    raise device_only()
+
+
+def raw_access(how: str, offset: int | None = None) -> None:
+    """Say that the kernel has the "base" address of the tensor at this `offset` among the
+    arguments, or addresses of its "pages"; or that it does a "write" to any address."""
     raise device_only()
 
 

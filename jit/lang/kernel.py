@@ -3,9 +3,12 @@
 The compiler reads the decorators from the source. On the host they only make a `Kernel`.
 """
 
+import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
+from functools import cache
+from importlib import import_module
 from typing import Any, TypeVar, overload
 
 from ttc.diagnostics import Diagnostic, Error
@@ -36,12 +39,24 @@ class Kernel:
 
     def __call__(self, *arguments: object, **consts: object) -> None:
         for argument in (*arguments, *consts.values()):
+            if launch_on_ttnn := _ttnn_launcher(type(argument)):  # type: ignore[arg-type]
+                launch_on_ttnn(self, argument, arguments, consts)
+                return
             if launch := getattr(getattr(argument, "device", None), "launch", None):
                 launch(self, *arguments, **consts)
                 return
         message = f"no argument of `{self.__name__}` is a tensor on a device, to say where it runs"
         help = f"pass `device.tensor(array)`, or call `device.launch({self.__name__}, ...)`"
         raise Error(Diagnostic("E0120", message, help=help))
+
+
+@cache
+def _ttnn_launcher(kind: type) -> Callable[..., None] | None:
+    """ttc never imports ttnn unless the program has."""
+    if kind is not getattr(sys.modules.get("ttnn"), "Tensor", None):
+        return None
+    launch: Callable[..., None] = import_module("ttc.runtime.ttnn.launch").launch
+    return launch
 
 
 @overload

@@ -12,6 +12,18 @@ class Term(NamedTuple):
     bytes: int
 
 
+class Wrapped(NamedTuple):
+    """What the C++ and the launcher need to know of a binary that is linked for tt-metal."""
+
+    size: int  # of the wrapper's text, with the room that is left for C++
+    is_launched: bool
+    has_semaphores: bool
+    can_fail: bool
+    records: bool
+    clobbers: tuple[str, ...]
+    assembly: str
+
+
 class Linked(NamedTuple):
     elf: bytes
     text: int
@@ -25,3 +37,4 @@ class Linked(NamedTuple):
     # These two are ttc.link.limits.stack's to fill in.
     stack: tuple[Term, ...] = ()  # the deepest chain of calls, from the firmware's entry
     stack_under_kernel: tuple[Term, ...] = ()  # firmware only: its frames while a kernel runs
+    wrapped: Wrapped | None = None

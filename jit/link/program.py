@@ -24,7 +24,7 @@ MARK_BYTES = 4
 def link_firmware(
     abi: Abi, risc: str, unit: Unit, startup: Sequence[Object], script: Script
 ) -> Linked:
-    routine = _routines(risc, lambda _zone, _risc: False, sync=False)
+    routine = mark_routines(risc, lambda _zone, _risc: False, sync=False)
     compiled = load_unit(unit, "firmware.o", routine, has_fence=abi.chip.features.data_cache)
     arranged = arrange([*startup, compiled], script, {})
     exports = {
@@ -35,10 +35,10 @@ def link_firmware(
     load_bytes = sum(
         output.size for output in arranged.placement.outputs.values() if output.has_bytes
     )
-    linked = _measure(arranged, script, load_bytes)._replace(exports=exports)
+    linked = measure(arranged, script, load_bytes)._replace(exports=exports)
     memory = abi.riscs[risc]
     limits = {"text": memory.firmware.size, "data": memory.data.size - memory.stack}
-    return _finish(linked, arranged, routine, (abi.arch, risc, None, limits))
+    return finish(linked, arranged, routine, Notes(NOTES_SCHEMA, abi.arch, risc, None, limits))
 
 
 def link_kernels(
@@ -61,30 +61,28 @@ def link_kernels(
         script = scripts[risc]
         if abi.shared_regions:
             origin = align(firmware[risc].exports[FIRMWARE_END], L1_ALIGNMENT)
-        routine = _routines(risc, selects, sync=sync)
+        routine = mark_routines(risc, selects, sync=sync)
         compiled = load_unit(
             units[risc], "kernel.o", routine, has_fence=abi.chip.features.data_cache
         )
-        arranged = arrange([compiled], script, _given_symbols(firmware[risc], origin))
+        arranged = arrange([compiled], script, given_symbols(firmware[risc], origin))
         check_loadable(arranged, script, abi.riscs[risc].data)
 
         extent = extents[risc] = _extent(arranged)
         moved |= extent.start != origin
         # A gap that the script leaves in the config buffer is lost to everything else.
         start = origin if origin <= extent.start < abi.config.end else extent.start
-        linked = _measure(arranged, script, extent.end - start)
+        linked = measure(arranged, script, extent.end - start)
         origin = align(extent.end, L1_ALIGNMENT) if start == origin else origin
 
-        limits = {"text": linked.text, "data": linked.data}
-        for part, room in rooms(abi, risc, firmware[risc], linked).items():
-            limits[part] += (overrides or {}).get(f"{risc}.{part}", room.capacity) - room.used
-        kernels[risc] = _finish(linked, arranged, routine, (abi.arch, risc, name, limits))
+        notes = kernel_notes(abi, risc, name, firmware[risc], linked, overrides or {})
+        kernels[risc] = finish(linked, arranged, routine, notes)
     if moved:
         check_apart(abi, extents, firmware, argument_bytes, scripts)
     return kernels
 
 
-def _routines(risc: str, selects: Callable[[str, str], bool], *, sync: bool) -> Routine:
+def mark_routines(risc: str, selects: Callable[[str, str], bool], *, sync: bool) -> Routine:
     def routine(placeholder: Placeholder) -> str | None:
         if placeholder.kind != "zone":
             return placeholder.routine
@@ -93,7 +91,7 @@ def _routines(risc: str, selects: Callable[[str, str], bool], *, sync: bool) -> 
     return routine
 
 
-def _given_symbols(firmware: Linked, origin: int) -> dict[str, int]:
+def given_symbols(firmware: Linked, origin: int) -> dict[str, int]:
     """What changes from build to build, so that one parsed script serves them all."""
     return {
         **{name: at for name, at in firmware.exports.items() if name.startswith(MARK_PREFIX)},
@@ -115,7 +113,7 @@ def _extent(arranged: Arranged) -> Region:
     return Region(start, end - start)
 
 
-def _measure(arranged: Arranged, script: Script, load_bytes: int) -> Linked:
+def measure(arranged: Arranged, script: Script, load_bytes: int) -> Linked:
     """All of a `Linked` but its ELF."""
     sections, placement, entry = arranged
     code = [output for output in _outputs(arranged) if output.flags & SHF_EXECINSTR]
@@ -139,13 +137,18 @@ def _measure(arranged: Arranged, script: Script, load_bytes: int) -> Linked:
     return Linked(b"", text_bytes, data_bytes, load_bytes, data_end, zones, {}, *left_over)
 
 
-def _finish(
-    linked: Linked,
-    arranged: Arranged,
-    routine: Routine,
-    identity: tuple[str, str, str | None, dict[str, int]],
-) -> Linked:
-    """Adds the ELF. `identity` is its arch, RISC, kernel and limits."""
+def kernel_notes(
+    abi: Abi, risc: str, name: str, firmware: Linked, kernel: Linked, overrides: Mapping[str, int]
+) -> Notes:
+    """Whose binary this is, and the bytes of text and of data that it may take."""
+    limits = {"text": kernel.text, "data": kernel.data}
+    for part, room in rooms(abi, risc, firmware, kernel).items():
+        limits[part] += overrides.get(f"{risc}.{part}", room.capacity) - room.used
+    return Notes(NOTES_SCHEMA, abi.arch, risc, name, limits, runtime=abi.runtime)
+
+
+def finish(linked: Linked, arranged: Arranged, routine: Routine, notes: Notes) -> Linked:
+    """Adds the ELF, whose notes also get its marks and zones."""
     marks, spans = [], set()
     for index, address in arranged.placement.addresses.items():
         for offset, mark in arranged.sections[index].marks:
@@ -153,7 +156,7 @@ def _finish(
                 marks.append(Mark(address + offset, name, mark.label, mark.file, mark.line))
             if mark.kind == "zone" and mark.routine == "begin":
                 spans.add(ZoneSpan(mark.label, mark.file, mark.line, mark.last_line))
-    notes = Notes(NOTES_SCHEMA, *identity, tuple(marks), linked.zones, tuple(sorted(spans)))
+    notes = notes._replace(marks=tuple(marks), zones=linked.zones, spans=tuple(sorted(spans)))
     text = json.dumps(notes._asdict(), separators=(",", ":"))
     title = f"{notes.kernel or 'firmware'} ({notes.core})"
     return linked._replace(elf=write(arranged, title, {NOTES_SECTION: text.encode()}))

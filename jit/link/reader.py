@@ -31,6 +31,16 @@ class Executable(NamedTuple):
     functions: tuple[Extent, ...]  # by address
     variables: tuple[Extent, ...]
 
+    def calls_to(self, check: int, call: int) -> tuple[int, ...]:
+        """The stack at a failed check, from the call that `ra` was left by.
+
+        That is the caller's, unless it is a call that the function had made itself.
+        """
+        for _, start, size in self.functions:
+            if start <= check < start + size and not start <= call < start + size:
+                return call, check
+        return (check,)
+
 
 def read_executable(data: bytes) -> Executable:
     """Nothing is checked: `ttc.size.read` is for files from elsewhere."""

@@ -1,5 +1,6 @@
 """What the linker is given for one RISC, and what it notes in the ELF that it writes."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from ttc.ir.linkage import Placeholder
@@ -65,8 +66,8 @@ class Notes(NamedTuple):
     core: str
     kernel: str | None  # None in firmware
     limits: dict[str, int]  # "text" and "data": the bytes that this binary may take
-    marks: tuple[Mark, ...]
-    zones: dict[str, int]  # every zone of this RISC, on or off, and its price in bytes
-    spans: tuple[ZoneSpan, ...]  # of those zones
+    marks: tuple[Mark, ...] = ()
+    zones: Mapping[str, int] = {}  # every zone of this RISC, on or off, and its price in bytes
+    spans: tuple[ZoneSpan, ...] = ()  # of those zones
     runtime: str = "native"
     wrapper: tuple[tuple[int, int], ...] = ()  # under tt-metal: each piece's address and size

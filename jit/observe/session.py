@@ -143,15 +143,21 @@ def default_selector(selector: Selector, sync: bool = False) -> Iterator[None]:
         _process.commands.pop()
 
 
-def options_now(options: Options) -> Options:
-    """A device's options as they apply to a launch made here and now.
+def selection(options: Options) -> tuple[Selector, bool]:
+    """The zones of a launch made here and now, and whether they wait for the engines.
 
-    The innermost region selects the zones; or else `ttc profile`; or else the device.
+    The innermost region selects them; or else `ttc profile`; or else the device.
     """
     selector, sync = (_process.commands or [(options.profile, False)])[-1]
     if regions := _process.regions.get():
         selector = regions[-1].selector
-    return options._replace(profile=selector, profile_sync=options.profile_sync or sync)
+    return selector, options.profile_sync or sync
+
+
+def options_now(options: Options) -> Options:
+    """A device's options, with that selection."""
+    selector, sync = selection(options)
+    return options._replace(profile=selector, profile_sync=sync)
 
 
 def add_device(device: OpenDevice) -> int:

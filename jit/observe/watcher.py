@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from ttc.abi.checks import check_message
 from ttc.abi.native import mailbox
 from ttc.chips.chip import TENSIX_RISCS
 from ttc.chips.noc import Coordinate
@@ -59,7 +60,7 @@ def failed_check(report: mailbox.Report, marks: Mapping[int, Mark]) -> str:
     if mark is None:
         return f"the mailbox was overwritten: {report.fault:#x} is not the address of a check"
     if mark.routine in ("check", "complaint"):
-        return mailbox.check_message(mark.label, report.fault_detail)
+        return check_message(mark.label, report.fault_detail)
     return mark.label
 
 

@@ -57,7 +57,7 @@ class Options(NamedTuple):
 
     def exact(self) -> "Options":
         """With constants whose `repr` can be a key. NumPy and PyTorch round theirs."""
-        return self._replace(consts={name: _plain(value) for name, value in self.consts.items()})
+        return self._replace(consts={name: plain(value) for name, value in self.consts.items()})
 
     def for_front_end(self) -> CompileOptions:
         """The options that change the code, in an order that does not depend on the user's."""
@@ -77,7 +77,8 @@ class Options(NamedTuple):
         return [word for name in changed for word in OPTIONS[name].words(getattr(self, name))]
 
 
-def _plain(value: Any) -> object:
+def plain(value: Any) -> object:
+    """A constant in Python's own types, whose `repr` loses nothing."""
     if type(value) in (list, tuple):
-        return tuple(map(_plain, value))
+        return tuple(map(plain, value))
     return value.item() if hasattr(value, "item") and not getattr(value, "shape", ()) else value

@@ -212,6 +212,7 @@ class Builder:
                 stack_use(linked_firmware[risc], linked),
                 self.cache.path(VARIANTS, key, f"{risc}.elf"),
                 firmware[risc].elf,
+                linked.wrapped,
             )
             for risc, linked in binaries.riscs.items()
         }

@@ -79,13 +79,15 @@ def manifest_of(
 
 def of_variant(options: Options, manifest: Manifest, script: LinkerScript | None) -> Inputs:
     """All that a variant's bytes depend on. Its key is their digest."""
-    # The zones that are on, not the words that chose them: `kernel` and `off` are one binary.
+    # The zones that are on, not the words that chose them: `kernel` and `off` are one binary,
+    # unless it is a wrapper that takes the times.
     selects = options.profile.selects
     zones = ",".join(f"{zone}@{risc}" for zone, risc in manifest.zones if selects(zone, risc))
     return {
         **manifest.inputs,
         **options.inputs("link"),
-        "--profile": zones or "off",
+        "--profile": zones
+        or ("kernel" if options.profile.timed and options.runtime == "metal" else "off"),
         "--profile-sync": "on" if options.profile_sync and zones else "off",
         "--linker-script": "none" if script is None else digest(script.text.encode()),
         FIRMWARE_KEY: firmware_key(options.arch, options.runtime),

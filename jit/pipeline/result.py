@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ttc.diagnostics import Diagnostic, ExitStatus, Span
 from ttc.ir.interface import Constant, Interface, Shrinkable, SourceWarning
 from ttc.link.limits.model import Limit, tightest
+from ttc.link.linked import Wrapped
 from ttc.options.labels import label
 from ttc.options.model import Options
 from ttc.pipeline.source import Target
@@ -23,6 +24,7 @@ class Image(NamedTuple):
     elf: str | None = None
     """Where `binary` is on disk, if it is."""
     firmware_elf: str | None = None
+    wrapped: Wrapped | None = None
 
     def __repr__(self) -> str:
         return f"Image(text={self.text}, data={self.data}, stack={self.stack}, elf={self.elf!r})"

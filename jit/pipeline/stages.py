@@ -20,11 +20,12 @@ from ttc.cache.tiers import Cache
 from ttc.chips.chip import RISCS, TENSIX_RISCS
 from ttc.diagnostics import Diagnostic, Error, Span, suggest
 from ttc.ir.interface import Constant
-from ttc.ir.linkage import LIBRARY_PREFIX
+from ttc.ir.linkage import FIRMWARE_ENTRY, LIBRARY_PREFIX
 from ttc.link.limits.stack import measure_firmware, measure_kernel
 from ttc.link.linked import Linked
 from ttc.link.program import link_firmware, link_kernels
 from ttc.link.unit import Unit
+from ttc.options.compiling import CompileOptions
 from ttc.options.model import Options
 from ttc.pipeline import inputs
 from ttc.pipeline.products import SCRIPTS, Job, Manifest, VariantList
@@ -76,22 +77,29 @@ def link_variant(
     cache: Cache,
 ) -> Mapping[str, Linked]:
     """Its ELFs, with their stacks measured."""
-    riscs = link_kernels(
-        options.abi,
-        manifest.interface.name,
-        units,
-        firmware,
-        _scripts(options.abi, "kernel", script, cache),
-        manifest.interface.argument_bytes,
-        options.profile.selects,
-        options.profile_sync,
-        options.limits,
-    )
+    abi, interface = options.abi, manifest.interface
+    choices = options.profile.selects, options.profile_sync, options.limits
+    if abi.runtime == "metal":
+        from ttc.link.wrapped import link_wrapped
+        from ttc.pipeline.wrapper import wrapper_for
+
+        wrapper, scripts = (
+            wrapper_for(options, interface, units, cache),
+            _scripts(abi, "wrapped", None, cache),
+        )
+        riscs = link_wrapped(abi, interface.name, units, wrapper, scripts, *choices)
+    else:
+        scripts, arguments = _scripts(abi, "kernel", script, cache), interface.argument_bytes
+        riscs = link_kernels(abi, interface.name, units, firmware, scripts, arguments, *choices)
     return {risc: measure_kernel(linked, firmware[risc]) for risc, linked in riscs.items()}
 
 
 def build_firmware(abi: Abi, cache: Cache) -> Mapping[str, Linked]:
-    """Each RISC's firmware, compiled and linked."""
+    """Each RISC's firmware, compiled and linked. Of tt-metal's there are only sizes."""
+    if abi.runtime == "metal":
+        from ttc.link.wrapped import firmware_sizes
+
+        return firmware_sizes(abi)
     from ttc.abi.native.mailbox import assembly_symbols
     from ttc.frontend.lower import lower_firmware
     from ttc.link.assembly.assembler import assemble
@@ -103,7 +111,10 @@ def build_firmware(abi: Abi, cache: Cache) -> Mapping[str, Linked]:
         assembly = stream.read()
     with making_objects(cache) as objects:
         for risc in RISCS:
-            objects.add(risc, lower_firmware(abi.arch, risc))
+            module = f"ttc.firmware.native.{risc}"
+            objects.add(
+                risc, lower_firmware(CompileOptions(abi.arch), risc, module, [FIRMWARE_ENTRY])
+            )
         scripts = _scripts(abi, "firmware", None, cache)
         units = objects.units()
     firmware = {}
@@ -139,12 +150,15 @@ def sources_of(target: Target) -> Iterator[tuple["Sources", Dependencies]]:
 
 
 def _scripts(
-    abi: Abi, kind: Literal["kernel", "firmware"], user: LinkerScript | None, cache: Cache
+    abi: Abi,
+    kind: Literal["kernel", "firmware", "wrapped"],
+    user: LinkerScript | None,
+    cache: Cache,
 ) -> Mapping[str, Any]:
     def render_and_parse() -> Mapping[str, Any]:
         from ttc.link.script.templates import load_script
 
-        riscs = TENSIX_RISCS if kind == "kernel" else RISCS
+        riscs = RISCS if kind == "firmware" else TENSIX_RISCS
         named = user and (user.path, user.text)
         return {risc: load_script(abi, risc, kind, named) for risc in riscs}
 

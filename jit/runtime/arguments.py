@@ -4,11 +4,13 @@ import inspect
 import numbers
 import operator
 import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
+from ttc.chips.formats import Format, Layout
 from ttc.diagnostics import Diagnostic, Error, Label, Span
 from ttc.ir.interface import Parameter
 from ttc.lang import scalars
@@ -55,56 +57,71 @@ def pack_arguments(variant: Variant, arguments: Sequence[object], host: object) 
     """The bytes at the start of the kernel config buffer."""
     packed = bytearray(variant.interface.argument_bytes)
     for parameter, value in zip(variant.interface.parameters, arguments, strict=True):
-        try:
+        with blaming(variant, parameter):
             is_tensor = parameter.type == "Tensor"
-            data = _tensor(parameter, value, host) if is_tensor else _scalar(parameter, value)
-        except _Mismatch as mismatch:
-            problem, help = mismatch.args
-            declared = Label(Span(variant.target.path, parameter.line), "declared here")
-            message = f"`{parameter.name}` of `{variant.kernel}` {problem}"
-            raise Error(Diagnostic("E0822", message, caller(), help, (), (declared,))) from None
+            data = _tensor(parameter, value, host) if is_tensor else pack_scalar(parameter, value)
         packed[parameter.offset : parameter.offset + len(data)] = data
     return bytes(packed)
 
 
-class _Mismatch(Exception):
+class Mismatch(Exception):
+    """What is wrong with an argument, in words that follow its name."""
+
     def __init__(self, problem: str, help: str | None = None) -> None:
         super().__init__(problem, help)
+
+
+@contextmanager
+def blaming(variant: Variant, parameter: Parameter) -> Iterator[None]:
+    """Turn a `Mismatch` into an error that names the parameter."""
+    try:
+        yield
+    except Mismatch as mismatch:
+        problem, help = mismatch.args
+        declared = Label(Span(variant.target.path, parameter.line), "declared here")
+        message = f"`{parameter.name}` of `{variant.kernel}` {problem}"
+        raise Error(Diagnostic("E0822", message, caller(), help, (), (declared,))) from None
+
+
+def check_encoding(parameter: Parameter, format: Format, layout: Layout, help: str) -> None:
+    """`help` may have two fields, for the format and the layout that are wanted."""
+    wanted, given = (parameter.format, parameter.layout), (format.name, layout.name)
+    if wanted != given:
+        raise Mismatch(
+            "is {} {}, but was given {} {}".format(*wanted, *given), help.format(*wanted)
+        )
 
 
 def _tensor(parameter: Parameter, value: object, host: object) -> bytes:
     if not isinstance(value, DeviceBuffer):
         help = "put an array on the device with `device.tensor(array)`"
-        raise _Mismatch(f"is a tensor, but was given {_described(value)}", help)
+        raise Mismatch(f"is a tensor, but was given {_described(value)}", help)
     if value.host is not host:
         help = "copy it across with `device.tensor(tensor.numpy())`"
-        raise _Mismatch(f"is on device {value.host.id}, where the kernel is not launched", help)
-    wanted = parameter.format, parameter.layout
-    given = value.storage.format.name, value.storage.layout.name
-    if wanted != given:
-        help = "make it with `device.tensor(array, ttc.{}, layout=ttc.{})`".format(*wanted)
-        raise _Mismatch("is {} {}, but was given {} {}".format(*wanted, *given), help)
+        raise Mismatch(f"is on device {value.host.id}, where the kernel is not launched", help)
+    help = "make it with `device.tensor(array, ttc.{}, layout=ttc.{})`"
+    check_encoding(parameter, value.storage.format, value.storage.layout, help)
     words = value.argument_words()
     return struct.pack(f"<{len(words)}I", *words)
 
 
-def _scalar(parameter: Parameter, value: Any) -> bytes:
+def pack_scalar(parameter: Parameter, value: Any) -> bytes:
     if isinstance(value, np.bool_):
         value = bool(value)
     if parameter.type == "float":
         if not isinstance(value, numbers.Real):
-            raise _Mismatch(f"is a float, but was given {_described(value)}")
+            raise Mismatch(f"is a float, but was given {_described(value)}")
         try:
             return struct.pack("<f", value)
         except (OverflowError, struct.error):
-            raise _Mismatch("is a 32-bit float, and the value is too large") from None
+            raise Mismatch("is a 32-bit float, and the value is too large") from None
     if not isinstance(value, numbers.Integral):
-        raise _Mismatch(f"is of type {parameter.type}, but was given {_described(value)}")
+        raise Mismatch(f"is of type {parameter.type}, but was given {_described(value)}")
     number, allowed = operator.index(value), _range_of(parameter.type)
     if number not in allowed:
         shown = number if number.bit_length() < 128 else "a far larger number"
         limits = f"{allowed.start} to {allowed.stop - 1}"
-        raise _Mismatch(f"is of type {parameter.type}, which holds {limits}, not {shown}")
+        raise Mismatch(f"is of type {parameter.type}, which holds {limits}, not {shown}")
     return number.to_bytes(parameter.size, "little", signed=allowed.start < 0)
 
 

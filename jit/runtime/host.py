@@ -5,11 +5,10 @@ a command queue, and `report` reads its times and marks once it has ended.
 """
 
 import time
-import warnings
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ttc.chips.chip import Chip
 from ttc.chips.noc import Coordinate
@@ -23,13 +22,12 @@ from ttc.observe.watcher import Watcher
 from ttc.options.model import Options
 from ttc.options.selector import Selector
 from ttc.pipeline.builder import Builder
-from ttc.pipeline.command import cache_warnings
 from ttc.pipeline.result import Variant
 from ttc.runtime.accounts import Accountant
 from ttc.runtime.arguments import in_order, pack_arguments, split_keywords
 from ttc.runtime.backend import Backend, Card
+from ttc.runtime.building import Builds
 from ttc.runtime.caller import caller, refuse
-from ttc.runtime.constants import FileConstant, file_constants, refuse_if_changed
 from ttc.runtime.launch import Launch, check_clash, describe_call, operands_of
 from ttc.runtime.machine import Machine
 from ttc.runtime.memory.addressed import Addressed
@@ -38,7 +36,6 @@ from ttc.runtime.memory.arenas import Memory, retry_after_gc
 from ttc.runtime.memory.device_buffer import DeviceBuffer
 from ttc.runtime.memory.storage import Storage, check_grid, shape_text
 from ttc.runtime.memory.tensor import unwrapped
-from ttc.runtime.notebook import build_kernel
 from ttc.runtime.program import Program, load_program, refuse_overflow
 from ttc.runtime.settings import Settings
 from ttc.support.recent import Recent
@@ -48,7 +45,6 @@ if TYPE_CHECKING:
     from ttc.runtime.queues.trace import Recording
 
 _PROGRAMS_KEPT = 4096
-_warned: dict[Any, Any] = {}
 
 
 class Host:
@@ -57,7 +53,8 @@ class Host:
     ) -> None:
         self.options = options
         self.settings = settings = settings.checked()
-        self.builder = builder or Builder.shared()
+        self._builds = Builds(builder)
+        self.builder = self._builds.builder
         self.abi = options.abi
         self.dispatcher: Dispatcher | None = None  # made when a queue is first asked for
         self.recording: Recording | None = None  # of the trace that is being captured
@@ -65,7 +62,6 @@ class Host:
         self.memory = Memory(self.abi, starts_zeroed=settings.is_simulated)
         self.is_closed = False
         self._programs: Recent[tuple[str, ...], Program] = Recent(_PROGRAMS_KEPT)
-        self._constants: Recent[object, tuple[FileConstant, ...]] = Recent(_PROGRAMS_KEPT)
         self.id = session.add_device(self)
         try:
             self.machine = self._open_machine()
@@ -98,10 +94,7 @@ class Host:
         by_name, consts = split_keywords(kernel, named)
         started = time.perf_counter_ns()
         options = session.options_now(self.options)._replace(consts=consts)
-        variant = fit_for_launch(self.builder, build_kernel(self.builder, kernel, options))
-        for warning in cache_warnings(self.builder):
-            warnings.warn(f"{warning.message}; {warning.help}", stacklevel=2)
-        self._check_constants(kernel, variant)
+        variant = self._builds.variant(kernel, options)
         arguments = in_order(variant, given, by_name)
         return self.bind(variant, kernel.grid, arguments, options.profile, started)
 
@@ -128,7 +121,8 @@ class Host:
         self._programs.keep(key, program)
         if not (selector.timed or self.recording):  # a replay may be profiled
             return launch
-        call = describe_call(launch, arguments, selector, cached is not None, build_ns)
+        values = [x.storage if isinstance(x, DeviceBuffer) else x for x in arguments]
+        call = describe_call(variant, program, grid, values, selector, cached is not None, build_ns)
         return launch._replace(call=call)
 
     @untraced
@@ -204,15 +198,6 @@ class Host:
             help = "read results with `.numpy()` before the `with` block ends"
             refuse("E0824", f"device {self.id} has been closed", help)
 
-    def _check_constants(self, kernel: Kernel, variant: Variant) -> None:
-        key = kernel.function, variant.key
-        if (constants := self._constants.recall(key)) is None:
-            constants = tuple(file_constants(self.builder, kernel, variant))
-            self._constants.keep(key, constants)
-            _show_warnings(variant)
-        for constant in constants:
-            refuse_if_changed(constant, kernel)
-
     def _run_directly(self, launch: Launch) -> None:
         self.synchronize()
         self.accountant.switch(launch.call is not None)
@@ -238,19 +223,3 @@ class Host:
             self.abi = self.abi._replace(chip=backend.chip)
         firmware = partial(self.builder.firmware, self.abi.arch)
         return Machine(backend, self.abi, firmware, settings.timeout, printer, watcher)
-
-
-def _show_warnings(variant: Variant) -> None:
-    """As Python's own, at the kernel's line: by default, once in a process."""
-    for each in variant.warnings:
-        text = f"[{each.code}] {each.message}" + (f"; {each.help}" if each.help else "")
-        warnings.warn_explicit(text, UserWarning, each.file or "", each.line or 0, "ttc", _warned)
-
-
-def fit_for_launch(builder: Builder, variant: Variant) -> Variant:
-    """A launch is never refused for its zones' sake: it loses those that it must."""
-    if variant.ok:
-        return variant
-    from ttc.pipeline.fixes import drop_zones, fit
-
-    return fit(builder, variant) if variant.options.fit else drop_zones(builder, variant)

@@ -95,14 +95,16 @@ def check_clash(launch: Launch, l1: Arena) -> None:
 
 
 def describe_call(
-    launch: Launch,
+    variant: Variant,
+    program: Program,
+    grid: Coordinate,
     arguments: Sequence[Any],
     selector: Selector,
     cache_hit: bool,
     build_ns: tuple[int, int],
 ) -> Call:
-    """What a profile says of a launch, apart from its times."""
-    variant, interface = launch.variant, launch.variant.interface
+    """What a profile says of a launch, apart from its times. A tensor is given as its layout."""
+    interface = variant.interface
     named = list(zip(interface.parameters, arguments, strict=True))
     return Call(
         kernel=variant.kernel,
@@ -111,9 +113,9 @@ def describe_call(
         key=variant.key,
         cache_hit=cache_hit,
         build_cached=variant.cached,
-        grid=launch.grid,
+        grid=grid,
         tensors=tuple(
-            _describe_tensor(parameter.name, parameter.written, value.storage)
+            _describe_tensor(parameter.name, parameter.written, value)
             for parameter, value in named
             if parameter.type == "Tensor"
         ),
@@ -122,7 +124,7 @@ def describe_call(
             for parameter, value in named
             if parameter.type != "Tensor"
         },
-        binary_bytes=launch.program.binary_bytes,
+        binary_bytes=program.binary_bytes,
         threads=tuple(interface.threads),
         thread_options=interface.thread_options,
         selector=selector,

@@ -214,11 +214,7 @@ class Machine:
         for wait in waits or ():
             if (wait.at.node, wait.at.risc) == (node, risc):
                 return *(each for each in wait.at.stack[:-1] if each != check), check
-        # `ra` is the caller's, unless it is left over from a call that the function made itself.
-        for _, start, size in read_executable(launch.variant.cores[risc].binary).functions:
-            if start <= check < start + size and not start <= call < start + size:
-                return call, check
-        return (check,)
+        return read_executable(launch.variant.cores[risc].binary).calls_to(check, call)
 
     def _raise_if_deadlocked(self, launch: Launch) -> None:
         if self._introspective and (waits := self._introspective.waits()) is not None:

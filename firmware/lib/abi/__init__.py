@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from ttc.firmware.lib.abi import native
+from ttc.firmware.lib.abi import metal, native
 from ttc.lang.intrinsics import TARGET, refuse
 
 
@@ -10,7 +10,6 @@ class Host(Protocol):
     """What each of those modules offers. Addresses are in this core's L1."""
 
     DRAM_BANKS: int
-    ZEROS: int
     ZEROS_BYTES: int
     SCRATCH: int  # a word of this RISC's own
     FAULT_DETAIL: int  # two words, for the values in a failed check's message
@@ -33,6 +32,12 @@ class Host(Protocol):
 
     def is_stopping(self) -> bool:
         """Whether the launch has failed, so that a wait for another core must end."""
+
+    def stop_point(self) -> None:
+        """In a data mover's wait for another thread: leave the kernel if the launch has failed."""
+
+    def stop_together(self) -> None:
+        """The same, for all three TRISCs at once."""
 
     def may_be_written(self, address: int, size: int) -> bool:
         """Whether these bytes are a kernel's to change."""
@@ -77,6 +82,8 @@ class Host(Protocol):
 def _host(runtime: str) -> Host:
     if runtime == "native":
         return native
+    if runtime == "metal":
+        return metal
     refuse("E0699", f"the device library has no module for the runtime `{runtime}`")
 
 

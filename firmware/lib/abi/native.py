@@ -11,7 +11,6 @@ REPORT = mailbox.report_address(RISC)
 SCRATCH = REPORT + mailbox.SCRATCH
 FAULT_DETAIL = REPORT + mailbox.FAULT_DETAIL
 DRAM_BANKS = len(CHIP.noc.dram[NOC])
-ZEROS = mailbox.ZEROS
 ZEROS_BYTES = mailbox.ZEROS_BYTES
 LOWEST_NOC_ADDRESS = mailbox.RUN
 SHUFFLES_L1 = False
@@ -44,6 +43,13 @@ def zeros() -> int:
 
 def is_stopping() -> bool:
     return False
+
+
+def stop_point() -> None:
+    """The host resets a core whose launch has failed."""
+
+
+stop_together = stop_point
 
 
 def may_be_written(address: int, size: int) -> bool:

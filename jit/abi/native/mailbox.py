@@ -11,7 +11,6 @@ only then GO to each core's RUN. All cores get the same bytes, so they can be mu
 finished when its RUN is IDLE again.
 """
 
-import re
 import struct
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -167,16 +166,6 @@ def read_report(reports: bytes, risc: str) -> Report:
     return Report(
         status, waypoint, fault, detail, recorded, dropped, stack, start, end, unfinished > 0, *rest
     )
-
-
-def check_message(template: str, detail: tuple[int, int]) -> str:
-    """A failed check's text, with its values at `{0}` and `{1}`, or in hex at `{0:#x}`."""
-
-    def value(field: re.Match[str]) -> str:
-        word = detail[int(field[1])]
-        return hex(word) if field[2] else str(word - (word >> 31 << 32))
-
-    return re.sub(r"\{([01])(:#x)?\}", value, template)
 
 
 def firmware_times(reports: bytes) -> tuple[int, int]:

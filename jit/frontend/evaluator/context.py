@@ -154,11 +154,17 @@ class Shared:
         self.consts: dict[str, Any] = {}
         self.parameters: tuple[tuple[str, int], ...] = ()
         self.written_arguments: set[int] = set()
+        self.raw_access: set[tuple[str, int | None]] = set()  # see the intrinsic of that name
         self.thread_defaults: dict[str, Any] = {}  # what the library chose for an option not given
         self.definitions: dict[tuple[str, str, bool], Definition] = {}
         self.warnings: dict[tuple[str, str, int], SourceWarning] = {}
         self.user_values: dict[object, Any] = {}
         self.folded_calls: dict[object, Any] = {}
+
+    def needs_padding(self, offset: int) -> bool:
+        """Whether the kernel finds this tensor's pages by itself, or may write to them so."""
+        may_write = {("pages", offset), ("write", None)} <= self.raw_access
+        return may_write or ("base", offset) in self.raw_access
 
 
 class Code:

@@ -36,7 +36,7 @@ def measure_firmware(firmware: Linked) -> Linked:
 
 
 def measure_kernel(kernel: Linked, firmware: Linked) -> Linked:
-    """`kernel` with its stack filled in, from the firmware's entry. Mark routines use none."""
+    """`kernel` with its stack filled in, from the firmware's entry."""
     under = [Term(f"{name} (firmware)", size) for name, size in firmware.stack_under_kernel]
     return kernel._replace(stack=(*under, *worst_case(read_executable(kernel.elf)).deepest))
 
@@ -120,9 +120,11 @@ class _Walker:
                         else:
                             left = call(target, depth)
                         break
-                    if target is not None:
+                    if rd == riscv.TP:  # a mark; one that is linked in keeps two words below sp
+                        chains.append((Term(name, depth + 8 * (target is not None)),))
+                    elif target is not None:
                         depth = call(target, depth)
-                    elif rd != riscv.TP:
+                    else:
                         indirect.append((Term(name, depth),))
                 elif rd == riscv.SP and opcode in _WRITES_REGISTER:
                     depth = self._moved_sp(name, pc, word, depth)

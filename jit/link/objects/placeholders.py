@@ -18,7 +18,8 @@ from ttc.link.sections import Kind, Object, Relocation, Section
 from ttc.link.unit import Unit
 
 MARK_PREFIX = "__mark_"
-_MARK = riscv.encode("jalr", rd=riscv.TP)
+_ABSOLUTE_MARK = riscv.encode("jalr", rd=riscv.TP), Kind.MARK
+_RELATIVE_MARK = riscv.encode("jal", rd=riscv.TP), Kind.JAL
 _BANK_OF_FUNCT3 = {width // 2: bank for bank, width in enumerate(PLACEHOLDER_WIDTHS)}
 _STORE_BELOW_ZERO = 0x800F807F, 0x80000000 | riscv.STORE  # a mask, and what it must leave
 _ORDINARY = {
@@ -31,8 +32,13 @@ Routine = Callable[[Placeholder], str | None]
 """The routine that a mark or a zone calls, or None to leave it out."""
 
 
-def load_unit(unit: Unit, file: str, routine: Routine, *, has_fence: bool) -> Object:
-    """The object of `unit`, a section for each function, with its placeholders filled in."""
+def load_unit(
+    unit: Unit, file: str, routine: Routine, *, has_fence: bool, is_relative: bool = False
+) -> Object:
+    """The object of `unit`, a section for each function, with its placeholders filled in.
+
+    With `is_relative`, the mark routines are linked in too, and not found in the firmware.
+    """
     source = split_functions(read_object(unit.elf, file, unit.origins))
     if lost := loses_return_address(source.sections):
         message = f"{lost.name} of {file} calls code that overwrites its return address"
@@ -43,7 +49,8 @@ def load_unit(unit: Unit, file: str, routine: Routine, *, has_fence: bool) -> Ob
         if section.executable:
             found = _find(section, unit, has_fence)
             arrived.update(found.values())
-            section = _fill(section, {at: unit.placeholders[n] for at, n in found.items()}, routine)
+            placeholders = {at: unit.placeholders[n] for at, n in found.items()}
+            section = _fill(section, placeholders, routine, is_relative)
         sections.append(section)
     for index in unit.expected:
         if index not in arrived:
@@ -84,7 +91,9 @@ def _find(section: Section, unit: Unit, has_fence: bool) -> dict[int, int]:
     return found
 
 
-def _fill(section: Section, found: dict[int, Placeholder], routine: Routine) -> Section:
+def _fill(
+    section: Section, found: dict[int, Placeholder], routine: Routine, is_relative: bool
+) -> Section:
     assert section.data is not None
     code = bytearray(section.data)
     relocations, marks = [], []
@@ -95,11 +104,12 @@ def _fill(section: Section, found: dict[int, Placeholder], routine: Routine) -> 
             stored = int.from_bytes(code[offset : offset + 4], "little") >> 20 & 31
             word = riscv.encode("and", rs2=stored)
         else:
-            word, name = _MARK, routine(placeholder)
+            word, kind = _RELATIVE_MARK if is_relative else _ABSOLUTE_MARK
+            name = routine(placeholder)
             if name is None:
                 relocations.append(Relocation(offset, Kind.DROP, ""))
             else:
-                relocations.append(Relocation(offset, Kind.MARK, MARK_PREFIX + name))
+                relocations.append(Relocation(offset, kind, MARK_PREFIX + name))
             marks.append((offset, placeholder))
         code[offset : offset + 4] = pack("<I", word)
     return section._replace(

@@ -26,7 +26,7 @@ _UNBOUNDED = (
 )
 _HELP = "a template may use `chip`, `core`, arithmetic, `if` and the filter `hex`"
 
-Purpose = Literal["kernel", "firmware"]
+Purpose = Literal["kernel", "firmware", "wrapped"]
 
 
 def load_script(abi: Abi, risc: str, kind: Purpose, user: tuple[str, str] | None = None) -> Script:

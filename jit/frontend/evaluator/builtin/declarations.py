@@ -102,6 +102,7 @@ HANDLERS: dict[object, Callable[..., Any]] = {
     intrinsics.declare: _declare,
     intrinsics.declared_buffers: _declared_buffers,
     intrinsics.exclusive: _exclusive,
+    intrinsics.raw_access: lambda cx, how, offset=None: cx.shared.raw_access.add((how, offset)),
     intrinsics.reserve: _reserve,
     intrinsics.writes_argument: _writes_argument,
 }

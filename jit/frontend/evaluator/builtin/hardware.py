@@ -65,10 +65,11 @@ def _float_from_bits(cx: Context, word: Any) -> ir.Value:
     return cx.compute("bitcast", ir.FLOAT, integers.convert(cx, word, ir.INT))
 
 
-def _load_fixed(cx: Context, address: Any, non_negative: bool = False) -> ir.Value:
-    result = ir.Value(ir.INT, non_negative is True)  # and not if only run time can tell
+def _load_fixed(cx: Context, address: Any, non_negative: bool = False, size: int = 4) -> ir.Operand:
+    type = {1: ir.U8, 2: ir.U16, 4: ir.INT}[size]
+    result = ir.Value(type, non_negative is True)  # and not if only run time can tell
     cx.emit(ir.Load(cx.site, result, integers.convert(cx, address, ir.INT), fixed=True))
-    return result
+    return integers.convert(cx, result, ir.INT)
 
 
 def _consume(cx: Context, value: Any) -> None:

@@ -1,0 +1,71 @@
+"""Here `device` is ttnn's, and a test that takes it runs in the process that has it open.
+
+The compiler is a stand-in. By default the chip is ttsim, under slow dispatch; a test's marker
+`setup` names others of SETUPS.
+"""
+
+import hashlib
+import importlib.metadata
+import inspect
+import sys
+
+import pytest
+
+from support import stand_in
+from support.backends import HAS_TTSIM, NO_TTSIM
+from support.ttnn_process import Process
+from ttc.abi.archs import ARCHS
+from ttc.runtime.backends.ttsim import find_library
+
+_SLOW = {"TT_METAL_SLOW_DISPATCH_MODE": "1"}
+SETUPS = {
+    "ttsim-slow": _SLOW,
+    "ttsim-fast": {},
+    "ttsim-watcher": _SLOW | {"TT_METAL_WATCHER": "1"},
+    "ttsim-prints": _SLOW | {"TT_METAL_DPRINT_CORES": "all"},
+    "mock": {"TT_METAL_DISABLE_MULTI_AERISC": "1"},  # that firmware needs a C library
+}
+
+
+def pytest_generate_tests(metafunc):
+    if "setup" in metafunc.fixturenames:
+        marker = metafunc.definition.get_closest_marker("setup")
+        metafunc.parametrize("setup", marker.args if marker else ["ttsim-slow"])
+
+
+@pytest.fixture(scope="session")
+def processes():
+    started = {}
+    yield started
+    for process in started.values():
+        process.close()
+
+
+@pytest.fixture
+def ttnn_environment(arch, setup, pytestconfig):
+    """What tt-metal compiles is kept between runs, for as long as the stand-in is the same."""
+    if missing := stand_in.what_is_missing():
+        pytest.skip(missing)
+    if setup != "mock" and not HAS_TTSIM:
+        pytest.skip(NO_TTSIM)
+    sources = [
+        path.read_bytes() for path in sorted(stand_in.HERE.rglob("*.*")) if path.suffix != ".pyc"
+    ]
+    identity = repr((sources, sys.executable, importlib.metadata.version("ttnn")))
+    folder = pytestconfig.cache.mkdir(
+        f"stand-in-{hashlib.sha256(identity.encode()).hexdigest()[:8]}"
+    )
+    library = None if setup == "mock" else find_library(ARCHS[arch].chip)
+    return stand_in.prepare(folder, arch, library) | SETUPS[setup]
+
+
+@pytest.fixture
+def device(arch, setup, ttnn_environment, processes):
+    return processes.setdefault((arch, setup), Process(ttnn_environment))
+
+
+def pytest_pyfunc_call(pyfuncitem):
+    if process := pyfuncitem.funcargs.get("device"):
+        names = set(inspect.signature(pyfuncitem.obj).parameters) - {"device"}
+        process.call(pyfuncitem.obj, {name: pyfuncitem.funcargs[name] for name in names})
+        return True
