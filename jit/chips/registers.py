@@ -99,6 +99,7 @@ class Registers(NamedTuple):
     UNP0_ADDR_CTRL_XY_REG_1_Ystride: Setting  # bytes for each step of its output's Y counter
     packers: tuple[Packer, ...]
     PCK0_ADDR_CTRL_XY_REG_0_Ystride: Setting  # bytes for each step of the input's Y counter
+    PCK0_ADDR_CTRL_ZW_REG_0_Zstride: Setting
     PCK_DEST_RD_CTRL_Read_32b_data: Setting
     PCK_EDGE_OFFSET_SEC0_mask: Setting  # the columns to keep
 
@@ -107,7 +108,7 @@ class Registers(NamedTuple):
     UNPACK_MISC_CFG: int
     ADDR_MOD_AB: tuple[int, ...]  # SrcAIncr 0, SrcBIncr 8
     ADDR_MOD_DST: tuple[int, ...]  # FidelityIncr 13
-    ADDR_MOD_PACK_SEC0: int  # YsrcIncr 0
+    ADDR_MOD_PACK: tuple[int, ...]  # YsrcIncr 0, YsrcCR 4, ZsrcIncr 12
     DISABLE_IMPLIED_SRC_FMT: tuple[int, ...]  # SRCA, SRCB: 1 makes the FPU heed ALU_FORMAT_SPEC
 
 
@@ -123,13 +124,14 @@ REGISTERS = {
             for i, word in enumerate((56, 84, 96, 124))
         ),
         PCK0_ADDR_CTRL_XY_REG_0_Ystride=Setting(8, 12, 12),
+        PCK0_ADDR_CTRL_ZW_REG_0_Zstride=Setting(9, 0, 12),
         PCK_DEST_RD_CTRL_Read_32b_data=Setting(14, 0, 1),
         PCK_EDGE_OFFSET_SEC0_mask=Setting(20, 0, 16),
         SRCA_SET=3,
         UNPACK_MISC_CFG=39,
         ADDR_MOD_AB=(7, 9, 11, 13),
         ADDR_MOD_DST=(23, 24, 25, 26),
-        ADDR_MOD_PACK_SEC0=31,
+        ADDR_MOD_PACK=(31, 32, 33, 34),
         DISABLE_IMPLIED_SRC_FMT=(),
     ),
     "blackhole": Registers(
@@ -140,13 +142,14 @@ REGISTERS = {
         UNP0_ADDR_CTRL_XY_REG_1_Ystride=Setting(56, 16, 16),
         packers=(_packer(68, Setting(71, 19, 1), Setting(70, 2, 1), 28, 180),),
         PCK0_ADDR_CTRL_XY_REG_0_Ystride=Setting(12, 16, 16),
+        PCK0_ADDR_CTRL_ZW_REG_0_Zstride=Setting(13, 0, 16),
         PCK_DEST_RD_CTRL_Read_32b_data=Setting(18, 0, 1),
         PCK_EDGE_OFFSET_SEC0_mask=Setting(24, 0, 16),
         SRCA_SET=5,
         UNPACK_MISC_CFG=41,
         ADDR_MOD_AB=(12, 13, 14, 15),
         ADDR_MOD_DST=(28, 29, 30, 31),
-        ADDR_MOD_PACK_SEC0=37,
+        ADDR_MOD_PACK=(37, 38, 39, 40),
         DISABLE_IMPLIED_SRC_FMT=(2, 3),
     ),
 }

@@ -89,7 +89,7 @@ def _boot_packers() -> None:
             (packer.Offset, face * FACE_ROWS),
         )
     _configure((WORDS.PCK_EDGE_OFFSET_SEC0_mask, 0xFFFF))
-    isa.SETC16(setc16_reg=WORDS.ADDR_MOD_PACK_SEC0, setc16_value=pack.ROWS_AT_ONCE)
+    isa.SETC16(setc16_reg=WORDS.ADDR_MOD_PACK[0], setc16_value=pack.ROWS_AT_ONCE)
     _zero_counters(isa.PACKERS)
     pack.set_span(pack.SPAN)
     if FEATURES.packs_by_rows:

@@ -1,7 +1,7 @@
 """TRISC2: tiles from Dst into L1.
 
 Wormhole has four packers, which take a face each. Blackhole has one, which takes four rows at a
-time. On both, the Y counter is the Dst row to read.
+time. On both, the Y counter is the Dst row to read. To write rows, Y counts faces and Z rows.
 """
 
 from ttc.chips import isa
@@ -18,34 +18,41 @@ from ttc.firmware.lib.compute.engine import (
     require_known,
     write_address,
 )
-from ttc.lang.kernel import func
+from ttc.lang.intrinsics import require
+from ttc.lang.kernel import func, unroll
+from ttc.lang.scalars import Const
 
-PLAIN_FORMAT = (bf16, False)
+PLAIN_FORMAT = (bf16, False, False)
 SPAN = FACE_SIDE if FEATURES.packs_by_rows else FACE_SIDE**2  # numbers, for each reader of a PACR
 ROWS_AT_ONCE = 4 if FEATURES.packs_by_rows else 0  # how far a PACR steps
 
 # With this flag in the first packer's address, those of the others count from it.
 _RELATIVE = 0 if FEATURES.packs_by_rows else 0x8000
 
+_NEXT_FACE, _NEXT_TILE, _NEXT_ROW = 1, 2, 3  # the AddrMods for writing rows
 
-def prepare(format: Format) -> None:
-    """Have the packers write `format`."""
+
+def prepare(format: Format, rows: bool = False) -> None:
+    """Have the packers write `format`, as tiles or as `rows`."""
     require_known(format)
-    need("packers", set_format, (format, dst_is_fp32()), PLAIN_FORMAT)
+    need("packers", set_format, (format, dst_is_fp32(), rows), PLAIN_FORMAT)
+    if rows:
+        require("packer AddrMods", _set_addr_mods)
 
 
-def set_format(format: Format, wide: bool) -> None:
+def set_format(format: Format, wide: bool, rows: bool) -> None:
     """Write `format`, from a Dst that has 32 bits to a number if it is `wide`."""
     # A number is rounded as it is read from Dst, and converted again as it is written.
     read = int32 if format == int32 else fp32 if wide and format != bf16 else bf16
     # A bfp8 tile starts with one line of exponents for each face.
     face_lines = 1 if format == bfp8 else format.tile_bytes // 4 // 16
-    packers = WORDS.packers
+    packers, row_bytes = WORDS.packers, FACE_SIDE * read.element_bytes
     change_settings(
         IDLE.packers,
         (ALU_FORMAT_SPEC_REG2_Dstacc, read.code),
         (WORDS.PCK_DEST_RD_CTRL_Read_32b_data, int(wide)),
-        (WORDS.PCK0_ADDR_CTRL_XY_REG_0_Ystride, FACE_SIDE * read.element_bytes),
+        (WORDS.PCK0_ADDR_CTRL_XY_REG_0_Ystride, row_bytes * (FACE_ROWS if rows else 1)),
+        *[(WORDS.PCK0_ADDR_CTRL_ZW_REG_0_Zstride, row_bytes)] * rows,
         *[change for packer in packers for change in _formats(packer, read, format)],
         *[(_low_byte(packers[i].L1_Dest_addr), i * face_lines - 1) for i in range(1, len(packers))],
     )
@@ -89,17 +96,27 @@ def pack_tile(row: int, line: int) -> None:
         isa.PACR(pack_sel=0b1111, last=1)
 
 
+def _set_addr_mods() -> None:
+    isa.SETC16(setc16_reg=WORDS.ADDR_MOD_PACK[_NEXT_FACE], setc16_value=1)
+    isa.SETC16(setc16_reg=WORDS.ADDR_MOD_PACK[_NEXT_TILE], setc16_value=3)
+    isa.SETC16(setc16_reg=WORDS.ADDR_MOD_PACK[_NEXT_ROW], setc16_value=1 << 4 | 1 << 12)
+
+
 @func(inline=False)
-def pack_rows(row: int, tiles: int, line: int, lines_per_row: int) -> None:
-    """Write tiles that lie side by side as 32 long rows, 16 numbers at a time."""
+def pack_rows(row: int, tiles: Const[int], line: int, pitch: Const[int], gaps: Const[bool]) -> None:
+    """Write tiles that lie side by side as 32 long rows, `pitch` lines apart, 16 numbers at a time.
+
+    Only if there are `gaps` between the rows does each need an address.
+    """
     set_span(FACE_SIDE)
     for y in range(TILE_SIDE):
-        write_address(IDLE.packers, WORDS.packers[0].L1_Dest_addr, line + y * lines_per_row)
-        first = row + y + (y & FACE_ROWS)  # the lower faces come after both upper ones
-        last = first + (tiles - 1) * TILE_ROWS
-        for left in range(first, last + 1, TILE_ROWS):
-            _read_from(left)
-            isa.PACR(pack_sel=1)
-            _read_from(left + FACE_ROWS)
-            isa.PACR(pack_sel=1, last=int(left == last))
+        if y % FACE_ROWS == 0:  # the lower faces come after both upper ones
+            _read_from((row >> 4) + (y >> 3))
+            isa.SETADCZW(cnt_set_mask=isa.PACKERS, bit_mask=isa.ALL_COUNTERS)
+        if gaps or y == 0:
+            write_address(IDLE.packers, WORDS.packers[0].L1_Dest_addr, line + y * pitch)
+        for face in unroll(range(2 * tiles - 1)):
+            isa.PACR(pack_sel=1, addr_mode=_NEXT_TILE if face % 2 else _NEXT_FACE)
+        isa.PACR(pack_sel=1, addr_mode=_NEXT_ROW, last=int(gaps or y == TILE_SIDE - 1))
+    isa.SETADCZW(cnt_set_mask=isa.PACKERS, bit_mask=isa.ALL_COUNTERS)
     set_span(SPAN)

@@ -187,8 +187,9 @@ def store_rows(dst: int, target: Block, down: int, across: int, count: int = 1) 
     if PACKING:
         lines_across = TILE_SIDE * target.format.element_bytes // 16
         line = target._tile_line(down * target._stride) + across * lines_across
-        pack.prepare(target.format)
-        pack.pack_rows(first_row(dst), count, line, target._stride * lines_across)
+        pack.prepare(target.format, rows=True)
+        pitch = target._stride * lines_across
+        pack.pack_rows(first_row(dst), count, line, pitch, count != target._stride)
 
 
 def packers_add() -> list[int]:
