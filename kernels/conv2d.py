@@ -8,7 +8,7 @@ nine taps, stacked in the same order.
 """
 
 import ttc
-from ttc import CB, ROW_MAJOR, Block, Const, Local, Tensor, bf16, fp32
+from ttc import CB, ROW_MAJOR, Block, Const, Local, Tensor, bf16, tf32
 from ttc.kernels.helpers.checks import check_apart
 from ttc.math import tilize, untilize
 from ttc.metal import noc_async_read
@@ -35,7 +35,7 @@ def conv2d(
     cb_weights = CB(bf16, shape=(TAPS, BLOCK))
     cb_out = CB(bf16, shape=(1, BLOCK), layout=ROW_MAJOR)
     patch = Local(bf16, (1, TAPS))
-    total = Local(fp32, (1, BLOCK))
+    total = Local(tf32, (1, BLOCK))
 
     inputs, outputs = x.tile_shape[-1], out.tile_shape[-1]
     groups = len(range(0, outputs, BLOCK))
@@ -71,8 +71,8 @@ def conv2d(
                     gather(run, channels, pixels)
                 with ttc.zone("weights"), cb_weights.reserve() as block:
                     for tap in range(TAPS):
-                        for i in range(min(BLOCK, outputs - first)):
-                            ttc.read(weights, (tap, channels, first + i), block[tap, i])
+                        count = min(BLOCK, outputs - first)
+                        ttc.read(weights, (tap, channels, first), block[tap, :], count=count)
                         ttc.fill_padding(block[tap, :], rows=x.shape[-1] - 32 * channels)
 
     @ttc.compute(fp32_accumulate=True)
@@ -92,5 +92,4 @@ def conv2d(
         for job in jobs:
             run, first = job // groups, job % groups * BLOCK
             with ttc.zone("write"), cb_out.wait() as result:
-                for i in range(min(BLOCK, outputs - first)):
-                    ttc.write(result[i], out, (run, first + i))
+                ttc.write(result, out, (run, first), count=min(BLOCK, outputs - first))

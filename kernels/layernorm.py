@@ -3,12 +3,14 @@
 There are three passes over a band of 32 rows: for the means, for the variances about them, and
 for the result. Taking the variance from the mean of squares would save one, and would cancel
 badly for rows that lie far from zero.
+
+    ttc run ttc.kernels.layernorm --arg gamma=1x64 --arg beta=1x64
 """
 
 import math
 
 import ttc
-from ttc import CB, Const, Local, Tensor, bf16, fp32
+from ttc import CB, Const, Local, Tensor, bf16, tf32
 from ttc.kernels.helpers.bands import (
     LIMIT,
     is_kept,
@@ -23,8 +25,8 @@ from ttc.kernels.helpers.checks import check_row
 from ttc.math import bcast_cols, bcast_rows, col_index, relu, row_sum, rsqrt, square, where
 
 
-@ttc.sweep(BLOCK=[1, 2, 4, 8])
-@ttc.sweep(BLOCK=[8], KEEP=[128])
+@ttc.sweep(BLOCK=[1, 2, 4, 8], EPSILON=[1e-5, 1e-6, 1e-12])
+@ttc.sweep(BLOCK=[8], KEEP=[128], EPSILON=[1e-5, 1e-6, 1e-12])
 @ttc.kernel
 def layernorm(
     x: Tensor,
@@ -41,13 +43,13 @@ def layernorm(
     cb_gamma = span_buffer(KEEP, BLOCK, depth=1)
     cb_beta = span_buffer(KEEP, BLOCK, depth=1)
     cb_out = CB(bf16, (1, BLOCK))
-    work = Local(fp32, (1, BLOCK))
+    work = Local(tf32, (1, BLOCK))
     fault = Local(bf16, (1, BLOCK))  # 0, or infinity in a row that had an infinity or a NaN
     mean = Local(bf16)  # roughly: the matrix unit could not subtract all of an fp32
-    rest = Local(fp32)  # of the mean
-    spread = Local(fp32)
-    scale = Local(fp32)
-    shift = Local(fp32)
+    rest = Local(tf32)  # of the mean
+    spread = Local(tf32)
+    scale = Local(tf32)
+    shift = Local(tf32)
 
     width, across = x.shape[-1], x.tile_shape[-1]
     bands = ttc.my_share(x.tiles // across)

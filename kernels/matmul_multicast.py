@@ -6,7 +6,7 @@ of each reads DRAM, and multicasts to the others.
 """
 
 import ttc
-from ttc import CB, Const, Local, Semaphore, Tensor, bf16, fp32
+from ttc import CB, Const, Local, Semaphore, Tensor, bf16, tf32
 from ttc.kernels.helpers.checks import check_apart
 from ttc.kernels.helpers.edges import read_clipped, write_clipped
 
@@ -20,7 +20,7 @@ def matmul_multicast(
     cb_a = CB(bf16, shape=(M, K))
     cb_b = CB(bf16, shape=(K, N))
     cb_out = CB(bf16, shape=(M, N))
-    total = Local(fp32, (M, N))
+    total = Local(tf32, (M, N))
     # Counted on a sender: the blocks that its receivers have made room for. On them: those sent.
     a_wanted, a_sent = Semaphore(), Semaphore()
     b_wanted, b_sent = Semaphore(), Semaphore()
@@ -48,8 +48,7 @@ def matmul_multicast(
                         if x == 0:
                             read_clipped(a, row, depth, block)
                             a_wanted.wait(step * (width - 1))
-                            ttc.send(block, block, cores=(range(1, width), y))
-                            a_sent.inc(cores=(range(1, width), y))
+                            ttc.send(block, block, (range(1, width), y), signal=(a_sent, step))
                         else:
                             a_wanted.inc(cores=(0, y))
                             a_sent.wait(step)
@@ -57,8 +56,7 @@ def matmul_multicast(
                         if y == 0:
                             read_clipped(b, depth, column, block)
                             b_wanted.wait(step * (height - 1))
-                            ttc.send(block, block, cores=(x, range(1, height)))
-                            b_sent.inc(cores=(x, range(1, height)))
+                            ttc.send(block, block, (x, range(1, height)), signal=(b_sent, step))
                         else:
                             b_wanted.inc(cores=(x, 0))
                             b_sent.wait(step)

@@ -14,19 +14,18 @@ too small a `top`, and one factor, `decay`, puts both right. In the end, out = a
     ttc run ttc.kernels.sdpa -D HEAD=64
 """
 
-import math
-
 import ttc
-from ttc import CB, Block, Const, Local, Tensor, bf16, fp32
+from ttc import CB, Block, Const, Local, Tensor, bf16, fp32, tf32
 from ttc.kernels.helpers.attention import (
     HIDDEN,
     LOWEST,
     check_shapes,
     read_chunk,
     running_total,
+    scale_of,
     share,
 )
-from ttc.kernels.helpers.edges import tiles, write_run
+from ttc.kernels.helpers.edges import tiles
 from ttc.math import (
     apply,
     bcast_cols,
@@ -55,8 +54,9 @@ def hide(scores: Block, keys: int, lead: int) -> None:
                 tile.store(where(col_index() < left, tile, HIDDEN))
 
 
-@ttc.sweep(HEAD=[64, 128], CHUNK=[32, 128], CAUSAL=[False, True])
-@ttc.sweep(SMOOTH=[True])
+@ttc.sweep(HEAD=[32, 64, 96, 128, 192, 256], CAUSAL=[False, True], FIDELITY=[2, 3, 4])
+@ttc.sweep(HEAD=[64, 128], CHUNK=[32, 256], CAUSAL=[False, True], FIDELITY=[2, 3, 4])
+@ttc.sweep(HEAD=[64, 128], CAUSAL=[False, True], SMOOTH=[True])
 @ttc.kernel(grid=(2, 2))
 def sdpa(
     queries: Tensor,
@@ -70,29 +70,29 @@ def sdpa(
     FIDELITY: Const[int] = 3,
     SMOOTH: Const[bool] = False,
 ) -> None:
-    """With CAUSAL, query i sees keys 0 to i. CHUNK is rounded up to whole tiles.
+    """With CAUSAL, query i sees keys 0 to i. HEAD and CHUNK are rounded up to whole tiles.
 
     SMOOTH takes the first key off every key. That moves all of a query's scores alike, so their
     softmax stays the same, and it keeps them small when the keys share a large bias.
     """
-    SCALE = 1 / math.sqrt(HEAD)
     TALL, WIDE = tiles(CHUNK), tiles(HEAD)
     STEP = 32 * TALL
+    scale = scale_of(queries, WIDE)
 
     cb_q = CB(bf16, (TALL, WIDE))
     cb_k = CB(bf16, (TALL, WIDE))
     cb_v = CB(bf16, (TALL, WIDE))
     cb_out = CB(bf16, (TALL, WIDE))
-    scores = Local(fp32, (TALL, TALL))
+    scores = Local(tf32, (TALL, TALL))
     weights = Local(bf16, (TALL, TALL))
+    top = Local(tf32, (TALL, 1))  # one number for each query, in the first column
+    new_top = Local(tf32, (TALL, 1))
+    decay = Local(tf32, (TALL, 1))
+    total = Local(fp32, (TALL, 1))  # these two are read back for each chunk, so need every bit
     acc = Local(fp32, (TALL, WIDE))
-    top = Local(fp32, (TALL, 1))  # one number for each query, in the first column
-    new_top = Local(fp32, (TALL, 1))
-    decay = Local(fp32, (TALL, 1))
-    total = Local(fp32, (TALL, 1))
     if SMOOTH:
         first_key = Local(bf16, (1, WIDE))
-        smoothed = Local(fp32, (TALL, WIDE))
+        smoothed = Local(tf32, (TALL, WIDE))
 
     query_count, key_count = queries.shape[-2], keys.shape[-2]
     query_chunks = (query_count + STEP - 1) // STEP
@@ -149,8 +149,8 @@ def sdpa(
 
                     with ttc.zone("softmax"):
                         new_top.store(maximum(top, row_max(scores)))
-                        decay.store(exp((top - new_top) * SCALE))
-                        weights.store(exp((scores - bcast_cols(new_top)) * SCALE))
+                        decay.store(exp((top - new_top) * scale))
+                        weights.store(exp((scores - bcast_cols(new_top)) * scale))
                         sums = row_sum(weights), row_sum(scores)
                         total.store(apply(running_total, total, decay, *sums))
                         top.store(new_top)
@@ -159,8 +159,8 @@ def sdpa(
 
             with cb_out.reserve() as result, ttc.zone("normalize"):
                 real = row_index() < query_count - chunk * STEP  # padding stays zero
-                total.store(where(real, recip(total), 0))
-                result.store(apply(share, acc, bcast_cols(total)))
+                decay.store(where(real, recip(total), 0))
+                result.store(apply(share, acc, bcast_cols(decay)))
 
     @ttc.writer
     def save() -> None:
@@ -169,4 +169,4 @@ def sdpa(
             head, chunk = head_and_chunk(job)
             with ttc.zone("write"), cb_out.wait() as result:
                 count = min(TALL, rows - chunk * TALL) * WIDE
-                write_run(result, out, (head * rows + chunk * TALL) * WIDE, count)
+                ttc.write(result, out, (head * rows + chunk * TALL) * WIDE, count=count)

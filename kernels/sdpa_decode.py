@@ -14,16 +14,15 @@ split the chunks, and their partial results are merged along a binary tree.
 
 from __future__ import annotations
 
-import math
-
 import ttc
-from ttc import CB, Const, Format, Local, Semaphore, Tensor, bf16, bfp8, fp32, i32
+from ttc import CB, Const, Format, Local, Semaphore, Tensor, bf16, bfp8, fp32, i32, tf32
 from ttc.kernels.helpers.attention import (
     HIDDEN,
     LOWEST,
     check_shapes,
     read_chunk,
     running_total,
+    scale_of,
     share,
 )
 from ttc.kernels.helpers.edges import tiles
@@ -43,7 +42,8 @@ from ttc.math import (
 
 
 @ttc.sweep(HEAD=[64, 128], CHUNK=[32, 128], CACHE=[bfp8, bf16])
-@ttc.sweep(SMOOTH=[True])
+@ttc.sweep(HEAD=[32, 64, 96, 128, 256], HEADS=[32, 64], CACHE=[bfp8, bf16])
+@ttc.sweep(HEAD=[64, 128], CACHE=[bfp8, bf16], SMOOTH=[True])
 @ttc.kernel(grid=(4, 1))
 def sdpa_decode(
     queries: Tensor,
@@ -59,10 +59,10 @@ def sdpa_decode(
     FIDELITY: Const[int] = 3,
     SMOOTH: Const[bool] = False,
 ) -> None:
-    """HEADS, the number of query heads, and CHUNK are rounded up to tiles. SMOOTH is sdpa's."""
-    SCALE = 1 / math.sqrt(HEAD)
+    """HEADS is the number of query heads. It, HEAD and CHUNK are rounded up to whole tiles."""
     TALL, LONG, WIDE = tiles(HEADS), tiles(CHUNK), tiles(HEAD)
     STEP = 32 * LONG
+    scale = scale_of(queries, WIDE)
 
     cb_position = CB(i32)
     cb_writers_position = CB(i32, depth=1)
@@ -70,14 +70,14 @@ def sdpa_decode(
     cb_k = CB(CACHE, (LONG, WIDE))
     cb_v = CB(CACHE, (LONG, WIDE))
     cb_out = CB(bf16, (TALL, WIDE))
-    scores = Local(fp32, (TALL, LONG))
+    scores = Local(tf32, (TALL, LONG))
     weights = Local(bf16, (TALL, LONG))
-    new_top = Local(fp32, (TALL, 1))
-    decay = Local(fp32, (TALL, 1))
-    weight = Local(fp32, (TALL, 1))
+    new_top = Local(tf32, (TALL, 1))
+    decay = Local(tf32, (TALL, 1))
+    weight = Local(tf32, (TALL, 1))
     if SMOOTH:
         cb_first_key = CB(CACHE, (1, WIDE))
-        smoothed = Local(fp32, (LONG, WIDE))
+        smoothed = Local(tf32, (LONG, WIDE))
 
     # A partial result travels as one block: acc, top and total side by side.
     partial = Local(fp32, (TALL, WIDE + 2))
@@ -146,8 +146,8 @@ def sdpa_decode(
                         scores.store(where(visible, q @ (smoothed if SMOOTH else k).T, HIDDEN))
                     with ttc.zone("softmax"):
                         new_top.store(maximum(top, row_max(scores)))
-                        decay.store(exp((top - new_top) * SCALE))
-                        weights.store(exp((scores - bcast_cols(new_top)) * SCALE))
+                        decay.store(exp((top - new_top) * scale))
+                        weights.store(exp((scores - bcast_cols(new_top)) * scale))
                         sums = row_sum(weights), row_sum(scores)
                         total.store(apply(running_total, total, decay, *sums))
                         top.store(new_top)
@@ -157,8 +157,8 @@ def sdpa_decode(
             for _ in range(first_child, end_of_children):
                 with cb_from_child.wait() as other, ttc.zone("merge"):
                     new_top.store(maximum(top, other[:, WIDE]))
-                    decay.store(exp((top - new_top) * SCALE))
-                    weight.store(exp((other[:, WIDE] - new_top) * SCALE))
+                    decay.store(exp((top - new_top) * scale))
+                    weight.store(exp((other[:, WIDE] - new_top) * scale))
                     total.store(total * decay + other[:, WIDE + 1] * weight)
                     acc.store(acc * bcast_cols(decay) + other[:, :WIDE] * bcast_cols(weight))
                     top.store(new_top)
@@ -168,8 +168,8 @@ def sdpa_decode(
                     message.store(partial)
             else:
                 with cb_out.reserve() as result, ttc.zone("normalize"):
-                    total.store(where(row_index() < queries.shape[-2], recip(total), 0))
-                    result.store(apply(share, acc, bcast_cols(total)))
+                    weight.store(where(row_index() < queries.shape[-2], recip(total), 0))
+                    result.store(apply(share, acc, bcast_cols(weight)))
 
     @ttc.writer
     def gather() -> None:

@@ -8,7 +8,7 @@ stays in L1 keeps its exponentials too, and those are most of the work.
 import math
 
 import ttc
-from ttc import CB, Block, Const, Local, Tensor, bf16, fp32
+from ttc import CB, Block, Const, Local, Tensor, bf16, tf32
 from ttc.kernels.helpers.bands import (
     LIMIT,
     is_kept,
@@ -31,8 +31,8 @@ def softmax(x: Tensor, out: Tensor, *, BLOCK: Const[int] = 4, KEEP: Const[int] =
     cb_out = CB(bf16, (1, BLOCK))
     powers = Local(bf16, cb_x.shape)
     top = Local(bf16)
-    total = Local(fp32)
-    scale = Local(fp32)
+    total = Local(tf32)
+    scale = Local(tf32)
     fault = Local(bf16)  # 0, or infinity for a row that has no softmax
 
     across = x.tile_shape[-1]

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import ttc
 from ttc import CB, ROW_MAJOR, Const, Format, Tensor, bf16, bfp8, fp32
+from ttc.kernels.helpers.edges import strip_at, strips_of
 
 
-@ttc.sweep(IN=[bf16, bfp8, fp32])
-@ttc.sweep(WIDTH=[4])
+@ttc.sweep(IN=[bf16, bfp8, fp32], WIDTH=[1, 4, 8])
 @ttc.kernel(grid=(2, 2))
 def untilize(
     x: Tensor[IN],
@@ -16,27 +16,28 @@ def untilize(
     IN: Const[Format] = bf16,
     WIDTH: Const[int] = 1,
 ) -> None:
-    """WIDTH tiles go at a time, which makes longer writes. It must divide the tiles in a row."""
+    """WIDTH tiles of a row go at a time, which makes longer writes."""
     cb_tiles = CB(IN, (1, WIDTH))
     cb_rows = CB(bf16, (1, WIDTH), layout=ROW_MAJOR)
-    strips = x.tiles // WIDTH
+    strips = ttc.my_share(strips_of(x, WIDTH))
 
     @ttc.reader
     def load() -> None:
         ttc.ensure(out.shape == x.shape, "out needs the shape of x")
-        ttc.ensure(x.tile_shape[-1] % WIDTH == 0, "WIDTH must divide the tiles in a row")
-        for i in ttc.my_share(strips):
+        for strip in strips:
+            row, column, count = strip_at(x, WIDTH, strip)
             with ttc.zone("read"), cb_tiles.reserve() as tiles:
-                ttc.read(x, i * WIDTH, tiles)
+                ttc.read(x, (row, column), tiles, count=count)
 
     @ttc.compute
     def rearrange() -> None:
-        for _ in ttc.my_share(strips):
+        for _ in strips:
             with cb_tiles.wait() as tiles, cb_rows.reserve() as rows, ttc.zone("untilize"):
                 rows.store(ttc.math.untilize(tiles))
 
     @ttc.writer
     def save() -> None:
-        for i in ttc.my_share(strips):
+        for strip in strips:
+            row, column, count = strip_at(x, WIDTH, strip)
             with ttc.zone("write"), cb_rows.wait() as rows:
-                ttc.write(rows, out, i * WIDTH)
+                ttc.write(rows, out, (row, column), count=count)

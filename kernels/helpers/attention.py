@@ -5,7 +5,7 @@ import math
 import ttc
 from ttc import Block, Tensor
 from ttc.kernels.helpers.checks import check_apart
-from ttc.kernels.helpers.edges import read_run, tiles
+from ttc.kernels.helpers.edges import tiles
 from ttc.math import Lanes, where
 
 LOWEST = -1e18  # below every score, yet finite: infinity less infinity is not a number
@@ -17,12 +17,19 @@ HUGE = 1e28
 
 
 def check_shapes(queries: Tensor, keys: Tensor, values: Tensor, out: Tensor, head: int) -> None:
-    """Stop the kernel unless the four tensors go together, with heads of `head` numbers."""
-    for found in ttc.unroll((queries.shape[-1], keys.shape[-1])):
-        ttc.ensure(found == head, "heads have {0} numbers, but HEAD is {1}", found, head)
+    """Stop the kernel unless the tensors go together, with heads of as many tiles as `head`."""
+    size = queries.shape[-1]
+    ttc.ensure(tiles(size) == tiles(head), "heads have {0} numbers, but HEAD is {1}", size, head)
+    ttc.ensure(keys.shape[-1] == size, "keys need the length of queries")
     ttc.ensure(values.shape == keys.shape, "values need the shape of keys")
     ttc.ensure(out.shape == queries.shape, "out needs the shape of queries")
     check_apart(out, keys, values)
+
+
+def scale_of(queries: Tensor, wide: int) -> float:
+    """1 / sqrt(the size of a head of `wide` tiles), from a table: a RISC has no floats."""
+    sizes = range(32 * wide - 31, 32 * wide + 1)
+    return tuple([1 / math.sqrt(size) for size in sizes])[(queries.shape[-1] - 1) % 32]
 
 
 def read_chunk(tensor: Tensor, head: int, chunk: int, length: int, block: Block) -> None:
@@ -30,7 +37,7 @@ def read_chunk(tensor: Tensor, head: int, chunk: int, length: int, block: Block)
     tall, wide = block.shape
     rows = length - 32 * tall * chunk
     first = (head * tensor.tile_shape[-2] + chunk * tall) * wide
-    read_run(tensor, first, block, min(tiles(rows), tall) * wide)
+    ttc.read(tensor, first, block, count=min(tiles(rows), tall) * wide)
     ttc.fill_padding(block, rows, tensor.shape[-1])
 
 

@@ -6,7 +6,7 @@ for every pass. A longer one is read again for each. A span's rows are the block
 
 import ttc
 from ttc import CB, Block, Tensor, bf16
-from ttc.kernels.helpers.edges import extent_from, read_run, write_run
+from ttc.kernels.helpers.edges import extent_from
 
 LIMIT = 1e38  # a sum that took in an infinity or a NaN is not below this
 
@@ -31,7 +31,7 @@ def read_span(x: Tensor, band: int, column: int, cb: CB, padding: float | None =
     across, block = x.tile_shape[-1], cb.shape[1]
     count = min(span_tiles(cb), across - column)
     with cb.reserve() as span:
-        read_run(x, band * across + column, span, count)
+        ttc.read(x, band * across + column, span, count=count)
         if padding is not None:
             last = (count - 1) // block
             columns = x.shape[-1] - 32 * (column + last * block)
@@ -58,4 +58,4 @@ def write_band(cb: CB, out: Tensor, band: int) -> None:
     for column in range(0, across, width):
         with cb.wait() as block:
             ttc.fill_padding(block, rows, columns - 32 * column)
-            write_run(block, out, band * across + column, min(width, across - column))
+            ttc.write(block, out, band * across + column, count=min(width, across - column))

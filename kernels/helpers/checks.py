@@ -7,7 +7,7 @@ from ttc import Tensor
 def check_apart(out: Tensor, *inputs: Tensor) -> None:
     """For inputs that are still being read after the first results have been written."""
     for tensor in inputs:
-        ttc.ensure(out.address != tensor.address, "out must be a tensor of its own")
+        ttc.ensure(not out.overlaps(tensor), "out must be a tensor of its own")
 
 
 def check_row(weights: Tensor, x: Tensor) -> None:

@@ -6,7 +6,7 @@ reach a result, and pays for that on the edge tiles alone.
 
 import ttc
 from ttc import Block, Tensor
-from ttc.math import Expression, col_index, row_index
+from ttc.math import Expression, col_index, row_index, where
 
 
 def tiles(length: int) -> int:
@@ -20,33 +20,40 @@ def extent_from(tensor: Tensor, index: int) -> tuple[int, int]:
     return tensor.shape[-2] - 32 * (down % tensor.tile_shape[-2]), tensor.shape[-1] - 32 * across
 
 
-def inside(rows: int, columns: int) -> Expression:
-    """Which elements of a block lie in its first `rows` rows and `columns` columns."""
-    return (row_index() < rows) & (col_index() < columns)
+def strips_of(tensor: Tensor, width: int) -> int:
+    """How many strips of `width` tiles cover the tensor. The last of a row may be shorter."""
+    down = tensor.tile_shape[-4] * tensor.tile_shape[-3] * tensor.tile_shape[-2]
+    return down * ((tensor.tile_shape[-1] + width - 1) // width)
 
 
-def read_run(tensor: Tensor, first: int, block: Block, count: int) -> None:
-    for i in range(count):
-        ttc.read(tensor, first + i, block[i // block.shape[1], i % block.shape[1]])
+def strip_at(tensor: Tensor, width: int, strip: int) -> tuple[int, int, int]:
+    """The row and the column of a strip's first tile, and its length."""
+    row, part = divmod(strip, (tensor.tile_shape[-1] + width - 1) // width)
+    return row, part * width, min(width, tensor.tile_shape[-1] - part * width)
 
 
-def write_run(block: Block, tensor: Tensor, first: int, count: int) -> None:
-    for i in range(count):
-        ttc.write(block[i // block.shape[1], i % block.shape[1]], tensor, first + i)
+def store_inside(tile: Block, value: Expression, tensor: Tensor, index: int) -> None:
+    """Store `value` as tile number `index` of the tensor, with zeros for its padding."""
+    rows, columns = 32, 32
+    if tensor.shape[-2] % 32 or tensor.shape[-1] % 32:
+        rows, columns = extent_from(tensor, index)
+    if rows >= 32 and columns >= 32:
+        tile.store(value)
+    else:
+        tile.store(where((row_index() < rows) & (col_index() < columns), value, 0))
 
 
 def read_clipped(tensor: Tensor, row: int, column: int, block: Block) -> None:
     """As `ttc.read` from one matrix, with zeros for all that the matrix lacks."""
-    down, across = tensor.tile_shape[-2:]
-    for i in range(min(block.shape[0], down - row)):
-        count = min(block.shape[1], across - column)
-        read_run(tensor, (row + i) * across + column, block[i, :], count)
+    ttc.read(tensor, (row, column), block, count=_tiles_inside(tensor, row, column, block))
     ttc.fill_padding(block, tensor.shape[-2] - 32 * row, tensor.shape[-1] - 32 * column)
 
 
 def write_clipped(block: Block, tensor: Tensor, row: int, column: int) -> None:
     """As `ttc.write` to one matrix, without the tiles that the matrix lacks."""
-    down, across = tensor.tile_shape[-2:]
-    for i in range(min(block.shape[0], down - row)):
-        count = min(block.shape[1], across - column)
-        write_run(block[i, :], tensor, (row + i) * across + column, count)
+    ttc.write(block, tensor, (row, column), count=_tiles_inside(tensor, row, column, block))
+
+
+def _tiles_inside(tensor: Tensor, row: int, column: int, block: Block) -> tuple[int, int]:
+    rows, columns = max(tensor.tile_shape[-2] - row, 0), max(tensor.tile_shape[-1] - column, 0)
+    return min(block.shape[0], rows), min(block.shape[1], columns)

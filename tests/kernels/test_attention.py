@@ -67,13 +67,13 @@ def test_sdpa_decode_of_several_users(device, heads, key_heads, grid, cache):
 
 
 @pytest.mark.parametrize("kernel", ["sdpa", "sdpa_decode"])
-def test_every_variant_fits_2024_in_half_the_room_with_all_zones_on(kernel):
-    result = ttc.build(f"ttc.kernels.{kernel}", arch="wormhole-2024", sweep=True, profile="all")
-    assert result.ok and len(result.variants) > 8
-    for variant in result.variants:
-        assert all(zone.on for zone in variant.zones)
-        used = {limit.name: limit.used for limit in variant.limits}
-        assert max(used[f"trisc{n}.text"] for n in range(3)) <= 8192
+def test_attention_fits_2024_in_half_the_room_with_all_zones_on(kernel):
+    """SMOOTH makes the longest code. benchmarks/sizes.py builds every variant."""
+    options = {"arch": "wormhole-2024", "consts": {"SMOOTH": True}, "profile": "all"}
+    (variant,) = ttc.build(f"ttc.kernels.{kernel}", **options).variants
+    assert all(zone.on for zone in variant.zones)
+    used = {limit.name: limit.used for limit in variant.limits}
+    assert max(used[f"trisc{n}.text"] for n in range(3)) <= 8192
 
 
 def test_a_wrong_head_size_stops_the_kernel(open_device):

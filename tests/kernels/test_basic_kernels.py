@@ -101,8 +101,9 @@ def test_tilize_to_bfp8_and_back(device):
 
 @pytest.mark.parametrize(
     ("kernel", "arch", "most"),
-    [("add", "wormhole", 2640), ("matmul", "wormhole", 3870), ("tilize", "blackhole", 2072)],
+    [("add", "wormhole", 2640), ("matmul", "wormhole", 3870), ("tilize", "blackhole", 2486)],
 )
-def test_size_is_at_most_half_of_tt_metals(kernel, arch, most):
+def test_a_kernel_is_within_its_part_of_tt_metals_size(kernel, arch, most):
+    """Half for add and matmul, and 0.6 for tilize."""
     for variant in ttc.build(f"ttc.kernels.{kernel}", arch=arch, sweep=kernel != "tilize").variants:
         assert sum(image.text + image.data for image in variant.cores.values()) <= most

@@ -42,6 +42,10 @@ def layernorm(x, gamma, beta):
     return (x - x.mean(-1, keepdims=True)) / np.sqrt(x.var(-1, keepdims=True) + 1e-5) * gamma + beta
 
 
+def rmsnorm(x, gamma):
+    return x / np.sqrt((x * x).mean(-1, keepdims=True) + 1e-5) * gamma
+
+
 def conv2d(x, weights, stride=1):
     padded = np.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0)))
     windows = np.lib.stride_tricks.sliding_window_view(padded, (3, 3), axis=(1, 2))
@@ -84,6 +88,21 @@ CASES = {
     "exp": Case((_X,), _X, np.exp, 0.008),
     "matmul": Case(*_PRODUCT, 0.02),
     "matmul_multicast": Case(*_PRODUCT, 0.005),
+    "matmul_blocks": Case(*_PRODUCT, 0.005, {"ROOM": 16}, scalars=(1, 1, 2)),
+    "binary": Case((_X, _X), _X, np.multiply, 2**-7, {"OP": "mul"}),
+    "broadcast": Case((_tiles(2, 37, 1), _ROW), _X, np.subtract, 2**-7, {"OP": "sub"}),
+    "unary": Case((_X,), _X, np.exp, 0.008, {"FUNCTION": "exp"}),
+    "unary to bfp8": Case((_X,), _X._replace(format=bfp8), np.copy, 2**-7, {"OUT": bfp8}),
+    "transpose": Case((_X,), _tiles(2, 51, 37), lambda x: x.swapaxes(-1, -2), 0),
+    "rmsnorm": Case((_X, _ROW), _X, rmsnorm, 0.01, grid=(2, 1)),
+    "rmsnorm of a row that L1 does not keep": Case(
+        (_tiles(37, 141), _tiles(141)),
+        _tiles(37, 141),
+        rmsnorm,
+        0.01,
+        {"BLOCK": 2, "KEEP": 4},
+        (1, 1),
+    ),
     "tilize": Case((_rows(2, 37, 51),), _X, np.copy, 0),
     "tilize to bfp8": Case(
         (_rows(37, 51),), _tiles(37, 51, format=bfp8), np.copy, 2**-7, {"OUT": bfp8, "WIDTH": 2}

@@ -25,14 +25,21 @@ SEEDS = range(24)
 _WIDE, _IMAGE, _HEADS, _CACHE = (70, 100), (1, 6, 7, 64), (1, 2, 64, 64), (1, 2, 96, 64)
 _SMALL = {"HEAD": 64, "CHUNK": 32}
 
-# Each case's arguments, the last being the output, and its constants. A tensor is a shape, or a
-# shape with a format and perhaps a layout; a list is integers to pass as they are.
+# Each case's arguments, the last tensor being the output, and its constants. A tensor is a shape,
+# or a shape with a format and perhaps a layout and a sharding; a list is a tensor of integers.
 CASES = {
     "add": ([_WIDE] * 3, {}),
     "exp": ([_WIDE] * 2, {}),
     "matmul": ([_WIDE, (100, 64), (70, 64)], {}),
     "matmul in bf16": ([_WIDE, (100, 64), (70, 64)], {"FIDELITY": 2, "FP32": False}),
     "matmul_multicast": ([(128, 256), (256, 128), (128, 128)], {}),
+    "matmul_blocks": ([_WIDE, (100, 64), (70, 64), 2, 1, 2], {}),
+    "binary": ([_WIDE] * 3, {"OP": "mul"}),
+    "binary_sharded": ([(_WIDE, bf16, TILED, "height")] * 3, {}),
+    "broadcast": ([(70, 1), (1, 100), _WIDE], {}),
+    "unary": ([_WIDE] * 2, {"FUNCTION": "gelu"}),
+    "transpose": ([_WIDE, (100, 70)], {}),
+    "rmsnorm": ([_WIDE, (1, 100), _WIDE], {}),
     "tilize": ([(_WIDE, bf16, ROW_MAJOR), _WIDE], {}),
     "tilize to bfp8": ([(_WIDE, bf16, ROW_MAJOR), (_WIDE, bfp8)], {"OUT": bfp8}),
     "untilize": ([_WIDE, (_WIDE, bf16, ROW_MAJOR)], {}),
@@ -46,17 +53,21 @@ CASES = {
 
 
 def _tensor(device, rng, described, awkward):
+    if isinstance(described, int):
+        return described
     if isinstance(described, list):
         return device.tensor(np.array(described))
-    shape, *rest = described if isinstance(described[0], tuple) else (described, bf16)
-    format, layout = (*rest, TILED)[:2]
+    given = described if isinstance(described[0], tuple) else (described, bf16)
+    shape, format, layout, shard = (*given, *(TILED, None)[len(given) - 2 :])
     count = int(np.prod(shape))
     values = (np.frombuffer(rng.randbytes(2 * count), "<i2") / 16384).astype(np.float32)
     if awkward and format != bfp8:  # few enough that some results stay ordinary
         for special in rng.sample(SPECIALS * 2, min(2 * len(SPECIALS), count // 128)):
             values.view(np.uint32)[rng.randrange(count)] = special | rng.getrandbits(1) << 31
     with np.errstate(all="ignore"):
-        return device.tensor(values.reshape(shape), format, layout=layout)
+        return device.tensor(
+            values.reshape(shape), format, layout=layout, shard=shard, grid=shard and (1, 1)
+        )
 
 
 def kernel_of(case):
@@ -71,7 +82,8 @@ def digest_kernel(device, case):
         rng = random.Random(case)
         tensors = [_tensor(device, rng, each, awkward) for each in arguments]
         kernel_of(case)(*tensors, **consts)
-        digests.append(hashlib.sha256(tensors[-1].numpy().tobytes()).hexdigest()[:12])
+        *_, out = (each for each in tensors if not isinstance(each, int))
+        digests.append(hashlib.sha256(out.numpy().tobytes()).hexdigest()[:12])
     return " ".join(digests)
 
 

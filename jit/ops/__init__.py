@@ -1,0 +1,32 @@
+"""The kernel library as functions, which choose the kernel, its constants and its grid.
+
+Each takes ttc's tensors or ttnn's, and returns its result. That is `out=` if given, and otherwise a
+new tensor. `grid=(x, y)` is the most cores that it may use.
+"""
+
+from ttc.ops.attention import sdpa, sdpa_decode
+from ttc.ops.elementwise import add, exp, gelu, mul, relu, silu, sub, typecast
+from ttc.ops.layouts import tilize, transpose, untilize
+from ttc.ops.products import conv2d, matmul
+from ttc.ops.rows import layernorm, rmsnorm, softmax
+
+__all__ = [
+    "add",
+    "conv2d",
+    "exp",
+    "gelu",
+    "layernorm",
+    "matmul",
+    "mul",
+    "relu",
+    "rmsnorm",
+    "sdpa",
+    "sdpa_decode",
+    "silu",
+    "softmax",
+    "sub",
+    "tilize",
+    "transpose",
+    "typecast",
+    "untilize",
+]

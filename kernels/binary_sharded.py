@@ -1,0 +1,36 @@
+"""As binary.py, for tensors sharded alike: each core works on its shards where they lie."""
+
+from __future__ import annotations
+
+import ttc
+from ttc import CB, Const, Format, Tensor, bf16
+from ttc.kernels.binary import OPERATIONS
+
+
+@ttc.sweep(OP=["add", "sub", "mul"], FORMAT=[bf16])
+@ttc.kernel
+def binary_sharded(
+    a: Tensor[FORMAT],
+    b: Tensor[FORMAT],
+    out: Tensor[FORMAT],
+    *,
+    OP: Const[str] = "add",
+    FORMAT: Const[Format] = bf16,
+) -> None:
+    """Launch it on the tensors' grid. `out` may be `a` or `b`."""
+    cb_a = CB(FORMAT, source=a)
+    cb_b = CB(FORMAT, source=b)
+    cb_out = CB(FORMAT, sink=out)
+
+    @ttc.reader
+    def check() -> None:
+        ttc.ensure(a.shape[-4:] == b.shape[-4:] == out.shape[-4:], "a, b and out need one shape")
+        ttc.ensure(a.shard_shape == b.shard_shape == out.shard_shape, "their shards must agree")
+
+    @ttc.compute(fp32_accumulate=bf16 != FORMAT)
+    def combine() -> None:
+        rows, columns = out.shard_shape
+        with ttc.zone(OP):
+            for _ in range(rows * columns):
+                with cb_a.wait() as x, cb_b.wait() as y, cb_out.reserve() as z:
+                    z.store(OPERATIONS[OP](x, y))
