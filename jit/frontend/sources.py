@@ -36,7 +36,8 @@ class SourceFile:
         self.changes = {} if module else find_changes(self.tree, self.bindings)
         # What the library's top-level names mean outlives a build, since the library cannot change.
         self.library_values: dict[object, object] = {}
-        self.names_met: dict[str, dict[str, object]] = {}  # by its functions, for each target
+        self.names_met: dict[object, dict[Any, object]] = {}  # by its functions, for each target
+        self.calls: dict[object, Any] = {}  # of its functions: see `evaluator.memo`
 
     def span(self, node: ast.AST) -> Span:
         number = getattr(node, "lineno", 1)

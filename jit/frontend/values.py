@@ -47,6 +47,8 @@ class Function:
         self.node = node
         self.name = node.name if isinstance(node, ast.FunctionDef) else "<lambda>"
         self.positional = [each.arg for each in (*node.args.posonlyargs, *node.args.args)]
+        keyword_only = [each.arg for each in node.args.kwonlyargs]
+        self.by_keyword = [*self.positional[len(node.args.posonlyargs) :], *keyword_only]
         self.is_simple = not (node.args.kwonlyargs or node.args.vararg or node.args.kwarg)
         self.file = file
         self.scope = scope
@@ -77,7 +79,7 @@ class Class:
         return self is other or (self.base is not None and self.base.derives_from(other))
 
 
-_SERIALS = count()
+SERIALS = count()
 
 
 class Record:
@@ -86,7 +88,7 @@ class Record:
     def __init__(self, cls: Class, fields: dict[str, Any]) -> None:
         self.cls = cls
         self.fields = fields
-        self.serial = next(_SERIALS)  # only to tell which of two was made first
+        self.serial = next(SERIALS)  # only to tell which of two was made first
         self.under_construction = 0  # while `__init__` runs: one more than the run-time depth
 
     def __eq__(self, other: object) -> bool:

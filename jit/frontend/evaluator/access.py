@@ -49,8 +49,6 @@ _PLACEHOLDER_ADDRESSES = range(-2048, 0)
 def attribute(cx: Context, owner: Any, name: str) -> Any:
     """`owner.name`."""
     kind = type(owner)
-    if kind is Record and name in owner.fields:
-        return owner.fields[name]
     if kind is Record or kind is Class:
         return records.attribute(cx, owner, name)
     if kind is SourceFile or kind is ModuleType or kind is Foreign:

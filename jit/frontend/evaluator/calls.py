@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable
 from functools import cache
 from types import BuiltinFunctionType, FunctionType, MethodDescriptorType, MethodType
-from typing import Any
+from typing import Any, NoReturn
 
 from ttc.chips.instruction import Instruction
 from ttc.diagnostics import Label, suggest
@@ -15,6 +15,7 @@ from ttc.frontend.evaluator import (
     functions,
     imports,
     integers,
+    memo,
     records,
     sequences,
 )
@@ -26,7 +27,7 @@ from ttc.frontend.evaluator.builtin import (
     python,
     queries,
 )
-from ttc.frontend.evaluator.context import Context
+from ttc.frontend.evaluator.context import ON_CALL, Context
 from ttc.frontend.values import (
     FACT_PACKAGES,
     Callback,
@@ -53,42 +54,47 @@ _ITERABLES = (Generator, Range, Unrolled, View, ir.Storage)  # that CPython woul
 
 def evaluate_call(cx: Context, node: ast.Call) -> Any:
     """The value of a call expression."""
-    if type(node.func) is ast.Attribute and _is_super(cx, node.func.value):
+    func, is_users = node.func, not cx.frame.file.library
+    if type(func) is ast.Attribute and type(func.value) is ast.Call and _is_super(cx, func.value):
         function = cx.frame.function
         assert function is not None and function.owner is not None
         receiver = cx.frame.names[function.node.args.args[0].arg]
-        callee = records.attribute(cx, receiver, node.func.attr, function.owner.base)
+        callee = records.attribute(cx, receiver, func.attr, function.owner.base)
     else:
-        callee = expressions.evaluate(cx, node.func)
+        callee = expressions.evaluate(cx, func)
     if callee is print and not cx.target.dprint:
-        if not cx.in_library:
-            cx.check_only(lambda: _call_with_arguments(cx, callee, node))
+        if is_users:
+            cx.check_only(lambda: call(cx, callee, *_arguments(cx, node)))
         return None
-    if type(callee) is Foreign and callee.name == "typing.cast" and len(node.args) == 2:
-        return expressions.evaluate(cx, node.args[1])
-    return _call_with_arguments(cx, callee, node)
-
-
-def _is_super(cx: Context, node: ast.expr) -> bool:
-    return type(node) is ast.Call and getattr(node.func, "id", "") == "super" and cx.in_library
-
-
-def _call_with_arguments(cx: Context, callee: Any, node: ast.Call) -> Any:
     if type(callee) is Foreign:
+        if callee.name == "typing.cast" and len(node.args) == 2:
+            return expressions.evaluate(cx, node.args[1])
         imports.refuse_host_value(cx, callee)
+    if node.keywords or is_users:
+        arguments, keywords = _arguments(cx, node)
+    else:
+        arguments, keywords = expressions.evaluate_all(cx, node.args), {}
+    return call(cx, callee, arguments, keywords)
+
+
+def _is_super(cx: Context, node: ast.Call) -> bool:
+    return getattr(node.func, "id", "") == "super" and cx.in_library
+
+
+def _arguments(cx: Context, node: ast.Call) -> tuple[list[Any], dict[str, Any]]:
     arguments = expressions.evaluate_all(cx, node.args)
     keywords: dict[str, Any] = {}
     for keyword in node.keywords:
         value = expressions.evaluate(cx, keyword.value)
         if keyword.arg is None and (type(value) is not dict or set(map(type, value)) - {str}):
             cx.fail("E0204", f"`**` takes a dict of names, and this is {describe(value)}")
-        for name, given in ({keyword.arg: value} if keyword.arg else value).items():
+        for name, given in ((keyword.arg, value),) if keyword.arg else value.items():
             if name in keywords:
                 cx.fail("E0208", f"`{name}` is given twice")
             keywords[name] = given
     if not cx.frame.file.library:
         imports.refuse_if_host(cx, *arguments, *keywords.values())
-    return call(cx, callee, arguments, keywords)
+    return arguments, keywords
 
 
 def call(cx: Context, callee: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
@@ -100,10 +106,18 @@ def call(cx: Context, callee: Any, arguments: list[Any], keywords: dict[str, Any
     if kind is Function:
         bound = bind(cx, callee, arguments, keywords)
         if callee.file.library and callee.inline is not False:
-            return functions.expand(cx, callee, bound)
+            return memo.expand(cx, callee, bound)
         return functions.invoke(cx, callee, bound)
-    if kind is FunctionType and (handler := _handlers().get(callee)):
-        return _call_handler(cx, callee.__name__, handler, arguments, keywords)
+    if kind in _NATIVE_CALLABLES and (builtin := _builtins().get(callee)):
+        handler, dependence = builtin
+        if dependence > cx.dependence:
+            cx.dependence = dependence
+        try:
+            return handler(cx, *arguments, **keywords)
+        except TypeError as error:
+            if error.__traceback__ and error.__traceback__.tb_next:
+                raise  # from inside the handler, so not a matter of its arguments
+        _refuse_arguments(cx, callee.__name__, handler, arguments, keywords)
     if kind is Instruction and not arguments:
         return hardware.issue(cx, hardware.encode(cx, callee, **keywords))
     if kind is Class:
@@ -111,6 +125,7 @@ def call(cx: Context, callee: Any, arguments: list[Any], keywords: dict[str, Any
     if kind is Record and "__call__" in callee.cls.members:
         return call(cx, records.attribute(cx, callee, "__call__"), arguments, keywords)
     if kind is Callback:
+        cx.dependence = ON_CALL
         return callee.function(*arguments, **keywords)
     if kind is Decorator:
         return call(cx, callee.function, arguments, {**callee.options, **keywords})
@@ -122,30 +137,23 @@ def call(cx: Context, callee: Any, arguments: list[Any], keywords: dict[str, Any
         if callee.name in ("typing.overload", "typing.final"):
             return arguments[0] if arguments else None
         imports.refuse_host_value(cx, callee)
-    if isinstance(callee, _NATIVE_CALLABLES):
-        if handler := _handlers().get(callee):
-            return _call_handler(cx, callee.__name__, handler, arguments, keywords)
-        if _is_trusted(callee):
-            return _call_native(cx, callee, arguments, keywords)
+    if isinstance(callee, _NATIVE_CALLABLES) and _is_trusted(callee):
+        return _call_native(cx, callee, arguments, keywords)
     if kind is decorators.Thread:
         cx.fail("E0114", "a thread cannot be called", "it starts by itself: remove the call")
     cx.fail("E0204", f"{describe(callee)} cannot be called")
 
 
 @cache
-def _handlers() -> dict[object, Callable[..., Any]]:
+def _builtins() -> dict[object, tuple[Callable[..., Any], int]]:
     tables = (declarations, decorators, hardware, language, library, python, queries)
-    return {function: handler for table in tables for function, handler in table.HANDLERS.items()}
+    handlers = (pair for table in tables for pair in table.HANDLERS.items())
+    return {function: (handler, memo.dependence_of(function)) for function, handler in handlers}
 
 
-def _call_handler(
+def _refuse_arguments(
     cx: Context, name: str, handler: Any, arguments: list[Any], keywords: dict[str, Any]
-) -> Any:
-    try:
-        return handler(cx, *arguments, **keywords)
-    except TypeError as error:
-        if error.__traceback__ and error.__traceback__.tb_next:
-            raise  # from inside the handler, so not a matter of its arguments
+) -> NoReturn:
     import inspect
 
     signature = inspect.signature(handler)
@@ -187,13 +195,17 @@ def bind(
     """Parameter names to values, in the order of the signature."""
     signature, positional = function.node.args, function.positional
     bound = dict(zip(positional, arguments))  # noqa: B905 (a keyword adds half to this line's time)
-    if function.is_simple and not keywords and len(arguments) == len(positional):
-        return bound
+    if function.is_simple and not keywords and len(arguments) <= len(positional):
+        if len(arguments) == len(positional):
+            return bound
+        defaults = functions.defaults(cx, function)
+        if len(bound) + len(defaults) >= len(positional):
+            return bound | {name: defaults[name] for name in positional[len(bound) :]}
     if len(arguments) > len(positional) and not signature.vararg:
         own = function.owner is not None
         counts = f"{len(positional) - own} positional arguments, and got {len(arguments) - own}"
         _refuse(cx, function, f"takes {counts}")
-    named = [*positional[len(signature.posonlyargs) :], *(p.arg for p in signature.kwonlyargs)]
+    named = function.by_keyword
     extra = {}
     for name in keywords:
         if name in named and name in bound:

@@ -47,8 +47,11 @@ def generate(cx: Context, node: Comprehension, scope: Frame, first: Any) -> Iter
     frame.enclosing, frame.position = scope, scope.position
     items = rounds(node.generators, first)
     while True:
-        with cx.entering(frame):
+        outer, cx.frame = cx.frame, frame
+        try:
             item = next(items, ABSENT)
+        finally:
+            cx.frame = outer
         if item is ABSENT:
             return
         yield item

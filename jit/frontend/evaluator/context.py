@@ -43,6 +43,10 @@ _VANISHES = Poison(
 )
 
 
+# What the library's call that is being evaluated has depended on so far, beside its arguments.
+ON_TARGET, ON_THREAD, ON_CALL = range(3)
+
+
 class Cleanup(NamedTuple):
     """An open `with` block."""
 
@@ -83,30 +87,18 @@ class Nesting(NamedTuple):
     charge: str | None = None  # a frame of `ir.linkage` that the code now goes under
 
 
-_NOTHING_OPEN = Nesting()
-
-
 class Frame:
     """One call of a function, or the top level of a module."""
 
-    __slots__ = (
-        "assigning",
-        "caller",
-        "caller_site",
-        "copy",
-        "depth",
-        "enclosing",
-        "file",
-        "function",
-        "is_root",
-        "name",
-        "names",
-        "names_met",
-        "nesting",
-        "node",
-        "position",
-        "returns",
-    )
+    # Most frames leave these as they are, and making a frame is a large part of a call.
+    function: Function | None = None
+    enclosing: "Frame | None" = None
+    position = AFTER_EVERYTHING  # how much of the module has run
+    caller_site: ir.DebugLoc | None = None
+    copy = 0  # of the unrolled loop's body that is being evaluated
+    assigning: tuple[ast.expr, ast.expr] | None = None  # a target, and its value
+    returns: "Join | None" = None
+    nesting = Nesting()
 
     def __init__(self, name: str, file: SourceFile, node: ast.AST, caller: "Frame | None") -> None:
         self.name = name
@@ -114,24 +106,19 @@ class Frame:
         self.node = node  # what is being evaluated
         self.caller = caller
         self.depth: int = caller.depth + 1 if caller else 0
-        self.names: dict[str, Any] = {}
-        self.names_met: dict[str, Any] = {}  # what other names have been found to mean
-        self.function: Function | None = None
-        self.enclosing: Frame | None = None
-        self.position = AFTER_EVERYTHING  # how much of the module has run
         self.is_root = caller is None  # of an IR function, where inline chains end
-        self.caller_site: ir.DebugLoc | None = None
-        self.copy = 0
-        self.assigning: tuple[ast.expr, ast.expr] | None = None  # a target, and its value
-        self.returns: Join | None = None
-        self.nesting = _NOTHING_OPEN
+        self.names: dict[str, Any] = {}
+        # What other names have been found to mean, and attributes of those, by their nodes.
+        self.names_met: dict[Any, Any] = {}
 
     def site(self) -> ir.DebugLoc:
+        """Where the code is that is being evaluated."""
         if self.caller_site is None and self.caller and not self.is_root:
             self.caller_site = self.caller.site()
-        line, charge = getattr(self.node, "lineno", 0), self.nesting.charge
-        site = ir.DebugLoc(self.name, self.file.name, line, self.copy, self.caller_site)
-        return ir.DebugLoc(charge, self.file.name, line, 0, site) if charge else site
+        file, line = self.file.name, getattr(self.node, "lineno", 0)
+        site = tuple.__new__(ir.DebugLoc, (self.name, file, line, self.copy, self.caller_site))
+        charge = self.nesting.charge
+        return ir.DebugLoc(charge, file, line, 0, site) if charge else site
 
     def stack(self) -> Iterator["Frame"]:
         frame: Frame | None = self
@@ -236,6 +223,7 @@ class Context:
         self.frame = frame
         self.code = Code([])
         self.mode = Mode()
+        self.dependence = ON_CALL
 
         # What the kernel's body has declared.
         self.threads: dict[str, tuple[Function, dict[str, Any]]] = {}
@@ -246,6 +234,8 @@ class Context:
         # The module so far.
         self.functions: list[ir.Function] = []
         self.specialisations: dict[object, Any] = {}
+        self.library_names: dict[tuple[str, str], Any] = {}  # that the compiler has asked for
+        self.library_calls: dict[object, Any] = {}  # see `memo`
         self.storage: dict[object, ir.Storage] = {}
         self.initial_state: dict[str, ir.Function] = {}
         self.labels = 0  # depends on what this process has folded before, so reaches no output
@@ -274,9 +264,11 @@ class Context:
 
     def entered(self) -> tuple[Record, ...]:
         """The library's managers of the `with` blocks around this point, outermost first."""
-        frames = reversed(list(self.frame.stack()))
-        managers = (cleanup.manager for frame in frames for cleanup in frame.nesting.cleanups)
-        return tuple(manager for manager in managers if type(manager) is Record)
+        cleanups: tuple[Cleanup, ...] = ()
+        frame: Frame | None = self.frame
+        while frame:
+            cleanups, frame = frame.nesting.cleanups + cleanups, frame.caller
+        return tuple([each.manager for each in cleanups if type(each.manager) is Record])
 
     def user_frame(self) -> Frame:
         """The innermost frame outside the library; in firmware, the innermost of all."""
@@ -331,7 +323,8 @@ class Context:
 
     def emit_effect(self, statement: ir.Statement) -> None:
         """Emit something that the world outside the RISC can notice."""
-        self.only_in_thread("this")
+        if self.mode.in_kernel_body:
+            self.only_in_thread("this")
         self.emit(statement)
         self.code.effects += 1
 
@@ -347,7 +340,7 @@ class Context:
         self, operation: str, type: ir.Type, *operands: ir.Operand, non_negative: bool = False
     ) -> ir.Value:
         result = ir.Value(type, non_negative)
-        self.emit(ir.Op(self.frame.site(), result, operation, operands))
+        self.emit(tuple.__new__(ir.Op, (self.frame.site(), result, operation, operands)))
         return result
 
     def nested(self, fill: Callable[[], object]) -> ir.Block:

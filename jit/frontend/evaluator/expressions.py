@@ -76,16 +76,30 @@ def evaluate(cx: Context, node: ast.expr) -> Any:
             return value
     elif type(node) is ast.Constant and frame.file.library:
         return node.value
+    elif node in frame.names_met:
+        return frame.names_met[node]
     outer, frame.node = frame.node, node
     if type(node) is ast.Call:
         value = calls.evaluate_call(cx, node)
-    elif type(node) is ast.Attribute:
-        value = access.attribute(cx, evaluate(cx, node.value), node.attr)
     else:
         value = _EVALUATORS.get(type(node), _unsupported)(cx, node)
     if type(value) is Poison:
         refuse_poison(cx, node, value)
     frame.node = outer
+    return value
+
+
+def _attribute(cx: Context, node: ast.Attribute) -> Any:
+    base, frame = node.value, cx.frame
+    owner = evaluate(cx, base)
+    if type(owner) is Record:
+        fields = owner.fields
+        return fields[node.attr] if node.attr in fields else records.attribute(cx, owner, node.attr)
+    value = access.attribute(cx, owner, node.attr)
+    # An attribute of one of the library's top-level names, as `isa.NOP` is, never changes.
+    name = base.id if type(base) is ast.Name else base
+    if frame.file.library and name in frame.names_met and name not in frame.names:
+        frame.names_met[node] = value
     return value
 
 
@@ -101,12 +115,18 @@ def evaluate_all(cx: Context, nodes: Sequence[ast.expr]) -> list[Any]:
     """The values from left to right, with starred ones unpacked."""
     values: list[Any] = []
     stores: list[int] = []  # into blocks, by the time that each value is evaluated
+    frame = cx.frame
+    is_users = not frame.file.library
     for node in nodes:
+        if type(node) is ast.Name and not is_users:  # most arguments
+            value = frame.names.get(node.id, _UNBOUND)
+            values.append(evaluate(cx, node) if type(value) is Poison else value)
+            continue
         if type(node) is ast.Starred:
             values += records.unpack(cx, evaluate(cx, node.value), None)
         else:
             values.append(evaluate(cx, node))
-        if not cx.frame.file.library:
+        if is_users:
             stores += [len(cx.overwrites)] * (len(values) - len(stores))
     if stores and stores[0] != stores[-1]:
         stale_expressions.check_operands(cx, values, stores)
@@ -184,10 +204,12 @@ def _compare(cx: Context, node: ast.Compare) -> Any:
         right = node.comparators[0]
         if type(right) is ast.Set and isinstance(node.ops[0], ast.In | ast.NotIn):
             left, value = evaluate(cx, node.left), _tuple(cx, right)  # only membership is asked
+        elif cx.frame.file.library:
+            left, value = evaluate(cx, node.left), evaluate(cx, right)
         else:
             left, value = evaluate_all(cx, (node.left, right))
-        if not cx.frame.file.library and type(node.ops[0]) in (ast.Eq, ast.NotEq):
-            advice.check_equality(cx, left, value)
+            if type(node.ops[0]) in (ast.Eq, ast.NotEq):
+                advice.check_equality(cx, left, value)
         return operators.compare(cx, SYMBOLS[type(node.ops[0])], left, value)
     left = evaluate(cx, node.left)
     decided = phi.Join(cx)
@@ -207,6 +229,8 @@ def _compare(cx: Context, node: ast.Compare) -> Any:
 
 def _conditional(cx: Context, node: ast.IfExp) -> Any:
     test = operators.condition(cx, node.test)
+    if type(test) is bool:
+        return evaluate(cx, node.body if test else node.orelse)
     return phi.branch(cx, test, lambda: evaluate(cx, node.body), lambda: evaluate(cx, node.orelse))
 
 
@@ -267,6 +291,7 @@ def _slice(cx: Context, node: ast.Slice) -> Any:
 
 
 _EVALUATORS: dict[type[ast.AST], Callable[[Context, Any], Any]] = {
+    ast.Attribute: _attribute,
     ast.BinOp: _binary,
     ast.BoolOp: _boolean,
     ast.Compare: _compare,

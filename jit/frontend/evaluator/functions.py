@@ -192,8 +192,9 @@ def _frame(cx: Context, function: Function) -> Frame:
     elif not file.library:  # another file may call back into a module that has run only so far
         positions = (outer.position for outer in cx.frame.stack() if outer.file is file)
         frame.position = next(positions, frame.position)
-    if file.library and not function.scope and frame.position == bindings.AFTER_EVERYTHING:
-        frame.names_met = file.names_met.setdefault(cx.target_key, frame.names_met)
+    if file.library and frame.position == bindings.AFTER_EVERYTHING:
+        key = (cx.target_key, function.node) if function.scope else cx.target_key
+        frame.names_met = file.names_met.setdefault(key, frame.names_met)
     return frame
 
 

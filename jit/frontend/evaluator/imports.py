@@ -36,7 +36,10 @@ def imported(cx: Context, statement: ast.Import | ast.ImportFrom, name: str) -> 
 
 def library_name(cx: Context, module: str, name: str) -> Any:
     """A top-level name of one of ttc's modules."""
-    return member(cx, _import(cx, module), name)
+    key = (module, name)
+    if key not in cx.library_names:
+        cx.library_names[key] = member(cx, _import(cx, module), name)
+    return cx.library_names[key]
 
 
 def member(cx: Context, module: SourceFile | ModuleType | Foreign, name: str) -> Any:

@@ -98,7 +98,7 @@ def convert(cx: Context, scalar: Any, to: Type) -> Operand:
     if kind is Value and scalar.type == to:
         return scalar  # type: ignore[no-any-return]
     if kind is int and to is not FLOAT and to is not BOOL:
-        return Literal(to, to.wrap(scalar))
+        return tuple.__new__(Literal, (to, scalar if 0 <= scalar < 128 else to.wrap(scalar)))
     if kind not in (int, bool, float, Value, Literal):
         cx.fail("E0204", f"expected `{to.name}`, found {describe(scalar)}")
     if (to == FLOAT) != (type_of(scalar) == FLOAT) and (kind is Value or to != FLOAT):
@@ -167,9 +167,11 @@ def exactly(cx: Context, scalar: Any, to: Type) -> Operand:
 
 def arithmetic(cx: Context, symbol: str, a: Any, b: Any) -> Any:
     """`a symbol b`, where at least one has a fixed-width type."""
-    if symbol == "/" or FLOAT in (type_of(a), type_of(b)):
+    if symbol == "/":
         refuse_float(cx)
     if symbol in ("<<", ">>", "**"):
+        if FLOAT in (type_of(a), type_of(b)):
+            refuse_float(cx)
         result = type_of(a) or _shifted_type(cx, a, type_of(b))
         result = INT if result == BOOL else result
         left = convert(cx, a, result) if symbol != ">>" else exactly(cx, a, result)
@@ -205,11 +207,11 @@ def _shifted_type(cx: Context, constant: int, count: Type | None) -> Type:
 def compare(cx: Context, symbol: str, a: Any, b: Any) -> Value | bool:
     """`a symbol b`, where at least one has a fixed-width type."""
     common = common_type(cx, a, b)
-    if common == U32 and any(type_of(side) == widths.PROMOTED for side in (a, b)):
+    if common == U32 and widths.PROMOTED in (type_of(a), type_of(b)):
         common = I64  # since one side may be negative
     if type(a) is not Value and type(b) is not Value:
         return bool(COMPARISONS[symbol](number(a), number(b)))
-    if any(type(side) is int and not common.holds(side) for side in (a, b)):
+    if (type(a) is int and not common.holds(a)) or (type(b) is int and not common.holds(b)):
         # The constant is beyond every value of the other side, so any of those will do.
         return bool(COMPARISONS[symbol](*(0 if type(side) is Value else side for side in (a, b))))
     sign = "" if symbol in ("==", "!=") else "s" if common.signed else "u"

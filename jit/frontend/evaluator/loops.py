@@ -18,7 +18,7 @@ from ttc.frontend.evaluator import (
     sequences,
     statements,
 )
-from ttc.frontend.evaluator.context import Context, OpenLoop
+from ttc.frontend.evaluator.context import Context, Nesting, OpenLoop
 from ttc.frontend.shrinking import Candidate
 from ttc.frontend.values import Range, Unrolled, is_constant
 from ttc.ir import limits
@@ -72,7 +72,7 @@ def execute_while(cx: Context, node: ast.While) -> None:
 def _run_body(cx: Context, node: ast.For | ast.While, finished: phi.Join) -> None:
     frame, next_round = cx.frame, phi.Join(cx)
     outer, loop = frame.nesting, OpenLoop(finished, next_round, _counters(node), _assigned_in(node))
-    frame.nesting = outer._replace(loops=(*outer.loops, loop))
+    frame.nesting = Nesting((*outer.loops, loop), outer.cleanups, outer.charge)
     next_round.run(cx, lambda: statements.execute_block(cx, node.body))
     frame.nesting = outer
 

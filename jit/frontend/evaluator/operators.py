@@ -4,6 +4,7 @@ import ast
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+from ttc.chips.formats import Format
 from ttc.frontend.evaluator import (
     access,
     constants,
@@ -58,6 +59,7 @@ _METHODS = {
     ">=": "ge",
 }
 MIRRORED = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+_COMPARABLE = (int, str, bool)
 _UNARY_METHODS = {"-": "__neg__", "+": "__pos__", "~": "__invert__", "abs": "__abs__"}
 
 
@@ -70,7 +72,11 @@ def binary(cx: Context, symbol: str, a: Any, b: Any) -> Any:
         if float in (left, right) and ir.Value not in (left, right):
             return constants.fold(cx, symbol, floats.as_number(a), floats.as_number(b))
         result = integers.arithmetic(cx, symbol, a, b)
-        return shadows.after(cx, symbol, a, b, result) if shadows.are_kept(cx) else result
+        return (
+            shadows.after(cx, symbol, a, b, result)
+            if cx.target.dprint and shadows.are_kept(cx)
+            else result
+        )
     method = _METHODS[symbol]
     result = _special(cx, (a, f"__{method}__", b), (b, f"__r{method}__", a))
     if result is not NotImplemented:
@@ -114,12 +120,14 @@ def unary(cx: Context, symbol: str, value: Any) -> Any:
 def compare(cx: Context, symbol: str, a: Any, b: Any) -> Any:
     """`a symbol b`, for a comparison, `is` or `in`."""
     left, right = type(a), type(b)
+    if left is right and left in _COMPARABLE and symbol in integers.COMPARISONS:
+        return integers.COMPARISONS[symbol](a, b)
     if symbol in ("is", "is not"):
         return _same_object(cx, a, b) == (symbol == "is")
     if symbol in ("in", "not in"):
         found = _contains(cx, b, a)
         return found if symbol == "in" else negate(cx, found)
-    if (left in NUMBERS and right in NUMBERS) or left is right is str:
+    if left in NUMBERS and right in NUMBERS:
         if float in (left, right):
             floats.note_comparison(cx, symbol, a, b)
         return integers.COMPARISONS[symbol](a, b)
@@ -152,9 +160,12 @@ def _special(cx: Context, *attempts: tuple[Any, str, Any]) -> Any:
 
 
 def _same_object(cx: Context, a: Any, b: Any) -> bool:
-    imports.refuse_if_host(cx, a, b)
-    a, b = (getattr(side, "tile_format", side) for side in (a, b))  # `ttc.i32` is a format too
-    singletons = (type(None), type, Class, Function, ir.Storage)
+    if not cx.frame.file.library:
+        imports.refuse_if_host(cx, a, b)
+    if a is None or b is None:
+        return a is b
+    a, b = getattr(a, "tile_format", a), getattr(b, "tile_format", b)  # `ttc.i32` is a format too
+    singletons = (type, Class, Function, ir.Storage)
     if any(type(side) in singletons or side is NotImplemented for side in (a, b)):
         return a is b
     if type(a) is type(b) is bool or cx.in_library or records.is_native(a) or records.is_native(b):
@@ -190,6 +201,9 @@ def _equal(cx: Context, a: Any, b: Any) -> Any:
 
 def _contains(cx: Context, container: Any, member: Any) -> Any:
     if type(container) is str and type(member) is str:
+        return member in container
+    is_simple = type(container) is tuple and type(member) in (str, Format, int)
+    if is_simple and {*map(type, container)} == {type(member)}:
         return member in container
     if type(container) is Range and type(member) in SCALARS:
         start, stop, step = container

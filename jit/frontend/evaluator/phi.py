@@ -106,13 +106,15 @@ class Join:
         self.block[self.start :] = [ir.Scope(self.label, self.block[self.start :])]
         if not others:
             return first.value
-        names = cx.frame.names = {}
-        for name in dict.fromkeys(name for arrival in self.arrivals for name in arrival.names):
+        names = cx.frame.names = dict(first.names)
+        differing: set[str] = set()
+        for other in others:
+            names.update(other.names)
+            differing.update(other.names.keys() ^ first.names.keys())
+            differing.update([n for n, value in first.names.items() if names[n] is not value])
+        for name in [name for name in names if name in differing]:
             values = [arrival.names.get(name, SOMETIMES_UNBOUND) for arrival in self.arrivals]
-            if all(value is values[0] for value in values):
-                names[name] = values[0]
-            else:
-                names[name] = self._merge(cx, values, name) if merge_names else SOMETIMES_UNBOUND
+            names[name] = self._merge(cx, values, name) if merge_names else SOMETIMES_UNBOUND
         return self._merge(cx, [arrival.value for arrival in self.arrivals], None)
 
     def _merge(self, cx: Context, values: Sequence[Any], name: str | None) -> Any:

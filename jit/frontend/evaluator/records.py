@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterable
+from operator import itemgetter
 from typing import Any, NamedTuple, NoReturn
 
 from ttc.diagnostics import suggest
@@ -71,7 +72,7 @@ def construct(cx: Context, cls: Class, arguments: list[Any], keywords: dict[str,
         record.under_construction = cx.code.run_time_depth + 1
         calls.call(cx, cls.members["__init__"], [record, *arguments], keywords)
         record.under_construction = 0
-        record.fields = dict(sorted(record.fields.items(), key=lambda field: field[0]))
+        record.fields = dict(sorted(record.fields.items(), key=itemgetter(0)))
         return record
     given = dict(zip(cls.fields, arguments, strict=False))
     if len(given) < len(arguments) or not keywords.keys() <= set(cls.fields[len(given) :]):

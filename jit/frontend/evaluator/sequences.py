@@ -52,7 +52,7 @@ def iterable(cx: Context, value: Any) -> Any:
 
 def items(cx: Context, value: Any) -> tuple[Any, ...]:
     """All the items, whose number must be known at compile time."""
-    return tuple(each(cx, value))
+    return value if type(value) is tuple and len(value) < 8 else tuple(each(cx, value))
 
 
 def each(cx: Context, value: Any) -> Iterable[Any]:

@@ -8,7 +8,16 @@ from typing import Any, NamedTuple
 
 from ttc.diagnostics import Error
 from ttc.frontend.evaluator import calls, closures, contents, functions, integers, stale_expressions
-from ttc.frontend.evaluator.context import Code, Context, Frame, Nesting, Overwrite, PathTerminated
+from ttc.frontend.evaluator.context import (
+    ON_CALL,
+    ON_THREAD,
+    Code,
+    Context,
+    Frame,
+    Nesting,
+    Overwrite,
+    PathTerminated,
+)
 from ttc.frontend.shrinking import Cause, Shrinking
 from ttc.frontend.values import NUMBERS, Function, Generator, Subscripted, is_lanes, leaves
 from ttc.ir import nodes as ir
@@ -69,6 +78,7 @@ def call(cx: Context, function: Function, arguments: dict[str, Any], linkage: An
         if any(map(_belongs_to_one_call, leaves(result))):
             return in_place()
         _check_here(cx, code, checked_in, in_place)
+    cx.dependence = ON_CALL if causes or fills or overwrites else max(cx.dependence, ON_THREAD)
     cx.shrinking.causes += causes
     contents.repeat(cx, fills)
     stale_expressions.repeat(cx, overwrites)

@@ -52,7 +52,10 @@ def execute_block(cx: Context, body: Sequence[ast.stmt]) -> None:
     """Execute statements in order."""
     frame = cx.frame
     outer = frame.node
-    cx.step(len(body))
+    budget = cx.budget
+    budget.steps -= len(body)
+    if budget.steps < 0 or budget.expressions < 0:
+        cx.step(0)
     for statement in body:
         frame.node = statement
         _EXECUTORS.get(type(statement), refuse_construct)(cx, statement)
@@ -88,6 +91,14 @@ def assign(cx: Context, target: ast.expr, value: Any) -> None:
 
 
 def _unpack(cx: Context, targets: list[ast.expr], value: Any) -> None:
+    if (
+        type(value) is tuple
+        and len(value) == len(targets)
+        and ast.Starred not in map(type, targets)
+    ):
+        for position, target in enumerate(targets):
+            assign(cx, target, value[position])
+        return
     star = next((at for at, part in enumerate(targets) if isinstance(part, ast.Starred)), None)
     items = list(records.unpack(cx, value, len(targets) if star is None else None))
     if len(items) != len(targets) if star is None else len(items) < len(targets) - 1:
@@ -125,6 +136,10 @@ def as_annotated(cx: Context, scalar: Any, annotation: Any) -> Any:
 
 
 def _assign(cx: Context, node: ast.Assign) -> None:
+    frame, first = cx.frame, node.targets[0]
+    if frame.file.library and type(first) is ast.Name and len(node.targets) == 1:
+        frame.names[first.id] = expressions.evaluate(cx, node.value)
+        return
     value = assigned_value(cx, node)
     for target in node.targets:
         if not cx.frame.file.library:

@@ -37,7 +37,7 @@ def issue(cx: Context, word: Any) -> None:
     if isinstance(word, ir.Value):
         access.store(cx, PUSH_ADDRESS, word, ir.U32)
     else:
-        _machine_word(cx, inline_form(word.number))
+        cx.emit_effect(ir.RawInstruction(cx.site, Placeholder("word", inline_form(word.number))))
 
 
 def _machine_word(cx: Context, word: Any) -> None:
