@@ -1,8 +1,11 @@
 """Finding a tensor's pages, and moving runs of them. `words` is the address of its description.
 
 These loops decide how fast a kernel can start transfers. So the description is loaded once for a
-run, and a page in DRAM is found by multiplying: a division takes up to 33 cycles.
+run, a page in DRAM is found by multiplying, and most in L1 by stepping on from the last: a division
+takes up to 33 cycles.
 """
+
+from typing import NamedTuple
 
 from ttc.abi import tensor_words
 from ttc.chips.formats import TILE_SIDE
@@ -33,23 +36,59 @@ def in_dram(page: int, base: int, page_bytes: int, on: int) -> tuple[int, int]:
     return node, base + slot * page_bytes + offset
 
 
-def locate(words: int, page: int, base: int, page_bytes: int, on: int) -> tuple[int, int]:
+class Paging(NamedTuple):
+    """What every page's address needs, loaded together so that the loads overlap."""
+
+    words: int
+    grid_width: int  # 0 in DRAM
+    base: int
+    page_bytes: int
+
+
+class Run(NamedTuple):
+    """Where a page is in L1, and how to find those that follow it without dividing again."""
+
+    node: int
+    address: int
+    pages: int  # for how many the steps hold, this one included
+    node_step: int
+    address_step: int
+
+
+def paging_of(words: int, offset: int = 0) -> Paging:
+    """For the tensor's own pages, each from byte `offset` on."""
+    width, base = placement(words, "grid_width"), field(words, tensor_words.ADDRESS)
+    return Paging(words, width, base + offset, field(words, tensor_words.PAGE_BYTES))
+
+
+def locate(paging: Paging, page: int, on: int) -> tuple[int, int]:
     """The node and the address of a page: `Placement.locate`, on the device."""
-    width = placement(words, "grid_width")
-    if width == 0:
-        return in_dram(page, base, page_bytes, on)
-    slot, bank = _divide(page, placement(words, "columns"))
-    shard_rows = placement(words, "shard_rows")
+    if paging.grid_width == 0:
+        return in_dram(page, paging.base, paging.page_bytes, on)
+    run = _in_l1(paging, page, downward=False)
+    return run.node, run.address
+
+
+def _in_l1(paging: Paging, page: int, downward: bool) -> Run:
+    """The next page is the one beside this; or in a shard, if `downward`, the one below."""
+    words, width, base, page_bytes = paging
+    columns, shard_rows, pages = placement(words, "columns"), placement(words, "shard_rows"), 0
+    slot, bank = _divide(page, columns)
     if shard_rows:
         shard_columns = placement(words, "shard_columns")
         (down, row), (across, column) = _divide(slot, shard_rows), _divide(bank, shard_columns)
+        pages = shard_rows - row if downward else min(shard_columns - column, columns - bank)
         slot, bank = row * shard_columns + column, down * placement(words, "shards_across") + across
+    address = base + slot * page_bytes
     if host.SHUFFLES_L1 and not shard_rows:
         node, offset = host.l1_bank(bank)
-    else:
-        y, x = _divide(bank, width)
-        node, offset = nodes.worker_node(x, y), 0
-    return node, base + slot * page_bytes + offset
+        return Run(node, address + offset, 1, 0, 0)
+    y, x = _divide(bank, width)
+    node, gap = nodes.worker_node(x, y), nodes.NETWORK.gap_after
+    if shard_rows:
+        return Run(node, address, pages, 0, page_bytes)
+    end = gap if gap and x < gap < width else width  # of the cores that lie side by side
+    return Run(node, address, end - x, nodes.node_at(1, 0), 0)
 
 
 def stored_row(words: int, row: int) -> tuple[int, int]:
@@ -63,9 +102,9 @@ def stored_row(words: int, row: int) -> tuple[int, int]:
 @func(inline=False)
 def move_tile(request: Const[str], on: Const[int], words: int, page: int, local: int) -> None:
     """Start reading or writing one whole page."""
-    size, base = field(words, tensor_words.PAGE_BYTES), field(words, tensor_words.ADDRESS)
+    paging = paging_of(words)
     noc.expect(request, 1, on)
-    _start(request, on, locate(words, page, base, size, on), local, size)
+    _start(request, on, *locate(paging, page, on), local, paging.page_bytes)
 
 
 @func(inline=False)
@@ -73,8 +112,9 @@ def move_tiles(
     request: Const[str], on: Const[int], words: int, page: int, local: int, count: int
 ) -> None:
     """Start reading or writing `count` whole pages that follow each other at both ends."""
-    size = field(words, tensor_words.PAGE_BYTES)
-    _move_run(request, on, words, (page, 1, count), (0, size), (local, size))
+    paging = paging_of(words)
+    size = paging.page_bytes
+    _move_run(request, on, paging, (page, count, None), size, (local, size))
 
 
 @func(inline=False)
@@ -98,40 +138,49 @@ def move_rows(
     while size > 0:  # a packet ends where a page does
         across, within = _divide(offset, page_bytes)
         part = min(size, page_bytes - within, nodes.NETWORK.largest_packet)
-        _move_run(
-            request, on, words, (row * step + across, step, rows), (within, part), (local, pitch)
-        )
+        pages = row * step + across, rows, step
+        _move_run(request, on, paging_of(words, within), pages, part, (local, pitch))
         offset, local, size = offset + part, local + part, size - part
 
 
 def _move_run(
     request: str,
     on: int,
-    words: int,
-    pages: tuple[int, int, int],
-    part: tuple[int, int],
+    paging: Paging,
+    pages: tuple[int, int, int | None],
+    size: int,
     in_l1: tuple[int, int],
 ) -> None:
-    """Of `pages` (first, step, count), move the `part` (offset, size) to or from L1, at `in_l1`
-    (first, step)."""
-    (page, step, count), (offset, size), (local, pitch) = pages, part, in_l1
+    """Move `size` bytes of each of `pages`: the first, how many, and if they are rows, the step
+    from one down to the next. `in_l1` has the first's address here, and the step to the next."""
+    (page, count, down), (local, pitch) = pages, in_l1
     if count <= 0:
         return
-    base = field(words, tensor_words.ADDRESS) + offset
-    page_bytes, end = field(words, tensor_words.PAGE_BYTES), page + count * step
+    step = 1 if down is None else down
+    end = page + count * step
     noc.expect(request, count, on)
-    while True:
-        _start(request, on, locate(words, page, base, page_bytes, on), local, size)
+    while paging.grid_width == 0:
+        _start(request, on, *in_dram(page, paging.base, paging.page_bytes, on), local, size)
         page, local = page + step, local + pitch
         if page == end:
             return
+    while True:
+        node, remote, left, node_step, address_step = _in_l1(paging, page, down is not None)
+        while True:
+            _start(request, on, node, remote, local, size)
+            page, local, left = page + step, local + pitch, left - 1
+            if page == end:
+                return
+            if left == 0:
+                break
+            node, remote = node + node_step, remote + address_step
 
 
-def _start(request: str, on: int, remote: tuple[int, int], local: int, size: int) -> None:
+def _start(request: str, on: int, node: int, remote: int, local: int, size: int) -> None:
     if request == Request.READ:
-        noc.start_read(*remote, local, size, on)
+        noc.start_read(node, remote, local, size, on)
     else:
-        noc.start_write(local, *remote, size, on)
+        noc.start_write(local, node, remote, size, on)
 
 
 def _divide(dividend: int, divisor: int) -> tuple[int, int]:

@@ -11,7 +11,7 @@ from ttc.chips.formats import ROW_MAJOR, TILE_SIDE, TILED, Format, Layout, bf16
 from ttc.firmware.lib import noc as network
 from ttc.firmware.lib.abi import host
 from ttc.firmware.lib.indexing import integer
-from ttc.firmware.lib.pages import field, locate, placement, stored_row
+from ttc.firmware.lib.pages import Paging, field, locate, placement, stored_row
 from ttc.firmware.lib.watcher import check
 from ttc.lang.annotations import OfFormat, OfLayout
 from ttc.lang.intrinsics import TARGET, is_constant, load_fixed, raw_access, refuse, tile_format
@@ -217,4 +217,5 @@ def noc_address(node: int, address: int) -> u64:
 @func(inline=False)
 def page_address(words: int, page: int, base: int, page_bytes: int, on: Const[int]) -> u64:
     """The NoC address of a page, if the pages started at `base` and had this size."""
-    return noc_address(*locate(words, page, base, page_bytes, on))
+    paging = Paging(words, placement(words, "grid_width"), base, page_bytes)
+    return noc_address(*locate(paging, page, on))

@@ -13,6 +13,7 @@ from ttc.firmware.lib.block import Block
 from ttc.firmware.lib.grid import Cores, spans
 from ttc.firmware.lib.indexing import integer
 from ttc.firmware.lib.semaphore import Semaphore
+from ttc.firmware.lib.shared_exponents import check_shared_exponents
 from ttc.firmware.lib.tensor import AXES, Tensor
 from ttc.firmware.lib.watcher import check
 from ttc.lang.intrinsics import TARGET, is_constant, refuse, store, writes_argument
@@ -50,6 +51,7 @@ def write(
     if block._role != "waited":
         network.await_reads()
     _move(Request.WRITE, network.chosen(noc), tensor, index, block, count)
+    check_shared_exponents(block, tensor, index, count)
     if block._role != "waited":
         network.await_writes(network.chosen(noc))
 

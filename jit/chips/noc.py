@@ -82,11 +82,9 @@ class Noc(NamedTuple):
         gap = 2 if 0 < self.gap_after <= x else 0
         return self.origin[0] + x + gap, self.origin[1] + y
 
-    def dram_banks(self, noc: int = 0) -> tuple[Bank, ...]:
-        """In the order in which pages are dealt out, which is tt-metal's."""
-        return tuple(
-            Bank(node, n % 2 * self.odd_bank_offset) for n, node in enumerate(self.dram[noc])
-        )
+    def dram_bank(self, number: int) -> Bank:
+        """As NoC 0 reaches it. Pages are dealt out in this order, which is tt-metal's."""
+        return Bank(self.dram[0][number], number % 2 * self.odd_bank_offset)
 
     def node_word(self, node: Coordinate) -> int:
         """`node` as a node register holds it. This is also the high word of a NoC address."""

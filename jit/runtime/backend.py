@@ -5,7 +5,7 @@ from typing import Protocol, runtime_checkable
 
 from ttc.chips.activity import Activity
 from ttc.chips.chip import Chip
-from ttc.chips.inspection import Position, Wait
+from ttc.chips.inspection import Position, Ring, Wait
 from ttc.chips.noc import Coordinate
 from ttc.diagnostics import Error
 
@@ -53,8 +53,8 @@ class Introspective(Protocol):
     def positions(self) -> tuple[Position, ...]:
         """Where each RISC that is in a kernel is now."""
 
-    def watch_buffers(self, node: Coordinate, pages: Sequence[int]) -> None:
-        """Fault if a push or a pop straddles the end of circular buffer i, of `pages[i]`."""
+    def watch_buffers(self, node: Coordinate, rings: Sequence[Ring]) -> None:
+        """Give a core's circular buffers, by number, to have pushes, pops and transfers checked."""
 
 
 @runtime_checkable

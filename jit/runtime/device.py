@@ -29,6 +29,7 @@ def open_device(
     timeout: float | None = None,
     schedules: int = 1,
     watcher: bool | None = None,
+    strict: bool | None = None,
     dprint: bool | str | None = None,
     profile: str | None = None,
     profile_sync: bool = False,
@@ -42,6 +43,7 @@ def open_device(
 
     `seed` picks `sim`'s schedule, and with `schedules=N` every launch is repeated under the next
     seeds and must give the same bytes. `timeout` is the seconds that one launch may take.
+    `strict` has `sim` check the rules for silicon, as it does by default under the watcher.
     `dprint` may name the cores to hear, as TT_METAL_DPRINT_CORES does. Other options are as for
     `ttc.build`. What is not given comes from tt-metal's environment variables.
     """
@@ -59,7 +61,8 @@ def open_device(
         linker_script=linker_script,
     )
     print_cores = dprint if isinstance(dprint, str) else None
-    return Device(Host(options, Settings(backend, seed, timeout, schedules, print_cores)))
+    settings = Settings(backend, seed, timeout, schedules, print_cores, strict=strict)
+    return Device(Host(options, settings))
 
 
 class Device:

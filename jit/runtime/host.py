@@ -52,7 +52,7 @@ class Host:
         self, options: Options, settings: Settings, builder: Builder | None = None
     ) -> None:
         self.options = options
-        self.settings = settings = settings.checked()
+        self.settings = settings = settings.checked(options.watcher)
         self._builds = Builds(builder)
         self.builder = self._builds.builder
         self.abi = options.abi
@@ -116,7 +116,7 @@ class Host:
         arguments = list(map(unwrapped, arguments))
         packed = pack_arguments(variant, arguments, self)
         operands = operands_of(variant, arguments)
-        launch = Launch(variant, program, grid, packed, operands, self.addressed.now())
+        launch = Launch(variant, program, grid, packed, operands)
         retry_after_gc(partial(check_clash, launch, self.memory.l1), self.synchronize)
         self._programs.keep(key, program)
         if not (selector.timed or self.recording):  # a replay may be profiled
@@ -131,7 +131,7 @@ class Host:
         if launch.call:
             self.accountant.switch(True)
         if self.recording:
-            self.recording.add(launch)
+            self.recording.add(launch, self.addressed.now())
         elif self.dispatcher and self.dispatcher.routes:
             self.dispatcher.enqueue(self.dispatcher.routes[-1], launch)
         else:
@@ -201,11 +201,11 @@ class Host:
     def _run_directly(self, launch: Launch) -> None:
         self.synchronize()
         self.accountant.switch(launch.call is not None)
-        number, started, seed = session.next_number(), time.perf_counter_ns(), self.settings.seed
+        number, started = session.next_number(), time.perf_counter_ns()
         if self.settings.schedules > 1:
             from ttc.runtime.schedules import run_schedules
 
-            run_schedules(self.machine, launch, range(seed, seed + self.settings.schedules))
+            run_schedules(self.machine, launch, self.addressed.now(), self.settings)
         else:
             self.machine.run(launch)
         self.report(launch, number, started, self.machine.read)

@@ -1,6 +1,6 @@
 """A launch, checked and ready: the same value is run directly, queued, or kept by a trace."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ttc.abi.native import mailbox
@@ -30,7 +30,6 @@ class Launch(NamedTuple):
     grid: Coordinate
     arguments: bytes
     operands: tuple[Operand, ...]
-    addressed: Mapping[Allocation, Storage]  # tensors that it may have been given by address
     call: Call | None = None  # None unless it is profiled
 
     @property
@@ -46,7 +45,7 @@ class Launch(NamedTuple):
     def writes(self, notify: tuple[int, int] = (0, 0)) -> list[Write]:
         """What every core of the grid must hold before any is told to go."""
         program = self.program
-        contents = program.kernels, len(program.buffer_pages), program.semaphores
+        contents = program.kernels, len(program.rings), program.semaphores
         message = mailbox.launch_message(self.grid, *contents, self.variant.options.watcher, notify)
         arguments = self.variant.options.abi.config.start, self.arguments
         return [w for w in (arguments, *program.binaries, (mailbox.LAUNCH, message)) if w[1]]

@@ -3,10 +3,12 @@
 import struct
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import product
 
 from ttc.abi.model import Abi
 from ttc.abi.native import mailbox
 from ttc.chips.chip import SOFT_RESET, TENSIX_RISCS
+from ttc.chips.inspection import Ring
 from ttc.chips.noc import Coordinate
 from ttc.diagnostics import Diagnostic, Error, ExitStatus
 from ttc.link.reader import read_executable
@@ -53,6 +55,7 @@ class Machine:
         self.printer, self.watcher = printer, watcher
         self.booted: set[Coordinate] = set()  # logical; a core boots when it is first needed
         self._introspective = backend if isinstance(backend, Introspective) else None
+        self._watched: tuple[Coordinate, tuple[Ring, ...]] = (0, 0), ()
         self._is_wedged = False
         self._is_queued = False  # the launch that was last waited for
 
@@ -66,11 +69,11 @@ class Machine:
                     self.backend.write(node, address, data)
             for node in nodes:
                 self.backend.write(node, mailbox.RUN, _WORD.pack(mailbox.GO))
-            self._watch_buffers(nodes, launch.program.buffer_pages)
+            self.watch_buffers(launch)
             try:
                 self.wait(lambda: launch, lambda states: not any(core.running for core in states))
             finally:
-                self._watch_buffers(nodes, ())  # the next launch may come from a queue
+                self.watch_buffers(None)  # the next launch may come from a queue
 
     def boot(self, cores: Iterable[Coordinate]) -> None:
         """Load and start the firmware on those of these cores that do not run it yet."""
@@ -156,10 +159,14 @@ class Machine:
             if self.printer:
                 self.printer.finish()
 
-    def _watch_buffers(self, nodes: list[Coordinate], pages: tuple[int, ...]) -> None:
-        if self._introspective:
-            for node in nodes:
-                self._introspective.watch_buffers(node, pages)
+    def watch_buffers(self, launch: Launch | None) -> None:
+        """Tell a back end that can check buffers which launch comes next, if that is known."""
+        wanted = (launch.grid, launch.program.rings) if launch else ((0, 0), ())
+        if self._introspective and wanted != self._watched:
+            for (columns, rows), rings in (self._watched[0], ()), wanted:
+                for x, y in product(range(columns), range(rows)):
+                    self._introspective.watch_buffers(self.noc.worker(x, y), rings)
+            self._watched = wanted
 
     def _inspect(self, launch: Launch) -> list[CoreState]:
         states = []
@@ -245,6 +252,7 @@ class Machine:
         return explain(error, self._running(launch)) if isinstance(error, Fault) else error
 
     def _halt(self) -> None:
+        self.watch_buffers(None)
         self.hold(sorted(self.booted))
         self._is_wedged = self._introspective is None
 

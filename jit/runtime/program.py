@@ -10,8 +10,9 @@ from typing import NamedTuple
 from ttc.abi.model import THREAD_OF_RISC
 from ttc.abi.native import mailbox
 from ttc.chips.chip import DATA_RAM, Region
+from ttc.chips.inspection import Ring
 from ttc.diagnostics import Diagnostic, Error, ExitStatus, Span
-from ttc.ir.interface import Interface
+from ttc.ir.interface import Buffer
 from ttc.link.reader import Executable, read_executable
 from ttc.observe.marks import Sites
 from ttc.pipeline.result import Variant
@@ -26,7 +27,7 @@ class Program(NamedTuple):
     sites: Sites
     binary_bytes: dict[str, int]
     stack_sizes: Mapping[str, int]
-    buffer_pages: tuple[int, ...]  # of each circular buffer
+    rings: tuple[Ring, ...]  # the circular buffers, by number
     semaphores: tuple[int, ...]  # their initial values
     buffers: Region  # all the L1 that the kernel declares
 
@@ -52,8 +53,12 @@ def load_program(variant: Variant) -> Program:
         },
         binary_bytes={r: sum(len(s.data) for s in x.segments) for r, x in executables.items()},
         stack_sizes={risc: abi.riscs[risc].data.end - kernels[risc].bss_end for risc in kernels},
-        buffer_pages=_facts(interface, "cb", "pages"),
-        semaphores=_facts(interface, "semaphore", "initial"),
+        rings=tuple(
+            Ring(each.address, _fact(each, "page_bytes"), _fact(each, "pages"))
+            for each in interface.buffers
+            if each.kind == "cb"
+        ),
+        semaphores=tuple(_fact(x, "initial") for x in interface.buffers if x.kind == "semaphore"),
         buffers=Region(floor, max(ceiling - floor, 0)),
     )
 
@@ -79,10 +84,8 @@ def refuse_overflow(variant: Variant) -> None:
     raise Error(Diagnostic("E0821", message, span, help, (*others,)), ExitStatus.OVER_LIMIT)
 
 
-def _facts(interface: Interface, kind: str, fact: str) -> tuple[int, ...]:
-    """One fact of each buffer of a kind, in the order of their numbers."""
-    by_number = {each.number: each.facts[fact] for each in interface.buffers if each.kind == kind}
-    return tuple(int(str(by_number[number])) for number in sorted(by_number))
+def _fact(buffer: Buffer, name: str) -> int:
+    return int(str(buffer.facts[name]))
 
 
 def _kernel(executable: Executable) -> mailbox.Kernel:

@@ -4,25 +4,32 @@ Each further schedule runs on a simulator of its own, from a copy of the launch'
 device opened with that seed alone does exactly the same.
 """
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from ttc.diagnostics import Diagnostic, Error, ExitStatus, Span
 from ttc.runtime.backend import Backend
-from ttc.runtime.backends.sim import SimBackend
 from ttc.runtime.launch import Launch, Operand
 from ttc.runtime.machine import Machine
+from ttc.runtime.memory.allocator import Allocation
+from ttc.runtime.memory.storage import Storage
+from ttc.runtime.settings import Settings
 
 
-def run_schedules(machine: Machine, launch: Launch, seeds: range) -> None:
+def run_schedules(
+    machine: Machine, launch: Launch, addressed: Mapping[Allocation, Storage], settings: Settings
+) -> None:
     """Run on `machine`, whose seed is the first, then insist on the same bytes from the others."""
+    seeds = range(settings.seed, settings.seed + settings.schedules)
     given = set(launch.tensors)
-    others = ((each, storage) for each, storage in launch.addressed.items() if each not in given)
+    others = ((each, storage) for each, storage in addressed.items() if each not in given)
     operands = [*launch.operands, *(Operand(str(x.owner), storage, x) for x, storage in others)]
     before = [_read(machine.backend, operand) for operand in operands]
     machine.run(launch)
     expected = [_read(machine.backend, operand) for operand in operands]
     for seed in seeds[1:]:
-        backend = SimBackend(machine.chip, seed)
+        backend = settings._replace(seed=seed).open_backend(machine.chip)
         try:
             for operand, banks in zip(operands, before, strict=True):
                 starts = operand.storage.starts(operand.allocation.region.start)

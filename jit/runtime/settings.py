@@ -22,9 +22,10 @@ class Settings(NamedTuple):
     schedules: int = 1
     print_cores: str | None = None
     logs_only_faults: bool = False  # the watcher writes its log only when something goes wrong
+    strict: bool | None = None  # by default, with the watcher
 
-    def checked(self) -> "Settings":
-        """With the back end and the time limit decided."""
+    def checked(self, watcher: bool = False) -> "Settings":
+        """With the back end, the time limit and strict mode decided."""
         backend = self.backend or ("ttsim" if environment.SIMULATOR.text else "sim")
         if not callable(backend) and backend not in BACKENDS:
             help = suggest(str(backend), BACKENDS) or f"choose from {', '.join(BACKENDS)}"
@@ -33,6 +34,11 @@ class Settings(NamedTuple):
         schedules = _check_number("schedules", self.schedules, 1, MAX_SCHEDULES)
         if schedules > 1 and backend != "sim":
             refuse("E0800", "only the `sim` back end can vary its schedule", "choose that back end")
+        if self.strict not in (None, False, True):
+            refuse("E0800", f"`strict` cannot be {self.strict!r:.80}", "give True or False")
+        if self.strict and backend != "sim":
+            refuse("E0800", "only the `sim` back end has a strict mode", "choose that back end")
+        strict = bool(watcher if self.strict is None else self.strict)
         timeout = self.timeout
         if timeout is None:
             timeout = None if backend == "sim" else DEFAULT_TIMEOUT
@@ -42,7 +48,8 @@ class Settings(NamedTuple):
                 f"the timeout cannot be {timeout!r:.80}",
                 "give a positive number of seconds",
             )
-        return self._replace(backend=backend, seed=seed, timeout=timeout, schedules=schedules)
+        decided = self._replace(backend=backend, timeout=timeout, strict=strict)
+        return decided._replace(seed=seed, schedules=schedules)
 
     @property
     def backend_name(self) -> str:
@@ -68,7 +75,7 @@ class Settings(NamedTuple):
             return Umd(chip)
         from ttc.runtime.backends.sim import SimBackend
 
-        return SimBackend(chip, self.seed)
+        return SimBackend(chip, self.seed, bool(self.strict))
 
 
 def check_switches(watcher: object, dprint: object) -> None:

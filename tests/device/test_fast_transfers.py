@@ -20,7 +20,7 @@ def test_wormholes_banks_are_twelve_channels():
     """The ISA documentation's DRAMTile page: three nodes share two channels, of a GiB each."""
     groups = [(0, 0, 1, 11), (0, 5, 6, 7), (5, 0, 1, 11), (5, 2, 9, 10), (5, 3, 4, 8), (5, 5, 6, 7)]
     group_of = {(x, y): number for number, (x, *ys) in enumerate(groups) for y in ys}
-    banks = ARCHS["wormhole"].chip.noc.dram_banks()
+    banks = map(ARCHS["wormhole"].chip.noc.dram_bank, range(12))
     assert [2 * group_of[node] + (offset >> 30) for node, offset in banks] == list(range(12))
 
 
@@ -50,8 +50,14 @@ def corner(
 
 @pytest.mark.parametrize("layout", [TILED, ROW_MAJOR])
 def test_a_count_moves_only_the_first_tiles(open_device, arch, backend, layout):
-    device, values = open_device(arch, backend, watcher=True), numbered(128, 192)
-    for where in {}, {"memory": "l1", "grid": (3, 2)}, {"shard": "block", "grid": (2, 2)}:
+    device, values = open_device(arch, backend, watcher=True), numbered(128, 224)
+    grids = (3, 2), (device.grid[0], 1)  # on Blackhole, the second has a gap
+    for where in (
+        {},
+        *({"grid": grid} for grid in grids),
+        {"shard": "block", "grid": (4, 3)},
+        {"shard": "width", "grid": (2, 1)},
+    ):
         source = device.tensor(values, layout=layout, **where)
         for rows, columns in (3, 5), (1, 2), (0, 0):
             out = device.tensor(np.full((96, 192), -1), layout=layout)
@@ -182,3 +188,25 @@ def test_only_one_tensor_overlaps_itself(open_device):
     distinct(in_l1, in_dram)
     with raises("E0830", "they overlap"):
         distinct(in_dram, in_dram)
+
+
+@ttc.kernel
+def page_steps(out: Tensor[i32], size: int):
+    cb = CB(i32, depth=1)
+    _, _ = out.shape  # a check outside the threads
+
+    @ttc.writer
+    def save():
+        with cb.reserve() as block:
+            for dram in ttc.unroll((False, True)):
+                pages = metal.InterleavedAddrGen(0x40000, size, dram=dram)
+                block.set_item(int(dram), int(ttc.u32(pages.get_noc_addr(24 * 130 * 8))) - 0x40000)
+            ttc.write(block, out, 0)
+
+
+def test_interleaved_pages_start_at_their_memorys_alignment(open_device, arch):
+    device = open_device(arch, watcher=True)
+    out, cores = device.empty((32, 32), i32), device.grid[0] * device.grid[1]
+    page_steps(out, 20 + 16)
+    banks, step = {"wormhole": (12, 64), "blackhole": (8, 64)}[arch]
+    assert out.numpy()[0, :2].tolist() == [24 * 130 * 8 // cores * 48, 24 * 130 * 8 // banks * step]

@@ -129,6 +129,8 @@ def test_a_transfer_never_converts(tmp_path, buffer, words):
 
 NOC_READ = "metal.noc_async_read({}, metal.get_write_ptr(cb) + {}, 64)"
 ROW = "metal.get_noc_multicast_addr(18, 18, 19, 18, 0x40000)"
+START = "metal.get_write_ptr(cb)"
+ROW_OF_CB = ROW.replace("0x40000", START)
 LINKED = f"metal.noc_async_write_multicast(0x40000, {ROW}, 64, 1, linked=True)\n"
 
 
@@ -159,6 +161,11 @@ LINKED = f"metal.noc_async_write_multicast(0x40000, {ROW}, 64, 1, linked=True)\n
         (NOC_READ.format("t.get_noc_addr(0)", "n"), 1 << 21, "outside this core's L1"),
         (NOC_READ.format("metal.get_noc_addr(n)", "0"), 1 << 21, "outside the other core's L1"),
         (NOC_READ.format("metal.get_noc_addr(n, n, 0x8000)", "0"), 40, "coordinate (40, 40)"),
+        (NOC_READ.format("metal.get_noc_addr(18, n, 0x8000)", "0"), 27, "coordinate (18, 27)"),
+        (NOC_READ.format("t.get_noc_addr(0)", "n"), 4064, "to byte 4064 of `cb` overruns"),
+        (f"metal.noc_async_write(0x40000, metal.get_noc_addr({START}), n)", 4112, "`cb` overruns"),
+        (f"metal.noc_async_write_multicast(0x40000, {ROW_OF_CB}, n, 1)", 4112, "`cb` overruns"),
+        ("t.get_noc_addr(ttc.i64(n) << 32)", 1, "does not fit in 32 bits"),
     ],
 )
 def test_the_watcher_stops_at_the_users_line(tmp_path, open_device, backend, body, n, words):
@@ -170,6 +177,9 @@ def test_the_watcher_stops_at_the_users_line(tmp_path, open_device, backend, bod
     [
         ("ttc.ensure(n > 0, '{0} {1} {1:#x} {2} {0.real} {', n, 255)", -3, "-3 255 0xff {2} {0.r"),
         ("metal.noc_semaphore_inc(metal.get_noc_addr(flag.address + n), 1)", 4, "multiple of 16"),
+        ("ttc.my_share(ttc.u32(n) << 31)", 1, "must be less than 2**31"),
+        ("ttc.my_share(ttc.i64(n) << 32)", 1, "must be less than 2**31"),
+        ("flag.wait(ttc.u32(n) << 31)", 1, "must be less than 2**31"),
     ],
 )
 def test_some_checks_stay_without_the_watcher(tmp_path, open_device, backend, body, n, words):

@@ -57,34 +57,69 @@ def test_a_line_in_the_kernel_library_is_found_for_its_excerpt():
 
 
 @ttc.kernel
-def early(a: Tensor, *, WAITS: Const[bool]):
+def early(a: Tensor, *, PUSHES: Const[bool]):
     tiles = CB(bf16)
-    out = CB(bf16)
 
     @ttc.reader
     def load():
         tiles.reserve_back(1)
         metal.noc_async_read_page(0, a, metal.get_write_ptr(tiles))  # the read
-        tiles.push_back(1)
-        if WAITS:
+        if PUSHES:
+            tiles.push_back(1)  # the push
             metal.noc_async_read_barrier()
 
-    @ttc.compute
-    def double():
-        with tiles.wait() as x, out.reserve() as z:
-            z.store(x + x)  # the use
+
+@pytest.mark.parametrize("watcher", [False, True])
+def test_a_push_before_its_barrier_is_shown_with_the_read_on_every_seed(open_device, arch, watcher):
+    for seed in range(8):
+        device = open_device(arch, seed=seed, watcher=watcher)
+        with raises("E0903", "pushed before", "byte 0 of `tiles`", "`load` starts") as caught:
+            early(device.empty((32, 32)), PUSHES=True)
+        assert lines_shown(caught) == [line("# the push"), line("# the read")]
 
 
-def test_a_hazard_shows_the_use_and_the_transfer(open_device, arch):
-    device = open_device(arch)
-    with raises("E0903", "UNPACR", "byte 0 of `tiles`", "trisc0", "`load` starts") as caught:
-        early(device.empty((32, 32)), WAITS=True)
-    assert lines_shown(caught) == [line("# the use"), line("# the read")]
+def test_under_the_watcher_a_queued_launch_has_its_buffers_checked_too(open_device):
+    device = open_device(watcher=True)
+    tensor = device.empty((32, 32))
+    with device.capture() as trace:
+        device.launch(pipeline, 1, 1, 1)
+        early(tensor, PUSHES=True)
+    trace.replay()
+    with raises("E0903", "pushed before"):
+        device.synchronize()
+
+
+@ttc.kernel
+def hasty(a: Tensor, size: int):
+    tiles, _after = CB(bf16, depth=1), CB(bf16)
+
+    @ttc.reader
+    def load():
+        with tiles.reserve() as block:
+            metal.noc_async_read(a.get_noc_addr(0), block.address, size)  # the overrun
+
+    @ttc.writer
+    def save():
+        tiles.wait_front(1)
+        metal.noc_async_write_page(0, a, metal.get_read_ptr(tiles))  # the write
+        tiles.pop_front(1)  # the pop
+        metal.noc_async_write_barrier()
+
+
+def test_an_overrun_and_a_pop_before_its_barrier_need_no_watcher(open_device, arch):
+    for seed in range(8):
+        tensor = open_device(arch, seed=seed).empty((32, 32))
+        with raises("E0901", "past the end of a circular buffer", "of `tiles`") as caught:
+            hasty(tensor, 2064)
+        assert lines_shown(caught) == [line("# the overrun")]
+        with raises("E0903", "popped while") as caught:
+            hasty(tensor, 2048)
+        assert lines_shown(caught) == [line("# the pop"), line("# the write")]
 
 
 def test_a_transfer_that_outlives_its_kernel_is_shown_where_it_began(open_device):
     with raises("E0903", "kernel ends", "ncrisc") as caught:
-        early(open_device().empty((32, 32)), WAITS=False)
+        early(open_device().empty((32, 32)), PUSHES=False)
     assert lines_shown(caught) == [line("# the read")]
 
 

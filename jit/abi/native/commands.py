@@ -83,10 +83,9 @@ def queue_core(chip: Chip, queue: int) -> Coordinate:
 
 def page_location(chip: Chip, page: int) -> tuple[Coordinate, int]:
     """The node and the address of a command page."""
-    banks = chip.noc.dram_banks()
-    slot, bank = divmod(page, len(banks))
-    start = banks[bank].offset + chip.noc.dram_bank_bytes - RESERVED_DRAM
-    return banks[bank].node, start + slot * PAGE_BYTES
+    slot, bank = divmod(page, len(chip.noc.dram[0]))
+    node, offset = chip.noc.dram_bank(bank)
+    return node, offset + chip.noc.dram_bank_bytes - RESERVED_DRAM + slot * PAGE_BYTES
 
 
 def entry(number: int, first_page: int, size: int, flags: int, after_peer: int) -> bytes:

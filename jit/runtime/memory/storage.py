@@ -128,7 +128,7 @@ def plan_storage(
         bank_count, slots = down * across, math.prod(shard_pages)
 
     if memory == "dram":
-        banks = noc.dram_banks()[:bank_count]
+        banks = tuple(map(noc.dram_bank, range(bank_count)))
     else:
         cores = (divmod(number, placement.grid_width) for number in range(bank_count))
         banks = tuple(Bank(noc.worker(x, y)) for y, x in cores)

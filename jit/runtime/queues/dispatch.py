@@ -59,7 +59,7 @@ class Dispatcher:
             Target(str(files("ttc.firmware.native") / "dispatch.py")), Options(arch=host.abi.arch)
         )
         refuse_overflow(self._variant)
-        self._idle = Launch(self._variant, load_program(self._variant), (0, 0), b"", (), {})
+        self._idle = Launch(self._variant, load_program(self._variant), (0, 0), b"", ())
         self._open_channels()
 
     def channel(self, queue: int) -> Channel:
@@ -85,9 +85,8 @@ class Dispatcher:
         self.boot(launch.cores)
         batch = Batch((launch,), launch.call is not None, is_held(launch))
         self.refuse_race(queue, launch.tensors, is_launch=True)
-        self.send(
-            queue, channel.launch_commands(launch), (launch.operands, launch.addressed), batch
-        )
+        keep = launch.operands, self.host.addressed.now()
+        self.send(queue, channel.launch_commands(launch), keep, batch)
         self.note_use(queue, launch.tensors)
 
     def refuse_race(self, queue: int, tensors: Iterable[Allocation], is_launch: bool) -> None:
@@ -128,6 +127,7 @@ class Dispatcher:
         batch.queue, batch.before = channel.number, channel.launches
         channel.launches += len(batch.launches)
         self._batches.append(batch)
+        self._watch_buffers()
 
     def follow(self, queue: int, peer_entries: int) -> None:
         """Hold a queue back until the other has done this many entries."""
@@ -230,7 +230,16 @@ class Dispatcher:
         if self._machine.printer:
             self._machine.printer.finish()
         self._channels[batch.queue].let_past(batch.before + batch.seen)
+        self._watch_buffers()
         return True
+
+    def _watch_buffers(self) -> None:
+        """Under the watcher the host lets each launch start, and so knows which one runs."""
+        if self.host.options.watcher:
+            left = (
+                each.launches[each.seen] for each in self._batches if each.seen < len(each.launches)
+            )
+            self._machine.watch_buffers(next(left, None))
 
     def _finished(self, batch: Batch) -> int:
         return min(self._channels[batch.queue].launches_done - batch.before, len(batch.launches))

@@ -40,12 +40,12 @@ class Recording:
         """Whether a recorded launch uses this tensor."""
         return (tensor.region, tensor.owner) in self.claims or tensor in self._addressed
 
-    def add(self, launch: Launch) -> None:
-        """Record a launch, and claim its buffers and tensors."""
-        self.launches.append(launch._replace(operands=(), addressed={}))  # this keeps their memory
-        if launch.addressed is not self._latest:
-            known, self._latest = self._addressed, launch.addressed
-            self._addressed = {**known, **launch.addressed} if known else launch.addressed
+    def add(self, launch: Launch, addressed: Mapping[Allocation, Storage]) -> None:
+        """Record a launch, and keep its buffers and the tensors that it is given or may know."""
+        self.launches.append(launch._replace(operands=()))  # this keeps their memory
+        if addressed is not self._latest:
+            known, self._latest = self._addressed, addressed
+            self._addressed = {**known, **addressed} if known else addressed
         memory, buffers, trace = self._memory, launch.program.buffers, self.owner.kind
         if buffers.size and buffers not in self.claims:
             owner = self.owner._replace(kind=f"{trace}'s buffers for", name=launch.variant.kernel)
