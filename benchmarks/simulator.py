@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -48,34 +49,41 @@ print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
 """
 
 
-def instructions_per_second(opener: Opener, chip: Chip, laps: int) -> float:
-    """All five cores of a tile run `LOOP`. Each then sets a word of its own."""
-    backend, tile = opener(chip), bare.worker(chip)
+def cpu_seconds(work: Callable[[int], None], size: int) -> float:
+    """Of this process and of those that `work` starts and ends, as it does ttsim's."""
+    before = os.times()
+    work(size)
+    return sum(os.times()[:4]) - sum(before[:4])
+
+
+def rate(work: Callable[[int], None], size: int, done: Callable[[int], int]) -> float:
+    """What is done in a second of CPU time, less that of starting and of a job of size 1."""
+    work(1)  # builds what it needs
+    small, large = (min(cpu_seconds(work, each) for _ in range(ROUNDS)) for each in (1, size))
+    return (done(size) - done(1)) / (large - small)
+
+
+def run_loops(opener: Opener, chip: Chip, laps: int) -> None:
+    """All five RISCs of a core run `LOOP`. Each then sets a word of its own."""
+    backend, node = opener(chip), bare.worker(chip)
     start = [*bare.constant(5, laps), *bare.constant(6, DATA_RAM), *LOOP]
-    flags = {core: 0x20000 + 4 * index for index, core in enumerate(bare.STARTS)}
+    flags = {risc: 0x20000 + 4 * index for index, risc in enumerate(bare.STARTS)}
     for index, pc in enumerate((0x6000, 0xA000, 0xE000, 0b111, 0x12000, 1)):
         if chip.family == "blackhole":  # where wolfpine has other default addresses
-            backend.write(tile, 0xFFB12228 + 4 * index, bare.words(pc))
-    bare.start(
-        backend, tile, **{c: [*start, *bare.store(at, 1), bare.SPIN] for c, at in flags.items()}
-    )
-    started = time.perf_counter()
-    while backend.read(tile, 0x20000, 20) != bare.words(1, 1, 1, 1, 1):
-        backend.advance(laps // 10)
-    seconds = time.perf_counter() - started
+            backend.write(node, 0xFFB12228 + 4 * index, bare.words(pc))
+    programs = {risc: [*start, *bare.store(at, 1), bare.SPIN] for risc, at in flags.items()}
+    bare.start(backend, node, **programs)
+    while backend.read(node, 0x20000, 20) != bare.words(1, 1, 1, 1, 1):
+        backend.advance(laps // 10 + 10)
     backend.close()
-    return len(flags) * laps * len(LOOP) / seconds
 
 
-def matmuls_per_second(opener: Opener, chip: Chip, side: int) -> float:
-    """The library's matmul, at the highest fidelity, on one tile. `side` is in tiles."""
+def run_matmul(opener: Opener, chip: Chip, side: int) -> None:
+    """The library's matmul, at the highest fidelity, on one core. `side` is in tiles."""
     values = np.random.default_rng(0).normal(size=(32 * side, 32 * side))
     with ttc.open_device(chip.name, opener) as device:
-        small, a, out = device.empty((32, 32)), device.tensor(values), device.empty(values.shape)
-        matmul[1, 1](small, small, small)  # builds the kernel, and boots the tile
-        started = time.perf_counter()
-        matmul[1, 1](a, a, out)
-        return side**3 / (time.perf_counter() - started)
+        a = device.tensor(values)
+        matmul[1, 1](a, a, device.empty(values.shape))
 
 
 def python(code: str, *arguments: str, **environment: str) -> tuple[float, str]:
@@ -86,7 +94,7 @@ def python(code: str, *arguments: str, **environment: str) -> tuple[float, str]:
 
 def simulators() -> dict[str, tuple[Opener, int, int]]:
     """Each with the laps and the matrix side that keep it busy for about a second."""
-    found: dict[str, tuple[Opener, int, int]] = {"sim": (SimBackend, 2_000_000, 16)}
+    found: dict[str, tuple[Opener, int, int]] = {"sim": (SimBackend, 3_000_000, 24)}
     if os.environ.get("TT_METAL_SIMULATOR"):
         found["ttsim"] = Ttsim, 1_000_000, 12
     if importlib.util.find_spec("framework"):
@@ -101,11 +109,11 @@ def main() -> int:
     parser.add_argument("--arch", choices=("wormhole", "blackhole"), default="wormhole")
     chip = ARCHS[parser.parse_args().arch].chip
 
-    print(f"{chip.name}, best of {ROUNDS}: instructions/s and tile matmuls/s")
+    print(f"{chip.name}, best of {ROUNDS}: instructions and tile matmuls a second of CPU time")
     rates = {}
     for name, (opener, laps, side) in simulators().items():
-        instructions = max(instructions_per_second(opener, chip, laps) for _ in range(ROUNDS))
-        matmuls = max(matmuls_per_second(opener, chip, side) for _ in range(ROUNDS))
+        instructions = rate(partial(run_loops, opener, chip), laps, lambda n: 5 * n * len(LOOP))
+        matmuls = rate(partial(run_matmul, opener, chip), side, lambda n: n**3)
         rates[name] = instructions, matmuls
         print(f"  {name:<9}{instructions:>14,.0f}{matmuls:>10,.0f}")
 
@@ -115,7 +123,7 @@ def main() -> int:
         results[f"instructions/s: {instructions:.1f} times ttsim's (at least 3)"] = (
             instructions >= 3
         )
-        results[f"tile matmuls/s: {matmuls:.1f} times ttsim's (at least 1)"] = matmuls >= 1
+        results[f"tile matmuls/s: {matmuls:.1f} times ttsim's (at least 5)"] = matmuls >= 5
     peak = int(python(FULL_GRID, chip.name)[1]) * (1 if sys.platform == "darwin" else 1024)
     results[f"a matmul on 8x8: {peak / 1e6:.0f} MB resident at most (under 1 GB)"] = peak < 1e9
     with tempfile.TemporaryDirectory() as cache:
