@@ -12,11 +12,11 @@ from ttc.chips.noc import Coordinate
 ENGINES = ("unpack", "matrix", "vector", "pack")
 
 CAUSES = (
-    *ENGINES,  # a TRISC is stalled, and its Tensix thread is waiting for that engine to finish
+    *ENGINES,  # a TRISC waits for its Tensix thread, which waits for that engine to finish
     "issue",  # the RISC runs its own instructions, or its Tensix thread runs scalar ones
     "fetch",  # a miss in the instruction cache
-    "src",  # a TRISC is stalled until an unpacker fills, or the matrix unit frees, SrcA or SrcB
-    "dst",  # a TRISC is stalled on a Tensix semaphore, with which math and pack take turns at Dst
+    "src",  # the thread waits for an unpacker to fill, or the matrix unit to free, SrcA or SrcB
+    "dst",  # the thread waits on a Tensix semaphore, with which math and pack take turns at Dst
     "noc",  # the NoC's interface cannot take another request yet
     "mailbox",  # another RISC has yet to fill or empty a mailbox
     "poll",  # a loop reads `address` until it changes: a buffer's count, a semaphore, a barrier
@@ -26,7 +26,8 @@ CAUSES = (
 class Spent(NamedTuple):
     """The cycles that one instruction took for one cause, summed over the launch's cores.
 
-    A polling loop's go to its load, and a stalled TRISC's to the Tensix instruction that waited.
+    A polling loop's go to its load. While a TRISC is stalled or polls, and its Tensix thread has
+    work left, they go to the instruction that the thread is at.
     """
 
     risc: str
@@ -37,7 +38,7 @@ class Spent(NamedTuple):
 
 
 class Pause(NamedTuple):
-    """A stretch of time in which a RISC issued nothing of use."""
+    """A stretch of time in which a RISC waited for one thing, but for a few cycles at a time."""
 
     start: int
     end: int
@@ -49,7 +50,7 @@ class TransferCycles(NamedTuple):
     """How long a RISC's transfers took, each from its request to its response, in sum."""
 
     dram: int  # waiting for a DRAM channel, or being served by one
-    noc: int  # waiting for links and ports, or passing through the slowest of them
+    noc: int  # waiting for links and ports, or crossing them; a write queues there for DRAM too
     latency: int  # the rest, which an idle chip and a smaller transfer would take too
 
 

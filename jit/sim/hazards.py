@@ -76,8 +76,8 @@ def check_pushed(core: Core, address: int, size: int) -> None:
 
 @native
 def check_popped(core: Core, address: int, size: int) -> None:
-    """For the pages that a circular buffer's consumer hands back."""
-    if _owned_by_a_write(core, address, size):
+    """For the pages that a consumer hands back. A producer that sends them on may do so later."""
+    if _owned_by_a_write(core, address, size) and core.culprit_risc == core.agent:
         raise Hazard("tiles are popped while a NoC write may still be sending them")
 
 

@@ -14,6 +14,7 @@ from ttc.chips import noc
 from ttc.chips.activity import MAX_PAUSES
 from ttc.observe import session
 from ttc.runtime.backends.sim import SimBackend
+from ttc.sim.accounting.state import ROWS
 
 TILE_BYTES = 2048
 
@@ -163,6 +164,17 @@ def test_bytes_are_conserved_at_every_router(arch):
             held[link.noc, x % width, y % height] += link.bytes
     assert not any(held.values())
     assert sum(link.bytes for link in activity.links if link.way == "in") == 100 * TILE_BYTES
+
+
+def test_a_full_table_loses_locations_and_no_cycle():
+    with watching("wormhole") as (device, launches):
+        device._host.machine.backend._machine.chip.ledger.used = ROWS * 3 // 4 - 100
+        squares(*tensors(device, 12))
+    ((record, activity),) = launches
+    assert 0 < sum(bool(spent.stack) for spent in activity.spent) < 100
+    assert sum(spent.cycles for spent in activity.spent) == sum(
+        run.end - run.start for run in record.runs
+    )
 
 
 @ttc.kernel
