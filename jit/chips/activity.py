@@ -12,7 +12,7 @@ from ttc.chips.noc import Coordinate
 ENGINES = ("unpack", "matrix", "vector", "pack")
 
 CAUSES = (
-    *ENGINES,  # a TRISC waits for its Tensix thread, which waits for that engine to finish
+    *ENGINES,  # a TRISC's thread waits for that engine; or the TRISC issues a vector instruction
     "issue",  # the RISC runs its own instructions, or its Tensix thread runs scalar ones
     "fetch",  # a miss in the instruction cache
     "src",  # the thread waits for an unpacker to fill, or the matrix unit to free, SrcA or SrcB

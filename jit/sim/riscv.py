@@ -227,7 +227,7 @@ def _execute(chip: Chip, core: Core, risc: Risc, horizon: int) -> None:
         if branches:
             predict(core, risc, pc, target)
         if risc.account.stage:
-            charging.charge_instruction(chip, core, risc, opcode == _STORE or word & 3 != 3)
+            charging.charge_instruction(chip, core, risc, word, opcode == _STORE)
         if branches or not target & 15:
             risc.clock += fetch(core, risc, target, target != pc + 4)
             if risc.account.stage:

@@ -137,7 +137,7 @@ def test_each_wait_and_each_engine_s_work_is_named(arch):
     (core,), (pushed, _) = activity.cores, ARCHS[arch].buffer_counters(0)
     riscs = {risc.risc: risc for risc in core.riscs}
     longest = {name: max(risc.cycles, key=risc.cycles.get) for name, risc in riscs.items()}
-    assert longest["trisc1"] in (("vector", 0), ("issue", 0))
+    assert longest["trisc1"] == ("vector", 0)
     assert longest["trisc2"] == ("dst", 0)
     assert ("poll", ARCHS[arch].buffer_counters(1)[0]) in riscs["brisc"].cycles
     assert riscs["ncrisc"].cycles["poll", noc.INTERFACES[0] + noc.READS_DONE] > 100 * 200

@@ -20,6 +20,7 @@ from ttc.sim.accounting.state import (
     POLL,
     RETURNED,
     ROWS,
+    VECTOR,
     Account,
     Ledger,
 )
@@ -27,6 +28,7 @@ from ttc.sim.calls import MAX_CALLS, CallChain
 from ttc.sim.compiled import native
 from ttc.sim.state import AT_MAILBOX, BRISC, NCRISC, NOC_FULL, POLLING, Chip, Core, Risc
 from ttc.sim.tensix.state import QUEUE_SIZE
+from ttc.sim.tensix.state import VECTOR as VECTOR_UNIT
 
 _SHORTEST_PAUSE = 32
 _GAP = 8  # pauses of one kind that lie this close together count as one
@@ -132,15 +134,19 @@ def charge_load(chip: Chip, core: Core, risc: Risc, address: int) -> None:
 
 
 @native
-def charge_instruction(chip: Chip, core: Core, risc: Risc, has_effect: bool) -> None:
-    """For an instruction that has run. One with an effect is no part of a polling loop."""
-    account = risc.account
+def charge_instruction(chip: Chip, core: Core, risc: Risc, word: int, stores: bool) -> None:
+    """For an instruction that has run. The vector unit takes one a cycle, so to issue one of its
+    instructions is to wait for it."""
+    account, is_tensix = risc.account, word & 3 != 3
+    is_vector = (
+        is_tensix and chip.encodings[(word >> 26 & 63) | (word & 3) << 6].unit == VECTOR_UNIT
+    )
     cycles, length = max(risc.clock - account.until, 0), account.loop_length
     account.until += cycles
-    row = _add(chip, core, risc, risc.at, ISSUE, cycles)
+    row = _add(chip, core, risc, risc.at, VECTOR if is_vector else ISSUE, cycles)
     if length < MAX_LOOP:
         account.loop_rows[length], account.loop_cycles[length] = row, cycles
-    account.loop_length = MAX_LOOP + 1 if has_effect else length + 1
+    account.loop_length = MAX_LOOP + 1 if stores or is_tensix else length + 1
 
 
 @native
