@@ -80,6 +80,12 @@ def _show_one(terminal: Terminal, variant: Variant) -> None:
         if not _is_routine(x, variant)
     ]
     terminal.table(("", "used", "limit", "free", "", ""), rows, right={5}, indent="  ")
+    if variant.runtime == "metal":
+        images = variant.cores.values()
+        own = ("kernel", *(image.text - image.wrapper for image in images))
+        wrapper = ("wrapper", *(image.wrapper for image in images))
+        terminal.print()
+        terminal.table(("text", *variant.cores), (own, wrapper), indent="  ")
     _show_zones(terminal, variant)
 
     buffers = [
@@ -126,6 +132,9 @@ def _show_many(terminal: Terminal, variants: Sequence[Variant]) -> None:
         rows.append((variant.label, *texts, limit.name, free, bar, _origin(variant)))
     header = ("", *TENSIX_RISCS, "tightest", "free", "", "")
     terminal.table(header, rows, right={7}, spare=({8}, {9}, range(1, 6)))
+    if variants[0].runtime == "metal":
+        sizes = [image.wrapper for variant in variants for image in variant.cores.values()]
+        terminal.print(f"of each text, the wrapper takes up to {max(sizes):,} bytes")
     over = sum(not variant.ok for variant in variants)
     verdict = f"{over} over a limit" if over else "all fit"
     terminal.print(f"{counted(len(variants), 'variant')} for {variants[0].options.host}: {verdict}")

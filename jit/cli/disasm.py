@@ -10,9 +10,10 @@ from ttc.cli.terminal import Terminal, plain
 from ttc.diagnostics import Diagnostic, Error, ExitStatus
 from ttc.size.attribution.ledger import Entry
 from ttc.size.read.binary import Binary
-from ttc.size.read.conventions import PURPOSE_FRAMES
+from ttc.size.read.conventions import PURPOSE_FRAMES, Kind
 from ttc.size.read.demangle import short_name
 from ttc.size.read.files import line_text, location, source_lines
+from ttc.size.read.wrapper import ROOM_FOR_CPP
 from ttc.size.report.build import Build
 from ttc.size.report.disassembly import disassemble
 
@@ -34,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
     for build in targets.builds_of(args.target, args):
         for warning in build.warnings:
             Terminal(sys.stderr).diagnostic(warning)
-        for binary in build.binaries:
+        for binary in (binary for binary in build.binaries if binary.sections):
             _print_binary(terminal, build, binary, options_from(args).arch)
             printed = True
     if not printed:
@@ -48,12 +49,19 @@ def _print_binary(terminal: Terminal, build: Build, binary: Binary, arch: str) -
         terminal.paint(f"{build.label}, {binary.risc}{role}: {binary.text:,} bytes", "bold")
     )
     lines_of = cache(lambda file: source_lines(build.read, file))
+    symbols = (symbol for section in binary.sections for symbol in section.symbols)
+    room = {each.name: each.size for each in symbols if each.name == ROOM_FOR_CPP}
     symbol, heading, helper = None, "", ""
     for line in disassemble(binary, arch):
         entry = line.entry
         if entry.symbol != symbol:
             symbol, heading = entry.symbol, ""
-            terminal.print("\n" + terminal.paint(f"{symbol or entry.section}:", "bold"))
+            name = f"{symbol or entry.section}{' (wrapper)' * (entry.kind is Kind.WRAPPER)}:"
+            terminal.print("\n" + terminal.paint(name, "bold"))
+            if symbol in room:
+                terminal.print(f"  {room[symbol]:,} bytes of room for what tt-metal compiles")
+        if symbol in room:
+            continue
         frame = entry.owner or (entry.chain[0] if entry.chain and entry.chain[0].line else None)
         title = f"({entry.row})" if entry.row and entry.row != symbol else ""
         if frame:

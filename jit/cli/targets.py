@@ -59,7 +59,10 @@ def _builds(target: str, args: argparse.Namespace) -> Iterable[Build]:
     for problem in result.problems:
         if problem.severity == "error":
             raise Error(problem)
-    return _warning_once(result.problems, (_of_variant(x, args.firmware) for x in result.variants))
+    warnings = result.problems
+    if args.firmware and not all(variant.firmware for variant in result.variants):
+        warnings += (_no_firmware("the firmware under an op of ttnn is tt-metal's"),)
+    return _warning_once(warnings, (_of_variant(x, args.firmware) for x in result.variants))
 
 
 def _warning_once(warnings: tuple[Diagnostic, ...], builds: Iterable[Build]) -> Iterator[Build]:
@@ -132,9 +135,13 @@ def _firmware_elsewhere(
     if all(found.values()):
         return firmware, ()
     lacking = ", ".join(key for key, folder in found.items() if not folder)
-    message = f"--firmware: the firmware of build key {lacking} is not here, and is not counted"
-    help = "precompiled firmware is in ttnn's folder, under tt_metal/pre-compiled: name that"
-    return firmware, (Diagnostic("E0507", message, help=help, severity="warning"),)
+    return firmware, (_no_firmware(f"the firmware of build key {lacking} is not here"),)
+
+
+def _no_firmware(cause: str) -> Diagnostic:
+    help = "name tt-metal's cache, or a folder under tt_metal/pre-compiled in the ttnn package"
+    message = f"--firmware: {cause}, so it is not counted"
+    return Diagnostic("E0507", message, help=help, severity="warning")
 
 
 def _of_metal(build: metal.MetalBuild, overrides: Mapping[str, int]) -> Build:

@@ -38,6 +38,8 @@ def measure(
     for kernel, policy in policies.items():
         for job, (arch, runtime) in product(found.kernels[kernel], policy.hosts):
             options = job.options._replace(arch=arch, runtime=runtime, limits=policy.limits)
+            if runtime == "metal":
+                options = options._replace(linker_script=None)
             for profile in policy.profiles:
                 subject = Subject(*kernel, tuple(options.consts.items()), arch, profile, runtime)
                 work[subject] = Job(job.target, options._replace(profile=profile))

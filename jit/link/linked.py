@@ -38,3 +38,8 @@ class Linked(NamedTuple):
     stack: tuple[Term, ...] = ()  # the deepest chain of calls, from the firmware's entry
     stack_under_kernel: tuple[Term, ...] = ()  # firmware only: its frames while a kernel runs
     wrapped: Wrapped | None = None
+
+    @property
+    def wrapper(self) -> int:
+        """The bytes of its text that are not the kernel's own."""
+        return self.wrapped.size if self.wrapped else 0

@@ -43,7 +43,7 @@ class Options(NamedTuple):
         }
         fields["profile"] = fields.get("profile") or Selector.chosen(None)
         options = cls(**fields)
-        check_host(options.arch, options.runtime, options.l1_base)
+        check_host(options.arch, options.runtime, options.l1_base, options.linker_script)
         return options
 
     @property

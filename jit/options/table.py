@@ -109,8 +109,11 @@ def has_runtime(arch: str, runtime: str) -> bool:
     return runtime == "native" or arch in CHIPS
 
 
-def check_host(arch: str, runtime: str, l1_base: int | None) -> None:
-    """Refuse a chip, a runtime and an address that do not go together."""
+def check_host(arch: str, runtime: str, l1_base: int | None, script: str | None) -> None:
+    """Refuse options that do not go with the runtime."""
+    if runtime == "metal" and script is not None:
+        message = "--linker-script has no effect under tt-metal, whose own script places the code"
+        _refuse(message, "leave it out; to keep headroom, lower a limit with --limit")
     if not has_runtime(arch, runtime):
         message = f"`{arch}` is a memory map of ttc's own firmware, so it has no runtime `metal`"
         _refuse(message, f"under tt-metal, choose from {', '.join(CHIPS)}")

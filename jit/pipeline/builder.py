@@ -104,11 +104,12 @@ class Builder:
         return manifest and binaries and self._make_variant(job, manifest, binaries, cached=True)
 
     def firmware(self, arch: str, runtime: str = "native") -> Mapping[str, Image]:
-        """Each RISC's firmware, which is built once for a chip."""
+        """Each RISC's firmware, which is built once for a chip. Of tt-metal's there is none."""
         key = inputs.firmware_key(arch, runtime)
         return {
             risc: Image(x.elf, x.text, x.data, 0, self.cache.path(FIRMWARE, key, f"{risc}.elf"))
             for risc, x in self._linked_firmware(arch, runtime).items()
+            if x.elf
         }
 
     def manifest(self, job: Job) -> Manifest:
@@ -211,7 +212,7 @@ class Builder:
                 linked.data,
                 stack_use(linked_firmware[risc], linked),
                 self.cache.path(VARIANTS, key, f"{risc}.elf"),
-                firmware[risc].elf,
+                firmware[risc].elf if risc in firmware else None,
                 linked.wrapped,
             )
             for risc, linked in binaries.riscs.items()

@@ -1,7 +1,7 @@
 """A whole command: every variant of every target, checked against the command as one."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from ttc.cache.store import write_atomically
 from ttc.diagnostics import Diagnostic, Error, ExitStatus, suggest
@@ -10,7 +10,7 @@ from ttc.options.model import Options
 from ttc.options.table import split_location
 from ttc.pipeline.builder import Builder, check_consts
 from ttc.pipeline.products import Job
-from ttc.pipeline.result import Image, Result, Variant, once_each
+from ttc.pipeline.result import Result, Variant, once_each
 from ttc.pipeline.source import NoKernel, Target
 from ttc.pipeline.workers import Workers, build_jobs
 
@@ -71,23 +71,32 @@ def _build_as_asked(
 
 
 def export(variant: Variant, output: str) -> Variant:
-    """Write the ELFs to `output/<kernel>/<key>/`, and their firmware beneath that."""
+    """Write the ELFs to `output/<kernel>/<key>/`, with their firmware or their C++."""
 
-    def write(folder: str, images: Mapping[str, Image]) -> dict[str, Image]:
-        os.makedirs(folder, exist_ok=True)
-        written = {c: x._replace(elf=os.path.join(folder, f"{c}.elf")) for c, x in images.items()}
-        for image in written.values():
-            write_atomically(str(image.elf), image.binary)
-        return written
+    def write(name: str, data: bytes) -> str:
+        path = os.path.abspath(os.path.join(output, variant.kernel, variant.key, name))
+        try:
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            write_atomically(path, data)
+        except OSError as error:
+            message, help = (
+                f"cannot write to `{output}`: {error.strerror}",
+                "give -o another folder",
+            )
+            raise Error(Diagnostic("E0606", message, help=help)) from None
+        return path
 
-    folder = os.path.abspath(os.path.join(output, variant.kernel, variant.key))
-    try:
-        firmware = write(os.path.join(folder, "firmware"), variant.firmware)
-        riscs = write(folder, variant.cores)
-    except OSError as error:
-        message = f"cannot write to `{output}`: {error.strerror}"
-        raise Error(Diagnostic("E0606", message, help="give -o a folder you can write")) from None
-    riscs = {risc: x._replace(firmware_elf=firmware[risc].elf) for risc, x in riscs.items()}
+    if variant.runtime == "metal":
+        from ttc.pipeline.cpp import cpp_sources
+
+        for thread, source in cpp_sources(variant).items():
+            write(f"{variant.kernel}_{thread}.cpp", source.encode())
+    paths = {risc: write(f"firmware/{risc}.elf", x.binary) for risc, x in variant.firmware.items()}
+    firmware = {risc: x._replace(elf=paths[risc]) for risc, x in variant.firmware.items()}
+    riscs = {
+        risc: x._replace(elf=write(f"{risc}.elf", x.binary), firmware_elf=paths.get(risc))
+        for risc, x in variant.cores.items()
+    }
     return variant._replace(cores=riscs, firmware=firmware)
 
 
@@ -95,8 +104,8 @@ def on_disk(result: Result) -> Result:
     """The result with a file for every ELF: in a temporary folder, if the cache has none."""
 
     def has_files(variant: Variant) -> bool:
-        paths = [path for x in variant.cores.values() for path in (x.elf, x.firmware_elf)]
-        return all(path and os.path.isfile(path) for path in paths)
+        images = *variant.cores.values(), *variant.firmware.values()
+        return all(image.elf and os.path.isfile(image.elf) for image in images)
 
     if all(map(has_files, result.variants)):
         return result

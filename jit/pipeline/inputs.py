@@ -83,11 +83,11 @@ def of_variant(options: Options, manifest: Manifest, script: LinkerScript | None
     # unless it is a wrapper that takes the times.
     selects = options.profile.selects
     zones = ",".join(f"{zone}@{risc}" for zone, risc in manifest.zones if selects(zone, risc))
+    takes_times = options.profile.timed and options.runtime == "metal"
     return {
         **manifest.inputs,
         **options.inputs("link"),
-        "--profile": zones
-        or ("kernel" if options.profile.timed and options.runtime == "metal" else "off"),
+        "--profile": zones or ("kernel" if takes_times else "off"),
         "--profile-sync": "on" if options.profile_sync and zones else "off",
         "--linker-script": "none" if script is None else digest(script.text.encode()),
         FIRMWARE_KEY: firmware_key(options.arch, options.runtime),

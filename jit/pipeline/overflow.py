@@ -74,7 +74,7 @@ def _entries(variant: Variant, limit: Limit) -> list[Entry]:
     """The part of the ledger that counts against a limit; for a stack, the code that uses it."""
     images = variant.firmware if limit.of_firmware else variant.cores
     riscs = [limit.risc] if limit.risc else limit.code_of
-    binaries = [parse_binary(images[risc].binary) for risc in riscs]
+    binaries = [parse_binary(images[risc].binary) for risc in riscs if risc in images]
     is_shared = limit.part == "text" and variant.options.abi.shared_regions
     has_image = limit.part in ("program", "firmware") or is_shared
 

@@ -26,6 +26,11 @@ class Image(NamedTuple):
     firmware_elf: str | None = None
     wrapped: Wrapped | None = None
 
+    @property
+    def wrapper(self) -> int:
+        """Under tt-metal, the part of `text` that is not the kernel's own."""
+        return self.wrapped.size if self.wrapped else 0
+
     def __repr__(self) -> str:
         return f"Image(text={self.text}, data={self.data}, stack={self.stack}, elf={self.elf!r})"
 
@@ -61,6 +66,7 @@ class Variant(NamedTuple):
     shrinkable: tuple[Shrinkable, ...]
     cores: Mapping[str, Image]
     firmware: Mapping[str, Image]
+    """Empty under tt-metal, whose firmware is its own."""
     limits: tuple[Limit, ...]
     zones: tuple[ZonePrice, ...]
     sources: Mapping[str, str]
@@ -126,7 +132,7 @@ class Variant(NamedTuple):
 
     def to_json(self) -> dict[str, object]:
         """An element of the `variants` of `ttc build --json`."""
-        fields = ("elf", "firmware_elf", "text", "data", "stack")
+        fields = ("elf", "firmware_elf", "text", "data", "stack", "wrapper")
         return {
             "kernel": self.kernel,
             "file": self.target.path,

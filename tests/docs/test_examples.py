@@ -2,7 +2,8 @@
 
 A `python` block whose first line is `# name.py` is saved as that file, and any other is run. In a
 `console` block each `$` line is run, and the lines below it must appear in its output, in order;
-`...` stands for anything. A command that should fail ends in `# exit N`.
+`...` stands for anything. A command that should fail ends in `# exit N`. After one that ends in
+`# figures vary`, any number stands for any other.
 """
 
 import os
@@ -46,6 +47,8 @@ def check_session(session, folder):
         lines = iter(" ".join(line.split()) for line in done.stdout.splitlines())
         for line in promised:
             pattern = ".*".join(re.escape(" ".join(part.split())) for part in line.split("..."))
+            if command.endswith("# figures vary"):
+                pattern = re.sub(r"\d[\d,]*(\\\.\d+)?", lambda _: r"[\d,.]+", pattern)
             assert any(re.search(pattern, found) for found in lines), f"{line}\n{done.stdout}"
 
 

@@ -147,7 +147,8 @@ def test_code_that_is_not_inlined_names_its_callers():
     ]
     assert shared
     assert all(row["callers"] for row in shared)
-    assert all(name.startswith("sdpa.py:") for row in shared for name in row["callers"])
+    callers = (name for row in shared for name in row["callers"])
+    assert all(name.startswith(("sdpa.py:", "ttc/kernels/")) for name in callers)
 
 
 def test_a_helper_that_is_called_is_outlined_code_and_names_its_callers(file):

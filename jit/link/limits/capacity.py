@@ -3,7 +3,10 @@
 from typing import NamedTuple
 
 from ttc.abi.model import Abi
+from ttc.chips.chip import L1_ALIGNMENT
 from ttc.link.linked import Linked, Term
+
+ARGUMENTS, WRAPPER = "run-time arguments", "wrapper"
 
 
 class Room(NamedTuple):
@@ -18,7 +21,8 @@ class Room(NamedTuple):
 def rooms(abi: Abi, risc: str, firmware: Linked, kernel: Linked) -> dict[str, Room]:
     """For "text" and "data". A linker script's regions may lower them, but not raise them."""
     memory = abi.riscs[risc]
-    terms, capacity = [Term("kernel text", kernel.text)], memory.text_limit
+    terms = [Term("kernel text", kernel.text - kernel.wrapper), Term(WRAPPER, kernel.wrapper)]
+    capacity = memory.text_limit
     if abi.shared_regions:
         terms += [
             Term("data image", kernel.load_bytes - kernel.text),
@@ -31,6 +35,11 @@ def rooms(abi: Abi, risc: str, firmware: Linked, kernel: Linked) -> dict[str, Ro
     data = Room((variables,), memory.data.size - memory.stack - firmware.data)
     data = _within(data, memory.data.end - memory.stack - kernel.data_end)  # gaps count
     return {"text": _within(text, kernel.text_free), "data": _within(data, kernel.data_free)}
+
+
+def aligned(size: int) -> int:
+    """What something takes of the kernel config buffer."""
+    return size + -size % L1_ALIGNMENT
 
 
 def _within(room: Room, free_in_region: int | None) -> Room:

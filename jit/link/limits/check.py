@@ -6,9 +6,8 @@ This module runs on every cache hit, so it only adds up what the linker has meas
 from collections.abc import Iterable, Iterator, Mapping
 
 from ttc.abi.model import Abi
-from ttc.chips.chip import L1_ALIGNMENT
 from ttc.ir.interface import Interface
-from ttc.link.limits.capacity import rooms
+from ttc.link.limits.capacity import ARGUMENTS, WRAPPER, aligned, rooms
 from ttc.link.limits.model import Limit
 from ttc.link.linked import Linked, Term
 
@@ -65,10 +64,16 @@ def _of_risc(abi: Abi, risc: str, firmware: Linked, kernel: Linked) -> tuple[Lim
 
 
 def _program(abi: Abi, kernels: Mapping[str, Linked], interface: Interface) -> Limit:
-    images = {} if abi.shared_regions else {risc: x.load_bytes for risc, x in kernels.items()}
-    sizes = {"run-time arguments": interface.argument_bytes, **images}
-    terms = [Term(label, size + -size % L1_ALIGNMENT) for label, size in sizes.items()]
-    return _limit("", "program", terms, abi.config.size)._replace(code_of=(*images,))
+    loaded = {} if abi.shared_regions else {r: x for r, x in kernels.items() if x.load_bytes}
+    if abi.runtime == "metal":
+        from ttc.link.limits.metal import program_tables  # which a native build never loads
+
+        terms = program_tables(loaded, interface)
+    else:
+        terms = [Term(ARGUMENTS, aligned(interface.argument_bytes))]
+    terms += [Term(risc, aligned(x.load_bytes) - x.wrapper) for risc, x in loaded.items()]
+    terms.append(Term(WRAPPER, sum(x.wrapper for x in loaded.values())))
+    return _limit("", "program", terms, abi.config.size)._replace(code_of=(*loaded,))
 
 
 def _l1(abi: Abi, interface: Interface) -> Limit:

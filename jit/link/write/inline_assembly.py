@@ -57,17 +57,17 @@ class _Writer:
 
     def code(self, index: int) -> Iterator[str]:
         section, name = self.sections[index], self._label(index)
-        yield _statement([f".type {name}, @function", f"{name}:"])
+        yield _statement([f".type {name}, @function", f"{name}:", ".loc_mark_labels 1"])
         words = list(self._words(index))
         origins, located = dict(section.lines), []
         origin: Origin = ()
         for offset in range(0, section.size, 4):
             located.append(_location(origin := origins.get(offset, origin)))
         for location, run in groupby(zip(located, words, strict=True), key=lambda pair: pair[0]):
-            if location:
-                yield f"#line {location[1]} {c_string(location[0])}"
-            yield _statement(_packed([word for _, word in run]))
-        yield _statement([f".size {name}, {section.size}"])
+            yield f"#line {location[1]} {c_string(location[0])}"
+            # The assembler notes a line at an instruction or a label, and these words are data.
+            yield _statement(["1:", *_packed([word for _, word in run])])
+        yield _statement([".loc_mark_labels 0", f".size {name}, {section.size}"])
 
     def data(self, index: int) -> list[str]:
         section, name = self.sections[index], self._label(index)
@@ -107,12 +107,12 @@ class _Writer:
         return f".reloc ., {_ABSOLUTE[relocation.kind]}, {symbol}{relocation.addend:+}"
 
 
-def _location(origin: Origin) -> tuple[str, int] | None:
+def _location(origin: Origin) -> tuple[str, int]:
     """The innermost line of the user's, or else the library's outermost."""
     frames = [frame for frame in origin if frame.line]
     users = (frame for frame in frames if not frame.file.startswith(LIBRARY_PREFIX))
     frame = next(users, frames[-1] if frames else None)
-    return frame and (frame.file, frame.line)
+    return (frame.file, frame.line) if frame else (f"{LIBRARY_PREFIX}no line", 1)
 
 
 def _packed(words: list[tuple[str, int]]) -> list[str]:

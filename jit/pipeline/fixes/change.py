@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ttc.options.model import Options
+from ttc.options.selector import Selector
 from ttc.options.table import OPTIONS
 from ttc.pipeline.fixes.zones import deselect
 
@@ -22,6 +23,7 @@ class Change(NamedTuple):
     zones: tuple[tuple[str, str], ...] = ()  # to drop: a zone, and a RISC or "" for all
     instruments: tuple[str, ...] = ()  # to switch off: "watcher", "dprint"
     pins: tuple[tuple[str, str], ...] = ()  # the constants that narrow a sweep to one variant
+    untimed: bool = False  # the op's times go too: under tt-metal, the wrapper takes them
 
     def applied_to(self, options: Options) -> Options:
         """The options after this change, with no more fitting to be done."""
@@ -33,7 +35,7 @@ class Change(NamedTuple):
             consts={**options.consts, **dict(self.pins)},
             roll=(*options.roll, *operands("roll")),
             outline=(*options.outline, *operands("outline")),
-            profile=deselect(options.profile, self.zones),
+            profile=self._profile(options),
             watcher=options.watcher and "watcher" not in self.instruments,
             dprint=options.dprint and "dprint" not in self.instruments,
             fit=False,
@@ -43,8 +45,8 @@ class Change(NamedTuple):
         """The words to append to a command that has these options."""
         words = OPTIONS["consts"].words(dict(self.pins))
         words += [word for name, operand in self.steps for word in OPTIONS[name].words([operand])]
-        if self.zones:
-            words += OPTIONS["profile"].words(deselect(options.profile, self.zones))
+        if self.zones or self.untimed:
+            words += OPTIONS["profile"].words(self._profile(options))
         return (*words, *(f"--no-{name}" for name in self.instruments))
 
     def summary(self, *, done: bool = False) -> str:
@@ -57,4 +59,8 @@ class Change(NamedTuple):
             several = len({zone for zone, _ in self.zones}) > 1
             listed = ", ".join(f"{zone}{risc and '@'}{risc}" for zone, risc in self.zones)
             parts.append(f"{drop} zone{'s' * several} {listed}")
+        parts += [f"{drop} the op's times"] if self.untimed else []
         return " and ".join([*parts, *(f"switch off --{name}" for name in self.instruments)])
+
+    def _profile(self, options: Options) -> Selector:
+        return Selector("off") if self.untimed else deselect(options.profile, self.zones)

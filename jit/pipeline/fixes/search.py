@@ -166,13 +166,17 @@ class Search:
         """These steps, and the fewest zones that must go as well; None if none would do."""
         built = [self.build(Change(steps), variant) for variant in self.variants]
         variants = [variant for variant in built if variant is not None]
-        if len(variants) < len(built):
+        if len(variants) < len(built) or all(variant.ok for variant in variants):
             return None
         # Alignment in a user's linker script can swallow what a zone frees. Under tt-metal, a
         # RISC's last zone frees more than its price, since the mark routines go with it.
         everything = [(z.name, z.core) for variant in variants for z in variant.zones if z.on]
-        choices = filter(None, (fewest_zones(variants), everything))
-        tries = (Change(steps, tuple(name_zones(zones, variants))) for zones in choices)
+        over = {risc for variant in variants for x in variant.overflows for risc in x.code_of}
+        choices = fewest_zones(variants), [x for x in everything if x[1] in over], everything
+        tries = [Change(steps, (*name_zones(zones, variants),)) for zones in choices if zones]
+        options = variants[0].options
+        if options.runtime == "metal" and options.profile.timed:
+            tries.append(Change(steps, (*name_zones(everything, variants),), untimed=True))
         return next(filter(self.fits, tries), None)
 
     def without_instruments(self) -> list[Change]:
@@ -186,7 +190,7 @@ class Search:
 
         def kind(change: Change) -> object:
             first = change.steps[0].option if change.steps else None
-            return first, bool(change.zones), bool(change.instruments)
+            return first, bool(change.zones or change.untimed), bool(change.instruments)
 
         changes = [*self.changes(), *self.without_instruments()]
         best = {kind(change): change for change in reversed(changes)}

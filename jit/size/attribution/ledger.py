@@ -18,7 +18,7 @@ from ttc.size.read.demangle import demangle, short_name
 from ttc.size.read.files import location
 from ttc.size.read.ranges import RangeMap
 from ttc.size.read.sources import Chain, SourceMap
-from ttc.size.read.wrapper import wrapper_in
+from ttc.size.read.wrapper import as_ttc_has_it, is_generated, wrapper_in
 
 PADDING = "padding"
 REPEATED = "repeated code"
@@ -79,7 +79,8 @@ class _Accountant:
         self.pieces = [
             piece for section in binary.sections for piece in _cut(binary, section, sources)
         ]
-        if binary.notes and not sources.problem:
+        self.is_python = binary.notes is not None or is_generated(binary)
+        if self.is_python and not sources.problem:
             functions = groupby(self.pieces, lambda piece: piece.symbol)
             self.pieces = [piece for _, body in functions for piece in self.complete(list(body))]
         self.zones = Zones(binary, {piece.chain for piece in self.pieces})
@@ -193,7 +194,7 @@ class _Accountant:
         if piece.row == OUTLINED_CALLS or _name_of(piece.symbol).startswith(_OUTLINED):
             return True
         is_called = piece.symbol in self.calls and piece.symbol in self.users_functions
-        return is_called and self.binary.notes is not None  # in C++, kernel_main is called too
+        return is_called and self.is_python  # in C++, kernel_main is called too
 
     def kind(self, piece: _Piece) -> Kind:
         if not piece.section.executable:
@@ -227,10 +228,14 @@ def _cut(binary: Binary, section: Section, sources: SourceMap) -> Iterator[_Piec
     start, end = section.address, section.end
     edges = {start, end, *symbols.edges(start, end), *sources.edges(start, end)}
     edges.update(wrapper.edges(start, end))
-    if binary.notes and section.executable:  # marks and named rows go by instruction
+    generated = is_generated(binary)
+    if (binary.notes or generated) and section.executable:  # marks and named rows go by instruction
         edges.update(range(start, end, 4))
     for low, high in pairwise(sorted(edges)):
-        yield _Piece(section, low, high, symbols[low], sources.chain(low), wrapper[low])
+        symbol, chain = symbols[low], sources.chain(low)
+        if generated and symbol and not wrapper[low]:
+            symbol, chain = as_ttc_has_it(binary, symbol, chain)
+        yield _Piece(section, low, high, symbol, chain, wrapper[low])
 
 
 def _moved_to(mark: Mark, entry: Entry, depth: int) -> Entry:

@@ -53,8 +53,6 @@ class Conventions(NamedTuple):
 _TTC_KERNEL = Conventions(re.compile(f"^{LIBRARY_PREFIX}"))
 _TTC_FIRMWARE = Conventions(re.compile(f"^{LIBRARY_PREFIX}lib/"))
 
-_GENERATED = Conventions(re.compile(f"(^|/){LIBRARY_PREFIX}"))  # GCC makes paths absolute
-
 _DATA_MOVERS = {risc for risc in RISC_FOLDERS if not risc.startswith("trisc")}
 _TOOLCHAIN = r"/sfpi/|^/usr/include/|/include/c\+\+/|/lib/gcc/|<artificial>$"
 _WATCHER_HEADERS = "assert|sanitize|waypoint|watcher|stack_usage|pause|ring_buffer|noc_zero_guard"
@@ -79,7 +77,7 @@ _METAL_FIRMWARE = Conventions(re.compile(rf"\.h(pp)?$|{_TOOLCHAIN}"), _INSTRUMEN
 def conventions_of(binary: Binary) -> Conventions:
     """Those of the toolchain that made a binary."""
     if is_generated(binary):
-        return _GENERATED
+        return _TTC_KERNEL
     if binary.notes:
         return _TTC_FIRMWARE if binary.firmware else _TTC_KERNEL
     if binary.firmware:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ttc.diagnostics import Diagnostic, Span
 from ttc.link.limits.model import Limit
+from ttc.options.labels import host_label
 from ttc.size.attribution.ledger import Entry, account
 from ttc.size.read.binary import Binary
 from ttc.size.read.conventions import Kind
@@ -70,7 +71,8 @@ def measure(build: Build, *, sections_only: bool = False) -> Sheet:
         for binary in build.binaries
         for zone, price in (binary.notes.zones.items() if binary.notes else ())
     }
-    arch = next((binary.arch for binary in build.binaries if binary.arch), None)
+    hosts = (host_label(x.arch, x.notes and x.notes.runtime) for x in build.binaries if x.arch)
+    arch = next(hosts, None)
     warnings = (*build.warnings, *(_coarser(*problem) for problem in problems.items()))
     named = tuple(entry._replace(build=build.label) for entry in entries)
     return Sheet(build.name, build.label, arch, named, build.limits, prices, build.read, warnings)
