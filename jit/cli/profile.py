@@ -152,7 +152,7 @@ def _print_ops(terminal: Terminal, summary: Summary) -> None:
 def _print_reasons(terminal: Terminal, summary: Summary) -> None:
     names, explanations = summary.short_names(), summary.explanations(_EXPLAINED)
     for key, explanation in explanations:
-        terminal.print(plain(f"{names[key.kernel]} on {key.shapes or 'no tensors'}"))
+        terminal.print(plain(f"{names[key.kernel]} on {key.grid} cores  {key.shapes}".rstrip()))
         print_verdict(terminal, explanation.verdict, indent="  ")
     if explanations:
         terminal.print()

@@ -23,7 +23,7 @@ class TensorInfo(NamedTuple):
     is_output: bool
     shape: tuple[int, ...]
     padded_shape: tuple[int, ...]  # of rank 2 at least
-    format: str  # "bf16", "fp32", "bfp8" or "i32"
+    format: str  # such as "bf16"
     layout: str  # "TILED" or "ROW_MAJOR"
     memory: str  # "dram" or "l1"
     shard: str | None  # "height", "width" or "block"; None if interleaved

@@ -1,7 +1,7 @@
 """Kernels that are each built to meet one bound, with a setting that relieves it."""
 
 import ttc
-from ttc import CB, Const, Local, Tensor, bf16, bfp8, fp32, metal
+from ttc import CB, Const, Local, Tensor, bf16, fp32, metal
 
 ROUNDS = 16
 
@@ -29,9 +29,9 @@ def gather(x: Tensor, stride: int, *, BLOCK: Const[int] = 8):
 
 
 @ttc.kernel
-def products(*, FIDELITY: Const[int], NARROW: Const[bool] = False):
+def products(*, FIDELITY: Const[int], FORMAT: Const[ttc.Format] = bf16):
     """Sums of tile products, whose operands never leave L1."""
-    a, b, out = CB(bfp8 if NARROW else bf16), CB(bfp8 if NARROW else bf16), CB(bf16)
+    a, b, out = CB(FORMAT), CB(FORMAT), CB(bf16)
 
     @ttc.reader
     def load():

@@ -137,7 +137,7 @@ class Account(NamedTuple):
     dst_stalls: int  # of the matrix unit's
     flops: int  # of matrix products, on all the cores
     passes: int  # the same, counted again in each fidelity phase
-    evenness: float  # the cores' mean time over the op's
+    evenness: float  # the average core's work over the busiest one's
     detail: Detail | None
 
     @property
@@ -147,8 +147,10 @@ class Account(NamedTuple):
 
     @property
     def busiest_bank(self) -> int:
-        """The number of the bank that held requests up for longest."""
-        return max(range(len(self.banks)), key=lambda n: self.banks[n].busy + self.banks[n].queued)
+        """The number of the bank with most work or, if queues bound the op, the longest queues."""
+        is_queueing = self.limit.bound == "dram" and self.limit.risc
+        cycles = [bank.queued if is_queueing else bank.busy for bank in self.banks]
+        return cycles.index(max(cycles))
 
 
 def means(totals: Mapping[K, int], count: int) -> Iterator[tuple[K, int]]:

@@ -10,12 +10,13 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from ttc.chips.activity import CoreActivity, RiscActivity
+from ttc.chips.activity import CoreActivity, RiscActivity, TransferCycles
 from ttc.observe.cycles.account import Cause, Load
 
 SATURATED = 0.7  # filling and draining keep even a saturated bank or link from 100%
 _DOMINANT = 0.5
 _NEAR = 0.1
+_CONGESTED = 1.5  # a transfer's time in queues and in service, over its time in flight
 _ENGINES_OF = {"trisc0": ("unpack",), "trisc1": ("matrix", "vector"), "trisc2": ("pack",)}
 
 
@@ -44,16 +45,21 @@ def stage_of(
         work = Load("issue" if issue > busy * (1 + _NEAR) else engine, share, name)
         return Stage(work, work, issue / cycles)
     work = Load("issue", issue / cycles, name)
-    delays = risc.transfers._asdict()
-    bound = "issue" if issue > groups["transfer"] else max(delays, key=delays.__getitem__)
+    bound = "issue" if issue > groups["transfer"] else _delayed_by(risc.transfers)
     return Stage(Load(bound, (issue + groups["transfer"]) / cycles, name), work, work.share)
+
+
+def _delayed_by(transfers: TransferCycles) -> str:
+    if transfers.dram + transfers.noc <= _CONGESTED * transfers.latency:
+        return "latency"
+    return "dram" if transfers.dram >= transfers.noc else "noc"
 
 
 def find_limit(cores: list[list[Stage]], dram: float, noc: float) -> Load:
     """`dram` and `noc` are the shares of the busiest bank and of the busiest link."""
     stages = [stage for core in cores for stage in core]
     # The links that lead from a busy bank are busy too.
-    memory = Load("dram", dram) if dram >= max(min(noc - _NEAR, SATURATED), 0) else Load("noc", noc)
+    memory = Load("dram", dram) if dram >= min(noc - _NEAR, SATURATED) else Load("noc", noc)
     if max(dram, noc) >= max(SATURATED, *(stage.work.share for stage in stages)):
         return memory
     slowest = max((stage.own for stage in stages), key=_share)

@@ -6,7 +6,7 @@ from math import prod
 from typing import NamedTuple
 
 from ttc.abi.model import THREAD_OF_RISC
-from ttc.chips.formats import FORMATS
+from ttc.chips.formats import FORMATS, TILE_SIDE
 from ttc.observe.cycles.account import Account, Cause
 from ttc.observe.cycles.bound import SATURATED
 from ttc.observe.cycles.figures import figures_of
@@ -19,7 +19,9 @@ PIPELINE = ("ncrisc", "trisc0", "trisc1", "trisc2", "brisc")
 _TRISC_ROLES = {"trisc0": "unpack", "trisc1": "math", "trisc2": "pack"}
 _SHORT_OP = 4000  # cycles: a few round trips to DRAM
 _NOTABLE = 0.15  # of the op's time
+_CLOSE = 0.1
 _EVEN = 0.75
+_TILE = TILE_SIDE**2
 _ENGINE_ADVICE = {
     "vector": "a cheaper function, or sums and products on the matrix unit",
     "unpack": "narrower formats, or fewer stores to a `Local` that is read back",
@@ -53,24 +55,30 @@ def verdict_of(record: OpRecord, account: Account, lines: Sequence[LineUse]) -> 
         bound, _engine
     )
     reason, *advice = describe(record, account, lines)
-    if account.evenness < _EVEN:
-        idle = 1 - account.evenness
-        advice.insert(0, f"sharing the work evenly: the average core finishes {idle:.0%} early")
-    elif bound not in ("dram", "noc") and record.cycles > _SHORT_OP:
-        used, there = len(record.cores), prod(record.device.grid)
-        if used <= there // 2 and max(account.loads["dram"], account.loads["noc"]) < SATURATED:
+    used, there = len(record.cores), prod(record.device.grid)
+    results = sum(prod(t.padded_shape) for t in record.call.tensors if t.is_output) // _TILE
+    if bound not in ("dram", "noc"):
+        if account.evenness < _EVEN:
+            share = f"the average core has {account.evenness:.0%} of the busiest one's"
+            advice.insert(0, f"sharing the work evenly: {share}")
+        elif used <= there // 2 and results > 4 * used and account.loads["dram"] < SATURATED:
             advice.append(f"a larger grid: it uses {used} of {there} cores")
+    others = {name: share for name, share in account.loads.items() if name != bound}
+    rival = max(others, key=others.__getitem__)
+    if others[rival] >= max(SATURATED, account.limit.share - _CLOSE):
+        reason += f"; `{rival}` is close behind, at {others[rival]:.0%}"
     return Verdict(bound, reason, tuple(advice))
 
 
 def _dram(record: OpRecord, account: Account, _: Sequence[LineUse]) -> Iterator[str]:
     figures, number, banks = figures_of(record, account), account.busiest_bank, account.banks
     rate = f"{figures.dram_gb_per_s:,.0f} GB/s, {figures.dram_share:.0%} of the peak"
-    busy = banks[number].busy / record.cycles
+    busy = account.loads["dram"]
     if account.limit.risc:
-        yield f"{_waiter(account)}, queueing at DRAM, longest at bank {number}; {rate}"
+        crowd = "the cores crowd one bank at a time" if busy < SATURATED / 2 else "requests queue"
+        yield f"{crowd}, longest at bank {number}, so {_waiter(account)}; {rate}"
     else:
-        yield f"bank {number} is busy {min(busy, 1):.0%} of the time; {rate}"
+        yield f"bank {number} is busy {busy:.0%} of the time; {rate}"
     if sum(bank.busy for bank in banks) / len(banks) < record.cycles * SATURATED * _EVEN:
         yield f"starting each core on another bank: page n lies in bank n % {len(banks)}"
     yield from _fewer_reads(record, account)
@@ -86,15 +94,18 @@ def _noc(record: OpRecord, account: Account, _: Sequence[LineUse]) -> Iterator[s
 
 def _fewer_reads(record: OpRecord, account: Account) -> Iterator[str]:
     inputs = (t for t in record.call.tensors if not t.is_output and t.memory == "dram")
-    size = sum(prod(t.padded_shape) * FORMATS[t.format].tile_bytes / 1024 for t in inputs)
+    size = sum(prod(t.padded_shape) * FORMATS[t.format].tile_bytes / _TILE for t in inputs)
     if size and (times := sum(bank.bytes_read for bank in account.banks) / size) >= 1.5:
         yield f"keeping an operand in L1, or multicasting it: the inputs are read {times:.1f} times"
 
 
 def _engine(record: OpRecord, account: Account, lines: Sequence[LineUse]) -> Iterator[str]:
-    engine, _, risc = account.limit
+    engine, share, risc = account.limit
     where = _where(lines, risc, "engine", "issue")
-    yield f"{account.loads[engine]:.0%} of the time goes to {Cause(engine).text}{where}"
+    reason = f"{account.loads[engine]:.0%} of the time goes to {Cause(engine).text}{where}"
+    if share > account.loads[engine] + _NOTABLE:
+        reason += f"; with its other work, {_name(risc)} needs {share:.0%}"
+    yield reason
     if engine != "matrix":
         yield _ENGINE_ADVICE[engine]
         return
@@ -135,7 +146,7 @@ def _latency(record: OpRecord, account: Account, lines: Sequence[LineUse]) -> It
 
 
 def _waiter(account: Account) -> str:
-    return f"{_name(account.limit.risc)} spends {account.limit.share:.0%} of the time on transfers"
+    return f"transfers take {account.limit.share:.0%} of {_name(account.limit.risc)}'s time"
 
 
 def _name(risc: str) -> str:

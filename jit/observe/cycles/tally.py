@@ -69,7 +69,7 @@ def explained(
     loads = {bound: min(spent / cycles, 1) for bound, spent in busy.items()}
     loads["issue"] = max(stage.issue for core in stages for stage in core)
     between_routers = sum(each.busy for each in links if each.way in ("x", "y"))
-    ends = [max(run.end for run in core.riscs) for core in record.cores if core.riscs]
+    work = [max((stage.work.share for stage in core), default=0) for core in stages]
     account = Account(
         limit=find_limit(stages, loads["dram"], loads["noc"]),
         loads=loads,
@@ -84,7 +84,7 @@ def explained(
         dst_stalls=sum(core.dst_stalls for core in activity.cores) // count,
         flops=sum(core.matrix_flops for core in activity.cores),
         passes=sum(core.matrix_passes for core in activity.cores),
-        evenness=1 - (max(ends) - sum(ends) / len(ends)) / cycles,
+        evenness=sum(work) / count / max(work),
         detail=Detail(
             tuple(
                 Sample(s.risc, s.stack, name(s.cause, s.address), s.cycles) for s in activity.spent

@@ -47,7 +47,19 @@ _AFTER_TENSORS = (
     *("DRAM BW UTIL PER CTRL (%)", "ETH BW UTIL (%)", "NPE CONG IMPACT (%)"),
 )
 _ARCHS = {"wormhole": "wormhole_b0", "blackhole": "blackhole"}
-_FORMATS = {"bf16": "BFLOAT16", "fp32": "FLOAT32", "bfp8": "BFLOAT8_B", "i32": "INT32"}
+_FORMATS = {
+    "bf16": "BFLOAT16",
+    "fp32": "FLOAT32",
+    "tf32": "FLOAT32",
+    "fp16": "FLOAT16",
+    "bfp8": "BFLOAT8_B",
+    "bfp4": "BFLOAT4_B",
+    "i32": "INT32",
+    "u32": "UINT32",
+    "u16": "UINT16",
+    "u8": "UINT8",
+    "i8": "INT8",
+}
 _FIDELITIES: dict[object, str] = {1: "LoFi", 2: "HiFi2", 3: "HiFi3", 4: "HiFi4"}
 
 

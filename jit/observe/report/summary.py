@@ -195,6 +195,8 @@ class Summary:
             yield "Times are a simulator's estimates, not measurements of silicon."
         if simulators - {"sim"}:
             yield "ttsim has no clock: its cycles only put events in order."
+        if any(zone.visits for zone in self.zones.values()):
+            yield "A zone's time includes its waits, so a long one need not be the cause."
         if self.issue_times:
             yield "A zone on a TRISC times the issue of work; --profile-sync waits for its end."
         if self.abridged:

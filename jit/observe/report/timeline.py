@@ -12,6 +12,7 @@ from collections.abc import Iterator, Mapping
 from itertools import takewhile
 from typing import NamedTuple, TextIO
 
+from ttc.chips.activity import MAX_PAUSES
 from ttc.chips.chip import TENSIX_RISCS
 from ttc.observe.cycles.account import Stall
 from ttc.observe.records import DeviceInfo, OpRecord
@@ -117,8 +118,10 @@ class Layout:
                     about = {"cycles": end - begin, "source": source}
                     yield Slice(track, "zone", zone, *times(begin, end), about)
                 # A TRISC's wait can straddle the edge of a zone, so waits get a track of their own.
-                track = Track(ops.process, f"{track.name} waits", track.rank + 1)
-                for *_, begin, end, cause in stalls[core.logical, run.core]:
+                waits = stalls[core.logical, run.core]
+                title = "waits" if len(waits) < MAX_PAUSES else "longest waits"
+                track = Track(ops.process, f"{track.name} {title}", track.rank + 1)
+                for *_, begin, end, cause in waits:
                     yield Slice(track, f"wait,{cause.group}", cause.text, *times(begin, end))
 
     def _book(self, track: Track, start: int, end: int) -> tuple[int, int]:

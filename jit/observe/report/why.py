@@ -12,6 +12,8 @@ from ttc.observe.cycles.lines import Location
 from ttc.observe.report.summary import Summary
 from ttc.support.pages.listing import ListedLine, excerpt
 
+_WORTH_LISTING = 0.01  # of the op's cycles, in one file
+
 
 class Gauge(NamedTuple):
     bound: str
@@ -44,7 +46,9 @@ def gauges(why: Explanation) -> Iterator[Gauge]:
     for engine in ENGINES:
         title = Cause(engine).text.removeprefix("the ").capitalize()
         mean = account.engines[engine] / why.record.cycles
-        yield Gauge(engine, title, loads[engine], f"{mean:.0%} on the average core" if mean else "")
+        yield Gauge(
+            engine, title, loads[engine], f"{mean:.0%} on the average core" if mean >= 0.005 else ""
+        )
     yield Gauge("issue", "Busiest RISC", loads["issue"], "its own instructions")
 
 
@@ -55,8 +59,12 @@ def listings(why: Explanation) -> Iterator[Listing]:
     for risc, location, cause, cycles in why.lines:
         causes[location].setdefault(risc, []).append((cause, cycles))
         files[location.file] += cycles
-    for file, _ in files.most_common():
-        if file and (text := why.source.text(file)):
+    for file, cycles in files.most_common():
+        if (
+            file
+            and cycles >= _WORTH_LISTING * why.record.cycles
+            and (text := why.source.text(file))
+        ):
             wanted = {at.line for at in (*causes, *why.source.bytes) if at.file == file}
             lines = [
                 (line, why.source.bytes[at], {r: _cell(each) for r, each in causes[at].items()})

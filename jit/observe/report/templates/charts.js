@@ -12,6 +12,7 @@ const heat = (share) => `hsl(${52 - 56 * Math.min(share, 1)} 88% ${76 - 26 * Mat
 function drawNoc(svg, noc, { torus: [columns, rows], sites, links }) {
   const PITCH = 34, SIDE = 18, middle = (n) => (n + 0.5) * PITCH + 8, forward = noc ? -1 : 1;
   svg.setAttribute("viewBox", `0 0 ${columns * PITCH + 16} ${rows * PITCH + 16}`);
+  svg.style.maxWidth = `${columns * PITCH + 16}px`;
   const siteAt = new Map(sites.map(([at, core, banks]) => [`${at}`, { core, banks }]));
   const nameOf = (x, y) => {
     const { core, banks = [] } = siteAt.get(`${[x, y]}`) ?? {};

@@ -1,5 +1,5 @@
 const { tracks, run, ops } = JSON.parse(document.getElementById("timeline").textContent);
-const ROW = 19, AXIS = 24, LABELS = 132;
+const ROW = 19, AXIS = 24, LABELS = 168;
 const TALLEST = 32767; // pixels; a browser may leave a taller canvas blank
 const FIXED = { python: "#c9cfe0", build: "#f7b84f", cache: "#74d0bd", launch: "#86bdf0", kernel: "#d9dbe3" };
 const colours = new Map();
