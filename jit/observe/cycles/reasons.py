@@ -93,9 +93,12 @@ def _noc(record: OpRecord, account: Account, _: Sequence[LineUse]) -> Iterator[s
 
 
 def _fewer_reads(record: OpRecord, account: Account) -> Iterator[str]:
-    inputs = (t for t in record.call.tensors if not t.is_output and t.memory == "dram")
-    size = sum(prod(t.padded_shape) * FORMATS[t.format].tile_bytes / _TILE for t in inputs)
-    if size and (times := sum(bank.bytes_read for bank in account.banks) / size) >= 1.5:
+    sizes = Counter[bool]()
+    for tensor in (tensor for tensor in record.call.tensors if tensor.memory == "dram"):
+        sizes[tensor.is_output] += prod(tensor.padded_shape) * FORMATS[tensor.format].tile_bytes
+    read = sum(bank.bytes_read for bank in account.banks) * _TILE
+    # An output may be read too, so only what exceeds every tensor is surely read again.
+    if sizes[False] and read > sizes.total() and (times := read / sizes[False]) >= 1.5:
         yield f"keeping an operand in L1, or multicasting it: the inputs are read {times:.1f} times"
 
 
