@@ -88,16 +88,28 @@ def use(request: str, on: int) -> None:
         _borrowed(request)[0] = 1
 
 
-# Single packets. `use` and then `expect` come before a run of them.
+# Single packets. After `use`, a run of them takes one `expect`; then each takes `await_free`.
 
 
-def expect(request: str, responses: int, on: int) -> None:
-    """Count the requests that follow. Before any that others could act on, this is also the wait
-    for this RISC's earlier stores to L1: they land in order, so one more tells."""
+def expect(request: str, responses: int, on: int, frees: bool = False) -> None:
+    """Count the requests that follow. With `frees`, also `await_free`, while the count is loaded.
+
+    Before any request that others could act on, this is also the wait for this RISC's earlier
+    stores to L1: they land in order, so one more tells.
+    """
     issued = host.issued(on, request)
-    store(issued, load(issued) + responses)
+    before = load(issued)
+    if frees:
+        await_free(request, on)
+    store(issued, before + responses)
     if request != Request.READ:
         consume(load(issued))
+
+
+def await_free(request: str, on: int) -> None:
+    """Wait until the last such request has been accepted, and its command buffer can be changed."""
+    while load(_buffer(request, on) + NETWORK.start):
+        pass
 
 
 def start_read(node: int, source: int, destination: int, size: int, on: int) -> None:
@@ -118,7 +130,6 @@ def start_write(source: int, node: int, destination: int, size: int, on: int) ->
 
 
 def _start_copy(buffer: int, end: int, node: int, source: int, destination: int, size: int) -> None:
-    _await_free(buffer)
     store(buffer + noc.LENGTH, size)
     store(buffer + noc.SOURCE_ADDRESS, source)
     store(buffer + noc.DESTINATION_ADDRESS, destination)
@@ -128,11 +139,6 @@ def _start_copy(buffer: int, end: int, node: int, source: int, destination: int,
 
 def _buffer(request: str, on: int) -> int:
     return noc.INTERFACES[on] + NETWORK.command_stride * host.command_buffer(on, request)
-
-
-def _await_free(buffer: int) -> None:
-    while load(buffer + NETWORK.start):
-        pass
 
 
 def _open_link(on: int) -> int:
@@ -176,8 +182,7 @@ def add(node: int, address: int, amount: int, on: int = NOC) -> None:
         noc_checks.check_add(node, address, on)
         _check_unlinked(on)
     buffer = _buffer(Request.ATOMIC, on)
-    expect(Request.ATOMIC, 1, on)
-    _await_free(buffer)
+    expect(Request.ATOMIC, 1, on, frees=True)
     store(buffer + NETWORK.source_node, node)
     store(buffer + noc.SOURCE_ADDRESS, address)
     store(buffer + NETWORK.operand, amount)
@@ -190,7 +195,7 @@ def _read(node: int, source: int, destination: int, size: int, on: Const[int]) -
         noc_checks.check_overrun(host.own_node(), destination, size, on)
     while size > 0:
         packet = min(size, NETWORK.largest_packet)
-        expect(Request.READ, 1, on)
+        expect(Request.READ, 1, on, frees=True)
         start_read(node, source, destination, packet, on)
         source, destination, size = source + packet, destination + packet, size - packet
 
@@ -201,7 +206,7 @@ def _write(source: int, node: int, destination: int, size: int, on: Const[int]) 
         noc_checks.check_overrun(node, destination, size, on)
     while size > 0:
         packet = min(size, NETWORK.largest_packet)
-        expect(Request.WRITE, 1, on)
+        expect(Request.WRITE, 1, on, frees=True)
         start_write(source, node, destination, packet, on)
         source, destination, size = source + packet, destination + packet, size - packet
 
@@ -225,13 +230,9 @@ def _multicast(
         packet = min(size, NETWORK.largest_packet)
         size -= packet
         expect(Request.WRITE, receivers, on)
-        _await_free(buffer)
+        await_free(Request.MULTICAST, on)
         store(buffer + noc.CONTROL, noc.MULTICAST | flags | (noc.LINKED if size else 0))
-        store(buffer + noc.LENGTH, packet)
-        store(buffer + noc.SOURCE_ADDRESS, source)
-        store(buffer + noc.DESTINATION_ADDRESS, destination)
-        store(buffer + NETWORK.destination_node, nodes)
-        store(buffer + NETWORK.start, 1)
+        _start_copy(buffer, NETWORK.destination_node, nodes, source, destination, packet)
         source, destination = source + packet, destination + packet
 
 
@@ -282,7 +283,7 @@ def close_link(on: int) -> None:
     """If a kernel was abandoned after a linked multicast, send that again, as the last."""
     if _open_link(on):
         buffer = _buffer(Request.MULTICAST, on)
-        _await_free(buffer)
+        await_free(Request.MULTICAST, on)
         store(buffer + noc.CONTROL, load(buffer + noc.CONTROL) & ~(noc.LINKED | noc.RESPONDS))
         store(buffer + NETWORK.start, 1)
         _await_sent(on)
@@ -303,8 +304,8 @@ def _await_all(request: str, on: int | None) -> None:
 
 
 def _await_sent(on: int) -> None:
-    _await_free(_buffer(Request.WRITE, on))  # a load of the counter could pass a starting store
-    _await_free(_buffer(Request.MULTICAST, on))
+    await_free(Request.WRITE, on)  # a load of the counter could pass a starting store
+    await_free(Request.MULTICAST, on)
     while load(noc.INTERFACES[on] + noc.WRITES_UNSENT):
         pass
 

@@ -103,7 +103,7 @@ def stored_row(words: int, row: int) -> tuple[int, int]:
 def move_tile(request: Const[str], on: Const[int], words: int, page: int, local: int) -> None:
     """Start reading or writing one whole page."""
     paging = paging_of(words)
-    noc.expect(request, 1, on)
+    noc.expect(request, 1, on, frees=True)
     _start(request, on, *locate(paging, page, on), local, paging.page_bytes)
 
 
@@ -160,13 +160,16 @@ def _move_run(
     end = page + count * step
     noc.expect(request, count, on)
     while paging.grid_width == 0:
-        _start(request, on, *in_dram(page, paging.base, paging.page_bytes, on), local, size)
+        node, remote = in_dram(page, paging.base, paging.page_bytes, on)
+        noc.await_free(request, on)
+        _start(request, on, node, remote, local, size)
         page, local = page + step, local + pitch
         if page == end:
             return
     while True:
         node, remote, left, node_step, address_step = _in_l1(paging, page, down is not None)
         while True:
+            noc.await_free(request, on)
             _start(request, on, node, remote, local, size)
             page, local, left = page + step, local + pitch, left - 1
             if page == end:

@@ -12,6 +12,7 @@ from ttc.abi.archs import ARCHS
 from ttc.abi.native import mailbox
 from ttc.chips import riscv
 from ttc.chips.chip import RISCS
+from ttc.kernels.add import add
 from ttc.link.reader import read_executable
 from ttc.pipeline.builder import Builder
 
@@ -163,3 +164,11 @@ def test_an_ethernet_core_takes_launches(arch, backend, open_device):
         write(mailbox.RUN, mailbox.GO)
         finish()
         assert bus.read(tile, 0x7FC, 4) == struct.pack("<I", value)
+
+
+def test_blackhole_is_left_with_the_implied_formats_that_tt_metal_counts_on(open_device):
+    device = open_device("blackhole")
+    tensor = device.tensor(np.ones((32, 32)))
+    add[1, 1](tensor, tensor, tensor)
+    math = device._host.machine.backend._machine.chip.cores[0].tensix.threads[1]
+    assert math.done_at and (math.config.explicit_a, math.config.explicit_b) == (0, 0)

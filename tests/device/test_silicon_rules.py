@@ -135,7 +135,7 @@ REMOVALS = {  # the chip, what runs, where the protection is, how it goes, and w
     "a narrow load": (WH, move, "load", without_reading_back, "starts elsewhere"),
     "instruction caches": (WH, launch_two_kernels, ", ALL_RISCS", dropping(STORE), "has changed"),
     "the data cache": (BH, move, "Semaphore.wait", dropping(FENCE), "data cache"),
-    "a busy command buffer": (WH, move, "_await_free", dropping(LOAD, BRANCH), "still be busy"),
+    "a busy command buffer": (WH, move, "await_free", dropping(LOAD, BRANCH), "still be busy"),
     "multicasts that meet": (
         BH,
         move,

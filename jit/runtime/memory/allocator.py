@@ -71,8 +71,8 @@ class Arena:
             if not any(overlap(region, buffers) for buffers in self._buffers):
                 self._free.take(region)
                 return self._hold(Allocation(region, owner), self._live)
-        if region := self._place(size, self._live):
-            raise Error(self._claimed(region, owner), ExitStatus.OVER_LIMIT)
+        if wanted := self._place(size, self._live):
+            raise Error(self._claimed(wanted, owner), ExitStatus.OVER_LIMIT)
         raise Error(self._out_of_memory(size, owner), ExitStatus.OVER_LIMIT)
 
     def claim(self, region: Region, owner: Owner, *, holds_data: bool = True) -> Allocation:

@@ -34,7 +34,7 @@ class Recording:
         self.owner = Owner(name, span=caller())
         self._memory = memory
         self._addressed: Mapping[Allocation, Storage] = {}
-        self._latest = self._addressed
+        self._latest: object = None  # the last launch's, which most launches share
 
     def uses(self, tensor: Allocation) -> bool:
         """Whether a recorded launch uses this tensor."""
