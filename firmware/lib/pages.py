@@ -137,7 +137,9 @@ def move_rows(
         rows, size = min(rows, stored), min(size, step * page_bytes - offset)
     while size > 0:  # a packet ends where a page does
         across, within = _divide(offset, page_bytes)
-        part = min(size, page_bytes - within, nodes.NETWORK.largest_packet)
+        part = min(size, page_bytes - within)
+        if pitch > nodes.NETWORK.largest_packet:  # seldom, and usually known to the compiler
+            part = min(part, nodes.NETWORK.largest_packet)
         pages = row * step + across, rows, step
         _move_run(request, on, paging_of(words, within), pages, part, (local, pitch))
         offset, local, size = offset + part, local + part, size - part
