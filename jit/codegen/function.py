@@ -69,7 +69,7 @@ class _Writer:
         self.count = 0
         self.is_open = True  # the current basic block has no terminator yet
         self.call_site: ir.DebugLoc | None = None  # of the callee being written in place
-        self.locations: dict[tuple[ir.DebugLoc, ir.DebugLoc | None], str] = {}
+        self.locations: dict[ir.DebugLoc, str] = {}  # of the sites under that call
         # CSE: nothing is computed twice. Doing this here saves LLVM's slowest passes.
         self.computed: dict[str, str] = {}
         self.in_slot: dict[str, str] = {}  # what each state word is known to hold
@@ -90,10 +90,10 @@ class _Writer:
         return f"i{operand.type.bits} {self.operand(operand)}"
 
     def write(self, site: ir.DebugLoc, instruction: str) -> None:
-        location = self.locations.get((site, self.call_site))
+        location = self.locations.get(site)
         if location is None:
             location = self.tables.location(_called_from(site, self.call_site), self.scope)
-            self.locations[site, self.call_site] = location
+            self.locations[site] = location
         self.lines.append(f"{instruction}, !dbg {location}")
 
     def value(self, site: ir.DebugLoc, instruction: str) -> str:
@@ -308,8 +308,8 @@ class _Writer:
 
     def write_in_place(self, call: ir.Call, callee: ir.Function) -> None:
         """A function returns only from its last statement, if at all."""
-        outer = self.call_site
-        self.call_site = _called_from(call.site, outer)
+        outer, locations = self.call_site, self.locations
+        self.call_site, self.locations = _called_from(call.site, outer), {}
         self.names.update(zip(callee.parameters, map(self.operand, call.arguments), strict=True))
         last = callee.body[-1]
         if isinstance(last, ir.Return):
@@ -317,7 +317,7 @@ class _Writer:
             self.names.update(zip(call.results, map(self.operand, last.results), strict=True))
         else:
             self.block(callee.body)
-        self.call_site = outer
+        self.call_site, self.locations = outer, locations
 
 
 _WRITERS: dict[type, Callable[[_Writer, Any], None]] = {

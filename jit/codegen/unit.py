@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ttc.ir.linkage import Placeholder
 from ttc.link.unit import Frame, Origin, Unit
+from ttc.support.recursion import deep_recursion
 
 if TYPE_CHECKING:
     from ttc.ir.nodes import DebugLoc
@@ -26,13 +27,14 @@ class Compiled(NamedTuple):
 
 def to_unit(emitted: Emitted, compiled: Compiled) -> Unit:
     """An object with its placeholders, and the chain of calls behind each of its lines."""
-    origins = tuple(map(_origin, emitted.sites))
+    known: dict[int, Origin] = {id(None): ()}  # most sites share their callers
+
+    def origin(site: "DebugLoc | None") -> Origin:
+        if site and id(site) not in known:
+            frame = Frame(site.function, site.file, site.line, 0, site.copy)
+            known[id(site)] = (frame, *origin(site.caller))
+        return known[id(site)]
+
+    with deep_recursion():
+        origins = tuple(map(origin, emitted.sites))
     return Unit(compiled.elf, emitted.placeholders, origins, tuple(compiled.expected))
-
-
-def _origin(site: "DebugLoc | None") -> Origin:
-    frames = []
-    while site:
-        frames.append(Frame(site.function, site.file, site.line, 0, site.copy))
-        site = site.caller
-    return tuple(frames)

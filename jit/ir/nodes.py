@@ -4,7 +4,7 @@ Control flow is `If`, `Loop`, and `Break`, which jumps to the end of an enclosin
 is assigned once; what differs between paths goes through a `Variable`, which LLVM makes a phi.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Literal as OneOf
 from typing import NamedTuple, TypeAlias
 
@@ -275,23 +275,23 @@ class Module(NamedTuple):
     shares_repeats: bool = False  # smaller and slower, and what is shared loses its lines
 
 
+def blocks_of(statement: Statement) -> tuple[Block, ...]:
+    """The blocks that stand directly in a statement."""
+    if type(statement) is If:
+        return (statement.then, statement.otherwise)
+    if type(statement) is Scope or type(statement) is Loop:
+        return (statement.body,)
+    return (statement.moves,) if type(statement) is Break else ()
+
+
 _NESTING = frozenset((If, Break, Loop, Scope))
 
 
-def blocks_of(statement: Statement) -> tuple[Block, ...]:
-    """The blocks that stand directly in a statement."""
-    if isinstance(statement, If):
-        return (statement.then, statement.otherwise)
-    if isinstance(statement, Loop | Scope):
-        return (statement.body,)
-    return (statement.moves,) if isinstance(statement, Break) else ()
-
-
-def statements_in(block: Block) -> Iterator[Statement]:
-    """Every statement of a block, however deep."""
-    pending = [block]
-    while pending:
-        for statement in pending.pop():
-            yield statement
-            if type(statement) in _NESTING:
-                pending += blocks_of(statement)
+def statements_in(block: Block) -> list[Statement]:
+    """Every statement of a block, however deep, in no particular order."""
+    found = list(block)
+    for statement in found:
+        if type(statement) in _NESTING:
+            for inner in blocks_of(statement):
+                found += inner
+    return found

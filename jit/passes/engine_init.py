@@ -16,7 +16,7 @@ _INHERITED = "whatever it was at the start"
 # For each key, the set-ups that may have run last. None is an unknown one.
 _Possible: TypeAlias = frozenset[ir.Function | str | None]
 _State: TypeAlias = Mapping[str, _Possible]
-_PLAIN = frozenset((ir.Op, ir.RawInstruction, ir.Load, ir.Store))  # most statements; no concern
+_PLAIN = {ir.Op, ir.RawInstruction, ir.Load, ir.Store, ir.ZoneMark, ir.Barrier, ir.AddressOf}
 _UNTOUCHED: _Possible = frozenset([_INHERITED])
 
 
@@ -31,6 +31,8 @@ def place_engine_init(module: ir.Module) -> None:
     """Replace each `Require` and `Assume` of the module with the set-up that has to happen."""
     placer, initial = _Placer(), module.initial_state
     *helpers, entry = module.functions
+    for function in module.functions:
+        placer.find_inert(function.body)
     for function in helpers:
         summary = placer.functions[function] = placer.summarise(function.body)
         function.body = placer.rewrite(function.body, _holding(summary.kept))
@@ -77,11 +79,13 @@ class _Walk:
         self.first_needs: dict[str, list[ir.Require]] = {}
         self.left: dict[int | None, _State | None] = {}  # by label; None is the function's end
         self.loop_depth = 0
+        self.tested: list[str] = []  # the keys of each `_Test`
 
     def block(self, body: ir.Block, state: _State | None) -> tuple[ir.Block, _State | None]:
         out: ir.Block = []
+        inert = self.placer.inert
         for statement in body:
-            if state is None or type(statement) in _PLAIN:
+            if state is None or type(statement) in _PLAIN or id(statement) in inert:
                 out.append(statement)
             else:
                 state = self.statement(statement, state, out)
@@ -102,7 +106,7 @@ class _Walk:
             case ir.If():
                 then, after_then = self.block(statement.then, state)
                 otherwise, after_otherwise = self.block(statement.otherwise, state)
-                statement = statement._replace(then=then, otherwise=otherwise)
+                statement = ir.If(statement.site, statement.condition, then, otherwise)
                 after = _either(after_then, after_otherwise)
             case ir.Scope(label=label):
                 body, after = self.block(statement.body, state)
@@ -131,16 +135,38 @@ class _Walk:
             self.first_needs.setdefault(require.key, []).append(require)
         # Outside a loop, doing it again is smaller than asking.
         is_tested = require.set_up in possible and self.loop_depth > 0
+        self.tested += [require.key] * is_tested
         out.append(_Test(require) if is_tested else require)  # type: ignore[arg-type]
         return {**state, require.key: needed}
 
 
 class _Placer:
     def __init__(self) -> None:
+        self.inert: dict[int, ir.Scope] = {}  # by their `id`s
         self.functions: dict[ir.Function, _Summary] = {}
         self.summaries: dict[int, tuple[ir.Block, _Summary]] = {}
         self.variables: dict[str, ir.Storage] = {}  # of the keys that are tested somewhere
         self.numbers: dict[ir.Function | None, int] = {None: 0}
+
+    def find_inert(self, body: ir.Block) -> set[int | None]:
+        """Note the scopes that no state matters to. Gives the labels that `body` breaks to, and
+        None if it does anything else of concern."""
+        concerns: set[int | None] = set()
+        for statement in body:
+            if type(statement) in _PLAIN:
+                continue
+            if type(statement) is ir.Break:
+                concerns.add(statement.label)
+            elif type(statement) is ir.Scope:
+                inner = self.find_inert(statement.body)
+                if inner == {statement.label}:
+                    self.inert[id(statement)] = statement
+                concerns |= inner - {statement.label}
+            elif type(statement) is ir.If or type(statement) is ir.Loop:
+                concerns.update(*map(self.find_inert, ir.blocks_of(statement)))
+            else:
+                concerns.add(None)
+        return concerns
 
     def summarise(self, body: ir.Block) -> _Summary:
         """`end` is the state at a function's return, or where a loop goes round."""
@@ -159,18 +185,17 @@ class _Placer:
 
     def rewrite(self, body: ir.Block, start: _State) -> ir.Block:
         """`body` with only the set-up that has to happen."""
-        rewritten, _ = _Walk(self).block(body, start)
-        for statement in ir.statements_in(rewritten):
-            if isinstance(statement, _Test):
-                key = statement.require.key
-                self.variables[key] = ir.Storage(f"set_up.{key}", "state", ir.INT, 1, (0,))
+        walk = _Walk(self)
+        rewritten, _ = walk.block(body, start)
+        for key in walk.tested:
+            self.variables[key] = ir.Storage(f"set_up.{key}", "state", ir.INT, 1, (0,))
         return rewritten
 
     def expand(self, body: ir.Block) -> ir.Block:
         """`body` with calls in place of what is left of `Require` and `Assume`."""
         out: ir.Block = []
         for statement in body:
-            if type(statement) in _PLAIN:
+            if type(statement) in _PLAIN or id(statement) in self.inert:
                 out.append(statement)
             elif isinstance(statement, _Test):
                 out += self._tested(statement.require)

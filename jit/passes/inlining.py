@@ -7,7 +7,7 @@ from ttc.ir import limits
 from ttc.ir import nodes as ir
 from ttc.ir.linkage import LIBRARY_PREFIX
 
-_FREE = (ir.Scope, ir.Break, ir.Return, ir.Unreachable, ir.Barrier, ir.ZoneMark)
+_UNCOUNTED = {ir.Scope, ir.Break, ir.Return, ir.Unreachable, ir.Barrier, ir.ZoneMark, ir.Call}
 _CONVERSIONS = ("bitcast", "zext", "trunc")
 _DEVICE_LIBRARY = f"{LIBRARY_PREFIX}lib/"
 _FRAME_COST = 2  # instructions that a function takes beyond its body
@@ -21,7 +21,8 @@ class InlinePlan(NamedTuple):
 
 def plan_inlining(module: ir.Module) -> InlinePlan:
     """Decide only: the copies are made as LLVM IR is written."""
-    callees = {function: _callees(function) for function in module.functions}
+    statements = {function: ir.statements_in(function.body) for function in module.functions}
+    callees = {function: _callees(statements[function]) for function in module.functions}
     calls: Counter[ir.Function] = Counter()
     reached = []
     for function in reversed(module.functions):
@@ -34,7 +35,7 @@ def plan_inlining(module: ir.Module) -> InlinePlan:
     depths: dict[ir.Function, int] = {}  # of copies within copies, which are written by recursion
     storage: dict[ir.Function, dict[ir.Storage, None]] = {}
     for function in reversed(reached):
-        size, storage[function] = _measure(function)
+        size, storage[function] = _measure(statements[function])
         for callee in callees[function]:
             size += inlined.get(callee, _call_cost(callee))
             storage[function] |= storage[callee] if callee in inlined else {}
@@ -56,8 +57,8 @@ def plan_inlining(module: ir.Module) -> InlinePlan:
     return InlinePlan(functions, users, module.shares_repeats)
 
 
-def _callees(function: ir.Function) -> list[ir.Function]:
-    calls = (each for each in ir.statements_in(function.body) if type(each) is ir.Call)
+def _callees(statements: ir.Block) -> list[ir.Function]:
+    calls = [each for each in statements if type(each) is ir.Call]
     return [call.callee for call in calls if isinstance(call.callee, ir.Function)]
 
 
@@ -65,21 +66,21 @@ def _call_cost(function: ir.Function) -> int:
     return 1 + len(function.parameters) + len(function.results)
 
 
-def _measure(function: ir.Function) -> tuple[int, dict[ir.Storage, None]]:
+def _measure(statements: ir.Block) -> tuple[int, dict[ir.Storage, None]]:
     """About how many instructions a body takes without its calls, and the storage that it uses.
 
     Zones count for nothing, so that writing one changes no other code.
     """
     size = 0
     storage: dict[ir.Storage, None] = {}
-    for statement in ir.statements_in(function.body):
-        if isinstance(statement, ir.Load | ir.Store):
-            memory = statement.source if isinstance(statement, ir.Load) else statement.target
+    for statement in statements:
+        if type(statement) is ir.Op:
+            size += statement.operation not in _CONVERSIONS
+        elif type(statement) is ir.Load or type(statement) is ir.Store:
+            memory = statement.source if type(statement) is ir.Load else statement.target
             size += 0 if isinstance(memory, ir.Variable) else 2
             if isinstance(memory, ir.Element):
                 storage[memory.storage] = None
-        elif isinstance(statement, ir.Op):
-            size += statement.operation not in _CONVERSIONS
         else:
-            size += not isinstance(statement, (*_FREE, ir.Call))
+            size += type(statement) not in _UNCOUNTED
     return size, storage
