@@ -83,10 +83,8 @@ def link_variant(
         from ttc.link.wrapped import link_wrapped
         from ttc.pipeline.wrapper import wrapper_for
 
-        wrapper, scripts = (
-            wrapper_for(options, interface, units, cache),
-            _scripts(abi, "wrapped", None, cache),
-        )
+        wrapper = wrapper_for(options, interface, units, cache)
+        scripts = _scripts(abi, "wrapped", None, cache)
         riscs = link_wrapped(abi, interface.name, units, wrapper, scripts, *choices)
     else:
         scripts, arguments = _scripts(abi, "kernel", script, cache), interface.argument_bytes
@@ -105,16 +103,12 @@ def build_firmware(abi: Abi, cache: Cache) -> Mapping[str, Linked]:
     from ttc.link.assembly.assembler import assemble
     from ttc.pipeline.objects import making_objects
 
-    with open(
-        os.path.join(package_folder("firmware/native"), "start.S"), encoding="utf-8"
-    ) as stream:
-        assembly = stream.read()
+    assembly = Path(package_folder("firmware/native"), "start.S").read_text(encoding="utf-8")
+    options = CompileOptions(abi.arch)
     with making_objects(cache) as objects:
         for risc in RISCS:
             module = f"ttc.firmware.native.{risc}"
-            objects.add(
-                risc, lower_firmware(CompileOptions(abi.arch), risc, module, [FIRMWARE_ENTRY])
-            )
+            objects.add(risc, lower_firmware(options, risc, module, [FIRMWARE_ENTRY]))
         scripts = _scripts(abi, "firmware", None, cache)
         units = objects.units()
     firmware = {}

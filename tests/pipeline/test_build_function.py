@@ -8,7 +8,9 @@ import pytest
 
 import ttc
 from support.projects import KERNEL, build
+from ttc.options.compiling import CompileOptions
 from ttc.options.model import Options
+from ttc.options.table import OPTIONS
 from ttc.pipeline.builder import Builder
 from ttc.pipeline.source import Target
 
@@ -88,3 +90,8 @@ def test_one_variant_needs_one_kernel(project):
         Builder().variant(Target("kernel.py"), Options())
     result = ttc.build("kernel.py", consts={"N": 2})
     assert [variant.label for variant in result.variants] == ["count[N=2]", "other"]
+
+
+def test_the_table_has_every_option_and_the_front_end_sees_those_in_the_key_of_the_code():
+    assert (*OPTIONS,) == Options._fields
+    assert {x.name for x in OPTIONS.values() if x.key == "code"} == {*CompileOptions._fields}

@@ -34,6 +34,7 @@ def c_string(text: str) -> str:
 
 
 def identifier(name: str) -> str:
+    """A name with only what C++ and the assembler allow in one."""
     return re.sub(r"\W", "_", name, flags=re.ASCII)
 
 
