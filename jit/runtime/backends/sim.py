@@ -59,7 +59,7 @@ class SimBackend:
 
     def watch_buffers(self, node: Coordinate, rings: Sequence[Ring]) -> None:
         """Give a node's circular buffers, so that a misuse of one is a fault."""
-        self._machine.set_rings(node, [Ring(0, 0, r) if isinstance(r, int) else r for r in rings])
+        self._machine.set_rings(node, rings)
 
     def waits(self) -> tuple[Wait, ...] | None:
         """What each RISC that is in a kernel waits for; None while anything can still move."""

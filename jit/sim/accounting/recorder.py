@@ -10,14 +10,17 @@ from ttc.chips import activity
 from ttc.chips.activity import CAUSES, ENGINES, Activity
 from ttc.sim.accounting.state import CALL, CORE_TOTALS, FIRMWARE, FIRST_CALL, KERNEL
 from ttc.sim.compiled import Ints
-from ttc.sim.noc.state import CHANNELS, LINKS
+from ttc.sim.noc.state import BUSY, BYTES, CHANNELS, LINKS
 from ttc.sim.state import RISC_NAMES, Chip
 from ttc.sim.topology import Topology, unpacked
 
 _KEPT_BYTES = 64 << 20  # of parts that the host has not asked for
 _WAYS = ("x", "y", "in", "out")
+_TRANSFER_CYCLES = ("in_dram", "in_noc", "in_latency")
+_MATRIX_COUNTS = ("dst_stalls", "matrix_flops", "matrix_passes")
 
 Waited = dict[tuple[int, int], dict[tuple[str, int], int]]  # by core and RISC
+_Fields = dict[str, Any]  # of an account
 
 
 class _Part(NamedTuple):
@@ -46,7 +49,7 @@ class Recorder:
         """Keeps a copy of the tables, and empties them. No account may be open."""
         ledger, loads = self._chip.ledger, self._chip.network.loads
         ended, rows = self._accounts["end"] != 0, ledger.used_rows[: ledger.used].copy()
-        links = np.flatnonzero(loads.any(axis=1))
+        links = np.flatnonzero(loads[:, BYTES] | loads[:, BUSY])
         tables = self._accounts[ended], rows, cast(Ints, ledger.rows)[rows], links, loads[links]
         self._parts.append(_Part(np.argwhere(ended), *tables))
         self._size += self._parts[-1].size
@@ -80,21 +83,22 @@ class Recorder:
         return Activity(tuple(self._cores(parts, waited)), spent, channels, links, torus)
 
     def _cores(self, parts: Sequence[_Part], waited: Waited) -> Iterator[activity.CoreActivity]:
-        by_core = defaultdict[int, dict[int, Any]](dict)
+        by_core = defaultdict[int, dict[int, _Fields]](dict)
         for part in parts:
-            for (core, risc), account in zip(part.owners.tolist(), part.accounts, strict=True):
+            for (core, risc), account in zip(
+                part.owners.tolist(), _plain(part.accounts), strict=True
+            ):
                 by_core[core][risc] = account
+        nodes = cast(Ints, self._chip.cores)[["translated", "physical"]].tolist()
         for index, accounts in sorted(by_core.items()):
-            core, names = self._chip.cores[index], ("dst_stalls", "matrix_flops", "matrix_passes")
-            busy = np.sum([account["busy"] for account in accounts.values()], axis=0).tolist()
+            riscs = (_risc(risc, accounts[risc], waited[index, risc]) for risc in sorted(accounts))
+            busy = map(sum, zip(*(account["busy"] for account in accounts.values()), strict=True))
             yield activity.CoreActivity(
-                unpacked(core.translated),
-                unpacked(core.physical),
-                tuple(
-                    _risc(risc, accounts[risc], waited[index, risc]) for risc in sorted(accounts)
-                ),
+                unpacked(nodes[index][0]),
+                unpacked(nodes[index][1]),
+                tuple(riscs),
                 dict(zip(ENGINES, busy, strict=True)),
-                *(sum(int(account[name]) for account in accounts.values()) for name in names),
+                *(sum(account[name] for account in accounts.values()) for name in _MATRIX_COUNTS),
             )
 
     def _channels(self, loads: Ints) -> Iterator[activity.ChannelLoad]:
@@ -107,7 +111,7 @@ class Recorder:
 
 
 def _links(loads: Ints) -> Iterator[activity.LinkLoad]:
-    used = np.flatnonzero(loads[:CHANNELS].any(axis=1))
+    used = np.flatnonzero(loads[:CHANNELS, BUSY])
     for link, (moved, busy, _, _) in zip(used.tolist(), loads[used].tolist(), strict=True):
         node = link >> 2 & 31, link >> 7 & 31
         yield activity.LinkLoad(link >> 12, node, _WAYS[link & 3], moved, busy)
@@ -131,12 +135,18 @@ def _read_rows(parts: Sequence[_Part]) -> tuple[tuple[activity.Spent, ...], Wait
     return tuple(activity.Spent(*key, cycles) for key, cycles in sorted(spent.items())), waited
 
 
-def _risc(risc: int, account: Any, waited: dict[tuple[str, int], int]) -> activity.RiscActivity:
-    start, end = int(account["start"]), int(account["end"])
+def _plain(accounts: Ints) -> Iterator[_Fields]:
+    """NumPy is slow to read one field of one record, so this reads whole columns."""
+    names = ("start", "end", "busy", "pause_count", *_TRANSFER_CYCLES, *_MATRIX_COUNTS)
+    columns = (accounts[name].tolist() for name in names)
+    for pauses, *values in zip(accounts["pauses"], *columns, strict=True):
+        fields = dict(zip(names, values, strict=True))
+        yield fields | {"pauses": sorted(pauses[: fields["pause_count"]].tolist())}
+
+
+def _risc(risc: int, account: _Fields, waited: dict[tuple[str, int], int]) -> activity.RiscActivity:
+    start, end = account["start"], account["end"]
     cycles = {("issue", 0): end - start - sum(waited.values()), **waited}
-    kept = sorted(account["pauses"][: account["pause_count"]].tolist())
-    pauses = tuple(activity.Pause(a, b, CAUSES[cause], address) for a, b, cause, address in kept)
-    transfers = (int(account[name]) for name in ("in_dram", "in_noc", "in_latency"))
-    return activity.RiscActivity(
-        RISC_NAMES[risc], start, end, cycles, pauses, activity.TransferCycles(*transfers)
-    )
+    pauses = (activity.Pause(a, b, CAUSES[cause], at) for a, b, cause, at in account["pauses"])
+    transfers = activity.TransferCycles(*(account[name] for name in _TRANSFER_CYCLES))
+    return activity.RiscActivity(RISC_NAMES[risc], start, end, cycles, tuple(pauses), transfers)
