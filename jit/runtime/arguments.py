@@ -106,6 +106,7 @@ def _tensor(parameter: Parameter, value: object, host: object) -> bytes:
 
 
 def pack_scalar(parameter: Parameter, value: Any) -> bytes:
+    """The bytes of a scalar argument, which must be of the parameter's type and range."""
     if isinstance(value, np.bool_):
         value = bool(value)
     if parameter.type == "float":

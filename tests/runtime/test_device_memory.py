@@ -87,3 +87,14 @@ def test_a_tensor_is_not_named_after_another_on_its_line(open_device):
     first = device.empty((1, 1)); second = device.empty((2, 2))  # noqa: E702  # fmt: skip
     with raises("E0811", "fit tensor (2x2 bf16)"):
         second.write(first.numpy())
+
+
+@pytest.mark.parametrize("from_top", [False, True])
+def test_an_arena_fills_to_its_last_byte_and_its_gaps_join_again(from_top):
+    arena = Arena("L1", Region(64, 640), from_top=from_top)
+    live = [arena.allocate(64, Owner("tensor")) for _ in range(10)]
+    with raises("E0812", "no room"):
+        arena.allocate(1, Owner("tensor"))
+    del live[::2]
+    live.clear()
+    assert arena.allocate(640, Owner("tensor")).region == arena.region

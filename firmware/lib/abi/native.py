@@ -30,18 +30,22 @@ _PRINT_RING = mailbox.print_ring(RISC)
 
 
 def argument_address(offset: int) -> int:
+    """The arguments start the kernel config buffer."""
     return ABI.config.start + offset
 
 
 def semaphore_address(index: int) -> int:
+    """The semaphores end the launch message."""
     return mailbox.SEMAPHORES + index * mailbox.SEMAPHORE_BYTES
 
 
 def zeros() -> int:
+    """BRISC fills them in at boot."""
     return mailbox.ZEROS
 
 
 def is_stopping() -> bool:
+    """Never: the host stops a failed launch by a reset."""
     return False
 
 
@@ -59,35 +63,43 @@ def may_be_written(address: int, size: int) -> bool:
 
 
 def core() -> tuple[int, int]:
+    """From the boot block."""
     return _count(mailbox.CORE_X), _count(mailbox.CORE_Y)
 
 
 def core_number() -> int:
+    """BRISC works it out at each launch."""
     return load_fixed(mailbox.CORE_NUMBER)
 
 
 def grid() -> tuple[int, int]:
+    """From the launch message."""
     return _count(mailbox.GRID_X), _count(mailbox.GRID_Y)
 
 
 def grid_cores() -> int:
+    """From the launch message."""
     return load_fixed(mailbox.GRID_CORES)
 
 
 def device_grid() -> tuple[int, int]:
+    """From the boot block."""
     return load_fixed(mailbox.DEVICE_X), load_fixed(mailbox.DEVICE_Y)
 
 
 def own_node() -> int:
+    """From the boot block."""
     return load_fixed(mailbox.OWN_NODE)
 
 
 def dram_bank(bank: int, noc: int) -> tuple[int, int]:
+    """The node is from the boot block, and the offset follows from the number."""
     node = load_fixed(mailbox.DRAM_NODES + noc * mailbox.DRAM_NODES_BYTES + 4 * bank)
     return node, (bank & 1) * CHIP.noc.odd_bank_offset
 
 
 def l1_bank(bank: int) -> tuple[int, int]:
+    """The banks are the cores, row by row."""
     y, x = divmod(u32(bank), u32(device_grid()[0]))
     return nodes.worker_node(int(x), int(y)), 0
 
@@ -100,6 +112,7 @@ def command_buffer(noc: int, request: str) -> int:
 
 
 def issued(noc: int, request: str) -> int:
+    """The counts go on from launch to launch, as the interface's own do."""
     return mailbox.NOC_STATE + noc * mailbox.NOC_STATE_BYTES + _ISSUED[request]
 
 

@@ -69,21 +69,25 @@ class Ttsim:
         self._clock = 0
 
     def read(self, node: Coordinate, address: int, size: int) -> bytes:
+        """Sends the writes that were held back first."""
         self._flush()
         return self._ask(wire.OPERATION.pack(wire.READ, *node, size, address))
 
     def write(self, node: Coordinate, address: int, data: bytes) -> None:
+        """Held back until the next read or advance."""
         self._process.check()
         self._unsent += wire.OPERATION.pack(wire.WRITE, *node, len(data), address) + data
         if len(self._unsent) > _MOST_UNSENT_BYTES:
             self._flush()
 
     def advance(self, cycles: int) -> None:
+        """Exactly this many clocks, which go into the journal."""
         self._flush()
         self._ask(self._clock_request(cycles))
         self._record_clocks(cycles)
 
     def close(self) -> None:
+        """End the child, and drop the journal."""
         if self._child:
             self._child.close()
         self._close_journal()

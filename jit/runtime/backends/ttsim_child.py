@@ -37,6 +37,7 @@ class Simulator:
         self._aimed_at = (-1, -1)
 
     def read(self, xy: int, address: int, size: int) -> bytes:
+        """From the node `x + 64 * y`, a window at a time."""
         pieces = []
         while size:
             physical, room = self._aim(xy, address)
@@ -47,6 +48,7 @@ class Simulator:
         return b"".join(pieces)
 
     def write(self, xy: int, address: int, data: bytes) -> None:
+        """To the node `x + 64 * y`, a window at a time."""
         while data:
             physical, room = self._aim(xy, address)
             self._write(physical, data, min(len(data), room))

@@ -53,6 +53,7 @@ class Umd:
             raise _refusal(f"tt-umd could not open the device: {_cause(error)}") from None
 
     def read(self, node: Coordinate, address: int, size: int) -> bytes:
+        """Through the driver's window on the NoC."""
         with self._reaching(node):
             return bytes(self._device.noc_read(*node, address, size))
 
@@ -64,10 +65,12 @@ class Umd:
                 self._device.noc_read(*node, address + len(data) - 1 & ~3, 4)
 
     def advance(self, cycles: int) -> None:
+        """A card runs by itself, so this only waits."""
         if not self.simulated:  # the driver clocks ttsim whenever it reads
             time.sleep(cycles / self.chip.clock_mhz / 1e6)
 
     def close(self) -> None:
+        """Put the card back on its idle clock, and unlock it."""
         self._release()
         self._device = None
 
