@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ttc.names import *  # noqa: F403
     from ttc.observe.session import profile as profile
     from ttc.observe.session import signpost as signpost
+    from ttc.observe.session import synchronize as synchronize
     from ttc.pipeline.build import build as build
     from ttc.runtime.device import Device as Device
     from ttc.runtime.device import open_device as open_device
@@ -27,6 +28,7 @@ else:
         "open_device": "ttc.runtime.device",
         "profile": "ttc.observe.session",
         "signpost": "ttc.observe.session",
+        "synchronize": "ttc.observe.session",
     }
 
     def __getattr__(name):

@@ -75,6 +75,7 @@ def open_device():
 
         def opener(arch="wormhole", backend="sim", **options):
             options.setdefault("timeout", 120)
+            options.setdefault("strict", backend == "sim")  # hold every test to silicon's rules
             return devices.enter_context(ttc.open_device(arch, backend_named(backend), **options))
 
         yield opener

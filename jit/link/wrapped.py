@@ -26,6 +26,7 @@ from ttc.link.write.inline_assembly import KERNEL_FILE, inline_assembly
 _WRAPPER_FILES = f"{LIBRARY_PREFIX}metal/"
 _SAVED_REGISTERS = {8: "s0", 9: "s1", **{16 + n: f"s{n}" for n in range(2, 12)}}
 _WRITES_REGISTER = (riscv.OP, riscv.OP_IMM, riscv.LUI, riscv.AUIPC, riscv.LOAD)
+_NOTHING = ".globl wrapper_entry\nwrapper_entry:\n"  # for a RISC that tt-metal is given no kernel
 
 # Bytes of the generated C++, as GCC 12 compiles it.
 _CALL_BYTES = 20  # the call, and a frame for ra
@@ -77,7 +78,8 @@ def link_wrapped(
         clobbers = _changed_registers(objects[0])
         start = _start(abi, risc, wrapper, len(clobbers))
         given = given_symbols(firmware[risc], origin) | _outside_symbols(objects)
-        arranged = arrange([start, *objects], scripts[risc], given)
+        objects = [start, *objects] if wrapping.launches(risc) else [assemble(_NOTHING, "", {})]
+        arranged = arrange(objects, scripts[risc], given)
         outputs = arranged.placement.outputs.values()
         linked = measure(arranged, scripts[risc], sum(x.size for x in outputs if x.has_bytes))
         origin = align(origin + linked.load_bytes, L1_ALIGNMENT)

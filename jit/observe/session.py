@@ -172,7 +172,7 @@ def remove_device(number: int) -> None:
 
 
 def synchronize() -> None:
-    """Wait for every device, since a queued launch is reported only when it has ended."""
+    """Wait for every launch, on ttc's devices and ttnn's. Raises the error of one that failed."""
     for device in list(_process.devices.values()):
         device.drain()
 

@@ -8,7 +8,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 from pathlib import Path
 
-_PATIENCE = 600  # seconds; a device that hangs would keep ttnn waiting for ever
+_PATIENCE = 300  # seconds; a device that hangs would keep ttnn waiting for ever
 
 
 class Process:
