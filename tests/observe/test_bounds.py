@@ -70,6 +70,15 @@ def test_dram_bytes_and_their_bank_are_exact(open_device, arch):
     assert "bank 0" in why.verdict.reason and "another bank" in why.verdict.advice[0]
 
 
+def test_cores_that_crowd_each_bank_in_turn_are_bound_by_dram(open_device):
+    """No bank is busy for long, and a zone round the multiplication would cover the whole op."""
+    device = open_device()
+    a, b, out = device.empty((32, 256)), device.empty((256, 6144)), device.empty((32, 6144))
+    why = explain(matmul[4, 4], a, b, out)
+    assert why.account.loads["dram"] < 0.3
+    assert why.record.bound == "dram" and "one bank at a time" in why.verdict.reason
+
+
 def test_the_busiest_link_is_named(open_device):
     why = explain(LAUNCHES["noc"], open_device(), False)
     assert "NoC 0's port out of core (0, 0)" in why.verdict.reason

@@ -15,6 +15,7 @@ from ttc.observe.cycles.account import Cause, Load
 
 SATURATED = 0.7  # filling and draining keep even a saturated bank or link from 100%
 _DOMINANT = 0.5
+_UNBROKEN = 0.85
 _NEAR = 0.1
 _CONGESTED = 1.5  # a transfer's time in queues and in service, over its time in flight
 _ENGINES_OF = {"trisc0": ("unpack",), "trisc1": ("matrix", "vector"), "trisc2": ("pack",)}
@@ -63,6 +64,9 @@ def find_limit(cores: list[list[Stage]], dram: float, noc: float) -> Load:
     if max(dram, noc) >= max(SATURATED, *(stage.work.share for stage in stages)):
         return memory
     slowest = max((stage.own for stage in stages), key=_share)
+    # Queues at what is mostly idle are only bursts, unless the RISC does nothing but meet them.
+    if {"dram": dram, "noc": noc}.get(slowest.bound, 1) < _DOMINANT and slowest.share < _UNBROKEN:
+        slowest = slowest._replace(bound="latency")
     if slowest.share >= _DOMINANT:
         return slowest
     # A compute thread whose three RISCs take turns is still one stage.

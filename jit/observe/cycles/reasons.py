@@ -120,8 +120,12 @@ def _engine(record: OpRecord, account: Account, lines: Sequence[LineUse]) -> Ite
 
 def _issue(record: OpRecord, account: Account, lines: Sequence[LineUse]) -> Iterator[str]:
     risc = account.limit.risc
-    share, where = _share(record, account, risc, "issue"), _where(lines, risc, "issue")
-    yield f"{_name(risc)} runs its own instructions {share:.0%} of the time{where}"
+    share = min(account.loads["issue"], account.limit.share)
+    reason = f"{_name(risc)} runs its own instructions {share:.0%} of the time"
+    reason += _where(lines, risc, "issue")
+    if (waiting := account.limit.share - share) > _NOTABLE:
+        reason += f", and waits {waiting:.0%} for what it has issued"
+    yield reason
     misses = sum(
         use.cycles for use in account.uses if use.risc == risc and use.cause.kind == "fetch"
     )
@@ -134,6 +138,8 @@ def _latency(record: OpRecord, account: Account, lines: Sequence[LineUse]) -> It
     if risc := account.limit.risc:
         yield f"{_waiter(account)}{_where(lines, risc, 'transfer')}, while DRAM and links have room"
         yield "more tiles in flight for each barrier, as with a larger `shape` for the buffer"
+        if any(use.risc == risc and use.cause.kind == "semaphore" for use in account.uses):
+            yield "giving some transfers to the other thread and its NoC, so that they overlap"
     else:
         waits = [use for use in account.uses if use.cause.group in ("buffer", "peer")]
         longest = max(waits, key=lambda use: use.cycles, default=None)
@@ -154,11 +160,6 @@ def _waiter(account: Account) -> str:
 
 def _name(risc: str) -> str:
     return f"{risc} ({role_of(risc)})" if risc in _TRISC_ROLES else f"the {role_of(risc)}"
-
-
-def _share(record: OpRecord, account: Account, risc: str, group: str) -> float:
-    uses = (use for use in account.uses if use.risc == risc and use.cause.group == group)
-    return sum(use.cycles for use in uses) / record.cycles
 
 
 def _where(lines: Sequence[LineUse], risc: str, *groups: str) -> str:
