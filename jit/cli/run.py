@@ -60,12 +60,19 @@ def add_launch_options(parser: argparse.ArgumentParser) -> None:
     add("--schedules", metavar="N", type=int, default=1, help="compare N interleavings on sim")
     add("--seed", metavar="N", type=int, default=0, help="of the random data and the schedule")
     add("--timeout", metavar="SECONDS", type=float, help="stop a kernel that takes longer")
+    rules = "check the rules for silicon on sim (default: with the watcher)"
+    add("--strict", action=argparse.BooleanOptionalAction, help=rules)
+
+
+def settings_from(args: argparse.Namespace) -> Settings:
+    """Those options, checked before anything is built. Strict mode waits for the watcher's."""
+    settings = Settings(args.backend, args.seed, args.timeout, args.schedules, strict=args.strict)
+    return settings.checked()._replace(strict=args.strict)
 
 
 def run(args: argparse.Namespace) -> int:
     """Gives the exit status."""
-    settings = Settings(args.backend, args.seed, args.timeout, args.schedules).checked()
-    asked = options_from(args)
+    settings, asked = settings_from(args), options_from(args)
     settings = settings._replace(logs_only_faults=not asked.watcher)
     args.watcher = args.watcher is not False  # on unless refused, but with a log only if asked for
     result = build_from(args, [args.file])
@@ -146,7 +153,8 @@ def _show(terminal: Terminal, outcome: Measurement, settings: Settings) -> None:
     ]
     if rows:
         terminal.table(("tensor", "", "", "min", "mean", "max"), rows, (3, 4, 5), indent="  ")
-    if why := Explainer().explain(record):
+    # Any other seed adds random delays, which would be most of the explanation.
+    if not settings.seed and (why := Explainer().explain(record)):
         _show_why(terminal, why, variant.options.watcher)
     _show_zones(terminal, record)
     show_fitting(terminal, variant)

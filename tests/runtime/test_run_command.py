@@ -13,6 +13,7 @@ import pytest
 
 from support.launching import whole_numbers
 from ttc.cli.main import main
+from ttc.runtime.settings import Settings
 
 LIBRARY = sorted(
     file.stem for file in files("ttc.kernels").glob("*.py") if "@ttc.kernel" in file.read_text()
@@ -185,3 +186,16 @@ def test_a_kernel_that_never_ends_is_shown_at_its_loop(run, tmp_path):
     )
     status, _, err = run("spin.py --arg n=1 --timeout 0.05 --backend sim")
     assert status == 3 and "spin.py:6" in err and "brisc is here" in err
+
+
+def test_strict_mode_follows_the_watcher_unless_it_is_given(run, monkeypatch):
+    opened, open_backend = [], Settings.open_backend
+
+    def noting(settings, *arguments):
+        opened.append(settings.strict)
+        return open_backend(settings, *arguments)
+
+    monkeypatch.setattr(Settings, "open_backend", noting)
+    for options in "", "--no-strict", "--no-watcher", "--no-watcher --strict":
+        assert run(f"count.py --arg n=1 {options}")[0] == 0
+    assert opened == [True, False, False, True]

@@ -17,7 +17,6 @@ SATURATED = 0.7  # filling and draining keep even a saturated bank or link from 
 _DOMINANT = 0.5
 _UNBROKEN = 0.85
 _NEAR = 0.1
-_CONGESTED = 1.5  # a transfer's time in queues and in service, over its time in flight
 _ENGINES_OF = {"trisc0": ("unpack",), "trisc1": ("matrix", "vector"), "trisc2": ("pack",)}
 
 
@@ -40,8 +39,6 @@ def stage_of(
     if engines := _ENGINES_OF.get(name):
         busy = sum(core.busy[engine] for engine in engines)
         share = min(max(busy, issue + groups["engine"]) / cycles, 1)
-        if "vector" in engines:  # each of its instructions takes the RISC a cycle too
-            issue = max(issue - core.busy["vector"], 0)
         engine = max(engines, key=core.busy.__getitem__)
         work = Load("issue" if issue > busy * (1 + _NEAR) else engine, share, name)
         return Stage(work, work, issue / cycles)
@@ -51,7 +48,7 @@ def stage_of(
 
 
 def _delayed_by(transfers: TransferCycles) -> str:
-    if transfers.dram + transfers.noc <= _CONGESTED * transfers.latency:
+    if transfers.dram + transfers.noc <= transfers.latency:
         return "latency"
     return "dram" if transfers.dram >= transfers.noc else "noc"
 

@@ -66,7 +66,7 @@ def verdict_of(record: OpRecord, account: Account, lines: Sequence[LineUse]) -> 
     others = {name: share for name, share in account.loads.items() if name != bound}
     rival = max(others, key=others.__getitem__)
     if others[rival] >= max(SATURATED, account.limit.share - _CLOSE):
-        reason += f"; `{rival}` is close behind, at {others[rival]:.0%}"
+        reason += f"; `{rival}` is about as busy, at {others[rival]:.0%}"
     return Verdict(bound, reason, tuple(advice))
 
 
