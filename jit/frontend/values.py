@@ -79,16 +79,17 @@ class Class:
         return self is other or (self.base is not None and self.base.derives_from(other))
 
 
-SERIALS = count()
+_SERIALS = count()
 
 
 class Record:
-    __slots__ = ("cls", "fields", "serial", "under_construction")
+    __slots__ = ("cls", "fields", "memo", "serial", "under_construction")
 
     def __init__(self, cls: Class, fields: dict[str, Any]) -> None:
         self.cls = cls
         self.fields = fields
-        self.serial = next(SERIALS)  # only to tell which of two was made first
+        self.serial = next(_SERIALS)  # only to tell which of two was made first
+        self.memo: tuple[object, list[Any]] | None = None  # what `evaluator.memo` compares
         self.under_construction = 0  # while `__init__` runs: one more than the run-time depth
 
     def __eq__(self, other: object) -> bool:

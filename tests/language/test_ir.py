@@ -7,6 +7,7 @@ import pytest
 
 from support.backends import ARCHES
 from ttc.frontend.consts import variants
+from ttc.frontend.evaluator import functions, memo
 from ttc.frontend.kernels import find_kernels
 from ttc.frontend.lower import lower_kernel
 from ttc.frontend.sources import Sources
@@ -16,6 +17,7 @@ from ttc.options.compiling import CompileOptions
 from ttc.options.model import Options
 from ttc.passes.engine_init import place_engine_init
 from ttc.pipeline.dump import dump
+from ttc.pipeline.objects import run_passes
 from ttc.pipeline.products import Job
 from ttc.pipeline.source import Target
 from ttc.support.installation import package_folder
@@ -55,6 +57,28 @@ def test_the_library_gives_valid_ir(path):
             verify(module)
             place_engine_init(module)
             verify(module)
+
+
+def test_recorded_calls_of_the_library_give_what_evaluating_them_does(monkeypatch):
+    """A call is recorded when it comes again, so the last of these builds repeat nearly all."""
+
+    def build(name, consts, **options):
+        sources = Sources(KERNELS[0].with_name(f"{name}.py"))
+        (info,) = find_kernels(sources)
+        chosen = variants(info, consts, False)[0]
+        program = lower_kernel(sources, name, chosen, CompileOptions(**options))
+        return program.interface, [run_passes(module)[0] for module in program.modules.values()]
+
+    def builds():
+        matmuls = [build("matmul", {"FIDELITY": fidelity}) for fidelity in (2, 4)]
+        others = [build("softmax", {}), build("add", {}, watcher=True)]
+        return [*matmuls, *others, build("add", {"DEPTH": 2}), build("add", {"DEPTH": 3})]
+
+    with monkeypatch.context() as patch:
+        patch.setattr(memo, "expand", functions.expand)
+        evaluated = builds()
+    for _ in range(3):
+        assert builds() == evaluated
 
 
 SITE = ir.DebugLoc("f", "f.py", 3, 0, None)

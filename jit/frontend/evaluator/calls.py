@@ -27,7 +27,7 @@ from ttc.frontend.evaluator.builtin import (
     python,
     queries,
 )
-from ttc.frontend.evaluator.context import ON_CALL, Context
+from ttc.frontend.evaluator.context import Context, Question
 from ttc.frontend.values import (
     FACT_PACKAGES,
     Callback,
@@ -109,15 +109,17 @@ def call(cx: Context, callee: Any, arguments: list[Any], keywords: dict[str, Any
             return memo.expand(cx, callee, bound)
         return functions.invoke(cx, callee, bound)
     if kind in _NATIVE_CALLABLES and (builtin := _builtins().get(callee)):
-        handler, dependence = builtin
-        if dependence > cx.dependence:
-            cx.dependence = dependence
+        handler, call_kind = builtin
+        cx.code.unrepeatable += call_kind == memo.UNREPEATABLE
         try:
-            return handler(cx, *arguments, **keywords)
+            answer = handler(cx, *arguments, **keywords)
         except TypeError as error:
             if error.__traceback__ and error.__traceback__.tb_next:
                 raise  # from inside the handler, so not a matter of its arguments
-        _refuse_arguments(cx, callee.__name__, handler, arguments, keywords)
+            _refuse_arguments(cx, callee.__name__, handler, arguments, keywords)
+        if call_kind == memo.QUESTION:
+            cx.code.questions.append(Question(handler, (tuple(arguments), keywords), answer))
+        return answer
     if kind is Instruction and not arguments:
         return hardware.issue(cx, hardware.encode(cx, callee, **keywords))
     if kind is Class:
@@ -125,7 +127,7 @@ def call(cx: Context, callee: Any, arguments: list[Any], keywords: dict[str, Any
     if kind is Record and "__call__" in callee.cls.members:
         return call(cx, records.attribute(cx, callee, "__call__"), arguments, keywords)
     if kind is Callback:
-        cx.dependence = ON_CALL
+        cx.code.unrepeatable += 1
         return callee.function(*arguments, **keywords)
     if kind is Decorator:
         return call(cx, callee.function, arguments, {**callee.options, **keywords})
@@ -148,7 +150,7 @@ def call(cx: Context, callee: Any, arguments: list[Any], keywords: dict[str, Any
 def _builtins() -> dict[object, tuple[Callable[..., Any], int]]:
     tables = (declarations, decorators, hardware, language, library, python, queries)
     handlers = (pair for table in tables for pair in table.HANDLERS.items())
-    return {function: (handler, memo.dependence_of(function)) for function, handler in handlers}
+    return {function: (handler, memo.kind_of(function)) for function, handler in handlers}
 
 
 def _refuse_arguments(

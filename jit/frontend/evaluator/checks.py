@@ -13,6 +13,7 @@ from ttc.ir.linkage import ASSERT_FRAME, Placeholder
 def mark(cx: Context, routine: str, label: str) -> None:
     """Emit a mark for the user's line. One for the routine "fault" ends the path."""
     file, line = cx.user_line()
+    cx.code.unrepeatable += 1
     cx.emit(ir.RawInstruction(cx.site, Placeholder("mark", 0, routine, label, file, line)))
     if routine == "fault":
         cx.emit(ir.Unreachable(cx.site))

@@ -43,8 +43,12 @@ _VANISHES = Poison(
 )
 
 
-# What the library's call that is being evaluated has depended on so far, beside its arguments.
-ON_TARGET, ON_THREAD, ON_CALL = range(3)
+class Question(NamedTuple):
+    """Something that the library has asked of the compiler."""
+
+    handler: Callable[..., Any]
+    arguments: tuple[tuple[Any, ...], dict[str, Any]]
+    answer: Any
 
 
 class Cleanup(NamedTuple):
@@ -157,13 +161,13 @@ class Shared:
 class Code:
     """The IR function that is being written."""
 
-    __slots__ = ("block", "effects", "guessed_types", "open_joins", "run_time_depth")
-
     def __init__(self, body: ir.Block) -> None:
         self.block = body  # where the next statement goes
         self.open_joins: list[Join] = []
         self.run_time_depth = 0  # of the run-time branches and loops around this point
         self.effects = 0  # counts what a zone would call work
+        self.questions: list[Question] = []  # for `memo`, as is the next
+        self.unrepeatable = 0  # counts what else has depended on this build, or changed it
         # Loop variables that began as plain constants, and how to give one another type.
         self.guessed_types: dict[ir.Value, Callable[[ir.Type], None]] = {}
 
@@ -180,12 +184,30 @@ class Mode(NamedTuple):
 class Budget:
     """What is left of the limits on one RISC's evaluation."""
 
-    __slots__ = ("expressions", "operations", "steps")
-
     def __init__(self) -> None:
         self.steps = limits.STEPS
         self.expressions = limits.EXPRESSIONS
         self.operations = limits.OPERATIONS
+        self._apart = (0, 0)
+
+    def spend(self, steps: int, expressions: int, operations: int) -> None:
+        """Take what an evaluation would have taken that has been saved."""
+        self.steps -= steps
+        self.expressions -= expressions
+        self.operations -= operations
+
+    def own(self) -> tuple[int, int]:
+        """The steps and expressions that would be left, were it not for what is spent `apart`."""
+        return self.steps + self._apart[0], self.expressions + self._apart[1]
+
+    @contextmanager
+    def apart(self) -> Iterator[None]:
+        """For work that only the first of many callers causes."""
+        steps, expressions = self.own()
+        try:
+            yield
+        finally:
+            self._apart = steps - self.steps, expressions - self.expressions
 
 
 Conditions = tuple[tuple[ast.If, bool], ...]
@@ -223,7 +245,6 @@ class Context:
         self.frame = frame
         self.code = Code([])
         self.mode = Mode()
-        self.dependence = ON_CALL
 
         # What the kernel's body has declared.
         self.threads: dict[str, tuple[Function, dict[str, Any]]] = {}
@@ -235,7 +256,6 @@ class Context:
         self.functions: list[ir.Function] = []
         self.specialisations: dict[object, Any] = {}
         self.library_names: dict[tuple[str, str], Any] = {}  # that the compiler has asked for
-        self.library_calls: dict[object, Any] = {}  # see `memo`
         self.storage: dict[object, ir.Storage] = {}
         self.initial_state: dict[str, ir.Function] = {}
         self.labels = 0  # depends on what this process has folded before, so reaches no output
@@ -304,6 +324,12 @@ class Context:
                 f"evaluating this takes more than the limit of {limit:,} steps",
                 "leave long loops to run time: `range` stays a loop, and `ttc.unroll` does not",
             )
+
+    def ask(self, handler: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+        """Call a handler that emits nothing, and whose answer a recorded call must get again."""
+        answer = handler(self, *arguments, **keywords)
+        self.code.questions.append(Question(handler, (arguments, keywords), answer))
+        return answer
 
     def not_while_folding(self) -> None:
         if self.mode.folding:

@@ -1,151 +1,169 @@
-"""Remembers calls of the device library, so that each is evaluated only once.
+"""Remembers calls of the device library, so that a process evaluates each only so often.
 
-Most of them compute a constant, or issue a few constant instructions. Such a call can be repeated
-from its record, if all that it asked of the compiler is on the lists below. The record is kept for
-the process if it depends on the target alone, and otherwise for the thread being compiled.
+What a call does follows from the target, the form of its arguments, and the answers to what it asks
+of the compiler. So its recording has those questions, which are asked again, and its code and its
+result, which are copied. A call that does anything not provided for here is never recorded.
 """
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ttc.frontend.evaluator import functions
-from ttc.frontend.evaluator.context import ON_CALL, ON_TARGET, ON_THREAD, Context
-from ttc.frontend.values import FACT_PACKAGES, SCALAR_TYPES, SERIALS, Function, Record
+from ttc.frontend.evaluator.context import Context, Question
+from ttc.frontend.evaluator.copying import Copier, Unfit, is_fixed
+from ttc.frontend.values import (
+    SCALAR_TYPES,
+    Function,
+    Record,
+    form,
+    identity,
+    is_computed_block,
+    is_lanes,
+    parts,
+)
 from ttc.ir import nodes as ir
 from ttc.lang import intrinsics, kernel, planning, scalars
 
-_FROM_ARGUMENTS_ALONE = (
-    *(intrinsics.charged_to, intrinsics.constant, intrinsics.current_thread, intrinsics.encode),
-    *(intrinsics.float_bits, intrinsics.forget, intrinsics.is_constant, intrinsics.issue),
-    *(intrinsics.machine_word, intrinsics.replace, intrinsics.store, intrinsics.tile_format),
-    *(kernel.unroll, planning.BlockRef, scalars.Ptr, *SCALAR_TYPES),
+SELF_CONTAINED, QUESTION, UNREPEATABLE = range(3)
+# These touch nothing but their arguments and the code, as do Python's builtins but for `print`.
+_SELF_CONTAINED = (
+    *(intrinsics.barrier, intrinsics.charged_to, intrinsics.constant, intrinsics.consume),
+    *(intrinsics.current_thread, intrinsics.encode, intrinsics.float_bits, intrinsics.forget),
+    *(intrinsics.float_from_bits, intrinsics.is_constant, intrinsics.issue, intrinsics.load),
+    *(intrinsics.load_fixed, intrinsics.machine_word, intrinsics.replace, intrinsics.require),
+    *(intrinsics.store, intrinsics.symbol_address, intrinsics.tile_format, kernel.unroll),
+    *(planning.BlockRef, scalars.Ptr, *SCALAR_TYPES),
 )
-_SAME_THROUGHOUT_A_THREAD = (
-    *(intrinsics.assume_at_start, intrinsics.claim, intrinsics.require, intrinsics.thread_option),
-    planning.declared_formats,
+# These emit nothing, and a second call changes nothing that the first did not.
+_QUESTIONS = (
+    *(intrinsics.assume_at_start, intrinsics.claim, intrinsics.declared_buffers),
+    *(intrinsics.exclusive, intrinsics.is_entered, intrinsics.reserve, intrinsics.state),
+    *(intrinsics.thread_option, intrinsics.writes_argument, planning.declared_formats),
 )
-_CONSTANTS = frozenset((int, str, bool, type(None), type, ir.Literal))
-_WITHOUT_BLOCKS = (ir.RawInstruction, ir.Store, ir.Require, ir.Assume)
-_PER_USE = frozenset((ir.Value, ir.Variable, ir.Element))
-_MOST_PER_FILE = 4096
+_SIMPLE = frozenset((int, str, bool, type(None)))
+_MOST_PER_FILE = 2048
 
 
-class _Call(NamedTuple):
+class _Recording(NamedTuple):
+    given: list[Any]  # the run-time values and the records in its arguments
+    questions: list[Question]
+    code: ir.Block  # whose locations end where the call would be
     result: Any
-    # Each statement, and the frames of its location that are inside the call, outermost first.
-    statements: list[tuple[Any, list[ir.DebugLoc]]]
-    steps: int
-    expressions: int
+    cost: tuple[int, ...]  # as `Budget.spend` takes it
     effects: int
 
 
-def dependence_of(builtin: Any) -> int:
-    """What a call of a builtin or an intrinsic depends on, or changes."""
-    if builtin in _FROM_ARGUMENTS_ALONE or (
-        builtin.__module__ == "builtins" and builtin is not print
-    ):
-        return ON_TARGET
-    return ON_THREAD if builtin in _SAME_THROUGHOUT_A_THREAD else ON_CALL
+def kind_of(builtin: Any) -> int:
+    """What a call of a builtin or an intrinsic is to a recording."""
+    if builtin in _SELF_CONTAINED or (builtin.__module__ == "builtins" and builtin is not print):
+        return SELF_CONTAINED
+    return QUESTION if builtin in _QUESTIONS else UNREPEATABLE
 
 
 def expand(cx: Context, function: Function, arguments: dict[str, Any]) -> Any:
     """As `functions.expand`, for a function of the library."""
     if function.scope or cx.mode.folding:
         return functions.expand(cx, function, arguments)
-    outer, cx.dependence = cx.dependence, ON_TARGET
+    calls = function.file.calls
+    given: list[Any] = []
     try:
-        try:
-            key = (function, cx.target_key, cx.thread, cx.mode, _keys(cx, arguments.values()))
-            known = None if cx.dependence else function.file.calls.get(key)
-            if not known and (known := cx.library_calls.get(key)):
-                cx.dependence = ON_THREAD
-        except TypeError:
-            return functions.expand(cx, function, arguments)
-        if known:
-            return _repeat(cx, known)
-        code, budget, newest = cx.code, cx.budget, next(SERIALS)
-        start, steps, expressions = len(code.block), budget.steps, budget.expressions
-        effects, result = code.effects, functions.expand(cx, function, arguments)
-        if cx.dependence < (ON_CALL if cx.thread else ON_THREAD) and _is_reusable(result, newest):
-            spent = steps - budget.steps, expressions - budget.expressions, code.effects - effects
-            _record(cx, function, key, code.block[start:], _Call(result, [], *spent))
-        return result
-    finally:
-        if outer > cx.dependence:
-            cx.dependence = outer
+        forms = _forms(arguments.values(), given)
+        aliases = len(given) > 1 and _aliases(given)
+        key = (function, cx.target_key, cx.thread, cx.mode, forms, aliases)
+        recording = calls.get(key)
+    except (Unfit, TypeError):
+        return functions.expand(cx, function, arguments)
+    if type(recording) is _Recording:
+        copier = Copier(cx, zip(recording.given, given, strict=True), None, cx.site)
+        if _has_same_answers(cx, recording.questions, copier):
+            cx.budget.spend(*recording.cost)
+            cx.step(0)
+            for statement in copier.block(recording.code):
+                cx.emit(statement)
+            cx.code.effects += recording.effects
+            return copier.value(recording.result)
+    if recording:
+        return _record(cx, function, arguments, key, given)
+    if recording is None:  # recording takes time, and so waits until a call comes again
+        if len(calls) == _MOST_PER_FILE:
+            calls.clear()
+        calls[key] = True
+    return functions.expand(cx, function, arguments)
 
 
-def _keys(cx: Context, values: Iterable[Any]) -> tuple[object, ...]:
-    """Raises TypeError for an argument that is not worth comparing."""
-    keys: list[object] = []
+def _forms(values: Iterable[Any], given: list[Any]) -> tuple[object, ...]:
+    """All that is constant in the values. The rest, and each record, is added to `given`."""
+    forms: list[object] = []
     for value in values:
         kind = type(value)
-        if kind in _CONSTANTS:
-            keys += kind, value
-        elif kind is ir.Value or (kind is Record and not value.under_construction):
-            cx.dependence = ON_THREAD
-            keys += kind, value if kind is ir.Value else value.serial
-        elif kind is tuple or kind is float:
-            keys += kind, _keys(cx, value) if kind is tuple else value.hex()
-        elif _is_the_librarys(value):
-            keys += kind, value
+        if kind in _SIMPLE:
+            forms += kind, value
+        elif kind is Record:
+            if value.memo is None:
+                if value.under_construction or is_lanes(value) or is_computed_block(value):
+                    raise Unfit
+                inside: list[Any] = []
+                value.memo = (form(value), _forms(value.fields.values(), inside)), inside
+            forms.append(value.memo[0])
+            given += value, *value.memo[1]
+        elif kind is ir.Value and not value.shadow:
+            forms += value.type, value.non_negative
+            given.append(value)
+        elif (inner := parts(value)) is not None:
+            forms.append((form(value), _forms(inner, given)))
+        elif is_fixed(value):
+            forms.append(identity(value))
         else:
-            raise TypeError
-    return tuple(keys)
+            raise Unfit
+    return tuple(forms)
 
 
-def _is_the_librarys(value: Any) -> bool:
-    if type(value) is Function:
-        return value.file.library and not value.scope
-    return type(value).__module__.startswith(FACT_PACKAGES)
+def _aliases(given: list[Any]) -> tuple[int, ...]:
+    """Which of them are one and the same."""
+    identities = list(map(id, given))
+    return tuple(map(identities.index, identities))
 
 
-def _is_reusable(result: Any, newest: int) -> bool:
-    """A record that the call has made is not: which of two is older can matter."""
-    kind = type(result)
-    if kind in _CONSTANTS or kind is float or kind is ir.Value:
-        return True
-    if kind is tuple or kind is planning.BlockRef:
-        return all(_is_reusable(part, newest) for part in result)
-    return result.serial < newest if kind is Record else _is_the_librarys(result)
+def _record(
+    cx: Context, function: Function, arguments: dict[str, Any], key: object, given: list[Any]
+) -> Any:
+    code, before = cx.code, cx.budget.own()
+    start, asked, unrepeatable = len(code.block), len(code.questions), code.unrepeatable
+    effects, result = code.effects, functions.expand(cx, function, arguments)
+    questions, effects = code.questions[asked:], code.effects - effects
+    function.file.calls[key] = False
+    # What may have an effect outside the threads depends on the calls around this one.
+    if code.unrepeatable == unrepeatable and not (
+        cx.mode.in_kernel_body and (effects or questions)
+    ):
+        copier = Copier(cx, zip(given, given, strict=True), cx.site, None)
+        with suppress(Unfit):
+            copied = _copy_questions(questions, copier)
+            block = copier.block(code.block[start:])
+            steps, expressions = (a - b for a, b in zip(before, cx.budget.own(), strict=True))
+            cost = (steps, expressions, len(ir.statements_in(block)) - len(block))
+            recording = _Recording(given, copied, block, copier.value(result), cost, effects)
+            function.file.calls[key] = recording
+    return result
 
 
-def _record(cx: Context, function: Function, key: object, emitted: ir.Block, call: _Call) -> None:
-    if emitted and (cx.mode.in_kernel_body or not all(map(_is_constant, emitted))):
-        return
-    outside = len(_frames(cx.site)) if emitted else 0
-    for statement in emitted:
-        call.statements.append((statement, _frames(statement.site)[outside:]))  # type: ignore[union-attr]
-    calls = cx.library_calls if cx.dependence else function.file.calls
-    if len(calls) == _MOST_PER_FILE:
-        calls.clear()
-    calls[key] = call
+def _copy_questions(questions: list[Question], copier: Copier) -> list[Question]:
+    """One that is about constants alone need not be asked twice."""
+    copied: dict[object, Question] = {}
+    for position, (handler, arguments, answer) in enumerate(questions):
+        copier.matches(answer, answer)
+        key: object = position
+        if not arguments[1] and _SIMPLE.issuperset(map(type, arguments[0])):
+            key = handler, repr(arguments)
+        copied.setdefault(key, Question(handler, copier.value(arguments), answer))
+    return list(copied.values())
 
 
-def _is_constant(statement: ir.Statement) -> bool:
-    """Whether it has no values and no blocks, which a copy would need anew."""
-    if type(statement) is ir.Call:
-        return not statement.results and ir.Value not in map(type, statement.arguments)
-    return type(statement) in _WITHOUT_BLOCKS and _PER_USE.isdisjoint(map(type, statement))
-
-
-def _frames(site: ir.DebugLoc | None) -> list[ir.DebugLoc]:
-    frames = []
-    while site:
-        frames.append(site)
-        site = site.caller
-    return frames[::-1]
-
-
-def _repeat(cx: Context, call: _Call) -> Any:
-    cx.budget.expressions -= call.expressions
-    cx.step(call.steps)
-    if call.statements:
-        here, new = cx.site, tuple.__new__
-        for statement, frames in call.statements:
-            site = here
-            for function, file, line, copy, _ in frames:
-                site = new(ir.DebugLoc, (function, file, line, copy, site))
-            cx.emit(new(type(statement), (site, *statement[1:])))
-        cx.code.effects += call.effects
-    return call.result
+def _has_same_answers(cx: Context, questions: list[Question], copier: Copier) -> bool:
+    """Up to the first that differs, evaluating the call would ask the same."""
+    for handler, given, answer in questions:
+        arguments, keywords = copier.value(given)
+        if not copier.matches(answer, cx.ask(handler, *arguments, **keywords)):
+            return False
+    return True

@@ -21,7 +21,7 @@ from ttc.frontend.evaluator import (
     statements,
 )
 from ttc.frontend.evaluator.builtin import python
-from ttc.frontend.evaluator.context import ON_CALL, Context, Frame, NotConstant
+from ttc.frontend.evaluator.context import Context, Frame, NotConstant
 from ttc.frontend.sources import SourceFile
 from ttc.frontend.values import ABSENT, List, Poison, is_plain, parts
 from ttc.ir.interface import Definition
@@ -124,10 +124,9 @@ def at_top_level(
     """`evaluate(cx, *arguments)` as if at this position in a module, where all must be constant."""
     frame = Frame("<module>", file, node, cx.frame)
     frame.position, frame.depth = position, cx.frame.depth
-    cx.dependence = ON_CALL  # a call that is repeated must not be charged for this again
     causes = len(cx.shrinking.causes)  # no option makes these constants run-time
     try:
-        with cx.folding(in_kernel_body=False), cx.entering(frame):
+        with cx.budget.apart(), cx.folding(in_kernel_body=False), cx.entering(frame):
             return evaluate(cx, *arguments)
     except NotConstant:
         with cx.entering(frame):

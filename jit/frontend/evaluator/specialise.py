@@ -9,14 +9,13 @@ from typing import Any, NamedTuple
 from ttc.diagnostics import Error
 from ttc.frontend.evaluator import calls, closures, contents, functions, integers, stale_expressions
 from ttc.frontend.evaluator.context import (
-    ON_CALL,
-    ON_THREAD,
     Code,
     Context,
     Frame,
     Nesting,
     Overwrite,
     PathTerminated,
+    Question,
 )
 from ttc.frontend.shrinking import Cause, Shrinking
 from ttc.frontend.values import NUMBERS, Function, Generator, Subscripted, is_lanes, leaves
@@ -58,27 +57,22 @@ def call_shared(
 
 def call(cx: Context, function: Function, arguments: dict[str, Any], linkage: Any) -> Any:
     """Call the copy of `function` for these constants, compiling it if it is the first."""
-    given = (function, arguments)
-    constants, operands = closures.flatten(cx, given)
-    key = (constants, linkage, cx.frame.position)
-
-    def body(parameters: Iterator[ir.Value]) -> Any:
-        callee, values = closures.substitute(given, parameters)
-        return functions.expand(cx, callee, values, root=True)
+    compiled, operands = _compiled(cx, function, arguments, linkage)
+    code, result, returned, causes, fills, overwrites, checked_in = compiled
+    if function.file.library:
+        cx.code.questions.append(
+            Question(_ask_again, ((function, arguments, linkage), {}), _seen(cx, compiled))
+        )
 
     def in_place() -> Any:
         plain = {k: v.operand if type(v) is closures.Passed else v for k, v in arguments.items()}
         return functions.expand(cx, function, plain)
 
-    if key not in cx.specialisations:
-        types = [operand.type for operand in operands]
-        cx.specialisations[key] = _specialise(cx, function, function.name, linkage, types, body)
-    code, result, returned, causes, fills, overwrites, checked_in = cx.specialisations[key]
     if not function.file.library:
         if any(map(_belongs_to_one_call, leaves(result))):
             return in_place()
         _check_here(cx, code, checked_in, in_place)
-    cx.dependence = ON_CALL if causes or fills or overwrites else max(cx.dependence, ON_THREAD)
+    cx.code.unrepeatable += bool(causes or fills or overwrites)
     cx.shrinking.causes += causes
     contents.repeat(cx, fills)
     stale_expressions.repeat(cx, overwrites)
@@ -90,6 +84,42 @@ def call(cx: Context, function: Function, arguments: dict[str, Any], linkage: An
         cx.emit(ir.Unreachable(cx.site))
         raise PathTerminated
     return closures.substitute(result, iter(results))
+
+
+def _compiled(
+    cx: Context, function: Function, arguments: dict[str, Any], linkage: Any
+) -> tuple[_Specialisation, list[Any]]:
+    """The copy for these arguments, and those of their parts that it takes at run time."""
+    given = (function, arguments)
+    constants, operands = closures.flatten(cx, given)
+    key = (constants, linkage, cx.frame.position)
+
+    def body(parameters: Iterator[ir.Value]) -> Any:
+        callee, values = closures.substitute(given, parameters)
+        return functions.expand(cx, callee, values, root=True)
+
+    if key not in cx.specialisations:
+        types = [operand.type for operand in operands]
+        cx.specialisations[key] = _specialise(cx, function, function.name, linkage, types, body)
+    return cx.specialisations[key], operands
+
+
+def _seen(cx: Context, compiled: _Specialisation) -> tuple[object, ...]:
+    """All that a caller's code depends on."""
+    code, result, returned, *notes, _ = compiled
+    signs = returned and tuple(value.non_negative for value in returned)
+    return (
+        code,
+        len(code.body) > 1,
+        code.has_effects,
+        closures.flatten(cx, result)[0],
+        signs,
+        any(notes),
+    )
+
+
+def _ask_again(cx: Context, *call: Any) -> tuple[object, ...]:
+    return _seen(cx, _compiled(cx, *call)[0])
 
 
 def _belongs_to_one_call(leaf: Any) -> bool:
@@ -129,7 +159,7 @@ def _specialise(
     logs: tuple[list[Any], ...] = cx.shrinking.causes, cx.contents.fills, cx.overwrites
     starts = [len(log) for log in logs]
     try:
-        with cx.in_mode(in_kernel_body=False):
+        with cx.budget.apart(), cx.in_mode(in_kernel_body=False):
             result = body(iter(code.parameters))
         values = tuple(closures.flatten(cx, result)[1])
         cx.emit(ir.Return(site, values))
@@ -173,5 +203,6 @@ def export(cx: Context, function: Function, symbol: str, types: tuple[ir.Type, .
             cx, function, calls.bind(cx, function, list(parameters), {}), root=True
         )
 
+    cx.code.unrepeatable += 1
     if symbol not in cx.specialisations:
         cx.specialisations[symbol] = _specialise(cx, function, symbol, "exported", [*types], body)

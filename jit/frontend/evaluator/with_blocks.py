@@ -36,6 +36,7 @@ def execute_with(cx: Context, node: ast.With, position: int = 0) -> None:
         leave_from_here()
 
     frame.node = item.context_expr
+    cx.code.unrepeatable += type(manager) is not Charge
     if type(manager) is ZoneName:
         _zone(cx, manager.name, node, inside)
     elif type(manager) is Charge:

@@ -107,7 +107,7 @@ def _state(cx: Context, name: str, initial: Any = 0) -> ir.Storage:
 def _require(cx: Context, key: str, set_up: Any, /, *given: Any) -> None:
     cx.not_while_folding()
     cx.only_in_thread("this")
-    cx.emit(ir.Require(cx.site, key, specialise.set_up(cx, set_up, given)))
+    cx.emit(ir.Require(cx.site, key, cx.ask(specialise.set_up, set_up, given)))
 
 
 def _assume_at_start(cx: Context, key: str, set_up: Any, /, *given: Any) -> None:
