@@ -50,6 +50,8 @@ IDLE = Cause("idle")
 
 
 class Use(NamedTuple):
+    """The cycles that one RISC spends on one cause."""
+
     risc: str
     cause: Cause
     cycles: int  # the mean over the op's cores
@@ -126,6 +128,8 @@ class Tail(NamedTuple):
 
 
 class Account(NamedTuple):
+    """Where one launch's cycles and bytes went."""
+
     limit: Load  # what bounds the op
     loads: dict[str, float]  # for each bound but "latency", the share of its busiest instance
     uses: tuple[Use, ...]  # those of each RISC add up to the op's cycles

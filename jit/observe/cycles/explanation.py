@@ -10,6 +10,8 @@ from ttc.observe.records import OpRecord
 
 
 class Explanation(NamedTuple):
+    """A record, with all that has been worked out from its account."""
+
     record: OpRecord
     account: Account
     detail: Detail

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ttc.abi.model import THREAD_OF_RISC
+from ttc.chips.formats import FORMATS, LAYOUTS
 from ttc.observe.cycles.explanation import Explainer, Explanation
 from ttc.observe.cycles.reasons import early_zone
 from ttc.observe.records import Call, DeviceInfo, OpRecord, unrecorded_text
@@ -96,7 +97,11 @@ class Summary:
         names = {}
         for kernel, call in self.kernels.items():
             name, namesakes = call.kernel, files[call.kernel]
-            consts = {c: value for c, value in call.consts.items() if len(values[name, c]) > 1}
+            consts = {
+                const: value
+                for const, value in call.consts.items()
+                if len(values[name, const]) > 1 or _says_what_it_does(value)
+            }
             if len(namesakes) > 1:
                 folder = os.path.commonpath([os.path.abspath(file) for file in namesakes])
                 name = f"{os.path.relpath(call.file, folder)}::{name}"
@@ -204,6 +209,11 @@ class Summary:
                 f"For {self.abridged:,} later ops, the timeline has no cores and the device log "
                 "only the first RISC to start and the last to end; --profile all,-all keeps all."
             )
+
+
+def _says_what_it_does(value: object) -> bool:
+    """As "gelu" does in `unary[FUNCTION=gelu]`."""
+    return isinstance(value, str) and value not in FORMATS and value not in LAYOUTS
 
 
 def is_hit(record: OpRecord) -> bool:
