@@ -9,6 +9,7 @@ TYPE_CHECKING = bool(0)  # an editor that runs jedi would believe a plain False
 if TYPE_CHECKING:
     from ttc import math as math
     from ttc import metal as metal
+    from ttc import ops as ops
     from ttc.diagnostics import Error as Error
     from ttc.names import *  # noqa: F403
     from ttc.observe.session import profile as profile

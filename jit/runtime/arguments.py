@@ -4,8 +4,7 @@ import inspect
 import numbers
 import operator
 import struct
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -71,16 +70,21 @@ class Mismatch(Exception):
         super().__init__(problem, help)
 
 
-@contextmanager
-def blaming(variant: Variant, parameter: Parameter) -> Iterator[None]:
-    """Turn a `Mismatch` into an error that names the parameter."""
-    try:
-        yield
-    except Mismatch as mismatch:
-        problem, help = mismatch.args
-        declared = Label(Span(variant.target.path, parameter.line), "declared here")
-        message = f"`{parameter.name}` of `{variant.kernel}` {problem}"
-        raise Error(Diagnostic("E0822", message, caller(), help, (), (declared,))) from None
+class blaming:
+    """In a `with`, turns a `Mismatch` into an error that names the parameter."""
+
+    def __init__(self, variant: Variant, parameter: Parameter) -> None:
+        self._variant, self._parameter = variant, parameter
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, Mismatch):
+            (problem, help), variant, parameter = error.args, self._variant, self._parameter
+            declared = Label(Span(variant.target.path, parameter.line), "declared here")
+            message = f"`{parameter.name}` of `{variant.kernel}` {problem}"
+            raise Error(Diagnostic("E0822", message, caller(), help, (), (declared,))) from None
 
 
 def check_encoding(parameter: Parameter, format: Format, layout: Layout, help: str) -> None:

@@ -5,6 +5,7 @@ import pytest
 
 ttnn = pytest.importorskip("ttnn")
 
+import ttc
 from support import library_cases
 from support.ttnn_tensors import cores, get, put, sharded, whole_numbers
 from ttc import ROW_MAJOR
@@ -78,3 +79,13 @@ def test_rows_that_are_not_padded_are_read_and_written_with_no_harm_to_their_nei
         untilize[2, 2](tiles, out)
         for tensor, expected in ((tiles, x), (out, x), (before, x + 1), (after, x + 2)):
             np.testing.assert_array_equal(get(tensor), expected, str(shape))
+
+
+def test_ops_make_their_results_in_the_memory_of_their_operands(device):
+    x, w = whole_numbers(64, 160) // 2, whole_numbers(160, 40) // 2
+    memory = sharded("HEIGHT", cores((0, 0), (1, 0)), (32, 160))
+    doubled = ttc.ops.add(put(device, x, memory=memory), put(device, x, memory=memory))
+    assert doubled.memory_config() == memory
+    product = ttc.ops.matmul(doubled, put(device, w), grid=(2, 2))
+    assert product.memory_config() == ttnn.L1_MEMORY_CONFIG
+    np.testing.assert_allclose(get(product), 2 * x @ w, rtol=2**-7)

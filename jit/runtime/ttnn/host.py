@@ -32,6 +32,7 @@ from ttc.runtime.ttnn.tensors import Described, describe
 from ttc.support import environment
 
 _IN_A_TRACE = "they were captured in a trace of ttnn's, whose replays ttc cannot see"
+_NO_ROOM = "their kernel has no room for the part of the wrapper that records"
 
 
 class Host:
@@ -89,6 +90,8 @@ class Host:
             if op.selector.timed:
                 session.unrecorded(self.id, 1, _IN_A_TRACE)
             return
+        if op.selector.timed and not wrapped.records:
+            session.unrecorded(self.id, 1, _NO_ROOM)
         if wrapped.records:
             self._record(op, arguments, started_ns)
         elif wrapped.can_fail:
@@ -147,7 +150,7 @@ class Host:
             show_prints(program.variant, program.loaded, pages, self._printer)
         if self.may_have_failed:
             self.drain()
-        if op.selector.timed:
+        if op.selector.timed and program.variant.options.profile.timed:
             values = [
                 tensor or value for tensor, value in zip(op.described, arguments, strict=True)
             ]

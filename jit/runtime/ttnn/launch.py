@@ -74,7 +74,7 @@ def _launch(
         values = op.values_of(arguments, host.device)
     assert values is not None
     op.run(arguments, values)
-    if op.is_supervised:
+    if op.is_followed:
         host.follow_up(op, arguments, started)
 
 

@@ -65,7 +65,7 @@ class Op:
         ]
         self.selector = selector
         self.is_current = is_current  # its source has not changed
-        self.is_supervised = program.wrapped.can_fail or program.wrapped.records
+        self.is_followed = selector.timed or program.wrapped.can_fail or program.wrapped.records
         self.build_ns = build_ns  # until a profile has been told of it
         self._launch = launch
         self._first_tensor = next(n for n, tensor in enumerate(described) if tensor)

@@ -1,6 +1,7 @@
 """A tensor of ttnn's as ttc describes it to a kernel, or the reason why it cannot."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import ttnn
@@ -40,6 +41,7 @@ class Described(NamedTuple):
     placement: Placement
     page_bytes: int  # from one page to the next in a bank
     row_pages: int
+    grid: Coordinate | None  # the cores that hold its shards
 
     @property
     def lacks_padding(self) -> bool:
@@ -79,7 +81,7 @@ def describe(tensor: Any, chip: Chip) -> Described:
     if memory is None:
         raise Mismatch(f"is in {config.buffer_type}", _INTERLEAVE)
     page = (TILE_SIDE, TILE_SIDE) if layout == TILED else (1, columns)
-    shard = None
+    shard, grid = None, None
     if config.is_sharded():
         shard, shard_shape = _sharding(config, memory)
         page = page if layout == TILED else (1, shard_shape[1])
@@ -91,12 +93,27 @@ def describe(tensor: Any, chip: Chip) -> Described:
             raise Mismatch(message, f"ttc needs a multiple of {L1_ALIGNMENT}")
         page_rows = math.prod(leading) * expected[0] // page[0]
         in_pages = shard_shape[0] // page[0], shard_shape[1] // page[1]
-        placement = _sharded(config.shard_spec, shard, (page_rows, row_pages), in_pages)
+        grid = _shard_grid(config.shard_spec, shard, (page_rows, row_pages), in_pages)
+        placement = network.sharded(row_pages, in_pages, grid)
     else:
         placement = network.in_dram(chip.noc) if memory == "dram" else network.in_l1(chip.grid)
     alignment = ttnn.get_dram_alignment() if memory == "dram" else ttnn.get_l1_alignment()
     page_bytes += -page_bytes % alignment
-    return Described(shape, padded, format, layout, memory, shard, placement, page_bytes, row_pages)
+    return Described(
+        shape, padded, format, layout, memory, shard, placement, page_bytes, row_pages, grid
+    )
+
+
+def allocate(
+    like: Any, shape: Sequence[int], format: Format, layout: Layout, is_sharded: bool
+) -> Any:
+    """A new tensor in the memory of `like`: with its shards, or else interleaved."""
+    config = like.memory_config()
+    if not is_sharded:
+        config = ttnn.MemoryConfig(ttnn.TensorMemoryLayout.INTERLEAVED, config.buffer_type)
+    dtype = next(dtype for dtype, ours in FORMATS.items() if ours == format)
+    theirs = next(theirs for theirs, ours in LAYOUTS.items() if ours == layout)
+    return ttnn.allocate_tensor_on_device(ttnn.Shape(shape), dtype, theirs, like.device(), config)
 
 
 def _encoding(tensor: Any) -> tuple[Format, Layout]:
@@ -120,7 +137,7 @@ def _sharding(config: Any, memory: str) -> tuple[str, tuple[int, int]]:
     return _SHARDINGS[config.memory_layout], (rows, columns)
 
 
-def _sharded(spec: Any, kind: str, pages: tuple[int, int], shard: tuple[int, int]) -> Placement:
+def _shard_grid(spec: Any, kind: str, pages: tuple[int, int], shard: tuple[int, int]) -> Coordinate:
     """ttc deals shards out row by row, to a grid from (0, 0). See that ttnn has done the same."""
     down, across = (-(-extent // part) for extent, part in zip(pages, shard, strict=True))
     by_rows = spec.orientation == ttnn.ShardOrientation.ROW_MAJOR
@@ -133,4 +150,4 @@ def _sharded(spec: Any, kind: str, pages: tuple[int, int], shard: tuple[int, int
     if cores != [(number % width, number // width) for number in range(down * across)]:
         message = f"has its shards in {spec.orientation.name} order on the cores {spec.grid}"
         raise Mismatch(message, "ttc takes shards in ROW_MAJOR order, on a grid from (0, 0)")
-    return network.sharded(pages[1], shard, (width, -(-len(cores) // width)))
+    return width, -(-len(cores) // width)

@@ -43,7 +43,7 @@ def compiler_command(given):
         return [GXX, *flags]
     library = max((NEWLIB / "c++").iterdir())
     flags += [f"-isystem{each}" for each in (HOME / "include", library, library / "arm-none-eabi")]
-    flags += [f"-iquote{HOME}/include", f"-idirafter{NEWLIB}", "-fno-threadsafe-statics"]
+    flags += [f"-iquote{HOME}/include/shadow", f"-idirafter{NEWLIB}", "-fno-threadsafe-statics"]
     return [GXX, *flags, "-Dstatic_assert(...)=static_assert(true)"]
 
 
