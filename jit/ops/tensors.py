@@ -19,6 +19,7 @@ Shape = tuple[int, ...]
 class Shards(NamedTuple):
     kind: str
     grid: Grid
+    placement: object = None  # under ttnn, shards on one grid can still differ in shape
 
 
 class Operand(NamedTuple):
@@ -101,6 +102,8 @@ def _of_ttnn(name: str, tensor: Tensor) -> Operand:
         found = tensors.describe(tensor, chip)
     except Mismatch as mismatch:
         refuse(f"`{name}` {mismatch.args[0]}", mismatch.args[1])
-    shards = Shards(found.shard, found.grid) if found.shard and found.grid else None
+    shards = (
+        Shards(found.shard, found.grid, found.placement) if found.shard and found.grid else None
+    )
     in_l1 = found.memory == "l1"
     return Operand(tensor, found.shape, found.format, found.layout, in_l1, shards, chip.grid)

@@ -11,7 +11,7 @@ from ttc.chips import formats
 from ttc.chips import noc as network
 from ttc.chips.chip import L1_ALIGNMENT, Chip
 from ttc.chips.formats import ROW_MAJOR, TILE_SIDE, TILED, Format, Layout
-from ttc.chips.noc import Placement
+from ttc.chips.noc import Coordinate, Placement
 from ttc.runtime.arguments import Mismatch
 
 FORMATS = {
