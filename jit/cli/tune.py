@@ -6,11 +6,10 @@ import shlex
 import sys
 
 from ttc.cli.options import add_build_options, build_from, builder_from, pairs, workers_from
-from ttc.cli.run import add_launch_options
+from ttc.cli.run import add_launch_options, settings_from
 from ttc.cli.terminal import Terminal, counted, plain, print_json
 from ttc.diagnostics import Diagnostic, Error, Span
 from ttc.options.table import OPTIONS
-from ttc.runtime.settings import Settings
 from ttc.tune.trials import Launch, Trial, Tuning, tune
 
 _BAR_WIDTH = 16
@@ -31,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Build the sweep, run it, and print cycles against bytes."""
-    settings = Settings(args.backend, args.seed, args.timeout, args.schedules).checked()
+    settings = settings_from(args)
     if settings.backend != "sim" and settings.is_simulated:
         message = "ttsim's clock measures no time, so it cannot rank variants"
         raise Error(Diagnostic("E0800", message, help="leave --backend out"))
