@@ -132,7 +132,7 @@ def dram_flow(
     count: int,
     interface: int = 0,
 ) -> Flow:
-    node, address = chip.noc.dram_banks(interface)[bank]
+    node, address = chip.noc.dram[interface][bank], chip.noc.dram_bank(bank).offset
     return paced(
         chip, Flow(core, control, chip.noc.node_word(node), size, count, interface, address)
     )
@@ -146,7 +146,7 @@ def dram(count: int, size: int, bank: int = 0) -> Callable[[Chip], float]:
 
 def small_read(chip: Chip) -> float:
     """The source does not say which bank, so this is the mean of all."""
-    return statistics.mean(dram(1, 64, bank)(chip) for bank in range(len(chip.noc.dram_banks())))
+    return statistics.mean(dram(1, 64, bank)(chip) for bank in range(len(chip.noc.dram[0])))
 
 
 def rate(
@@ -216,7 +216,7 @@ def all_to_all(chip: Chip) -> float:
 def with_care(chip: Chip) -> float:
     """Each reader lies just to the right of its channel's node."""
     rows = (1, 2, 3, 4, 5, 7, 8, 9, 10, 11)
-    cores = [(4 if x else 0, rows.index(y)) for (x, y), _ in chip.noc.dram_banks()]
+    cores = [(4 if x else 0, rows.index(y)) for x, y in chip.noc.dram[0]]
     return rate(chip, [(core, bank) for bank, core in enumerate(cores)], noc.READ)
 
 

@@ -79,13 +79,16 @@ def test_an_atomic_adds_and_brings_back_the_old_value(simulator, chip):
 def test_every_bank_is_one_memory_from_both_nocs_up_to_its_top(simulator, chip):
     network, node = chip.noc, bare.worker(chip)
     address, code = network.dram_bank_bytes - (1 << 24) - 1024, []
-    for bank, (coordinate, offset) in enumerate(network.dram_banks(1)):
+    for bank, coordinate in enumerate(network.dram[1]):
         simulator.write(node, HERE + 2048 * bank, bytes([bank]) + PAYLOAD[1:])
-        far = network.node_word(coordinate), offset + address
+        far = network.node_word(coordinate), network.dram_bank(bank).offset + address
         code += request(chip, noc.WRITE, end(chip, HERE + 2048 * bank), far, 2048, interface=1)
     banks = len(network.dram[0])
     bare.run(simulator, node, brisc=code + barrier(noc.WRITES_DONE, banks, 1) + bare.finish())
-    found = [simulator.read(at, offset + address - 1, 2050) for at, offset in network.dram_banks()]
+    found = [
+        simulator.read(at, offset + address - 1, 2050)
+        for at, offset in map(network.dram_bank, range(banks))
+    ]
     assert found == [bytes([0, bank]) + PAYLOAD[1:] + b"\0" for bank in range(banks)]
 
 
