@@ -88,10 +88,14 @@ def describe_kernel(cx: Context, definition: KernelDefinition) -> KernelInfo:
     if starred := signature.vararg or signature.kwarg:
         cx.fail("E0111", "a kernel's parameters are listed one by one", node=starred)
     types = {parameter.arg: _const_type(cx, parameter) for parameter in signature.kwonlyargs}
-    if signature.defaults:
-        message = "a run-time argument cannot have a default"
-        help = "pass it at each launch; for a `Const[...]`, put `*,` before it in the signature"
-        cx.fail("E0111", message, help, node=signature.defaults[0])
+    positional = (*signature.posonlyargs, *signature.args)
+    for parameter, default in zip(positional[::-1], signature.defaults[::-1], strict=False):
+        if not (_is_none(default) and _split_optional(cx, parameter)[1]):
+            message = "a run-time argument cannot have a default"
+            help = "pass it at each launch; for a `Const[...]`, put `*,` before it in the signature"
+            if _is_none(default):
+                help = f"a tensor that may be left out is `{parameter.arg}: Tensor | None = None`"
+            cx.fail("E0111", message, help, node=default)
     given = functions.defaults(cx, function)
     defaults = {
         parameter.arg: _checked(cx, parameter.arg, types[parameter.arg], given[parameter.arg], node)
@@ -104,8 +108,18 @@ def describe_kernel(cx: Context, definition: KernelDefinition) -> KernelInfo:
     return KernelInfo(function.name, function.node.lineno, defaults, types, tuple(sweep))
 
 
-def read_annotation(cx: Context, parameter: ast.arg) -> Any:
-    """A kernel's annotation, which may be quoted."""
+def read_annotation(cx: Context, parameter: ast.arg) -> tuple[Any, bool]:
+    """The type that a kernel's parameter is annotated with, and whether it may be None too."""
+    node, is_optional = _split_optional(cx, parameter)
+    return expressions.evaluate(cx, node) if node else None, is_optional
+
+
+def _is_none(node: ast.expr) -> bool:
+    return isinstance(node, ast.Constant) and node.value is None
+
+
+def _split_optional(cx: Context, parameter: ast.arg) -> tuple[ast.expr | None, bool]:
+    """An annotation, which may be quoted, without its `| None` or `Optional[...]`."""
     node = parameter.annotation
     if isinstance(node, ast.Constant) and isinstance(node.value, str):
         try:
@@ -115,14 +129,22 @@ def read_annotation(cx: Context, parameter: ast.arg) -> Any:
         for inner in ast.walk(quoted):
             ast.copy_location(inner, node)
         node = quoted
-    return expressions.evaluate(cx, node) if node else None
+    match node:
+        case ast.BinOp(left, ast.BitOr(), right) if _is_none(left) or _is_none(right):
+            return left if _is_none(right) else right, True
+        case ast.Subscript(ast.Name("Optional") | ast.Attribute(attr="Optional"), inner):
+            return inner, True
+    return node, False
 
 
 def _const_type(cx: Context, parameter: ast.arg) -> str:
     file = cx.frame.file
-    stated = modules.at_top_level(cx, file, parameter, AFTER_EVERYTHING, read_annotation, parameter)
+    stated, is_optional = modules.at_top_level(
+        cx, file, parameter, AFTER_EVERYTHING, read_annotation, parameter
+    )
     if (
         type(stated) is Subscripted
+        and not is_optional
         and stated.origin is scalars.Const
         and len(stated.arguments) == 1
     ):

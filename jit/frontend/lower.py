@@ -248,26 +248,32 @@ def _arguments(
         for node in (*signature.posonlyargs, *signature.args):
             frame.node = node
             offset = sum(parameter.size for parameter in parameters)
-            value, kind, size, *tensor = _argument(cx, node, offset)
-            arguments[node.arg] = value
-            format, layout = (str(as_data(fact)) for fact in tensor) if tensor else (None, None)
-            parameters.append(Parameter(node.arg, kind, offset, size, node.lineno, format, layout))
+            arguments[node.arg], parameter = _argument(cx, node, offset)
+            parameters.append(parameter)
     return arguments
 
 
-def _argument(cx: Context, node: ast.arg, offset: int) -> tuple[Any, ...]:
-    stated = kernels.read_annotation(cx, node)
+def _argument(cx: Context, node: ast.arg, offset: int) -> tuple[Any, Parameter]:
+    stated, is_optional = kernels.read_annotation(cx, node)
     origin, subscripts = stated if type(stated) is Subscripted else (stated, ())
     if type(origin) is Class and ARGUMENT_HOOK in origin.members:
         hook = records.attribute(cx, origin, ARGUMENT_HOOK)
-        value, *facts = calls.call(cx, hook, [offset, *subscripts], {})
-        return value, origin.name, *facts
+        value, size, *facts = calls.call(cx, hook, [offset, *subscripts], {})
+        format, layout = (str(as_data(fact)) for fact in facts)
+        parameter = Parameter(node.arg, origin.name, offset, size, node.lineno, format, layout)
+        if is_optional:
+            value = records.call_method(cx, value, "__optional__")
+        return value, parameter._replace(optional=is_optional)
     scalar = SCALAR_TYPES.get(stated) if isinstance(stated, type) else None
     if scalar is None:
         help = f"annotate it, as in `{node.arg}: Tensor`; or `int`, `u32` or `float`"
         if origin is scalars.Const:
             help = f"a `Const` is keyword-only: write `*, {node.arg}: Const[...]`"
         cx.fail("E0111", f"`{node.arg}` is not of a type that a launch can pass", help)
+    if is_optional:
+        message = f"`{node.arg}` is a number, and only a tensor can be optional"
+        cx.fail("E0111", message, "pass a `bool` beside it, or a value that stands for none")
+    parameter = Parameter(node.arg, scalar.name, offset, 8 if scalar.bits == 64 else 4, node.lineno)
 
     def word(at: int, kind: ir.Type) -> ir.Value:
         result = ir.Value(kind)
@@ -276,9 +282,9 @@ def _argument(cx: Context, node: ast.arg, offset: int) -> tuple[Any, ...]:
 
     if scalar.bits < 64:
         value = word(offset, ir.FLOAT if scalar == ir.FLOAT else ir.INT)
-        return integers.convert(cx, value, scalar), scalar.name, 4
+        return integers.convert(cx, value, scalar), parameter
     low, high = (integers.convert(cx, word(offset + at, ir.U32), scalar) for at in (0, 4))
-    return operators.binary(cx, "|", operators.binary(cx, "<<", high, 32), low), scalar.name, 8
+    return operators.binary(cx, "|", operators.binary(cx, "<<", high, 32), low), parameter
 
 
 def _argument_address(cx: Context, offset: int) -> ir.Operand:

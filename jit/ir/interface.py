@@ -34,6 +34,7 @@ class Parameter(NamedTuple):
     format: str | None = None
     layout: str | None = None
     written: bool = False  # a tensor that the kernel writes to
+    optional: bool = False  # a tensor for which a launch may give None, as words of zero
     needs_padding: bool = (
         False  # by its addresses the kernel could reach past a row-major one's end
     )

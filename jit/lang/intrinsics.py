@@ -42,7 +42,10 @@ T = TypeVar("T")
 ARGUMENT_HOOK = "__argument__"
 """A class that may annotate a kernel's parameter has the static method
 `__argument__(offset, *subscripts)`. It gets the bytes that the arguments before it take, and what
-stood in the annotation's brackets, and returns `(record, bytes, format, layout)`."""
+stood in the annotation's brackets, and returns `(record, bytes, format, layout)`.
+
+If the parameter is annotated `... | None`, its value is `record.__optional__()`. Comparing a record
+with None calls its `__is_none__()`, if it has one, whose answer may be a run-time `bool`."""
 
 
 class Target(NamedTuple):

@@ -174,6 +174,8 @@ def test_an_error_at_the_top_of_the_file(tmp_path, top, says):
         ("@ttc.kernel(grid=(0, 1))  #! E0113\ndef k(): pass", "positive"),
         ("@ttc.kernel\ndef k(a): pass  #! E0111", "a: Tensor"),
         ("@ttc.kernel\ndef k(N: Const[int]): pass  #! E0111", "keyword-only"),
+        ("@ttc.kernel\ndef k(a: Tensor = None): pass  #! E0111", "a: Tensor | None = None"),
+        ("@ttc.kernel\ndef k(a: 'int | None' = None): pass  #! E0111", "only a tensor"),
         ("@ttc.kernel\ndef k(*, N=2): pass  #! E0111", "N: Const[int]"),
         ("@ttc.kernel\ndef k(*, N: Const[int] = 'two'): pass  #! E0112", "Const[int]"),
         (

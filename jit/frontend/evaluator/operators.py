@@ -123,7 +123,8 @@ def compare(cx: Context, symbol: str, a: Any, b: Any) -> Any:
     if left is right and left in _COMPARABLE and symbol in integers.COMPARISONS:
         return integers.COMPARISONS[symbol](a, b)
     if symbol in ("is", "is not"):
-        return _same_object(cx, a, b) == (symbol == "is")
+        same = _same_object(cx, a, b)
+        return same if symbol == "is" else negate(cx, same)
     if symbol in ("in", "not in"):
         found = _contains(cx, b, a)
         return found if symbol == "in" else negate(cx, found)
@@ -159,10 +160,13 @@ def _special(cx: Context, *attempts: tuple[Any, str, Any]) -> Any:
     return NotImplemented
 
 
-def _same_object(cx: Context, a: Any, b: Any) -> bool:
+def _same_object(cx: Context, a: Any, b: Any) -> ir.Value | bool:
     if not cx.frame.file.library:
         imports.refuse_if_host(cx, a, b)
     if a is None or b is None:
+        other = b if a is None else a
+        if type(other) is Record and "__is_none__" in other.cls.members:
+            return truth(cx, records.call_method(cx, other, "__is_none__"))
         return a is b
     a, b = getattr(a, "tile_format", a), getattr(b, "tile_format", b)  # `ttc.i32` is a format too
     singletons = (type, Class, Function, ir.Storage)
@@ -175,11 +179,13 @@ def _same_object(cx: Context, a: Any, b: Any) -> bool:
 
 def _equal(cx: Context, a: Any, b: Any) -> Any:
     imports.refuse_if_host(cx, a, b)
+    if a is None or b is None:
+        return _same_object(cx, a, b)
     left, right = type(a), type(b)
     is_opaque = {left, right} & {Text, Range, View, ir.Storage} or (left is Pointer) != (
         right is Pointer
     )
-    if is_opaque and a is not None and b is not None:
+    if is_opaque:
         cx.fail("E0203", f"{describe(a)} and {describe(b)} cannot be compared in a kernel")
     if left is right is Record:
         if a.cls is not b.cls:
