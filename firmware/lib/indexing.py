@@ -25,6 +25,18 @@ def bounded(value: int, what: str) -> int:
     return int(max(value, -1) if isinstance(value, i64) else value)
 
 
+def at_most(count: int | None, most: int, what: str) -> int:
+    """A `count` argument, which is by default all that a block has."""
+    if count is None:
+        return most
+    number = integer(count, "`count`")
+    if is_constant(number) and not 0 <= number <= most:
+        refuse("E0310", f"`count` asks for {number} {what} of a block that has {most}")
+    message = f"`count` asks for {{0}} {what} of a block that has {most}"
+    check(lambda: 0 <= number <= most, message, number)
+    return number
+
+
 def checked_index(index: int, length: int, what: str) -> int:
     """`index` counted from the start. Out of range it is a build error, or the watcher's fault."""
     if not isinstance(index, int):

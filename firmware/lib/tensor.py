@@ -14,7 +14,15 @@ from ttc.firmware.lib.indexing import integer
 from ttc.firmware.lib.pages import Paging, field, locate, placement, stored_row
 from ttc.firmware.lib.watcher import check
 from ttc.lang.annotations import OfFormat, OfLayout
-from ttc.lang.intrinsics import TARGET, is_constant, load_fixed, raw_access, refuse, tile_format
+from ttc.lang.intrinsics import (
+    TARGET,
+    is_constant,
+    load_fixed,
+    raw_access,
+    refuse,
+    replace,
+    tile_format,
+)
 from ttc.lang.kernel import func
 from ttc.lang.scalars import Const, u32, u64
 
@@ -105,11 +113,20 @@ class Tensor(Generic[OfFormat, OfLayout]):
     format: Format
     layout: Layout
     _offset: int  # among the arguments
+    _optional: bool
 
     def __init__(self, format: Format, layout: Layout, offset: int) -> None:
         self.format = format
         self.layout = layout
         self._offset = offset
+        self._optional = False
+
+    def __optional__(self) -> "Tensor":
+        return replace(self, _optional=True)
+
+    def __is_none__(self) -> bool:
+        """For None, the host gives words that are all zero."""
+        return self._optional and self.tiles == 0
 
     @property
     def _words(self) -> int:
@@ -167,22 +184,19 @@ class Tensor(Generic[OfFormat, OfLayout]):
 
         It is (0, 0) if the tensor is interleaved.
         """
-        rows, columns = (
-            placement(self._words, "shard_rows"),
-            placement(self._words, "shard_columns"),
-        )
+        rows = placement(self._words, "shard_rows")
+        columns = placement(self._words, "shard_columns")
         if self.layout == TILED:
             return rows, columns
-        return rows // TILE_SIDE, columns * self.page_bytes // (
-            TILE_SIDE * self.format.element_bytes
-        )
+        width = self.page_bytes // (TILE_SIDE * self.format.element_bytes)
+        return rows // TILE_SIDE, columns * width
 
     def overlaps(self, other: "Tensor") -> bool:
         """Whether the launch was given one tensor for both."""
         if not isinstance(other, Tensor):
             refuse("E0315", "`overlaps` takes another tensor")
         in_l1 = [placement(each._words, "grid_width") != 0 for each in (self, other)]
-        return self._base == other._base and in_l1[0] == in_l1[1]
+        return self._base == other._base and not self.__is_none__() and in_l1[0] == in_l1[1]
 
     def get_noc_addr(self, page: int, offset: int = 0, noc: int | None = None) -> u64:
         """The NoC address of a page, for `ttc.metal`."""

@@ -11,7 +11,7 @@ from ttc.firmware.lib import nodes, pages
 from ttc.firmware.lib.abi import host
 from ttc.firmware.lib.block import Block
 from ttc.firmware.lib.grid import Cores, spans
-from ttc.firmware.lib.indexing import integer
+from ttc.firmware.lib.indexing import at_most, integer
 from ttc.firmware.lib.semaphore import Semaphore
 from ttc.firmware.lib.shared_exponents import check_shared_exponents
 from ttc.firmware.lib.tensor import AXES, Tensor
@@ -32,10 +32,7 @@ def read(
 
     With `count`, fill only that many tiles of it, or only its first `(rows, columns)`.
     """
-    _check_operands("`ttc.read(tensor, index, block)`", tensor, block)
-    if block._role == "waited":
-        message = f"this reads into a block of `{block._name}` that was waited for, and so is full"
-        refuse("E0315", message, "read into a block from `reserve()`")
+    check_operands("`ttc.read(tensor, index, block)`", tensor, block, fills=True)
     _move(Request.READ, network.chosen(noc), tensor, index, block, count)
 
 
@@ -46,7 +43,7 @@ def write(
 
     With `count`, write only that many tiles of it, or only its first `(rows, columns)`.
     """
-    _check_operands("`ttc.write(block, tensor, index)`", tensor, block)
+    check_operands("`ttc.write(block, tensor, index)`", tensor, block)
     writes_argument(tensor._offset)
     if block._role != "waited":
         network.await_reads()
@@ -106,7 +103,7 @@ def _sent_bytes(block: Block, into: Block, count: int | None) -> int:
     into._require_contiguous("sent to")
     if count is not None and block.layout == ROW_MAJOR:
         refuse("E0312", "the tiles of a row-major block share its rows, so it is sent whole")
-    return _at_most(count, block.tiles, "tiles") * block.format.tile_bytes
+    return at_most(count, block.tiles, "tiles") * block.format.tile_bytes
 
 
 def _stage_signal(signal: tuple[Semaphore, int], on: int) -> int:
@@ -122,7 +119,8 @@ def _describe(block: Block) -> str:
     return f"{block.shape[0]}x{block.shape[1]} tiles of {block.layout.name} {block.format.name}"
 
 
-def _check_operands(call: str, tensor: Tensor, block: Block) -> None:
+def check_operands(call: str, tensor: Tensor, block: Block, fills: bool = False) -> None:
+    """Refuse what no transfer between a tensor and a block can do."""
     network.require_interface(call)
     if not isinstance(tensor, Tensor) or not isinstance(block, Block):
         help = (
@@ -132,6 +130,12 @@ def _check_operands(call: str, tensor: Tensor, block: Block) -> None:
     if tensor.format != block.format:
         message = f"the tensor is {tensor.format.name}, but `{block._name}` is {block.format.name}"
         refuse("E0316", message, "a transfer copies bytes: only the compute thread converts")
+    if fills and block._role == "waited":
+        message = f"this reads into a block of `{block._name}` that was waited for, and so is full"
+        refuse("E0315", message, "read into a block from `reserve()`")
+
+
+def _check_layouts(tensor: Tensor, block: Block) -> None:
     if tensor.layout != block.layout:
         message = f"the tensor is {tensor.layout.name}, but `{block._name}` is {block.layout.name}"
         refuse("E0316", message, f"declare the buffer with `layout=ttc.{tensor.layout.name}`")
@@ -140,10 +144,11 @@ def _check_operands(call: str, tensor: Tensor, block: Block) -> None:
 def _move(
     request: str, on: int, tensor: Tensor, index: Position, block: Block, count: Count
 ) -> None:
+    _check_layouts(tensor, block)
     network.use(request, on)
     words, is_flat = tensor._words, tensor.layout != ROW_MAJOR and not isinstance(index, tuple)
     if is_flat and block._contiguous and not isinstance(count, tuple):
-        rows, columns = 1, _at_most(count, block.tiles, "tiles")
+        rows, columns = 1, at_most(count, block.tiles, "tiles")
     else:
         rows, columns = _extent(block, count)
     if is_flat:
@@ -179,18 +184,7 @@ def _extent(block: Block, count: Count) -> tuple[int, int]:
         return rows, columns
     if not isinstance(count, tuple) or len(count) != 2:
         refuse("E0315", f"the `count` of this {rows}x{columns} block is a pair `(rows, columns)`")
-    return _at_most(count[0], rows, "rows"), _at_most(count[1], columns, "columns")
-
-
-def _at_most(count: int | None, most: int, what: str) -> int:
-    if count is None:
-        return most
-    number = integer(count, "`count`")
-    if is_constant(number) and not 0 <= number <= most:
-        refuse("E0310", f"`count` asks for {number} {what} of a block that has {most}")
-    message = f"`count` asks for {{0}} {what} of a block that has {most}"
-    check(lambda: 0 <= number <= most, message, number)
-    return number
+    return at_most(count[0], rows, "rows"), at_most(count[1], columns, "columns")
 
 
 def _corner(tensor: Tensor, index: Position, extent: tuple[int, int]) -> tuple[int, int]:

@@ -38,7 +38,7 @@ class Settings(NamedTuple):
             refuse("E0800", f"`strict` cannot be {self.strict!r:.80}", "give True or False")
         if self.strict and backend != "sim":
             refuse("E0800", "only the `sim` back end has a strict mode", "choose that back end")
-        strict = bool(watcher if self.strict is None else self.strict)
+        strict = ((watcher and backend == "sim") or None) if self.strict is None else self.strict
         timeout = self.timeout
         if timeout is None:
             timeout = None if backend == "sim" else DEFAULT_TIMEOUT

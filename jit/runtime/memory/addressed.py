@@ -12,18 +12,21 @@ class Addressed:
 
     def __init__(self) -> None:
         self._tensors: dict[Allocation, Storage] = {}
+        self._holders: dict[Allocation, set[int]] = {}
         self._copy: dict[Allocation, Storage] | None = None
 
     def add(self, holder: object, allocation: Allocation, storage: Storage) -> None:
-        """Count this tensor until it is discarded, or `holder` dies."""
-        if allocation not in self._tensors:
+        """Count this memory until each of its holders, a tensor and its views, is gone."""
+        holders = self._holders.setdefault(allocation, set())
+        if not holders:
             self._tensors[allocation], self._copy = storage, None
-            finalize(holder, self._discard, ref(allocation)).atexit = False
+        if id(holder) not in holders:
+            holders.add(id(holder))
+            finalize(holder, self._forget, id(holder), ref(allocation)).atexit = False
 
-    def discard(self, allocation: Allocation | None) -> None:
-        """Later launches cannot use this tensor."""
-        if allocation and self._tensors.pop(allocation, None):
-            self._copy = None
+    def discard(self, holder: object, allocation: Allocation) -> None:
+        """This holder has been freed."""
+        self._forget(id(holder), ref(allocation))
 
     def now(self) -> Mapping[Allocation, Storage]:
         """Whoever keeps this keeps their memory taken."""
@@ -31,5 +34,9 @@ class Addressed:
             tensors = self._copy = self._tensors.copy()
         return tensors
 
-    def _discard(self, allocation: "ref[Allocation]") -> None:
-        self.discard(allocation())
+    def _forget(self, holder: int, reference: "ref[Allocation]") -> None:
+        if (allocation := reference()) and (holders := self._holders.get(allocation)):
+            holders.discard(holder)
+            if not holders:
+                del self._holders[allocation], self._tensors[allocation]
+                self._copy = None

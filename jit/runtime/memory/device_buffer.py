@@ -54,7 +54,8 @@ class DeviceBuffer:
 
     def free(self) -> None:
         """Drop its own hold on the memory. Queued launches keep theirs."""
-        self.host.addressed.discard(self._allocation)
+        if self._allocation:
+            self.host.addressed.discard(self, self._allocation)
         self._allocation = None
 
     def bank_contents(self, array: object) -> list[tuple[tuple[Coordinate, int], bytes]]:

@@ -137,6 +137,34 @@ def plan_storage(
     return Storage(shape, format, layout, memory, shard, *paging, *in_l1)
 
 
+def reshaped(storage: Storage, shape: object, chip: Chip) -> Storage:
+    """The same pages under another shape, in which one extent may be -1; or else an error."""
+    extents, size = (
+        list(shape) if isinstance(shape, Iterable) else [shape],
+        math.prod(storage.shape),
+    )
+    if extents.count(-1) == 1:
+        others = math.prod(_check_shape([extent for extent in extents if extent != -1]))
+        extents[extents.index(-1)] = max(size // others, 1)
+    where = storage.memory, storage.shard, storage.grid
+    new = plan_storage(extents, storage.format, storage.layout, *where, chip)
+    change = f"a {shape_text(storage.shape)} tensor cannot become {shape_text(new.shape)}"
+    if math.prod(new.shape) != size:
+        refuse("E0810", f"{change}: the numbers of elements differ")
+    if _order(new) != _order(storage):
+        help = "keep the last axis, and either keep the rows or have a multiple of 32 in both"
+        refuse("E0810", f"{change} without moving its data", help)
+    return new
+
+
+def _order(storage: Storage) -> tuple[int, ...]:
+    """Two shapes put each element in the same byte exactly if this is the same for both."""
+    rows, columns = (1, 1, *storage.shape)[-2:]
+    if rows == 1 and columns % TILE_SIDE == 0 and storage.layout == TILED and not storage.shard:
+        return ()  # the first rows of the tiles, one after another
+    return (columns,) if rows % TILE_SIDE == 0 else (rows, columns)
+
+
 def check_grid(grid: Any, chip: Chip) -> Coordinate:
     """`grid` as (x, y), or an error if the chip has no such grid."""
     try:

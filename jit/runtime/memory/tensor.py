@@ -1,12 +1,13 @@
 """A tensor in a device's memory, as a program sees it."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
 from ttc.chips.formats import Format, Layout
 from ttc.runtime.memory.device_buffer import DeviceBuffer
-from ttc.runtime.memory.storage import shape_text
+from ttc.runtime.memory.storage import reshaped, shape_text
 from ttc.runtime.memory.tiles import Array
 
 if TYPE_CHECKING:
@@ -70,8 +71,14 @@ class DeviceTensor:
         """Replace the contents in place, once all launches have ended. The address stays."""
         self._buffer.write(array)
 
+    def reshape(self, *shape: int | Sequence[int]) -> "DeviceTensor":
+        """The same memory under another shape, as NumPy's. It is refused if data would move."""
+        buffer, extents = self._buffer, shape[0] if len(shape) == 1 else shape
+        storage = reshaped(buffer.storage, extents, buffer.host.chip)
+        return DeviceTensor(self.device, DeviceBuffer(buffer.host, storage, buffer.allocation))
+
     def free(self) -> None:
-        """Give the memory back, as soon as no queued launch and no trace needs it."""
+        """Give the memory back, as soon as no queued launch, trace or reshaped view needs it."""
         self._buffer.free()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
