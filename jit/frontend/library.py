@@ -6,6 +6,8 @@ from collections.abc import Callable
 from enum import Enum
 from typing import TYPE_CHECKING, Any
 
+from ttc.frontend import native
+from ttc.frontend.blocks import notes
 from ttc.frontend.evaluator import imports, records
 from ttc.frontend.values import Record
 from ttc.lang import planning
@@ -37,11 +39,14 @@ class Routine(Enum):
     DST_TILES = "compute.dst", "dst_tiles"
     SELECT_TILE = "compute.dst", "select_tile"
     AWAIT_PACKS = "compute.dst", "await_packs"
+    AWAIT_PACKS_INTO = "compute.dst", "await_packs_into"
+    NOTE_PACKS = "compute.dst", "note_packs"
     TILE_REGS_ACQUIRE = "compute.dst", "tile_regs_acquire"
     TILE_REGS_COMMIT = "compute.dst", "tile_regs_commit"
     TILE_REGS_WAIT = "compute.dst", "tile_regs_wait"
     TILE_REGS_RELEASE = "compute.dst", "tile_regs_release"
 
+    COINCIDE = "compute.tiles", "coincide"
     STRIP = "compute.tiles", "Strip"
     CLEAR = "compute.tiles", "clear"
     COPY = "compute.tiles", "copy"
@@ -55,13 +60,17 @@ class Routine(Enum):
     STORE_ROWS = "compute.tiles", "store_rows"
     END_STORE = "compute.tiles", "end_store"
 
+    IS_WHOLE = "compute.whole", "is_whole"
+    COPY_WHOLE = "compute.whole", "copy"
+    TILIZE_WHOLE = "compute.whole", "tilize"
+    SPREAD_WHOLE = "compute.whole", "spread"
+    TRANSPOSE_WHOLE = "compute.whole", "transpose"
+    REDUCE_WHOLE = "compute.whole", "reduce"
+
     AS_LANES = "sfpu.lanes", "as_lanes"
     READ_LANES = "sfpu.dst", "read_lanes"
     WRITE_LANES = "sfpu.dst", "write_lanes"
-    FROM_I32 = "sfpu.integers", "from_i32"
-    TO_I32 = "sfpu.integers", "to_i32"
-    WORDS_OF_I32 = "sfpu.integers", "words_of_i32"
-    WORDS_TO_I32 = "sfpu.integers", "words_to_i32"
+    SPILL_LANES = "sfpu.dst", "spill_lanes"
 
 
 def resolve(cx: Context, routine: Routine) -> Any:
@@ -93,31 +102,34 @@ def term_of(lanes: Record) -> TermRef:
     return TermRef(*lanes.fields["__lanes__"])
 
 
-# The planners are imported on first use: they import the evaluator, and many kernels need neither.
-
-
-def _store_block(cx: Context, target: Record, value: object) -> None:
-    from ttc.frontend.blocks.store import store
-    from ttc.frontend.native import Emitter
-
-    store(Emitter(cx), target, value)
-
-
-def _run_lanes(cx: Context, store: Record, rounds: object, index: object) -> None:
-    from ttc.frontend.native import Emitter
-    from ttc.frontend.sfpu.loop import run
-
-    run(Emitter(cx), store, rounds, index)
-
-
 def _declared_formats(cx: Context) -> tuple[object, ...]:
     cx.not_while_folding()
     return tuple(buffer.facts.get("format") for buffer in cx.shared.buffers)
 
 
+# The planners are imported on first use: they import the evaluator, and many kernels need none.
+
+
+def _store_block(cx: Context, target: Record, value: object) -> None:
+    from ttc.frontend.blocks.store import store
+
+    store(native.Emitter(cx), target, value)
+
+
+def _run_lanes(cx: Context, *arguments: Any) -> None:
+    from ttc.frontend.sfpu.loop import run
+
+    run(native.Emitter(cx), *arguments)
+
+
 HANDLERS: dict[object, Callable[..., Any]] = {
     planning.BlockRef: lambda cx, *fields: BlockRef(*fields),
     planning.declared_formats: _declared_formats,
+    planning.dst_holds: lambda cx, tile: notes.dst_holds(cx, tile),
+    planning.note_broadcast: lambda cx, block, how: notes.note_broadcast(cx, block, how),
+    planning.note_dst: lambda cx, tile, holds: notes.note_dst(cx, tile, holds),
+    planning.note_pack: lambda cx, tile, block, at: notes.note_pack(cx, tile, block, at),
+    planning.note_reduction: lambda cx, tile, axis: notes.note_reduction(cx, tile, axis),
     planning.run_lanes: _run_lanes,
     planning.store_block: _store_block,
 }

@@ -60,3 +60,33 @@ def run_lanes(store: object, rounds: int, index: Callable[[int], object]) -> Non
 def declared_formats() -> tuple[str, ...]:
     """The names of the formats of the kernel's buffers."""
     raise device_only()
+
+
+# What the library tells for the sake of diagnostics. None of it makes any code.
+
+Holds = Literal["float", "integer"] | None  # None is unknown, or zeros
+
+
+def note_dst(tile: int | None, holds: Holds) -> None:
+    """Say what a tile of Dst holds from here on. With no tile, that Dst has been cleared."""
+    raise device_only()
+
+
+def dst_holds(tile: int) -> Holds:
+    """What the operations before this one, in the order of the text, have left in a tile of Dst."""
+    raise device_only()
+
+
+def note_reduction(tile: int, axis: str) -> None:
+    """Say that a tile of Dst holds a reduction of each "row", each "col" or the "block"."""
+    raise device_only()
+
+
+def note_pack(tile: int, block: object, position: int | None) -> None:
+    """Say that a tile of Dst is packed into `block`, so many tiles on if that can be said."""
+    raise device_only()
+
+
+def note_broadcast(block: object, broadcast: int) -> None:
+    """Say that a part of `block` is repeated, by the instructions' number for that part."""
+    raise device_only()

@@ -3,7 +3,7 @@
 from ttc.chips import isa, registers
 from ttc.chips.addr_mods import FACE_ROWS, LAST_MOD
 from ttc.firmware.lib.compute import matrix, pack, unpack
-from ttc.firmware.lib.compute.dst import FULL_HALVES, PACKS_DONE
+from ttc.firmware.lib.compute.dst import DST_LENT, FULL_HALVES, PACKS_DONE
 from ttc.firmware.lib.compute.engine import (
     COMPUTING,
     FEATURES,
@@ -40,6 +40,7 @@ def reset() -> None:
     if COMPUTING:
         isa.SEMINIT(sem_sel=FULL_HALVES, max_value=2)
         isa.SEMINIT(sem_sel=PACKS_DONE, max_value=2)
+        isa.SEMINIT(sem_sel=DST_LENT, max_value=1)
         isa.SETRWC(bit_mask=isa.ALL_COUNTERS)
         matrix.set_dst_format(False)
         matrix.set_addr_mods(matrix.PLAIN_ADDR_MODS)

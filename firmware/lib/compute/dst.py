@@ -18,9 +18,11 @@ from ttc.firmware.lib.compute.engine import (
 )
 from ttc.firmware.lib.watcher import check
 from ttc.lang.intrinsics import TARGET, is_constant, refuse, state
+from ttc.lang.planning import note_dst
 
 FULL_HALVES = 1 << 1  # semaphores, as their bits
 PACKS_DONE = 1 << 2
+DST_LENT = 1 << 7
 
 HALF_ROWS = 512  # the second half starts here in both formats
 
@@ -35,6 +37,8 @@ def first_row(tile: int, further: int = 0) -> int:
     if not isinstance(tile, int):
         refuse("E0352", "a tile of Dst is picked by an integer")
     tile = int(tile) + further
+    if UNPACKING:  # the math thread does the checking
+        return _half()[0] + tile * TILE_ROWS
     if is_constant(tile) and not 0 <= tile < dst_tiles():
         refuse(
             "E0352",
@@ -67,6 +71,7 @@ def reduced_tiles() -> list[int]:
 def tile_regs_acquire() -> None:
     """Wait for a free half of Dst, and clear it."""
     in_compute_thread("`tile_regs_acquire`")
+    note_dst(None, None)
     if COMPUTING:
         _take_turn(1, "this acquires Dst again before `tile_regs_commit`")
         blocked = isa.STALL_MATH | isa.STALL_SFPU | isa.STALL_SYNC
@@ -82,6 +87,7 @@ def tile_regs_commit() -> None:
         _take_turn(0, "this commits Dst with no `tile_regs_acquire` before it")
         stall(isa.STALL_MATH | isa.STALL_SFPU, IDLE.fpu | IDLE.sfpu)
         isa.SEMPOST(sem_sel=FULL_HALVES)
+    if not PACKING:
         _half()[0] ^= HALF_ROWS
 
 
@@ -104,12 +110,44 @@ def tile_regs_release() -> None:
         _half()[0] ^= HALF_ROWS
 
 
+def lend_dst() -> None:
+    """Let unpacker A write to Dst, and hold the FPU and the SFPU back until it has."""
+    stall(isa.STALL_MATH | isa.STALL_SFPU, IDLE.fpu | IDLE.sfpu)
+    isa.SEMPOST(sem_sel=DST_LENT)
+    blocked = isa.STALL_MATH | isa.STALL_SFPU | isa.STALL_SYNC
+    isa.SEMWAIT(sem_sel=DST_LENT, wait_sem_cond=isa.NOT_FULL, stall_res=blocked)
+
+
+def borrow_dst() -> None:
+    """Hold the unpackers back until `lend_dst`."""
+    blocked = isa.STALL_TDMA | isa.STALL_SYNC
+    isa.SEMWAIT(sem_sel=DST_LENT, wait_sem_cond=isa.NOT_ZERO, stall_res=blocked)
+
+
+def return_dst() -> None:
+    """Let the math thread go on, once unpacker A has finished."""
+    stall(isa.STALL_CFG, IDLE.unpacker_a)
+    isa.SEMGET(sem_sel=DST_LENT)
+
+
+def note_packs(locals: int) -> None:
+    """Say that these `Local`s, each of which has a bit, are being stored into."""
+    _unfinished()[0] |= locals
+
+
+def await_packs_into(locals: int) -> None:
+    """As `await_packs`, unless that has happened since any of them was last stored into."""
+    if not COMPUTING and _unfinished()[0] & locals:
+        await_packs()
+
+
 def await_packs() -> None:
     """Hold the unpackers back until all that was packed so far is in L1.
 
     The other direction needs no wait: a tile is packed only after the math thread has used up
     every tile that was unpacked before it.
     """
+    _unfinished()[0] = 0
     if PACKING:
         isa.SEMWAIT(sem_sel=PACKS_DONE, wait_sem_cond=isa.NOT_FULL, stall_res=isa.STALL_SYNC)
         stall(isa.STALL_TDMA, IDLE.packers)
@@ -124,6 +162,10 @@ def _take_turn(held: int, mistake: str) -> None:
     if TARGET.watcher:
         check(lambda: _held()[0] != held, mistake)
         _held()[0] = held
+
+
+def _unfinished() -> list[int]:
+    return state("unfinished packs")
 
 
 def _held() -> list[int]:

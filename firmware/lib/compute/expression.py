@@ -49,7 +49,7 @@ class Expression:
         return Computed("operator", "/", other, self)
 
     def __neg__(self) -> "Expression":
-        return Computed("operator", "*", self, -1)
+        return lanewise(lambda x: -x, self)
 
     def __pow__(self, other: "Operand") -> "Expression":
         return Computed("operator", "**", self, other)
@@ -72,8 +72,38 @@ class Expression:
     def __ror__(self, other: float) -> "Expression":
         return self | other
 
+    def __floordiv__(self, other: "Operand") -> "Expression":
+        return Computed("operator", "//", self, other)
+
+    def __rfloordiv__(self, other: float) -> "Expression":
+        return Computed("operator", "//", other, self)
+
+    def __mod__(self, other: "Operand") -> "Expression":
+        return Computed("operator", "%", self, other)
+
+    def __rmod__(self, other: float) -> "Expression":
+        return Computed("operator", "%", other, self)
+
+    def __lshift__(self, other: "Operand") -> "Expression":
+        return Computed("operator", "<<", self, other)
+
+    def __rlshift__(self, other: float) -> "Expression":
+        return Computed("operator", "<<", other, self)
+
+    def __rshift__(self, other: "Operand") -> "Expression":
+        return Computed("operator", ">>", self, other)
+
+    def __rrshift__(self, other: float) -> "Expression":
+        return Computed("operator", ">>", other, self)
+
+    def __xor__(self, other: "Operand") -> "Expression":
+        return Computed("operator", "^", self, other)
+
+    def __rxor__(self, other: float) -> "Expression":
+        return Computed("operator", "^", other, self)
+
     def __invert__(self) -> "Expression":
-        return Computed("operator", "==", self, 0.0)
+        return lanewise(lambda x: ~x, self)
 
     def __lt__(self, other: "Operand") -> "Expression":
         return Computed("operator", "<", self, other)
@@ -128,6 +158,16 @@ def row_max(block: Expression) -> Expression:
     return Computed("reduction", ("max", "row"), block)
 
 
+def row_min(block: Expression) -> Expression:
+    """The minimum of each row, in the first column of a block one tile wide. The rest is zero."""
+    return Computed("reduction", ("min", "row"), block)
+
+
+def row_argmax(block: Expression) -> Expression:
+    """The column of each row's first maximum, as an integer, where `row_max` puts the maximum."""
+    return Computed("reduction", ("argmax", "row"), block)
+
+
 def col_sum(block: Expression) -> Expression:
     """The sum of each column, in the first row of a block one tile high. The rest is zero."""
     return Computed("reduction", ("sum", "col"), block)
@@ -138,6 +178,11 @@ def col_max(block: Expression) -> Expression:
     return Computed("reduction", ("max", "col"), block)
 
 
+def col_min(block: Expression) -> Expression:
+    """The minimum of each column, in the first row of a block one tile high. The rest is zero."""
+    return Computed("reduction", ("min", "col"), block)
+
+
 def block_sum(block: Expression) -> Expression:
     """The sum of all numbers, as the first number of one tile. The rest is zero."""
     return Computed("reduction", ("sum", "block"), block)
@@ -146,6 +191,11 @@ def block_sum(block: Expression) -> Expression:
 def block_max(block: Expression) -> Expression:
     """The maximum of all numbers, as the first number of one tile. The rest is zero."""
     return Computed("reduction", ("max", "block"), block)
+
+
+def block_min(block: Expression) -> Expression:
+    """The minimum of all numbers, as the first number of one tile. The rest is zero."""
+    return Computed("reduction", ("min", "block"), block)
 
 
 def bcast_cols(block: Expression) -> Expression:

@@ -145,6 +145,17 @@ def rewrite_faces(row: int, trimmed: Const[bool], transposed: Const[bool]) -> No
         _rewrite_face(trimmed, transposed)
 
 
+@func(inline=False)
+def transpose_tile(row: int) -> None:
+    """Transpose a tile within Dst. Of each number, only what SrcB can hold is left."""
+    rewrite_faces(row, False, True)
+    _start_at(row + FACE_ROWS)  # the second and the third face change places
+    for first in unroll(range(0, 2 * FACE_ROWS, 4)):
+        isa.MOVD2B(dst=first, src=first, instr_mod=isa.MOVE_MANY, addr_mode=SPARE_MOD)
+    for first in unroll(range(0, 2 * FACE_ROWS, 4)):
+        isa.MOVB2D(dst=first, src=first ^ FACE_ROWS, instr_mod=isa.MOVE_FOUR, addr_mode=SPARE_MOD)
+
+
 def _rewrite_face(trimmed: bool, transposed: bool) -> None:
     for first in unroll(range(0, FACE_ROWS, 4)):
         taken = 4 if trimmed and first == 0 else first  # rows 4 to 7 are zeros

@@ -6,7 +6,7 @@ is a tile of the half of Dst that was acquired.
 
 from ttc.firmware.lib.block import Block
 from ttc.firmware.lib.cb import CB
-from ttc.firmware.lib.compute import tiles
+from ttc.firmware.lib.compute import tiles, whole
 from ttc.firmware.lib.compute.dst import (
     first_row,
     reduced_tiles,
@@ -20,6 +20,7 @@ from ttc.firmware.lib.compute.inits import flag_of
 from ttc.firmware.lib.compute.tiles import Strip
 from ttc.firmware.lib.watcher import check
 from ttc.lang.intrinsics import constant, is_constant, refuse, replace, state
+from ttc.lang.planning import note_broadcast, note_dst, note_pack, note_reduction
 
 
 class BroadcastType:
@@ -59,8 +60,9 @@ def release_dst() -> None:
 
 
 def copy_tile(cb: CB, tile: int, dst: int) -> None:
-    """Copy a tile of `cb` to `dst`."""
-    tiles.copy(_front(cb, tile), dst)
+    """Copy a tile of `cb` to `dst`. With an fp32 Dst, fp32 and i32 keep all their bits."""
+    whole.copy(_front(cb, tile), dst)
+    note_dst(dst, "integer" if cb.format.kind == "integer" else "float")
     if COMPUTING:  # kernels reload a partial reduction this way, to go on with it
         reduced_tiles()[0] |= 1 << int(dst)
 
@@ -68,6 +70,7 @@ def copy_tile(cb: CB, tile: int, dst: int) -> None:
 def transpose_tile(cb: CB, tile: int, dst: int) -> None:
     """Copy the transpose of a tile of `cb` to `dst`."""
     tiles.copy(_front(cb, tile), dst, transposed=True)
+    note_dst(dst, "float")
 
 
 transpose_wh_tile = transpose_tile
@@ -75,7 +78,9 @@ transpose_wh_tile = transpose_tile
 
 def unary_bcast(cb: CB, tile: int, dst: int, *, dim: int) -> None:
     """Fill `dst` with a tile's first column, row or number, as `dim` says."""
-    tiles.spread(_front(cb, tile), _broadcast(dim), dst)
+    source = _front(cb, tile)
+    tiles.spread(source, _broadcast(source, dim), dst)
+    note_dst(dst, "float")
 
 
 def add_tiles(
@@ -96,22 +101,22 @@ def sub_tiles(
 
 def mul_tiles(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int) -> None:
     """Add the elementwise product to `dst`, which starts as zero."""
-    tiles.combine("*", _front(cb0, tile0), _front(cb1, tile1), dst)
+    _combine("*", _front(cb0, tile0), _front(cb1, tile1), dst, False)
 
 
 def add_tiles_bcast(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int, *, dim: int) -> None:
     """As `add_tiles`, with the part of the second tile that `dim` names repeated."""
-    tiles.combine("+", _front(cb0, tile0), _front(cb1, tile1), dst, broadcast=_broadcast(dim))
+    _combine_spread("+", _front(cb0, tile0), _front(cb1, tile1), dst, dim)
 
 
 def sub_tiles_bcast(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int, *, dim: int) -> None:
     """As `sub_tiles`, with the part of the second tile that `dim` names repeated."""
-    tiles.combine("-", _front(cb0, tile0), _front(cb1, tile1), dst, broadcast=_broadcast(dim))
+    _combine_spread("-", _front(cb0, tile0), _front(cb1, tile1), dst, dim)
 
 
 def mul_tiles_bcast(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int, *, dim: int) -> None:
     """As `mul_tiles`, with the part of the second tile that `dim` names repeated."""
-    tiles.combine("*", _front(cb0, tile0), _front(cb1, tile1), dst, broadcast=_broadcast(dim))
+    _combine_spread("*", _front(cb0, tile0), _front(cb1, tile1), dst, dim)
 
 
 def add_tiles_bcast_rows(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int) -> None:
@@ -191,6 +196,8 @@ def reduce_tile(
     if constant(dim, "`dim`") not in ("row", "col", "block"):
         refuse("E0355", "`dim` must be a `ReduceDim`: REDUCE_ROW, REDUCE_COL or REDUCE_SCALAR")
     tiles.reduce_further(pool, dim, _front(cb, tile), _front(scaler_cb, scaler_tile), dst)
+    note_dst(dst, "float")
+    note_reduction(dst, dim)
 
 
 def tilize_block(cb: CB, width: int, out: CB) -> None:
@@ -198,7 +205,7 @@ def tilize_block(cb: CB, width: int, out: CB) -> None:
     rows = _strided(cb, _front(cb, 0).block, width)
     for i in range(width):
         tile_regs_acquire()
-        tiles.tilize(rows, 0, i, 0)
+        whole.tilize(rows, 0, i, 0)
         tile_regs_commit()
         tile_regs_wait()
         pack_tile(0, out)
@@ -220,6 +227,7 @@ def pack_untilize_block(cb: CB, rows: int, out: CB, *, width: int) -> None:
             tile_regs_commit()
             tile_regs_wait()
             tiles.store_rows(0, target, down, across)
+            note_pack(0, target, None)
             tile_regs_release()
 
 
@@ -250,16 +258,24 @@ def _pack(dst: int, target: Strip) -> None:
         message = f"`pack_reconfig_l1_acc` is on, and `{target.block._name}` is not bf16 or fp32"
         check(lambda: not tiles.packers_add()[0], message)
     tiles.store(dst, target)
+    note_pack(dst, target.block, target.first)
 
 
 def _combine(operator: str, left: Strip, right: Strip, dst: int, accumulate: bool) -> None:
+    note_dst(dst, "float")
     if COMPUTING and accumulate:
         tiles.combine(operator, left, right, dst, accumulate=True)
     else:
         tiles.combine(operator, left, right, dst)
 
 
+def _combine_spread(operator: str, left: Strip, right: Strip, dst: int, dim: int) -> None:
+    tiles.combine(operator, left, right, dst, broadcast=_broadcast(right, dim))
+    note_dst(dst, "float")
+
+
 def _multiply(left: Strip, right: Strip, dst: int, count: int, transpose: bool) -> None:
+    note_dst(dst, "float")
     if not PACKING and transpose:
         tiles.multiply(left, right, dst, count, True)
     else:
@@ -306,7 +322,8 @@ def _strided(cb: CB, block: Block, width: int) -> Block:
     return replace(block, _stride=int(width))
 
 
-def _broadcast(dim: int) -> int:
+def _broadcast(source: Strip, dim: int) -> int:
     if constant(dim, "`dim`") not in (tiles.COLUMNS, tiles.ROWS, tiles.SCALAR):
         refuse("E0355", "`dim` must be a `BroadcastType`: COL, ROW or SCALAR")
+    note_broadcast(source.block, dim)
     return dim

@@ -23,7 +23,6 @@ from ttc.firmware.lib.compute.engine import (
     require_known,
 )
 from ttc.firmware.lib.compute.unpack import A, B
-from ttc.firmware.lib.hardware import drain_thread, receive_word, send_word
 from ttc.lang.intrinsics import refuse, state
 
 NO_BROADCAST, COLUMNS, ROWS, SCALAR = 0, 1, 2, 3  # as the instructions number them
@@ -53,14 +52,16 @@ class Strip(NamedTuple):
         return Strip(self.block, self.first + tiles, self.step)
 
 
+def coincide(a: Block, b: Block) -> bool:
+    """Whether two blocks start at the same tile."""
+    return a._start == b._start
+
+
 def copy(source: Strip, dst: int, count: int = 1, transposed: bool = False) -> None:
     """Bring tiles into Dst, or their transposes."""
-    if source.block.format == int32 and not transposed:
-        _copy_integers(source, dst, count)
-        return
     # The unpacker transposes each face, and the walk puts the faces in their new places.
     walk = addr_mods.FACES_SWAPPED if transposed else addr_mods.ELEMENTWISE[NO_BROADCAST]
-    _check(source.block)
+    check_tiles(source.block)
     for i in range(count):
         _unpack(A, source, i, transposed)
         _move(dst, i, walk)
@@ -68,7 +69,7 @@ def copy(source: Strip, dst: int, count: int = 1, transposed: bool = False) -> N
 
 def tilize(source: Block, down: int, across: int, dst: int, count: int = 1) -> None:
     """As `copy`, from a block that holds rows. The strip starts at tile (`down`, `across`)."""
-    _check_rows(source)
+    check_rows(source)
     first = source._tile_line(down * source._stride)
     lines_across = TILE_SIDE * source.format.element_bytes // 16
     for i in range(count):
@@ -81,7 +82,7 @@ def tilize(source: Block, down: int, across: int, dst: int, count: int = 1) -> N
 def spread(source: Strip, broadcast: int, dst: int, count: int = 1) -> None:
     """Fill each tile with its source's first column, first row or first number."""
     walk, mode = _SPREADS[broadcast]
-    _check(source.block)
+    check_tiles(source.block)
     for i in range(count):
         _unpack(B, source, i)
         if COMPUTING:
@@ -100,8 +101,8 @@ def combine(
 ) -> None:
     """`left + right`, `-` or `*`. A product is always added to what Dst holds."""
     passes, adds = (fidelity(), 0) if operator == "*" else (1, int(accumulate))
-    _check(left.block)
-    _check(right.block)
+    check_tiles(left.block)
+    check_tiles(right.block)
     for i in range(count):
         _unpack(A, left, i)
         _unpack(B, right, i)
@@ -112,8 +113,8 @@ def combine(
 
 def multiply(left: Strip, right: Strip, dst: int, count: int = 1, transposed: bool = False) -> None:
     """Add to Dst the first tile of `left` times each of `right`, or times its transpose."""
-    _check(left.block)
-    _check(right.block)
+    check_tiles(left.block)
+    check_tiles(right.block)
     _unpack(B, left, 0)
     for i in range(count):
         _unpack(A, right, i, transposed)
@@ -137,7 +138,7 @@ def reduce(kind: str, axis: str, source: Strip, dst: int, count: int, lines: int
 
     It takes in `count` tiles of `source`, on each of `lines` rows of its block.
     """
-    _check(source.block)
+    check_tiles(source.block)
     if UNPACKING:
         unpack.unpack_ones()
     passes = 2 if kind == "sum" else 1  # all of a number's bits, times one
@@ -149,8 +150,8 @@ def reduce(kind: str, axis: str, source: Strip, dst: int, count: int, lines: int
 
 def reduce_further(kind: str, axis: str, source: Strip, weights: Strip, dst: int) -> None:
     """Take one more tile into a reduction, leaving Dst ready both to pack and to go on."""
-    _check(source.block)
-    _check(weights.block)
+    check_tiles(source.block)
+    check_tiles(weights.block)
     passes = 4 if kind == "sum" else 1
     _unpack(B, weights, 0)
     if COMPUTING:
@@ -174,7 +175,7 @@ def clear(dst: int, count: int = 1) -> None:
 
 def store(dst: int, target: Strip, count: int = 1) -> None:
     """Pack tiles of Dst into `target`."""
-    _check(target.block, integers=True)
+    check_tiles(target.block, integers=True)
     if PACKING:
         pack.prepare(target.block.format)
         for i in range(count):
@@ -183,7 +184,7 @@ def store(dst: int, target: Strip, count: int = 1) -> None:
 
 def store_rows(dst: int, target: Block, down: int, across: int, count: int = 1) -> None:
     """As `store`, into a block that holds rows. The strip starts at tile (`down`, `across`)."""
-    _check_rows(target)
+    check_rows(target)
     if PACKING:
         lines_across = TILE_SIDE * target.format.element_bytes // 16
         line = target._tile_line(down * target._stride) + across * lines_across
@@ -214,21 +215,6 @@ def end_store(adds: bool) -> None:
     """Go back to the kernel's own choice."""
     if PACKING and packers_add()[0] != int(adds):
         pack.set_accumulation(not adds)
-
-
-def _copy_integers(source: Strip, dst: int, count: int) -> None:
-    """The unpacker writes Dst itself, so the math thread says where, and then stands still."""
-    _check(source.block, integers=True)
-    for i in range(count):
-        if COMPUTING:
-            matrix.prepare_dst()
-            drain_thread()
-            send_word("trisc0", first_row(dst, i))
-            receive_word("trisc0")
-        if UNPACKING:
-            unpack.unpack_to_dst(source.line(i), receive_word("trisc1"))
-            drain_thread()
-            send_word("trisc1", 0)
 
 
 def _unpack(unpacker: int, source: Strip, position: int, transposed: bool = False) -> None:
@@ -272,7 +258,7 @@ def _check_numbers(block: Block, integers: bool = False) -> None:
         refuse(
             "E0353",
             f"`{block._name}` holds i32, which the matrix unit does not take",
-            "store it in a `Local` of fp32 first, or read one number with `.item(i)`",
+            "store it in a `Local` of fp32 first",
         )
     if block.format == int32 and not dst_is_fp32():
         refuse(
@@ -282,7 +268,8 @@ def _check_numbers(block: Block, integers: bool = False) -> None:
         )
 
 
-def _check(block: Block, integers: bool = False) -> None:
+def check_tiles(block: Block, integers: bool = False) -> None:
+    """Refuse a block that holds rows, or i32 unless the operation takes `integers`."""
     _check_numbers(block, integers)
     if block.layout == ROW_MAJOR:
         refuse(
@@ -292,7 +279,8 @@ def _check(block: Block, integers: bool = False) -> None:
         )
 
 
-def _check_rows(block: Block) -> None:
-    _check_numbers(block)
+def check_rows(block: Block) -> None:
+    """Refuse a block that cannot hold rows."""
+    _check_numbers(block, integers=True)
     if block.format.kind == "block float":
         refuse("E0354", f"`{block._name}` is {block.format.name}, which exists only as tiles")

@@ -1,12 +1,15 @@
-"""TRISC0: tiles from L1 into SrcA and SrcB.
+"""TRISC0: tiles from L1 into SrcA and SrcB, or Dst.
 
 Each source has two banks. An unpacker fills one and hands it to the FPU, which gives it
 back when it is done. L1 is addressed in lines: a byte address divided by 16, less one.
 """
 
+from typing import NamedTuple
+
 from ttc.chips import isa
-from ttc.chips.formats import FACE_SIDE, TILE_SIDE, Format, bf16, fp32, int32
+from ttc.chips.formats import FACE_SIDE, TILE_SIDE, Format, bf16, fp32
 from ttc.chips.registers import TF32
+from ttc.firmware.lib.compute.dst import borrow_dst, return_dst
 from ttc.firmware.lib.compute.engine import (
     IDLE,
     WORDS,
@@ -40,7 +43,7 @@ def prepare(unpacker: int, format: Format, transposed: bool = False, width: int 
     wanted = (unpacker, format.code, held, transposed)
     need(f"unpacker {unpacker}", set_format, wanted, (unpacker, *PLAIN_FORMAT))
     if unpacker == A:
-        rows = (width, FACE_SIDE * (4 if held == TF32 else 2)) if width else PLAIN_ROWS
+        rows = (width, FACE_SIDE * (2 if held == bf16.code else 4)) if width else PLAIN_ROWS
         need("unpacker rows", set_rows, rows, PLAIN_ROWS)
 
 
@@ -81,17 +84,46 @@ def start_of_row(row: int) -> int:
     return (row + 4) * FACE_SIDE
 
 
-def unpack_to_dst(line: int, row: int) -> None:
-    """A tile of i32 straight into Dst, since its 32 bits do not fit the sources."""
-    prepare(A, int32)
+class Faces(NamedTuple):
+    """Where the four faces of a tile are in L1, if not one after another."""
+
+    right: int  # lines from a left face to the right one
+    below: int  # and from an upper face to the lower one
+    row_length: int  # numbers from one row of a face to the next; 0 repeats the first
+
+
+@func(inline=False)
+def unpack_to_dst(format: Const[Format], line: int, row: int, faces: Const[Faces | None]) -> None:
+    """A tile of 32-bit numbers straight into Dst, from this row on."""
+    prepare(A, format, width=0 if faces is None else faces.row_length or FACE_SIZE)
     _fill_dst(True, row)
-    write_address(IDLE.unpacker_a, WORDS.unpackers[A].Base_address, line)
-    isa.UNPACR(ovrd_thread_id=1, last=1)
+    if faces is None:
+        write_address(IDLE.unpacker_a, WORDS.unpackers[A].Base_address, line)
+        borrow_dst()
+        isa.UNPACR(ovrd_thread_id=1, last=1)
+    else:
+        borrow_dst()
+        _gather(line, faces)
+    return_dst()
     _fill_dst(False, 0)
     # Erratum TEN-3868: until an unpack to SrcA follows, only such an unpack may hand a bank over.
     # Ours are handed over no other way, but the state outlasts the kernel, on both chips.
-    prepare(A, bf16)
+    if format != fp32:
+        prepare(A, fp32)
+    set_span(A, 0, FACE_SIDE)
     isa.UNPACR(ovrd_thread_id=1, last=1)
+    set_span(A, 0, TILE_SIZE)
+
+
+def _gather(line: int, faces: Faces) -> None:
+    set_span(A, 0, FACE_SIDE)
+    for face in range(4):
+        start = line + (face & 1) * faces.right + (face >> 1) * faces.below
+        write_address(IDLE.unpacker_a, WORDS.unpackers[A].Base_address, start)
+        for _ in range(FACE_SIDE):
+            isa.UNPACR(ch0_y_inc=min(faces.row_length, 1), ch1_y_inc=1, ovrd_thread_id=1, last=1)
+        isa.SETADC(cnt_set_mask=isa.UNPACKER_A, dimension_index=isa.AXIS_Y, value=0)
+    isa.SETADCXY(cnt_set_mask=isa.UNPACKER_A, bit_mask=isa.BOTH_Y)
 
 
 def _fill_dst(on: bool, row: int) -> None:

@@ -1,8 +1,8 @@
 """The steps that compute one tile of an expression, and the slot of Dst that each writes.
 
 The FPU reads L1 and can add its result to Dst, so it takes whatever reads blocks directly, and
-sums of such things. All that is left works on Dst, and is fused into as few passes of the SFPU
-as the slots allow. The result ends in slot 0.
+sums of such things, unless it would drop bits of them. All that is left works on Dst, and is fused
+into as few passes of the SFPU as the slots allow. The result ends in slot 0.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ttc.chips.formats import Format, int32
 from ttc.frontend.blocks.tree import (
     BROADCASTS,
     Apply,
@@ -53,6 +54,11 @@ class Reduce(NamedTuple):
     slot: int
     reduction: Reduction
 
+    @property
+    def on_sfpu(self) -> bool:
+        """The FPU has only sums and maxima, of 11 bits."""
+        return self.reduction.operand.whole or self.reduction.kind not in ("sum", "max")
+
 
 class Fused(NamedTuple):
     """One pass of the SFPU. It reads the parts of `tree` that `inputs` names from slots."""
@@ -71,9 +77,9 @@ class Clear(NamedTuple):
 Step = Load | Combine | Multiply | Reduce | Fused | Clear
 
 
-def plan(node: Node, capacity: int) -> list[Step]:
+def plan(node: Node, capacity: int, stored_as: Format) -> list[Step]:
     """The steps that leave `node` in slot 0 of a cleared Dst, using at most `capacity` slots."""
-    if node == Scalar(0.0):
+    if isinstance(node, Scalar) and node.spelling in ("0", "0.0"):
         return []
     planner = _Planner()
     steps = planner.steps(node, capacity)
@@ -81,12 +87,48 @@ def plan(node: Node, capacity: int) -> list[Step]:
         assert isinstance(node, Apply)
         largest = max(node.operands, key=planner.least_room)
         raise needs_local(largest, f"the whole needs more than Dst's {capacity} tiles")
+    is_converted = (format_in_dst(node) == int32) != (stored_as == int32)
+    if is_converted and not isinstance(steps[-1], Fused):
+        steps = [*steps, Fused(0, node, {node: 0})]
     return list(_with_clears(steps))
+
+
+def format_in_dst(node: Node) -> Format | None:
+    """i32, if the unpacker or a reduction leaves `node` in Dst as integers."""
+    match node:
+        case Reduction(kind="argmax"):
+            return int32
+        case Stored(ref=ref) | Reduction(operand=Stored(ref=ref)) if ref.format == int32:
+            return int32
+    return None
 
 
 def slots_used(steps: list[Step]) -> int:
     """How many slots of Dst the steps need."""
-    return max((step.slot for step in steps), default=0) + 1
+    return max((_written(step).stop for step in steps), default=1)
+
+
+def adds_to_dst(step: Step) -> bool:
+    """Whether the step adds its result to what the step before it left."""
+    return isinstance(step, Combine | Multiply) and step.accumulate
+
+
+def needs_zeros(step: Step) -> bool:
+    """The FPU's products and reductions take in what Dst holds, even when that is not wanted."""
+    match step:
+        case Multiply(accumulate=False) | Combine(symbol="*", accumulate=False):
+            return True
+    return isinstance(step, Reduce) and not step.on_sfpu
+
+
+def _written(step: Step) -> range:
+    """The step's own slot, and the spare ones after it."""
+    spare = 0
+    if isinstance(step, Load) and step.source.whole and step.source.view == "T":
+        spare = 1
+    elif isinstance(step, Reduce) and step.on_sfpu:
+        spare = 2 if step.reduction.kind == "argmax" else 1
+    return range(step.slot, step.slot + spare + 1)
 
 
 class _Planner:
@@ -138,6 +180,8 @@ def _direct(node: Node, accumulate: bool) -> Combine | Multiply | None:
         case Product():
             return Multiply(0, node, accumulate)
         case Apply("+" | "-" | "*" as symbol, (Stored() as left, Stored() as right)):
+            if left.whole or right.whole:
+                return None
             if left.view and symbol != "-":
                 left, right = right, left
             if not left.view and (not right.view or right.view in BROADCASTS):
@@ -171,12 +215,9 @@ def _shifted(step: Step, by: int) -> Step:
 
 
 def _with_clears(steps: list[Step]) -> Iterator[Step]:
-    """Products and reductions always take in what Dst holds, so clear a slot that was used."""
-    used = set()
+    used: set[int] = set()
     for step in steps:
-        match step:
-            case Reduce() | Multiply(accumulate=False) | Combine(symbol="*", accumulate=False):
-                if step.slot in used:
-                    yield Clear(step.slot)
-        used.add(step.slot)
+        if needs_zeros(step) and step.slot in used:
+            yield Clear(step.slot)
+        used.update(_written(step))
         yield step

@@ -1,184 +1,136 @@
-"""`block.store(value)`: the loops over strips, and the tile operations inside them."""
+"""`block.store(value)`: the choice of a plan, and the loops over strips."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
-from ttc.chips.formats import ROW_MAJOR, TILE_SIDE
-from ttc.frontend.blocks import plan
-from ttc.frontend.blocks.integers import converted
-from ttc.frontend.blocks.strips import may_overlap, strip_width
+from ttc.chips.formats import fp32
+from ttc.frontend.blocks import notes, plan
+from ttc.frontend.blocks.emit import Strip
+from ttc.frontend.blocks.overlap import offsets
+from ttc.frontend.blocks.strips import strip_width
 from ttc.frontend.blocks.tree import (
-    BROADCASTS,
     Apply,
     Assignment,
-    Node,
+    Reduction,
     Refusal,
-    Scalar,
     Stored,
     blocks_of,
     describe,
     read_assignment,
+    terms_of,
 )
 from ttc.frontend.library import Routine
 from ttc.frontend.native import Emitter
-from ttc.frontend.values import Record, is_lanes
+from ttc.frontend.values import Record
+from ttc.lang.planning import BlockRef
+
+_WIDE_DST_TILES = 4
+
+
+class _Way(NamedTuple):
+    """A planned store. If there are several, the first whose `addend` is the target is taken."""
+
+    assignment: Assignment
+    steps: list[plan.Step]
+    width: int
+    addend: Stored | None
 
 
 def store(emitter: Emitter, target: Record, value: object) -> None:
     """Plan `target.store(value)`, and emit this RISC's part of it."""
     capacity = emitter.run(Routine.DST_TILES)
     try:
-        assignment = read_assignment(emitter, target, value)
-        _check_layout(assignment)
-        steps = plan.plan(converted(emitter, assignment), capacity)
-        width = strip_width(assignment, steps, capacity)
+        assignment, ways = _planned(emitter, target, value, capacity)
     except Refusal as refusal:
         emitter.refuse(refusal.code, refusal.message, refusal.help)
+    _emit_first(emitter, ways, capacity)
+    if assignment.target.ref.role == "local":
+        emitter.run(Routine.NOTE_PACKS, _bits_of(emitter, [assignment.target.ref]))
+    notes.note_store(emitter.cx, assignment)
 
-    if any(read.ref.role != "waited" for read in blocks_of(assignment.value)):
+
+def _planned(
+    emitter: Emitter, target: Record, value: object, capacity: int
+) -> tuple[Assignment, list[_Way]]:
+    """Whole fp32 takes more of Dst. What fits only without it is still built, with a warning."""
+    assignment = read_assignment(emitter, target, value, cut=False)
+    _check_argmax(assignment, capacity)
+    try:
+        return assignment, _ways(assignment, capacity)
+    except Refusal as refusal:
+        ways = _ways(read_assignment(emitter, target, value, cut=True), capacity)
+        message = f"this reads only 11 bits of its fp32 blocks; for all 24, {refusal.message}"
+        emitter.cx.warn("E0367", message, refusal.help)
+        return assignment, ways
+
+
+def _check_argmax(assignment: Assignment, capacity: int) -> None:
+    for term in terms_of(assignment.value):
+        if isinstance(term, Reduction) and term.kind == "argmax" and capacity != _WIDE_DST_TILES:
+            message = f"`{describe(term)}` gives i32, which needs 32 bits in Dst"
+            raise Refusal("E0353", message, "write `@ttc.compute(fp32_accumulate=True)`")
+
+
+def _ways(assignment: Assignment, capacity: int) -> list[_Way]:
+    """In `t.store(t + e)` of 32-bit floats, the packers add `e` to `t`, which is then not read.
+
+    That rounds differently, so it must not depend on whether the indices of slices are constants.
+    """
+
+    def way(planned: Assignment, addend: Stored | None = None) -> _Way:
+        steps = plan.plan(planned.value, capacity, target.ref.format)
+        return _Way(planned, steps, strip_width(planned, steps, capacity), addend)
+
+    target, value, untilized, _ = assignment
+    ways = []
+    is_wide = target.ref.format.code == fp32.code and not untilized
+    if is_wide and isinstance(value, Apply) and value.function == "+":
+        for addend, term in (value.operands, value.operands[::-1]):
+            if isinstance(addend, Stored) and _may_coincide(addend, target):
+                added = assignment._replace(value=term, added=True)
+                if addend.block == target.block:
+                    return [*ways, way(added)]
+                ways.append(way(added, addend))
+    return [*ways, way(assignment)]
+
+
+def _may_coincide(a: Stored, b: Stored) -> bool:
+    is_alike = (a.ref.buffer, a.ref.role, a.ref.shape) == (b.ref.buffer, b.ref.role, b.ref.shape)
+    return is_alike and not a.view and not any(offsets(a.ref, b.ref))
+
+
+def _emit_first(emitter: Emitter, ways: list[_Way], capacity: int) -> None:
+    first, *rest = ways
+    if first.addend is None:
+        _emit(emitter, first, capacity)
+        return
+    emitter.branch(
+        emitter.run(Routine.COINCIDE, first.addend.block, first.assignment.target.block),
+        lambda: _emit(emitter, first, capacity),
+        lambda: _emit_first(emitter, rest, capacity),
+    )
+
+
+def _emit(emitter: Emitter, way: _Way, capacity: int) -> None:
+    assignment, steps, width, _ = way
+    reads = [read.ref for read in blocks_of(assignment.value)]
+    if any(read.role == "reserved" for read in reads):
         emitter.run(Routine.AWAIT_PACKS)
+    elif locals := _bits_of(emitter, reads):
+        emitter.run(Routine.AWAIT_PACKS_INTO, locals)
 
     def make_row(row: Any) -> None:
         emitter.loop(
             range(0, columns, width),
-            lambda column: _Strip(emitter, row, column, width).make(assignment, steps),
+            lambda column: Strip(emitter, row, column, width).make(assignment, steps, capacity),
         )
 
     rows, columns = assignment.target.extent
     emitter.run(Routine.BEGIN_STORE, assignment.added)
     emitter.loop(rows, make_row)
     emitter.run(Routine.END_STORE, assignment.added)
-    _note_effects(emitter, assignment)
 
 
-def _note_effects(emitter: Emitter, assignment: Assignment) -> None:
-    target = assignment.target
-    emitter.note_store(describe(target), lambda block: may_overlap(block, target.ref))
-    reads = [*blocks_of(assignment.value), *[target] * assignment.added]
-    is_filled = not any(may_overlap(read.ref, target.ref) for read in reads)
-    for block, fills in (*((read, False) for read in reads), (target, is_filled)):
-        if block.ref.role == "local":
-            emitter.note_local(block.ref.name, is_filled=fills)
-
-
-def _check_layout(assignment: Assignment) -> None:
-    if assignment.untilized and assignment.target.ref.layout != ROW_MAJOR:
-        message = f"`untilize` makes rows, and `{describe(assignment.target)}` holds tiles"
-        raise Refusal("E0354", message, "declare its buffer with `layout=ttc.ROW_MAJOR`")
-
-
-class _Strip:
-    """The `width` tiles of the result from (`row`, `column`) on. A slot has a Dst tile for each."""
-
-    def __init__(self, emitter: Emitter, row: Any, column: Any, width: int) -> None:
-        self.emitter, self.run = emitter, emitter.run
-        self.row, self.column, self.width = row, column, width
-
-    def make(self, assignment: Assignment, steps: list[plan.Step]) -> None:
-        """Compute the strip in a half of Dst, and pack it."""
-        self.run(Routine.TILE_REGS_ACQUIRE)
-        for step in steps:
-            self._step(step)
-        self.run(Routine.TILE_REGS_COMMIT)
-        self.run(Routine.TILE_REGS_WAIT)
-        if assignment.untilized:
-            self.run(
-                Routine.STORE_ROWS, 0, assignment.target.block, self.row, self.column, self.width
-            )
-        else:
-            self.run(Routine.STORE, 0, self._under(assignment.target), self.width)
-        self.run(Routine.TILE_REGS_RELEASE)
-
-    def _step(self, step: plan.Step) -> None:
-        dst = step.slot * self.width
-        match step:
-            case plan.Clear():
-                self.run(Routine.CLEAR, dst, self.width)
-            case plan.Load(source=source):
-                self._load(source, dst)
-            case plan.Combine(symbol=symbol, left=left, right=right, accumulate=accumulate):
-                strips = self._under(left), self._under(right)
-                broadcast = BROADCASTS.get(right.view, 0)
-                self.run(Routine.COMBINE, symbol, *strips, dst, self.width, broadcast, accumulate)
-            case plan.Multiply():
-                self._multiply(step, dst)
-            case plan.Reduce():
-                self._reduce(step, dst)
-            case plan.Fused():
-                self._fuse(step, dst)
-
-    def _load(self, source: Stored, dst: int) -> None:
-        if source.view == "tilize":
-            self.run(Routine.TILIZE, source.block, self.row, self.column, dst, self.width)
-        elif source.view in BROADCASTS:
-            self.run(Routine.SPREAD, self._under(source), BROADCASTS[source.view], dst, self.width)
-        else:
-            self.run(Routine.COPY, self._under(source), dst, self.width, source.view == "T")
-
-    def _multiply(self, step: plan.Multiply, dst: int) -> None:
-        left, right, _ = step.product
-        strips = self._at(left, self.row, 0), self._at(right, 0, self.column)
-        down, depth = _steps(right)[0], left.extent[1]
-        self.run(Routine.MULTIPLY_ALONG, *strips, down, depth, dst, self.width, right.view == "T")
-
-    def _reduce(self, step: plan.Reduce, dst: int) -> None:
-        kind, axis, operand, _ = step.reduction
-        rows, columns = operand.extent
-
-        def reduce_one(i: Any) -> None:
-            down = self.row if axis == "row" else 0
-            across = self.emitter.binary("+", self.column, i) if axis == "col" else 0
-            count, lines = 1 if axis == "col" else columns, 1 if axis == "row" else rows
-            tile = self.emitter.binary("+", dst, i)
-            self.run(
-                Routine.REDUCE, kind, axis, self._at(operand, down, across), tile, count, lines
-            )
-
-        self.emitter.loop(self.width, reduce_one)
-
-    def _fuse(self, step: plan.Fused, dst: int) -> None:
-        emitter = self.emitter
-        if emitter.target.risc != "trisc1":
-            return
-        known = {
-            node: emitter.run(Routine.READ_LANES, slot * self.width - dst)
-            for node, slot in step.inputs.items()
-        }
-
-        def as_lanes(result: Any) -> Any:
-            """A function may give a mere number, and operators must still treat it as a block."""
-            return result if is_lanes(result) else emitter.run(Routine.AS_LANES, result)
-
-        def lanes(node: Node) -> Any:
-            if isinstance(node, Scalar):
-                return node.value
-            if node not in known:
-                assert isinstance(node, Apply)
-                operands = [lanes(operand) for operand in node.operands]
-                if isinstance(node.function, str):
-                    known[node] = emitter.binary(node.function, *operands)
-                else:
-                    known[node] = as_lanes(emitter.call(node.function, *operands))
-            return known[node]
-
-        origin = tuple(emitter.binary("*", tile, TILE_SIDE) for tile in (self.row, self.column))
-        emitter.run(Routine.SELECT_TILE, dst)
-        emitter.run(Routine.WRITE_LANES, lanes(step.tree), 0, self.width, origin)
-
-    def _under(self, source: Stored) -> Any:
-        """The tiles of `source` that line up with this strip."""
-        return self._at(source, self.row, self.column)
-
-    def _at(self, source: Stored, row: Any, column: Any) -> Any:
-        binary = self.emitter.binary
-        down, across = _steps(source)
-        first = binary("+", binary("*", row, down), binary("*", column, across))
-        return self.run(Routine.STRIP, source.block, first, across)
-
-
-def _steps(source: Stored) -> tuple[int, int]:
-    """How many tiles on in memory the next row and the next column of the view are."""
-    stride = source.ref.stride
-    if source.view == "T":
-        return 1, stride
-    rows, columns = source.shape
-    return stride if rows else 0, 1 if columns else 0
+def _bits_of(emitter: Emitter, blocks: list[BlockRef]) -> int:
+    """A bit for each `Local` among them. Eleven fit an instruction; later ones share those."""
+    names = [buffer.name for buffer in emitter.cx.shared.buffers if buffer.kind == "local"]
+    return sum({1 << names.index(block.name) % 11 for block in blocks if block.role == "local"})

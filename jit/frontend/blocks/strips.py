@@ -6,6 +6,7 @@ store that reads its own target is safe only if no strip reads what an earlier o
 
 from collections.abc import Iterator
 
+from ttc.frontend.blocks.overlap import may_overlap, offsets
 from ttc.frontend.blocks.plan import Multiply, Step, slots_used
 from ttc.frontend.blocks.tree import (
     Apply,
@@ -17,7 +18,6 @@ from ttc.frontend.blocks.tree import (
     describe,
     needs_local,
 )
-from ttc.lang.planning import BlockRef
 
 # What the tile at (row, column) of the result reads of a block.
 SAME_TILE, SAME_ROW, SAME_COLUMN, ANYWHERE = "tile", "row", "column", "anywhere"
@@ -68,27 +68,9 @@ def _reads(node: Node) -> Iterator[tuple[Stored, str]]:
             yield node.operand, _REACH_OF_AXIS[node.axis]
 
 
-def _offsets(a: BlockRef, b: BlockRef) -> list[int | None]:
-    """How far `a` starts from `b` along each axis, or None where only the kernel's run can tell."""
-    corners = zip(a.corner, b.corner, strict=True)
-    return [x - y if isinstance(x, int) and isinstance(y, int) else None for x, y in corners]
-
-
-def may_overlap(block: BlockRef, target: BlockRef) -> bool:
-    """Whether the two can have a tile in common."""
-    if (block.buffer, block.role) != (target.buffer, target.role):
-        return False
-    return all(
-        offset is None or -length < offset < other
-        for offset, length, other in zip(
-            _offsets(block, target), block.shape, target.shape, strict=True
-        )
-    )
-
-
 def _aligned(block: Stored, target: Stored) -> bool:
     """Slices at run-time indices count as the same or apart, as in `x[i].store(x[i] + y)`."""
-    return not any(_offsets(block.ref, target.ref))
+    return not any(offsets(block.ref, target.ref))
 
 
 def _sized(node: Node, target: Stored) -> Node:

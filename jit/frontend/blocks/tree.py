@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from typing import Any, NamedTuple
 
-from ttc.chips.formats import ROW_MAJOR, Format, fp32, tf32
+from ttc.chips.formats import ROW_MAJOR, Format
 from ttc.frontend import library, values
 from ttc.frontend.native import Emitter
 from ttc.frontend.values import Function, Method, Record, is_computed_block, is_stored_block
@@ -17,6 +17,7 @@ Shape = tuple[int | None, int | None]  # in tiles; None stretches to any length
 MAX_TERMS = 128  # operators, functions and operands in one expression
 
 BROADCASTS = {"bcast_cols": 1, "bcast_rows": 2, "bcast_scalar": 3}  # the instructions' numbers
+SPREADS = {"row": "bcast_cols", "col": "bcast_rows", "block": "bcast_scalar"}  # of a reduction
 
 
 class Refusal(Exception):
@@ -33,6 +34,7 @@ class Stored(NamedTuple):
     block: Record  # to hand back to the library
     ref: BlockRef
     view: str = ""  # or "T", "tilize", or one of BROADCASTS
+    whole: bool = False  # it has more bits than the FPU takes, and so goes straight to Dst
 
     @property
     def extent(self) -> tuple[int, int]:
@@ -55,6 +57,7 @@ class Scalar(NamedTuple):
     """A number, which is the same for every element."""
 
     value: float | Value
+    spelling: str = ""  # of a constant, since 1 == 1.0 and 0.0 == -0.0
     shape: Shape = (None, None)
 
 
@@ -75,7 +78,7 @@ class Product(NamedTuple):
 
 
 class Reduction(NamedTuple):
-    """The "sum" or "max" of each "row", each "col" or the whole "block"."""
+    """The "sum", "max", "min" or "argmax" of each "row", each "col" or the whole "block"."""
 
     kind: str
     axis: str
@@ -92,11 +95,11 @@ class Assignment(NamedTuple):
     target: Stored
     value: Node
     untilized: bool
-    added: bool  # whether the packers add `value` to what the target holds
+    added: bool = False  # whether the packers add `value` to what the target holds
 
 
-def read_assignment(emitter: Emitter, target: Record, value: object) -> Assignment:
-    """What `target.store(value)` asks for."""
+def read_assignment(emitter: Emitter, target: Record, value: object, cut: bool) -> Assignment:
+    """What `target.store(value)` asks for. With `cut`, fp32 is left to the FPU, like tf32."""
     if not is_stored_block(target):
         raise Refusal("E0361", "only a block can be stored into, and this is an expression")
     stored = Stored(target, emitter.block_ref(target))
@@ -109,14 +112,12 @@ def read_assignment(emitter: Emitter, target: Record, value: object) -> Assignme
     _check_size(value)
     outermost = library.operation_of(value) if is_computed_block(value) else None
     untilized = outermost is not None and outermost.how == "untilize"
-    node = _read(emitter, outermost.operands[0] if outermost and untilized else value)
+    node = _read(emitter, outermost.operands[0] if outermost and untilized else value, cut)
     _require_compatible(node, stored)
-    # Read back, an fp32 sum would lose 13 bits each time round. The packers add at full width.
-    wide = stored.ref.format in (fp32, tf32) and not untilized
-    if wide and isinstance(node, Apply) and node.function == "+" and stored in node.operands:
-        term = node.operands[1 - node.operands.index(stored)]
-        return Assignment(stored, term, untilized, added=True)
-    return Assignment(stored, node, untilized, added=False)
+    if untilized and stored.ref.layout != ROW_MAJOR:
+        message = f"`untilize` makes rows, and `{describe(stored)}` holds tiles"
+        raise Refusal("E0354", message, "declare its buffer with `layout=ttc.ROW_MAJOR`")
+    return Assignment(stored, node, untilized)
 
 
 def blocks_of(node: Node) -> list[Stored]:
@@ -178,15 +179,17 @@ def _check_size(value: object) -> None:
             pending += library.operation_of(term).operands
 
 
-def _read(emitter: Emitter, value: Any) -> Node:
+def _read(emitter: Emitter, value: Any, cut: bool) -> Node:
     if isinstance(value, int | float | Literal | Value):
         return _scalar(value)
     if is_stored_block(value):
-        return Stored(value, emitter.block_ref(value))
+        ref = emitter.block_ref(value)
+        is_kept = ref.format.bits == 32 and (ref.format.kind == "integer" or not cut)
+        return Stored(value, ref, "", is_kept and emitter.run(library.Routine.IS_WHOLE, ref.format))
     if is_computed_block(value):
         kind, how, given = library.operation_of(value)
         how = _function(how) if kind == "function" else how
-        operands = tuple(_read(emitter, operand) for operand in given)
+        operands = tuple(_read(emitter, operand, cut) for operand in given)
         match kind:
             case "operator" | "function":
                 return _apply(how, operands)
@@ -213,7 +216,7 @@ def _scalar(value: float | Literal | Value) -> Scalar:
     number = value.number if isinstance(value, Literal) else value
     if isinstance(number, int) and abs(number) > sys.float_info.max:
         raise Refusal("E0364", "this integer is too large to be a float", "use `math.inf`")
-    return Scalar(number)
+    return Scalar(number, repr(number))
 
 
 def _function(given: object) -> object:
@@ -234,18 +237,23 @@ def _apply(function: object, operands: tuple[Node, ...]) -> Apply:
     return node
 
 
-def _refuse_unspread(node: Apply) -> None:
-    """`x - row_max(x)` has matching shapes if `x` is one tile wide, but not NumPy's meaning."""
-    terms: list[Node] = [node]
+def terms_of(node: Node) -> list[Node]:
+    """`node`, and all that it combines number by number."""
+    terms = [node]
     for term in terms:
         terms += term.operands if isinstance(term, Apply) else ()
+    return terms
+
+
+def _refuse_unspread(node: Apply) -> None:
+    """`x - row_max(x)` has matching shapes if `x` is one tile wide, but not NumPy's meaning."""
+    terms = terms_of(node)
     for term in terms:
         if isinstance(term, Reduction) and term.operand in terms:
-            spread = {"row": "bcast_cols", "col": "bcast_rows", "block": "bcast_scalar"}[term.axis]
             raise Refusal(
                 "E0362",
                 f"`{describe(term)}` is not repeated across `{describe(term.operand)}`",
-                f"store it in a `Local`, and use `{spread}` of that",
+                f"store it in a `Local`, and use `{SPREADS[term.axis]}` of that",
             )
 
 
