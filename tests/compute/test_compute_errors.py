@@ -34,7 +34,7 @@ def build(folder, body, **rest):
         ("metal.tilize_block(cb_rows, 9, cb_z)", "E0357", "rows of 9 tiles"),
         ("metal.matmul_block(cb_a, cb_a, 0, 0, 0, False, 4, 4, 1)", "E0352", "no tile 15"),
         ("z.store(indices)", "E0353", "fp32_accumulate=True"),
-        ("whole.store(indices * 2 + 1)", "E0353", "`n * 2.0`"),
+        ("z[:, 0].store(row_argmax(a))", "E0353", "gives i32"),
         ("z.store(a @ indices)", "E0353", "`Local` of fp32"),
         ("z.store(rows + a)", "E0354", "tilize("),
         ("z.store(tilize(a))", "E0354", "ROW_MAJOR"),

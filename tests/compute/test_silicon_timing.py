@@ -1,13 +1,10 @@
 """Rules of the ISA documentation that no simulator enforces, checked on the binary."""
 
-import numpy as np
 import pytest
 
 import ttc
-from support.blocks import Buffer, source
+from support.blocks import Buffer, source, tensix_instructions
 from ttc.chips import addr_mods, isa
-from ttc.chips.instruction import pushed_form
-from ttc.link.reader import read_executable
 
 INPUTS = {"a": Buffer(), "rows": Buffer(layout="ROW_MAJOR"), "whole": Buffer(format="i32")}
 BODY = "z.store(a @ a + tilize(rows) + whole)\nback.store(untilize(a))"
@@ -20,9 +17,7 @@ BODY = "z.store(a @ a + tilize(rows) + whole)\nback.store(untilize(a))"
 def test_nops_follow_each_write_of_an_address(arch, core, gap):
     outputs = {"z": Buffer(format="fp32"), "back": Buffer(layout="ROW_MAJOR")}
     (variant,) = ttc.build(source=source(BODY, INPUTS, outputs), arch=arch).variants
-    (text,) = (s for s in read_executable(variant.cores[core].binary).segments if s.executable)
-    words = [pushed_form(int(word)) for word in np.frombuffer(text.data, "<u4") if word & 3 != 3]
-    issued = [isa.BY_OPCODE[word >> 24] for word in words]
+    issued = tensix_instructions(variant.cores[core])
     following = [issued[at + 1 : at + 1 + gap] for at, i in enumerate(issued) if i is isa.WRCFG]
     assert len(following) >= 2 and all(each == [isa.NOP] * gap for each in following)
 

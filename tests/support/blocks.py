@@ -7,9 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
+from numpy.random import default_rng
 
 import ttc
 from support.backends import ARCHES, HAS_TTSIM
+from ttc.chips import isa
+from ttc.chips.instruction import pushed_form
+from ttc.link.reader import read_executable
 
 
 def over_chips(names, cases):
@@ -28,7 +32,7 @@ ONE_CHIP = pytest.mark.parametrize("arch", ARCHES if HAS_TTSIM else ARCHES[1:])
 KERNEL = """\
 import math
 import ttc
-from ttc import CB, Local, Tensor, bf16, bfp8, fp32, i32, metal, ROW_MAJOR, TILED
+from ttc import CB, Local, Tensor, bf16, bfp8, fp32, i32, metal, tf32, ROW_MAJOR, TILED
 from ttc.math import {functions}
 
 @ttc.kernel
@@ -63,17 +67,21 @@ class Buffer(NamedTuple):
 
 
 def _padded(values, rows, columns):
-    result = np.zeros((rows, columns))
+    result = np.zeros((rows, columns), values.dtype)
     result[: values.shape[0], : values.shape[1]] = values
     return result
 
 
 NUMPY = {
-    "row_sum": lambda x: _padded(x.sum(1, keepdims=True), len(x), 32),
+    "row_sum": lambda x: _padded(x.sum(1, x.dtype, keepdims=True), len(x), 32),
     "row_max": lambda x: _padded(x.max(1, keepdims=True), len(x), 32),
-    "col_sum": lambda x: _padded(x.sum(0, keepdims=True), 32, x.shape[1]),
+    "row_min": lambda x: _padded(x.min(1, keepdims=True), len(x), 32),
+    "row_argmax": lambda x: _padded(x.argmax(1, keepdims=True).astype(np.int32), len(x), 32),
+    "col_min": lambda x: _padded(x.min(0, keepdims=True), 32, x.shape[1]),
+    "block_min": lambda x: _padded(x.min(keepdims=True), 32, 32),
+    "col_sum": lambda x: _padded(x.sum(0, x.dtype, keepdims=True), 32, x.shape[1]),
     "col_max": lambda x: _padded(x.max(0, keepdims=True), 32, x.shape[1]),
-    "block_sum": lambda x: _padded(x.sum(keepdims=True), 32, 32),
+    "block_sum": lambda x: _padded(x.sum(None, x.dtype, keepdims=True), 32, 32),
     "block_max": lambda x: _padded(x.max(keepdims=True), 32, 32),
     "bcast_cols": lambda x: x[:, :1],
     "bcast_rows": lambda x: x[:1],
@@ -91,7 +99,8 @@ NUMPY = {
 
 def evaluate(expression, values, size):
     """What NumPy makes of a block expression, as an array of `size`."""
-    return np.broadcast_to(eval(expression, {**NUMPY, **values}), size)
+    with np.errstate(all="ignore"):
+        return np.broadcast_to(eval(expression, {**NUMPY, **values}), size)
 
 
 def source(body, inputs, outputs, locals=None, options="", scalars=""):
@@ -121,18 +130,24 @@ def source(body, inputs, outputs, locals=None, options="", scalars=""):
     )
 
 
+def load(folder, text):
+    """`text` as a new module in `folder`."""
+    path = folder / f"program{len(list(folder.glob('program*.py')))}.py"
+    path.write_text(text)
+    spec = importlib.util.spec_from_file_location(path.stem, path)
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
 class Program:
     """`source(...)` on a device, with random inputs. `values` holds them as the device does."""
 
     def __init__(self, device, folder, body, inputs, outputs, *, mean=0.0, **rest):
-        path = folder / f"program{len(list(folder.glob('program*.py')))}.py"
-        path.write_text(source(body, inputs, outputs, **rest))
-        spec = importlib.util.spec_from_file_location(path.stem, path)
-        module = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(module)
-        self.kernel, self.outputs = module.program, outputs
+        self.kernel = load(folder, source(body, inputs, outputs, **rest)).program
+        self.outputs = outputs
 
-        random = np.random.default_rng(0)
+        random = default_rng(0)
         self.tensors = {
             name: device.tensor(
                 (mean + random.uniform(-1, 1, b.size)).astype("i4" if b.format == "i32" else "f4"),
@@ -143,15 +158,52 @@ class Program:
         }
         self.values = {name: self._read(name) for name in inputs}
 
+    def write(self, **arrays):
+        """Replace some inputs. `values` then holds them as int32 or float32."""
+        for name, array in arrays.items():
+            self.tensors[name].write(array)
+            self.values[name] = self.tensors[name].numpy()
+
     def run(self, *scalars):
         self.kernel(*self.tensors.values(), *scalars)
         return {name: self._read(name) for name in self.outputs}
 
     def _read(self, name):
-        return self.tensors[name].numpy().astype(np.float64)
+        with np.errstate(invalid="ignore"):
+            return self.tensors[name].numpy().astype(np.float64)
+
+
+def random_bits(random, buffer):
+    """Any bit patterns, with the awkward ones and small magnitudes made common."""
+    words = random.integers(-(2**31), 2**31, buffer.size, np.int32)
+    pick = random.random(buffer.size)
+    if buffer.format == "i32":
+        awkward = np.array([0, 1, -1, 2**31 - 1, -(2**31), 2**24 + 1], np.int32)
+        words = np.where(pick < 0.5, words >> random.integers(0, 32, buffer.size, np.int32), words)
+        return np.where(pick > 0.95, random.choice(awkward, buffer.size), words)
+    moderate = words & ~0x7F800000 | random.integers(117, 138, buffer.size, np.int32) << 23
+    numbers = np.where(pick < 0.8, moderate, words).view(np.float32)
+    awkward = np.array([0, -0.0, np.inf, -np.inf, np.nan], np.float32)
+    return np.where(pick > 0.99, random.choice(awkward, buffer.size), numbers)
+
+
+def stored(device, folder, shapes, inputs, format, seed=0, **rest):
+    """A program that stores each expression of `shapes`, with random bits in its inputs."""
+    outputs = {f"z{i}": Buffer(shape, format) for i, shape in enumerate(shapes.values())}
+    body = "\n".join(f"z{i}.store({expression})" for i, expression in enumerate(shapes))
+    program, random = Program(device, folder, body, inputs, outputs, **rest), default_rng(seed)
+    program.write(**{name: random_bits(random, buffer) for name, buffer in inputs.items()})
+    return program
 
 
 def assert_close(actual, expected, bound, what=""):
     """No element is further off than `bound` times the largest expected one."""
     error = np.abs(np.asarray(actual, np.float64) - expected).max()
     assert error <= bound * np.abs(expected).max(), (what, error, np.abs(expected).max())
+
+
+def tensix_instructions(image):
+    """The Tensix instructions that stand in a RISC's code, in order."""
+    (text,) = (each for each in read_executable(image.binary).segments if each.executable)
+    words = [pushed_form(int(word)) for word in np.frombuffer(text.data, "<u4") if word & 3 != 3]
+    return [isa.BY_OPCODE[word >> 24] for word in words]
