@@ -18,10 +18,10 @@ REDUCED = """
 metal.acquire_dst()
 metal.reduce_tile(cb_a, cb_a, 0, 0, 0, pool=metal.PoolType.SUM, dim=metal.ReduceDim.REDUCE_ROW)
 metal.recip_tile(0)
-metal.pack_tile(0, cb_z)
+metal.pack_tile(0, own)
 metal.release_dst()
 metal.acquire_dst()
-metal.mul_tiles_bcast_{}(cb_a, cb_z, 0, 0, 0)  {}
+metal.mul_tiles_bcast_{}(cb_a, own, 0, 0, 0)  {}
 metal.release_dst()
 """
 HELPER = "def f():\n    t.store(0)\n    return a\nt.store(a)\n"
@@ -37,7 +37,7 @@ BODIES = [
     "t.store(row_sum(a))\nt.store(a)\nz.store(bcast_rows(t) - t + a)",
     "pair[0].store(row_sum(a))\npair[1].store(col_sum(a))\n"
     "z.store(bcast_cols(pair[0]) + bcast_rows(pair[1]))",
-    REDUCED.format("rows", "# E0358 `bcast_cols(cb_z)`"),
+    REDUCED.format("rows", "# E0358 `bcast_cols(own)`"),
     REDUCED.format("cols", ""),
     PACKED.format("metal.fill_tile(0, 3.0)", "cb_whole", "# E0359 typecast_tile"),
     PACKED.format("metal.add_tiles(cb_a, cb_a, 0, 0, 0)", "cb_whole", "# E0359 typecast_tile"),
@@ -55,6 +55,7 @@ BODIES = [
 @pytest.mark.parametrize("body", BODIES)
 def test_what_is_diagnosed(body):
     text = source(body, INPUTS, OUTPUTS, locals=LOCALS, options="fp32_accumulate=True")
+    text = text.replace("    t = Local", "    own = CB(bf16)\n    t = Local")
     marked = {
         number: line.partition("  # ")[2].split(" ", 1)
         for number, line in enumerate(text.splitlines(), 1)

@@ -147,7 +147,9 @@ def test_integers_that_fp32_would_round(device, tmp_path):
 
 @ONE_CHIP
 @pytest.mark.parametrize("format", ["fp32", "tf32"])
-def test_a_sum_is_the_same_rolled_or_unrolled(device, tmp_path, format):
+def test_a_sum_is_the_same_rolled_or_unrolled(device, backend, tmp_path, format):
+    count = 2100 if backend == "sim" else 20  # past 2,048, the most that 11 bits can count
+
     def sums(loop):
         body = f"""
             t.store(0)
@@ -162,10 +164,10 @@ def test_a_sum_is_the_same_rolled_or_unrolled(device, tmp_path, format):
         pair = Buffer((2, 1), "fp32")
         rest = {"locals": {"t": Buffer((2, 1), format)}, "scalars": "count: int"}
         program = Program(device, tmp_path, body, {"x": F}, {"z": pair, "mixed": pair}, **rest)
-        return program.run(2100 if device.backend == "sim" else 20)
+        return program.run(count)
 
     rolled, unrolled = sums("range(2)"), sums("ttc.unroll(range(2))")
-    assert_array_equal(rolled["z"], 2100 if device.backend == "sim" else 20)
+    assert_array_equal(rolled["z"], count)
     for name in rolled:
         assert_array_equal(rolled[name], unrolled[name], name)
 
