@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ttc.frontend import library
 from ttc.frontend.blocks import tree
 from ttc.frontend.blocks.overlap import may_overlap, offsets
-from ttc.frontend.evaluator import stale_expressions
+from ttc.frontend.evaluator import contents, stale_expressions
 from ttc.frontend.values import Record
 from ttc.lang.planning import BlockRef, Holds
 
@@ -37,12 +37,10 @@ def note_store(cx: Context, assignment: tree.Assignment) -> None:
     reads = tree.blocks_of(value)
     for read in reads:
         _check_broadcast(cx, read.ref, read.view)
-        if read.ref.role == "local":
-            frame = cx.user_frame()
-            cx.local_reads.setdefault(read.ref.name, (frame.file, frame.node))
+        contents.note_read(cx, read.ref)
     _check_spread(cx, value)
-    if target.role == "local" and not any(may_overlap(read.ref, target) for read in reads):
-        cx.filled_locals.add(target.name)
+    if not any(may_overlap(read.ref, target) for read in reads):
+        contents.note_fill(cx, target)
     _note_written(cx, target, _reduced(cx, value))
 
 
@@ -53,6 +51,7 @@ def note_pack(cx: Context, tile: Any, block: Record, position: Any) -> None:
         message = f"this packs the bits of {holds}s into `{ref.name}`, which holds {ref.format}"
         formats = "ttc.fp32, ttc.i32" if holds == "float" else f"ttc.i32, ttc.{ref.format}"
         cx.warn("E0359", message, f"convert them first: `typecast_tile(dst, {formats})`")
+    contents.note_fill(cx, ref)
     corner = divmod(position, ref.stride) if isinstance(position, int) else (None, None)
     axis = _recall(cx, "axis", tile)
     reduced = _Reduced(frozenset(_LINES[axis] if axis else ()))
