@@ -137,10 +137,14 @@ def test_integers_that_fp32_would_round(device, tmp_path):
         "n - n + 2**24 + 1 == 2**24": 0,
         "(big + 1) - (big + 1.0)": 0,  # 1 and 1.0 are not one operand
         "big + 1 - big * 1": 1,
+        "n + half * half": np.arange(1, 1025).reshape(32, 32),  # the FPU adds to floats only
     }
     shapes = dict.fromkeys(expected, (1, 1))
-    program = stored(device, tmp_path, shapes, {"n": I32, "big": I32}, "i32", options=WIDE)
+    program = stored(
+        device, tmp_path, shapes, {"n": I32, "big": I32, "half": Buffer()}, "i32", options=WIDE
+    )
     program.write(n=np.arange(1, 1025).reshape(32, 32), big=np.full((32, 32), 123456789))
+    program.write(half=np.full((32, 32), 0.5))
     for (expression, right), got in zip(expected.items(), program.run().values(), strict=True):
         assert_array_equal(got, np.broadcast_to(right, got.shape), expression)
 

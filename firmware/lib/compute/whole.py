@@ -106,14 +106,14 @@ def _fold_rows(
     """Reduce each row of the spare tile into `dst`, or of `source`, which passes through it."""
     if COMPUTING:
         matrix.prepare_dst()
-        rows.begin_rows(kind, dst, format)
+        rows.begin_rows(kind, dst, apart, format)
     for i in range(count):
         if source is not None:
             copy(source.moved(i), dst + apart)
         if COMPUTING:
-            rows.take_rows(kind, dst, dst + apart, i, format)
+            rows.take_rows(kind, dst, apart, i, format)
     if COMPUTING:
-        rows.finish_rows(kind, dst, format)
+        rows.finish_rows(kind, dst, apart, format)
 
 
 def _turn(tile: int, apart: int, format: Format) -> None:
@@ -140,7 +140,8 @@ def _turn_halves(tile: int, apart: int) -> None:
 
 
 def _words(offset: int) -> Bits:
-    return read_lanes(offset).bits
+    words = read_lanes(offset, int32)
+    return words._whole if isinstance(words, Integers) else words.bits
 
 
 def _write_words(words: Bits, offset: int) -> None:

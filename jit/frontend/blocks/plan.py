@@ -154,7 +154,8 @@ class _Planner:
             return [direct]
         if split := _split_sum(node):
             rest, addition = split
-            return [*self.steps(rest, room), addition]
+            as_floats = [Fused(0, rest, {rest: 0})] if format_in_dst(rest) else []
+            return [*self.steps(rest, room), *as_floats, addition]
         fused = self._fuse(node, _lanewise_inputs(node), room)
         if slots_used(fused) <= room or not isinstance(node, Apply):
             return fused
