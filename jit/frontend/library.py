@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from enum import Enum
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 from ttc.frontend import native
@@ -107,6 +108,10 @@ def _declared_formats(cx: Context) -> tuple[object, ...]:
     return tuple(buffer.facts.get("format") for buffer in cx.shared.buffers)
 
 
+def _called_name(cx: Context) -> str:
+    return [*takewhile(lambda frame: frame.file.library, cx.frame.stack())][-1].name
+
+
 # The planners are imported on first use: they import the evaluator, and many kernels need none.
 
 
@@ -124,6 +129,7 @@ def _run_lanes(cx: Context, *arguments: Any) -> None:
 
 HANDLERS: dict[object, Callable[..., Any]] = {
     planning.BlockRef: lambda cx, *fields: BlockRef(*fields),
+    planning.called_name: _called_name,
     planning.declared_formats: _declared_formats,
     planning.dst_holds: lambda cx, tile: notes.dst_holds(cx, tile),
     planning.note_broadcast: lambda cx, block, how: notes.note_broadcast(cx, block, how),

@@ -35,7 +35,7 @@ class OperationRef(NamedTuple):
     """One node of a block expression."""
 
     kind: Kind
-    how: Any  # by kind: a symbol, a function, None, (kind, axis), or a name such as "T"
+    how: Any  # by kind: a symbol, (function, name), None, (kind, axis), or a name such as "T"
     operands: tuple[Any, ...]
 
 
@@ -65,6 +65,11 @@ def declared_formats() -> tuple[str, ...]:
 # What the library tells for the sake of diagnostics. None of it makes any code.
 
 Holds = Literal["float", "integer"] | None  # None is unknown, or zeros
+
+
+def called_name() -> str:
+    """The name of the library's function that the user's code called, and which led here."""
+    raise device_only()
 
 
 def note_dst(tile: int | None, holds: Holds) -> None:

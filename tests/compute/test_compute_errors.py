@@ -51,6 +51,7 @@ def build(folder, body, **rest):
         ("z.store(a.T @ a)", "E0363", "temp.store(cb_a.T)"),
         ("z.store(a - bcast_cols(row_max(a)))", "E0363", "ttc.Local(ttc.bf16, (2, 1))"),
         ("z.store(exp(t) @ a)", "E0363", "temp.store(exp(t))"),
+        ("z.store(maximum(-t, abs(t)) @ a)", "E0363", "temp.store(maximum(-(t), abs(t)))"),
         ("t.store(t.T)", "E0363", "overwritten"),
         ("t.store(a @ t)", "E0363", "overwritten"),
         ("long[0, 1:].store(long[0, :-1])", "E0363", "(1, 11)"),

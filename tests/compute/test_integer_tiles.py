@@ -10,7 +10,7 @@ BODY = """
     floats.store(n)
     summed.store(7 - n - n + (2**24 + 1) - ttc.grid()[0])
     filled.store(2**31 - 1)
-    mixed.store(where(n < 0, x + x, n * 2) + x * x)
+    mixed.store(where(n < 0, x + x, n * 2.0) + x * x)
     truncated.store(x * 2**28 / 7)
     numbered.store(ttc.math.col_index() - 3 * ttc.math.row_index())
     for i in range(2):

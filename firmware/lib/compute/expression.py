@@ -5,7 +5,7 @@ from typing import Any
 
 from ttc.firmware.lib.compute.engine import in_compute_thread
 from ttc.lang.intrinsics import refuse
-from ttc.lang.planning import Kind, store_block
+from ttc.lang.planning import Kind, called_name, store_block
 
 
 class Expression:
@@ -145,7 +145,7 @@ class Computed(Expression):
 
 def lanewise(function: Callable[..., Any], *operands: Operand) -> Expression:
     """A function of the SFPU's lanes, applied number by number."""
-    return Computed("function", function, *operands)
+    return Computed("function", (function, called_name()), *operands)
 
 
 def row_sum(block: Expression) -> Expression:

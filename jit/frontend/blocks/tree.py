@@ -18,6 +18,7 @@ MAX_TERMS = 128  # operators, functions and operands in one expression
 
 BROADCASTS = {"bcast_cols": 1, "bcast_rows": 2, "bcast_scalar": 3}  # the instructions' numbers
 SPREADS = {"row": "bcast_cols", "col": "bcast_rows", "block": "bcast_scalar"}  # of a reduction
+_UNARY = {"Expression.__neg__": "-", "Expression.__invert__": "~", "Expression.__abs__": "abs"}
 
 
 class Refusal(Exception):
@@ -67,6 +68,7 @@ class Apply(NamedTuple):
     function: Any  # an operator is its symbol
     operands: tuple[Node, ...]
     shape: Shape
+    name: str = ""  # of what the kernel called
 
 
 class Product(NamedTuple):
@@ -144,9 +146,10 @@ def describe(node: Node) -> str:
             return "..." if isinstance(value, Value) else f"{value:g}"
         case Apply(str(symbol), (left, right)):
             return f"{_describe_operand(left)} {symbol} {_describe_operand(right)}"
-        case Apply(function, operands):
-            name = getattr(function, "name", "f")
-            return f"{name if name.isidentifier() else 'f'}({', '.join(map(describe, operands))})"
+        case Apply(function, operands, name=name):
+            own = getattr(function, "name", "")
+            given = [own if own.isidentifier() else "f"] * (name == "apply")
+            return f"{_UNARY.get(name, name)}({', '.join([*given, *map(describe, operands)])})"
         case Product(left, right):
             return f"{describe(left)} @ {describe(right)}"
         case Reduction(kind, axis, operand):
@@ -188,11 +191,12 @@ def _read(emitter: Emitter, value: Any, cut: bool) -> Node:
         return Stored(value, ref, "", is_kept and emitter.run(library.Routine.IS_WHOLE, ref.format))
     if is_computed_block(value):
         kind, how, given = library.operation_of(value)
-        how = _function(how) if kind == "function" else how
         operands = tuple(_read(emitter, operand, cut) for operand in given)
         match kind:
-            case "operator" | "function":
+            case "operator":
                 return _apply(how, operands)
+            case "function":
+                return _apply(_function(how[0]), operands)._replace(name=how[1])
             case "product":
                 return _product(*operands)
             case "reduction":
