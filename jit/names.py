@@ -10,6 +10,8 @@ from ttc.firmware.lib.grid import core as core
 from ttc.firmware.lib.grid import grid as grid
 from ttc.firmware.lib.grid import my_share as my_share
 from ttc.firmware.lib.padding import fill_padding as fill_padding
+from ttc.firmware.lib.rows import read_row as read_row
+from ttc.firmware.lib.rows import write_row as write_row
 from ttc.firmware.lib.semaphore import Semaphore as Semaphore
 from ttc.firmware.lib.tensor import Tensor as Tensor
 from ttc.firmware.lib.transfer import read as read
