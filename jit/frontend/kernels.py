@@ -12,8 +12,9 @@ from ttc.frontend.bindings import AFTER_EVERYTHING
 from ttc.frontend.consts import CONST_TYPES, as_type
 from ttc.frontend.evaluator import expressions, functions, imports, modules, sequences
 from ttc.frontend.evaluator.builtin.decorators import KernelDefinition
-from ttc.frontend.evaluator.context import Context, Shared
+from ttc.frontend.evaluator.context import Context
 from ttc.frontend.evaluator.entry import evaluating
+from ttc.frontend.evaluator.state import Shared
 from ttc.frontend.sources import Sources
 from ttc.frontend.values import Subscripted, as_data, describe
 from ttc.ir import limits
@@ -88,14 +89,6 @@ def describe_kernel(cx: Context, definition: KernelDefinition) -> KernelInfo:
     if starred := signature.vararg or signature.kwarg:
         cx.fail("E0111", "a kernel's parameters are listed one by one", node=starred)
     types = {parameter.arg: _const_type(cx, parameter) for parameter in signature.kwonlyargs}
-    positional = (*signature.posonlyargs, *signature.args)
-    for parameter, default in zip(positional[::-1], signature.defaults[::-1], strict=False):
-        if not (_is_none(default) and _split_optional(cx, parameter)[1]):
-            message = "a run-time argument cannot have a default"
-            help = "pass it at each launch; for a `Const[...]`, put `*,` before it in the signature"
-            if _is_none(default):
-                help = f"a tensor that may be left out is `{parameter.arg}: Tensor | None = None`"
-            cx.fail("E0111", message, help, node=default)
     given = functions.defaults(cx, function)
     defaults = {
         parameter.arg: _checked(cx, parameter.arg, types[parameter.arg], given[parameter.arg], node)

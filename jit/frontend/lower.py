@@ -1,14 +1,14 @@
 """A kernel and its constants -> the IR of each of five RISCs."""
 
-import ast
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ttc.abi.model import THREAD_OF_RISC
 from ttc.diagnostics import Error
-from ttc.frontend import kernels, library
+from ttc.frontend import kernels
+from ttc.frontend.arguments import argument_address, load_arguments
 from ttc.frontend.consts import const_value
 from ttc.frontend.evaluator import (
     advice,
@@ -16,22 +16,20 @@ from ttc.frontend.evaluator import (
     contents,
     functions,
     imports,
-    integers,
-    operators,
-    records,
 )
 from ttc.frontend.evaluator.builtin.decorators import KernelDefinition
-from ttc.frontend.evaluator.context import Code, Context, Frame, PathTerminated, Shared
+from ttc.frontend.evaluator.context import Context, PathTerminated
 from ttc.frontend.evaluator.entry import evaluating
+from ttc.frontend.evaluator.frames import Frame
+from ttc.frontend.evaluator.state import Code, Shared
 from ttc.frontend.shrinking import Candidate, Findings, Shrinking, shrinkable
 from ttc.frontend.sources import Sources, own_module
-from ttc.frontend.values import SCALAR_TYPES, Class, Function, Subscripted, as_data
+from ttc.frontend.values import Function, as_data
 from ttc.ir import nodes as ir
 from ttc.ir.interface import Constant, Interface, Parameter, Program, SourceWarning
 from ttc.ir.linkage import KERNEL_ENTRY
 from ttc.ir.preconditions import Preconditions
-from ttc.lang import scalars
-from ttc.lang.intrinsics import ARGUMENT_HOOK, Target
+from ttc.lang.intrinsics import Target
 from ttc.options.compiling import REPEATED_CODE, CompileOptions
 from ttc.passes.stop_points import add_stop_points
 from ttc.support.recent import Recent
@@ -135,7 +133,7 @@ def _precondition_finder(cx: Context, interface: Interface) -> "PreconditionFind
 
     locate = ir.Function("argument_address", cx.site, "inlinable")
     cx.code = Code(locate.body)
-    cx.emit(ir.Return(cx.site, (_argument_address(cx, 0),)))
+    cx.emit(ir.Return(cx.site, (argument_address(cx, 0),)))
     return PreconditionFinder(locate, interface.argument_bytes)
 
 
@@ -174,7 +172,7 @@ def _lower_thread(
         values = {name: const_value(consts[name], kind) for name, kind in info.const_types.items()}
         cx.shared.consts = values
         with cx.in_mode(in_kernel_body=True):
-            arguments = _arguments(cx, function, values, parameters)
+            arguments = load_arguments(cx, function, values, parameters)
             cx.shared.parameters = tuple((each.type, each.size) for each in parameters)
             start = len(cx.code.block)
             if functions.expand(cx, function, arguments | values, root=True) is not None:
@@ -234,59 +232,3 @@ def _module(cx: Context, function: Function, symbol: str, body: Callable[[], obj
     if returns:
         entry.body.append(ir.Return(entry.site, ()))
     return ir.Module((*cx.functions, entry), cx.initial_state)
-
-
-def _arguments(
-    cx: Context, function: Function, consts: dict[str, Any], parameters: list[Parameter]
-) -> dict[str, Any]:
-    """The values of the run-time parameters, which are words in L1. Lists them in `parameters`."""
-    signature = function.node.args
-    frame = Frame(function.name, function.file, function.node, None)
-    frame.names = dict(consts)
-    arguments = {}
-    with cx.entering(frame):
-        for node in (*signature.posonlyargs, *signature.args):
-            frame.node = node
-            offset = sum(parameter.size for parameter in parameters)
-            arguments[node.arg], parameter = _argument(cx, node, offset)
-            parameters.append(parameter)
-    return arguments
-
-
-def _argument(cx: Context, node: ast.arg, offset: int) -> tuple[Any, Parameter]:
-    stated, is_optional = kernels.read_annotation(cx, node)
-    origin, subscripts = stated if type(stated) is Subscripted else (stated, ())
-    if type(origin) is Class and ARGUMENT_HOOK in origin.members:
-        hook = records.attribute(cx, origin, ARGUMENT_HOOK)
-        value, size, *facts = calls.call(cx, hook, [offset, *subscripts], {})
-        format, layout = (str(as_data(fact)) for fact in facts)
-        parameter = Parameter(node.arg, origin.name, offset, size, node.lineno, format, layout)
-        if is_optional:
-            value = records.call_method(cx, value, "__optional__")
-        return value, parameter._replace(optional=is_optional)
-    scalar = SCALAR_TYPES.get(stated) if isinstance(stated, type) else None
-    if scalar is None:
-        help = f"annotate it, as in `{node.arg}: Tensor`; or `int`, `u32` or `float`"
-        if origin is scalars.Const:
-            help = f"a `Const` is keyword-only: write `*, {node.arg}: Const[...]`"
-        cx.fail("E0111", f"`{node.arg}` is not of a type that a launch can pass", help)
-    if is_optional:
-        message = f"`{node.arg}` is a number, and only a tensor can be optional"
-        cx.fail("E0111", message, "pass a `bool` beside it, or a value that stands for none")
-    parameter = Parameter(node.arg, scalar.name, offset, 8 if scalar.bits == 64 else 4, node.lineno)
-
-    def word(at: int, kind: ir.Type) -> ir.Value:
-        result = ir.Value(kind)
-        cx.emit(ir.Load(cx.site, result, _argument_address(cx, at), fixed=True))
-        return result
-
-    if scalar.bits < 64:
-        value = word(offset, ir.FLOAT if scalar == ir.FLOAT else ir.INT)
-        return integers.convert(cx, value, scalar), parameter
-    low, high = (integers.convert(cx, word(offset + at, ir.U32), scalar) for at in (0, 4))
-    return operators.binary(cx, "|", operators.binary(cx, "<<", high, 32), low), parameter
-
-
-def _argument_address(cx: Context, offset: int) -> ir.Operand:
-    locate = library.resolve(cx, library.Routine.ARGUMENT_ADDRESS)
-    return integers.convert(cx, calls.call(cx, locate, [offset], {}), ir.INT)

@@ -45,7 +45,7 @@ class Shrinking:
 
     def __init__(self) -> None:
         self.causes: list[Cause] = []
-        self.types: list[tuple[Chain, str]] = []  # of the result of each of the user's operators
+        self.types: dict[tuple[Chain, str], None] = {}  # of the results of the user's operators
         self.typed = 0  # how many of those were no `int`
         self.copies: Counter[Candidate] = Counter()
         self.applied: set[Candidate] = set()  # by the options of this build

@@ -15,7 +15,7 @@ from ttc.ir.interface import Constant
 from ttc.lang import scalars
 
 if TYPE_CHECKING:
-    from ttc.frontend.evaluator.context import Frame
+    from ttc.frontend.evaluator.frames import Frame
     from ttc.frontend.sources import SourceFile
 
 SCALAR_TYPES: dict[object, ir.Type] = {

@@ -38,6 +38,7 @@ class Parameter(NamedTuple):
     needs_padding: bool = (
         False  # by its addresses the kernel could reach past a row-major one's end
     )
+    default: bool | int | float | None = None  # of a number that a launch may leave out
 
 
 class Buffer(NamedTuple):

@@ -77,7 +77,7 @@ def _measure(statements: ir.Block) -> tuple[int, dict[ir.Storage, None]]:
         if type(statement) is ir.Op:
             size += statement.operation not in _CONVERSIONS
         elif type(statement) is ir.Load or type(statement) is ir.Store:
-            memory = statement.source if type(statement) is ir.Load else statement.target
+            memory = statement.source if isinstance(statement, ir.Load) else statement.target
             size += 0 if isinstance(memory, ir.Variable) else 2
             if isinstance(memory, ir.Element):
                 storage[memory.storage] = None

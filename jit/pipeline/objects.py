@@ -28,7 +28,7 @@ def run_passes(
 ) -> tuple[Emitted, Callable[[], Compiled]]:
     """Every pass, in order. LLVM's come as a function, to call if the cache lacks their result."""
     with deep_recursion():
-        show("front-end", module)
+        show("front-end", module)  # under metal, with preconditions taken out and stop points in
         place_engine_init(module)  # set-up goes where it is needed, and out of loops
         show("engine-init", module)
         plan = plan_inlining(module)  # by size alone

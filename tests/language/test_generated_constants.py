@@ -10,8 +10,8 @@ import pytest
 import ttc
 from ttc.abi.archs import ARCHS
 from ttc.frontend.evaluator import imports
-from ttc.frontend.evaluator.context import Shared
 from ttc.frontend.evaluator.entry import evaluating
+from ttc.frontend.evaluator.state import Shared
 from ttc.frontend.sources import Sources
 from ttc.frontend.values import is_plain
 from ttc.lang.intrinsics import Target

@@ -176,6 +176,8 @@ def test_an_error_at_the_top_of_the_file(tmp_path, top, says):
         ("@ttc.kernel\ndef k(N: Const[int]): pass  #! E0111", "keyword-only"),
         ("@ttc.kernel\ndef k(a: Tensor = None): pass  #! E0111", "a: Tensor | None = None"),
         ("@ttc.kernel\ndef k(a: 'int | None' = None): pass  #! E0111", "only a tensor"),
+        ("@ttc.kernel\ndef k(a: u8 = 256): pass  #! E0111", "does not hold this default"),
+        ("@ttc.kernel\ndef k(a: int = 0.5): pass  #! E0111", "does not hold this default"),
         ("@ttc.kernel\ndef k(*, N=2): pass  #! E0111", "N: Const[int]"),
         ("@ttc.kernel\ndef k(*, N: Const[int] = 'two'): pass  #! E0112", "Const[int]"),
         (
@@ -397,3 +399,10 @@ def test_every_construct_of_the_grammar_is_accepted_or_refused(tmp_path):
     grammar = {*ast.stmt.__subclasses__(), *ast.expr.__subclasses__()}
     newer = {"TypeAlias", "TemplateStr", "Interpolation"}  # refused by the same default as these
     assert {kind.__name__ for kind in grammar - met} <= newer
+
+
+def test_defaults_of_run_time_parameters_reach_the_interface(tmp_path):
+    signature = "a: int, b: u8 = 2**7, c: float = 1, d: bool = False, t: Tensor | None = None"
+    (tmp_path / "k.py").write_text(f"{HEADER}@ttc.kernel\ndef k({signature}): pass")
+    found = [(p.default, p.optional) for p in lower(tmp_path / "k.py").interface.parameters]
+    assert found == [(None, False), (128, False), (1.0, False), (False, False), (None, True)]

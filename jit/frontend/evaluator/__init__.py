@@ -3,7 +3,8 @@
 It runs a kernel as far as constants allow, and writes IR for the rest. So one walk checks the
 source, gives it types and specialises it. Each function takes the `Context` of one RISC first.
 
-    the walk      entry, context, statements, expressions, comprehensions
+    state         entry, context, state, frames
+    the walk      statements, expressions, comprehensions
     control       phi, loops, loop_carried, with_blocks, checks
     numbers       operators, integers, floats, constants, widths, shadows
     other values  access, sequences, records

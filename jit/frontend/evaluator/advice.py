@@ -10,7 +10,8 @@ from ttc.frontend import library
 from ttc.frontend.bindings import mentioned_names
 from ttc.frontend.evaluator import imports, modules
 from ttc.frontend.evaluator.builtin import python
-from ttc.frontend.evaluator.context import Context, Frame
+from ttc.frontend.evaluator.context import Context
+from ttc.frontend.evaluator.frames import Frame
 from ttc.frontend.values import (
     ABSENT,
     SCALARS,

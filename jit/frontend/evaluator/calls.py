@@ -27,7 +27,8 @@ from ttc.frontend.evaluator.builtin import (
     python,
     queries,
 )
-from ttc.frontend.evaluator.context import Context, Question
+from ttc.frontend.evaluator.context import Context
+from ttc.frontend.evaluator.state import Question
 from ttc.frontend.values import (
     FACT_PACKAGES,
     Callback,

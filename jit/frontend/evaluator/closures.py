@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 
 from ttc.frontend import bindings
 from ttc.frontend.evaluator import modules
-from ttc.frontend.evaluator.context import Context, Frame
+from ttc.frontend.evaluator.context import Context
+from ttc.frontend.evaluator.frames import Frame
 from ttc.frontend.values import (
     ABSENT,
     ByIdentity,

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ttc.frontend.evaluator import constants, expressions, operators, sequences, statements
-from ttc.frontend.evaluator.context import Context, Frame
+from ttc.frontend.evaluator.context import Context
+from ttc.frontend.evaluator.frames import Frame
 from ttc.frontend.values import ABSENT, Generator, List
 
 Comprehension = ast.ListComp | ast.GeneratorExp | ast.DictComp

@@ -12,7 +12,8 @@ from ttc.diagnostics import Diagnostic, Error
 from ttc.frontend import library
 from ttc.frontend.bindings import mentioned_names
 from ttc.frontend.evaluator import phi
-from ttc.frontend.evaluator.context import Context, Filling
+from ttc.frontend.evaluator.context import Context
+from ttc.frontend.evaluator.state import Filling
 from ttc.frontend.values import is_stored_block
 from ttc.ir import nodes as ir
 from ttc.lang.planning import BlockRef

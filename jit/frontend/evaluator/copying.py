@@ -95,7 +95,7 @@ class Copier:
             if type(each) is ir.Op:
                 operands = tuple([value(operand) for operand in each.operands])
                 fields = site(each.site), value(each.result), each.operation, operands
-            elif type(each) is ir.Scope:
+            elif isinstance(each, ir.Scope):
                 self.labels[each.label] = self.cx.labels = self.cx.labels + 1
                 fields = self.labels[each.label], block(each.body)
             elif type(each) is ir.Break:
@@ -114,4 +114,4 @@ class Copier:
             function, file, line, number, caller = site
             copy = _new(ir.DebugLoc, (function, file, line, number, self.site(caller)))
             self.copies[id(site)] = copy
-        return copy  # type: ignore[no-any-return]
+        return copy

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ttc.frontend.evaluator.context import Context, Frame, Shared
+from ttc.frontend.evaluator.context import Context
+from ttc.frontend.evaluator.frames import Frame
+from ttc.frontend.evaluator.state import Shared
 from ttc.frontend.sources import SourceFile
 from ttc.lang.intrinsics import Target
 from ttc.support.recursion import deep_recursion

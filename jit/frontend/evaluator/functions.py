@@ -17,7 +17,8 @@ from ttc.frontend.evaluator import (
     specialise,
     statements,
 )
-from ttc.frontend.evaluator.context import Context, Frame, NotConstant
+from ttc.frontend.evaluator.context import Context, NotConstant
+from ttc.frontend.evaluator.frames import Frame
 from ttc.frontend.shrinking import Candidate
 from ttc.frontend.values import (
     SCALARS,

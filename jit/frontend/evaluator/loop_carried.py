@@ -59,7 +59,8 @@ def repeat(
         guessed_wrong = False
         for join, count in arrivals:
             del join.arrivals[count:]
-        del cx.shrinking.types[types_noted:]
+        while len(cx.shrinking.types) > types_noted:
+            cx.shrinking.types.popitem()
         known_guesses, earlier = dict(cx.code.guessed_types), len(cx.overwrites)
         stale = 0 if frame.file.library else stale_expressions.count(cx)
         try:

@@ -18,7 +18,8 @@ from ttc.frontend.evaluator import (
     sequences,
     statements,
 )
-from ttc.frontend.evaluator.context import Context, Nesting, OpenLoop
+from ttc.frontend.evaluator.context import Context
+from ttc.frontend.evaluator.frames import Nesting, OpenLoop
 from ttc.frontend.shrinking import Candidate
 from ttc.frontend.values import Range, Unrolled, is_constant
 from ttc.ir import limits

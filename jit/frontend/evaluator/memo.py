@@ -10,8 +10,9 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ttc.frontend.evaluator import functions
-from ttc.frontend.evaluator.context import Context, Question
+from ttc.frontend.evaluator.context import Context
 from ttc.frontend.evaluator.copying import Copier, Unfit, is_fixed
+from ttc.frontend.evaluator.state import Question
 from ttc.frontend.values import (
     SCALAR_TYPES,
     Function,

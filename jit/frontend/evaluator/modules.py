@@ -21,7 +21,8 @@ from ttc.frontend.evaluator import (
     statements,
 )
 from ttc.frontend.evaluator.builtin import python
-from ttc.frontend.evaluator.context import Context, Frame, NotConstant
+from ttc.frontend.evaluator.context import Context, NotConstant
+from ttc.frontend.evaluator.frames import Frame
 from ttc.frontend.sources import SourceFile
 from ttc.frontend.values import ABSENT, List, Poison, is_plain, parts
 from ttc.ir.interface import Definition

@@ -15,7 +15,8 @@ from ttc.frontend.evaluator import (
     shadows,
     widths,
 )
-from ttc.frontend.evaluator.context import ArrayUse, Context
+from ttc.frontend.evaluator.context import Context
+from ttc.frontend.evaluator.state import ArrayUse
 from ttc.frontend.values import (
     SCALARS,
     SEQUENCES,

@@ -8,15 +8,9 @@ from typing import Any, NamedTuple
 
 from ttc.diagnostics import Error
 from ttc.frontend.evaluator import calls, closures, contents, functions, integers, stale_expressions
-from ttc.frontend.evaluator.context import (
-    Code,
-    Context,
-    Frame,
-    Nesting,
-    Overwrite,
-    PathTerminated,
-    Question,
-)
+from ttc.frontend.evaluator.context import Context, Overwrite, PathTerminated
+from ttc.frontend.evaluator.frames import Frame, Nesting
+from ttc.frontend.evaluator.state import Code, Question
 from ttc.frontend.shrinking import Cause, Shrinking
 from ttc.frontend.values import NUMBERS, Function, Generator, Subscripted, is_lanes, leaves
 from ttc.ir import nodes as ir
@@ -107,7 +101,7 @@ def _compiled(
 def _seen(cx: Context, compiled: _Specialisation) -> tuple[object, ...]:
     """All that a caller's code depends on."""
     code, result, returned, *notes, _ = compiled
-    signs = returned and tuple(value.non_negative for value in returned)
+    signs = None if returned is None else tuple(value.non_negative for value in returned)
     return (
         code,
         len(code.body) > 1,

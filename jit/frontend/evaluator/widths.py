@@ -43,7 +43,7 @@ def noted(cx: Context, result: Any) -> Any:
         frames = (frame for frame in cx.frame.stack() if not frame.file.library)
         chain = tuple((frame.file.name, *_position(frame.node)) for frame in frames)
         name = "int" if type(result) is int or result.type == ir.BOOL else result.type.name
-        cx.shrinking.types.append((chain, name))
+        cx.shrinking.types[chain, name] = None
         cx.shrinking.typed += name != "int"
     return result
 

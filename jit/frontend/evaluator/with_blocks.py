@@ -5,7 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 from ttc.frontend.evaluator import contents, expressions, records, statements
-from ttc.frontend.evaluator.context import Cleanup, Context
+from ttc.frontend.evaluator.context import Context
+from ttc.frontend.evaluator.frames import Cleanup
 from ttc.frontend.values import Charge, Record, ZoneName, describe
 from ttc.ir import nodes as ir
 from ttc.ir.linkage import Placeholder
