@@ -7,21 +7,21 @@ from pathlib import Path
 import ml_dtypes
 import numpy as np
 
-from ttc import bf16, fp32
+import ttc
 
-FLUSHED = 1e-35  # a result below this may come out as zero
+FLUSHED = 1e-35  # a function's result below this may come out as zero
+LEAST = 2.0**-126
 
 KERNEL = """
 import ttc
-from math import inf
-from ttc import CB, Tensor, bf16, fp32
-from ttc.math import abs, apply, exp, gelu, log, maximum, minimum, neg, polynomial, power, recip
-from ttc.math import relu, rsqrt, sigmoid, silu, sqrt, square, tanh, where
+from math import inf, nan
+from ttc import CB, Tensor, bf16, fp32, i32
+from ttc.math import *
 {helpers}
 
 @ttc.kernel
-def each(a: Tensor, b: Tensor, out: Tensor[{format}], scale: float, count: int):
-    cb_a, cb_b, cb_out = CB(bf16), CB(bf16), CB({format})
+def each(a: Tensor[{given}], b: Tensor[{given}], out: Tensor[{stored}], scale: float, count: int):
+    cb_a, cb_b, cb_out = CB({given}), CB({given}), CB({stored})
 
     @ttc.reader
     def load():
@@ -52,34 +52,57 @@ def to_bf16(values):
 
 
 def every_bf16():
-    """All 65,536 bit patterns as 64 tiles, with zeros in place of NaNs and denormals."""
-    values = (np.arange(1 << 16, dtype=np.uint32) << 16).view(np.float32)
-    skipped = np.isnan(values) | (np.abs(values) < 2.0**-126)
-    return np.where(skipped, np.copysign(0, values), values).astype(np.float64).reshape(-1, 32)
+    """All 65,536 bit patterns, as 64 tiles of float32."""
+    return (np.arange(1 << 16, dtype=np.uint32) << 16).view(np.float32).reshape(-1, 32)
 
 
-def run_each(device, values, x, y, *, wide=False, scale=0.0, count=0, helpers=""):
+def random_floats(seed, tiles):
+    """Random bit patterns. In three of four, the exponent is moved to where functions bend."""
+    random = np.random.default_rng(seed)
+    bits = random.integers(0, 2**32, (32 * tiles, 32), np.uint32)
+    exponents = np.where(random.random(bits.shape) < 0.3, 147, 134) - random.integers(
+        0, 14, bits.shape
+    )
+    moved = bits & np.uint32(0x807FFFFF) | exponents.astype(np.uint32) << np.uint32(23)
+    return np.where(random.random(bits.shape) < 0.75, moved, bits).view(np.float32)
+
+
+def flushed(values):
+    """In float64, as the vector unit takes them: a denormal is a zero."""
+    with np.errstate(invalid="ignore"):
+        values = np.asarray(values, np.float64)
+        return np.where(np.abs(values) < LEAST, np.copysign(0, values), values)
+
+
+def run_each(
+    device, values, x, y, *, given="bf16", stored=None, wide=None, scale=0.0, count=0, helpers=""
+):
     """Each of `values`, a block expression in `x`, `y`, `scale` and `count`, in one launch."""
-    format = fp32 if wide else bf16
-    out = device.empty((len(values), *x.shape), format)
-    text = KERNEL.format(helpers=helpers, format=format, wide=wide, values=", ".join(values))
-    with tempfile.TemporaryDirectory() as folder:
+    stored = stored or given
+    wide = {given, stored} != {"bf16"} if wide is None else wide
+    out = device.empty((len(values), *x.shape), getattr(ttc, stored))
+    text = KERNEL.format(
+        helpers=helpers, given=given, stored=stored, wide=wide, values=", ".join(values)
+    )
+    with tempfile.TemporaryDirectory() as folder, np.errstate(invalid="ignore"):
         path = Path(folder, "each.py")
         path.write_text(text)
         spec = importlib.util.spec_from_file_location("each", path)
         module = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(module)
-        module.each(device.tensor(x, bf16), device.tensor(y, bf16), out, scale, count)
-    return out.numpy().astype(np.float64)
+        a, b = (device.tensor(each, getattr(ttc, given)) for each in (x, y))
+        module.each(a, b, out, scale, count)
+        return out.numpy().astype(np.float64)
 
 
-def errors(got, exact, wide):
+def errors(got, exact, wide, unit=None, flushed=FLUSHED):
     """Relative if `wide`, else in units of the last place of bf16. A wrong inf or NaN is inf."""
     with np.errstate(all="ignore"):
         rounded = exact.astype(np.float32) if wide else to_bf16(exact)
-        unit = np.abs(exact) if wide else 2.0 ** (np.floor(np.log2(np.abs(exact))) - 7)
+        if unit is None:
+            unit = np.abs(exact) if wide else 2.0 ** (np.floor(np.log2(np.abs(exact))) - 7)
         error = np.abs(got - exact) / unit
     undefined = np.isnan(got) if wide else np.isinf(got)  # the packer writes no NaN in bf16
     same = (got == rounded) & np.isinf(rounded) | undefined & np.isnan(exact)
-    flushed = (np.abs(exact) < FLUSHED) & (np.abs(got) < FLUSHED)
-    return np.where(same | flushed, 0, np.nan_to_num(error, nan=np.inf, posinf=np.inf))
+    vanished = (np.abs(exact) < flushed) & (np.abs(got) < flushed)
+    return np.where(same | vanished, 0, np.nan_to_num(error, nan=np.inf, posinf=np.inf))

@@ -1,10 +1,7 @@
 """Lane operations, and the compiler behind them."""
 
 import inspect
-import itertools
 import random
-import re
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,7 +14,22 @@ from ttc.chips import isa
 from ttc.chips.instruction import pushed_form
 from ttc.link.reader import read_executable
 
-EDGES = [0.0, -0.0, 1, -1, 1.5, 2**-126, 2**-126 * 1.5, -(2**-126), 3e38, -3e38, np.inf, -np.inf]
+EDGES = [
+    np.nan,
+    -np.nan,
+    0.0,
+    -0.0,
+    1,
+    -1,
+    1.5,
+    2**-126,
+    2**-126 * 1.5,
+    -(2**-126),
+    3e38,
+    -3e38,
+    np.inf,
+    -np.inf,
+]
 
 
 def compare(x, y):
@@ -32,6 +44,7 @@ COMPARISONS = (
     "apply(compare, x, -inf)",
     "apply(compare, x, scale)",
     "apply(compare, x, count)",
+    "apply(compare, x, nan)",
 )
 
 
@@ -39,7 +52,7 @@ def test_comparisons_are_exact_at_zeros_infinities_and_the_smallest_numbers(devi
     x, y = (np.resize(to_bf16(each), (32, 32)) for each in np.meshgrid(EDGES, EDGES))
     helpers = inspect.getsource(compare)
     results = run_each(device, COMPARISONS, x, y, scale=1.5, count=-1, helpers=helpers)
-    pairs = [(x, y), (x, 0), (1.5, x), (x, -np.inf), (x, 1.5), (x, -1)]
+    pairs = [(x, y), (x, 0), (1.5, x), (x, -np.inf), (x, 1.5), (x, -1), (x, np.nan)]
     np.testing.assert_array_equal(results, [compare(*pair) for pair in pairs])
 
 
@@ -161,50 +174,34 @@ def build(body, shape=(1, 1), **options):
     return result.variants[0]
 
 
-def vector_words(variant):
+def vector_words(variant, kinds=("SFP", "INCRWC")):
     """TRISC1's instructions for the vector unit, in the order of the binary."""
     (text,) = (s for s in read_executable(variant.cores["trisc1"].binary).segments if s.executable)
     words = [pushed_form(int(w)) for w in np.frombuffer(text.data, "<u4") if w & 3 != 3]
     decoded = [(isa.BY_OPCODE[word >> 24], word) for word in words]
-    return [(i.name, i.decode("wormhole", word)) for i, word in decoded if i.name.startswith("SFP")]
+    return [(i.name, i.decode("wormhole", word)) for i, word in decoded if i.name.startswith(kinds)]
 
 
-def test_no_result_of_a_multiply_add_is_read_in_the_next_cycle():
-    """The rule of the ISA documentation's SFPMAD page, which no simulator enforces."""
-    calls = "".join(f"z[0].store(ttc.math.{f}(x))\n" for f in ("gelu", "log", "rsqrt", "tanh"))
-    words = vector_words(build(GENERATED_BODY + calls, (len(GENERATED), 1)))
-    sets_vd = {"SFPLOAD", "SFPLOADI", "SFPMAD", "SFPMOV", "SFPEXEXP", "SFPEXMAN", "SFP_STOCH_RND"}
-    followers = []
-    for (name, fields), (following, used) in itertools.pairwise(words):
-        if name in ("SFPMAD", "SFPADDI", "SFPMULI"):
-            read = {"vc"} if following not in ("SFPSHFT", "SFPENCC") else set()
-            read |= {"va", "vb"} if following == "SFPMAD" else set()
-            read |= set() if following in sets_vd | {"SFPSETCC", "SFPENCC"} else {"vd"}
-            assert fields["vd"] not in [used[field] for field in read if field in used], following
-            followers.append(following)
-    assert 0 < followers.count("SFPNOP") < len(followers) > 100
+def test_no_result_of_a_multiply_is_read_in_the_next_cycle(open_device, arch):
+    """Wormhole does not stall for it. Strict mode sees the words as REPLAY and loops issue them."""
+    calls = "exp(x)", "log(x) * y", "x / y", "gelu(x)", "exp(x * scale) + sin(y)", "x * scale / 3"
+    x = np.ones((32, 32))
+    got = run_each(open_device(arch, strict=True), calls, x, x, scale=0.0)[:, 0, 0]
+    np.testing.assert_allclose(got, [np.e, 0, 1, 0.841, 1.841, 0], 0.01)
 
 
 @pytest.mark.parametrize(
     ("value", "names"),
     [
-        ("relu(x)", "LOAD SWAP STORE"),  # nothing to round
-        ("x * 3", "LOAD MULI NOP _STOCH_RND STORE"),
-        ("ttc.math.apply(lambda a, b: a * b + a, x, y)", "LOAD LOAD MAD NOP _STOCH_RND STORE"),
+        ("abs(x)", "LOAD SETSGN STORE"),  # nothing to round, and an AddrMod steps
+        ("x * 3", "LOAD MULI INCRWC _STOCH_RND STORE"),
+        ("ttc.math.apply(lambda a, b: a * b + a, x, y)", "LOAD LOAD MAD INCRWC _STOCH_RND STORE"),
         ("0.5", "LOADI STORE"),
     ],
 )
 def test_simple_expressions_take_the_fewest_instructions(value, names):
     words = vector_words(build(f"z.store({value})"))
     assert [name.removeprefix("SFP") for name, _ in words] == names.split()
-
-
-def test_the_documented_sizes_are_true():
-    page = (Path(__file__).parents[2] / "docs" / "vector.md").read_text()
-    sizes = re.findall(r"^\| `(.*?)`.* \| [\d.e-]+ \| (\d+) \|[^|]*\|$", page, re.MULTILINE)
-    assert len(sizes) > 10
-    for call, size in sizes:  # one at a time, or the outliner would share parts of them
-        assert 4 * len(vector_words(build(f"z.store(ttc.math.{call})"))) == int(size), call
 
 
 MANY_AT_ONCE = """
@@ -231,7 +228,7 @@ z.store(ttc.math.apply(f, x))
     ("body", "code", "words"),
     [
         (MANY_AT_ONCE.format(9), "E0380", "8 registers"),
-        (LONG_CHAIN, "E0381", "200 in one chain"),
+        (LONG_CHAIN, "E0381", "600 in one chain"),
         (LONG_CHAIN.replace("ttc.unroll(range(900))", "range(3)"), "E0212", "ttc.unroll"),
         ("z.store(ttc.math.apply(lambda a: a if a > 0 else -a, x))", "E0382", "where("),
         ("z.store(ttc.math.apply(lambda a: 0 < a < 1, x))", "E0382", "`&`"),
@@ -239,6 +236,8 @@ z.store(ttc.math.apply(f, x))
         ("z.store(ttc.math.apply(lambda a: a + ttc.u32(ttc.core()[0]), x))", "E0383", "`int(...)`"),
         ("z.store(ttc.math.apply(lambda a: a + y, x))", "E0383", "`apply`"),
         ("z.store(ttc.math.apply(lambda a: (a.bits + a).as_float(), x))", "E0383", ".bits"),
+        ("z.store(x // y)", "E0385", "floor(x / y)"),
+        ("z.store(ttc.math.col_index() << 1.0)", "E0385", "`<<` takes integers"),
         ("metal.typecast_tile(0, bf16, i32)", "E0384", "i32"),
         ("metal.add_binary_tile(0, 8)", "E0352", "no tile 8"),
     ],

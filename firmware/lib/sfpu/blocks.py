@@ -4,9 +4,12 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from ttc.firmware.lib.compute.expression import Expression, lanewise
-from ttc.firmware.lib.sfpu import functions, lanes
-from ttc.firmware.lib.sfpu.dst import Index
-from ttc.firmware.lib.sfpu.lanes import Lanes, Term, as_lanes
+from ttc.firmware.lib.sfpu import conversions, division, functions, integers, ordering
+from ttc.firmware.lib.sfpu.dst import index
+from ttc.firmware.lib.sfpu.integers import Integers, Mask, as_integers
+from ttc.firmware.lib.sfpu.lanes import Lanes, Number, as_float, as_lanes, later
+from ttc.firmware.lib.sfpu.terms import Term
+from ttc.lang.intrinsics import constant
 
 Elements = TypeVar("Elements", Expression, Lanes)
 
@@ -23,106 +26,148 @@ def _each(function: Callable[..., Any], *operands: Any) -> Any:
 
 
 def _unary(function: Callable[[Lanes], Lanes], x: Elements) -> Elements:
-    if isinstance(x, Expression):
-        return lanewise(function, x)
-    result: Elements = _each(lambda value: function(as_lanes(value)), x)
+    result: Elements = _each(lambda value: function(_typed(value)), x)
     return result
 
 
-def exp(x: Elements) -> Elements:
-    """e to the power of each element; 0 for -inf."""
-    return _unary(functions.exp, x)
+def _typed(value: Number) -> Lanes:
+    whole = as_integers(value)
+    return as_lanes(value) if whole is None else whole
+
+
+def _real(
+    x: Elements,
+    function: Callable[[Lanes, bool], Lanes],
+    rough: Callable[[Lanes], Lanes] | None = None,
+    approx: bool = False,
+) -> Elements:
+    """A function of floats, which converts an integer first."""
+    if rough is not None and constant(approx, "`approx`"):
+        return _unary(lambda x: rough(as_float(x)), x)
+    return _unary(lambda x: later(function, x), x)
+
+
+def exp(x: Elements, *, approx: bool = False) -> Elements:
+    """e to the power of each element; 0 for -inf. With `approx`, quicker and within 0.21%."""
+    return _real(x, functions.exp, functions.rough_exp, approx)
 
 
 def log(x: Elements) -> Elements:
     """The natural logarithm."""
-    return _unary(functions.log, x)
+    return _real(x, functions.log)
 
 
-def recip(x: Elements) -> Elements:
-    """1 / x."""
-    return _unary(lanes.recip, x)
+def recip(x: Elements, *, approx: bool = False) -> Elements:
+    """1 / x. With `approx`, quicker and within 0.6%, for an x that is not 0."""
+    if constant(approx, "`approx`"):
+        return _unary(lambda x: division.rough_recip(as_float(x)), x)
+    return _unary(division.recip, x)
 
 
 def sqrt(x: Elements) -> Elements:
     """The square root."""
-    return _unary(functions.sqrt, x)
+    return _real(x, functions.sqrt)
 
 
-def rsqrt(x: Elements) -> Elements:
-    """1 / sqrt(x)."""
-    return _unary(functions.rsqrt, x)
+def rsqrt(x: Elements, *, approx: bool = False) -> Elements:
+    """1 / sqrt(x). With `approx`, quicker and within 0.21%, for a finite x above 0."""
+    return _real(x, functions.rsqrt, functions.rough_rsqrt, approx)
+
+
+def sin(x: Elements) -> Elements:
+    """The sine of an angle in radians; NaN if its magnitude is above 524,288."""
+    return _unary(lambda x: later(functions.sin, Lanes("at_full_precision", x)), x)
+
+
+def cos(x: Elements) -> Elements:
+    """The cosine of an angle in radians; NaN if its magnitude is above 524,288."""
+    return _unary(lambda x: later(functions.cos, Lanes("at_full_precision", x)), x)
 
 
 def tanh(x: Elements) -> Elements:
     """The hyperbolic tangent."""
-    return _unary(functions.tanh, x)
+    return _real(x, functions.tanh)
 
 
-def sigmoid(x: Elements) -> Elements:
-    """1 / (1 + exp(-x))."""
-    return _unary(functions.sigmoid, x)
+def sigmoid(x: Elements, *, approx: bool = False) -> Elements:
+    """1 / (1 + exp(-x)). With `approx`, quicker and within 0.8%."""
+    return _real(x, functions.sigmoid, functions.rough_sigmoid, approx)
 
 
-def gelu(x: Elements) -> Elements:
-    """x times the normal distribution function of x: the exact form, not the one with tanh."""
-    return _unary(functions.gelu, x)
+def gelu(x: Elements, *, approx: bool = False) -> Elements:
+    """x times the normal distribution function of x. `approx` takes the quicker form with tanh."""
+    return _real(x, functions.gelu, functions.rough_gelu, approx)
 
 
-def silu(x: Elements) -> Elements:
-    """x * sigmoid(x)."""
-    return _unary(functions.silu, x)
+def silu(x: Elements, *, approx: bool = False) -> Elements:
+    """x * sigmoid(x). With `approx`, quicker and within 0.8%."""
+    return _real(x, functions.silu, functions.rough_silu, approx)
 
 
 def relu(x: Elements) -> Elements:
     """maximum(x, 0)."""
-    return _unary(functions.relu, x)
+    return _unary(lambda x: integers.maximum(x, 0), x)
 
 
 def abs(x: Elements) -> Elements:
     """The magnitude."""
-    return _unary(Lanes.__abs__, x)
+    return _unary(lambda x: x.__abs__(), x)
 
 
 def neg(x: Elements) -> Elements:
     """-x."""
-    return _unary(Lanes.__neg__, x)
+    return _unary(lambda x: -x, x)
 
 
 def square(x: Elements) -> Elements:
     """x * x."""
-    return _unary(functions.square, x)
+    return _unary(lambda x: x * x, x)
+
+
+def floor(x: Elements) -> Elements:
+    """The largest whole number that is not above x. A float stays a float."""
+    return _unary(lambda x: x if isinstance(x, Integers) else conversions.floor(x), x)
+
+
+def isnan(x: Elements) -> Elements:
+    """1 where x is NaN, and 0 elsewhere."""
+    return _unary(lambda x: Mask(ordering.is_nan(x)), x)
 
 
 def power(x: Elements | float, y: Elements | float) -> Elements:
     """x to the power y. A constant whole `y` up to 64 is done by multiplying."""
-    result: Elements = _each(functions.power, x, y)
+    result: Elements = _each(lambda x, y: _typed(x) ** y, x, y)
     return result
 
 
 def maximum(x: Elements | float, y: Elements | float) -> Elements:
-    """The larger of each pair."""
-    result: Elements = _each(lanes.maximum, x, y)
+    """The larger of each pair, or NaN if either is."""
+    result: Elements = _each(integers.maximum, x, y)
     return result
 
 
 def minimum(x: Elements | float, y: Elements | float) -> Elements:
-    """The smaller of each pair."""
-    result: Elements = _each(lanes.minimum, x, y)
+    """The smaller of each pair, or NaN if either is."""
+    result: Elements = _each(integers.minimum, x, y)
     return result
+
+
+def clamp(x: Elements, low: Elements | float, high: Elements | float) -> Elements:
+    """`minimum(maximum(x, low), high)`, as NumPy's `clip`."""
+    return minimum(maximum(x, low), high)
 
 
 def where(condition: Elements, chosen: Elements | float, other: Elements | float) -> Elements:
     """`chosen` where `condition` holds, or is not zero; `other` elsewhere."""
-    result: Elements = _each(lanes.where, condition, chosen, other)
+    result: Elements = _each(integers.where, condition, chosen, other)
     return result
 
 
 def row_index() -> Expression:
-    """Each element's row in the block that is being stored, from 0."""
-    return lanewise(lambda: Index(0))
+    """Each element's row in the block that is being stored, as an integer from 0."""
+    return lanewise(lambda: index(0))
 
 
 def col_index() -> Expression:
-    """Each element's column in the block that is being stored, from 0."""
-    return lanewise(lambda: Index(1))
+    """Each element's column in the block that is being stored, as an integer from 0."""
+    return lanewise(lambda: index(1))

@@ -4,86 +4,98 @@ Only TRISC1 may call these. The vector unit works on 32 numbers at once: the eve
 columns of four rows of a face. A tile takes 32 such rounds.
 """
 
+from collections.abc import Callable
+
 from ttc.chips import isa
 from ttc.chips.addr_mods import TILE_ROWS
-from ttc.firmware.lib.compute.engine import IDLE, dst_is_fp32, stall
-from ttc.firmware.lib.sfpu.integers import Integers
-from ttc.firmware.lib.sfpu.lanes import Bits, Lanes, Mask, Number, Term, as_lanes
+from ttc.chips.formats import Format, int32
+from ttc.firmware.lib.compute.engine import IDLE, dst_is_fp32, require_known, stall
+from ttc.firmware.lib.sfpu.integers import Integers, Mask, as_integers
+from ttc.firmware.lib.sfpu.lanes import Bits, Lanes, Number, as_lanes, later
+from ttc.firmware.lib.sfpu.ordering import keeping_nan
+from ttc.firmware.lib.sfpu.signed import short
+from ttc.firmware.lib.sfpu.terms import Term, no_bits
 from ttc.lang.intrinsics import is_constant
 from ttc.lang.planning import run_lanes
-from ttc.lang.scalars import u8, u16
 
 ROUNDS = 32
 DST_ROWS = 1024
-BEYOND_ANY_BLOCK = 0xFFFF  # L1 has no room for a block with so many rows or columns
+LAST_INDEX = 0xFFFE  # L1 has no room for a block with more rows or columns
 
 
-def read_lanes(dst: int) -> Lanes:
-    """Tile `dst`. In a write of several tiles, it steps along with the tile that is written."""
-    return Lanes("load_fp32" if dst_is_fp32() else "load_bf16", details=_address(dst))
+def read_lanes(dst: int, format: Format | None = None, rows: int = 0) -> Lanes:
+    """Tile `dst`, which holds integers if `format` does, and otherwise floats.
+
+    In a write of several tiles, it steps along with the tile that is written. `rows` reads so many
+    rows of Dst further on: 2 for the odd columns, and 16 for the face to the right.
+    """
+    if format == int32:
+        return Integers(Bits("load", details=(_address(dst, rows), "i32")))
+    return Lanes("load", details=(_address(dst, rows), "fp32" if dst_is_fp32() else "bf16"))
 
 
-def write_lanes(value: Number, dst: int, tiles: int = 1, origin: tuple[int, int] = (0, 0)) -> None:
+def write_lanes(
+    value: Number,
+    dst: int,
+    tiles: int = 1,
+    origin: tuple[int, int] = (0, 0),
+    format: Format | None = None,
+    spare: tuple[int, ...] = (),
+) -> None:
     """Compute `value` for every element of `tiles` tiles from `dst` on, and put it there.
 
-    For `Index`, the tiles lie side by side, and the first element is at `origin`.
+    The result is to be packed as `format`, or with None, is a float for further work in Dst. For
+    `index`, the tiles lie side by side, and the first element is at `origin`. The `spare` tiles
+    may be overwritten, once they have been read.
     """
-    if isinstance(value, Integers):  # as fp32, Blackhole would take small ones for denormals
-        store = Term("store_i32", value, details=_address(dst))
-    elif dst_is_fp32():
-        store = Term("store_fp32", as_lanes(value), details=_address(dst))
+    wide = dst_is_fp32()
+    if format is not None:
+        require_known(format)
+    stored: Term
+    if format == int32:  # as fp32, Blackhole would take small ones for denormals
+        whole = as_integers(value)
+        stored, kind = (as_lanes(value) if whole is None else whole)._as_i32(), "i32"
+    elif wide:
+        stored, kind = as_lanes(value), "fp32"
     else:  # the store alone would truncate
-        store = Term("store_bf16", rounded_to_bf16(as_lanes(value)), details=_address(dst))
+        stored, kind = rounded_to_bf16(as_lanes(value), keep_nan=format is None), "bf16"
+    precise = wide and (format is None or format.bits == 32)
+    spills = tuple([_address(tile) for tile in spare]) if wide else ()
+    store = Term("store", stored, details=(_address(dst), kind, wide, precise, spills))
     stall(isa.STALL_SFPU, IDLE.fpu)
     run_lanes(store, tiles * ROUNDS, lambda axis: _index(axis, origin[axis]))
     stall(isa.STALL_MATH | isa.STALL_CFG, IDLE.sfpu)
     isa.SETRWC(bit_mask=isa.DST_COUNTER)
 
 
-def rounded_to_bf16(value: Lanes) -> Lanes:
+def spill_lanes(
+    value: Lanes, dst: int, tiles: int, origin: tuple[int, int], spare: tuple[int, ...]
+) -> Callable[[int], Lanes]:
+    """Write a part of an expression. Gives the function that reads it back, of the same kind."""
+    is_whole = isinstance(value, Integers) and not isinstance(value, Mask) and dst_is_fp32()
+    write_lanes(value, dst, tiles, origin, int32 if is_whole else None, spare)
+    if isinstance(value, Mask):
+        return lambda tile: Mask(~no_bits(read_lanes(tile)))
+    if isinstance(value, Integers):
+        format = int32 if is_whole else None
+        return lambda tile: Integers(read_lanes(tile, format)._as_i32(), value._low, value._high)
+    return read_lanes
+
+
+def rounded_to_bf16(value: Lanes, keep_nan: bool = True) -> Lanes:
+    """The unit rounds NaN to an infinity. So do the packers, so a last result need not keep it."""
+    if keep_nan:
+        return later(lambda x, _: keeping_nan(x, Lanes("round", x)), value, steady=True)
     return Lanes("round", value)
 
 
-class Index(Lanes):
-    """Each element's row (axis 0) or column (axis 1) in its block.
-
-    With integers and with each other, indices compare as integers, which takes half the code.
-    """
-
-    _whole: Bits
-
-    def __init__(self, axis: int) -> None:
-        self._whole = Bits("index", details=(axis,))
-        Lanes.__init__(self, "convert", self._whole)
-
-    def __lt__(self, other: Number) -> Mask:
-        if isinstance(other, Index):
-            return Mask(("negative",), (self._whole - other._whole,))
-        if isinstance(other, int):
-            bound = _short(int(min(max(_widened(other), 0), BEYOND_ANY_BLOCK)))
-            return Mask(("negative",), (self._whole - bound,))
-        return Lanes.__lt__(self, other)
-
-    def __le__(self, other: Number) -> Mask:
-        if isinstance(other, Index):
-            return ~(other < self)
-        if isinstance(other, int):
-            return self < min(_widened(other), BEYOND_ANY_BLOCK) + 1
-        return Lanes.__le__(self, other)
-
-    def __gt__(self, other: Number) -> Mask:
-        return ~(self <= other)
-
-    def __ge__(self, other: Number) -> Mask:
-        return ~(self < other)
+def index(axis: int) -> Integers:
+    """Each element's row (axis 0) or column (axis 1) in its block."""
+    return Integers(Bits("index", details=(axis,)), 0, LAST_INDEX)
 
 
-def _widened(bound: int) -> int:
-    return int(bound) if isinstance(bound, (u8, u16)) else bound
-
-
-def _address(dst: int) -> tuple[int]:
-    return (dst * TILE_ROWS & DST_ROWS - 1,)
+def _address(dst: int, rows: int = 0) -> int:
+    return dst * TILE_ROWS + rows & DST_ROWS - 1
 
 
 def _index(axis: int, origin: int) -> Bits:
@@ -92,12 +104,7 @@ def _index(axis: int, origin: int) -> Bits:
     # Adding a bit a second time moves it up one place.
     lane, round_ = Bits("lane number"), Bits("round number")
     if axis == 0:
-        index = (lane >> 4) + (round_ & 0b10110) + (round_ & 0b110)
+        start, moving = lane >> 4, (round_ & 0b10110) + (round_ & 0b110)
     else:
-        index = (lane & 0b1110) + (round_ & 0xFFE9) + (round_ & 0b1000)
-    return index if is_constant(origin) and origin == 0 else index + _short(origin)
-
-
-def _short(value: int) -> Bits:
-    """A number that is known to fit 16 bits, which one instruction loads."""
-    return Bits("number", details=(0, value))
+        start, moving = lane & 0b1110, (round_ & 0xFFE9) + (round_ & 0b1000)
+    return moving + (start if is_constant(origin) and origin == 0 else start + short(origin))

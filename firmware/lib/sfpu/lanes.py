@@ -1,41 +1,25 @@
-"""Lane operations: what one number goes through on the vector unit, said for all of them at once.
+"""Lane operations: what one number goes through on the vector unit, said for all lanes at once.
 
-Operators compute nothing. They build an expression, which dst.py hands to the compiler.
+The unit has no division and no comparison, so those operators are written in the others, in modules
+that import this one. They are found late, through the package.
 """
 
 from __future__ import annotations
 
-from typing import TypeAlias
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NoReturn, TypeAlias
 
-import ttc
-from ttc.firmware.lib.compute.engine import dst_is_fp32
-from ttc.lang.intrinsics import constant, exact_if_constant, float_bits, is_constant, refuse
+from ttc.firmware.lib import sfpu
+from ttc.firmware.lib.sfpu.terms import Condition, Term, no_bits
+from ttc.lang.intrinsics import constant, float_bits, is_constant, refuse
 from ttc.lang.kernel import unroll
 from ttc.lang.scalars import i64, u32, u64
 
+if TYPE_CHECKING:
+    import ttc.firmware.lib.sfpu.blocks  # noqa: F401 (and with it the modules that are found late)
+    from ttc.firmware.lib.sfpu.integers import Mask
+
 SIGN = 0x80000000
-_OPPOSITE = {
-    "negative": "not negative",
-    "not negative": "negative",
-    "zero": "not zero",
-    "not zero": "zero",
-}
-
-
-class Term:
-    """An operation that ttc.frontend.sfpu knows, on other terms and on plain numbers."""
-
-    __lanes__: tuple[str, tuple[Term, ...], tuple[object, ...]]  # see `ttc.lang.planning`
-
-    def __init__(self, op: str, *operands: Term, details: tuple[object, ...] = ()) -> None:
-        self.__lanes__ = op, operands, details
-
-    def __bool__(self) -> bool:
-        refuse(
-            "E0382",
-            "lanes have no single truth value",
-            help="choose with `where(test, a, b)`, and combine tests with `&`, `|` and `~`",
-        )
 
 
 class Lanes(Term):
@@ -48,10 +32,10 @@ class Lanes(Term):
         return self + other
 
     def __sub__(self, other: Number) -> Lanes:
-        return self + -as_lanes(other)
+        return Lanes("add", self, Lanes("negate", as_lanes(other)))
 
     def __rsub__(self, other: Number) -> Lanes:
-        return -self + other
+        return Lanes("add", Lanes("negate", self), as_lanes(other))
 
     def __mul__(self, other: Number) -> Lanes:
         return Lanes("multiply", self, as_lanes(other))
@@ -60,19 +44,16 @@ class Lanes(Term):
         return self * other
 
     def __truediv__(self, other: Number) -> Lanes:
-        exact_if_constant(other)
-        if isinstance(other, (int, float)) and is_constant(other) and other != 0:
-            return self * (1 / other)
-        return self * recip(other)
+        return sfpu.division.divide(self, other)
 
     def __rtruediv__(self, other: Number) -> Lanes:
-        return recip(self) * other
+        return sfpu.division.divide(other, self)
 
     def __pow__(self, other: Number) -> Lanes:
-        return ttc.math.power(self, other)  # found late, since it is written in lanes
+        return sfpu.functions.power(self, other)
 
     def __rpow__(self, other: Number) -> Lanes:
-        return as_lanes(other) ** self
+        return sfpu.functions.power(other, self)
 
     def __neg__(self) -> Lanes:
         return Lanes("negate", self)
@@ -81,45 +62,62 @@ class Lanes(Term):
         return Lanes("absolute", self)
 
     def __lt__(self, other: Number) -> Mask:
-        return _less(self, other)
+        return sfpu.integers.Mask(sfpu.ordering.less(self, other))
 
     def __gt__(self, other: Number) -> Mask:
-        return _less(other, self)
+        return sfpu.integers.Mask(sfpu.ordering.less(other, self))
 
     def __le__(self, other: Number) -> Mask:
-        return ~_less(other, self)
+        return sfpu.integers.Mask(sfpu.ordering.less_equal(self, other))
 
     def __ge__(self, other: Number) -> Mask:
-        return ~_less(self, other)
+        return sfpu.integers.Mask(sfpu.ordering.less_equal(other, self))
 
     def __eq__(self, other: Number) -> Mask:  # type: ignore[override]
-        if _is_ordinary(other):
-            return self.bits == as_lanes(other).bits
-        if _is_zero(other):
-            return (self + 0).bits == 0
-        return (self + 0).bits == (as_lanes(other) + 0).bits
+        return sfpu.integers.Mask(sfpu.ordering.equal(self, other))
 
     def __ne__(self, other: Number) -> Mask:  # type: ignore[override]
         return ~(self == other)
 
-    def __invert__(self) -> Mask:
-        mask = as_mask(self)
-        if len(mask._tests) == 1:
-            return Mask((_OPPOSITE[mask._tests[0]],), mask._tested)
-        return Mask(mask._tests, mask._tested, not mask._inverted)
+    def __invert__(self) -> Lanes:
+        return sfpu.integers.Mask(~self._truth())
 
-    def __and__(self, other: Number) -> Mask:
-        left, right = _all_of(as_mask(self)), _all_of(as_mask(other))
-        return Mask(left._tests + right._tests, left._tested + right._tested)
+    def __and__(self, other: Number) -> Lanes:
+        return sfpu.integers.Mask(self._truth() & truth(other))
 
-    def __or__(self, other: Number) -> Mask:
-        return ~(~self & ~as_mask(other))
+    def __or__(self, other: Number) -> Lanes:
+        return sfpu.integers.Mask(self._truth() | truth(other))
 
-    def __rand__(self, other: float) -> Mask:
+    def __xor__(self, other: Number) -> Lanes:
+        return sfpu.integers.Mask(self._truth()) != sfpu.integers.Mask(truth(other))
+
+    def __rand__(self, other: float) -> Lanes:
         return self & other
 
-    def __ror__(self, other: float) -> Mask:
+    def __ror__(self, other: float) -> Lanes:
         return self | other
+
+    def __rxor__(self, other: float) -> Lanes:
+        return self ^ other
+
+    def __floordiv__(self, other: Number) -> Lanes:
+        needs_integers("`//` and `%` take", "for floats, write `floor(x / y)`")
+
+    def __lshift__(self, other: Number) -> Lanes:
+        needs_integers("`<<` and `>>` take", "multiply by a power of two, or shift `.bits`")
+
+    __rfloordiv__ = __floordiv__
+    __mod__ = __floordiv__
+    __rmod__ = __floordiv__
+    __rlshift__ = __lshift__
+    __rshift__ = __lshift__
+    __rrshift__ = __lshift__
+
+    def _truth(self) -> Condition:
+        return ~no_bits(canonical(self))
+
+    def _as_i32(self) -> Bits:
+        return sfpu.conversions.to_i32(self)
 
     @property
     def bits(self) -> Bits:
@@ -156,7 +154,7 @@ class Bits(Term):
 
     def __add__(self, other: Bits | int) -> Bits:
         if isinstance(other, int) and is_constant(other) and -2048 <= int(other) < 2048:
-            return Bits("add_small", self, details=(int(other) & 0xFFF,))
+            return Bits("add_small", self, details=(int(other),)) if other else self
         return Bits("add_bits", self, as_bits(other))
 
     def __radd__(self, other: int) -> Bits:
@@ -198,7 +196,7 @@ class Bits(Term):
         return _shift(self, count, -1)
 
     def __eq__(self, other: Bits | int) -> Mask:  # type: ignore[override]
-        return Mask(("zero",), (self if _is_zero(other) else self ^ other,))
+        return sfpu.integers.Mask(no_bits(self ^ other))
 
     def __ne__(self, other: Bits | int) -> Mask:  # type: ignore[override]
         return ~(self == other)
@@ -210,23 +208,6 @@ class Bits(Term):
     def to_float(self) -> Lanes:
         """The value of the low 31 bits, negative if the top bit is set."""
         return Lanes("convert", self)
-
-
-class Mask(Lanes):
-    """The lanes in which all of some tests pass, or if `inverted` the others: 1 there, else 0."""
-
-    _tests: tuple[str, ...]
-    _tested: tuple[Term, ...]
-    _inverted: bool
-
-    def __init__(
-        self, tests: tuple[str, ...], tested: tuple[Term, ...], inverted: bool = False
-    ) -> None:
-        self._tests = tests
-        self._tested = tested
-        self._inverted = inverted
-        choices = as_lanes(int(not inverted)), as_lanes(int(inverted))
-        Lanes.__init__(self, "select", *choices, *tested, details=tests)
 
 
 Number: TypeAlias = Lanes | float
@@ -242,42 +223,73 @@ def as_lanes(value: Number) -> Lanes:
             "a lane operation takes lanes or a number",
             help="convert bits with `.to_float()` or `.as_float()`; pass a block through `apply`",
         )
-    if is_constant(value):
-        return as_bits(float_bits(float(value))).as_float()
-    if isinstance(value, float):
-        return as_bits(float_bits(value)).as_float()
-    if isinstance(value, (u32, i64, u64)):
-        message = "the vector unit takes an `int`, which may not hold this integer"
-        refuse("E0383", message, help="cast it with `int(...)`")
-    whole = max(int(value), 1 - SIGN)
+    if is_constant(value) or isinstance(value, float):
+        return Lanes("number", details=_halves(float_bits(float(value))))
+    whole = max(as_int(value), 1 - SIGN)
     return as_bits(whole if whole >= 0 else -whole | SIGN).to_float()
 
 
+def as_float(value: Number) -> Lanes:
+    """As `as_lanes`, but integers too then have the operators of floats."""
+    return Lanes("as_float", as_lanes(value))
+
+
+def as_int(value: int) -> int:
+    """A run-time integer as an `int`, if that is sure to hold it."""
+    if isinstance(value, (u32, i64, u64)):
+        message = "the vector unit takes an `int`, which may not hold this integer"
+        refuse("E0383", message, help="cast it with `int(...)`")
+    return int(value)
+
+
 def as_bits(value: Bits | int) -> Bits:
+    """The low 32 bits of `value` in every lane."""
     if isinstance(value, Bits):
         return value
     if not isinstance(value, int):
         refuse("E0383", "an operation on bits takes bits or an `int`", help="use `.bits`")
-    return Bits("number", details=(int(value) >> 16 & 0xFFFF, int(value) & 0xFFFF))
+    return Bits("number", details=_halves(int(value)))
 
 
-def as_mask(value: Number) -> Mask:
-    """A mask as it is; of a number, the lanes that are not zero."""
-    return value if isinstance(value, Mask) else as_lanes(value) != 0
+def truth(value: Number) -> Condition:
+    """The lanes that are not zero."""
+    if isinstance(value, int) and not is_constant(value):
+        return ~no_bits(as_bits(as_int(value)))
+    return as_lanes(value)._truth()
 
 
-def where(condition: Number, chosen: Number, other: Number) -> Lanes:
-    mask = as_mask(condition)
-    choices = (other, chosen) if mask._inverted else (chosen, other)
-    return Lanes("select", *[as_lanes(x) for x in choices], *mask._tested, details=mask._tests)
+def pick(condition: Condition, chosen: Number, other: Number) -> Lanes:
+    """`chosen` in the lanes of `condition`, and `other` in the rest."""
+    return Lanes("where", as_lanes(chosen), as_lanes(other), condition)
 
 
-def maximum(a: Number, b: Number) -> Lanes:
-    return Lanes("maximum", as_lanes(a), as_lanes(b))
+def pick_bits(condition: Condition, chosen: Bits | int, other: Bits | int) -> Bits:
+    """As `pick`, of words."""
+    return Bits("where", as_bits(chosen), as_bits(other), condition)
 
 
-def minimum(a: Number, b: Number) -> Lanes:
-    return Lanes("minimum", as_lanes(a), as_lanes(b))
+def larger(a: Number, b: Number) -> Lanes:
+    """The later in the unit's own order: -NaN, -inf, and so on to -0, 0, inf and NaN."""
+    return Lanes("larger", as_lanes(a), as_lanes(b))
+
+
+def smaller(a: Number, b: Number) -> Lanes:
+    """The earlier in that order."""
+    return Lanes("smaller", as_lanes(a), as_lanes(b))
+
+
+def canonical(x: Lanes) -> Lanes:
+    """`x + 0`, which makes 0 of -0 and of denormals, and is never merged with another sum."""
+    return Lanes("canonical", x)
+
+
+def later(function: Callable[..., Lanes], *operands: Term, steady: bool = False) -> Lanes:
+    """`function(*operands, precise)`, once the compiler knows whether fp32's precision is needed.
+
+    A `steady` function does not magnify the relative errors of its operands.
+    """
+    operands = tuple([as_float(x) if isinstance(x, Lanes) else x for x in operands])
+    return Lanes("steady function" if steady else "function", *operands, details=(function,))
 
 
 def polynomial(x: Lanes, coefficients: tuple[float, ...]) -> Lanes:
@@ -288,47 +300,19 @@ def polynomial(x: Lanes, coefficients: tuple[float, ...]) -> Lanes:
     return total
 
 
-def recip(x: Number) -> Lanes:
-    return positive_recip(abs(as_lanes(x))).with_sign(x)
+def needs_integers(subject: str, help: str) -> NoReturn:
+    """Refuse an operator that only integers have."""
+    refuse("E0385", f"{subject} integers that fit i32, and this has another number", help)
 
 
-def positive_recip(x: Lanes) -> Lanes:
-    # Subtracting the bits from these negates the exponent, and is within 5.1% between powers of 2.
-    mirror = as_bits(0x7EF30000)
-    x = minimum(x, mirror.as_float())
-    guess = (mirror - x.bits).as_float()
-    error = 1 - guess * x
-    return guess * polynomial(error, (1,) * (6 if dst_is_fp32() else 3))  # 1 / (1 - error)
-
-
-def _is_zero(value: Number | Bits) -> bool:
-    return isinstance(value, (int, float)) and is_constant(value) and value == 0
-
-
-def _is_ordinary(value: Number) -> bool:
-    """Whether it is a constant from which no other number differs by a denormal, or by NaN."""
-    return isinstance(value, (int, float)) and is_constant(value) and 2**-100 < abs(value) < 2**127
-
-
-def _less(a: Number, b: Number) -> Mask:
-    # Adding 0 turns -0 into 0, which the unit would otherwise take for the larger.
-    if _is_zero(a) or _is_zero(b):
-        return Mask(("negative",), ((-as_lanes(b) if _is_zero(a) else as_lanes(a)) + 0,))
-    if _is_ordinary(a) or _is_ordinary(b):
-        return Mask(("negative",), (as_lanes(a) - b,))
-    left, right = as_lanes(a) + 0, as_lanes(b) + 0
-    return minimum(left, right).bits != right.bits
-
-
-def _all_of(mask: Mask) -> Mask:
-    """The same lanes, as tests that must all pass."""
-    return mask.bits != 0 if mask._inverted else mask
+def _halves(word: int) -> tuple[int, int]:
+    return word >> 16 & 0xFFFF, word & 0xFFFF
 
 
 def _shift(value: Bits, count: int, direction: int) -> Bits:
     count = int(constant(count, "the distance of a shift of lanes"))
     if count < 0:
         refuse("E0383", "negative shift count")
-    return (
-        Bits("shift_by", value, details=(direction * count & 0xFFF,)) if count < 32 else as_bits(0)
-    )
+    if count == 0:
+        return value
+    return Bits("shift_by", value, details=(direction * count,)) if count < 32 else as_bits(0)

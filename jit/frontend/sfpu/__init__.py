@@ -1,6 +1,7 @@
 """The compiler for lane expressions, which run on the vector unit (SFPU).
 
-`graph` simplifies an expression, `selection` turns it into instructions, `registers` gives them
-LRegs, `schedule` keeps the silicon's timing rule, and `loop` runs those four and issues the
-result. The expressions themselves are built by firmware/lib/sfpu/.
+`reading` turns an expression into a simplified `graph`. `rounds` looks for its best loop: it has
+`selection` pick instructions, `hoisting` move what is constant ahead of the loop, `registers`
+assign LRegs and `schedule` order the words. `loop` issues the result. The expressions themselves
+are built by firmware/lib/sfpu/.
 """

@@ -1,75 +1,66 @@
-"""A lane expression as one rolled loop over Dst.
-
-Each round loads 32 numbers, computes, stores and steps on. Constants are loaded inside the loop:
-there they mostly fill cycles that would otherwise need a NOP, so it is both smaller and as quick.
-"""
+"""Issues the loop for a lane expression."""
 
 from collections.abc import Sequence
 
-from ttc.chips import isa, sfpu_isa
+from ttc.chips import isa
+from ttc.chips.registers import REGISTERS as SETTINGS
+from ttc.chips.sfpu_isa import TRAITS
 from ttc.frontend import library
 from ttc.frontend.native import Emitter
-from ttc.frontend.sfpu.graph import Graph, Node, count_uses
-from ttc.frontend.sfpu.registers import allocate
-from ttc.frontend.sfpu.schedule import schedule
-from ttc.frontend.sfpu.selection import select
-from ttc.frontend.sfpu.words import REGISTERS, ROUND_NUMBER, Word
+from ttc.frontend.sfpu.reading import SPLIT_IT, read
+from ttc.frontend.sfpu.rounds import STEP, STEPPING_MODE, Loop, best_loop
+from ttc.frontend.sfpu.schedule import is_too_soon
+from ttc.frontend.sfpu.words import NOP, REGISTERS, Still, Word
 from ttc.frontend.values import Record
+from ttc.lang.intrinsics import forget
 
-MAX_DEPTH = 200
-MAX_TERMS = 2000
-
-_SPLIT_IT = "store a part of it in a `Local` first"
-_NEXT_ROUND = Word(isa.INCRWC, {"rwc_d": 2}, {}, {})
-_START_COUNT = Word(sfpu_isa.SFPLOADI, {"imm16": 0}, {}, {"vd": ROUND_NUMBER})
-_COUNT = Word(sfpu_isa.SFPIADD, {"mod1": 5, "imm12": 1}, {"vc": ROUND_NUMBER}, {"vd": ROUND_NUMBER})
+_ADDRESS_MASK = 1023
 
 
 def run(emitter: Emitter, store: Record, rounds: object, index: object) -> None:
-    """Issue the loop for `store`, a `Term` of firmware/lib/sfpu/lanes.py.
+    """Issue the loop for `store`, which firmware/lib/sfpu/dst.py has made.
 
     `index(axis)` is a library function. It gives the term to put for a row or column number.
     """
-    root = _read(emitter, store, index)
-    words = allocate(select(root, share=True)) or allocate(select(root, share=False))
-    if words is None:
-        emitter.refuse(
-            "E0380",
-            f"this expression needs more than the vector unit's {REGISTERS} registers (LRegs)",
-            help=_SPLIT_IT,
-        )
-    body = [*schedule(words), _NEXT_ROUND]
-    if any(node.op == "round number" for node in count_uses(root)):
-        _issue(emitter, [_START_COUNT])
-        body.append(_COUNT)
-    emitter.loop(rounds, lambda _: _issue(emitter, body))
+    family = emitter.target.chip.family
+    _, _, wide, precise, spare = library.term_of(store).details
+    root = read(emitter, TRAITS[family], store, index, wide=wide, precise=precise)
+    loop = best_loop(TRAITS[family], root, spare)
+    if loop is None:
+        message = f"this expression needs more than the vector unit's {REGISTERS} registers (LRegs)"
+        emitter.refuse("E0380", message, help=SPLIT_IT)
+
+    dst_step = SETTINGS[family].ADDR_MOD_DST[STEPPING_MODE]
+    if loop.uses_addr_mod:
+        emitter.call(isa.SETC16, setc16_reg=dst_step, setc16_value=STEP)
+    if loop.is_replayed:
+        _replay(emitter, loop, rounds)
+    else:
+        _issue(emitter, loop.prologue)
+        emitter.loop(rounds, lambda done: _issue(emitter, loop.body, done))
+    if loop.uses_addr_mod:
+        emitter.call(isa.SETC16, setc16_reg=dst_step, setc16_value=0)
 
 
-def _read(emitter: Emitter, root: Record, index: object) -> Node:
-    graph = Graph()
-    # By identity, since comparing terms would walk their shared parts again and again.
-    seen: dict[int, tuple[Record, Node]] = {}
-
-    def visit(term: Record, depth: int) -> Node:
-        if id(term) in seen:
-            return seen[id(term)][1]
-        check(depth)
-        op, operands, details = library.term_of(term)
-        if op == "index":
-            op, operands, details = "reinterpret", (emitter.call(index, *details),), ()
-        node = graph.make(op, tuple([visit(operand, depth + 1) for operand in operands]), details)
-        check(node.depth)
-        seen[id(term)] = term, node
-        return node
-
-    def check(depth: int) -> None:
-        if depth > MAX_DEPTH or len(seen) > MAX_TERMS:
-            limits = f"{MAX_TERMS:,} operations, and {MAX_DEPTH} in one chain"
-            emitter.refuse("E0381", f"a lane expression may have {limits}", help=_SPLIT_IT)
-
-    return visit(root, 0)
+def _replay(emitter: Emitter, loop: Loop, rounds: object) -> None:
+    prologue, body, warm_up = loop
+    emitter.call(forget, "replay buffer")
+    emitter.call(isa.REPLAY, load_mode=1, len=len(body))
+    _issue(emitter, body + prologue)
+    if warm_up:
+        emitter.call(isa.REPLAY, start_idx=warm_up.start, len=len(warm_up))
+        if is_too_soon(body[warm_up[-1]], body[0]):
+            _issue(emitter, [NOP])
+    emitter.loop(rounds, lambda _: emitter.call(isa.REPLAY, len=len(body)))
 
 
-def _issue(emitter: Emitter, words: Sequence[Word]) -> None:
+def _issue(emitter: Emitter, words: Sequence[Word], rounds_done: object = 0) -> None:
     for word in words:
-        emitter.call(word.instruction, **{**word.fields, **word.reads, **word.writes})
+        fields = {**word.fields, **word.reads, **word.writes}
+        address = fields.get("imm10")
+        if isinstance(address, Still):
+            address = emitter.binary("-", address.row, emitter.binary("*", rounds_done, STEP))
+        if address is not None:
+            address = emitter.binary("+", address, word.offset)
+            fields["imm10"] = emitter.binary("&", address, _ADDRESS_MASK)
+        emitter.call(word.instruction, **fields)

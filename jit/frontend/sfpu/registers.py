@@ -1,38 +1,150 @@
-"""Register allocation for one round: a linear scan, with nowhere to spill."""
+"""Register allocation for one round: a linear scan.
+
+When LRegs run out, the value whose next use is furthest off gives way (Belady's rule). A constant
+or an input is loaded again later, and anything else is spilled to a spare tile of Dst.
+"""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from ttc.frontend.sfpu.words import FIRST_VIRTUAL, REGISTERS, Word
+from ttc.chips import sfpu_isa
+from ttc.frontend.sfpu.words import (
+    FIRST_VIRTUAL,
+    RAW_WORD,
+    Group,
+    Word,
+    reads_of,
+    renamed,
+    writes_of,
+)
 
 
-def allocate(words: Sequence[Word]) -> list[Word] | None:
-    """`words` with real registers and without needless copies; None if there are too few."""
-    last_use = {
+class OutOfRegisters(Exception):
+    """More values are alive at once than LRegs and spare tiles hold."""
+
+
+def _named(group: Group) -> set[int]:
+    return {each for word in group for each in (*word.reads.values(), *word.writes.values())}
+
+
+def last_uses(groups: Sequence[Group]) -> dict[int, int]:
+    """The index of the last group that names each virtual register."""
+    return {
         register: index
-        for index, word in enumerate(words)
-        for register in (*word.reads.values(), *word.writes.values())
+        for index, group in enumerate(groups)
+        for register in _named(group)
+        if register >= FIRST_VIRTUAL
     }
-    # The register that has rested longest is taken first, so that the scheduler can move words.
-    free = deque(register for register in range(REGISTERS) if register not in last_use)
-    chosen = {register: register for register in range(FIRST_VIRTUAL)}
-    allocated = []
-    for index, word in enumerate(words):
-        ending = [
-            register
-            for register in dict.fromkeys(word.reads.values())
-            if register >= FIRST_VIRTUAL and last_use[register] == index
-        ]
-        if word.is_copy and ending:
-            chosen[word.writes["vd"]] = chosen[word.reads["vc"]]
-            continue
-        free.extend(chosen[register] for register in ending)
-        for register in word.writes.values():
-            if register not in chosen:
-                if not free:
-                    return None
-                chosen[register] = free.popleft()
-        reads = {field: chosen[register] for field, register in word.reads.items()}
-        writes = {field: chosen[register] for field, register in word.writes.items()}
-        allocated.append(word._replace(reads=reads, writes=writes))
-    return allocated
+
+
+def coalesced(groups: Sequence[Group]) -> list[Group]:
+    """`groups` without the copies of values that end there."""
+    last, names = last_uses(groups), dict[int, int]()
+    kept = []
+    for index, group in reversed(list(enumerate(groups))):
+        source = group[0].reads["vc"] if group[0].is_copy else None
+        if source is not None and last.get(source) == index:
+            names[source] = names.get(group[0].writes["vd"], group[0].writes["vd"])
+        else:
+            kept.append(group)
+    return [
+        group if names.keys().isdisjoint(_named(group)) else renamed(group, names)
+        for group in reversed(kept)
+    ]
+
+
+def pressure(groups: Sequence[Group]) -> int:
+    """The most values that are alive at once."""
+    last, alive, most = last_uses(groups), set[int](), 0
+    for index, group in enumerate(groups):
+        alive = {register for register in alive if last[register] >= index}
+        alive -= {register for register in reads_of(group) if last.get(register) == index}
+        alive.update(register for register in writes_of(group) if register in last)
+        most = max(most, len(alive))
+    return most
+
+
+class Allocator:
+    """Gives `groups` real registers out of `free`. It may overwrite the `spare` rows of Dst."""
+
+    def __init__(
+        self, groups: Sequence[Group], free: Iterable[int], spare: Iterable[object] = ()
+    ) -> None:
+        self.groups: list[Group] = []
+        # The register that has rested longest is taken first, so that the scheduler can move words.
+        self._free = deque(free)
+        self._held: dict[int, int] = {}
+        self._reloads: dict[int, list[Word]] = {}  # the words that would bring a value back
+        self._uses: dict[int, deque[int]] = {}
+        for index, group in enumerate(groups):
+            for register in _named(group):
+                if register >= FIRST_VIRTUAL:
+                    self._uses.setdefault(register, deque()).append(index)
+        self._tenants: dict[object, list[int]] = {address: [] for address in spare}
+        for word, *_ in groups:
+            if word.instruction is sfpu_isa.SFPLOAD and word.fields["imm10"] in self._tenants:
+                self._tenants[word.fields["imm10"]].append(word.writes["vd"])
+        for group in groups:
+            self._allocate(group)
+
+    def _allocate(self, group: Group) -> None:
+        reads = [register for register in reads_of(group) if register >= FIRST_VIRTUAL]
+        writes = [register for register in writes_of(group) if register >= FIRST_VIRTUAL]
+        for register in reads:
+            if register not in self._held:
+                self._take(register, reads)
+                self.groups += [renamed((word,), self._held) for word in self._reloads[register]]
+        names = {register: self._held[register] for register in reads}
+        for register in reads:
+            self._use(register)
+        for register in writes:
+            self._note_write(register, group)
+            if register not in names:
+                names[register] = self._take(register, ())
+                self._use(register)
+        self.groups.append(renamed(group, names))
+
+    def _use(self, register: int) -> None:
+        self._uses[register].popleft()
+        if not self._uses[register]:
+            self._free.append(self._held.pop(register))
+
+    def _note_write(self, register: int, group: Group) -> None:
+        word, before = group[0], self._reloads.pop(register, None)
+        if len(group) == 1 and word.instruction in (sfpu_isa.SFPLOAD, sfpu_isa.SFPLOADI):
+            if not word.reads:
+                self._reloads[register] = [word]
+            elif before:  # the low half of a constant
+                self._reloads[register] = [*before, word]
+
+    def _take(self, register: int, needed: Sequence[int]) -> int:
+        if not self._free:
+            others = [each for each in self._held if each not in needed]
+            victims = [each for each in others if each in self._reloads] or others
+            if not victims:
+                raise OutOfRegisters
+            victim = max(victims, key=lambda each: self._uses[each][0])
+            if victim not in self._reloads:
+                self._spill(victim)
+            self._free.append(self._held.pop(victim))
+        self._held[register] = self._free.popleft()
+        return self._held[register]
+
+    def _spill(self, victim: int) -> None:
+        def awaits(register: int, address: object) -> bool:
+            """Whether the value may yet be loaded from there."""
+            if register not in self._held and register not in self._reloads:
+                return bool(self._uses[register])  # it has not been read yet
+            reload = self._reloads.get(register)
+            return bool(self._uses[register] and reload and reload[0].fields["imm10"] == address)
+
+        for address, tenants in self._tenants.items():
+            if not any(awaits(register, address) for register in tenants):
+                fields = {"mod0": RAW_WORD, "imm10": address}
+                self.groups.append(
+                    (Word(sfpu_isa.SFPSTORE, fields, {"vd": self._held[victim]}, {}),)
+                )
+                self._reloads[victim] = [Word(sfpu_isa.SFPLOAD, fields, {}, {"vd": victim})]
+                tenants.append(victim)
+                return
+        raise OutOfRegisters

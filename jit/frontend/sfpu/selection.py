@@ -1,23 +1,29 @@
 """From a graph to instructions, with as many LRegs as it likes.
 
-An instruction that overwrites an operand always gets a copy of it. The allocator drops the copy
+An instruction that overwrites an operand always gets a copy of it. `coalesced` drops the copy
 where the original is not needed again.
 """
 
+from collections import Counter
 from collections.abc import Mapping
 from itertools import count
 from typing import NamedTuple
 
 from ttc.chips import sfpu_isa
 from ttc.chips.instruction import Instruction
-from ttc.frontend.sfpu.graph import ONE, ZERO, Node, count_uses
+from ttc.chips.sfpu_isa import Traits
+from ttc.frontend.sfpu.graph import ONE, OPPOSITE, SIGN, ZERO, Node, count_uses
 from ttc.frontend.sfpu.words import (
     ALWAYS_ONE,
     ALWAYS_ZERO,
     ENABLE_ALL_LANES,
     FIRST_VIRTUAL,
     LANE_NUMBERS,
+    MINUS_ONE,
+    NOP,
+    RAW_WORD,
     ROUND_NUMBER,
+    Group,
     Word,
 )
 
@@ -28,134 +34,186 @@ class Form(NamedTuple):
     instruction: Instruction
     fields: Mapping[str, int]
     operands: tuple[str, ...] = ()
-    details: tuple[str, ...] = ()
+    immediate: str = ""  # the field for its detail, if it has one
     commutes: bool = False
 
 
 FORMS = {
-    "load_bf16": Form(sfpu_isa.SFPLOAD, {"mod0": 2}, details=("imm10",)),
-    "load_fp32": Form(sfpu_isa.SFPLOAD, {"mod0": 3}, details=("imm10",)),
     "multiply_add": Form(sfpu_isa.SFPMAD, {}, ("va", "vb", "vc")),
+    "canonical": Form(sfpu_isa.SFPMAD, {"vb": ALWAYS_ONE, "vc": ALWAYS_ZERO}, ("va",)),
     "negate": Form(sfpu_isa.SFPMOV, {"mod1": 1}, ("vc",)),
     "absolute": Form(sfpu_isa.SFPSETSGN, {"mod1": 1}, ("vc",)),
+    "minus_nan_below_zero": Form(sfpu_isa.SFPABS, {"mod1": 1}, ("vc",)),
     "copy_sign": Form(sfpu_isa.SFPSETSGN, {}, ("vc", "vd")),
+    "rough_reciprocal": Form(sfpu_isa.SFPARECIP, {}, ("vc",)),
     "round": Form(sfpu_isa.SFP_STOCH_RND, {"mod1": 1}, ("vc",)),
+    "round_to_byte": Form(sfpu_isa.SFP_STOCH_RND, {"mod1": 2}, ("vc",)),
     "convert": Form(sfpu_isa.SFPCAST, {}, ("vc",)),
     "exponent": Form(sfpu_isa.SFPEXEXP, {"mod1": 1}, ("vc",)),
     "mantissa": Form(sfpu_isa.SFPEXMAN, {"mod1": 1}, ("vc",)),
+    "significand": Form(sfpu_isa.SFPEXMAN, {}, ("vc",)),
     "set_exponent": Form(sfpu_isa.SFPSETEXP, {}, ("vc", "vd")),
-    "set_exponent_to": Form(sfpu_isa.SFPSETEXP, {"mod1": 1}, ("vc",), ("imm8",)),
+    "set_exponent_to": Form(sfpu_isa.SFPSETEXP, {"mod1": 1}, ("vc",), "imm8"),
+    "copy_exponent": Form(sfpu_isa.SFPSETEXP, {"mod1": 2}, ("vc", "vd")),
     "set_mantissa": Form(sfpu_isa.SFPSETMAN, {}, ("vc", "vd")),
     "add_bits": Form(sfpu_isa.SFPIADD, {"mod1": 4}, ("vc", "vd"), commutes=True),
-    "add_small": Form(sfpu_isa.SFPIADD, {"mod1": 5}, ("vc",), ("imm12",)),
+    "add_small": Form(sfpu_isa.SFPIADD, {"mod1": 5}, ("vc",), "imm12"),
     "subtract_bits": Form(sfpu_isa.SFPIADD, {"mod1": 6}, ("vc", "vd")),
+    "absolute_bits": Form(sfpu_isa.SFPABS, {}, ("vc",)),
+    "multiply_23": Form(sfpu_isa.SFPMUL24, {"vc": ALWAYS_ZERO}, ("va", "vb"), "mod1"),
+    "precedes": Form(sfpu_isa.SFPGT, {"mod1": 8}, ("vc", "vd")),
     "shift": Form(sfpu_isa.SFPSHFT, {}, ("vd", "vc")),
-    "shift_by": Form(sfpu_isa.SFPSHFT, {"mod1": 1}, ("vd",), ("imm12",)),
+    "shift_by": Form(sfpu_isa.SFPSHFT, {"mod1": 1}, ("vd",), "imm12"),
+    "signed_shift": Form(sfpu_isa.SFPSHFT, {"mod1": 2}, ("vd", "vc")),
+    "signed_shift_by": Form(sfpu_isa.SFPSHFT, {"mod1": 7}, ("vc",), "imm12"),
     "and": Form(sfpu_isa.SFPAND, {}, ("vc", "vd"), commutes=True),
     "or": Form(sfpu_isa.SFPOR, {}, ("vc", "vd"), commutes=True),
     "xor": Form(sfpu_isa.SFPXOR, {}, ("vc", "vd"), commutes=True),
     "invert": Form(sfpu_isa.SFPNOT, {}, ("vc",)),
+    "rotate": Form(sfpu_isa.SFPSHFT2, {"mod1": 3}, ("vc",)),
 }
-STORE_MODES = {"store_bf16": 2, "store_fp32": 3, "store_i32": 4}
+_SHIFT_ASIDE = Form(sfpu_isa.SFPSHFT, {"mod1": 5}, ("vc",), "imm12")
+TRANSFER_MODES = {"bf16": 2, "fp32": 3, "i32": RAW_WORD}
 TEST_MODES = {"negative": 0, "not zero": 2, "not negative": 4, "zero": 6}
-_OPPOSITE_TEST = 4  # the bit in which a test's mode differs from its opposite's
+# An operation and a test of its sign, as one instruction and its `mod1`.
+_TESTING = {
+    ("add_bits", "negative"): (sfpu_isa.SFPIADD, 0),
+    ("add_bits", "not negative"): (sfpu_isa.SFPIADD, 8),
+    ("subtract_bits", "negative"): (sfpu_isa.SFPIADD, 2),
+    ("subtract_bits", "not negative"): (sfpu_isa.SFPIADD, 10),
+    ("precedes", "negative"): (sfpu_isa.SFPGT, 1),
+    ("precedes", "not negative"): (sfpu_isa.SFPLE, 1),
+}
+_MOST_TESTING = 2  # in one "select", since each holds two registers
 
-_BUILT_IN = {ZERO: ALWAYS_ZERO, ONE: ALWAYS_ONE}
-_AS_BF16, _AS_FP16, _AS_INTEGER, _LOW_HALF = 0, 1, 2, 10  # modes of SFPLOADI
+_BUILT_IN = {ZERO: ALWAYS_ZERO, ONE: ALWAYS_ONE, SIGN | ONE: MINUS_ONE}
+_COUNTERS = {"lane number": LANE_NUMBERS, "round number": ROUND_NUMBER}
+_AS_BF16, _AS_FP16, _AS_UNSIGNED, _AS_SIGNED, _LOW_HALF = 0, 1, 2, 4, 10  # modes of SFPLOADI
 _FP16_BIAS = 127 - 15
+_VD_GETS = {"smaller": 1, "larger": 9}  # modes of SFPSWAP
 
 
-def select(store: Node, *, share: bool) -> list[Word]:
-    """One round of the loop. Unless `share`, constants and Dst are read again for every use."""
-    selector = _Selector(store, share)
-    value = selector.register_of(store.operands[0])
-    fields = {"mod0": STORE_MODES[store.op], "imm10": store.details[0]}
-    return [*selector.words, Word(sfpu_isa.SFPSTORE, fields, {"vd": value}, {})]
+def loads(number: Node, register: int) -> list[Word]:
+    """The one or two SFPLOADI that put `number` into `register`."""
 
+    def load(mode: int, value: object) -> Word:
+        kept = {"vd": register} if mode == _LOW_HALF else {}
+        return Word(sfpu_isa.SFPLOADI, {"mod0": mode, "imm16": value}, kept, {"vd": register})
 
-def _loads(number: Node) -> list[tuple[int, object]]:
-    """The (mode, value) of each SFPLOADI that it takes to make `number`."""
-    high, low = number.details
+    (high, low), bits = number.details, number.bits
     if low == 0:
-        return [(_AS_BF16, high)]
+        return [load(_AS_BF16, high)]
     if high == 0:
-        return [(_AS_INTEGER, low)]
-    if (bits := number.bits) is not None and bits & 0x1FFF == 0:
+        return [load(_AS_UNSIGNED, low)]
+    if bits is not None and bits >= 0xFFFF8000:
+        return [load(_AS_SIGNED, low)]
+    if bits is not None and bits & 0x1FFF == 0:
         exponent = (bits >> 23 & 0xFF) - _FP16_BIAS
         if 0 < exponent < 31:
-            return [(_AS_FP16, bits >> 16 & 0x8000 | exponent << 10 | bits >> 13 & 0x3FF)]
-    return [(_AS_BF16, high), (_LOW_HALF, low)]
+            return [load(_AS_FP16, bits >> 16 & 0x8000 | exponent << 10 | bits >> 13 & 0x3FF)]
+    return [load(_AS_BF16, high), load(_LOW_HALF, low)]
 
 
-class _Selector:
-    def __init__(self, root: Node, share: bool) -> None:
-        self.words: list[Word] = []
-        self._share = share
-        self._uses = count_uses(root)
-        self._held: dict[Node, int] = {}
+class Selector:
+    """Collects the `groups` that compute `roots`, given the registers of the `hoisted` nodes."""
+
+    def __init__(self, traits: Traits, *roots: Node, hoisted: Mapping[Node, int]) -> None:
+        self.groups: list[Group] = []
+        self.savings: Counter[Node] = Counter()  # words in each round, if a node were hoisted
+        self.sorted_constants: set[Node] = set()  # SFPSWAP would overwrite these in an LReg
+        self._traits = traits
+        self._uses = count_uses(*roots)
+        self._held = dict(hoisted)
         self._unused = count(FIRST_VIRTUAL)
+        self._in_invariant = False
+        self.results = [self._register_of(root) for root in roots]
 
-    def register_of(self, node: Node) -> int:
+    def _register_of(self, node: Node) -> int:
         """The register that holds `node`, which is computed now if it has to be."""
-        if node in self._held:
-            return self._held[node]
-        register = self._compute(node)
-        if node.operands or self._share:
-            self._held[node] = register
-        return register
-
-    def _compute(self, node: Node) -> int:
         if node.bits in _BUILT_IN:
             return _BUILT_IN[node.bits]
+        if node.op in _COUNTERS:
+            return _COUNTERS[node.op]
+        if node not in self._held:
+            outer, before = self._in_invariant, len(self.groups)
+            self._in_invariant = not node.varies and node.op != "store"
+            self._held[node] = self._compute(node)
+            if self._in_invariant and not outer:
+                self.savings[node] += sum(map(len, self.groups[before:]))
+            self._in_invariant = outer
+        return self._held[node]
+
+    def _compute(self, node: Node) -> int:
         match node.op:
-            case "lane number":
-                return LANE_NUMBERS
-            case "round number":
-                return ROUND_NUMBER
             case "number":
-                return self._load_number(node, next(self._unused))
-            case "minimum" | "maximum":
+                return self._load_number(node)
+            case "load" | "store":
+                return self._transfer(node)
+            case "smaller" | "larger":
                 return self._sort(node)
             case "select":
                 return self._select(node)
-            case "multiply_add" if short_form := self._with_immediate(node):
-                return short_form
+            case "multiply_add":
+                return self._with_immediate(node) or self._multiply_add(node)
+            case "shift_by" if self._traits.signed_shift:
+                return self._apply(_SHIFT_ASIDE, node.operands, node.details)
         return self._apply(FORMS[node.op], node.operands, node.details)
 
-    def _registers_of(self, nodes: tuple[Node, ...]) -> list[int]:
-        # The deepest goes first, while most registers are free. That leaves constants for last,
-        # where loading them fills the cycle in which a multiply-add is not ready.
-        order = sorted(dict.fromkeys(nodes), key=lambda node: (-node.depth, node.bits is not None))
-        registers = {node: self.register_of(node) for node in order}
-        return [registers[node] for node in nodes]
+    def _prepare(self, *nodes: Node) -> None:
+        # The deepest goes first, while most registers are free. Constants wait for their use.
+        for node in sorted(nodes, key=lambda node: -node.depth):
+            if node.op != "number":
+                self._register_of(node)
 
-    def _copy(self, register: int) -> int:
-        copy = next(self._unused)
-        self.words.append(Word(sfpu_isa.SFPMOV, {}, {"vc": register}, {"vd": copy}))
+    def _load_number(self, node: Node) -> int:
+        register = next(self._unused)
+        self.groups += [(word,) for word in loads(node, register)]
+        return register
+
+    def _copy_of(self, node: Node) -> int:
+        if _loads_at_once(node):
+            return self._load_number(node)
+        source, copy = self._register_of(node), next(self._unused)
+        self.groups.append((Word(sfpu_isa.SFPMOV, {}, {"vc": source}, {"vd": copy}),))
         return copy
 
     def _is_spent(self, node: Node) -> bool:
         """Whether its one user may overwrite it."""
-        return self._uses[node] == 1 and node.op not in ("lane number", "round number")
+        return self._uses[node] == 1 and node.varies and node.op not in _COUNTERS
+
+    def _transfer(self, node: Node) -> int:
+        address, format = node.details[:2]
+        fields = {"mod0": TRANSFER_MODES[str(format)], "imm10": address}
+        if node.op == "store":
+            register = self._register_of(node.operands[0])
+            self.groups.append((Word(sfpu_isa.SFPSTORE, fields, {"vd": register}, {}),))
+        else:
+            register = next(self._unused)
+            self.groups.append((Word(sfpu_isa.SFPLOAD, fields, {}, {"vd": register}),))
+        return register
+
+    def _word(self, form: Form, operands: tuple[Node, ...], details: tuple[object, ...]) -> Word:
+        if form.commutes and not self._is_spent(operands[1]):
+            first, second = operands
+            if self._is_spent(first) or not _loads_at_once(second):
+                operands = second, first
+        self._prepare(*operands)
+        reads = {
+            field: self._copy_of(node) if field == "vd" else self._register_of(node)
+            for field, node in zip(form.operands, operands, strict=True)
+        }
+        fields = dict(form.fields)
+        if form.immediate:
+            assert isinstance(details[0], int)
+            fields[form.immediate] = details[0] & 0xFFF
+        result = reads["vd"] if "vd" in reads else next(self._unused)
+        return Word(form.instruction, fields, reads, {"vd": result})
 
     def _apply(self, form: Form, operands: tuple[Node, ...], details: tuple[object, ...]) -> int:
-        if form.commutes and not self._is_spent(operands[1]):
-            operands = operands[::-1]
-        reads = dict(zip(form.operands, self._registers_of(operands), strict=True))
-        if "vd" in reads:
-            result = reads["vd"] = self._copy(reads["vd"])
-        else:
-            result = next(self._unused)
-        fields = {**form.fields, **dict(zip(form.details, details, strict=True))}
-        self.words.append(Word(form.instruction, fields, reads, {"vd": result}))
-        return result
-
-    def _load_number(self, node: Node, register: int, *, some_lanes: bool = False) -> int:
-        for mode, value in _loads(node):
-            kept = {"vd": register} if some_lanes or mode == _LOW_HALF else {}
-            fields = {"mod0": mode, "imm16": value}
-            self.words.append(Word(sfpu_isa.SFPLOADI, fields, kept, {"vd": register}))
-        return register
+        word = self._word(form, operands, details)
+        # Wormhole takes nearly no instruction in the cycle after a rotation, and does not stall.
+        self.groups.append((word, NOP) if form.instruction is sfpu_isa.SFPSHFT2 else (word,))
+        return word.writes["vd"]
 
     def _with_immediate(self, node: Node) -> int | None:
         """A sum or product with a bf16 constant needs no register for the constant."""
@@ -171,33 +229,68 @@ class _Selector:
             return None
         return self._apply(Form(instruction, {"imm16": bits >> 16}, ("vd",)), (value,), ())
 
+    def _multiply_add(self, node: Node) -> int:
+        operands, mode = list(node.operands), 0
+        for i, flag in enumerate((1, 1, 2) if self._traits.negating_mad else ()):
+            if operands[i].op == "negate":
+                operands[i], mode = operands[i].operands[0], mode ^ flag
+        form = FORMS["multiply_add"]._replace(fields={"mod1": mode})
+        return self._apply(form, tuple(operands), ())
+
     def _sort(self, node: Node) -> int:
-        """SFPSWAP leaves the smaller in `vd` and the larger in `vc`, unless that is read-only."""
-        first, second = self._registers_of(node.operands)
-        if first in _BUILT_IN.values():
-            first, second = second, first
-        result = self._copy(first)
-        other = second if second in _BUILT_IN.values() else self._copy(second)
-        low, high = (result, other) if node.op == "minimum" else (other, result)
-        both = {"vd": low, "vc": high}
-        self.words.append(Word(sfpu_isa.SFPSWAP, {"mod1": 1}, both, both))
+        """SFPSWAP leaves one result in `vd`, and the other in `vc` unless that is read-only."""
+        twins = [x for x in self._uses if x.op in _VD_GETS and x.operands == node.operands]
+        twin = next((x for x in twins if x is not node), None)
+        first, second = sorted(node.operands, key=lambda operand: operand.op == "number")
+        self._prepare(first, second)
+        result = self._copy_of(first)
+        if second.op == "number" and not twin:
+            self.sorted_constants.add(second)
+            self.savings[second] += second.bits not in _BUILT_IN and not self._in_invariant
+        other = _BUILT_IN[second.bits] if second.bits in _BUILT_IN else self._held.get(second, 0)
+        if twin or not ALWAYS_ZERO <= other < LANE_NUMBERS:
+            other = self._copy_of(second)
+        if twin:
+            self._held[twin] = other
+        both = {"vd": result, "vc": other}
+        self.groups.append((Word(sfpu_isa.SFPSWAP, {"mod1": _VD_GETS[node.op]}, both, both),))
         return result
 
     def _select(self, node: Node) -> int:
         """Start from one choice, switch off the lanes that fail, and write the other over it."""
         chosen, other, *tested = node.operands
-        modes = [TEST_MODES[str(test)] for test in node.details]
-        if other.bits is not None and len(modes) == 1:
-            chosen, other, modes = other, chosen, [modes[0] ^ _OPPOSITE_TEST]
-        needed = (other, *tested) if chosen.bits is not None else (other, *tested, chosen)
-        start, *registers = self._registers_of(needed)
-        result = self._copy(start)
-        for mode, register in zip(modes, registers, strict=False):
-            self.words.append(Word(sfpu_isa.SFPSETCC, {"mod1": mode}, {"vc": register}, {}))
-        if chosen.bits is not None:
-            self._load_number(chosen, result, some_lanes=True)
+        kinds = list(map(str, node.details))
+        if len(kinds) == 1 and chosen.varies and (self._is_spent(chosen) or not other.varies):
+            chosen, other, kinds = other, chosen, [OPPOSITE[kinds[0]]]
+        testing = [
+            value
+            for value, kind in zip(tested, kinds, strict=True)
+            if (value.op, kind) in _TESTING and self._is_spent(value)
+        ][:_MOST_TESTING]
+        parts = [x for value in tested for x in (value.operands if value in testing else [value])]
+        self._prepare(chosen, other, *parts)
+        tests = [self._test(x, kind, x in testing) for x, kind in zip(tested, kinds, strict=True)]
+        source = None if _loads_at_once(chosen) else self._register_of(chosen)
+        result = self._copy_of(other)
+        if source is None:
+            write = loads(chosen, result)[0]._replace(reads={"vd": result})
         else:
-            reads = {"vc": registers[-1], "vd": result}
-            self.words.append(Word(sfpu_isa.SFPMOV, {}, reads, {"vd": result}))
-        self.words.append(ENABLE_ALL_LANES)
+            write = Word(sfpu_isa.SFPMOV, {}, {"vc": source, "vd": result}, {"vd": result})
+        if other in tested:  # test the copy, so that the original can end there
+            at = tested.index(other)
+            tests[at] = tests[at]._replace(reads={"vc": result})
+        self.groups.append((*tests, write, ENABLE_ALL_LANES))
         return result
+
+    def _test(self, value: Node, kind: str, computes: bool) -> Word:
+        if not computes:
+            fields = {"mod1": TEST_MODES[kind]}
+            return Word(sfpu_isa.SFPSETCC, fields, {"vc": self._register_of(value)}, {})
+        instruction, mode = _TESTING[value.op, kind]
+        form = FORMS[value.op]._replace(instruction=instruction, fields={"mod1": mode})
+        return self._word(form, value.operands, ())
+
+
+def _loads_at_once(node: Node) -> bool:
+    """Whether it is a number that one instruction makes, which is as quick as copying it."""
+    return node.op == "number" and len(loads(node, 0)) == 1
