@@ -55,6 +55,11 @@ class Host:
     def is_open(self) -> bool:
         return bool(self.device.get_num_devices())
 
+    @property
+    def programs(self) -> list[Program]:
+        """By their numbers."""
+        return list(self._programs.values())
+
     @untraced
     def prepare(
         self, kernel: Kernel, given: Sequence[object], named: Mapping[str, object]
@@ -171,7 +176,7 @@ class Host:
 
     def _raise_failure(self) -> None:
         if self._status.has_failure():
-            raise self._status.take([*self._programs.values()], self.is_open)
+            raise self._status.take(self.programs, self.is_open)
 
     def _report_at_exit(self) -> None:
         try:
