@@ -37,7 +37,10 @@ def main() -> int:
     for _, (name, call) in itertools.product(range(ROUNDS), calls.items()):
         best[name] = min(best[name], timeit.timeit(call, number=CALLS) / CALLS * 1e6)
     bare = best.pop("bare")
-    met = [report(f"{name} / bare", f"{us:.1f} us, {bare:.1f} us", us / bare, 2) for name, us in best.items()]
+    met = [
+        report(f"{name} / bare", f"{us:.1f} us, {bare:.1f} us", us / bare, 2)
+        for name, us in best.items()
+    ]
     ttnn.close_device(device)
     return not all(met)
 

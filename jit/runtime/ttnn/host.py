@@ -187,4 +187,5 @@ class Host:
 
 
 def _is_capturing(device: Any) -> bool:
-    return bool(ttnn.is_trace_capture_active(device))
+    """An older ttnn cannot say. There, it refuses the reads that follow an op in a capture."""
+    return hasattr(ttnn, "is_trace_capture_active") and ttnn.is_trace_capture_active(device)

@@ -91,7 +91,7 @@ class _Accountant:
         }
         self.calls: dict[Symbol | None, list[_Piece]] = {}
         for piece in self.pieces:
-            for callee in self.callees(piece):
+            for callee in () if piece.is_wrapper else self.callees(piece):
                 self.calls.setdefault(callee, []).append(piece)
         self.users_functions = {
             piece.symbol for piece in self.pieces if self.conventions.user_depth(piece.chain)
