@@ -53,14 +53,6 @@ def test_each_figure_is_just_above_the_real_one(device, arch, name, profile):
     variant, elfs = launch(device, arch, name, profile)
     real = {risc: loaded_bytes(elf) for risc, elf in elfs.items()}
     figures = {risc: image.text + image.data for risc, image in variant.cores.items()}
-    print(
-        arch,
-        name,
-        real,
-        {r: figures[r] - real[r] for r in real},
-        sum(real.values()),
-        {r: len(i.wrapped.clobbers) for r, i in variant.cores.items()},
-    )
     assert real.keys() == figures.keys()
     assert all(real[risc] <= figures[risc] <= 1.1 * real[risc] for risc in real), (real, figures)
     if (name, arch) == ("add", "wormhole"):
