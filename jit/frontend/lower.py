@@ -213,7 +213,6 @@ def _run_thread(cx: Context, role: str) -> None:
     if (
         cx.target.risc == "trisc2"
     ):  # the last of the compute thread's, so that other errors come first
-        advice.check_locals_are_filled(cx)
         contents.check_locals_are_filled(cx)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ttc.chips.formats import Format, Layout
-from ttc.diagnostics import Diagnostic, Error, suggest
+from ttc.diagnostics import suggest
 from ttc.frontend import library
 from ttc.frontend.bindings import mentioned_names
 from ttc.frontend.evaluator import imports, modules
@@ -84,15 +84,6 @@ def check_threads_are_marked(cx: Context, kernel: Function) -> None:
             ):
                 help = "put `@ttc.reader`, `@ttc.compute` or `@ttc.writer` above it, or remove it"
                 cx.fail("E0114", f"`{name}` is not a thread, and nothing calls it", help, node=node)
-
-
-def check_locals_are_filled(cx: Context) -> None:
-    """`total.store(total + x)` with no `total.store(0)` anywhere adds to what L1 last held."""
-    for name, (file, node) in cx.local_reads.items():
-        if name not in cx.filled_locals:
-            message = f"this reads `{name}`, and nothing gives it a first value"
-            help = f"a `Local` starts as whatever L1 holds: write `{name}.store(0)` beforehand"
-            raise Error(Diagnostic("E0202", message, file.span(node), help))
 
 
 def home_of(name: str) -> str | None:

@@ -84,7 +84,7 @@ def branch(
         phi.branch(cx, test, lambda: side(then), lambda: side(otherwise))
     finally:
         contents.conditions, contents.filled = outer, before
-        for name in contents.fills[earlier:]:
+        for name in dict.fromkeys(contents.fills[earlier:]):
             fillings = [end.get(name) for end in ends]
             if varies or name in before or not ends:  # two conditions may cover every case
                 before[name] = _WHOLLY

@@ -17,7 +17,6 @@ from ttc.diagnostics import Diagnostic, Error, Label
 from ttc.frontend.evaluator.frames import Cleanup, Frame
 from ttc.frontend.evaluator.state import Budget, Code, Contents, Mode, Question, Shared
 from ttc.frontend.shrinking import Candidate, Shrinking
-from ttc.frontend.sources import SourceFile
 from ttc.frontend.values import Function, Poison, Record
 from ttc.ir import limits
 from ttc.ir import nodes as ir
@@ -78,8 +77,6 @@ class Context:
 
         # What is noted on the way, for diagnostics and fixes.
         self.overwrites: list[Overwrite] = []
-        self.local_reads: dict[str, tuple[SourceFile, ast.AST]] = {}  # the first of each `Local`
-        self.filled_locals: set[str] = set()  # by a store that does not depend on what was there
         self.notes: dict[object, Any] = {}  # the library's and the planners' own, for warnings
         self.contents = Contents()
         self.shrinking = Shrinking()
