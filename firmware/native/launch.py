@@ -30,13 +30,14 @@ def prepare_kernel() -> None:
     for address in range(REPORT + mailbox.WAYPOINT, REPORT + mailbox.PRINT_WRITTEN, 4):
         store(address, 0)
     store(REPORT + mailbox.ZONE_ROOM, mailbox.ZONE_CAPACITY)
+    if load(KERNEL + mailbox.ENTRY):  # painting takes long, and all five are to start together
+        call_address(symbol_address("arm_instruments"))
 
 
 def run_kernel() -> None:
     """Call this RISC's kernel, if it has one, and time it until its work is really done."""
     if load(KERNEL + mailbox.ENTRY) == 0:
         return
-    call_address(symbol_address("arm_instruments"))
     record_time(REPORT + mailbox.KERNEL_START)
     call_address(symbol_address("call_kernel"))
     if not MOVES_DATA:

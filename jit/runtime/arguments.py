@@ -41,6 +41,8 @@ def in_order(
         return positional
     kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
     signature = inspect.Signature([inspect.Parameter(name, kind) for name in names])
+    defaults = [p for p in variant.interface.parameters[len(positional) :] if has_default(p)]
+    named = {**{parameter.name: parameter.default for parameter in defaults}, **named}
     try:
         return signature.bind(*positional, **named).args
     except TypeError as error:
@@ -50,6 +52,11 @@ def in_order(
         if len(positional) > len(names) and variant.consts:
             help = f"a constant goes by keyword, as in `{next(iter(variant.consts))}=...`"
         refuse("E0822", message, help, note)
+
+
+def has_default(parameter: Parameter) -> bool:
+    """Whether a call may leave it out. An optional tensor is then None."""
+    return parameter.optional or parameter.default is not None
 
 
 def pack_arguments(variant: Variant, arguments: Sequence[object], host: object) -> bytes:
@@ -97,6 +104,8 @@ def check_encoding(parameter: Parameter, format: Format, layout: Layout, help: s
 
 
 def _tensor(parameter: Parameter, value: object, host: object) -> bytes:
+    if value is None and parameter.optional:
+        return bytes(parameter.size)
     if not isinstance(value, DeviceBuffer):
         help = "put an array on the device with `device.tensor(array)`"
         raise Mismatch(f"is a tensor, but was given {_described(value)}", help)

@@ -12,6 +12,7 @@ from ttc.chips.formats import FORMATS, LAYOUTS
 from ttc.diagnostics import Diagnostic, Error, Span, suggest
 from ttc.ir.interface import Parameter
 from ttc.pipeline.result import Variant
+from ttc.runtime.arguments import has_default
 from ttc.runtime.device import Device
 from ttc.runtime.memory.tiles import Array
 
@@ -31,7 +32,10 @@ def make_arguments(
         find_parameter(variant, name, "--arg")
     arguments: list[object] = []
     for position, parameter in enumerate(parameters):
-        if parameter.type == "Tensor":
+        text = given.get(parameter.name)
+        if (text is None and has_default(parameter)) or (text == "None" and parameter.optional):
+            arguments.append(parameter.default)
+        elif parameter.type == "Tensor":
             random = np.random.default_rng([seed, position])
             array = _array(parameter, given.get(parameter.name, DEFAULT_SHAPE), random)
             format, layout = FORMATS[str(parameter.format)], LAYOUTS[str(parameter.layout)]
@@ -39,7 +43,7 @@ def make_arguments(
         elif parameter.name in given:
             arguments.append(_number(parameter, given[parameter.name]))
         else:
-            missing = [p.name for p in parameters if p.type != "Tensor" and p.name not in given]
+            missing = [p.name for p in _left_out(variant, given) if p.type != "Tensor"]
             message = f"`{variant.kernel}` needs a value for `{parameter.name}`"
             help = "add " + " ".join(f"--arg {name}=VALUE" for name in missing)
             span = Span(variant.target.path, parameter.line)
@@ -49,8 +53,7 @@ def make_arguments(
 
 def explain_defaults(variant: Variant, given: Mapping[str, str]) -> tuple[str, ...]:
     """Notes for a failed run on tensors that nobody chose, with the file's own example if any."""
-    parameters = variant.interface.parameters
-    names = [p.name for p in parameters if p.type == "Tensor" and p.name not in given]
+    names = [p.name for p in _left_out(variant, given) if p.type == "Tensor"]
     if not names:
         return ()
     listed = ", ".join(f"`{name}`" for name in names)
@@ -69,6 +72,10 @@ def find_parameter(variant: Variant, name: str, option: str) -> Parameter:
             help = f"it is a constant: set it with -D {name}=VALUE"
         _refuse(f"{option}: `{variant.kernel}` has no run-time parameter `{name}`", help)
     return by_name[name]
+
+
+def _left_out(variant: Variant, given: Mapping[str, str]) -> list[Parameter]:
+    return [p for p in variant.interface.parameters if p.name not in given and not has_default(p)]
 
 
 def _array(parameter: Parameter, text: str, random: np.random.Generator) -> Array:

@@ -116,7 +116,7 @@ def describe_call(
         tensors=tuple(
             _describe_tensor(parameter.name, parameter.written, value)
             for parameter, value in named
-            if parameter.type == "Tensor"
+            if parameter.type == "Tensor" and value is not None
         ),
         scalars={
             parameter.name: float(value) if parameter.type == "float" else int(value)

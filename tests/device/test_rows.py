@@ -113,3 +113,50 @@ def test_a_view_shares_its_memory_and_keeps_it(open_device):
     assert device.empty((64, 64)).address == address
     with raises("E0810", "numbers of elements differ"):
         device.empty((64, 64)).reshape(3, -1)
+
+
+@ttc.kernel
+def add_bias(x: Tensor, out: Tensor, bias: Tensor | None = None, first: int = 0):
+    values, biases, sums = CB(bf16), CB(bf16), CB(bf16)
+
+    @ttc.reader
+    def load():
+        ttc.ensure(bias is None or bias.shape == out.shape, "bias needs out's shape")
+        with values.reserve() as a:
+            ttc.read(x, first, a)
+        if bias is not None:
+            with biases.reserve() as b:
+                ttc.read(bias, 0, b)
+
+    @ttc.compute
+    def work():
+        with values.wait() as a, sums.reserve() as z:
+            if bias is None:
+                z.store(a)
+            else:
+                with biases.wait() as b:
+                    z.store(a + b)
+
+    @ttc.writer
+    def save():
+        with sums.wait() as z:
+            ttc.write(z, out, 0)
+
+
+def test_one_binary_runs_with_an_optional_tensor_and_without(device):
+    values = whole_numbers((2, 32, 32))
+    x, bias, out = (
+        device.tensor(values, bf16),
+        device.tensor(values[1], bf16),
+        device.empty((32, 32)),
+    )
+    calls = [((), {}, values[0]), ((bias,), {}, values.sum(0)), ((None, 1), {}, values[1])]
+    with ttc.profile("kernel") as ops:
+        for more, named, expected in *calls, ((), {"first": 1, "bias": bias}, 2 * values[1]):
+            add_bias(x, out, *more, **named)
+            np.testing.assert_array_equal(out.numpy(), expected)
+    assert len({op.call.key for op in ops}) == 1
+    with raises("E0830", "needs out's shape"):
+        add_bias(x, out, x)
+    with raises("E0822", "`x` of `add_bias` is a tensor"):
+        add_bias(None, out)
