@@ -20,10 +20,23 @@ class Traits(NamedTuple):
     has_sfparecip: bool
 
 
-TRAITS = {
-    "wormhole": Traits(False, False, False, False, False, False),
-    "blackhole": Traits(True, True, True, True, True, True),
-}
+WORMHOLE = Traits(
+    positive_nan=False,
+    negating_mad=False,
+    signed_shift=False,
+    has_sfpgt=False,
+    has_sfpmul24=False,
+    has_sfparecip=False,
+)
+BLACKHOLE = Traits(
+    positive_nan=True,
+    negating_mad=True,
+    signed_shift=True,
+    has_sfpgt=True,
+    has_sfpmul24=True,
+    has_sfparecip=True,
+)
+TRAITS = {"wormhole": WORMHOLE, "blackhole": BLACKHOLE}
 
 
 def _transfer(name: str, opcode: int) -> Instruction:
