@@ -129,6 +129,8 @@ def _check_request(args: argparse.Namespace, result: Result) -> None:
 
 def _save(outcome: Measurement, args: argparse.Namespace) -> None:
     for name, file in pairs(args.save, "--save", "out=out.npy").items():
+        if name not in outcome.tensors:
+            _refuse(f"--save: `{name}` was None in this run", f"give it with --arg {name}=64x64")
         try:
             with open(file, "wb") as stream:
                 np.save(stream, outcome.tensors[name])
