@@ -2,6 +2,7 @@
 
 import ast
 import os
+import re
 import warnings
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
@@ -15,6 +16,9 @@ from ttc.frontend.bindings import Binding, find_bindings
 from ttc.frontend.changes import find_changes
 from ttc.ir import limits
 
+# A function of the library, which is formatted and annotated: its heading, indentation and body.
+_BODY = re.compile(r"^(( *)(?:def .*|\)) -> .*:\n)((?:\2 .*\n)(?:\2 .*\n|\n)*)", re.MULTILINE)
+
 
 class SourceFile:
     """A parsed module. Nothing in it has been evaluated."""
@@ -25,7 +29,9 @@ class SourceFile:
         self.module = module  # its dotted name, if it is one of ttc's own
         self.library = bool(module) and not module.startswith("ttc.kernels")
         self.text = _decode(path, data)
-        self.tree: ast.Module = _compile(path, self.text, ast.PyCF_ONLY_AST)
+        self._bodies: dict[int, str] = {}  # that are not parsed yet, by their first lines
+        outline = _BODY.sub(self._set_aside, self.text) if self.library else self.text
+        self.tree: ast.Module = _compile(path, outline, ast.PyCF_ONLY_AST)
         if not self.library:
             self._check_nesting()
         if path.match("<*-*>"):  # a notebook's kernel keeps its lines, so all else follows it
@@ -38,6 +44,19 @@ class SourceFile:
         self.library_values: dict[object, object] = {}
         self.names_met: dict[object, dict[Any, object]] = {}  # by its functions, for each target
         self.calls: dict[object, Any] = {}  # of its functions: see `evaluator.memo`
+
+    def body_of(self, function: ast.FunctionDef) -> list[ast.stmt]:
+        """A build calls few of the library's functions, so each is parsed when it is needed."""
+        first = function.body[0]
+        if type(first) is ast.Pass and (text := self._bodies.pop(first.lineno, None)):
+            block = "\n" * (first.lineno - 2) + f"if True:\n{text}"
+            function.body = ast.parse(block).body[0].body  # type: ignore[attr-defined]
+        return function.body
+
+    def _set_aside(self, found: re.Match[str]) -> str:
+        heading, indent, body = found.groups()
+        self._bodies[self.text.count("\n", 0, found.start(3)) + 1] = body
+        return f"{heading}{indent} pass" + "\n" * body.count("\n")
 
     def span(self, node: ast.AST) -> Span:
         number = getattr(node, "lineno", 1)

@@ -1,5 +1,6 @@
 """The IR itself: the verifier's rules, and what each pass leaves."""
 
+import ast
 import textwrap
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from ttc.frontend.consts import variants
 from ttc.frontend.evaluator import functions, memo
 from ttc.frontend.kernels import find_kernels
 from ttc.frontend.lower import lower_kernel
-from ttc.frontend.sources import Sources
+from ttc.frontend.sources import SourceFile, Sources
 from ttc.ir import nodes as ir
 from ttc.ir.verifier import InvalidIR, verify
 from ttc.options.compiling import CompileOptions
@@ -60,7 +61,7 @@ def test_the_library_gives_valid_ir(path):
 
 
 def test_recorded_calls_of_the_library_give_what_evaluating_them_does(monkeypatch):
-    """A call is recorded when it comes again, so the last of these builds repeat nearly all."""
+    """A call is recorded when it comes a third time, so the last of these builds are copies."""
 
     def build(name, consts, **options):
         sources = Sources(KERNELS[0].with_name(f"{name}.py"))
@@ -71,14 +72,25 @@ def test_recorded_calls_of_the_library_give_what_evaluating_them_does(monkeypatc
 
     def builds():
         matmuls = [build("matmul", {"FIDELITY": fidelity}) for fidelity in (2, 4)]
-        others = [build("softmax", {}), build("add", {}, watcher=True)]
+        others = [build("exp", {}), build("add", {}, watcher=True)]
         return [*matmuls, *others, build("add", {"DEPTH": 2}), build("add", {"DEPTH": 3})]
 
     with monkeypatch.context() as patch:
         patch.setattr(memo, "expand", functions.expand)
         evaluated = builds()
-    for _ in range(3):
+    for _ in range(4):
         assert builds() == evaluated
+
+
+def test_the_library_parses_function_by_function_as_it_does_whole():
+    offered = [Path(package_folder(f"{name}.py")) for name in ("math", "metal", "names")]
+    for path in [*offered, *Path(package_folder("firmware")).rglob("*.py")]:
+        file = SourceFile(path, path.name, path.read_bytes(), "ttc.firmware")
+        for node in [node for node in ast.walk(file.tree) if isinstance(node, ast.FunctionDef)]:
+            file.body_of(node)
+        ours, whole = list(ast.walk(file.tree)), list(ast.walk(ast.parse(file.text)))
+        assert ast.dump(ours[0]) == ast.dump(whole[0]), path
+        assert [getattr(n, "lineno", 0) for n in ours] == [getattr(n, "lineno", 0) for n in whole]
 
 
 SITE = ir.DebugLoc("f", "f.py", 3, 0, None)

@@ -20,6 +20,7 @@ from ttc.frontend.evaluator import (
 from ttc.frontend.evaluator.context import Context, NotConstant
 from ttc.frontend.evaluator.frames import Frame
 from ttc.frontend.shrinking import Candidate
+from ttc.frontend.sources import SourceFile
 from ttc.frontend.values import (
     SCALARS,
     Function,
@@ -201,7 +202,7 @@ def _frame(cx: Context, function: Function) -> Frame:
 
 def expand(cx: Context, function: Function, arguments: dict[str, Any], root: bool = False) -> Any:
     """Evaluate the body here, with the arguments as they are."""
-    caller, frame, body = cx.frame, _frame(cx, function), _body(function.node)
+    caller, frame, body = cx.frame, _frame(cx, function), _body(function.node, function.file)
     if frame.depth > limits.CALL_DEPTH:
         message = f"calls nest deeper than the limit of {limits.CALL_DEPTH}"
         cx.fail("E0103", message, "flatten some of the helpers, or split the expression")
@@ -223,10 +224,10 @@ class _Body(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
-def _body(node: ast.FunctionDef | ast.Lambda) -> _Body:
+def _body(node: ast.FunctionDef | ast.Lambda, file: SourceFile) -> _Body:
     if isinstance(node, ast.Lambda):
         return _Body([], node.body, False)
-    body = node.body[ast.get_docstring(node, clean=False) is not None :]
+    body = file.body_of(node)[ast.get_docstring(node, clean=False) is not None :]
     result = body[-1].value if body and isinstance(body[-1], ast.Return) else None
     body = body[:-1] if result else body
     nested = list(body)

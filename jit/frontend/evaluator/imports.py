@@ -34,6 +34,18 @@ def imported(cx: Context, statement: ast.Import | ast.ImportFrom, name: str) -> 
     return member(cx, module, alias.name)
 
 
+def from_library(cx: Context, statement: Any, name: str) -> Any:
+    """As `imported`, for most of the library's own imports, which need no frame. Else ABSENT."""
+    if statement.level or statement.names[0].name == "*" or not statement.module.startswith("ttc."):
+        return ABSENT
+    module, member_name = _import(cx, statement.module), _alias(statement, name).name
+    if isinstance(module, ModuleType):
+        return _native_member(cx, module, member_name)
+    if isinstance(module, SourceFile) and module.path.name != "__init__.py":
+        return modules.top_level(cx, module, member_name, AFTER_EVERYTHING)
+    return ABSENT
+
+
 def library_name(cx: Context, module: str, name: str) -> Any:
     """A top-level name of one of ttc's modules."""
     key = (module, name)

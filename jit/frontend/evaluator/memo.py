@@ -44,6 +44,7 @@ _QUESTIONS = (
 )
 _SIMPLE = frozenset((int, str, bool, type(None)))
 _MOST_PER_FILE = 2048
+_CALLS_BEFORE_RECORDING = 2  # which takes time that a single build would seldom win back
 
 
 class _Recording(NamedTuple):
@@ -72,7 +73,7 @@ def expand(cx: Context, function: Function, arguments: dict[str, Any]) -> Any:
         forms = _forms(arguments.values(), given)
         aliases = len(given) > 1 and _aliases(given)
         key = (function, cx.target_key, cx.thread, cx.mode, forms, aliases)
-        recording = calls.get(key)
+        recording = calls.get(key, 0)  # or else the calls so far; None if it cannot be recorded
     except (Unfit, TypeError):
         return functions.expand(cx, function, arguments)
     if type(recording) is _Recording:
@@ -84,13 +85,14 @@ def expand(cx: Context, function: Function, arguments: dict[str, Any]) -> Any:
                 cx.emit(statement)
             cx.code.effects += recording.effects
             return copier.value(recording.result)
-    if recording:
-        return _record(cx, function, arguments, key, given)
-    if recording is None:  # recording takes time, and so waits until a call comes again
-        if len(calls) == _MOST_PER_FILE:
+    elif recording is None:
+        return functions.expand(cx, function, arguments)
+    elif recording < _CALLS_BEFORE_RECORDING:
+        if len(calls) >= _MOST_PER_FILE:
             calls.clear()
-        calls[key] = True
-    return functions.expand(cx, function, arguments)
+        calls[key] = recording + 1
+        return functions.expand(cx, function, arguments)
+    return _record(cx, function, arguments, key, given)
 
 
 def _forms(values: Iterable[Any], given: list[Any]) -> tuple[object, ...]:
@@ -133,7 +135,7 @@ def _record(
     start, asked, unrepeatable = len(code.block), len(code.questions), code.unrepeatable
     effects, result = code.effects, functions.expand(cx, function, arguments)
     questions, effects = code.questions[asked:], code.effects - effects
-    function.file.calls[key] = False
+    function.file.calls[key] = None
     # What may have an effect outside the threads depends on the calls around this one.
     if code.unrepeatable == unrepeatable and not (
         cx.mode.in_kernel_body and (effects or questions)
