@@ -47,4 +47,4 @@ def _shape(tensor: TensorInfo) -> str:
 
 
 def _by(extents: tuple[int, ...]) -> str:
-    return "x".join(map(str, extents))
+    return "x".join(map(str, extents)) or "scalar"
