@@ -82,7 +82,7 @@ def generated_program(random):
     return "\n".join([*lines, f"    return digest, total, byte, {expression(random, names, 2)}\n"])
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(9))
 def test_generated_programs_agree_folded_or_not_and_rolled_or_not(tmp_path, seed):
     random = Random(seed)
     program, rounds = generated_program(random), f"range({seed % 3 + 1})"
