@@ -21,6 +21,7 @@ from ttc.firmware.lib.watcher import ensure as ensure
 from ttc.lang.annotations import ROW_MAJOR as ROW_MAJOR
 from ttc.lang.annotations import TILED as TILED
 from ttc.lang.annotations import bf16 as bf16
+from ttc.lang.annotations import bfp4 as bfp4
 from ttc.lang.annotations import bfp8 as bfp8
 from ttc.lang.annotations import fp32 as fp32
 from ttc.lang.kernel import compute as compute

@@ -1,6 +1,6 @@
 """A block: a rectangle of tiles in L1. Here are its addresses; its operators are `Expression`'s."""
 
-from ttc.chips.formats import ROW_MAJOR, TILE_SIDE, TILED, Format, Layout, int32
+from ttc.chips.formats import ROW_MAJOR, TILE_SIDE, TILED, Format, Layout, uint32
 from ttc.firmware.lib import dprint, noc
 from ttc.firmware.lib.abi import host
 from ttc.firmware.lib.compute.expression import Expression
@@ -9,6 +9,7 @@ from ttc.firmware.lib.hardware import MOVES_DATA, RISC, receive_word, refresh_l1
 from ttc.firmware.lib.indexing import checked_index, select
 from ttc.lang.intrinsics import constant, float_from_bits, is_entered, refuse, replace
 from ttc.lang.planning import BlockRef
+from ttc.lang.scalars import u32
 
 # A RISC counts L1 as its engines do: the NoC in bytes, unpackers and packers in lines of 16.
 UNIT = 1 if MOVES_DATA else 16
@@ -92,7 +93,7 @@ class Block(Expression):
         return replace(self, shape=(rows, columns), _start=start, _corner=corner)
 
     def item(self, index: int | tuple[int, int]) -> int:
-        """The element at `(row, column)`, or at a row-major index. A `float` unless it is `i32`."""
+        """The element at `(row, column)`, or at a row-major index. A `float`, `int` or `u32`."""
         bits = 0
         if MOVES_DATA or RISC == "trisc0":
             self._readable()
@@ -105,7 +106,9 @@ class Block(Expression):
             bits = receive_word("trisc0")
         if not MOVES_DATA:
             host.stop_together()
-        return bits if self.format == int32 else float_from_bits(bits)  # type: ignore[return-value]
+        if self.format.kind != "integer":
+            return float_from_bits(bits)  # type: ignore[return-value]
+        return u32(bits) if self.format == uint32 else bits
 
     def set_item(self, index: int | tuple[int, int], value: float) -> None:
         """Change one element, in the reader or the writer."""

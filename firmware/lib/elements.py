@@ -1,16 +1,18 @@
 """Single elements of a block, as a RISC reads and writes them.
 
-A tile is four faces of 16x16. In bfp8 it starts with 64 exponents, one for each row of a face.
+A tile is four faces of 16x16. In block floats it starts with 64 exponents, one for each row of a face.
 """
 
 from typing import Protocol
 
 from ttc.chips import formats
-from ttc.chips.formats import FACE_SIDE, ROW_MAJOR, TILE_SIDE, Format, Layout, bf16, bfp8, int32
+from ttc.chips.formats import FACE_SIDE, ROW_MAJOR, TILE_SIDE, Format, Layout, bf16
 from ttc.lang.intrinsics import float_bits, load, refuse, store
 from ttc.lang.scalars import u32
 
 EXPONENT_BYTES = 64
+
+_WORDS = (formats.fp32, formats.tf32, formats.int32, formats.uint32)
 
 
 class Tiles(Protocol):
@@ -26,15 +28,18 @@ class Tiles(Protocol):
 
 
 def load_element(block: Tiles, row: int, column: int) -> int:
-    """An `i32`, or else the element as the bits of an fp32."""
-    base, position = _locate(block, row, column)
-    if block.format == bfp8:
+    """An integer, or else the element as the bits of an fp32."""
+    format, (base, position) = block.format, _locate(block, row, column)
+    if format in (formats.bfp8, formats.bfp4):  # bfp4 is the top half of a bfp8
         exponent = _load_bits(base + (position >> 4), 8)
-        return _widen_bfp8(_load_bits(base + EXPONENT_BYTES + position, 8), exponent)
-    if block.format == bf16:
-        return _load_bits(base + 2 * position, 16) << 16
-    if block.format.code not in (formats.fp32.code, int32.code):
-        _refuse_format(block.format)
+        byte = _load_bits(base + EXPONENT_BYTES + (position >> 8 // format.bits - 1), 8)
+        if format == formats.bfp4:
+            byte = byte << (~position & 1) * 4 & 0xF0
+        return _widen_bfp8(byte, exponent)
+    if format in (bf16, formats.uint16):
+        return _load_bits(base + 2 * position, 16) << (16 if format == bf16 else 0)
+    if format not in _WORDS:
+        _refuse_format(format)
     return load(base + 4 * position)
 
 
@@ -44,19 +49,20 @@ def store_element(block: Tiles, row: int, column: int, value: float) -> None:
         why = "sixteen share an exponent"
         refuse("E0311", f"an element of {block.format.name} cannot be set alone: {why}")
     base, position = _locate(block, row, column)
-    if block.format == int32:
-        if not isinstance(value, int):
-            refuse("E0311", "an element of `i32` takes an integer")
-        store(base + 4 * position, value)
-    elif block.format == bf16:
-        bits = u32(float_bits(value))
-        rounded = int((bits + 0x7FFF + (bits >> 16 & 1)) >> 16)
-        address, shift = base + 2 * position & ~3, (position & 1) * 16
-        store(address, load(address) & ~(0xFFFF << shift) | rounded << shift)
-    elif block.format.code == formats.fp32.code:
-        store(base + 4 * position, float_bits(value))
+    if block.format.kind == "integer" and not isinstance(value, int):
+        refuse("E0311", f"an element of `{block.format.name}` takes an integer")
+    bits = int(value) if block.format.kind == "integer" else float_bits(value)
+    if block.format in _WORDS:
+        store(base + 4 * position, bits)
+        return
+    if block.format == bf16:
+        half = int((u32(bits) + 0x7FFF + (u32(bits) >> 16 & 1)) >> 16)
+    elif block.format == formats.uint16:
+        half = bits & 0xFFFF
     else:
         _refuse_format(block.format)
+    address, shift = base + 2 * position & ~3, (position & 1) * 16
+    store(address, load(address) & ~(0xFFFF << shift) | half << shift)
 
 
 def _refuse_format(format: Format) -> None:

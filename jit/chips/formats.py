@@ -44,8 +44,11 @@ bf16 = Format("bf16", 5, "float", bits=16, exponent_bits=8)
 fp32 = Format("fp32", 0, "float", bits=32, exponent_bits=8)
 bfp8 = Format("bfp8", 6, "block float", bits=8, exponent_bits=8)
 int32 = Format("i32", 8, "integer", bits=32, exponent_bits=0)
+bfp4 = Format("bfp4", 7, "block float", bits=4, exponent_bits=8)
+uint32 = Format("u32", 8, "integer", bits=32, exponent_bits=0, signed=False)
+uint16 = Format("u16", 9, "integer", bits=16, exponent_bits=0, signed=False)
 tf32 = fp32._replace(name="tf32")  # the same in L1, but read by the FPU, which takes 11 bits
-FORMATS = {format.name: format for format in (bf16, fp32, bfp8, int32, tf32)}
+FORMATS = {each.name: each for each in (bf16, fp32, bfp8, int32, tf32, bfp4, uint32, uint16)}
 
 TILED = Layout("TILED")
 ROW_MAJOR = Layout("ROW_MAJOR")
@@ -53,5 +56,5 @@ LAYOUTS = {layout.name: layout for layout in (TILED, ROW_MAJOR)}
 
 
 def as_format(value: object) -> Format | None:
-    """The format that `value` names. The scalar type `ttc.i32` doubles as a format."""
+    """The format that `value` names. `ttc.i32`, `ttc.u32` and `ttc.u16` double as formats."""
     return value if isinstance(value, Format) else getattr(value, "tile_format", None)

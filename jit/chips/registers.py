@@ -25,6 +25,7 @@ ALU_FORMAT_SPEC_REG1_SrcB = Setting(1, 21, 4)
 ALU_FORMAT_SPEC_REG2_Dstacc = Setting(1, 25, 4)
 ALU_ACC_CTRL_Fp32_enabled = Setting(1, 29, 1)
 ALU_ACC_CTRL_SFPU_Fp32_enabled = Setting(1, 30, 1)
+ALU_ACC_CTRL_Zero_Flag_disabled_src = Setting(2, 0, 1)
 
 CFG_STATE_ID_StateID, DEST_TARGET_REG_CFG_MATH_Offset = 0, 1  # thread words
 

@@ -69,7 +69,8 @@ class Routine(Enum):
     REDUCE_WHOLE = "compute.whole", "reduce"
 
     AS_LANES = "sfpu.lanes", "as_lanes"
-    READ_LANES = "sfpu.dst", "read_lanes"
+    READ_AS = "compute.unsigned", "read_as"
+    AS_STORED = "compute.unsigned", "as_stored"
     WRITE_LANES = "sfpu.dst", "write_lanes"
     SPILL_LANES = "sfpu.dst", "spill_lanes"
 

@@ -12,6 +12,8 @@ INPUTS = {
     "column": Buffer((2, 1)),
     "rows": Buffer((2, 2), layout="ROW_MAJOR"),
     "indices": Buffer((2, 2), "i32"),
+    "ids": Buffer((2, 2), "u32"),
+    "short": Buffer((2, 2), "u16"),
 }
 OUTPUTS = {"z": Buffer((2, 2))}
 LOCALS = {"t": Buffer((2, 2)), "long": Buffer((1, 12)), "whole": Buffer((2, 2), "i32")}
@@ -36,6 +38,10 @@ def build(folder, body, **rest):
         ("z.store(indices)", "E0353", "fp32_accumulate=True"),
         ("z[:, 0].store(row_argmax(a))", "E0353", "gives i32"),
         ("z.store(a @ indices)", "E0353", "`Local` of fp32"),
+        ("whole.store(ids >> 1)", "E0353", "`cb_ids >> 1` would take for signed"),
+        ("z.store(ids + 1)", "E0353", "`cb_z` would take for signed"),
+        ("metal.copy_tile(cb_short, 0, 0)", "E0356", "u16"),
+        ("metal.copy_init(cb_a, 1, 1)", "E0355", "transpose_tile"),
         ("z.store(rows + a)", "E0354", "tilize("),
         ("z.store(tilize(a))", "E0354", "ROW_MAJOR"),
         ("z.store(untilize(a))", "E0354", "ROW_MAJOR"),

@@ -22,7 +22,7 @@ from ttc.link.reader import read_executable
 from ttc.runtime.memory import tiles
 
 FP16 = formats.Format("fp16", 1, "float", bits=16, exponent_bits=5)
-BFP4 = formats.Format("bfp4", 7, "block float", bits=4, exponent_bits=8)
+BFP2 = formats.Format("bfp2", 15, "block float", bits=2, exponent_bits=8)
 BODY = "z.store(exp(a @ a) + a * a)"
 
 
@@ -74,7 +74,7 @@ def test_an_unknown_family_has_no_instructions():
             instruction.encode("quasar")
 
 
-@pytest.mark.parametrize("format", [FP16, BFP4])
+@pytest.mark.parametrize("format", [FP16, BFP2])
 @pytest.mark.parametrize(
     ("thread", "line"),
     [
@@ -106,6 +106,6 @@ def k():
 
 
 def test_the_host_refuses_an_unknown_format():
-    assert (FP16.tile_bytes, BFP4.tile_bytes) == (2048, 576)
+    assert (FP16.tile_bytes, BFP2.tile_bytes) == (2048, 320)
     with pytest.raises(ttc.Error, match="fp16"):
         tiles.encode(np.zeros((1, 1024)), FP16)

@@ -192,3 +192,23 @@ def test_the_watcher_stops_misuse(open_device, tmp_path, calls, said):
     program = Program(device, tmp_path, qualified(calls), INPUTS, outputs, scalars="n: int")
     with pytest.raises(ttc.Error, match=said):
         program.run(8)
+
+
+def test_trailing_arguments(device, tmp_path):
+    body = """
+        for i in range(2):
+            metal.acquire_dst()
+            metal.add_tiles_bcast_rows(cb_a, cb_a, 0, 1, 0, 3 + 28 * i)
+            metal.pack_tile(0, cb_picked)
+            metal.release_dst()
+            metal.tilize_block(cb_rows, 2, cb_swapped, 2 * i, 2 - 2 * i)
+            metal.pack_untilize_block(cb_a, 1, cb_twice, i, width=2, full_width=4)
+    """
+    inputs = {"a": Buffer((1, 2)), "rows": Buffer((2, 2), layout="ROW_MAJOR")}
+    outputs = {"picked": Buffer((1, 2)), "swapped": Buffer((2, 2))}
+    outputs["twice"] = Buffer((1, 4), layout="ROW_MAJOR")
+    program = Program(device, tmp_path, body, inputs, outputs)
+    (a, rows), got = program.values.values(), program.run()
+    assert_close(got["picked"], np.hstack([a[:, :32] + a[row, 32:] for row in (3, 31)]), 0.008)
+    np.testing.assert_array_equal(got["swapped"], np.roll(rows, 32, axis=0))
+    np.testing.assert_array_equal(got["twice"], np.hstack([a, a]))

@@ -42,15 +42,17 @@ def results(program, shapes):
         yield expression, got, evaluate(expression, program.values, got.shape)
 
 
-@pytest.mark.parametrize("format", ["fp32", "i32"])
+@pytest.mark.parametrize("format", ["fp32", "i32", "u16"])
 def test_moves_keep_every_bit(device, tmp_path, format):
     program = stored(device, tmp_path, MOVES, inputs(format), format, options=WIDE)
     for i, (expression, _, expected) in enumerate(results(program, MOVES)):
         got = program.tensors[f"z{i}"].numpy()
-        assert_array_equal(got.view(np.int32), expected.view(np.int32), expression)
+        assert_array_equal(
+            got.view(f"u{got.itemsize}"), expected.view(f"u{got.itemsize}"), expression
+        )
 
 
-@pytest.mark.parametrize("format", ["fp32", "i32"])
+@pytest.mark.parametrize("format", ["fp32", "u32"])
 def test_rows_out_and_the_copies_of_metal_keep_every_bit(device, tmp_path, format):
     body = """
         rows.store(untilize(a))

@@ -29,10 +29,12 @@ MODES = over_chips("options", OPTIONS)
 # For what the compiler does alike on both.
 ONE_CHIP = pytest.mark.parametrize("arch", ARCHES if HAS_TTSIM else ARCHES[1:])
 
+INTEGERS = {"i32": np.int32, "u32": np.uint32, "u16": np.uint16}
+
 KERNEL = """\
 import math
 import ttc
-from ttc import CB, Local, Tensor, bf16, bfp8, fp32, i32, metal, tf32, ROW_MAJOR, TILED
+from ttc import CB, Local, Tensor, bf16, bfp4, bfp8, fp32, i32, metal, tf32, u16, u32, ROW_MAJOR, TILED
 from ttc.math import {functions}
 
 @ttc.kernel
@@ -150,7 +152,7 @@ class Program:
         random = default_rng(0)
         self.tensors = {
             name: device.tensor(
-                (mean + random.uniform(-1, 1, b.size)).astype("i4" if b.format == "i32" else "f4"),
+                (mean + random.uniform(-1, 1, b.size)).astype(INTEGERS.get(b.format, "f4")),
                 getattr(ttc, b.format),
                 layout=getattr(ttc, b.layout),
             )
@@ -177,10 +179,11 @@ def random_bits(random, buffer):
     """Any bit patterns, with the awkward ones and small magnitudes made common."""
     words = random.integers(-(2**31), 2**31, buffer.size, np.int32)
     pick = random.random(buffer.size)
-    if buffer.format == "i32":
+    if buffer.format in INTEGERS:
         awkward = np.array([0, 1, -1, 2**31 - 1, -(2**31), 2**24 + 1], np.int32)
         words = np.where(pick < 0.5, words >> random.integers(0, 32, buffer.size, np.int32), words)
-        return np.where(pick > 0.95, random.choice(awkward, buffer.size), words)
+        words = np.where(pick > 0.95, random.choice(awkward, buffer.size), words)
+        return words.astype(INTEGERS[buffer.format])
     moderate = words & ~0x7F800000 | random.integers(117, 138, buffer.size, np.int32) << 23
     numbers = np.where(pick < 0.8, moderate, words).view(np.float32)
     awkward = np.array([0, -0.0, np.inf, -np.inf, np.nan], np.float32)

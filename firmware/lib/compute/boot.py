@@ -76,14 +76,14 @@ def _boot_math() -> None:
         isa.SETC16(setc16_reg=word, setc16_value=_NEXT_PHASE if mod == LAST_MOD else 0)
     for word in unroll(WORDS.DISABLE_IMPLIED_SRC_FMT):
         isa.SETC16(setc16_reg=word, setc16_value=1)
+    _configure((registers.ALU_ACC_CTRL_Zero_Flag_disabled_src, 0))
     boot_sfpu()
 
 
 def _boot_packers() -> None:
     for face, packer in unroll(enumerate(WORDS.packers)):
         _configure(
-            # From a face's line of bfp8 exponents, past the others and earlier faces, to its own.
-            (packer.Exp_section_size, 4 - face + face * FACE_ROWS),
+            (packer.Exp_section_size, 4),
             (packer.L1_Dest_addr, 0),
             (packer.Disable_zero_compress, 1),
             (packer.pack_reads_per_xy_plane, FACE_ROWS),

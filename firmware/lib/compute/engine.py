@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ttc.chips import isa
-from ttc.chips.formats import Format, bf16, bfp8, fp32, int32, tf32
+from ttc.chips.formats import Format, bf16, bfp4, bfp8, fp32, int32, tf32, uint16, uint32
 from ttc.chips.registers import REGISTERS, Setting, byte_writes
 from ttc.lang.intrinsics import (
     TARGET,
@@ -23,6 +23,8 @@ PACKING = TARGET.risc == "trisc2"
 FEATURES = TARGET.chip.features
 WORDS = REGISTERS[TARGET.chip.family]
 IDLE = isa.CONDITIONS[TARGET.chip.family]
+
+_KNOWN = (bf16, fp32, tf32, bfp8, bfp4, int32, uint32, uint16)
 
 SCRATCH_REGISTER = 0  # of the scalar unit
 
@@ -47,10 +49,12 @@ def dst_is_fp32() -> bool:
     return wide
 
 
-def require_known(format: Format) -> None:
-    """Refuse a format for which nobody has worked out the engines' settings."""
-    if format not in (bf16, fp32, tf32, bfp8, int32):
+def require_known(format: Format, unsigned: bool = False) -> None:
+    """Refuse a format that the engines have no settings for. Few operations take `unsigned` ones."""
+    if format not in _KNOWN:
         refuse("E0356", f"the compute thread cannot take {format.name}", "use bf16, fp32 or bfp8")
+    if not (format.signed or unsigned):
+        refuse("E0356", f"this call cannot take {format.name}", "a block's `store` converts it")
 
 
 def in_compute_thread(what: str) -> None:

@@ -9,7 +9,7 @@ from ttc.chips.addr_mods import Walk
 from ttc.firmware.lib.cb import CB
 from ttc.firmware.lib.compute import matrix, pack, tiles, unpack
 from ttc.firmware.lib.compute.engine import COMPUTING, PACKING, UNPACKING, in_compute_thread
-from ttc.lang.intrinsics import is_constant, refuse, state
+from ttc.lang.intrinsics import constant, is_constant, refuse, state
 
 _PLAIN = addr_mods.ELEMENTWISE[tiles.NO_BROADCAST]
 
@@ -49,8 +49,10 @@ def pack_reconfig_data_format(out: CB, new: CB | None = None) -> None:
     _prepare(out=out if new is None else new)
 
 
-def copy_init(cb: CB) -> None:
-    """Prepare for `copy_tile`."""
+def copy_init(cb: CB, transpose: int = 0, transpose_within_16x16_face: int = 0) -> None:
+    """Prepare for `copy_tile`, which never transposes."""
+    if any(constant((transpose, transpose_within_16x16_face), "whether to transpose")):
+        refuse("E0355", "`copy_tile` does not transpose", "call `transpose_tile` in its place")
     _prepare(a=cb, walk=_PLAIN)
 
 

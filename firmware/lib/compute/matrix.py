@@ -56,6 +56,11 @@ def set_addr_mods(values: tuple[int, ...]) -> None:
         isa.SETC16(setc16_reg=WORDS.ADDR_MOD_AB[mod], setc16_value=values[mod])
 
 
+def keep_denormals(on: bool) -> None:
+    """Choose whether a move to Dst leaves a number that has no exponent as it is, or flushes it."""
+    change_settings(IDLE.fpu, (registers.ALU_ACC_CTRL_Zero_Flag_disabled_src, int(on)))
+
+
 def release(sources: int) -> None:
     """Hand SrcA, SrcB or both back to the unpackers."""
     isa.SETRWC(clear_ab_vld=sources)

@@ -4,6 +4,7 @@ C++ template arguments are keywords here. A tile index counts from the buffer's 
 is a tile of the half of Dst that was acquired.
 """
 
+from ttc.chips.formats import TILE_SIDE
 from ttc.firmware.lib.block import Block
 from ttc.firmware.lib.cb import CB
 from ttc.firmware.lib.compute import tiles, whole
@@ -15,9 +16,16 @@ from ttc.firmware.lib.compute.dst import (
     tile_regs_release,
     tile_regs_wait,
 )
-from ttc.firmware.lib.compute.engine import COMPUTING, PACKING, UNPACKING, in_compute_thread
+from ttc.firmware.lib.compute.engine import (
+    COMPUTING,
+    PACKING,
+    UNPACKING,
+    in_compute_thread,
+    require_known,
+)
 from ttc.firmware.lib.compute.inits import flag_of
 from ttc.firmware.lib.compute.tiles import Strip
+from ttc.firmware.lib.indexing import checked_index
 from ttc.firmware.lib.watcher import check
 from ttc.lang.intrinsics import constant, is_constant, refuse, replace, state
 from ttc.lang.planning import note_broadcast, note_dst, note_pack, note_reduction
@@ -104,24 +112,32 @@ def mul_tiles(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int) -> None:
     _combine("*", _front(cb0, tile0), _front(cb1, tile1), dst, False)
 
 
-def add_tiles_bcast(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int, *, dim: int) -> None:
+def add_tiles_bcast(
+    cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int, bcast_row_idx: int = 0, *, dim: int
+) -> None:
     """As `add_tiles`, with the part of the second tile that `dim` names repeated."""
-    _combine_spread("+", _front(cb0, tile0), _front(cb1, tile1), dst, dim)
+    _combine_spread("+", _front(cb0, tile0), _front(cb1, tile1), dst, dim, bcast_row_idx)
 
 
-def sub_tiles_bcast(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int, *, dim: int) -> None:
+def sub_tiles_bcast(
+    cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int, bcast_row_idx: int = 0, *, dim: int
+) -> None:
     """As `sub_tiles`, with the part of the second tile that `dim` names repeated."""
-    _combine_spread("-", _front(cb0, tile0), _front(cb1, tile1), dst, dim)
+    _combine_spread("-", _front(cb0, tile0), _front(cb1, tile1), dst, dim, bcast_row_idx)
 
 
-def mul_tiles_bcast(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int, *, dim: int) -> None:
+def mul_tiles_bcast(
+    cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int, bcast_row_idx: int = 0, *, dim: int
+) -> None:
     """As `mul_tiles`, with the part of the second tile that `dim` names repeated."""
-    _combine_spread("*", _front(cb0, tile0), _front(cb1, tile1), dst, dim)
+    _combine_spread("*", _front(cb0, tile0), _front(cb1, tile1), dst, dim, bcast_row_idx)
 
 
-def add_tiles_bcast_rows(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int) -> None:
-    """As `add_tiles`, with the second tile's first row repeated."""
-    add_tiles_bcast(cb0, cb1, tile0, tile1, dst, dim=BroadcastType.ROW)
+def add_tiles_bcast_rows(
+    cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int, bcast_row_idx: int = 0
+) -> None:
+    """As `add_tiles`, with the second tile's row `bcast_row_idx` repeated."""
+    add_tiles_bcast(cb0, cb1, tile0, tile1, dst, bcast_row_idx, dim=BroadcastType.ROW)
 
 
 def add_tiles_bcast_cols(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int) -> None:
@@ -134,9 +150,11 @@ def add_tiles_bcast_scalar(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int) -
     add_tiles_bcast(cb0, cb1, tile0, tile1, dst, dim=BroadcastType.SCALAR)
 
 
-def sub_tiles_bcast_rows(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int) -> None:
-    """As `sub_tiles`, with the second tile's first row repeated."""
-    sub_tiles_bcast(cb0, cb1, tile0, tile1, dst, dim=BroadcastType.ROW)
+def sub_tiles_bcast_rows(
+    cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int, bcast_row_idx: int = 0
+) -> None:
+    """As `sub_tiles`, with the second tile's row `bcast_row_idx` repeated."""
+    sub_tiles_bcast(cb0, cb1, tile0, tile1, dst, bcast_row_idx, dim=BroadcastType.ROW)
 
 
 def sub_tiles_bcast_cols(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int) -> None:
@@ -149,9 +167,11 @@ def sub_tiles_bcast_scalar(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int) -
     sub_tiles_bcast(cb0, cb1, tile0, tile1, dst, dim=BroadcastType.SCALAR)
 
 
-def mul_tiles_bcast_rows(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int) -> None:
-    """As `mul_tiles`, with the second tile's first row repeated."""
-    mul_tiles_bcast(cb0, cb1, tile0, tile1, dst, dim=BroadcastType.ROW)
+def mul_tiles_bcast_rows(
+    cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int, bcast_row_idx: int = 0
+) -> None:
+    """As `mul_tiles`, with the second tile's row `bcast_row_idx` repeated."""
+    mul_tiles_bcast(cb0, cb1, tile0, tile1, dst, bcast_row_idx, dim=BroadcastType.ROW)
 
 
 def mul_tiles_bcast_cols(cb0: CB, cb1: CB, tile0: int, tile1: int, dst: int) -> None:
@@ -200,15 +220,24 @@ def reduce_tile(
     note_reduction(dst, dim)
 
 
-def tilize_block(cb: CB, width: int, out: CB) -> None:
-    """Turn 32 rows, `width` tiles long, at the front of `cb` into tiles at the back of `out`."""
-    rows = _strided(cb, _front(cb, 0).block, width)
+def tilize_block(
+    cb: CB, width: int, out: CB, input_tile_index: int = 0, output_tile_index: int | None = None
+) -> None:
+    """Turn 32 rows, `width` tiles long, at the front of `cb` into tiles at the back of `out`.
+
+    The indices skip so many tiles. Without the second, the tiles follow those packed before.
+    """
+    rows = _strided(cb, _front(cb, input_tile_index).block, width)
+    down, across = divmod(int(input_tile_index), width)
     for i in range(width):
         tile_regs_acquire()
-        whole.tilize(rows, 0, i, 0)
+        whole.tilize(rows, down, across + i, 0)
         tile_regs_commit()
         tile_regs_wait()
-        pack_tile(0, out)
+        if output_tile_index is None:
+            pack_tile(0, out)
+        else:
+            pack_tile(0, out, int(output_tile_index) + i, out_of_order=True)
         tile_regs_release()
 
 
@@ -217,16 +246,23 @@ def untilize_block(cb: CB, width: int, out: CB) -> None:
     pack_untilize_block(cb, 1, out, width=width)
 
 
-def pack_untilize_block(cb: CB, rows: int, out: CB, *, width: int) -> None:
-    """Turn `rows` by `width` tiles at the front of `cb` into rows at the back of `out`."""
-    target = _strided(out, _back(out, 0).block, width)
+def pack_untilize_block(
+    cb: CB, rows: int, out: CB, block_c_index: int = 0, *, width: int, full_width: int | None = None
+) -> None:
+    """Turn `rows` by `width` tiles at the front of `cb` into rows at the back of `out`.
+
+    If those are `full_width` tiles long, this fills their part number `block_c_index`.
+    """
+    target = _strided(out, _back(out, 0).block, full_width or width)
+    parts = target._stride // constant(width, "the width in tiles")
+    first = checked_index(block_c_index, parts, "part of a row") * width
     for down in range(int(rows)):
         for across in range(width):
             tile_regs_acquire()
             copy_tile(cb, down * width + across, 0)
             tile_regs_commit()
             tile_regs_wait()
-            tiles.store_rows(0, target, down, across)
+            tiles.store_rows(0, target, down, first + across)
             note_pack(0, target, None)
             tile_regs_release()
 
@@ -269,8 +305,14 @@ def _combine(operator: str, left: Strip, right: Strip, dst: int, accumulate: boo
         tiles.combine(operator, left, right, dst)
 
 
-def _combine_spread(operator: str, left: Strip, right: Strip, dst: int, dim: int) -> None:
-    tiles.combine(operator, left, right, dst, broadcast=_broadcast(right, dim))
+def _combine_spread(operator: str, left: Strip, right: Strip, dst: int, dim: int, row: int) -> None:
+    if is_constant(row) and row == 0:
+        tiles.combine(operator, left, right, dst, broadcast=_broadcast(right, dim))
+    elif constant(dim, "`dim`") != tiles.ROWS or right.block.format.kind != "float":
+        refuse("E0355", "`bcast_row_idx` picks a row of bf16 or fp32, for `BroadcastType.ROW`")
+    else:
+        row = checked_index(row, TILE_SIDE, "row")
+        tiles.combine(operator, left, right, dst, broadcast=tiles.ROWS, row=row)
     note_dst(dst, "float")
 
 
@@ -296,6 +338,7 @@ def _claimed(cb: CB, end: str) -> CB:
     if not isinstance(cb, CB):
         help = "pass the `CB` itself, where C++ passes its number; for a block, use `store`"
         refuse("E0357", "this takes a circular buffer", help)
+    require_known(cb.format, unsigned=cb.format.bits == 32)
     cb._claim(end)
     return cb
 

@@ -6,7 +6,7 @@ time. On both, the Y counter is the Dst row to read. To write rows, Y counts fac
 
 from ttc.chips import isa
 from ttc.chips.addr_mods import FACE_ROWS, TILE_ROWS
-from ttc.chips.formats import FACE_SIDE, TILE_SIDE, Format, bf16, bfp8, fp32, int32
+from ttc.chips.formats import FACE_SIDE, TILE_SIDE, Format, bf16, fp32
 from ttc.chips.registers import ALU_FORMAT_SPEC_REG2_Dstacc, Packer, Setting
 from ttc.firmware.lib.compute.engine import (
     FEATURES,
@@ -34,7 +34,7 @@ _NEXT_FACE, _NEXT_TILE, _NEXT_ROW = 1, 2, 3  # the AddrMods for writing rows
 
 def prepare(format: Format, rows: bool = False) -> None:
     """Have the packers write `format`, as tiles or as `rows`."""
-    require_known(format)
+    require_known(format, unsigned=True)
     need("packers", set_format, (format, dst_is_fp32(), rows), PLAIN_FORMAT)
     if rows:
         require("packer AddrMods", _set_addr_mods)
@@ -43,9 +43,10 @@ def prepare(format: Format, rows: bool = False) -> None:
 def set_format(format: Format, wide: bool, rows: bool) -> None:
     """Write `format`, from a Dst that has 32 bits to a number if it is `wide`."""
     # A number is rounded as it is read from Dst, and converted again as it is written.
-    read = int32 if format == int32 else fp32 if wide and format != bf16 else bf16
-    # A bfp8 tile starts with one line of exponents for each face.
-    face_lines = 1 if format == bfp8 else format.tile_bytes // 4 // 16
+    read = format if format.kind == "integer" else fp32 if wide and format != bf16 else bf16
+    # A tile of block floats starts with one line of exponents for each face.
+    is_shared, lines = format.kind == "block float", FACE_SIDE**2 * format.bits // 8 // 16
+    face_lines = 1 if is_shared else lines
     packers, row_bytes = WORDS.packers, FACE_SIDE * read.element_bytes
     change_settings(
         IDLE.packers,
@@ -55,6 +56,11 @@ def set_format(format: Format, wide: bool, rows: bool) -> None:
         *[(WORDS.PCK0_ADDR_CTRL_ZW_REG_0_Zstride, row_bytes)] * rows,
         *[change for packer in packers for change in _formats(packer, read, format)],
         *[(_low_byte(packers[i].L1_Dest_addr), i * face_lines - 1) for i in range(1, len(packers))],
+        # From a face's line of exponents, past the others and the earlier faces, to its numbers.
+        *[
+            (_low_byte(packers[i].Exp_section_size), 4 - i + i * lines)
+            for i in range(1, len(packers) * is_shared)
+        ],
     )
 
 

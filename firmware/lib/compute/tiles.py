@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ttc.chips import addr_mods, isa
 from ttc.chips.addr_mods import FACE_ROWS, Walk
-from ttc.chips.formats import ROW_MAJOR, TILE_SIDE, int32
+from ttc.chips.formats import ROW_MAJOR, TILE_SIDE
 from ttc.chips.instruction import Instruction
 from ttc.firmware.lib.block import Block
 from ttc.firmware.lib.compute import matrix, pack, unpack
@@ -61,7 +61,7 @@ def copy(source: Strip, dst: int, count: int = 1, transposed: bool = False) -> N
     """Bring tiles into Dst, or their transposes."""
     # The unpacker transposes each face, and the walk puts the faces in their new places.
     walk = addr_mods.FACES_SWAPPED if transposed else addr_mods.ELEMENTWISE[NO_BROADCAST]
-    check_tiles(source.block)
+    check_tiles(source.block, integers=source.block.format.bits < 32)
     for i in range(count):
         _unpack(A, source, i, transposed)
         _move(dst, i, walk)
@@ -82,7 +82,7 @@ def tilize(source: Block, down: int, across: int, dst: int, count: int = 1) -> N
 def spread(source: Strip, broadcast: int, dst: int, count: int = 1) -> None:
     """Fill each tile with its source's first column, first row or first number."""
     walk, mode = _SPREADS[broadcast]
-    check_tiles(source.block)
+    check_tiles(source.block, integers=source.block.format.bits < 32)
     for i in range(count):
         _unpack(B, source, i)
         if COMPUTING:
@@ -98,14 +98,21 @@ def combine(
     count: int = 1,
     broadcast: int = NO_BROADCAST,
     accumulate: bool = False,
+    row: int | None = None,
 ) -> None:
-    """`left + right`, `-` or `*`. A product is always added to what Dst holds."""
+    """`left + right`, `-` or `*`. A product is always added to what Dst holds.
+
+    A broadcast of `ROWS` repeats `row`, if one is given, in place of the first.
+    """
     passes, adds = (fidelity(), 0) if operator == "*" else (1, int(accumulate))
     check_tiles(left.block)
     check_tiles(right.block)
     for i in range(count):
         _unpack(A, left, i)
-        _unpack(B, right, i)
+        if row is None:
+            _unpack(B, right, i)
+        elif UNPACKING:
+            unpack.unpack_from_row(right.block.format, right.line(i), row)
         if COMPUTING:
             matrix.prepare(addr_mods.ELEMENTWISE[broadcast])
             matrix.combine(first_row(dst, i), _INSTRUCTIONS[operator], broadcast, adds, passes)
@@ -253,17 +260,17 @@ def _finish_reduction(
 
 def _check_numbers(block: Block, integers: bool = False) -> None:
     in_compute_thread("a tile operation")
-    require_known(block.format)
-    if block.format == int32 and not integers:
+    require_known(block.format, unsigned=True)
+    if block.format.kind == "integer" and not integers:
         refuse(
             "E0353",
-            f"`{block._name}` holds i32, which the matrix unit does not take",
+            f"`{block._name}` holds {block.format.name}, which the matrix unit does not take",
             "store it in a `Local` of fp32 first",
         )
-    if block.format == int32 and not dst_is_fp32():
+    if block.format.kind == "integer" and not dst_is_fp32():
         refuse(
             "E0353",
-            f"`{block._name}` holds i32, which needs 32 bits in Dst",
+            f"`{block._name}` holds {block.format.name}, which needs 32 bits in Dst",
             "write `@ttc.compute(fp32_accumulate=True)`, or read one number with `.item(i)`",
         )
 

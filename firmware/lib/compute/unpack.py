@@ -7,7 +7,7 @@ back when it is done. L1 is addressed in lines: a byte address divided by 16, le
 from typing import NamedTuple
 
 from ttc.chips import isa
-from ttc.chips.formats import FACE_SIDE, TILE_SIDE, Format, bf16, fp32
+from ttc.chips.formats import FACE_SIDE, TILE_SIDE, Format, bf16, fp32, uint16
 from ttc.chips.registers import TF32
 from ttc.firmware.lib.compute.dst import borrow_dst, return_dst
 from ttc.firmware.lib.compute.engine import (
@@ -37,13 +37,17 @@ _TWO_ONES = 0x3F803F80  # in bf16
 
 def prepare(unpacker: int, format: Format, transposed: bool = False, width: int = 0) -> None:
     """Set an unpacker up for tiles, or for rows that are `width` numbers long."""
-    require_known(format)
+    require_known(format, unsigned=True)
     # The sources have 19 bits to a number, so fp32 is cut short on its way in.
     held = format.code if format.code != fp32.code else TF32 if dst_is_fp32() else bf16.code
     wanted = (unpacker, format.code, held, transposed)
     need(f"unpacker {unpacker}", set_format, wanted, (unpacker, *PLAIN_FORMAT))
     if unpacker == A:
-        rows = (width, FACE_SIDE * (2 if held == bf16.code else 4)) if width else PLAIN_ROWS
+        rows = (
+            (width, FACE_SIDE * (2 if held in (bf16.code, uint16.code) else 4))
+            if width
+            else PLAIN_ROWS
+        )
         need("unpacker rows", set_rows, rows, PLAIN_ROWS)
 
 
@@ -77,6 +81,14 @@ def unpack_tile(unpacker: Const[int], line: int) -> None:
     """Fill a bank of the unpacker's source from this line of L1, and hand it to the FPU."""
     write_address(_FINISHED[unpacker], WORDS.unpackers[unpacker].Base_address, line)
     isa.UNPACR(unpack_block_selection=unpacker, set_dat_valid=1, ovrd_thread_id=1, last=1)
+
+
+def unpack_from_row(format: Format, line: int, row: int) -> None:
+    """As `unpack_tile` into SrcB, but with `row` where the first row belongs, and little else."""
+    prepare(B, format)
+    set_span(B, 0, FACE_SIZE + FACE_SIDE)
+    unpack_tile(B, line + (row + (row & FACE_SIDE)) * format.element_bytes)
+    set_span(B, 0, TILE_SIZE)
 
 
 def start_of_row(row: int) -> int:

@@ -1,17 +1,20 @@
-"""Operations on tiles that keep all 32 bits of fp32 and i32, which SrcA and SrcB cannot hold.
+"""Operations on tiles that keep every bit of fp32 and of integers, which the FPU would not.
 
 The unpacker writes such tiles straight into Dst, and the SFPU does the rest there. As in `tiles`,
 each operation works on a strip. Some overwrite spare tiles, which are `apart` tiles further on.
 """
 
+from collections.abc import Callable
+
 from ttc.chips import addr_mods, isa
-from ttc.chips.formats import FACE_SIDE, TILE_SIDE, Format, fp32, int32
+from ttc.chips.formats import FACE_SIDE, TILE_SIDE, Format, fp32, int32, uint16
 from ttc.firmware.lib.block import Block
 from ttc.firmware.lib.compute import matrix, tiles, unpack
 from ttc.firmware.lib.compute.dst import first_row, lend_dst, select_tile
 from ttc.firmware.lib.compute.engine import COMPUTING, UNPACKING, dst_is_fp32
 from ttc.firmware.lib.compute.tiles import Strip
 from ttc.firmware.lib.compute.unpack import Faces
+from ttc.firmware.lib.compute.unsigned import from_u16, read_words
 from ttc.firmware.lib.sfpu import blocks, rows
 from ttc.firmware.lib.sfpu.dst import read_lanes, write_lanes
 from ttc.firmware.lib.sfpu.integers import Integers
@@ -24,24 +27,29 @@ _NOT_ZERO = 1 << 30  # a bit of the exponent: the FPU flushes numbers that have 
 
 
 def is_whole(format: Format) -> bool:
-    """Whether Dst can hold more of such a number than the sources can."""
-    return format == int32 or (format == fp32 and dst_is_fp32())
+    """Whether Dst can hold more of such a number than the FPU takes."""
+    return format.kind == "integer" or (format == fp32 and dst_is_fp32())
 
 
 def copy(source: Strip, dst: int, count: int = 1, faces: Faces | None = None) -> None:
     """Bring tiles into Dst, through SrcA if that loses nothing."""
     if not is_whole(source.block.format):
         tiles.copy(source, dst, count)
-        return
-    tiles.check_tiles(source.block, integers=True)
-    for i in range(count):
-        _load(source.block.format, source.line(i), dst, i, faces)
+    elif source.block.format == uint16:
+        _widen(lambda: tiles.copy(source, dst, count), dst, count)
+    else:
+        tiles.check_tiles(source.block, integers=True)
+        for i in range(count):
+            _load(source.block.format, source.line(i), dst, i, faces)
 
 
 def tilize(source: Block, down: int, across: int, dst: int, count: int = 1) -> None:
     """As `copy`, from a block that holds rows. The strip starts at tile (`down`, `across`)."""
     if not is_whole(source.format):
         tiles.tilize(source, down, across, dst, count)
+        return
+    if source.format == uint16:
+        _widen(lambda: tiles.tilize(source, down, across, dst, count), dst, count)
         return
     tiles.check_rows(source)
     width = source._stride * TILE_SIDE
@@ -53,6 +61,9 @@ def tilize(source: Block, down: int, across: int, dst: int, count: int = 1) -> N
 
 def spread(source: Strip, broadcast: int, dst: int, count: int) -> None:
     """Fill each tile with its source's first column, first row or first number."""
+    if source.block.format == uint16:
+        _widen(lambda: tiles.spread(source, broadcast, dst, count), dst, count)
+        return
     copy(source, dst, count, None if broadcast == tiles.COLUMNS else _FIRST_ROW)
     if COMPUTING and broadcast != tiles.ROWS:
         for i in range(count):
@@ -70,7 +81,7 @@ def reduce(
     kind: str, axis: str, source: Strip, dst: int, count: int, lines: int, apart: int
 ) -> None:
     """As `tiles.reduce`, but also the "min", and the "argmax" of each row."""
-    format = source.block.format
+    format = int32 if source.block.format.kind == "integer" else source.block.format
     if axis == "row":
         _fold_rows(kind, dst, apart, format, source, count)
         return
@@ -98,6 +109,17 @@ def _load(format: Format, line: int, dst: int, position: int, faces: Faces | Non
         lend_dst()
     if UNPACKING:
         unpack.unpack_to_dst(format, line, first_row(dst, position), faces)
+
+
+def _widen(load: Callable[[], None], dst: int, count: int) -> None:
+    """Make i32 of the u16 that `load` brings through the sources, since Dst cannot take it."""
+    if COMPUTING:
+        matrix.keep_denormals(True)
+    load()
+    if COMPUTING:
+        matrix.keep_denormals(False)
+        select_tile(dst)
+        write_lanes(Integers(from_u16(read_words(0))), 0, count, format=int32)
 
 
 def _fold_rows(
@@ -131,17 +153,12 @@ def _turn(tile: int, apart: int, format: Format) -> None:
 
 def _turn_halves(tile: int, apart: int) -> None:
     select_tile(tile)
-    _write_words(_words(0) << 16 >> 3 | _NOT_ZERO, apart)
-    _write_words(_words(0) >> 3 | _NOT_ZERO, 0)
+    _write_words(read_words(0) << 16 >> 3 | _NOT_ZERO, apart)
+    _write_words(read_words(0) >> 3 | _NOT_ZERO, 0)
     matrix.transpose_tile(first_row(tile))
     matrix.transpose_tile(first_row(tile + apart))
     select_tile(tile)
-    _write_words(_words(0) << 3 | _words(apart) << 3 >> 16, 0)
-
-
-def _words(offset: int) -> Bits:
-    words = read_lanes(offset, int32)
-    return words._whole if isinstance(words, Integers) else words.bits
+    _write_words(read_words(0) << 3 | read_words(apart) << 3 >> 16, 0)
 
 
 def _write_words(words: Bits, offset: int) -> None:

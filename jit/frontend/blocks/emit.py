@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from ttc.chips.formats import TILE_SIDE, Format
+from ttc.chips.formats import TILE_SIDE, Format, int32
 from ttc.frontend.blocks import plan
 from ttc.frontend.blocks.tree import BROADCASTS, Apply, Assignment, Node, Scalar, Stored
 from ttc.frontend.library import Routine
@@ -56,7 +56,7 @@ class Strip:
             case plan.Reduce(reduction=reduction):
                 self._reduce(step, dst)
                 format = plan.format_in_dst(reduction)
-        self.readers[step.slot] = lambda tile: self.run(Routine.READ_LANES, tile, format)
+        self.readers[step.slot] = lambda tile: self.run(Routine.READ_AS, tile, format)
 
     def _load(self, source: Stored, dst: int) -> None:
         if source.view == "tilize":
@@ -104,7 +104,10 @@ class Strip:
         spare = tuple((slot - step.slot) * self.width for slot in sorted(free))
         origin = tuple(self.emitter.binary("*", n, TILE_SIDE) for n in (self.row, self.column))
         self.run(Routine.SELECT_TILE, step.slot * self.width)
-        where = self._lanes(step), 0, self.width, origin
+        lanes = self._lanes(step)
+        if not (later or stored_as.signed):
+            lanes, stored_as = self.run(Routine.AS_STORED, lanes, stored_as), int32
+        where = lanes, 0, self.width, origin
         if not later or plan.adds_to_dst(later[0]):
             self.run(Routine.WRITE_LANES, *where, None if later else stored_as, spare)
         else:

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ttc.chips.formats import Format, int32
+from ttc.chips.formats import Format, int32, uint16
 from ttc.frontend.blocks.tree import (
     BROADCASTS,
     Apply,
@@ -87,19 +87,19 @@ def plan(node: Node, capacity: int, stored_as: Format) -> list[Step]:
         assert isinstance(node, Apply)
         largest = max(node.operands, key=planner.least_room)
         raise needs_local(largest, f"the whole needs more than Dst's {capacity} tiles")
-    is_converted = (format_in_dst(node) == int32) != (stored_as == int32)
+    is_converted = bool(format_in_dst(node)) != (stored_as.kind == "integer") or stored_as == uint16
     if is_converted and not isinstance(steps[-1], Fused):
         steps = [*steps, Fused(0, node, {node: 0})]
     return list(_with_clears(steps))
 
 
 def format_in_dst(node: Node) -> Format | None:
-    """i32, if the unpacker or a reduction leaves `node` in Dst as integers."""
+    """i32 or u32, if the unpacker or a reduction leaves `node` in Dst as integers."""
     match node:
         case Reduction(kind="argmax"):
             return int32
-        case Stored(ref=ref) | Reduction(operand=Stored(ref=ref)) if ref.format == int32:
-            return int32
+        case Stored(ref=ref) | Reduction(operand=Stored(ref=ref)) if ref.format.kind == "integer":
+            return int32 if ref.format == uint16 else ref.format
     return None
 
 

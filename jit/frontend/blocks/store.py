@@ -5,18 +5,16 @@ from typing import Any, NamedTuple
 from ttc.chips.formats import fp32
 from ttc.frontend.blocks import notes, plan
 from ttc.frontend.blocks.emit import Strip
+from ttc.frontend.blocks.integers import check_integers
 from ttc.frontend.blocks.overlap import offsets
 from ttc.frontend.blocks.strips import strip_width
 from ttc.frontend.blocks.tree import (
     Apply,
     Assignment,
-    Reduction,
     Refusal,
     Stored,
     blocks_of,
-    describe,
     read_assignment,
-    terms_of,
 )
 from ttc.frontend.library import Routine
 from ttc.frontend.native import Emitter
@@ -53,7 +51,7 @@ def _planned(
 ) -> tuple[Assignment, list[_Way]]:
     """Whole fp32 takes more of Dst. What fits only without it is still built, with a warning."""
     assignment = read_assignment(emitter, target, value, cut=False)
-    _check_argmax(assignment, capacity)
+    check_integers(assignment, is_wide=capacity == _WIDE_DST_TILES)
     try:
         return assignment, _ways(assignment, capacity)
     except Refusal as refusal:
@@ -61,13 +59,6 @@ def _planned(
         message = f"this reads only 11 bits of its fp32 blocks; for all 24, {refusal.message}"
         emitter.cx.warn("E0367", message, refusal.help)
         return assignment, ways
-
-
-def _check_argmax(assignment: Assignment, capacity: int) -> None:
-    for term in terms_of(assignment.value):
-        if isinstance(term, Reduction) and term.kind == "argmax" and capacity != _WIDE_DST_TILES:
-            message = f"`{describe(term)}` gives i32, which needs 32 bits in Dst"
-            raise Refusal("E0353", message, "write `@ttc.compute(fp32_accumulate=True)`")
 
 
 def _ways(assignment: Assignment, capacity: int) -> list[_Way]:

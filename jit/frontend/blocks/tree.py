@@ -187,7 +187,7 @@ def _read(emitter: Emitter, value: Any, cut: bool) -> Node:
         return _scalar(value)
     if is_stored_block(value):
         ref = emitter.block_ref(value)
-        is_kept = ref.format.bits == 32 and (ref.format.kind == "integer" or not cut)
+        is_kept = ref.format.kind == "integer" or (ref.format.bits == 32 and not cut)
         return Stored(value, ref, "", is_kept and emitter.run(library.Routine.IS_WHOLE, ref.format))
     if is_computed_block(value):
         kind, how, given = library.operation_of(value)
