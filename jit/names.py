@@ -2,6 +2,7 @@
 
 from ttc.chips.formats import Format as Format
 from ttc.chips.formats import Layout as Layout
+from ttc.chips.formats import bfp4 as bfp4
 from ttc.chips.formats import tf32 as tf32
 from ttc.firmware.lib.block import Block as Block
 from ttc.firmware.lib.cb import CB as CB
@@ -21,7 +22,6 @@ from ttc.firmware.lib.watcher import ensure as ensure
 from ttc.lang.annotations import ROW_MAJOR as ROW_MAJOR
 from ttc.lang.annotations import TILED as TILED
 from ttc.lang.annotations import bf16 as bf16
-from ttc.lang.annotations import bfp4 as bfp4
 from ttc.lang.annotations import bfp8 as bfp8
 from ttc.lang.annotations import fp32 as fp32
 from ttc.lang.kernel import compute as compute

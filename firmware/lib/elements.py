@@ -1,6 +1,6 @@
 """Single elements of a block, as a RISC reads and writes them.
 
-A tile is four faces of 16x16. In block floats it starts with 64 exponents, one for each row of a face.
+A tile is four faces of 16x16. Block floats start with 64 exponents, one for each row of a face.
 """
 
 from typing import Protocol

@@ -7,7 +7,7 @@ RISC-V processors. A *tile* is 32x32 numbers.
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ttc.chips import noc, timing
+from ttc.chips import noc, sfpu_isa, timing
 from ttc.chips.registers import CONFIG_BASE
 
 K = 1024
@@ -61,6 +61,7 @@ class Chip(NamedTuple):
     noc: noc.Noc
     features: Features
     timing: timing.Timing
+    sfpu: sfpu_isa.Traits
     stream_counters: tuple[int, int]  # offsets of the two registers, within a stream
     invalidate_instructions: int  # the register that empties the five instruction caches
     reset_addresses: int  # six words: where the TRISCs start and their enables, then NCRISC's
@@ -90,6 +91,7 @@ WORMHOLE = Chip(
         fp32_sum_erratum=True,
     ),
     timing=timing.WORMHOLE,
+    sfpu=sfpu_isa.WORMHOLE,
     stream_counters=(0x10, 0x0C),
     invalidate_instructions=CONFIG_BASE + 4 * 157,
     reset_addresses=CONFIG_BASE + 4 * 158,
@@ -115,6 +117,7 @@ BLACKHOLE = Chip(
         fp32_sum_erratum=False,
     ),
     timing=timing.BLACKHOLE,
+    sfpu=sfpu_isa.BLACKHOLE,
     stream_counters=(0x28, 0x20),
     invalidate_instructions=CONFIG_BASE + 4 * 185,
     reset_addresses=0xFFB12228,

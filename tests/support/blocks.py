@@ -34,7 +34,8 @@ INTEGERS = {"i32": np.int32, "u32": np.uint32, "u16": np.uint16}
 KERNEL = """\
 import math
 import ttc
-from ttc import CB, Local, Tensor, bf16, bfp4, bfp8, fp32, i32, metal, tf32, u16, u32, ROW_MAJOR, TILED
+from ttc import CB, Local, Tensor, bf16, bfp4, bfp8, fp32, i32, metal, tf32, u16, u32
+from ttc import ROW_MAJOR, TILED
 from ttc.math import {functions}
 
 @ttc.kernel

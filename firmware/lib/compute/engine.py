@@ -50,7 +50,7 @@ def dst_is_fp32() -> bool:
 
 
 def require_known(format: Format, unsigned: bool = False) -> None:
-    """Refuse a format that the engines have no settings for. Few operations take `unsigned` ones."""
+    """Refuse a format that the engines have no settings for. Few calls take `unsigned` ones."""
     if format not in _KNOWN:
         refuse("E0356", f"the compute thread cannot take {format.name}", "use bf16, fp32 or bfp8")
     if not (format.signed or unsigned):

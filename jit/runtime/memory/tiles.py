@@ -43,7 +43,7 @@ def untilize(tiles: Array, columns: int) -> Array:
 
 
 def encode(pages: Array, format: Format) -> Bytes:
-    """Each row of numbers as a row of bytes, rounded to nearest. Of block floats, a row is a tile."""
+    """Each row of numbers as bytes, rounded to nearest. Of block floats, a row is a tile."""
     with np.errstate(over="ignore", invalid="ignore"):
         if format in (bfp8, bfp4):
             return _encode_block_floats(pages.astype(np.float32), format.bits - 1)
