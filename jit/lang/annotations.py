@@ -13,6 +13,8 @@ fp32: Any = formats.fp32
 """32-bit floats."""
 bfp8: Any = formats.bfp8
 """8-bit numbers, of which each 16 share an exponent."""
+bfp4: Any = formats.bfp4
+"""4-bit numbers, of which each 16 share an exponent."""
 TILED: Any = formats.TILED
 """Stored as tiles of 32x32."""
 ROW_MAJOR: Any = formats.ROW_MAJOR

@@ -3,7 +3,7 @@
 import sys
 from typing import Annotated, ClassVar, Generic, TypeAlias, TypeVar
 
-from ttc.chips.formats import int32
+from ttc.chips.formats import int32, uint16, uint32
 
 T = TypeVar("T")
 
@@ -43,12 +43,14 @@ class u16(_FixedWidth):
     """Unsigned, 16 bits."""
 
     bits = 16
+    tile_format = uint16
 
 
 class u32(_FixedWidth):
     """Unsigned, 32 bits. Mixing it with a run-time `int` takes a cast."""
 
     bits = 32
+    tile_format = uint32
 
 
 class u64(_FixedWidth):
