@@ -11,13 +11,14 @@ from ttc.options.compiling import CompileOptions
 KERNEL = """\
 import ttc
 from ttc import CB, Local, bf16
+from ttc.metal import *
 
 def clear(block):
     block.store(0)
 
 @ttc.kernel
 def k(n: int):
-    cb, t = CB(bf16), Local(bf16)
+    cb, t, u = CB(bf16), Local(bf16), Local(bf16, (1, 2))
     @ttc.compute
     def work():
 """
@@ -35,6 +36,11 @@ RESERVE = "with cb.reserve() as z:"
         "if n: pass\nelse: clear(t)\nfor _ in range(n): t.store(t + 1)  #!",
         "if n:\n    if n > 5: t.store(0)\n    else: t.store(1)\nt.store(t + 1)  #!",
         "t.store(t + 1)  #!\nt.store(0)",
+        "u[0].store(0)\nt.store(u[1])  #!",
+        f"{RESERVE} t.store(0)  #!",
+        "u[n].store(0)\nt.store(u[1])",
+        "u[0].store(0)\nfor i in range(n):\n    if i: t.store(u[1])\n    u[1].store(1)",
+        f"{RESERVE}\n    tile_regs_wait(); pack_tile(0, cb)",
         f"{RESERVE}\n    z.store(0)\n    z.store(z + 1)",
         f"{RESERVE} clear(z)\n{RESERVE}\n    clear(z)\n    z.store(z + 1)",
         "if n: t.store(0)\nelse: t.store(1)\nt.store(t + 1)",

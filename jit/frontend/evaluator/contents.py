@@ -13,12 +13,13 @@ from ttc.frontend import library
 from ttc.frontend.bindings import mentioned_names
 from ttc.frontend.evaluator import phi
 from ttc.frontend.evaluator.context import Context
-from ttc.frontend.evaluator.state import Filling
+from ttc.frontend.evaluator.state import Fill, Filling
 from ttc.frontend.values import is_stored_block
 from ttc.ir import nodes as ir
 from ttc.lang.planning import BlockRef
 
 _CODE = "E0218"
+_ALL = range(1 << 32)
 _WHOLLY = Filling(())
 
 
@@ -28,18 +29,40 @@ def note_entered(cx: Context, value: Any) -> None:
         block = library.block_ref(cx, value)
         if block.role == "reserved":
             cx.contents.filled.pop(block.name, None)
+            cx.contents.parts.pop(block.name, None)
             cx.contents.reserved_under[block.name] = cx.contents.conditions
+
+
+def note_left(cx: Context, value: Any) -> None:
+    """The `with` that gave this value, and named it, has come to its end."""
+    if cx.thread == "compute" and is_stored_block(value):
+        block = library.block_ref(cx, value)
+        if block.role == "reserved" and block.name not in cx.contents.parts:
+            message = f"this pushes a block of `{block.name}` with nothing stored into it"
+            cx.warn(_CODE, message, "fill it with `.store(...)` or `pack_tile`")
 
 
 def note_fill(cx: Context, block: BlockRef) -> None:
     """Something is put in the block, or in a part of it, that does not depend on what was there."""
-    repeat(cx, [block.name])
+    repeat(cx, [_tiles_of(block)])
 
 
-def repeat(cx: Context, names: list[str]) -> None:
-    """These buffers are filled, perhaps by a helper that has been compiled already."""
-    cx.contents.fills += names
-    cx.contents.filled.update(dict.fromkeys(names, _WHOLLY))
+def repeat(cx: Context, fills: list[Fill]) -> None:
+    """These tiles are filled, perhaps by a helper that has been compiled already."""
+    cx.contents.fills += fills
+    for fill in fills:
+        cx.contents.filled[fill.name] = _WHOLLY
+        cx.contents.parts.setdefault(fill.name, set()).add(fill)
+
+
+def _tiles_of(block: BlockRef) -> Fill:
+    extents = zip(block.corner, block.shape, strict=True)
+    return Fill(block.name, *(range(at, at + n) if type(at) is int else _ALL for at, n in extents))
+
+
+def _overlap(a: Fill, b: Fill) -> bool:
+    pairs = (a.rows, b.rows), (a.columns, b.columns)
+    return all(one.start < other.stop and other.start < one.stop for one, other in pairs)
 
 
 def note_read(cx: Context, block: BlockRef) -> None:
@@ -51,10 +74,15 @@ def note_read(cx: Context, block: BlockRef) -> None:
         contents.local_reads.setdefault(name, (frame.file, frame.node))
     filling = contents.filled.get(name)
     help = "it holds whatever L1 last did: begin with `.store(0)`, or a store that does not read it"
-    if filling is None:
+    read = _tiles_of(block)
+    if block.role == "reserved":
+        contents.parts.setdefault(name, set())  # so that its push is not warned of as well
+    if not (filling and any(_overlap(read, fill) for fill in contents.parts.get(name, ()))):
         is_sure = contents.conditions == contents.reserved_under.get(name, ())
         if is_sure or not any(varies for _, varies in contents.conditions):
-            cx.warn(_CODE, f"this reads `{name}` before anything is stored into it", help)
+            cx.warn(
+                _CODE, f"this reads tiles of `{name}` before anything is stored into them", help
+            )
     elif filling.line and set(contents.conditions) <= set(filling.conditions):
         message = (
             f"this reads `{name}`, which only one side of the `if` on line {filling.line} fills"
@@ -84,7 +112,7 @@ def branch(
         phi.branch(cx, test, lambda: side(then), lambda: side(otherwise))
     finally:
         contents.conditions, contents.filled = outer, before
-        for name in dict.fromkeys(contents.fills[earlier:]):
+        for name in dict.fromkeys(fill.name for fill in contents.fills[earlier:]):
             fillings = [end.get(name) for end in ends]
             if varies or name in before or not ends:  # two conditions may cover every case
                 before[name] = _WHOLLY
@@ -104,7 +132,7 @@ def _varies(cx: Context, test: ast.expr) -> bool:
 def check_locals_are_filled(cx: Context) -> None:
     """`total.store(total + x)` with no `total.store(0)` anywhere is an error."""
     for name, (file, node) in cx.contents.local_reads.items():
-        if name not in cx.contents.fills:
+        if name not in cx.contents.parts:
             message = f"this reads `{name}`, and nothing gives it a first value"
             help = f"a `Local` starts as whatever L1 holds: write `{name}.store(0)` beforehand"
             raise Error(Diagnostic("E0202", message, file.span(node), help))

@@ -10,7 +10,7 @@ from ttc.diagnostics import Error
 from ttc.frontend.evaluator import calls, closures, contents, functions, integers, stale_expressions
 from ttc.frontend.evaluator.context import Context, Overwrite, PathTerminated
 from ttc.frontend.evaluator.frames import Frame, Nesting
-from ttc.frontend.evaluator.state import Code, Question
+from ttc.frontend.evaluator.state import Code, Fill, Question
 from ttc.frontend.shrinking import Cause, Shrinking
 from ttc.frontend.values import NUMBERS, Function, Generator, Subscripted, is_lanes, leaves
 from ttc.ir import nodes as ir
@@ -23,7 +23,7 @@ class _Specialisation(NamedTuple):
     result: Any  # in terms of `returned`
     returned: tuple[ir.Value, ...] | None  # None if it never returns
     causes: list[Cause]
-    fills: list[str]
+    fills: list[Fill]
     overwrites: list[Overwrite]
     checked_in: set[object]  # the `with` blocks in which its calls have stood
 

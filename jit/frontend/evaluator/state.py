@@ -115,6 +115,14 @@ Conditions = tuple[tuple[ast.If, bool], ...]
 """Open `if`s that only run time decides, each with whether it may vary within one launch."""
 
 
+class Fill(NamedTuple):
+    """Tiles of a buffer. Where only run time knows which, they are taken to be all."""
+
+    name: str
+    rows: range
+    columns: range
+
+
 class Filling(NamedTuple):
     """How surely a buffer has been filled."""
 
@@ -126,7 +134,8 @@ class Contents:
     """What the compute thread has put in its buffers so far, by their names."""
 
     def __init__(self) -> None:
-        self.fills: list[str] = []  # on any path
+        self.fills: list[Fill] = []  # on any path
+        self.parts: dict[str, set[Fill]] = {}  # those of each buffer, since it was reserved
         self.filled: dict[str, Filling] = {}  # on this path
         self.conditions: Conditions = ()
         self.reserved_under: dict[str, Conditions] = {}

@@ -34,6 +34,9 @@ def execute_with(cx: Context, node: ast.With, position: int = 0) -> None:
         )
         execute_with(cx, node, position + 1)
         frame.nesting = outer
+        if item.optional_vars:
+            frame.node = item.context_expr
+            contents.note_left(cx, value)
         leave_from_here()
 
     frame.node = item.context_expr
