@@ -4,6 +4,7 @@ from ttc.firmware.lib.accessors import InterleavedAddrGen as InterleavedAddrGen
 from ttc.firmware.lib.accessors import InterleavedAddrGenFast as InterleavedAddrGenFast
 from ttc.firmware.lib.accessors import TensorAccessor as TensorAccessor
 from ttc.firmware.lib.accessors import TensorAccessorArgs as TensorAccessorArgs
+from ttc.firmware.lib.arguments import get_arg as get_arg
 from ttc.firmware.lib.arguments import get_arg_addr as get_arg_addr
 from ttc.firmware.lib.arguments import get_arg_val as get_arg_val
 from ttc.firmware.lib.arguments import get_common_arg_val as get_common_arg_val
@@ -140,6 +141,27 @@ from ttc.firmware.lib.dataflow import noc_semaphore_set_remote as noc_semaphore_
 from ttc.firmware.lib.dataflow import noc_semaphore_wait as noc_semaphore_wait
 from ttc.firmware.lib.dataflow import noc_semaphore_wait_min as noc_semaphore_wait_min
 from ttc.firmware.lib.dataflow import worker_core_from_logical_core as worker_core_from_logical_core
+from ttc.firmware.lib.objects.endpoints import AllocatorBank as AllocatorBank
+from ttc.firmware.lib.objects.endpoints import AllocatorBankType as AllocatorBankType
+from ttc.firmware.lib.objects.endpoints import Args as Args
+from ttc.firmware.lib.objects.endpoints import MulticastEndpoint as MulticastEndpoint
+from ttc.firmware.lib.objects.endpoints import UnicastEndpoint as UnicastEndpoint
+from ttc.firmware.lib.objects.endpoints import (
+    get_noc_addr_from_bank_id as get_noc_addr_from_bank_id,
+)
+from ttc.firmware.lib.objects.memory import CircularBuffer as CircularBuffer
+from ttc.firmware.lib.objects.memory import CoreLocalMem as CoreLocalMem
+from ttc.firmware.lib.objects.memory import DataflowBuffer as DataflowBuffer
+from ttc.firmware.lib.objects.memory import DataFormat as DataFormat
+from ttc.firmware.lib.objects.memory import align as align
+from ttc.firmware.lib.objects.memory import get_local_cb_interface as get_local_cb_interface
+from ttc.firmware.lib.objects.memory import get_tile_hw as get_tile_hw
+from ttc.firmware.lib.objects.memory import load_blocking as load_blocking
+from ttc.firmware.lib.objects.memory import use as use
+from ttc.firmware.lib.objects.noc import NOC_MAX_BURST_SIZE as NOC_MAX_BURST_SIZE
+from ttc.firmware.lib.objects.noc import Noc as Noc
+from ttc.firmware.lib.objects.noc import NocOptions as NocOptions
+from ttc.firmware.lib.objects.semaphore import Semaphore as Semaphore
 from ttc.firmware.lib.sfpu.tiles import abs_tile as abs_tile
 from ttc.firmware.lib.sfpu.tiles import abs_tile_init as abs_tile_init
 from ttc.firmware.lib.sfpu.tiles import add_binary_tile as add_binary_tile
@@ -151,6 +173,8 @@ from ttc.firmware.lib.sfpu.tiles import binary_max_tile_init as binary_max_tile_
 from ttc.firmware.lib.sfpu.tiles import binary_min_tile as binary_min_tile
 from ttc.firmware.lib.sfpu.tiles import binary_min_tile_init as binary_min_tile_init
 from ttc.firmware.lib.sfpu.tiles import binop_with_scalar_tile_init as binop_with_scalar_tile_init
+from ttc.firmware.lib.sfpu.tiles import cos_tile as cos_tile
+from ttc.firmware.lib.sfpu.tiles import cos_tile_init as cos_tile_init
 from ttc.firmware.lib.sfpu.tiles import div_binary_tile as div_binary_tile
 from ttc.firmware.lib.sfpu.tiles import div_binary_tile_init as div_binary_tile_init
 from ttc.firmware.lib.sfpu.tiles import eqz_tile as eqz_tile
@@ -159,6 +183,8 @@ from ttc.firmware.lib.sfpu.tiles import exp_tile as exp_tile
 from ttc.firmware.lib.sfpu.tiles import exp_tile_init as exp_tile_init
 from ttc.firmware.lib.sfpu.tiles import fill_tile as fill_tile
 from ttc.firmware.lib.sfpu.tiles import fill_tile_init as fill_tile_init
+from ttc.firmware.lib.sfpu.tiles import floor_tile as floor_tile
+from ttc.firmware.lib.sfpu.tiles import floor_tile_init as floor_tile_init
 from ttc.firmware.lib.sfpu.tiles import gelu_tile as gelu_tile
 from ttc.firmware.lib.sfpu.tiles import gelu_tile_init as gelu_tile_init
 from ttc.firmware.lib.sfpu.tiles import gez_tile as gez_tile
@@ -193,6 +219,8 @@ from ttc.firmware.lib.sfpu.tiles import sigmoid_tile as sigmoid_tile
 from ttc.firmware.lib.sfpu.tiles import sigmoid_tile_init as sigmoid_tile_init
 from ttc.firmware.lib.sfpu.tiles import silu_tile as silu_tile
 from ttc.firmware.lib.sfpu.tiles import silu_tile_init as silu_tile_init
+from ttc.firmware.lib.sfpu.tiles import sin_tile as sin_tile
+from ttc.firmware.lib.sfpu.tiles import sin_tile_init as sin_tile_init
 from ttc.firmware.lib.sfpu.tiles import sqrt_tile as sqrt_tile
 from ttc.firmware.lib.sfpu.tiles import sqrt_tile_init as sqrt_tile_init
 from ttc.firmware.lib.sfpu.tiles import square_tile as square_tile

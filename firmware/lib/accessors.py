@@ -18,13 +18,19 @@ class TensorAccessorArgs:
     """Where a tensor's placement starts among the compile-time arguments. Here it takes none."""
 
     _offset: int
+    _common: int
 
-    def __init__(self, offset: int) -> None:
+    def __init__(self, offset: int, common_offset: int = 0) -> None:
         self._offset = constant(integer(offset, "the index of an argument"), "the index")
+        self._common = integer(common_offset, "the index of an argument")
 
     def next_compile_time_args_offset(self) -> int:
         """The index of the first compile-time argument after this tensor's."""
         return self._offset
+
+    def next_common_runtime_args_offset(self) -> int:
+        """The index of the first common run-time argument after this tensor's."""
+        return self._common
 
 
 class TensorAccessor:
@@ -54,6 +60,14 @@ class TensorAccessor:
         page, start = integer(page, "a page"), self._base + integer(offset, "an offset")
         page = stored_page(self._tensor, page, self._base, self.page_bytes)
         return page_address(self._tensor._words, page, start, self.page_bytes, network.chosen(noc))
+
+    def get_aligned_page_size(self) -> int:
+        """The bytes from one page to the next in a bank."""
+        return self.page_bytes
+
+    def get_bank_base_address(self) -> int:
+        """Where the pages start in each bank."""
+        return self._base
 
 
 class InterleavedPages(NamedTuple):

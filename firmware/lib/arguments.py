@@ -4,7 +4,7 @@ As there, a run-time argument is one word: a `Tensor` counts as its address, and
 as two arguments, the low word first.
 """
 
-from typing import Any
+from typing import Any, TypeVar
 
 from ttc.firmware.lib.abi import host
 from ttc.firmware.lib.indexing import integer
@@ -18,6 +18,8 @@ from ttc.lang.intrinsics import (
     refuse,
 )
 from ttc.lang.kernel import unroll
+
+T = TypeVar("T")
 
 
 def argument_address(offset: int) -> int:
@@ -46,6 +48,11 @@ def get_arg_val(index: int) -> int:
 
 
 get_common_arg_val = get_arg_val
+
+
+def get_arg(parameter: T) -> T:
+    """A parameter of the kernel, as it is: `get_arg(args::n)` becomes `get_arg(n)`, or just `n`."""
+    return parameter
 
 
 def get_compile_time_arg_val(index: int) -> Any:

@@ -2,6 +2,7 @@
 
 A circular buffer is a `CB`, a semaphore a `Semaphore` or its address, a NoC address a `u64`. The
 trailing `noc` is a constant, and by default the thread's own: 0 in the reader, 1 in the writer.
+A `vc` is accepted and ignored: each kind of request keeps its one virtual channel.
 """
 
 from ttc.chips.chip import L1_ALIGNMENT
@@ -34,52 +35,52 @@ Word = int | Ptr[int] | Semaphore
 
 def cb_reserve_back(cb: CB, pages: int) -> None:
     """Wait until there is room for `pages` tiles at the write pointer."""
-    _buffer(cb).reserve_back(pages)
+    buffer_of(cb).reserve_back(pages)
 
 
 def cb_push_back(cb: CB, pages: int) -> None:
     """Hand `pages` tiles to the consumer, and move the write pointer past them."""
-    _buffer(cb).push_back(pages)
+    buffer_of(cb).push_back(pages)
 
 
 def cb_wait_front(cb: CB, pages: int) -> None:
     """Wait until `pages` tiles have been pushed and not yet popped."""
-    _buffer(cb).wait_front(pages)
+    buffer_of(cb).wait_front(pages)
 
 
 def cb_pop_front(cb: CB, pages: int) -> None:
     """Hand the room of `pages` tiles back to the producer."""
-    _buffer(cb).pop_front(pages)
+    buffer_of(cb).pop_front(pages)
 
 
 def cb_pages_available_at_front(cb: CB, pages: int) -> bool:
     """Whether `cb_wait_front` would return at once."""
-    return _buffer(cb).pages_available_at_front(pages)
+    return buffer_of(cb).pages_available_at_front(pages)
 
 
 def cb_pages_reservable_at_back(cb: CB, pages: int) -> bool:
     """Whether `cb_reserve_back` would return at once."""
-    return _buffer(cb).pages_reservable_at_back(pages)
+    return buffer_of(cb).pages_reservable_at_back(pages)
 
 
 def get_write_ptr(cb: CB) -> int:
     """The L1 address of the next tile to be pushed."""
-    return _buffer(cb).back().address
+    return buffer_of(cb).back().address
 
 
 def get_read_ptr(cb: CB) -> int:
     """The L1 address of the next tile to be popped."""
-    return _buffer(cb).front().address
+    return buffer_of(cb).front().address
 
 
 def get_tile_size(cb: CB) -> int:
     """The bytes of one of the buffer's tiles."""
-    return _buffer(cb).format.tile_bytes
+    return buffer_of(cb).format.tile_bytes
 
 
 def get_dataformat(cb: CB) -> Format:
     """The format of the buffer's tiles."""
-    return _buffer(cb).format
+    return buffer_of(cb).format
 
 
 # Addresses.
@@ -117,17 +118,21 @@ def get_noc_multicast_addr(
 # Transfers.
 
 
-def noc_async_read(source: u64, destination: Word, size: int, noc: int | None = None) -> None:
+def noc_async_read(
+    source: u64, destination: Word, size: int, noc: int | None = None, vc: int = 0
+) -> None:
     """Start copying `size` bytes from a NoC address into this core's L1."""
     on = _use(noc)
-    network.read(*_split(source), _address(destination), integer(size, "a size"), on)
+    network.read(*split(source), l1_address(destination), integer(size, "a size"), on)
 
 
-def noc_async_write(source: Word, destination: u64, size: int, noc: int | None = None) -> None:
+def noc_async_write(
+    source: Word, destination: u64, size: int, noc: int | None = None, vc: int = 0
+) -> None:
     """Start copying `size` bytes from this core's L1 to a NoC address."""
     raw_access("write")
     on = _use(noc)
-    network.write(_address(source), *_split(destination), integer(size, "a size"), on)
+    network.write(l1_address(source), *split(destination), integer(size, "a size"), on)
 
 
 def noc_async_read_page(
@@ -160,10 +165,11 @@ def noc_async_write_multicast(
     receivers: int,
     linked: bool = False,
     noc: int | None = None,
+    vc: int = 0,
 ) -> None:
     """Write to the cores of a rectangle, but not to this one. `receivers` is how many those are."""
     on, size, receivers = _use(noc), integer(size, "a size"), _receivers(receivers)
-    network.multicast(_address(source), *_split(destination), size, receivers, _link(linked), on)
+    network.multicast(l1_address(source), *split(destination), size, receivers, _link(linked), on)
 
 
 def noc_async_write_multicast_loopback_src(
@@ -176,25 +182,25 @@ def noc_async_write_multicast_loopback_src(
 ) -> None:
     """Write to the cores of a rectangle, this one too."""
     on, size, receivers = _use(noc), integer(size, "a size"), _receivers(receivers)
-    rectangle, address = _split(destination)
+    rectangle, address = split(destination)
     first, last = nodes.corners(rectangle, on)
     # tt-metal has seen a loopback hang with no other receiver, and with the sender outside.
     if first == last == host.own_node() and receivers == 1:
-        network.write(_address(source), first, address, size, on)
+        network.write(l1_address(source), first, address, size, on)
         return
     flags = _link(linked) | (INCLUDE_SENDER if nodes.encloses(first, last, host.own_node()) else 0)
-    network.multicast(_address(source), rectangle, address, size, receivers, flags, on)
+    network.multicast(l1_address(source), rectangle, address, size, receivers, flags, on)
 
 
 def noc_inline_dw_write(
-    destination: u64, value: int, byte_mask: int = 0xF, noc: int | None = None
+    destination: u64, value: int, byte_mask: int = 0xF, noc: int | None = None, vc: int = 0
 ) -> None:
     """Write one word. It goes by way of L1, since Blackhole's inline writes to L1 are unsafe."""
     on = _use(noc)
     if constant(byte_mask, "the byte mask") not in (1, 2, 3, 4, 6, 7, 8, 12, 14, 15):
         refuse("E0315", "the byte mask must pick neighbouring bytes of one word")
     picked = [byte for byte in range(4) if byte_mask >> byte & 1]
-    node, address = _split(destination)
+    node, address = split(destination)
     source = host.INLINE_WORDS + (address & 12)
     network.await_writes_sent()
     store(source, integer(value, "the word"))
@@ -250,7 +256,7 @@ def get_semaphore(semaphore: Semaphore) -> int:
 def noc_semaphore_wait(semaphore: Word, value: int) -> None:
     """Wait until this core's count equals `value`."""
     waypoint("NSW")
-    while poll(_address(semaphore)) != integer(value, "a count") and not host.is_stopping():
+    while poll(l1_address(semaphore)) != integer(value, "a count") and not host.is_stopping():
         pass
     waypoint("NSD")
 
@@ -259,7 +265,7 @@ def noc_semaphore_wait_min(semaphore: Word, value: int) -> None:
     """Wait until this core's count, taken as unsigned, is at least `value`."""
     waypoint("NSMW")
     while (
-        u32(poll(_address(semaphore))) < u32(integer(value, "a count")) and not host.is_stopping()
+        u32(poll(l1_address(semaphore))) < u32(integer(value, "a count")) and not host.is_stopping()
     ):
         pass
     waypoint("NSMD")
@@ -270,10 +276,12 @@ def noc_semaphore_set(semaphore: Word, value: int) -> None:
     store(_target(semaphore), integer(value, "a count"))
 
 
-def noc_semaphore_inc(destination: u64, increment: int, noc: int | None = None) -> None:
+def noc_semaphore_inc(
+    destination: u64, increment: int, noc: int | None = None, vc: int = 0
+) -> None:
     """Start adding to the count at a NoC address, atomically."""
     on = _use(noc)
-    node, address = _split(destination)
+    node, address = split(destination)
     # The request, which boot filled in, names the first word of sixteen bytes.
     message = "a semaphore's address is a multiple of 16, and this is {0:#x}"
     ensure(address % L1_ALIGNMENT == 0, message, address)
@@ -286,7 +294,12 @@ def noc_semaphore_set_remote(source: Word, destination: u64, noc: int | None = N
 
 
 def noc_semaphore_set_multicast(
-    source: Word, destination: u64, receivers: int, linked: bool = False, noc: int | None = None
+    source: Word,
+    destination: u64,
+    receivers: int,
+    linked: bool = False,
+    noc: int | None = None,
+    vc: int = 0,
 ) -> None:
     """Start copying the word at `source` to the other cores of a rectangle."""
     noc_async_write_multicast(source, destination, 4, receivers, linked, noc)
@@ -306,14 +319,16 @@ noc_async_read_tile = noc_async_read_page
 noc_async_write_one_packet = noc_async_write
 
 
-def _buffer(cb: CB) -> CB:
+def buffer_of(cb: CB) -> CB:
+    """`cb`, or an error if it is not a buffer."""
     if not isinstance(cb, CB):
-        help = "declare `cb = ttc.CB(format)` outside the threads, and pass that for its number"
+        help = "pass a `ttc.CB`, declared outside the threads, or the `get_id()` of an object"
         refuse("E0315", "this takes a circular buffer", help)
     return cb
 
 
-def _address(word: Word) -> int:
+def l1_address(word: Word) -> int:
+    """The address of a number, a pointer or a semaphore."""
     if isinstance(word, (CB, Block)):
         help = "pass `get_write_ptr(cb)`, `get_read_ptr(cb)` or `block.address`"
         refuse("E0315", "this takes an address in L1", help)
@@ -321,10 +336,11 @@ def _address(word: Word) -> int:
 
 
 def _target(word: Word) -> int:
-    return word._signalled() if isinstance(word, Semaphore) else _address(word)
+    return word._signalled() if isinstance(word, Semaphore) else l1_address(word)
 
 
-def _split(address: u64) -> tuple[int, int]:
+def split(address: u64) -> tuple[int, int]:
+    """The node word of a NoC address, and the address in that node."""
     if not isinstance(address, u64):
         refuse("E0315", "this takes a NoC address, a `u64`", "make one with `get_noc_addr`")
     return int(u32(address >> 32)), int(u32(address))

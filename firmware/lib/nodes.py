@@ -12,6 +12,11 @@ def worker(x: int, y: int) -> tuple[int, int]:
     return x + NETWORK.origin[0], y + NETWORK.origin[1]
 
 
+def has_cores(x: int) -> bool:
+    """Whether a column of the NoC, between two cores, has cores itself."""
+    return not (NETWORK.gap_after and 0 <= x - NETWORK.origin[0] - NETWORK.gap_after < 2)
+
+
 def node_at(x: int, y: int) -> int:
     """The node word of a NoC coordinate."""
     return (x + (y << 6)) << NETWORK.node_shift
