@@ -104,6 +104,7 @@ def outside_calls(kernel: Path, root: Path) -> set[str]:
 
 
 def offered() -> set[str]:
+    """The names of `ttc.metal`, and the members of the objects that it makes."""
     names = {name: each for name, each in vars(metal).items() if not name.startswith("_")}
     made = [getattr(each, "__annotations__", {}).get("return") for each in names.values()]
     classes = [each for each in (*names.values(), *made) if inspect.isclass(each)]
@@ -112,6 +113,7 @@ def offered() -> set[str]:
 
 
 def main() -> int:
+    """Print the count, and fail if it is below the target."""
     spec = find_spec("ttnn")
     if len(sys.argv) < 2 and not (spec and spec.origin):
         sys.exit("give the folder of the ttnn package, or install it")

@@ -191,6 +191,22 @@ class Tensor(Generic[OfFormat, OfLayout]):
         width = self.page_bytes // (TILE_SIDE * self.format.element_bytes)
         return rows // TILE_SIDE, columns * width
 
+    @property
+    def shard_grid(self) -> tuple[int, int]:
+        """The smallest grid, as columns and rows of cores, that has all the shards; else (0, 0)."""
+        shard_rows, width = (
+            placement(self._words, "shard_rows"),
+            placement(self._words, "grid_width"),
+        )
+        if shard_rows == 0:
+            return 0, 0
+        rows = self.tile_shape[-2]
+        if self.layout == ROW_MAJOR:
+            rows = rows * TILE_SIDE if host.PADS_ROWS else self.shape[-2]
+        rows *= self.shape[-4] * self.shape[-3]
+        shards = (rows + shard_rows - 1) // shard_rows * placement(self._words, "shards_across")
+        return min(shards, width), (shards + width - 1) // width
+
     def overlaps(self, other: "Tensor") -> bool:
         """Whether the launch was given one tensor for both."""
         if not isinstance(other, Tensor):

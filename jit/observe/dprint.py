@@ -129,7 +129,9 @@ def _layout(value: PrintedValue) -> str:
     """The `struct` format of a value's words."""
     match value.details:
         case ("tile", format, int(rows), int(columns)):
-            return f"<{rows * columns}{'i' if FORMATS[str(format)].kind == 'integer' else 'f'}"
+            known = FORMATS[str(format)]
+            code = "f" if known.kind != "integer" else "i" if known.signed else "I"
+            return f"<{rows * columns}{code}"
     other = "q" if value.details[:1] == ("or",) else ""
     return f"<{_SCALAR_CODES.get(value.type, 'I')}{other}"
 

@@ -21,7 +21,7 @@ from typing import NamedTuple
 import numpy as np
 
 import ttc
-from ttc.chips.formats import Format, Layout, int32
+from ttc.chips.formats import Layout, as_format
 from ttc.diagnostics import Error, Span
 from ttc.lang.kernel import Kernel
 from ttc.options.model import Options
@@ -176,8 +176,9 @@ def _literal(value: object) -> str | None:
     """Source for a constant. Anything else is left undefined, and reported if it is reached."""
     if isinstance(value, np.generic):
         value = value.item()
-    if isinstance(value, Format | Layout) or getattr(value, "tile_format", None) is int32:
-        return f"{_TTC}.{getattr(value, 'name', 'i32')}"
+    named = value if isinstance(value, Layout) else as_format(value)
+    if named is not None and not isinstance(value, int):
+        return f"{_TTC}.{named.name}"
     if isinstance(value, float) and not math.isfinite(value):
         return f"float('{value}')"
     if value is None or isinstance(value, bool | int | float | str | range):

@@ -210,3 +210,27 @@ def test_interleaved_pages_start_at_their_memorys_alignment(open_device, arch):
     page_steps(out, 20 + 16)
     banks, step = {"wormhole": (12, 64), "blackhole": (8, 64)}[arch]
     assert out.numpy()[0, :2].tolist() == [24 * 130 * 8 // cores * 48, 24 * 130 * 8 // banks * step]
+
+
+@ttc.kernel
+def has_shard_grid(tiled: Tensor, rows: Tensor[bf16, ROW_MAJOR], x: int, y: int):
+    @ttc.reader
+    def look():
+        assert tiled.shard_grid == rows.shard_grid == (x, y)
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({}, (0, 0)),
+        ({"memory": "l1"}, (0, 0)),
+        ({"shard": "height", "grid": (4, 3)}, (4, 2)),
+        ({"shard": "width", "grid": (4, 3)}, (3, 1)),
+        ({"shard": "block", "grid": (3, 2)}, (3, 2)),
+    ],
+)
+def test_a_kernel_sees_which_cores_have_shards(open_device, arch, options, expected):
+    device = open_device(arch, "sim", watcher=True)
+    pair = [device.empty((2, 70, 96), layout=each, **options) for each in (ttc.TILED, ROW_MAJOR)]
+    has_shard_grid(*pair, *expected)
+    device.synchronize()

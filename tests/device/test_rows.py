@@ -45,6 +45,7 @@ def move_row(
     [
         (bf16, TILED, TILED, TILED),
         (bfp8, TILED, TILED, TILED),
+        (ttc.bfp4, TILED, TILED, TILED),
         (bf16, ROW_MAJOR, TILED, ROW_MAJOR),
         (i32, TILED, ROW_MAJOR, ROW_MAJOR),
         (bf16, ROW_MAJOR, ROW_MAJOR, TILED),

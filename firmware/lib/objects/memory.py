@@ -20,7 +20,10 @@ class DataFormat:
     Tf32 = formats.tf32
     Float16_b = formats.bf16
     Bfp8_b = formats.bfp8
+    Bfp4_b = formats.bfp4
     Int32 = formats.int32
+    UInt32 = formats.uint32
+    UInt16 = formats.uint16
 
 
 class CircularBuffer:

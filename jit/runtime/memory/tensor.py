@@ -64,7 +64,7 @@ class DeviceTensor:
         return buffer.allocation.region.start
 
     def numpy(self) -> Array:
-        """A copy on the host, once all launches have ended. It is float32, or int32 for i32."""
+        """A copy on the host, once all launches have ended. Every float format gives float32."""
         return self._buffer.read()
 
     def write(self, array: object) -> None:
