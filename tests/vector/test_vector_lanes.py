@@ -215,6 +215,16 @@ def f(a):
     return total
 z.store(ttc.math.apply(f, x))
 """
+
+
+@over_chips("wide", [False, True])
+def test_values_that_the_lregs_cannot_hold_wait_in_dst(device, wide):
+    helpers = MANY_AT_ONCE.format(14).replace("a + i", "a * i / 100").split("z.store")[0]
+    x = to_bf16(np.random.default_rng(0).normal(0, 1, (64, 32)))
+    (got,) = run_each(device, ["apply(f, x)"], x, x, wide=wide, helpers=helpers)
+    assert errors(got, x * np.exp(x * 1.82), False).max() < 1.3
+
+
 LONG_CHAIN = """
 def f(a):
     for _ in ttc.unroll(range(900)):
@@ -227,7 +237,7 @@ z.store(ttc.math.apply(f, x))
 @pytest.mark.parametrize(
     ("body", "code", "words"),
     [
-        (MANY_AT_ONCE.format(9), "E0380", "8 registers"),
+        (MANY_AT_ONCE.format(30), "E0380", "8 registers"),
         (LONG_CHAIN, "E0381", "600 in one chain"),
         (LONG_CHAIN.replace("ttc.unroll(range(900))", "range(3)"), "E0212", "ttc.unroll"),
         ("z.store(ttc.math.apply(lambda a: a if a > 0 else -a, x))", "E0382", "where("),
@@ -245,3 +255,21 @@ z.store(ttc.math.apply(f, x))
 def test_mistakes_are_errors_in_the_users_file(body, code, words):
     with raises(code, words, body.splitlines()[-1]):
         build(body)
+
+
+@pytest.mark.parametrize(
+    ("body", "code", "words"),
+    [
+        ("z.store(2 ** ttc.math.col_index())", "E0386", "`1 << n`"),
+        (
+            "metal.typecast_tile(0, bf16, i32); metal.exp_tile(0)",
+            "E0387",
+            "typecast_tile(dst, i32, fp32)",
+        ),
+    ],
+)
+def test_what_is_legal_but_surely_wrong_draws_a_warning(body, code, words):
+    options = {"options": "fp32_accumulate=True"}
+    result = ttc.build(source=source(body, {"x": Buffer()}, {"z": Buffer()}, **options))
+    (warning,) = result.diagnostics
+    assert result.ok and warning.code == code and words in warning.help

@@ -10,6 +10,8 @@ CALLS = {
     "exp_tile_init(); metal.exp_tile(first)": lambda x, y: np.exp(x),
     "negative_tile(first)": lambda x, y: -x,
     "square_tile(1)": lambda x, y: x * x,
+    "sin_tile(first); metal.floor_tile(first)": lambda x, y: np.floor(np.sin(x)),
+    "sqrt_tile(first); metal.relu_tile(first); metal.gez_tile(first)": lambda x, y: x >= 0,
     "gtz_tile(first)": lambda x, y: x > 0,
     "lez_tile(first)": lambda x, y: x <= 0,
     "fill_tile(first, scale)": lambda x, y: np.full_like(x, 0.375),

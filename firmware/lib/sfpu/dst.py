@@ -60,7 +60,7 @@ def write_lanes(
     else:  # the store alone would truncate
         stored, kind = rounded_to_bf16(as_lanes(value), keep_nan=format is None), "bf16"
     precise = wide and (format is None or format.bits == 32)
-    spills = tuple([_address(tile) for tile in spare]) if wide else ()
+    spills = tuple([_address(tile) for tile in spare])
     store = Term("store", stored, details=(_address(dst), kind, wide, precise, spills))
     stall(isa.STALL_SFPU, IDLE.fpu)
     run_lanes(store, tiles * ROUNDS, lambda axis: _index(axis, origin[axis]))

@@ -66,6 +66,9 @@ class Node:
         self.operands = operands
         self.details = details
         self.depth: int = 1 + max((operand.depth for operand in operands), default=0)
+        # Sethi and Ullman's count of the registers that it takes. A leaf can be loaded last.
+        needs = sorted((operand.need for operand in operands), reverse=True)
+        self.need: int = max((max(need, 1) + i for i, need in enumerate(needs)), default=0)
         self.bits = _known_bits(*details) if op == "number" else None
         self.varies: bool = op in ("load", "round number") or any(x.varies for x in operands)
         self.fits_bf16: bool = self._fits_bf16()

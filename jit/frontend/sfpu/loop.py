@@ -25,7 +25,7 @@ def run(emitter: Emitter, store: Record, rounds: object, index: object) -> None:
     family = emitter.target.chip.family
     _, _, wide, precise, spare = library.term_of(store).details
     root = read(emitter, TRAITS[family], store, index, wide=wide, precise=precise)
-    loop = best_loop(TRAITS[family], root, spare)
+    loop = best_loop(TRAITS[family], root, wide, spare)
     if loop is None:
         message = f"this expression needs more than the vector unit's {REGISTERS} registers (LRegs)"
         emitter.refuse("E0380", message, help=SPLIT_IT)

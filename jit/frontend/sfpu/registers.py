@@ -10,8 +10,8 @@ from collections.abc import Iterable, Sequence
 from ttc.chips import sfpu_isa
 from ttc.frontend.sfpu.words import (
     FIRST_VIRTUAL,
-    RAW_WORD,
     Group,
+    Slot,
     Word,
     reads_of,
     renamed,
@@ -65,10 +65,10 @@ def pressure(groups: Sequence[Group]) -> int:
 
 
 class Allocator:
-    """Gives `groups` real registers out of `free`. It may overwrite the `spare` rows of Dst."""
+    """Gives `groups` real registers out of `free`. It may spill to the `slots` in Dst."""
 
     def __init__(
-        self, groups: Sequence[Group], free: Iterable[int], spare: Iterable[object] = ()
+        self, groups: Sequence[Group], free: Iterable[int], slots: Sequence[Slot] = ()
     ) -> None:
         self.groups: list[Group] = []
         # The register that has rested longest is taken first, so that the scheduler can move words.
@@ -80,10 +80,11 @@ class Allocator:
             for register in _named(group):
                 if register >= FIRST_VIRTUAL:
                     self._uses.setdefault(register, deque()).append(index)
-        self._tenants: dict[object, list[int]] = {address: [] for address in spare}
+        self._slots = slots
+        self._tenants: dict[object, list[int]] = {}  # the values that each address has held
         for word, *_ in groups:
-            if word.instruction is sfpu_isa.SFPLOAD and word.fields["imm10"] in self._tenants:
-                self._tenants[word.fields["imm10"]].append(word.writes["vd"])
+            if word.instruction is sfpu_isa.SFPLOAD:
+                self._tenants.setdefault(word.fields["imm10"], []).append(word.writes["vd"])
         for group in groups:
             self._allocate(group)
 
@@ -131,20 +132,24 @@ class Allocator:
         return self._held[register]
 
     def _spill(self, victim: int) -> None:
-        def awaits(register: int, address: object) -> bool:
-            """Whether the value may yet be loaded from there."""
-            if register not in self._held and register not in self._reloads:
-                return bool(self._uses[register])  # it has not been read yet
-            reload = self._reloads.get(register)
-            return bool(self._uses[register] and reload and reload[0].fields["imm10"] == address)
+        slot = next((slot for slot in self._slots if self._is_vacant(slot[0][1])), None)
+        if slot is None:
+            raise OutOfRegisters
+        self._tenants.setdefault(slot[0][1], []).append(victim)
+        reload = self._reloads[victim] = []
+        for mode, address in slot:
+            fields = {"mod0": mode, "imm10": address}
+            self.groups.append((Word(sfpu_isa.SFPSTORE, fields, {"vd": self._held[victim]}, {}),))
+            kept = {"vd": victim} if reload else {}
+            reload.append(Word(sfpu_isa.SFPLOAD, fields, kept, {"vd": victim}))
 
-        for address, tenants in self._tenants.items():
-            if not any(awaits(register, address) for register in tenants):
-                fields = {"mod0": RAW_WORD, "imm10": address}
-                self.groups.append(
-                    (Word(sfpu_isa.SFPSTORE, fields, {"vd": self._held[victim]}, {}),)
-                )
-                self._reloads[victim] = [Word(sfpu_isa.SFPLOAD, fields, {}, {"vd": victim})]
-                tenants.append(victim)
-                return
-        raise OutOfRegisters
+    def _is_vacant(self, address: object) -> bool:
+        """Whether no value is yet to be loaded from there, for the first time or again."""
+        for register in self._tenants.get(address, ()):
+            reload = self._reloads.get(register)
+            is_there = (
+                reload[0].fields["imm10"] == address if reload else register not in self._held
+            )
+            if self._uses[register] and is_there:
+                return False
+        return True

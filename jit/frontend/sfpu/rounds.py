@@ -18,10 +18,14 @@ from ttc.frontend.sfpu.registers import Allocator, OutOfRegisters, last_uses
 from ttc.frontend.sfpu.schedule import SLOW, schedule, spaced
 from ttc.frontend.sfpu.selection import Selector
 from ttc.frontend.sfpu.words import (
+    HIGH_HALF,
+    LOW_HALF,
     NOP,
+    RAW_WORD,
     REGISTERS,
     ROUND_NUMBER,
     Group,
+    Slot,
     Still,
     Word,
     renamed,
@@ -69,11 +73,11 @@ class Loop(NamedTuple):
         return cycles + (once + len(self.warm_up)) / 32 + (once + len(self.body)) * _CYCLES_PER_WORD
 
 
-def best_loop(traits: Traits, store: Node, spare: Sequence[int]) -> Loop | None:
+def best_loop(traits: Traits, store: Node, wide: bool, spare: Sequence[int]) -> Loop | None:
     """The cheapest of a few ways to loop over `store`; None if registers are too few for all."""
     counts = any(node.op == "round number" for node in count_uses(store))
     free = [register for register in range(REGISTERS) if not counts or register != ROUND_NUMBER]
-    slots = _spill_slots(store, spare)
+    slots = _spill_slots(store, wide, spare)
     plain = Selector(traits, store, hoisted={})
     savings = {min(words, 2) for words in plain.savings.values() if words}
     loops: list[Loop] = []
@@ -93,14 +97,18 @@ def best_loop(traits: Traits, store: Node, spare: Sequence[int]) -> Loop | None:
     return best
 
 
-def _spill_slots(store: Node, spare: Sequence[int]) -> list[object]:
-    """The current round's place in each spare tile, and every place in one that holds no input."""
-    taken = [
-        node.details[0] for node in (store, *count_uses(store)) if node.op in ("load", "store")
-    ]
-    empty = [tile for tile in spare if tile not in taken][-1:]
+def _spill_slots(store: Node, wide: bool, spare: Sequence[int]) -> list[Slot]:
+    """The current round's position in each spare tile, and every position in one without an input.
+
+    A 16-bit Dst takes a register in two halves.
+    """
+    used = [node.details[0] for node in (store, *count_uses(store)) if node.op in ("load", "store")]
+    empty = [tile for tile in spare if tile not in used][-1:]
     still = [Still(tile + row) for tile in empty for row in range(0, TILE_ROWS, STEP)]
-    return [*(tile for tile in spare if tile not in empty), *still]
+    if wide:
+        return [((RAW_WORD, at),) for at in (*(t for t in spare if t not in empty), *still)]
+    pairs = zip(still[::2], still[1::2], strict=True)
+    return [((LOW_HALF, low), (HIGH_HALF, high)) for low, high in pairs]
 
 
 def _counted(parts: Hoisted, counts: bool) -> list[Group]:

@@ -160,8 +160,8 @@ class Selector:
         return self._apply(FORMS[node.op], node.operands, node.details)
 
     def _prepare(self, *nodes: Node) -> None:
-        # The deepest goes first, while most registers are free. Constants wait for their use.
-        for node in sorted(nodes, key=lambda node: -node.depth):
+        # The neediest goes first, while most registers are free. Constants wait for their use.
+        for node in sorted(nodes, key=lambda node: (-node.need, -node.depth)):
             if node.op != "number":
                 self._register_of(node)
 

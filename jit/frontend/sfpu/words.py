@@ -13,7 +13,7 @@ MINUS_ONE = 11  # by tt-llk's convention, and from `boot_sfpu`
 PROGRAMMABLE = (12, 13, 14)  # constants, which SFPCONFIG copies from LReg 0
 FIRST_VIRTUAL = 16  # from here on, a number stands for a register that is not chosen yet
 
-RAW_WORD = 4  # the mode of SFPLOAD and SFPSTORE that converts nothing
+RAW_WORD, LOW_HALF, HIGH_HALF = 4, 14, 15  # modes of SFPLOAD and SFPSTORE that convert nothing
 
 
 class Still(NamedTuple):
@@ -36,6 +36,9 @@ class Word(NamedTuple):
         """Whether it replaces all of one register by another."""
         return self.instruction is sfpu_isa.SFPMOV and not self.fields and "vd" not in self.reads
 
+
+# Where a register can be spilled: the mode and the address of all of it, or of each half.
+Slot = tuple[tuple[int, int | Still], ...]
 
 # Words that stay together, such as those from a test up to the SFPENCC that ends its effect.
 Group = tuple[Word, ...]

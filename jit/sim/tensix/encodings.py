@@ -83,8 +83,8 @@ def fill_encodings(table: Sequence[Encoding], family: str) -> None:
 
     # Only vector registers 0 to 7 take results, so bit 7 is clear in most of these.
     address = 0xE3FE if blackhole else 0xC3FE
-    allow(op.SFPLOAD, VECTOR, 0x7F0000 | address, (0, 2, 3, 4, 12), at=16)
-    allow(op.SFPSTORE, VECTOR, 0xFF0000 | address, (0, 2, 3, 4, 12), at=16)
+    allow(op.SFPLOAD, VECTOR, 0x7F0000 | address, (0, 2, 3, 4, 12, 14, 15), at=16)
+    allow(op.SFPSTORE, VECTOR, 0xFF0000 | address, (0, 2, 3, 4, 12, 14, 15), at=16)
     allow(op.SFPLOADI, VECTOR, 0x7FFFFF, (0, 1, 2, 4, 8, 10), at=16)
     allow((op.SFPMULI, op.SFPADDI), VECTOR, 0xFFFF70)
     allow(op.SFPMAD, VECTOR, 0xFFF73 if blackhole else 0xFFF70)

@@ -21,7 +21,7 @@ from ttc.sim.tensix.state import Tensix, Thread
 from ttc.sim.violations import Illegal, Unmodelled
 
 CONSTANTS = {8: 0x3F56594B, 10: ONE, 11: 0xBF800000, 12: 0x3B000000, 13: 0xBF2CC4C7, 14: 0xBEB08FF9}
-_BF16, _FP32, _SIGN_MAGNITUDE = 2, 3, 12  # ways to load and store
+_BF16, _FP32, _SIGN_MAGNITUDE, _LOW_HALF, _HIGH_HALF = 2, 3, 12, 14, 15  # of SFPLOAD and SFPSTORE
 
 
 @native
@@ -216,8 +216,9 @@ def _load_or_store(core: Core, thread: Thread, word: int, enabled: int) -> None:
             raise Unmodelled("a vector load or store in this implied format")
     if word >> 20 & 15 > 11:
         raise Unmodelled("a store of one of the last four vector registers")
+    wide, half = _BF16 < mode < _LOW_HALF, 16 if mode == _HIGH_HALF else 0
     if loads:
-        dst.read_rows(tensix, address & ~3, 4, mode != _BF16)
+        dst.read_rows(tensix, address & ~3, 4, wide)
     converts = mode == _SIGN_MAGNITUDE and core.family.stores_sign_magnitude
     for lane in range(32):
         if not enabled >> lane & 1:
@@ -225,11 +226,14 @@ def _load_or_store(core: Core, thread: Thread, word: int, enabled: int) -> None:
         index = 2 * lane + (address >> 1 & 1)
         if loads:
             value = tensix.values[index]
+            if mode >= _LOW_HALF:  # a cell as it stands, and the register's other half stays
+                value = register[lane] & ~(0xFFFF << half) | dst.to_cell(value) << half
             register[lane] = -(value & MAGNITUDE) if converts and value < 0 else value
         else:
             value = flushed(register[lane]) if mode <= _FP32 else register[lane]
             value = SIGN | -value if converts and value < 0 else value
-            dst.write_value(tensix, (address & ~3) + (index >> 4), index & 15, mode != _BF16, value)
+            value = dst.from_cell(value >> half) if mode >= _LOW_HALF else value
+            dst.write_value(tensix, (address & ~3) + (index >> 4), index & 15, wide, value)
     step_rows(
         thread, word >> 16 - core.family.addr_mod_bits & (1 << core.family.addr_mod_bits) - 1, False
     )
