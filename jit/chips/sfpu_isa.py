@@ -36,7 +36,6 @@ BLACKHOLE = Traits(
     has_sfpmul24=True,
     has_sfparecip=True,
 )
-TRAITS = {"wormhole": WORMHOLE, "blackhole": BLACKHOLE}
 
 
 def _transfer(name: str, opcode: int) -> Instruction:

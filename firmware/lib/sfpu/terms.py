@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from ttc.chips.sfpu_isa import TRAITS
 from ttc.lang.intrinsics import TARGET, refuse
 
-SFPU = TRAITS[TARGET.chip.family]
+SFPU = TARGET.chip.sfpu
 
 
 class Term:

@@ -34,9 +34,7 @@ def _compute(
             first_row(tile)  # which checks that there is such a tile
         select_tile(out)
         apart = [0 if tile is out else int(tile) - int(out) for tile in tiles]
-        write_lanes(
-            function(*[read_lanes(each, source) for each in apart]), 0, 1, (0, 0), target, (0,)
-        )
+        write_lanes(function(*[read_lanes(each, source) for each in apart]), 0, format=target)
 
 
 def _on_floats(function: Callable[..., Lanes | float], out: int, *tiles: int) -> None:

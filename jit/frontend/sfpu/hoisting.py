@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from ttc.chips import sfpu_isa
 from ttc.chips.sfpu_isa import Traits
-from ttc.frontend.sfpu.graph import Node
+from ttc.frontend.sfpu.forms import loads
+from ttc.frontend.sfpu.nodes import Node
 from ttc.frontend.sfpu.registers import Allocator, coalesced, pressure
 from ttc.frontend.sfpu.schedule import schedule
-from ttc.frontend.sfpu.selection import Selector, loads
+from ttc.frontend.sfpu.selection import Selector
 from ttc.frontend.sfpu.words import NOP, PROGRAMMABLE, Group, Word
 
 
@@ -34,7 +35,7 @@ def hoist(
 ) -> Hoisted:
     """Hoist, as far as registers go, what saves `least` words of the `plain` round or more.
 
-    The body keeps the registers that it needs, and `slack` more.
+    With None, nothing is hoisted. The body keeps the registers that it needs, and `slack` more.
     """
     wanted = [node for node, words in plain.savings.most_common() if least and words >= least]
     if not wanted:

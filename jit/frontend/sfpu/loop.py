@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from ttc.chips import isa
 from ttc.chips.registers import REGISTERS as SETTINGS
-from ttc.chips.sfpu_isa import TRAITS
 from ttc.frontend import library
 from ttc.frontend.native import Emitter
 from ttc.frontend.sfpu.reading import SPLIT_IT, read
@@ -22,15 +21,15 @@ def run(emitter: Emitter, store: Record, rounds: object, index: object) -> None:
 
     `index(axis)` is a library function. It gives the term to put for a row or column number.
     """
-    family = emitter.target.chip.family
+    chip = emitter.target.chip
     _, _, wide, precise, spare = library.term_of(store).details
-    root = read(emitter, TRAITS[family], store, index, wide=wide, precise=precise)
-    loop = best_loop(TRAITS[family], root, wide, spare)
+    root = read(emitter, chip.sfpu, store, index, wide=wide, precise=precise)
+    loop = best_loop(chip.sfpu, root, wide, spare)
     if loop is None:
         message = f"this expression needs more than the vector unit's {REGISTERS} registers (LRegs)"
         emitter.refuse("E0380", message, help=SPLIT_IT)
 
-    dst_step = SETTINGS[family].ADDR_MOD_DST[STEPPING_MODE]
+    dst_step = SETTINGS[chip.family].ADDR_MOD_DST[STEPPING_MODE]
     if loop.uses_addr_mod:
         emitter.call(isa.SETC16, setc16_reg=dst_step, setc16_value=STEP)
     if loop.is_replayed:

@@ -12,8 +12,8 @@ from typing import NamedTuple
 from ttc.chips import isa, sfpu_isa
 from ttc.chips.addr_mods import TILE_ROWS
 from ttc.chips.sfpu_isa import Traits
-from ttc.frontend.sfpu.graph import Node, count_uses
 from ttc.frontend.sfpu.hoisting import Hoisted, hoist
+from ttc.frontend.sfpu.nodes import Node, count_uses
 from ttc.frontend.sfpu.registers import Allocator, OutOfRegisters, last_uses
 from ttc.frontend.sfpu.schedule import SLOW, schedule, spaced
 from ttc.frontend.sfpu.selection import Selector
@@ -79,10 +79,11 @@ def best_loop(traits: Traits, store: Node, wide: bool, spare: Sequence[int]) -> 
     free = [register for register in range(REGISTERS) if not counts or register != ROUND_NUMBER]
     slots = _spill_slots(store, wide, spare)
     plain = Selector(traits, store, hoisted={})
+    # What takes two words or more is nearly always worth hoisting. One word may fill a gap.
     savings = {min(words, 2) for words in plain.savings.values() if words}
     loops: list[Loop] = []
     for least in (*sorted(savings, reverse=True), None):
-        if least is None and loops and 2 in savings:  # then hoisting nothing is a last resort
+        if least is None and loops and 2 in savings:
             break
         with suppress(OutOfRegisters):
             parts = hoist(traits, store, plain, least, free)
@@ -106,7 +107,8 @@ def _spill_slots(store: Node, wide: bool, spare: Sequence[int]) -> list[Slot]:
     empty = [tile for tile in spare if tile not in used][-1:]
     still = [Still(tile + row) for tile in empty for row in range(0, TILE_ROWS, STEP)]
     if wide:
-        return [((RAW_WORD, at),) for at in (*(t for t in spare if t not in empty), *still)]
+        addresses: list[int | Still] = [*(tile for tile in spare if tile not in empty), *still]
+        return [((RAW_WORD, address),) for address in addresses]
     pairs = zip(still[::2], still[1::2], strict=True)
     return [((LOW_HALF, low), (HIGH_HALF, high)) for low, high in pairs]
 
@@ -118,6 +120,7 @@ def _counted(parts: Hoisted, counts: bool) -> list[Group]:
 def _might_pipeline(loop: Loop) -> bool:
     fillers = sum(word.instruction in (sfpu_isa.SFPNOP, sfpu_isa.SFPLOADI) for word in loop.body)
     slow = sum(word.instruction in SLOW for word in loop.body)
+    # Some fillers always stay, and the search is not worth its time for a body that barely fits.
     return min(fillers, slow) >= 2 and len(loop.body) - fillers <= REPLAY_WORDS - 4
 
 
@@ -155,7 +158,7 @@ def _finish(
     if first_count is not None:
         fields = {"mod0": 4, "imm16": first_count & 0xFFFF}
         prologue = [*prologue, (Word(sfpu_isa.SFPLOADI, fields, {}, {"vd": ROUND_NUMBER}),)]
-    return Loop(spaced(prologue, then=body[warm_up.start]), body, warm_up)
+    return Loop(spaced(prologue, then=body[warm_up.start if warm_up else 0]), body, warm_up)
 
 
 def _stepped(words: list[Word], pipelined: bool) -> list[Word]:
