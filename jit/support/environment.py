@@ -51,3 +51,8 @@ TERM = Variable("TERM")
 XDG_CACHE_HOME = Variable("XDG_CACHE_HOME")
 GITHUB_ACTIONS = Variable("GITHUB_ACTIONS")
 GITHUB_STEP_SUMMARY = Variable("GITHUB_STEP_SUMMARY")
+
+# What pre-commit tells its hooks.
+PRE_COMMIT = Variable("PRE_COMMIT")
+PUSHED = Variable("PRE_COMMIT_TO_REF")
+PUSHED_BRANCH = Variable("PRE_COMMIT_LOCAL_BRANCH")
