@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import ttc
-from ttc import CB, Const, Format, Tensor, bf16, bfp8
+from ttc import CB, Const, Format, Tensor, bf16, bfp4, bfp8, fp32, i32
 from ttc.kernels.helpers.edges import store_inside
 from ttc.kernels.helpers.streams import BLOCK, length, my_blocks, write_blocks
 
 OPERATIONS = {"add": lambda x, y: x + y, "sub": lambda x, y: x - y, "mul": lambda x, y: x * y}
 
 
-@ttc.sweep(OP=["add", "sub", "mul"], FORMAT=[bf16, bfp8])
+@ttc.sweep(OP=["add", "sub", "mul"], FORMAT=[bf16, bfp8, fp32, i32])
 @ttc.kernel(grid=(2, 2))
 def binary(
     a: Tensor[FORMAT],
@@ -34,13 +34,13 @@ def binary(
                 ttc.read(a, first, x, count=length(blocks, first))
                 ttc.read(b, first, y, count=length(blocks, first))
 
-    @ttc.compute(fp32_accumulate=FORMAT not in (bf16, bfp8))
+    @ttc.compute(fp32_accumulate=FORMAT.tile_bytes > bf16.tile_bytes)
     def combine() -> None:
         for first in blocks:
             with cb_a.wait() as x, cb_b.wait() as y, cb_out.reserve() as z, ttc.zone(OP):
                 for i in range(length(blocks, first)):
                     value = OPERATIONS[OP](x[i], y[i])
-                    if bfp8 == FORMAT:  # its padding would share exponents with results
+                    if FORMAT in (bfp8, bfp4):  # its padding would share exponents with results
                         store_inside(z[i], value, out, first + i)
                     else:
                         z[i].store(value)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import ttc
-from ttc import CB, Const, Format, Tensor, bf16
+from ttc import CB, Const, Format, Tensor, bf16, fp32, i32
 from ttc.kernels.binary import OPERATIONS
 
 
-@ttc.sweep(OP=["add", "sub", "mul"], FORMAT=[bf16])
+@ttc.sweep(OP=["add", "sub", "mul"], FORMAT=[bf16, fp32, i32])
 @ttc.kernel
 def binary_sharded(
     a: Tensor[FORMAT],
@@ -25,7 +25,11 @@ def binary_sharded(
     @ttc.reader
     def check() -> None:
         ttc.ensure(a.shape[-4:] == b.shape[-4:] == out.shape[-4:], "a, b and out need one shape")
-        ttc.ensure(a.shard_shape == b.shard_shape == out.shard_shape, "their shards must agree")
+        for x in (a, b):
+            alike = x.shard_shape == out.shard_shape and x.shard_grid == out.shard_grid
+            ttc.ensure(alike, "a, b and out must be sharded alike")
+        (columns, rows), (width, height) = out.shard_grid, ttc.grid()
+        ttc.ensure(columns <= width and rows <= height, "the grid must have every shard")
 
     @ttc.compute(fp32_accumulate=bf16 != FORMAT)
     def combine() -> None:

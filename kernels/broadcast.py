@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ttc
-from ttc import CB, Block, Const, Format, Local, Tensor, bf16, bfp8
+from ttc import CB, Block, Const, Format, Local, Tensor, bf16, bfp8, fp32, i32
 from ttc.kernels.binary import OPERATIONS
 from ttc.kernels.helpers.edges import store_inside
 from ttc.kernels.helpers.streams import BLOCK, length, my_blocks, write_blocks
@@ -34,7 +34,7 @@ def spread(tile: Block, x: Tensor, into: Block) -> None:
         into.store(bcast_scalar(tile))
 
 
-@ttc.sweep(OP=["add", "sub", "mul"], FORMAT=[bf16, bfp8])
+@ttc.sweep(OP=["add", "sub", "mul"], FORMAT=[bf16, bfp8, fp32, i32])
 @ttc.kernel(grid=(2, 2))
 def broadcast(
     a: Tensor[FORMAT],

@@ -12,8 +12,9 @@ import math
 import ttc
 from ttc import CB, Const, Local, Tensor, bf16, tf32
 from ttc.kernels.helpers.bands import (
-    LIMIT,
+    block_at,
     is_kept,
+    is_real,
     read_span,
     release,
     span_buffer,
@@ -22,7 +23,7 @@ from ttc.kernels.helpers.bands import (
     write_band,
 )
 from ttc.kernels.helpers.checks import check_row
-from ttc.math import bcast_cols, bcast_rows, col_index, relu, row_sum, rsqrt, square, where
+from ttc.math import bcast_cols, bcast_rows, col_index, recip, row_index, row_sum, rsqrt, where
 
 
 @ttc.sweep(BLOCK=[1, 2, 4, 8], EPSILON=[1e-5, 1e-6, 1e-12])
@@ -43,13 +44,14 @@ def layernorm(
     cb_gamma = span_buffer(KEEP, BLOCK, depth=1)
     cb_beta = span_buffer(KEEP, BLOCK, depth=1)
     cb_out = CB(bf16, (1, BLOCK))
-    work = Local(tf32, (1, BLOCK))
-    fault = Local(bf16, (1, BLOCK))  # 0, or infinity in a row that had an infinity or a NaN
-    mean = Local(bf16)  # roughly: the matrix unit could not subtract all of an fp32
-    rest = Local(tf32)  # of the mean
-    spread = Local(tf32)
+    centred = Local(bf16, cb_x.shape)
+    normal = Local(tf32, (1, BLOCK))
+    real = Local(bf16, (1, BLOCK))  # 1, or 0 in a row of padding
+    sums = Local(tf32, (1, 2))
+    mean = Local(tf32)  # roughly: the matrix unit subtracts only 11 bits
+    excess = Local(tf32)  # of that over the true mean
     scale = Local(tf32)
-    shift = Local(tf32)
+    fault = Local(tf32)  # 0, or infinity for a row that had an infinity or a NaN
 
     width, across = x.shape[-1], x.tile_shape[-1]
     bands = ttc.my_share(x.tiles // across)
@@ -70,43 +72,48 @@ def layernorm(
                             read_span(gamma, 0, column, cb_gamma)
                             read_span(beta, 0, column, cb_beta)
 
+    def centre(column: int) -> None:
+        block = block_at(centred, column)
+        block.store(take(cb_x, column) - bcast_cols(mean) + bcast_cols(excess))
+        release(cb_x, column, x)
+        if width < 32 * (column + BLOCK):
+            block.store(where(col_index() < width - 32 * column, block, 0.0))
+
     @ttc.compute(fp32_accumulate=True)
     def normalise() -> None:
-        for _ in bands:
-            rest.store(0.0)
+        total, squares = sums[0], sums[1]
+        for band in bands:
+            fault.store(is_real(x, band))
+            real.store(bcast_cols(fault))
+            sums.store(0.0)
             for column in columns:
-                with ttc.zone("mean"):
-                    rest.store(rest + row_sum(take(cb_x, column)))
-                release(cb_x, column, x)
-            mean.store(rest / width)
+                with ttc.zone("mean"):  # a product keeps every bit of a sum, and `row_sum` only 11
+                    total.store(total + take(cb_x, column) @ real.T)
+                    release(cb_x, column, x, again=True)
+            mean.store(total * recip(width))
+            total.store(total + mean * -width)  # the packers add with all 24 bits
+            excess.store(total * recip(-width))
 
-            rest.store(0.0)
-            spread.store(0.0)
             for column in columns:
-                with ttc.zone("variance"):
-                    work.store(take(cb_x, column) - bcast_cols(mean))
-                    if width < 32 * (column + BLOCK):
-                        work.store(where(col_index() < width - 32 * column, work, 0.0))
-                    rest.store(rest + row_sum(work))
-                    work.store(work * work)
-                    spread.store(spread + row_sum(work))
-                release(cb_x, column, x)
-            finite = abs(mean) + spread < LIMIT
-            variance = relu(spread / width - square(rest / width))
-            scale.store(where(finite, rsqrt(variance + EPSILON), 0.0))
-            shift.store(where(finite, rest * scale / -width, 0.0))
-            spread.store(where(finite, 0.0, math.inf))
-            fault.store(bcast_cols(spread))
+                with ttc.zone("variance"):  # each row times itself is on the diagonal
+                    centre(column)
+                    block = block_at(centred, column)
+                    squares.store(squares + block @ block.T)
+            # `mean * 0` is NaN for a bad row, whose squares the matrix unit may have lost.
+            squares.store(where(row_index() == col_index(), abs(squares + mean * 0), 0.0))
+            scale.store(rsqrt(row_sum(squares) * recip(width) + EPSILON))
+            fault.store(where(scale > 0, 0.0, math.inf))
 
             for column in columns:
                 with cb_out.reserve() as result, ttc.zone("scale"):
-                    work.store(take(cb_x, column) - bcast_cols(mean))
-                    work.store(work * bcast_cols(scale) + bcast_cols(shift))
-                    gains, biases = take(cb_gamma, column), take(cb_beta, column)
-                    result.store(work * bcast_rows(gains) + (fault + bcast_rows(biases)))
-                release(cb_x, column, x, again=False)
-                release(cb_gamma, column, x)
-                release(cb_beta, column, x)
+                    if not is_kept(cb_x, x):
+                        centre(column)
+                    normal.store(block_at(centred, column) * bcast_cols(scale))
+                    scaled = normal * bcast_rows(take(cb_gamma, column))
+                    bias = real * bcast_rows(take(cb_beta, column))
+                    result.store(bcast_cols(fault) + scaled + bias)
+                    release(cb_gamma, column, x, again=True)
+                    release(cb_beta, column, x, again=True)
 
     @ttc.writer
     def save() -> None:

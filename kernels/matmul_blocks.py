@@ -14,7 +14,7 @@ Jobs go down `out` first. If `out` is tall, the cores of a column therefore need
 from __future__ import annotations
 
 import ttc
-from ttc import CB, Block, Const, Format, Semaphore, Tensor, bf16, bfp8, metal, tf32
+from ttc import CB, Block, Const, Format, Semaphore, Tensor, bf16, bfp4, bfp8, metal, tf32
 from ttc.kernels.helpers.checks import check_apart
 
 WIDEST = 8  # the most that `n` may be
@@ -28,7 +28,7 @@ def read_block(tensor: Tensor, first: int, rows: int, columns: int, block: Block
             ttc.read(tensor, index, block[i * columns + j])
 
 
-@ttc.sweep(WEIGHTS=[bf16, bfp8], FIDELITY=[1, 2, 3, 4], FP32=[False, True], ROOM=[16, 64])
+@ttc.sweep(WEIGHTS=[bf16, bfp8, bfp4], FIDELITY=[1, 2, 3, 4], FP32=[False, True], ROOM=[16, 64])
 @ttc.kernel(grid=(2, 2))
 def matmul_blocks(
     a: Tensor,
@@ -48,6 +48,7 @@ def matmul_blocks(
     cb_a = CB(bf16, (1, ROOM))
     cb_b = CB(WEIGHTS, (1, ROOM))
     cb_sums = CB(tf32, (1, ROOM), depth=1)
+    cb_zero = CB(bf16, depth=1)
     cb_out = CB(bf16, (1, WIDEST), depth=ROOM // WIDEST)
     # Counted on a sender: the blocks that its receivers have made room for. On them: those sent.
     a_wanted, a_sent = Semaphore(), Semaphore()
@@ -80,63 +81,82 @@ def matmul_blocks(
         check_apart(out, a, b)
         # The senders lie on two diagonals, so that their reads come by different links.
         a_from, b_from = y % width, (x + 1) % height if is_tall else y
-        step = 0
+        step, b_step = 0, 0
+        older, newer = -1, -1  # where in `b` the two blocks of its buffer came from
         for job in jobs:
             matrix, row, column = corner(job)
             for depth in range(0, inner, k):
                 step, deep = step + 1, min(k, inner - depth)
                 last = a.shape[-1] - 32 * (depth + deep - 1)  # the real numbers in the last tile
+                first = (matrix * inner + depth) * across + column
+                is_new, older, newer = first != older, newer, first
                 with ttc.zone("share"), cb_a.reserve() as left, cb_b.reserve() as right:
-                    if x != a_from:
-                        a_wanted.inc(cores=(a_from, y))
-                    if y != b_from:
-                        b_wanted.inc(cores=(x, b_from))
-                    else:
-                        read_block(b, (matrix * inner + depth) * across + column, deep, n, right)
                     if x == a_from:
                         read_block(a, (matrix * down + row) * inner + depth, m, deep, left)
+                    else:
+                        a_wanted.inc(cores=(a_from, y))
+                    if is_new and y == b_from:
+                        read_block(b, first, deep, n, right)
+                        for j in range(n):
+                            ttc.fill_padding(right[(deep - 1) * n + j], rows=last)
+                    if x == a_from:
                         for i in range(m):
                             ttc.fill_padding(left[i * deep + deep - 1], columns=last)
                         a_wanted.wait(step * (width - 1))
                         beside = range(width), y
                         ttc.send(left, left, beside, count=m * deep, signal=(a_sent, step))
-                    if y == b_from:
-                        for j in range(n):
-                            ttc.fill_padding(right[(deep - 1) * n + j], rows=last)
-                    if y != b_from:
-                        b_sent.wait(step)
-                    elif is_tall:
-                        b_wanted.wait(step * (height - 1))
-                        below = x, range(height)
-                        ttc.send(right, right, below, count=deep * n, signal=(b_sent, step))
+                    # Multicasts that cross wait for each other, so columns start when rows end.
                     a_sent.wait(step)
+                    if is_new and is_tall:
+                        b_step += 1
+                        if y == b_from:
+                            b_wanted.wait(b_step * (height - 1))
+                            below = x, range(height)
+                            ttc.send(right, right, below, count=deep * n, signal=(b_sent, b_step))
+                        else:
+                            b_wanted.inc(cores=(x, b_from))
+                            b_sent.wait(b_step)
 
-    def multiply_strip(i: int, j: int, deep: int) -> None:
-        count = min(STRIP, n - j)
+    def multiply_strip(i: int, j: int, depth: int) -> None:
+        """The packers add each step to the sums. The last takes those back, and makes `out`."""
+        count, deep, is_last = min(STRIP, n - j), min(k, inner - depth), depth + k >= inner
         metal.tile_regs_acquire()
         for d in range(deep):
             metal.matmul_block(cb_a, cb_b, i * deep + d, d * n + j, 0, False, count, 1, 1)
+        for dst in range(count if is_last and depth > 0 else 0):
+            # Added first, they would round off the products in a Dst of bf16.
+            metal.add_tiles(cb_sums, cb_zero, i * n + j + dst, 0, dst, accumulate=True)
         metal.tile_regs_commit()
         metal.tile_regs_wait()
         for dst in range(count):
-            metal.pack_tile(dst, cb_sums, i * n + j + dst, out_of_order=True)
+            if is_last:
+                metal.pack_tile(dst, cb_out, j + dst, out_of_order=True)
+            else:
+                metal.pack_tile(dst, cb_sums, i * n + j + dst, out_of_order=True)
         metal.tile_regs_release()
 
     @ttc.compute(fidelity=FIDELITY, fp32_accumulate=FP32)
     def multiply() -> None:
+        with cb_zero.reserve() as zero:
+            zero.store(0)
+        cb_zero.wait_front(1)
         for _ in jobs:
-            with cb_sums.reserve():
-                for depth in range(0, inner, k):
-                    metal.pack_reconfig_l1_acc(depth > 0)  # the packers add up the steps
-                    with cb_a.wait(), cb_b.wait(), ttc.zone("multiply"):
-                        for i in range(m):
-                            for j in range(0, n, STRIP):
-                                multiply_strip(i, j, min(k, inner - depth))
-            with cb_sums.wait() as sums, ttc.zone("round"):
-                for i in range(m):
-                    with cb_out.reserve() as line:
-                        for j in range(n):
-                            line[j].store(sums[i * n + j])
+            cb_sums.reserve_back(ROOM)
+            for depth in range(0, inner, k):
+                is_last = depth + k >= inner
+                if is_last:
+                    cb_sums.push_back(ROOM)
+                    cb_sums.wait_front(ROOM)
+                metal.pack_reconfig_l1_acc(depth > 0 and not is_last)
+                with cb_a.wait(), cb_b.wait(), ttc.zone("multiply"):
+                    for i in range(m):
+                        if is_last:
+                            cb_out.reserve_back(WIDEST)
+                        for j in range(0, n, STRIP):
+                            multiply_strip(i, j, depth)
+                        if is_last:
+                            cb_out.push_back(WIDEST)
+            cb_sums.pop_front(ROOM)
 
     @ttc.writer
     def save() -> None:

@@ -20,7 +20,7 @@ from ttc.kernels.helpers.bands import (
     write_band,
 )
 from ttc.kernels.helpers.checks import check_row
-from ttc.math import bcast_cols, bcast_rows, row_sum, rsqrt, where
+from ttc.math import bcast_cols, bcast_rows, col_index, recip, row_index, row_sum, rsqrt, where
 
 
 @ttc.sweep(BLOCK=[1, 2, 4, 8], EPSILON=[1e-5, 1e-6])
@@ -39,10 +39,10 @@ def rmsnorm(
     cb_x = span_buffer(KEEP, BLOCK)
     cb_gamma = span_buffer(KEEP, BLOCK, depth=1)
     cb_out = CB(bf16, (1, BLOCK))
-    work = Local(tf32, (1, BLOCK))
-    squares = Local(tf32)
+    normal = Local(tf32, (1, BLOCK))
+    sums = Local(tf32, (1, 2))
     scale = Local(tf32)
-    fault = Local(bf16)  # 0, or infinity for a row that had an infinity or a NaN
+    fault = Local(tf32)  # 0, or infinity for a row that had an infinity or a NaN
 
     width, across = x.shape[-1], x.tile_shape[-1]
     bands = ttc.my_share(x.tiles // across)
@@ -63,23 +63,27 @@ def rmsnorm(
 
     @ttc.compute(fp32_accumulate=True)
     def normalise() -> None:
+        total, squares = sums[0], sums[1]
         for _ in bands:
-            squares.store(0.0)
+            sums.store(0.0)
             for column in columns:
-                with ttc.zone("squares"):
+                with ttc.zone("squares"):  # each row times itself is on the diagonal
                     block = take(cb_x, column)
-                    work.store(block * block)
-                    squares.store(squares + row_sum(work))
-                release(cb_x, column, x)
-            scale.store(rsqrt(squares / width + EPSILON))
-            fault.store(where(squares < LIMIT, 0.0, math.inf))
+                    squares.store(squares + block @ block.T)
+                    total.store(total + row_sum(block))  # only to find a bad row
+                    release(cb_x, column, x, again=True)
+            squares.store(where(row_index() == col_index(), squares, 0.0))
+            squares.store(row_sum(squares))
+            sound = abs(total) + squares < LIMIT
+            scale.store(where(sound, rsqrt(squares * recip(width) + EPSILON), 0.0))
+            fault.store(where(sound, 0.0, math.inf))
 
             for column in columns:
                 with cb_out.reserve() as result, ttc.zone("scale"):
-                    work.store(take(cb_x, column) * bcast_cols(scale))
-                    result.store(work * bcast_rows(take(cb_gamma, column)) + bcast_cols(fault))
-                release(cb_x, column, x, again=False)
-                release(cb_gamma, column, x)
+                    normal.store(take(cb_x, column) * bcast_cols(scale))
+                    result.store(normal * bcast_rows(take(cb_gamma, column)) + bcast_cols(fault))
+                    release(cb_x, column, x)
+                    release(cb_gamma, column, x, again=True)
 
     @ttc.writer
     def save() -> None:

@@ -14,14 +14,16 @@ too small a `top`, and one factor, `decay`, puts both right. In the end, out = a
     ttc run ttc.kernels.sdpa -D HEAD=64
 """
 
+from __future__ import annotations
+
 import ttc
-from ttc import CB, Block, Const, Local, Tensor, bf16, fp32, tf32
+from ttc import CB, Const, Format, Local, Tensor, bf16, bfp8, fp32, tf32
 from ttc.kernels.helpers.attention import (
-    HIDDEN,
     LOWEST,
     check_shapes,
+    checked,
+    hide,
     read_chunk,
-    running_total,
     scale_of,
     share,
 )
@@ -30,7 +32,6 @@ from ttc.math import (
     apply,
     bcast_cols,
     bcast_rows,
-    col_index,
     exp,
     maximum,
     recip,
@@ -41,36 +42,26 @@ from ttc.math import (
 )
 
 
-def hide(scores: Block, keys: int, lead: int) -> None:
-    """Let the query in row i see only the first `keys` keys, and none after key `i + lead`."""
-    for i in range(scores.shape[0]):
-        for j in range(scores.shape[1]):
-            tile, left, ahead = scores[i, j], keys - 32 * j, lead + 32 * (i - j)
-            if left <= 0 or ahead < 0:
-                tile.store(HIDDEN)
-            elif ahead == 0:
-                tile.store(where((col_index() < left) & (col_index() <= row_index()), tile, HIDDEN))
-            elif left < 32:
-                tile.store(where(col_index() < left, tile, HIDDEN))
-
-
 @ttc.sweep(HEAD=[32, 64, 96, 128, 192, 256], CAUSAL=[False, True], FIDELITY=[2, 3, 4])
 @ttc.sweep(HEAD=[64, 128], CHUNK=[32, 256], CAUSAL=[False, True], FIDELITY=[2, 3, 4])
 @ttc.sweep(HEAD=[64, 128], CAUSAL=[False, True], SMOOTH=[True])
+@ttc.sweep(HEAD=[64, 128], CHUNK=[32, 128, 256], CACHE=[bfp8])
 @ttc.kernel(grid=(2, 2))
 def sdpa(
     queries: Tensor,
-    keys: Tensor,
-    values: Tensor,
+    keys: Tensor[CACHE],
+    values: Tensor[CACHE],
     out: Tensor,
+    offset: int = 0,
     *,
     HEAD: Const[int] = 128,
     CHUNK: Const[int] = 128,
     CAUSAL: Const[bool] = True,
     FIDELITY: Const[int] = 3,
     SMOOTH: Const[bool] = False,
+    CACHE: Const[Format] = bf16,
 ) -> None:
-    """With CAUSAL, query i sees keys 0 to i. HEAD and CHUNK are rounded up to whole tiles.
+    """With CAUSAL, query i sees keys 0 to `offset + i`. HEAD and CHUNK are rounded up to tiles.
 
     SMOOTH takes the first key off every key. That moves all of a query's scores alike, so their
     softmax stays the same, and it keeps them small when the keys share a large bias.
@@ -80,8 +71,8 @@ def sdpa(
     scale = scale_of(queries, WIDE)
 
     cb_q = CB(bf16, (TALL, WIDE))
-    cb_k = CB(bf16, (TALL, WIDE))
-    cb_v = CB(bf16, (TALL, WIDE))
+    cb_k = CB(CACHE, (TALL, WIDE))
+    cb_v = CB(CACHE, (TALL, WIDE))
     cb_out = CB(bf16, (TALL, WIDE))
     scores = Local(tf32, (TALL, TALL))
     weights = Local(bf16, (TALL, TALL))
@@ -95,8 +86,9 @@ def sdpa(
         smoothed = Local(tf32, (TALL, WIDE))
 
     query_count, key_count = queries.shape[-2], keys.shape[-2]
+    if CAUSAL:
+        key_count = min(key_count, offset + query_count)
     query_chunks = (query_count + STEP - 1) // STEP
-    key_chunks = (key_count + STEP - 1) // STEP
     jobs = ttc.my_share(queries.shape[-4] * queries.shape[-3] * query_chunks)
 
     def head_and_chunk(job: int) -> tuple[int, int]:
@@ -105,13 +97,15 @@ def sdpa(
         return head, query_chunks - 1 - turn // 2 if turn % 2 == 0 else turn // 2
 
     def chunks_seen_by(chunk: int) -> int:
-        return min(chunk + 1, key_chunks) if CAUSAL else key_chunks
+        visible = min(key_count, offset + (chunk + 1) * STEP) if CAUSAL else key_count
+        return (visible + STEP - 1) // STEP
 
     @ttc.reader
     def load() -> None:
         check_shapes(queries, keys, values, out, HEAD)
         ttc.ensure(keys.shape[-4] == queries.shape[-4], "keys need the batch of queries")
         ttc.ensure(queries.shape[-3] % keys.shape[-3] == 0, "query heads must form whole groups")
+        ttc.ensure(0 <= offset < 1 << 30, "the offset cannot be {0}", offset)
         group = queries.shape[-3] // keys.shape[-3]
         for job in jobs:
             head, chunk = head_and_chunk(job)
@@ -142,20 +136,22 @@ def sdpa(
                         scores.store(q @ (smoothed if SMOOTH else k).T)
 
                     keys_left = key_count - seen * STEP
-                    lead = (chunk - seen) * STEP if CAUSAL else STEP
-                    if keys_left < STEP or lead == 0:
+                    lead = offset + (chunk - seen) * STEP if CAUSAL else None
+                    if keys_left < STEP or (lead is not None and lead < STEP - 1):
                         with ttc.zone("mask"):
                             hide(scores, keys_left, lead)
 
                     with ttc.zone("softmax"):
                         new_top.store(maximum(top, row_max(scores)))
-                        decay.store(exp((top - new_top) * scale))
                         weights.store(exp((scores - bcast_cols(new_top)) * scale))
-                        sums = row_sum(weights), row_sum(scores)
-                        total.store(apply(running_total, total, decay, *sums))
+                        if seen > 0:
+                            decay.store(exp((top - new_top) * scale))
+                            total.store(total * decay)
+                            acc.store(acc * bcast_cols(decay))
+                        total.store(total + apply(checked, row_sum(weights), row_sum(scores)))
                         top.store(new_top)
                     with cb_v.wait() as v, ttc.zone("pv"):
-                        acc.store(acc * bcast_cols(decay) + weights @ v)
+                        acc.store(acc + weights @ v)
 
             with cb_out.reserve() as result, ttc.zone("normalize"):
                 real = row_index() < query_count - chunk * STEP  # padding stays zero

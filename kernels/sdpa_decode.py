@@ -1,13 +1,15 @@
-"""Attention for one new token of each user, over a cache of bfp8 keys and values.
+"""Attention for one new token of each user, over a cache of keys and values.
 
 `queries` and `out` are (users, heads, HEAD). `keys` and `values` are (users, key heads, length,
 HEAD), and user u sees places 0 to `positions[u]` of them. A user at position -1 is idle, and its
-rows of `out` stay as they were. Read sdpa.py first: it is the same running softmax, with a user's
-query heads as the rows. Each chunk belongs to one key head, and is masked for the rows outside that
-head's group.
+rows of `out` stay as they were.
 
-One token is too little work to share out by query. So a row of the grid takes a user, its cores
-split the chunks, and their partial results are merged along a binary tree.
+With `pages`, the cache is (pages, key heads, length, HEAD), and user u's places run through the
+pages `pages[u, 0]`, `pages[u, 1]` and so on.
+
+Read sdpa.py first: it is the same running softmax, with a user's query heads as the rows. A job is
+one key head of one user, and writes only the rows of that head's group. If there are more cores
+than jobs, a team of them splits a job's chunks, and merges its partial results along a binary tree.
 
     ttc run ttc.kernels.sdpa_decode -D HEAD=64 -D HEADS=64 --arg positions=1x1
 """
@@ -15,34 +17,31 @@ split the chunks, and their partial results are merged along a binary tree.
 from __future__ import annotations
 
 import ttc
-from ttc import CB, Const, Format, Local, Semaphore, Tensor, bf16, bfp8, fp32, i32, tf32
+from ttc import CB, Block, Const, Format, Local, Semaphore, Tensor, bf16, bfp8, fp32, i32, tf32
 from ttc.kernels.helpers.attention import (
-    HIDDEN,
     LOWEST,
     check_shapes,
+    checked,
+    hide,
     read_chunk,
-    running_total,
     scale_of,
     share,
 )
 from ttc.kernels.helpers.edges import tiles
-from ttc.math import (
-    apply,
-    bcast_cols,
-    bcast_rows,
-    col_index,
-    exp,
-    maximum,
-    recip,
-    row_index,
-    row_max,
-    row_sum,
-    where,
-)
+from ttc.math import apply, bcast_cols, bcast_rows, exp, maximum, recip, row_max, row_sum
 
 
-@ttc.sweep(HEAD=[64, 128], CHUNK=[32, 128], CACHE=[bfp8, bf16])
+def look_up(table: Tensor, row: int, column: int, cb: CB) -> int:
+    """One number of a matrix of integers. `cb` is only lent, to hold its tile."""
+    with cb.reserve() as tile:
+        ttc.read(table, (row // 32, column // 32), tile)
+        found = tile.item((row % 32, column % 32))
+    cb.pop_front(1)
+    return found
+
+
 @ttc.sweep(HEAD=[32, 64, 96, 128, 256], HEADS=[32, 64], CACHE=[bfp8, bf16])
+@ttc.sweep(HEAD=[64, 128], CHUNK=[32, 64], CACHE=[bfp8, bf16])
 @ttc.sweep(HEAD=[64, 128], CACHE=[bfp8, bf16], SMOOTH=[True])
 @ttc.kernel(grid=(4, 1))
 def sdpa_decode(
@@ -51,6 +50,7 @@ def sdpa_decode(
     values: Tensor[CACHE],
     positions: Tensor[i32],
     out: Tensor,
+    pages: Tensor[i32] | None = None,
     *,
     HEAD: Const[int] = 128,
     HEADS: Const[int] = 32,
@@ -65,7 +65,7 @@ def sdpa_decode(
     scale = scale_of(queries, WIDE)
 
     cb_position = CB(i32)
-    cb_writers_position = CB(i32, depth=1)
+    cb_readers_table, cb_writers_table = CB(i32, depth=1), CB(i32, depth=1)
     cb_q = CB(bf16, (TALL, WIDE))
     cb_k = CB(CACHE, (LONG, WIDE))
     cb_v = CB(CACHE, (LONG, WIDE))
@@ -86,75 +86,100 @@ def sdpa_decode(
     parent_ready = Semaphore()
     child_sent = Semaphore()
 
-    x, y = ttc.core()
-    cores, grid_rows = ttc.grid()
-    users, key_heads = keys.shape[-4], keys.shape[-3]
-    first_child, end_of_children = 2 * x + 1, min(2 * x + 3, cores)
+    (x, y), (width, height) = ttc.core(), ttc.grid()
+    users, key_heads, length = queries.shape[-3], keys.shape[-3], keys.shape[-2]
+    team_size = max(width * height // (users * key_heads), 1)
+    team, rank = divmod(y * width + x, team_size)
+    jobs = range(team, users * key_heads, width * height // team_size)
 
-    def read_position(user: int, cb: CB) -> int:
-        with cb.reserve() as tile:
-            ttc.read(positions, user // 32, tile)
-            return tile.item(user % 32)
+    def chunks(position: int) -> range:
+        """This core's, of the places up to `position`."""
+        return range(rank, position // STEP + 1, team_size)
+
+    def children(position: int) -> range:
+        """The ranks that have a partial result for this core."""
+        return range(2 * rank + 1, min(2 * rank + 3, team_size, position // STEP + 1))
+
+    def read_cache(cache: Tensor, job: int, chunk: int, places: int, block: Block) -> None:
+        if pages is None:
+            read_chunk(cache, job, chunk, places, block)
+            return
+        user, head = divmod(job, key_heads)
+        first, page = 32 * block.shape[0] * chunk, 0
+        for i in range(min(block.shape[0], tiles(places - first))):
+            number, row = divmod(first + 32 * i, length)
+            if i == 0 or row == 0:
+                page = look_up(pages, user, number, cb_readers_table)
+                ttc.ensure(0 <= page < cache.shape[-4], "there is no page {0} in the cache", page)
+            ttc.read(cache, (page, head, row // 32, 0), block[i, :])
+        ttc.fill_padding(block, places - first, cache.shape[-1])
 
     @ttc.reader
     def load() -> None:
         check_shapes(queries, keys, values, out, HEAD)
-        ttc.ensure(queries.shape[-4:-2] == (1, users), "queries need the users of keys")
         ttc.ensure(positions.shape[-4:-1] == (1, 1, 1), "positions must be one row")
         ttc.ensure(users <= positions.shape[-1], "each user needs a position")
         ttc.ensure(queries.shape[-2] % key_heads == 0, "query heads must form whole groups")
         ttc.ensure(queries.tile_shape[-2] == TALL, "HEADS must be the number of query heads")
-        for user in range(y, users, grid_rows):
-            position = read_position(user, cb_position)
-            ttc.ensure(
-                -1 <= position < keys.shape[-2], "position {0} is outside the cache", position
-            )
-            if position < 0:
-                continue
-            with cb_q.reserve() as q:
-                read_chunk(queries, user, 0, queries.shape[-2], q)
-            for job in range(x, key_heads * (position // STEP + 1), cores):
-                chunk, head = divmod(job, key_heads)
-                if SMOOTH:
+        owners, capacity = keys.shape[-4], length
+        if pages is not None:
+            owners, capacity = pages.shape[-2], length * pages.shape[-1]
+        ttc.ensure(queries.shape[-4:-2] == (1, owners), "queries need the users of the cache")
+        ttc.ensure(pages is None or length % 32 == 0, "a page must be whole tiles")
+        for job in jobs:
+            user = job // key_heads
+            with cb_position.reserve() as tile, cb_q.reserve() as q:
+                ttc.read(positions, user // 32, tile)
+                ttc.read(queries, user * TALL * WIDE, q)
+                ttc.fill_padding(q, columns=queries.shape[-1])
+                position = tile.item(user % 32)
+                ttc.ensure(-1 <= position < capacity, "position {0} is outside the cache", position)
+            for chunk in chunks(position):
+                if SMOOTH and chunk == rank:
                     with cb_first_key.reserve() as first:
-                        read_chunk(keys, user * key_heads + head, 0, 32, first)
-                with ttc.zone("read_kv"), cb_k.reserve() as k, cb_v.reserve() as v:
-                    read_chunk(keys, user * key_heads + head, chunk, position + 1, k)
-                    read_chunk(values, user * key_heads + head, chunk, position + 1, v)
+                        read_cache(keys, job, 0, 32, first)
+                with ttc.zone("read_kv"):
+                    with cb_k.reserve() as k:
+                        read_cache(keys, job, chunk, position + 1, k)
+                    with cb_v.reserve() as v:
+                        read_cache(values, job, chunk, position + 1, v)
 
     @ttc.compute(fidelity=FIDELITY)
     def attend() -> None:
         acc, top, total = partial[:, :WIDE], partial[:, WIDE], partial[:, WIDE + 1]
-        group = queries.shape[-2] // key_heads
-        for user in range(y, users, grid_rows):
-            with cb_position.wait() as tile:
-                position = tile.item(user % 32)
-            if position < 0:
-                continue
+        for job in jobs:
             partial.store(0)
             top.store(LOWEST)
+            with cb_position.wait() as tile:
+                position = tile.item(job // key_heads % 32)
 
             with cb_q.wait() as q:
-                for job in range(x, key_heads * (position // STEP + 1), cores):
-                    chunk, head = divmod(job, key_heads)
-                    in_group = (row_index() >= head * group) & (row_index() < (head + 1) * group)
-                    visible = in_group & (col_index() <= position - chunk * STEP)
+                for chunk in chunks(position):
                     with cb_k.wait() as k, ttc.zone("qk"):
                         if SMOOTH:
-                            with cb_first_key.wait() as first:
-                                smoothed.store(k - bcast_rows(first))
-                        scores.store(where(visible, q @ (smoothed if SMOOTH else k).T, HIDDEN))
+                            cb_first_key.wait_front(WIDE)
+                            smoothed.store(k - bcast_rows(cb_first_key.front()))
+                        scores.store(q @ (smoothed if SMOOTH else k).T)
+                    with ttc.zone("mask"):
+                        hide(scores, position + 1 - chunk * STEP)
                     with ttc.zone("softmax"):
                         new_top.store(maximum(top, row_max(scores)))
-                        decay.store(exp((top - new_top) * scale))
                         weights.store(exp((scores - bcast_cols(new_top)) * scale))
-                        sums = row_sum(weights), row_sum(scores)
-                        total.store(apply(running_total, total, decay, *sums))
+                        if chunk > rank:
+                            decay.store(exp((top - new_top) * scale))
+                            total.store(total * decay)
+                            acc.store(acc * bcast_cols(decay))
+                        total.store(total + apply(checked, row_sum(weights), row_sum(scores)))
                         top.store(new_top)
                     with cb_v.wait() as v, ttc.zone("pv"):
-                        acc.store(acc * bcast_cols(decay) + weights @ v)
+                        acc.store(acc + weights @ v)
 
-            for _ in range(first_child, end_of_children):
+            if not len(chunks(position)):
+                continue
+            if SMOOTH:
+                cb_first_key.pop_front(WIDE)
+
+            for _ in children(position):
                 with cb_from_child.wait() as other, ttc.zone("merge"):
                     new_top.store(maximum(top, other[:, WIDE]))
                     decay.store(exp((top - new_top) * scale))
@@ -163,35 +188,41 @@ def sdpa_decode(
                     acc.store(acc * bcast_cols(decay) + other[:, :WIDE] * bcast_cols(weight))
                     top.store(new_top)
 
-            if x > 0:
+            if rank > 0:
                 with cb_to_parent.reserve() as message:
                     message.store(partial)
             else:
                 with cb_out.reserve() as result, ttc.zone("normalize"):
-                    weight.store(where(row_index() < queries.shape[-2], recip(total), 0))
+                    weight.store(recip(total))
                     result.store(apply(share, acc, bcast_cols(weight)))
+
+    def core_of(member: int) -> tuple[int, int]:
+        row, column = divmod(team * team_size + member, width)
+        return column, row
 
     @ttc.writer
     def gather() -> None:
         received, sent = 0, 0
-        for user in range(y, users, grid_rows):
-            position = read_position(user, cb_writers_position)
-            cb_writers_position.pop_front(1)
-            if position < 0:
+        for job in jobs:
+            user, head = divmod(job, key_heads)
+            position = look_up(positions, 0, user, cb_writers_table)
+            if not len(chunks(position)):
                 continue
-            for child in range(first_child, end_of_children):
+            for child in children(position):
                 with ttc.zone("receive"), cb_from_child.reserve():
-                    parent_ready.inc(cores=(child, y))
+                    parent_ready.inc(cores=core_of(child))
                     received += 1
                     child_sent.wait(received)
 
-            if x > 0:
-                parent = ((x - 1) // 2, y)
-                with cb_to_parent.wait() as message, ttc.zone("send"):
+            if rank > 0:
+                parent = core_of((rank - 1) // 2)
+                with ttc.zone("send"), cb_to_parent.wait() as message:
                     sent += 1
                     parent_ready.wait(sent)
                     ttc.send(message, cb_from_child.back(), cores=parent)
                     child_sent.inc(cores=parent)
             else:
+                group = queries.shape[-2] // key_heads
                 with ttc.zone("write"), cb_out.wait() as result:
-                    ttc.write(result, out, user * TALL * WIDE)
+                    for row in range(head * group, (head + 1) * group):
+                        ttc.write_row(result, out, (user, row), row)

@@ -8,10 +8,12 @@ stays in L1 keeps its exponentials too, and those are most of the work.
 import math
 
 import ttc
-from ttc import CB, Block, Const, Local, Tensor, bf16, tf32
+from ttc import CB, Const, Local, Tensor, bf16, tf32
 from ttc.kernels.helpers.bands import (
     LIMIT,
+    block_at,
     is_kept,
+    is_real,
     read_span,
     release,
     span_buffer,
@@ -48,38 +50,35 @@ def softmax(x: Tensor, out: Tensor, *, BLOCK: Const[int] = 4, KEEP: Const[int] =
                     for column in range(0, across, span_tiles(cb_x)):
                         read_span(x, band, column, cb_x, padding=-math.inf)
 
-    def powers_at(column: int) -> Block:
-        return powers[column // BLOCK % powers.shape[0], :]
-
     def exponentiate(column: int) -> None:
         # The vector unit subtracts, since the matrix unit would take a NaN for a large number.
-        block = take(cb_x, column)
-        powers_at(column).store(apply(lambda x, top: exp(x - top), block, bcast_cols(top)))
+        shifted = take(cb_x, column), bcast_cols(top)
+        block_at(powers, column).store(apply(lambda x, top: exp(x - top), *shifted))
+        release(cb_x, column, x)
 
     @ttc.compute(fp32_accumulate=True)
     def normalise() -> None:
-        for _ in bands:
+        for band in bands:
             top.store(-math.inf)
             for column in columns:
                 with ttc.zone("max"):
                     top.store(maximum(top, row_max(take(cb_x, column))))
-                release(cb_x, column, x)
+                    release(cb_x, column, x, again=True)
 
             total.store(0.0)
             for column in columns:
                 with ttc.zone("sum"):
                     exponentiate(column)
-                    total.store(total + row_sum(powers_at(column)))
-                release(cb_x, column, x)
-            scale.store(recip(total))
-            fault.store(where((total > 0.5) & (total < LIMIT), 0.0, math.inf))
+                    total.store(total + row_sum(block_at(powers, column)))
+            sound = (total > 0.5) & (total < LIMIT)
+            scale.store(where(sound & is_real(x, band), recip(total), 0.0))
+            fault.store(where(sound, 0.0, math.inf))
 
             for column in columns:
                 with cb_out.reserve() as result, ttc.zone("divide"):
                     if not is_kept(cb_x, x):
                         exponentiate(column)
-                    result.store(powers_at(column) * bcast_cols(scale) + bcast_cols(fault))
-                release(cb_x, column, x, again=False)
+                    result.store(block_at(powers, column) * bcast_cols(scale) + bcast_cols(fault))
 
     @ttc.writer
     def save() -> None:

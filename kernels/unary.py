@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ttc
-from ttc import CB, Const, Format, Tensor, bf16, bfp8, fp32, i32
+from ttc import CB, Const, Format, Tensor, bf16, bfp4, bfp8, fp32, i32
 from ttc.kernels.helpers.edges import store_inside
 from ttc.kernels.helpers.streams import BLOCK, length, my_blocks, read_blocks, write_blocks
 from ttc.math import exp, gelu, relu, silu
@@ -16,6 +16,8 @@ ACTIVATIONS = ("exp", "gelu", "relu", "silu")
 @ttc.sweep(FUNCTION=ACTIVATIONS, IN=[bfp8], OUT=[bfp8])
 @ttc.sweep(FUNCTION=ACTIVATIONS, IN=[fp32], OUT=[fp32])
 @ttc.sweep(IN=[bf16, bfp8, fp32, i32], OUT=[bf16, bfp8, fp32, i32])
+@ttc.sweep(IN=[bfp4])
+@ttc.sweep(OUT=[bfp4])
 @ttc.kernel(grid=(2, 2))
 def unary(
     x: Tensor[IN],
@@ -35,14 +37,14 @@ def unary(
         ttc.ensure(out.shape == x.shape, "out needs the shape of x")
         read_blocks(x, blocks, cb_x)
 
-    @ttc.compute(fp32_accumulate=IN not in (bf16, bfp8) or OUT not in (bf16, bfp8))
+    @ttc.compute(fp32_accumulate=max(IN.tile_bytes, OUT.tile_bytes) > bf16.tile_bytes)
     def evaluate() -> None:
         for first in blocks:
             with cb_x.wait() as block, cb_out.reserve() as z, ttc.zone(FUNCTION):
                 for i in range(length(blocks, first)):
                     value = FUNCTIONS[FUNCTION](block[i])
-                    # exp(0) is 1, and the padding of bfp8 shares exponents with results.
-                    if FUNCTION == "exp" or bfp8 == OUT:
+                    # exp(0) is 1, and the padding of a block float shares exponents with results.
+                    if FUNCTION == "exp" or OUT in (bfp8, bfp4):
                         store_inside(z[i], value, out, first + i)
                     else:
                         z[i].store(value)

@@ -6,17 +6,22 @@ new tensor. `grid=(x, y)` is the most cores that it may use.
 
 from ttc.ops.attention import sdpa, sdpa_decode
 from ttc.ops.elementwise import add, exp, gelu, mul, relu, silu, sub, typecast
+from ttc.ops.experts import moe_experts, moe_gate
 from ttc.ops.layouts import tilize, transpose, untilize
 from ttc.ops.products import conv2d, matmul
 from ttc.ops.rows import layernorm, rmsnorm, softmax
+from ttc.ops.selection import argmax, topk
 
 __all__ = [
     "add",
+    "argmax",
     "conv2d",
     "exp",
     "gelu",
     "layernorm",
     "matmul",
+    "moe_experts",
+    "moe_gate",
     "mul",
     "relu",
     "rmsnorm",
@@ -26,6 +31,7 @@ __all__ = [
     "softmax",
     "sub",
     "tilize",
+    "topk",
     "transpose",
     "typecast",
     "untilize",

@@ -26,7 +26,7 @@ def grid_for(jobs: int, most: Grid) -> Grid:
     return ceiling(cores, rows), rows
 
 
-def launch(kernel: Kernel, grid: Grid, *arguments: Operand | int, **consts: object) -> None:
+def launch(kernel: Kernel, grid: Grid, *arguments: Operand | int | None, **consts: object) -> None:
     """Launch a variant that the kernel's sweeps list. Refuse any other: no gate has checked it."""
     defaults: dict[str, Any] = kernel.function.__kwdefaults__ or {}
     unswept = {name: [value] for name, value in defaults.items()}

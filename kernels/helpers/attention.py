@@ -6,7 +6,7 @@ import ttc
 from ttc import Block, Tensor
 from ttc.kernels.helpers.checks import check_apart
 from ttc.kernels.helpers.edges import tiles
-from ttc.math import Lanes, where
+from ttc.math import Lanes, col_index, row_index, where
 
 LOWEST = -1e18  # below every score, yet finite: infinity less infinity is not a number
 HIDDEN = -1e20  # the score of a key that a query may not see
@@ -41,9 +41,24 @@ def read_chunk(tensor: Tensor, head: int, chunk: int, length: int, block: Block)
     ttc.fill_padding(block, rows, tensor.shape[-1])
 
 
-def running_total(total: Lanes, decay: Lanes, weights: Lanes, scores: Lanes) -> Lanes:
-    """`total * decay + weights`; but NaN from the first chunk whose scores have a huge sum."""
-    return where(abs(scores) < HUGE, total * decay + weights, math.nan)
+def hide(scores: Block, keys: int, lead: int | None = None) -> None:
+    """Let the query in row i see only the first `keys` keys, and none after key `i + lead`."""
+    for i in range(scores.shape[0]):
+        for j in range(scores.shape[1]):
+            tile, left = scores[i, j], keys - 32 * j
+            ahead = 32 if lead is None else lead + 32 * (i - j)
+            if left <= 0 or ahead <= -32:
+                tile.store(HIDDEN)
+                continue
+            if left < 32:
+                tile.store(where(col_index() < left, tile, HIDDEN))
+            if ahead < 31:
+                tile.store(where(col_index() - row_index() <= ahead, tile, HIDDEN))
+
+
+def checked(weights: Lanes, scores: Lanes) -> Lanes:
+    """A row's sum of `weights`; but NaN if its sum of `scores` is huge."""
+    return where(abs(scores) < HUGE, weights, math.nan)
 
 
 def share(acc: Lanes, inverse: Lanes) -> Lanes:

@@ -6,14 +6,14 @@ for every pass. A longer one is read again for each. A span's rows are the block
 
 import ttc
 from ttc import CB, Block, Tensor, bf16
-from ttc.kernels.helpers.edges import extent_from
+from ttc.math import Expression, row_index
 
 LIMIT = 1e38  # a sum that took in an infinity or a NaN is not below this
 
 
 def span_buffer(keep: int, block: int, depth: int = 2) -> CB:
-    """For spans of up to `keep` tiles, in blocks of `block`."""
-    return CB(bf16, (max(keep // block, 1), block), depth)
+    """For spans of up to `keep` tiles, in blocks of `block`. L1 has no room for two long ones."""
+    return CB(bf16, (max(keep // block, 1), block), depth if keep <= 64 else 1)
 
 
 def span_tiles(cb: CB) -> int:
@@ -26,36 +26,43 @@ def is_kept(cb: CB, x: Tensor) -> bool:
     return x.tile_shape[-1] <= span_tiles(cb)
 
 
+def block_at(span: Block, column: int) -> Block:
+    """The block of a span that starts at a tile column of the band."""
+    return span[column // span.shape[1] % span.shape[0], :]
+
+
 def read_span(x: Tensor, band: int, column: int, cb: CB, padding: float | None = None) -> None:
     """Push the span that starts at a tile column. `padding` fills the rest of its last block."""
-    across, block = x.tile_shape[-1], cb.shape[1]
+    across = x.tile_shape[-1]
     count = min(span_tiles(cb), across - column)
+    last = column + (count - 1) // cb.shape[1] * cb.shape[1]
     with cb.reserve() as span:
         ttc.read(x, band * across + column, span, count=count)
         if padding is not None:
-            last = (count - 1) // block
-            columns = x.shape[-1] - 32 * (column + last * block)
-            ttc.fill_padding(span[last, :], columns=columns, value=padding)
+            ttc.fill_padding(block_at(span, last), columns=x.shape[-1] - 32 * last, value=padding)
 
 
 def take(cb: CB, column: int) -> Block:
     """The block that starts at a tile column. Take them in order, and `release` each."""
     cb.wait_front(span_tiles(cb))
-    return cb.front()[column // cb.shape[1] % cb.shape[0], :]
+    return block_at(cb.front(), column)
 
 
-def release(cb: CB, column: int, x: Tensor, again: bool = True) -> None:
-    """End the use of a block of a band of `x`. A later pass may need it `again`."""
+def release(cb: CB, column: int, x: Tensor, again: bool = False) -> None:
+    """End the use of a block of a band of `x`. If it is needed `again`, a kept band stays."""
     end = column + cb.shape[1]
     if (end % span_tiles(cb) == 0 or end >= x.tile_shape[-1]) and not (again and is_kept(cb, x)):
         cb.pop_front(span_tiles(cb))
 
 
+def is_real(x: Tensor, band: int) -> Expression:
+    """Which rows of a band are not padding."""
+    return row_index() < x.shape[-2] - 32 * (band % x.tile_shape[-2])
+
+
 def write_band(cb: CB, out: Tensor, band: int) -> None:
-    """Write out a band that comes block by block, with zeros for its padding."""
+    """Write out a band that comes block by block."""
     across, width = out.tile_shape[-1], cb.shape[1]
-    rows, columns = extent_from(out, band * across)
     for column in range(0, across, width):
         with cb.wait() as block:
-            ttc.fill_padding(block, rows, columns - 32 * column)
             ttc.write(block, out, band * across + column, count=min(width, across - column))

@@ -89,6 +89,18 @@ def test_sdpa_decode_under_other_schedules(open_device, seed):
 
 
 @ONE_CHIP
+@pytest.mark.parametrize("kernel", ["sdpa", "sdpa_decode"])
+def test_the_bound_holds_at_32768_keys(device, kernel):
+    if kernel == "sdpa_decode":
+        return check_decode(device, 32, 1, 32768, [32767], 32, (1, 1), CACHE=ttc.bf16)
+    cache = (1, 1, 32768, 32), ttc.bf16, 1
+    inputs, (q, k, v) = tensors(device, ((1, 1, 32, 32), ttc.bf16, 1), cache, cache)
+    out = device.empty(q.shape)
+    sdpa(*inputs, out, HEAD=32, CHUNK=32, CAUSAL=False)
+    check(out, attention(q, k, v))
+
+
+@ONE_CHIP
 def test_smoothing_holds_the_bound_when_channels_are_biased(device):
     q, k, v = np.random.default_rng(0).standard_normal((3, 1, 1, 96, 64))
     q[..., :4] += 4

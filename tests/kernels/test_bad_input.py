@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import ttc
-from support.blocks import over_chips
+from support.blocks import assert_close, over_chips
 from support.library_cases import CASES, arrays_of, kernel_of
 
 BAD = (np.nan, -np.nan, np.inf, -np.inf)
@@ -21,7 +21,39 @@ def launch(device, name, arrays):
         return out.numpy(), case.reference(*(each.numpy().astype(float) for each in inputs))
 
 
-@over_chips("name", ["add", "matmul", "matmul_multicast", "conv2d"])
+@over_chips("name", [name for name in CASES if name.startswith(("softmax", "layernorm", "rms"))])
+def test_a_bad_row_never_looks_valid_and_spoils_no_other(device, name):
+    x, *others = arrays_of(CASES[name])
+    rows = x.reshape(-1, x.shape[-1])
+    for i, bad in enumerate(BAD):
+        rows[i, 3] = rows[4 + i, -1] = rows[8 + i] = bad
+    rows[12, :2], rows[13, :2] = BAD[:2], BAD[2:]
+    got, expected = launch(device, name, [x, *others])
+    good = np.isfinite(expected).all(-1)
+    bad = got[~good]
+    assert not np.isfinite(bad[: None if name.startswith("softmax") else -2]).any()
+    assert not (np.abs(bad[-2:]) < 1e30).all(-1).any()  # these cancel in a norm's sums
+    assert_close(got[good], expected[good], CASES[name].bound)
+
+
+@over_chips(
+    ("name", "spoilt"),
+    [(name, spoilt) for name in ("sdpa", "sdpa_decode smoothed") for spoilt in range(3)],
+)
+def test_attention_is_finite_only_where_it_is_right(device, name, spoilt):
+    for bad in BAD:
+        arrays = arrays_of(CASES[name])
+        clean = launch(device, name, arrays)[1]
+        arrays[spoilt].reshape(-1, 41)[3, 5] = bad
+        got, expected = launch(device, name, arrays)
+        if name == "sdpa" and spoilt:  # NumPy gives a hidden value the weight 0, and 0 * NaN is NaN
+            expected[..., :3, :] = clean[..., :3, :]
+        assert not np.isfinite(got[~np.isfinite(expected)]).any()
+        untouched = (expected == clean).all(-1)
+        assert_close(got[untouched], clean[untouched], 0.015)
+
+
+@over_chips("name", ["add", "matmul", "matmul_blocks", "matmul_row", "conv2d"])
 def test_the_matrix_unit_makes_a_bad_number_huge(device, name):
     for bad in BAD:
         arrays = arrays_of(CASES[name])
@@ -39,6 +71,10 @@ def test_the_matrix_unit_makes_a_bad_number_huge(device, name):
         ("matmul", {2: (64, 41)}, "wrong shape"),
         ("matmul", {1: (2, 71, 41)}, "one matrix"),
         ("matmul_multicast", {2: (50, 64)}, "out must be 50 by 41"),
+        ("matmul_row", {0: (5, 71), 2: (5, 41)}, "only 4 rows"),
+        ("matmul_blocks", {1: (2, 71, 41)}, "batch of a"),
+        ("broadcast", {1: (50,)}, "do not broadcast"),
+        ("transpose", {1: (2, 37, 51)}, "turned"),
         ("tilize", {1: (37, 51)}, "out needs"),
         ("untilize", {1: (37, 51)}, "out needs"),
         ("softmax", {1: (2, 37, 50)}, "out needs"),
@@ -50,7 +86,7 @@ def test_the_matrix_unit_makes_a_bad_number_huge(device, name):
         ("sdpa", {2: (1, 1, 50, 41)}, "shape of keys"),
         ("sdpa_decode", {3: (1,)}, "needs a position"),
         ("sdpa_decode", {3: (2, 2)}, "one row"),
-        ("sdpa_decode", {0: (2, 2, 6, 48), 4: (2, 2, 6, 48)}, "users of keys"),
+        ("sdpa_decode", {0: (2, 2, 6, 48), 4: (2, 2, 6, 48)}, "users of the cache"),
     ],
 )
 def test_a_wrong_shape_stops_a_kernel_without_the_watcher(open_device, name, changed, said):

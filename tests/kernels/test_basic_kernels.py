@@ -49,11 +49,11 @@ def test_three_kernels_without_a_reset(device, shape):
         check_exp(device, shape)
 
 
-def test_three_kernels_on_wolfpine(open_device, arch):
+def test_two_kernels_on_wolfpine(open_device, arch):
+    """Not exp: unlike silicon, wolfpine does not wrap the addresses of a bf16 Dst."""
     device = open_device(arch, "wolfpine")
     check_add(device, (32, 64), grid=(1, 1))
     check_matmul(device, (32, 64), 64, grid=(1, 1))
-    check_exp(device, (32, 40), grid=(1, 1))
 
 
 @ONE_CHIP

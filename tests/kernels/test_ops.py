@@ -10,6 +10,7 @@ from support import library_cases as numpy_ops
 from support.blocks import ONE_CHIP, assert_close, over_chips
 from support.launching import raises, whole_numbers
 from ttc import ROW_MAJOR, bf16, bfp8, fp32, i32, ops
+from ttc.kernels.binary_sharded import binary_sharded
 from ttc.kernels.matmul_blocks import WIDEST, matmul_blocks
 from ttc.ops.products import choose_tiling
 
@@ -43,6 +44,7 @@ def check(got, reference, inputs, bound):
         (ops.layernorm, numpy_ops.layernorm, [(100, 190), (190,), (1, 190)]),
         (ops.rmsnorm, numpy_ops.rmsnorm, [(100, 1100), (1100,)]),
         (ops.matmul, np.matmul, [(300, 70), (70, 290)]),
+        (ops.matmul, np.matmul, [(900, 40), (40, 40)]),
         (ops.matmul, np.matmul, [(1100,), (1100, 100)]),
         (ops.matmul, np.matmul, [(2, 3, 40, 70), (70, 33)]),
         (ops.matmul, np.matmul, [(5, 40, 70), (5, 70, 33)]),
@@ -54,7 +56,7 @@ def test_an_op_of_bf16(open_device, arch, backend, op, reference, shapes):
     check(op(*inputs, grid=(2, 1)), reference, inputs, 0.01)
 
 
-@over_chips("format", [bfp8])
+@over_chips("format", [fp32, i32, bfp8])
 def test_other_formats_are_exact_where_they_can_be(device, format):
     scale = 1 if format == bfp8 else 70001
     x, y = whole_numbers((40, 70)) * scale, whole_numbers((40, 1), 1) * scale
@@ -90,6 +92,13 @@ def test_sharded_tensors_are_added_where_they_lie(device, shard):
     assert [record.call.kernel for record in records] == ["binary_sharded", "binary"]
     assert out.shard == shard
     np.testing.assert_array_equal(out.numpy(), a.numpy())
+    with raises("E0830", "every shard"):
+        binary_sharded[2, 1](a, b, out)
+    (elsewhere,) = normal(
+        device, (150, 70), shard=shard, grid=(4, 1) if shard == "height" else (3, 2)
+    )
+    with raises("E0830", "sharded alike"):
+        binary_sharded[4, 2](a, elsewhere, out)
 
 
 @ONE_CHIP
@@ -101,9 +110,39 @@ def test_conv2d_and_sdpa_decode(device):
     check(ops.sdpa_decode(*inputs, grid=(3, 2)), numpy_ops.decode, inputs, 0.015)
 
 
-@ONE_CHIP
-def test_matmul_of_bfp8_weights_at_fidelity_2(device):
-    inputs = [*normal(device, (1, 600)), *normal(device, (600, 600), format=bfp8)]
+@over_chips(("offset", "cache"), [(45, bf16), (128, bfp8)])
+def test_sdpa_of_a_later_chunk_of_the_prompt(device, offset, cache):
+    (q,), end = normal(device, (1, 2, 70, 64)), offset + 70
+    k, v = np.random.default_rng(1).standard_normal((2, 1, 1, 256, 64))
+    k[:, :, end:] = v[:, :, end:] = np.inf  # the cache has not been written there
+    k, v = device.tensor(k, cache), device.tensor(v, cache)
+    seen = [each.numpy()[:, :, :end] for each in (k, v)]
+    expected = numpy_ops.attention(q.numpy(), *seen, np.tri(70, end, offset, dtype=bool))
+    assert_close(ops.sdpa(q, k, v, offset=offset, grid=(2, 1)).numpy(), expected, 0.015)
+
+
+@over_chips(("length", "smooth"), [(32, False), (96, True)])
+def test_sdpa_decode_of_a_paged_cache(device, length, smooth):
+    pages = np.random.default_rng(0).permutation(12).reshape(2, 6)
+    q, k, v = normal(device, (2, 4, 64), (12, 2, length, 64), (12, 2, length, 64))
+    positions = [6 * length - 3, 40]
+    joined = [each.numpy()[pages].swapaxes(1, 2).reshape(2, 2, -1, 64) for each in (k, v)]
+    inputs = q, k, v, device.tensor(positions)
+    out = ops.sdpa_decode(*inputs, pages=device.tensor(pages), smooth=smooth, grid=(4, 3))
+    assert_close(out.numpy(), numpy_ops.decode(q.numpy(), *joined, positions), 0.015)
+    with raises("E0830", "there is no page"):
+        ops.sdpa_decode(*inputs, pages=device.tensor(pages + 6), smooth=smooth, grid=(4, 3))
+
+
+@over_chips("shapes", [[(2, 70), (70, 300), (2, 300)], [(40, 70), (70, 40), (40,)]])
+def test_matmul_adds_a_residual_or_a_bias(device, shapes):
+    a, b, c = inputs = normal(device, *shapes)
+    check(ops.matmul(a, b, add=c, grid=(2, 1)), lambda a, b, c: a @ b + c, inputs, 0.01)
+
+
+@over_chips(("rows", "format"), [(40, bfp8), (1, bfp8)])
+def test_matmul_of_narrow_weights_at_fidelity_2(device, rows, format):
+    inputs = [*normal(device, (rows, 600)), *normal(device, (600, 100), format=format)]
     out = ops.matmul(*inputs, fidelity=2, fp32_accumulate=False, grid=(2, 2))
     check(out, np.matmul, inputs, 0.02)
 
@@ -124,7 +163,7 @@ def test_a_chosen_tiling_fits_its_room_and_its_grid():
     for _ in range(100):
         *extents, inner = (int(2 ** random.uniform(0, 9)) for _ in range(4))
         most, room = tuple(random.integers(1, 11, 2).tolist()), int(random.choice([16, 64]))
-        grid, m, n, k = choose_tiling(tuple(extents), inner, most, room)
+        grid, m, n, k = choose_tiling(tuple(extents), inner, most, room, 8)
         assert 1 <= grid[0] <= most[0] and 1 <= grid[1] <= most[1]
         assert min(m, n, k) >= 1 and n <= WIDEST and max(m * n, m * k, k * n) <= room
 

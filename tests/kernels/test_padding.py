@@ -11,7 +11,7 @@ import ttc
 from support.blocks import over_chips
 from support.launching import copy, raises, whole_numbers
 from support.library_cases import CASES, PADDINGS, arrays_of, check, kernel_of, padded
-from ttc import CB, ROW_MAJOR, TILED, Const, Format, Layout, Tensor, bf16, bfp8, fp32, i32
+from ttc import CB, ROW_MAJOR, TILED, Const, Format, Layout, Tensor, bf16, bfp4, bfp8, fp32, i32
 
 
 def with_padding(device, array, operand, padding):
@@ -77,6 +77,7 @@ def crop(
         (bf16, TILED, -math.inf),
         (bf16, ROW_MAJOR, 0),
         (bfp8, TILED, 0),
+        (bfp4, TILED, 0),
         (fp32, TILED, 0),
         (fp32, ROW_MAJOR, 1.5),
         (i32, TILED, -3),
@@ -96,8 +97,8 @@ def test_fill_padding_changes_the_padding_and_nothing_else(
         (-5, 9),
         (9, -5),
     ):
-        expected = whole_numbers((64, 96)).astype(np.float32)
-        x = device.tensor(expected.astype(int), format, layout=layout)
+        x = device.tensor(whole_numbers((64, 96)), format, layout=layout)
+        expected = x.numpy()
         crop(x, rows, columns, FORMAT=format, LAYOUT=layout, VALUE=value)
         expected[max(rows, 0) :, 32:] = expected[:, 32 + max(columns, 0) :] = value
         np.testing.assert_array_equal(x.numpy(), expected)

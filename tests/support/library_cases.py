@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from support import selection_cases
 from ttc import ROW_MAJOR, TILED, Format, Layout, bf16, bfp8, fp32, i32
 
 PADDINGS = (7.0, np.inf, np.nan)
@@ -89,6 +90,7 @@ CASES = {
     "matmul": Case(*_PRODUCT, 0.02),
     "matmul_multicast": Case(*_PRODUCT, 0.005),
     "matmul_blocks": Case(*_PRODUCT, 0.005, {"ROOM": 16}, scalars=(1, 1, 2)),
+    "matmul_row": Case((_tiles(3, 71), _tiles(71, 41)), _tiles(3, 41), np.matmul, 0.005),
     "binary": Case((_X, _X), _X, np.multiply, 2**-7, {"OP": "mul"}),
     "broadcast": Case((_tiles(2, 37, 1), _ROW), _X, np.subtract, 2**-7, {"OP": "sub"}),
     "unary": Case((_X,), _X, np.exp, 0.008, {"FUNCTION": "exp"}),
@@ -102,6 +104,23 @@ CASES = {
         0.01,
         {"BLOCK": 2, "KEEP": 4},
         (1, 1),
+    ),
+    "argmax": Case(
+        (_tiles(3, 531),), _tiles(3, 1, format=i32), selection_cases.argmax, 0, grid=(3, 2)
+    ),
+    "topk": Case(
+        (_tiles(3, 531), _tiles(3, 5)),
+        _tiles(3, 5, format=i32),
+        selection_cases.top_columns,
+        0,
+        grid=(3, 2),
+    ),
+    "moe_gate": Case((_tiles(37, 7),), _tiles(37, 7), selection_cases.gate, 0.01, scalars=(2,)),
+    "moe_swiglu": Case(
+        (_tiles(37, 192), _tiles(37, 192), _tiles(37, 3)),
+        _tiles(37, 192),
+        selection_cases.weighted_swiglu,
+        0.01,
     ),
     "tilize": Case((_rows(2, 37, 51),), _X, np.copy, 0),
     "tilize to bfp8": Case(
@@ -165,10 +184,11 @@ def arrays_of(case):
 
 
 def padded(array, padding):
-    """`array` in whole tiles, with at least two axes. Integers have 7 for any padding."""
+    """`array` in whole tiles, with at least two axes. Integers have 7 for any padding but 0."""
+    whole = 7 if padding else 0
     array = np.atleast_2d(array)
     widths = [(0, 0)] * (array.ndim - 2) + [(0, -extent % 32) for extent in array.shape[-2:]]
-    return np.pad(array, widths, constant_values=padding if array.dtype.kind == "f" else 7)
+    return np.pad(array, widths, constant_values=padding if array.dtype.kind == "f" else whole)
 
 
 def check(case, held, result):

@@ -16,7 +16,7 @@ import numpy as np
 import ttc
 from support.backends import ARCHES
 from support.tensix_programs import KINDS, SPECIALS, digest_streams
-from ttc import ROW_MAJOR, TILED, bf16, bfp8, fp32
+from ttc import ROW_MAJOR, TILED, bf16, bfp8, fp32, i32
 from ttc.abi.archs import ARCHS
 from ttc.runtime.backends.ttsim import Ttsim
 
@@ -34,12 +34,17 @@ CASES = {
     "matmul in bf16": ([_WIDE, (100, 64), (70, 64)], {"FIDELITY": 2, "FP32": False}),
     "matmul_multicast": ([(128, 256), (256, 128), (128, 128)], {}),
     "matmul_blocks": ([_WIDE, (100, 64), (70, 64), 2, 1, 2], {}),
+    "matmul_row": ([(3, 100), (100, 64), (3, 64)], {}),
     "binary": ([_WIDE] * 3, {"OP": "mul"}),
     "binary_sharded": ([(_WIDE, bf16, TILED, "height")] * 3, {}),
     "broadcast": ([(70, 1), (1, 100), _WIDE], {}),
     "unary": ([_WIDE] * 2, {"FUNCTION": "gelu"}),
     "transpose": ([_WIDE, (100, 70)], {}),
     "rmsnorm": ([_WIDE, (1, 100), _WIDE], {}),
+    "argmax": ([(3, 531), ((3, 1), i32)], {}),
+    "topk": ([(3, 531), (3, 5), ((3, 5), i32)], {}),
+    "moe_gate": ([(37, 7), (37, 7), 2], {}),
+    "moe_swiglu": ([(37, 192), (37, 192), (37, 3), (37, 192)], {}),
     "tilize": ([(_WIDE, bf16, ROW_MAJOR), _WIDE], {}),
     "tilize to bfp8": ([(_WIDE, bf16, ROW_MAJOR), (_WIDE, bfp8)], {"OUT": bfp8}),
     "untilize": ([_WIDE, (_WIDE, bf16, ROW_MAJOR)], {}),
@@ -59,6 +64,8 @@ def _tensor(device, rng, described, awkward):
         return device.tensor(np.array(described))
     given = described if isinstance(described[0], tuple) else (described, bf16)
     shape, format, layout, shard = (*given, *(TILED, None)[len(given) - 2 :])
+    if format is i32:
+        return device.empty(shape, i32)
     count = int(np.prod(shape))
     values = (np.frombuffer(rng.randbytes(2 * count), "<i2") / 16384).astype(np.float32)
     if awkward and format != bfp8:  # few enough that some results stay ordinary

@@ -1,0 +1,98 @@
+"""out = a @ b, where `a` is one row of activations, or a few: the product of a decoded token.
+
+Each weight is used once, so all that matters is to keep DRAM busy. The cores share out the columns
+of `b`, and their readers do nothing but stream those. Every core needs all of `a`, but only the
+real rows of its tiles, which are few bytes. The writer fetches those, over the other NoC.
+
+    ttc run ttc.kernels.matmul_row --arg a=1x64 --arg out=1x64
+"""
+
+from __future__ import annotations
+
+import ttc
+from ttc import CB, Const, Format, Tensor, bf16, bfp4, bfp8, metal
+from ttc.kernels.helpers.checks import check_apart
+
+MOST_ROWS = 4  # with more, it pays to multicast whole tiles
+UPPER_FACES, FACE_ROW_BYTES = (0, 512), 32  # where those rows lie in a tile
+DEEP, WIDE = 16, 4  # the tiles of `b` in a step. WIDE sums stay in Dst until they are complete
+
+
+def read_rows(x: Tensor, column: int, count: int, cb: CB) -> None:
+    """Push the real rows of some tiles. Whatever the rest holds reaches only rows never written."""
+    with ttc.zone("activations"), cb.reserve() as block:
+        for i in range(count):
+            source, size = x.get_noc_addr(column + i), x.shape[-2] * FACE_ROW_BYTES
+            for face in UPPER_FACES:
+                metal.noc_async_read_one_packet(source + face, block[i].address + face, size)
+        ttc.fill_padding(block[count - 1], columns=x.shape[-1] - 32 * (column + count - 1))
+
+
+@ttc.sweep(WEIGHTS=[bf16, bfp8, bfp4], FIDELITY=[1, 2, 3, 4])
+@ttc.kernel(grid=(2, 2))
+def matmul_row(
+    a: Tensor,
+    b: Tensor[WEIGHTS],
+    out: Tensor,
+    addend: Tensor | None = None,
+    *,
+    WEIGHTS: Const[Format] = bf16,
+    FIDELITY: Const[int] = 3,
+) -> None:
+    """`a` is (M, K), with M at most 4, and `b` is (K, N). An `addend` has the shape of `out`."""
+    cb_a = CB(bf16, (1, DEEP), depth=2)
+    cb_b = CB(WEIGHTS, (DEEP, WIDE), depth=2)
+    cb_out = CB(bf16, (1, WIDE), depth=1)
+
+    inner = a.tile_shape[-1]
+    mine = ttc.my_share(out.tiles)
+    columns, depths = range(mine.start, mine.stop, WIDE), range(0, inner, DEEP)
+
+    @ttc.reader
+    def stream() -> None:
+        rows, length = a.shape[-2:]
+        ttc.ensure(a.tiles == inner and rows <= MOST_ROWS, f"a may have only {MOST_ROWS} rows")
+        ttc.ensure(b.shape[-4:-1] == (1, 1, length), "b must be one matrix of {0} rows", length)
+        ttc.ensure(out.shape[-4:] == (1, 1, rows, b.shape[-1]), "out has the wrong shape")
+        ttc.ensure(
+            addend is None or addend.shape[-4:] == out.shape[-4:], "addend needs out's shape"
+        )
+        check_apart(out, a, b)
+        for column in columns:
+            for depth in depths:
+                deep, wide = min(DEEP, inner - depth), min(WIDE, mine.stop - column)
+                with ttc.zone("weights"), cb_b.reserve() as block:
+                    ttc.read(b, (depth, column), block, count=(deep, wide))
+                    ttc.fill_padding(block[deep - 1, :], rows=length - 32 * (depth + deep - 1))
+
+    @ttc.compute(fidelity=FIDELITY, fp32_accumulate=True)
+    def multiply() -> None:
+        for column in columns:
+            wide = min(WIDE, mine.stop - column)
+            metal.tile_regs_acquire()
+            if addend is not None:
+                with cb_a.wait():
+                    for dst in range(wide):
+                        metal.copy_tile(cb_a, dst, dst)
+            for depth in depths:
+                with cb_a.wait(), cb_b.wait(), ttc.zone("multiply"):
+                    for k in range(min(DEEP, inner - depth)):
+                        metal.matmul_block(cb_a, cb_b, k, k * WIDE, 0, False, wide, 1, 1)
+            metal.tile_regs_commit()
+            with cb_out.reserve():
+                metal.tile_regs_wait()
+                for dst in range(wide):
+                    metal.pack_tile(dst, cb_out)
+                metal.tile_regs_release()
+
+    @ttc.writer
+    def fetch_and_save() -> None:
+        for column in columns:
+            wide = min(WIDE, mine.stop - column)
+            if addend is not None:
+                read_rows(addend, column, wide, cb_a)
+            for depth in depths:
+                read_rows(a, depth, min(DEEP, inner - depth), cb_a)
+            with ttc.zone("write"), cb_out.wait() as result:
+                for row in range(out.shape[-2]):
+                    ttc.write_row(result, out, row, row, column=column, count=wide)
