@@ -10,7 +10,7 @@ import math
 
 import ttc
 from ttc import CB, Const, Local, Tensor, bf16, tf32
-from ttc.kernels.helpers.bands import LIMIT, write_band
+from ttc.kernels.helpers.bands import LIMIT, is_real, write_band
 from ttc.kernels.helpers.edges import tiles
 from ttc.math import Lanes, apply, bcast_cols, col_index, exp, recip, row_max, row_sum, where
 
@@ -56,7 +56,7 @@ def moe_gate(logits: Tensor, out: Tensor, k: int, *, EXPERTS: Const[int] = 32) -
 
     @ttc.compute(fp32_accumulate=True)
     def weigh() -> None:
-        for _ in bands:
+        for band in bands:
             with cb_logits.wait() as block, cb_out.reserve() as weights:
                 with ttc.zone("choose"):
                     rest.store(block)
@@ -66,7 +66,7 @@ def moe_gate(logits: Tensor, out: Tensor, k: int, *, EXPERTS: Const[int] = 32) -
                     top.store(row_max(block))
                     powers.store(apply(power_if_chosen, block, rest, bcast_cols(top)))
                     total.store(row_sum(powers))
-                    scale.store(recip(total))
+                    scale.store(where(is_real(logits, band), recip(total), 0.0))
                     fault.store(where((total > 0.5) & (total < LIMIT), 0.0, math.inf))
                     weights.store(powers * bcast_cols(scale) + bcast_cols(fault))
 

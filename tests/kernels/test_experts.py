@@ -6,8 +6,7 @@ from support.blocks import ONE_CHIP, assert_close, over_chips
 from support.launching import raises
 from support.selection_cases import gate
 from ttc import bf16, bfp8
-from ttc.ops import matmul
-from ttc.ops.experts import moe_experts, moe_gate
+from ttc.ops import matmul, moe_experts, moe_gate
 
 
 @over_chips(("shape", "k"), [((2, 37, 8), 2), ((5, 70), 8), ((3, 4), 4)])

@@ -6,7 +6,7 @@ import pytest
 from support.blocks import over_chips
 from support.launching import copy, raises
 from support.library_cases import padded
-from ttc.ops.selection import argmax, topk
+from ttc.ops import argmax, topk
 
 
 def check(x, k, **options):
