@@ -135,17 +135,17 @@ def test_a_factor_that_exp_absorbs_gives_the_same_bits_whether_or_not_it_is_know
 
 
 def test_approximate_functions_are_within_their_documented_bounds(device):
-    rows = re.findall(r"^\| `(\w+)\(x, approx=True\)` \| ([\d.]+)%", PAGE, re.MULTILINE)
+    rows = re.findall(r"^\| `(\w+)\(x, approx=True\)` \| ([\d.]+)(%?)", PAGE, re.MULTILINE)
     assert len(rows) == 6
     x = random_floats(1, 8)
     x = flushed(np.where(np.isnan(x), np.float32(-np.inf), x))
-    results = run_each(device, [f"{name}(x, approx=True)" for name, _ in rows], x, x, given="fp32")
-    for (name, percent), got in zip(rows, results, strict=True):
+    results = run_each(device, [f"{name}(x, approx=True)" for name, *_ in rows], x, x, given="fp32")
+    for (name, bound, percent), got in zip(rows, results, strict=True):
         with np.errstate(all="ignore"):
-            unit = np.abs(x) if name == "gelu" else None
+            unit = None if percent else 1
             error = errors(got, EXACT[f"{name}(x)"](x, x), True, unit)
         domain = {"recip": x != 0, "rsqrt": (x > 0) & (x < np.inf)}.get(name, x == x)
-        assert error[domain].max() <= float(percent) / 100, name
+        assert error[domain].max() <= float(bound) / (100 if percent else 1), name
 
 
 def test_functions_agree_with_numpy_on_wolfpine(open_device, arch):

@@ -95,12 +95,12 @@ def sigmoid(x: Elements, *, approx: bool = False) -> Elements:
 
 
 def gelu(x: Elements, *, approx: bool = False) -> Elements:
-    """x times the normal distribution function of x. `approx` takes the quicker form with tanh."""
+    """The form with erf, not tanh. With `approx`, quicker and off by at most 0.0035."""
     return _real(x, functions.gelu, functions.rough_gelu, approx)
 
 
 def silu(x: Elements, *, approx: bool = False) -> Elements:
-    """x * sigmoid(x). With `approx`, quicker and within 0.8%."""
+    """x * sigmoid(x). With `approx`, quicker and off by at most 0.0045."""
     return _real(x, functions.silu, functions.rough_silu, approx)
 
 

@@ -74,8 +74,9 @@ TAIL_PRECISE = (
     (1 / 2, 0.43545863, 0.18111378, 0.03991211, 0.004007428),
     (1, 1.668802, 1.1937356, 0.46386468, 0.10005217, 0.01004499),
 )
-# The argument of the sigmoid in GELU's form with tanh, divided by x, as a polynomial in x * x.
-GELU_BY_TANH = (1.5957691, 0.071354816)
+# relu(x) less the function is a bump in a = |x|: a * (end - a) ** 2 * polynomial(a), up to its end.
+GELU_BUMP = 3.375, (1567 / 2**15, -1483 / 2**16, 41 / 2**14)
+SILU_BUMP = 7.5, (603 / 2**16, -427 / 2**17, 685 / 2**21)
 
 
 def exp(x: Lanes, precise: bool) -> Lanes:
@@ -209,7 +210,7 @@ def silu(x: Lanes, precise: bool) -> Lanes:
 
 def rough_silu(x: Lanes) -> Lanes:
     """SiLU, approximately."""
-    return larger(x, -128) * rough_sigmoid(x)
+    return _relu_less_bump(x, *SILU_BUMP)
 
 
 def gelu(x: Lanes, precise: bool) -> Lanes:
@@ -228,9 +229,14 @@ def gelu(x: Lanes, precise: bool) -> Lanes:
 
 
 def rough_gelu(x: Lanes) -> Lanes:
-    """GELU in its form with tanh, approximately."""
-    x = larger(x, -128)
-    return x * rough_sigmoid(x * polynomial(x * x, GELU_BY_TANH))
+    """GELU, approximately."""
+    return _relu_less_bump(x, *GELU_BUMP)
+
+
+def _relu_less_bump(x: Lanes, end: float, coefficients: tuple[float, ...]) -> Lanes:
+    a = smaller(abs(x), end)
+    left = end - a
+    return a * left * left * polynomial(a, tuple([-c for c in coefficients])) + larger(x, 0)
 
 
 def power(base: Number, y: Number) -> Lanes:
