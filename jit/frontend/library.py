@@ -7,6 +7,7 @@ from enum import Enum
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
+from ttc.chips.formats import FORMATS, Format
 from ttc.frontend import native
 from ttc.frontend.blocks import notes
 from ttc.frontend.evaluator import imports, records
@@ -40,8 +41,7 @@ class Routine(Enum):
     DST_TILES = "compute.dst", "dst_tiles"
     SELECT_TILE = "compute.dst", "select_tile"
     AWAIT_PACKS = "compute.dst", "await_packs"
-    AWAIT_PACKS_INTO = "compute.dst", "await_packs_into"
-    NOTE_PACKS = "compute.dst", "note_packs"
+    ORDER_LOCALS = "compute.dst", "order_locals"
     TILE_REGS_ACQUIRE = "compute.dst", "tile_regs_acquire"
     TILE_REGS_COMMIT = "compute.dst", "tile_regs_commit"
     TILE_REGS_WAIT = "compute.dst", "tile_regs_wait"
@@ -56,10 +56,9 @@ class Routine(Enum):
     COMBINE = "compute.tiles", "combine"
     MULTIPLY_ALONG = "compute.tiles", "multiply_along"
     REDUCE = "compute.tiles", "reduce"
-    BEGIN_STORE = "compute.tiles", "begin_store"
+    ADD_WHEN_PACKING = "compute.tiles", "add_when_packing"
     STORE = "compute.tiles", "store"
     STORE_ROWS = "compute.tiles", "store_rows"
-    END_STORE = "compute.tiles", "end_store"
 
     IS_WHOLE = "compute.whole", "is_whole"
     COPY_WHOLE = "compute.whole", "copy"
@@ -104,9 +103,10 @@ def term_of(lanes: Record) -> TermRef:
     return TermRef(*lanes.fields["__lanes__"])
 
 
-def _declared_formats(cx: Context) -> tuple[object, ...]:
+def _declared_formats(cx: Context) -> tuple[Format, ...]:
     cx.not_while_folding()
-    return tuple(buffer.facts.get("format") for buffer in cx.shared.buffers)
+    names = {buffer.facts.get("format") for buffer in cx.shared.buffers}
+    return tuple(format for name, format in FORMATS.items() if name in names)
 
 
 def _called_name(cx: Context) -> str:

@@ -57,8 +57,8 @@ def run_lanes(store: object, rounds: int, index: Callable[[int], object]) -> Non
     raise device_only()
 
 
-def declared_formats() -> tuple[str, ...]:
-    """The names of the formats of the kernel's buffers."""
+def declared_formats() -> tuple[Format, ...]:
+    """The formats of the kernel's buffers."""
     raise device_only()
 
 

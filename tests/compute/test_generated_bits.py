@@ -68,8 +68,8 @@ class Generator:
 @over_chips("seed", SEEDS)
 def test_integers_are_exact(device, tmp_path, seed):
     generator = Generator(seed, ["i32"], INTEGER_FORMS)
-    shapes, options = generator.shapes(2), "fp32_accumulate=True"
-    program = stored(device, tmp_path, shapes, generator.inputs, "i32", seed, options=options)
+    shapes = generator.shapes(2)
+    program = stored(device, tmp_path, shapes, generator.inputs, "i32", seed)
     for expression, got in zip(shapes, program.run().values(), strict=True):
         expected = evaluate(expression, program.values, got.shape)
         np.testing.assert_array_equal(got, expected, expression)
@@ -139,7 +139,7 @@ class Bounded:
         return Bounded(abs(self.value), self.bound)
 
     def __lt__(self, other):
-        unsure = abs(self.value - other.value) <= self.bound + other.bound
+        unsure = abs(self.value - other.value) < self.bound + other.bound
         return Bounded(self.value < other.value, np.where(unsure, np.inf, 0))
 
 

@@ -188,3 +188,10 @@ def test_tf32_and_bf16_stay_on_the_fpu():
     for format in "bf16", "tf32":
         assert not any(name.startswith("SFP") for name in instructions(format))
     assert "SFPMAD" in instructions("fp32")
+
+
+def test_the_math_thread_runs_ahead_of_a_long_copy(open_device, arch, backend, tmp_path):
+    long = Buffer((1, 24), "fp32")
+    device = open_device(arch, backend, watcher=True)
+    program = stored(device, tmp_path, {"a": (1, 24)}, {"a": long}, "fp32")
+    assert_array_equal(program.run()["z0"], program.values["a"])

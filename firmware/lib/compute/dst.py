@@ -16,8 +16,10 @@ from ttc.firmware.lib.compute.engine import (
     in_compute_thread,
     stall,
 )
+from ttc.firmware.lib.hardware import send_word
 from ttc.firmware.lib.watcher import check
 from ttc.lang.intrinsics import TARGET, is_constant, refuse, state
+from ttc.lang.kernel import func
 from ttc.lang.planning import note_dst
 
 FULL_HALVES = 1 << 1  # semaphores, as their bits
@@ -37,8 +39,6 @@ def first_row(tile: int, further: int = 0) -> int:
     if not isinstance(tile, int):
         refuse("E0352", "a tile of Dst is picked by an integer")
     tile = int(tile) + further
-    if UNPACKING:  # the math thread does the checking
-        return _half()[0] + tile * TILE_ROWS
     if is_constant(tile) and not 0 <= tile < dst_tiles():
         refuse(
             "E0352",
@@ -74,10 +74,15 @@ def tile_regs_acquire() -> None:
     note_dst(None, None)
     if COMPUTING:
         _take_turn(1, "this acquires Dst again before `tile_regs_commit`")
-        blocked = isa.STALL_MATH | isa.STALL_SFPU | isa.STALL_SYNC
-        isa.SEMWAIT(sem_sel=FULL_HALVES, wait_sem_cond=isa.NOT_FULL, stall_res=blocked)
-        isa.ZEROACC(clear_mode=isa.CLEAR_HALF, dst=_half()[0] >> 9)
-        reduced_tiles()[0] = 0
+        _acquire()
+
+
+@func(inline=False)
+def _acquire() -> None:
+    blocked = isa.STALL_MATH | isa.STALL_SFPU | isa.STALL_SYNC
+    isa.SEMWAIT(sem_sel=FULL_HALVES, wait_sem_cond=isa.NOT_FULL, stall_res=blocked)
+    isa.ZEROACC(clear_mode=isa.CLEAR_HALF, dst=_half()[0] >> 9)
+    reduced_tiles()[0] = 0
 
 
 def tile_regs_commit() -> None:
@@ -85,10 +90,14 @@ def tile_regs_commit() -> None:
     in_compute_thread("`tile_regs_commit`")
     if COMPUTING:
         _take_turn(0, "this commits Dst with no `tile_regs_acquire` before it")
-        stall(isa.STALL_MATH | isa.STALL_SFPU, IDLE.fpu | IDLE.sfpu)
-        isa.SEMPOST(sem_sel=FULL_HALVES)
-    if not PACKING:
-        _half()[0] ^= HALF_ROWS
+        _commit()
+
+
+@func(inline=False)
+def _commit() -> None:
+    stall(isa.STALL_MATH | isa.STALL_SFPU, IDLE.fpu | IDLE.sfpu)
+    isa.SEMPOST(sem_sel=FULL_HALVES)
+    _half()[0] ^= HALF_ROWS
 
 
 def tile_regs_wait() -> None:
@@ -105,13 +114,20 @@ def tile_regs_release() -> None:
     in_compute_thread("`tile_regs_release`")
     if PACKING:
         _take_turn(0, "this releases Dst with no `tile_regs_wait` before it")
-        stall(isa.STALL_TDMA, IDLE.packers)
-        isa.SEMGET(sem_sel=FULL_HALVES)
-        _half()[0] ^= HALF_ROWS
+        _release()
 
 
-def lend_dst() -> None:
-    """Let unpacker A write to Dst, and hold the FPU and the SFPU back until it has."""
+@func(inline=False)
+def _release() -> None:
+    stall(isa.STALL_TDMA, IDLE.packers)
+    isa.SEMGET(sem_sel=FULL_HALVES)
+    _half()[0] ^= HALF_ROWS
+
+
+@func(inline=False)
+def lend_dst(row: int) -> None:
+    """Let unpacker A write to Dst at `row`, and hold the FPU and the SFPU back until it has."""
+    send_word("trisc0", row)
     stall(isa.STALL_MATH | isa.STALL_SFPU, IDLE.fpu | IDLE.sfpu)
     isa.SEMPOST(sem_sel=DST_LENT)
     blocked = isa.STALL_MATH | isa.STALL_SFPU | isa.STALL_SYNC
@@ -130,15 +146,20 @@ def return_dst() -> None:
     isa.SEMGET(sem_sel=DST_LENT)
 
 
-def note_packs(locals: int) -> None:
-    """Say that these `Local`s, each of which has a bit, are being stored into."""
-    _unfinished()[0] |= locals
+def order_locals(read: int, written: int) -> None:
+    """Before a store: `await_packs`, if one of the `Local`s that it reads has been `written` since.
+
+    Each `Local` has a bit.
+    """
+    if not COMPUTING:
+        _order_locals(read, written)
 
 
-def await_packs_into(locals: int) -> None:
-    """As `await_packs`, unless that has happened since any of them was last stored into."""
-    if not COMPUTING and _unfinished()[0] & locals:
+@func(inline=False)
+def _order_locals(read: int, written: int) -> None:
+    if _unfinished()[0] & read:
         await_packs()
+    _unfinished()[0] |= written
 
 
 def await_packs() -> None:
@@ -147,7 +168,8 @@ def await_packs() -> None:
     The other direction needs no wait: a tile is packed only after the math thread has used up
     every tile that was unpacked before it.
     """
-    _unfinished()[0] = 0
+    if not COMPUTING:
+        _unfinished()[0] = 0
     if PACKING:
         isa.SEMWAIT(sem_sel=PACKS_DONE, wait_sem_cond=isa.NOT_FULL, stall_res=isa.STALL_SYNC)
         stall(isa.STALL_TDMA, IDLE.packers)

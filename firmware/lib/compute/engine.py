@@ -42,8 +42,10 @@ def fidelity() -> int:
 def dst_is_fp32() -> bool:
     """Whether Dst holds fp32 numbers. If not, it holds twice as many in bf16."""
     wide: object = thread_option("fp32_accumulate", None)
-    if wide is None:  # whoever pays for an fp32 buffer does not want it rounded to bf16
-        wide = fp32.name in declared_formats() or tf32.name in declared_formats()
+    if wide is None:  # whoever pays for 32 bits in a buffer does not want them rounded to bf16
+        formats = declared_formats()
+        only_integers = all([format.kind == "integer" for format in formats])  # noqa: C419
+        wide = fp32 in formats or tf32 in formats or (only_integers and len(formats) > 0)
     if not isinstance(wide, bool):
         refuse("E0350", f"`fp32_accumulate` must be True or False, not {wide!r}")
     return wide

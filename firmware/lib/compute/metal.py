@@ -7,7 +7,7 @@ is a tile of the half of Dst that was acquired.
 from ttc.chips.formats import TILE_SIDE
 from ttc.firmware.lib.block import Block
 from ttc.firmware.lib.cb import CB
-from ttc.firmware.lib.compute import tiles, whole
+from ttc.firmware.lib.compute import pack, tiles, whole
 from ttc.firmware.lib.compute.dst import (
     first_row,
     reduced_tiles,
@@ -256,6 +256,8 @@ def pack_untilize_block(
     target = _strided(out, _back(out, 0).block, full_width or width)
     parts = target._stride // constant(width, "the width in tiles")
     first = checked_index(block_c_index, parts, "part of a row") * width
+    if PACKING:
+        pack.accumulate_as_chosen()
     for down in range(int(rows)):
         for across in range(width):
             tile_regs_acquire()
@@ -283,16 +285,16 @@ def pack_tile(dst: int, cb: CB, tile: int | None = None, *, out_of_order: bool =
 def pack_reconfig_l1_acc(on: bool) -> None:
     """From here on, add what is packed to what L1 holds, or stop. Only in bf16 and fp32."""
     in_compute_thread("`pack_reconfig_l1_acc`")
-    if on:
-        tiles.add_when_packing(True)
-    else:
-        tiles.add_when_packing(False)
+    if PACKING:
+        pack.choose_accumulation(on)
 
 
 def _pack(dst: int, target: Strip) -> None:
     if PACKING and target.block.format.kind != "float":
         message = f"`pack_reconfig_l1_acc` is on, and `{target.block._name}` is not bf16 or fp32"
-        check(lambda: not tiles.packers_add()[0], message)
+        check(lambda: not pack.chosen_accumulation()[0], message)
+    if PACKING:
+        pack.accumulate_as_chosen()
     tiles.store(dst, target)
     note_pack(dst, target.block, target.first)
 

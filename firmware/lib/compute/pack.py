@@ -18,7 +18,7 @@ from ttc.firmware.lib.compute.engine import (
     require_known,
     write_address,
 )
-from ttc.lang.intrinsics import require
+from ttc.lang.intrinsics import forget, require, state
 from ttc.lang.kernel import func, unroll
 from ttc.lang.scalars import Const
 
@@ -29,6 +29,7 @@ ROWS_AT_ONCE = 4 if FEATURES.packs_by_rows else 0  # how far a PACR steps
 # With this flag in the first packer's address, those of the others count from it.
 _RELATIVE = 0 if FEATURES.packs_by_rows else 0x8000
 
+_ADDING = "packer accumulation"
 _NEXT_FACE, _NEXT_TILE, _NEXT_ROW = 1, 2, 3  # the AddrMods for writing rows
 
 
@@ -78,6 +79,35 @@ def set_accumulation(on: bool) -> None:
         flag for each in WORDS.packers for flag in (each.Pack_L1_Acc, each.Disable_pack_zero_flags)
     ]
     change_settings(IDLE.packers, *[(flag, int(on)) for flag in flags])
+
+
+def accumulate(on: bool) -> None:
+    """Have the packers add to what L1 holds, or replace it."""
+    need(_ADDING, set_accumulation, (on,), (False,))
+
+
+def chosen_accumulation() -> list[int]:
+    """The kernel's own choice, which holds outside the stores of blocks."""
+    return state("packers add")
+
+
+def choose_accumulation(on: bool) -> None:
+    """Change that choice."""
+    chosen_accumulation()[0] = int(bool(on))
+    forget(_ADDING)
+    accumulate_as_chosen()
+
+
+def accumulate_as_chosen() -> None:
+    """As `accumulate`, by the kernel's choice. At the start of a kernel, the two agree."""
+    need(_ADDING, _follow_choice, (), ())
+
+
+def _follow_choice() -> None:
+    if chosen_accumulation()[0]:
+        set_accumulation(True)
+    else:
+        set_accumulation(False)
 
 
 def set_span(count: int) -> None:

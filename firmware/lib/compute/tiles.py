@@ -23,7 +23,7 @@ from ttc.firmware.lib.compute.engine import (
     require_known,
 )
 from ttc.firmware.lib.compute.unpack import A, B
-from ttc.lang.intrinsics import refuse, state
+from ttc.lang.intrinsics import refuse
 
 NO_BROADCAST, COLUMNS, ROWS, SCALAR = 0, 1, 2, 3  # as the instructions number them
 
@@ -84,7 +84,7 @@ def spread(source: Strip, broadcast: int, dst: int, count: int = 1) -> None:
     walk, mode = _SPREADS[broadcast]
     check_tiles(source.block, integers=source.block.format.bits < 32)
     for i in range(count):
-        _unpack(B, source, i)
+        _unpack_spread(source, i, broadcast)
         if COMPUTING:
             matrix.prepare(walk)
             matrix.spread_from_b(first_row(dst, i), walk, mode)
@@ -98,21 +98,18 @@ def combine(
     count: int = 1,
     broadcast: int = NO_BROADCAST,
     accumulate: bool = False,
-    row: int | None = None,
+    row: int = 0,
 ) -> None:
     """`left + right`, `-` or `*`. A product is always added to what Dst holds.
 
-    A broadcast of `ROWS` repeats `row`, if one is given, in place of the first.
+    A broadcast of `ROWS` repeats this `row` of each tile.
     """
     passes, adds = (fidelity(), 0) if operator == "*" else (1, int(accumulate))
     check_tiles(left.block)
     check_tiles(right.block)
     for i in range(count):
         _unpack(A, left, i)
-        if row is None:
-            _unpack(B, right, i)
-        elif UNPACKING:
-            unpack.unpack_from_row(right.block.format, right.line(i), row)
+        _unpack_spread(right, i, broadcast, row)
         if COMPUTING:
             matrix.prepare(addr_mods.ELEMENTWISE[broadcast])
             matrix.combine(first_row(dst, i), _INSTRUCTIONS[operator], broadcast, adds, passes)
@@ -200,34 +197,23 @@ def store_rows(dst: int, target: Block, down: int, across: int, count: int = 1) 
         pack.pack_rows(first_row(dst), count, line, pitch, count != target._stride)
 
 
-def packers_add() -> list[int]:
-    """The kernel's own choice, which holds outside the stores of blocks."""
-    return state("packers add")
-
-
 def add_when_packing(on: bool) -> None:
-    """From here on, have the packers add to what L1 holds, or replace it."""
+    """For a block's store: have the packers add to what L1 holds, or replace it."""
     if PACKING:
-        pack.set_accumulation(on)
-        packers_add()[0] = int(on)
-
-
-def begin_store(adds: bool) -> None:
-    """Have the packers add to L1, or not, for the length of one block's store."""
-    if PACKING and packers_add()[0] != int(adds):
-        pack.set_accumulation(adds)
-
-
-def end_store(adds: bool) -> None:
-    """Go back to the kernel's own choice."""
-    if PACKING and packers_add()[0] != int(adds):
-        pack.set_accumulation(not adds)
+        pack.accumulate(on)
 
 
 def _unpack(unpacker: int, source: Strip, position: int, transposed: bool = False) -> None:
     if UNPACKING:
         unpack.prepare(unpacker, source.block.format, transposed)
         unpack.unpack_tile(unpacker, source.line(position))
+
+
+def _unpack_spread(source: Strip, position: int, broadcast: int, row: int = 0) -> None:
+    if broadcast not in (ROWS, SCALAR):
+        _unpack(B, source, position)
+    elif UNPACKING:
+        unpack.unpack_row(source.block.format, source.line(position), row)
 
 
 def _move(dst: int, position: int, walk: Walk) -> None:

@@ -19,6 +19,7 @@ from ttc.firmware.lib.compute.engine import (
     require_known,
     write_address,
 )
+from ttc.firmware.lib.hardware import receive_word
 from ttc.lang.intrinsics import consume, encode, load, require, reserve, store
 from ttc.lang.kernel import func
 from ttc.lang.scalars import Const
@@ -83,8 +84,8 @@ def unpack_tile(unpacker: Const[int], line: int) -> None:
     isa.UNPACR(unpack_block_selection=unpacker, set_dat_valid=1, ovrd_thread_id=1, last=1)
 
 
-def unpack_from_row(format: Format, line: int, row: int) -> None:
-    """As `unpack_tile` into SrcB, but with `row` where the first row belongs, and little else."""
+def unpack_row(format: Format, line: int, row: int) -> None:
+    """Fill only as much of SrcB as a broadcast of its first row reads, with this row of a tile."""
     prepare(B, format)
     set_span(B, 0, FACE_SIZE + FACE_SIDE)
     unpack_tile(B, line + (row + (row & FACE_SIDE)) * format.element_bytes)
@@ -105,10 +106,10 @@ class Faces(NamedTuple):
 
 
 @func(inline=False)
-def unpack_to_dst(format: Const[Format], line: int, row: int, faces: Const[Faces | None]) -> None:
-    """A tile of 32-bit numbers straight into Dst, from this row on."""
+def unpack_to_dst(format: Const[Format], line: int, faces: Const[Faces | None]) -> None:
+    """A tile of 32-bit numbers straight into Dst, at the row that `lend_dst` names."""
     prepare(A, format, width=0 if faces is None else faces.row_length or FACE_SIZE)
-    _fill_dst(True, row)
+    _fill_dst(True, receive_word("trisc1"))
     if faces is None:
         write_address(IDLE.unpacker_a, WORDS.unpackers[A].Base_address, line)
         borrow_dst()

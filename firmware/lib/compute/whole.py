@@ -104,11 +104,10 @@ def reduce(
 
 def _load(format: Format, line: int, dst: int, position: int, faces: Faces | None) -> None:
     if COMPUTING:
-        first_row(dst, position)  # which must be in Dst
         matrix.prepare_dst()
-        lend_dst()
+        lend_dst(first_row(dst, position))
     if UNPACKING:
-        unpack.unpack_to_dst(format, line, first_row(dst, position), faces)
+        unpack.unpack_to_dst(format, line, faces)
 
 
 def _widen(load: Callable[[], None], dst: int, count: int) -> None:

@@ -7,7 +7,7 @@ into as few passes of the SFPU as the slots allow. The result ends in slot 0.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from ttc.chips.formats import Format, int32, uint16
@@ -19,6 +19,7 @@ from ttc.frontend.blocks.tree import (
     Reduction,
     Scalar,
     Stored,
+    blocks_of,
     needs_local,
 )
 
@@ -156,12 +157,17 @@ class _Planner:
             rest, addition = split
             as_floats = [Fused(0, rest, {rest: 0})] if format_in_dst(rest) else []
             return [*self.steps(rest, room), *as_floats, addition]
-        fused = self._fuse(node, _lanewise_inputs(node), room)
-        if slots_used(fused) <= room or not isinstance(node, Apply):
-            return fused
-        # Too many inputs at once: finish each operand in a pass of its own.
+        if not isinstance(node, Apply):
+            return self._fuse(node, [], room)
+        # With too many inputs at once, each operand is finished in a pass of its own.
         operands: list[Node] = [each for each in node.operands if not isinstance(each, Scalar)]
-        return min(fused, self._fuse(node, operands, room), key=slots_used)
+        apart = operands if _is_long(node) else _lanewise_inputs(node, _is_long)
+        tried = []
+        for inputs in (apart, _lanewise_inputs(node), operands):
+            tried.append(self._fuse(node, inputs, room))
+            if slots_used(tried[-1]) <= room:
+                break
+        return min(tried, key=slots_used)
 
     def _fuse(self, node: Node, inputs: list[Node], room: int) -> list[Step]:
         # The input that needs most room goes first, while the others' slots are still free.
@@ -199,13 +205,22 @@ def _split_sum(node: Node) -> tuple[Node, Step] | None:
     return None
 
 
-def _lanewise_inputs(node: Node) -> list[Node]:
-    """The parts of `node` that are not the SFPU's to compute."""
+def _lanewise_inputs(node: Node, is_apart: Callable[[Apply], bool] = lambda _: False) -> list[Node]:
+    """The parts of `node` that are not the SFPU's to compute in one pass."""
     if isinstance(node, Scalar):
         return []
-    if not isinstance(node, Apply) or _direct(node, False) or _split_sum(node):
+    if not isinstance(node, Apply) or _direct(node, False) or _split_sum(node) or is_apart(node):
         return [node]
-    return [each for operand in node.operands for each in _lanewise_inputs(operand)]
+    return [each for operand in node.operands for each in _lanewise_inputs(operand, is_apart)]
+
+
+def _is_long(node: Apply) -> bool:
+    """A long division of integers takes all the SFPU's registers, and so a pass of its own."""
+    if node.function not in ("//", "%") or not any(map(format_in_dst, blocks_of(node))):
+        return False
+    right = node.operands[1]
+    divisor = right.value if isinstance(right, Scalar) else None
+    return not (isinstance(divisor, int) and divisor > 0 and divisor.bit_count() == 1)
 
 
 def _shifted(step: Step, by: int) -> Step:

@@ -41,8 +41,6 @@ def store(emitter: Emitter, target: Record, value: object) -> None:
     except Refusal as refusal:
         emitter.refuse(refusal.code, refusal.message, refusal.help)
     _emit_first(emitter, ways, capacity)
-    if assignment.target.ref.role == "local":
-        emitter.run(Routine.NOTE_PACKS, _bits_of(emitter, [assignment.target.ref]))
     notes.note_store(emitter.cx, assignment)
 
 
@@ -106,8 +104,9 @@ def _emit(emitter: Emitter, way: _Way, capacity: int) -> None:
     reads = [read.ref for read in blocks_of(assignment.value)]
     if any(read.role == "reserved" for read in reads):
         emitter.run(Routine.AWAIT_PACKS)
-    elif locals := _bits_of(emitter, reads):
-        emitter.run(Routine.AWAIT_PACKS_INTO, locals)
+    locals = _bits_of(emitter, reads), _bits_of(emitter, [assignment.target.ref])
+    if any(locals):
+        emitter.run(Routine.ORDER_LOCALS, *locals)
 
     def make_row(row: Any) -> None:
         emitter.loop(
@@ -116,9 +115,8 @@ def _emit(emitter: Emitter, way: _Way, capacity: int) -> None:
         )
 
     rows, columns = assignment.target.extent
-    emitter.run(Routine.BEGIN_STORE, assignment.added)
+    emitter.run(Routine.ADD_WHEN_PACKING, assignment.added)
     emitter.loop(rows, make_row)
-    emitter.run(Routine.END_STORE, assignment.added)
 
 
 def _bits_of(emitter: Emitter, blocks: list[BlockRef]) -> int:
