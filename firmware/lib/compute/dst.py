@@ -16,7 +16,7 @@ from ttc.firmware.lib.compute.engine import (
     in_compute_thread,
     stall,
 )
-from ttc.firmware.lib.hardware import send_word
+from ttc.firmware.lib.hardware import receive_word, send_word
 from ttc.firmware.lib.watcher import check
 from ttc.lang.intrinsics import TARGET, is_constant, refuse, state
 from ttc.lang.kernel import func
@@ -128,10 +128,18 @@ def _release() -> None:
 def lend_dst(row: int) -> None:
     """Let unpacker A write to Dst at `row`, and hold the FPU and the SFPU back until it has."""
     send_word("trisc0", row)
+    receive_word("trisc0")  # words that overflow a mailbox clog buffers that the RISCs share
     stall(isa.STALL_MATH | isa.STALL_SFPU, IDLE.fpu | IDLE.sfpu)
     isa.SEMPOST(sem_sel=DST_LENT)
     blocked = isa.STALL_MATH | isa.STALL_SFPU | isa.STALL_SYNC
     isa.SEMWAIT(sem_sel=DST_LENT, wait_sem_cond=isa.NOT_FULL, stall_res=blocked)
+
+
+def lent_row() -> int:
+    """What the math thread has given to `lend_dst`."""
+    row = receive_word("trisc1")
+    send_word("trisc1", 0)
+    return row
 
 
 def borrow_dst() -> None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ttc.chips import isa
 from ttc.chips.formats import FACE_SIDE, TILE_SIDE, Format, bf16, fp32, uint16
 from ttc.chips.registers import TF32
-from ttc.firmware.lib.compute.dst import borrow_dst, return_dst
+from ttc.firmware.lib.compute.dst import borrow_dst, lent_row, return_dst
 from ttc.firmware.lib.compute.engine import (
     IDLE,
     WORDS,
@@ -19,7 +19,6 @@ from ttc.firmware.lib.compute.engine import (
     require_known,
     write_address,
 )
-from ttc.firmware.lib.hardware import receive_word
 from ttc.lang.intrinsics import consume, encode, load, require, reserve, store
 from ttc.lang.kernel import func
 from ttc.lang.scalars import Const
@@ -109,7 +108,7 @@ class Faces(NamedTuple):
 def unpack_to_dst(format: Const[Format], line: int, faces: Const[Faces | None]) -> None:
     """A tile of 32-bit numbers straight into Dst, at the row that `lend_dst` names."""
     prepare(A, format, width=0 if faces is None else faces.row_length or FACE_SIZE)
-    _fill_dst(True, receive_word("trisc1"))
+    _fill_dst(True, lent_row())
     if faces is None:
         write_address(IDLE.unpacker_a, WORDS.unpackers[A].Base_address, line)
         borrow_dst()
