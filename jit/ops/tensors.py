@@ -82,7 +82,9 @@ def result(
     if out is None and not isinstance(like.tensor, DeviceTensor):
         from ttc.runtime.ttnn.tensors import allocate
 
-        out = allocate(like.tensor, shape, format, layout, is_sharded=shards is not None)
+        out = allocate(
+            like.tensor, shape, format, layout, is_sharded=bool(shards) and layout == like.layout
+        )
     elif out is None:
         placement = {"shard": shards.kind, "grid": shards.grid} if shards else {}
         memory = "l1" if like.in_l1 else "dram"

@@ -22,7 +22,7 @@ SETUPS = {
     "ttsim-slow": _SLOW,
     "ttsim-fast": {},
     "ttsim-neighbours": _SLOW,  # a process in which no other test has run
-    "ttsim-watcher": _SLOW | {"TT_METAL_WATCHER": "1"},
+    "ttsim-watcher": {"TT_METAL_WATCHER": "1"},  # under slow dispatch, it sleeps between clocks
     "ttsim-prints": _SLOW | {"TT_METAL_DPRINT_CORES": "all"},
     "mock": {"TT_METAL_DISABLE_MULTI_AERISC": "1"},  # that firmware needs a C library
 }

@@ -13,13 +13,24 @@ from ttc.metal import noc_async_write_barrier, noc_async_write_page
 
 
 @ttc.kernel
-def scale(x: Tensor, out: Tensor, factor: float, *, SHIFT: Const[int] = 0, DEPTH: Const[int] = 2):
+def scale(
+    x: Tensor,
+    out: Tensor,
+    factor: float,
+    instead: Tensor | None = None,
+    *,
+    SHIFT: Const[int] = 0,
+    DEPTH: Const[int] = 2,
+):
     cb_x, cb_out = CB(bf16, depth=DEPTH), CB(bf16)
 
     @ttc.reader
     def load():
         with cb_x.reserve() as tile:
-            ttc.read(x, 0, tile, noc=1)
+            if instead is None:
+                ttc.read(x, 0, tile, noc=1)
+            else:
+                ttc.read(instead, 0, tile, noc=1)
 
     @ttc.compute
     def multiply():
@@ -54,6 +65,8 @@ def test_scalars_keywords_and_constants_are_as_on_ttcs_own_runtime(device):
         (lambda: scale(b, out, np.float32(-0.5)), (x + 1) / -2),
         (lambda: scale(factor=4.0, out=out, x=a), 4 * x),
         (lambda: scale(a, out, factor=2.0, SHIFT=1), 2 * x + 1),
+        (lambda: scale(a, out, 2.0, b), 2 * x + 2),
+        (lambda: scale(a, out, 2.0, instead=None), 2 * x),
         (lambda: scale(a, out, 2.0), 2 * x),
     ]
     for call, expected in calls:

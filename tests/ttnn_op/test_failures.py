@@ -166,6 +166,7 @@ def test_under_the_watcher_an_assert_fails_too(device):
     talk(x, 1.0)
     with pytest.raises(ttc.Error, match="too far") as raised:
         talk[3, 1](x, 1.0)
+        ttc.synchronize()
     assert raised.value.diagnostic.span.line == line_of(talk, "too far")
     assert "core (2, 0)" in str(raised.value)
 

@@ -127,7 +127,7 @@ class Host:
         self.drain()
 
     def _describe(self, variant: Variant, parameter: Parameter, value: Any) -> Described | None:
-        if parameter.type != "Tensor":
+        if parameter.type != "Tensor" or (parameter.optional and value is None):
             return None
         with blaming(variant, parameter):
             if not isinstance(value, ttnn.Tensor):

@@ -58,10 +58,12 @@ def _launch(
     started = time.perf_counter_ns()
     key: list[object] = [host, kernel.function, kernel.grid, session.selection(host.options)]
     arguments: Sequence[Any] = given
+    by_name = named
     if named:
         by_name, consts = split_keywords(kernel, named)
         key += [(name, repr(plain(value))) for name, value in consts.items()]
-        arguments = (*given, *_keyword_arguments(kernel, len(given), by_name)) if by_name else given
+    if by_name or kernel.function.__defaults__:
+        arguments = (*given, *_other_arguments(kernel, len(given), by_name))
     key += [x.logical_volume() if type(x) is ttnn.Tensor else None for x in arguments]
 
     candidates = _ops.get(known := tuple(key), ())
@@ -78,12 +80,11 @@ def _launch(
         host.follow_up(op, arguments, started)
 
 
-def _keyword_arguments(kernel: Kernel, first: int, by_name: Mapping[str, object]) -> list[object]:
-    """In the order of the parameters. A call that is wrong gets a list that no op will take."""
-    code = kernel.function.__code__
+def _other_arguments(kernel: Kernel, first: int, by_name: Mapping[str, object]) -> list[object]:
+    """Keywords and defaults, in order. A call that is wrong gets a list that no op will take."""
+    code, defaults = kernel.function.__code__, kernel.function.__defaults__ or ()
     names = code.co_varnames[first : code.co_argcount]
-    return (
-        [by_name[name] for name in names]
-        if set(names) == set(by_name)
-        else [None] * (code.co_argcount + 1)
-    )
+    values = {**dict(zip(names[::-1], defaults[::-1], strict=False)), **by_name}
+    if set(names) != set(values):
+        return [None] * (code.co_argcount + 1)
+    return [values[name] for name in names]

@@ -59,7 +59,7 @@ class Op:
         build_ns: tuple[int, int] | None,
     ) -> None:
         self.program = program
-        self.described = described  # None for a scalar
+        self.described = described  # None for a scalar, or a tensor that is left out
         self.specs = [
             tensor and value.spec for tensor, value in zip(described, arguments, strict=True)
         ]
@@ -109,6 +109,8 @@ class Op:
                 packed += struct.pack(
                     f"<{tensor_words.WORDS}I", *tensor.words(value.buffer_address())
                 )
+            elif parameter.optional:
+                packed += bytes(parameter.size)
             else:
                 with blaming(variant, parameter):
                     packed += pack_scalar(parameter, value)
