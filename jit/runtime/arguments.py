@@ -149,4 +149,6 @@ def _range_of(type: str) -> range:
 
 def _described(value: object) -> str:
     is_tensor = isinstance(value, DeviceBuffer)
+    if type(value).__module__.startswith("ttnn"):
+        return "one of ttnn's, beside one of ttc's"
     return "a tensor" if is_tensor else f"a value of type {type(value).__name__}"

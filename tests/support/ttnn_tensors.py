@@ -3,22 +3,19 @@
 import numpy as np
 import ttnn
 
-from ttc import ROW_MAJOR, TILED, bf16, bfp8, fp32, i32
+from ttc import ROW_MAJOR, TILED, bf16, bfp4, bfp8, fp32, i32, u16, u32
 
-DTYPES = {bf16: ttnn.bfloat16, fp32: ttnn.float32, bfp8: ttnn.bfloat8_b, i32: ttnn.int32}
+INTEGERS = {i32: ttnn.int32, u32: ttnn.uint32, u16: ttnn.uint16}
+DTYPES = {bf16: ttnn.bfloat16, fp32: ttnn.float32, bfp8: ttnn.bfloat8_b, bfp4: ttnn.bfloat4_b}
+DTYPES |= INTEGERS
 LAYOUTS = {TILED: ttnn.TILE_LAYOUT, ROW_MAJOR: ttnn.ROW_MAJOR_LAYOUT}
 
 
 def put(device, array, format=bf16, layout=TILED, memory=ttnn.DRAM_MEMORY_CONFIG, padding=7.0):
-    array = np.asarray(array, int if format is i32 else float)
-    values, shape, padding = (
-        array.ravel().tolist(),
-        list(array.shape),
-        7 if format is i32 else padding,
-    )
-    return ttnn.Tensor(
-        values, shape, DTYPES[format], LAYOUTS[layout], device, memory, pad_value=padding
-    )
+    array = np.asarray(array, int if format in INTEGERS else float)
+    described = list(array.shape), DTYPES[format], LAYOUTS[layout], device, memory
+    padding = 7 if format in INTEGERS else padding
+    return ttnn.Tensor(array.ravel().tolist(), *described, pad_value=padding)
 
 
 def get(tensor):

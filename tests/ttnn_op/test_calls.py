@@ -1,5 +1,9 @@
 """What a call with ttnn's tensors takes, and what it refuses by name before any launch."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -7,7 +11,7 @@ ttnn = pytest.importorskip("ttnn")
 
 import ttc
 from support.ttnn_tensors import cores, get, put, sharded, whole_numbers
-from ttc import CB, ROW_MAJOR, Const, Tensor, bf16
+from ttc import CB, ROW_MAJOR, Const, Format, Tensor, bf16
 from ttc.kernels.add import add
 from ttc.metal import noc_async_write_barrier, noc_async_write_page
 
@@ -88,7 +92,7 @@ def test_a_tensor_that_ttc_cannot_serve_is_refused_by_name(device):
         [0.0] * 4096, [64, 64], ttnn.bfloat16, ttnn.TILE_LAYOUT, device, ttnn.Tile([16, 32])
     )
     refused = {
-        "is BFLOAT4_B": allocate(device, dtype=ttnn.bfloat4_b),
+        "is UINT8": allocate(device, dtype=ttnn.uint8),
         "given fp32 TILED": allocate(device, dtype=ttnn.float32),
         "given bf16 ROW_MAJOR": allocate(device, layout=ttnn.ROW_MAJOR_LAYOUT),
         "tiles of 16x32": small_tiles,
@@ -103,7 +107,7 @@ def test_a_tensor_that_ttc_cannot_serve_is_refused_by_name(device):
         ),
         "not on the device": put(None, np.zeros((64, 64))),
         "deallocated": gone,
-        "given a ndarray": np.zeros((64, 64)),
+        "not ndarray": np.zeros((64, 64)),
     }
     programs = device.num_program_cache_entries()
     for cause, tensor in refused.items():
@@ -147,3 +151,60 @@ def test_buffers_that_reach_a_tensor_in_l1_are_an_error(device):
         scale(x, x, 1.0, DEPTH=400)
     ttnn.deallocate(large)
     scale(x, x, 1.0, DEPTH=400)
+
+
+CLOSING = """
+import ttnn, ttc
+for _ in range(2):
+    device = ttnn.open_device(device_id=0)
+    x = ttnn.empty([32, 32], ttnn.bfloat16, ttnn.TILE_LAYOUT, device)
+    ttc.ops.add(x, x, out=x)
+    ttnn.close_device(device)
+    ttc.synchronize()
+    for out in (x, None):
+        try:
+            ttc.ops.add(x, x, out=out)
+        except ttc.Error as error:
+            print("refused:", error.diagnostic.message)
+"""
+
+
+@pytest.mark.setup("mock")
+def test_a_closed_device_is_refused_and_the_next_is_served(ttnn_environment):
+    environment = {k: v for k, v in os.environ.items() if k != "TT_METAL_SIMULATOR"}
+    done = subprocess.run(
+        [sys.executable, "-c", CLOSING],
+        env=environment | ttnn_environment,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.count("refused: these tensors are on a device that ttnn has closed") == 4
+
+
+@ttc.kernel
+def widen(x: Tensor[FORMAT], out: Tensor[WIDE], *, FORMAT: Const[Format], WIDE: Const[Format]):
+    cb_x, cb_out = CB(FORMAT), CB(WIDE)
+
+    @ttc.reader
+    def load():
+        with cb_x.reserve() as tile:
+            ttc.read(x, 0, tile)
+
+    @ttc.compute
+    def convert():
+        with cb_x.wait() as tile, cb_out.reserve() as result:
+            result.store(tile)
+
+    @ttc.writer
+    def save():
+        with cb_out.wait() as result:
+            ttc.write(result, out, 0)
+
+
+def test_each_format_has_ttnns_bits(device):
+    x = np.random.default_rng(0).uniform(0, 60000, (32, 32))
+    for format, wide in ((ttc.bfp4, ttc.fp32), (ttc.u16, ttc.u32), (ttc.fp32, ttc.fp32)):
+        given, out = put(device, x, format), put(device, 0 * x, wide)
+        widen(given, out, FORMAT=format, WIDE=wide)
+        np.testing.assert_array_equal(get(out), get(given), str(format))

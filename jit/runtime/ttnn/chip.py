@@ -12,8 +12,25 @@ from ttc.runtime.caller import caller
 _ARCHS = {"WORMHOLE_B0": "wormhole", "BLACKHOLE": "blackhole"}
 
 
+def is_open(device: Any) -> bool:
+    """ttnn has no way to ask, and logs this one's failure. So ask only when in doubt."""
+    try:
+        ttnn.get_allocator_base_address(device, ttnn.BufferType.L1)
+    except RuntimeError:
+        return False
+    return True
+
+
+def require_open(device: Any) -> None:
+    """The tensors of a closed device still look allocated."""
+    if not is_open(device):
+        message = "these tensors are on a device that ttnn has closed"
+        raise Error(Diagnostic("E0824", message, caller(), "make them again on an open one"))
+
+
 def abi_of_device(device: Any) -> Abi:
     """With the grid that the device has."""
+    require_open(device)
     if (chips := device.get_num_devices()) != 1:
         help = "open one chip, or put the tensors on a 1x1 mesh from `create_submesh`"
         _refuse(f"these tensors are on a mesh of {chips} chips, and ttc launches on one", help)

@@ -9,6 +9,7 @@ from typing import Any
 import ttnn
 
 from ttc.abi.metal import arena
+from ttc.chips.formats import fp32, tf32
 from ttc.chips.noc import Coordinate
 from ttc.diagnostics import Error
 from ttc.ir.interface import Parameter
@@ -23,8 +24,9 @@ from ttc.runtime.arguments import Mismatch, blaming, check_encoding, in_order, s
 from ttc.runtime.building import Builds
 from ttc.runtime.launch import describe_call
 from ttc.runtime.memory.storage import check_grid, shape_text
+from ttc.runtime.memory.tensor import DeviceTensor
 from ttc.runtime.program import refuse_overflow
-from ttc.runtime.ttnn.chip import abi_of_device
+from ttc.runtime.ttnn.chip import abi_of_device, is_open
 from ttc.runtime.ttnn.failures import Status
 from ttc.runtime.ttnn.log import Log, core_runs, show_prints
 from ttc.runtime.ttnn.op import Op, Program
@@ -50,10 +52,6 @@ class Host:
         self.id = session.add_device(self)
         self._printer = Printer(self.id, Filter.from_environment()) if self.options.dprint else None
         atexit.register(self._report_at_exit)
-
-    @property
-    def is_open(self) -> bool:
-        return bool(self.device.get_num_devices())
 
     @property
     def programs(self) -> list[Program]:
@@ -97,10 +95,11 @@ class Host:
             return
         if op.selector.timed and not wrapped.records:
             session.unrecorded(self.id, 1, _NO_ROOM)
+        if wrapped.can_fail:
+            self._status.fetch(wait=False)
         if wrapped.records:
             self._record(op, arguments, started_ns)
         elif wrapped.can_fail:
-            self._status.fetch(wait=False)
             self._raise_failure()
 
     def look_for_failure(self) -> None:
@@ -112,10 +111,10 @@ class Host:
 
     def drain(self) -> None:
         """Wait for the device, and raise its failure if it has one."""
-        if self.is_open and _is_capturing(self.device):
+        if _is_capturing(self.device):
             return
-        if self.is_open:
-            ttnn.synchronize_device(self.device)
+        ttnn.synchronize_device(self.device)
+        if self._replays_may_fail and is_open(self.device):  # no read follows a replay
             self._status.fetch(wait=True)
         self.may_have_failed = self._replays_may_fail
         self._raise_failure()
@@ -124,18 +123,21 @@ class Host:
         """ttnn has closed the device. A failure that nobody has heard of is raised."""
         session.remove_device(self.id)
         atexit.unregister(self._report_at_exit)
-        self.drain()
+        self._raise_failure()
 
     def _describe(self, variant: Variant, parameter: Parameter, value: Any) -> Described | None:
         if parameter.type != "Tensor" or (parameter.optional and value is None):
             return None
         with blaming(variant, parameter):
             if not isinstance(value, ttnn.Tensor):
+                given = "one of ttc's" if isinstance(value, DeviceTensor) else type(value).__name__
                 help = "all the tensors of a call are ttnn's, or all are ttc's"
-                raise Mismatch(f"is a tensor, but was given a {type(value).__name__}", help)
+                raise Mismatch(f"must be a tensor of ttnn's, like the others, not {given}", help)
             if value.device() is not self.device or not value.is_allocated():
                 raise Mismatch("is not on the device of the others, or has been deallocated")
             described = describe(value, self.abi.chip)
+            if (described.format, parameter.format) == (fp32, tf32.name):  # ttnn has one name
+                described = described._replace(format=tf32)
             help = "convert it with `ttnn.typecast` or `ttnn.to_layout`"
             check_encoding(parameter, described.format, described.layout, help)
             if parameter.needs_padding and described.lacks_padding:
@@ -176,11 +178,12 @@ class Host:
 
     def _raise_failure(self) -> None:
         if self._status.has_failure():
-            raise self._status.take(self.programs, self.is_open)
+            raise self._status.take(self.programs, is_open(self.device))
 
     def _report_at_exit(self) -> None:
         try:
             if self.may_have_failed:
+                self._replays_may_fail = False  # the device is probably closed
                 self.drain()
         except Error as error:
             print(error, file=sys.stderr)

@@ -42,7 +42,8 @@ def host_of(tensor: Any) -> Host:
     if device is None:
         message = "this tensor of ttnn's is on the host, or has been deallocated"
         raise Error(Diagnostic("E0822", message, caller(), "use `ttnn.to_device(tensor, device)`"))
-    for closed in [host for host in _hosts.values() if not host.is_open]:
+    chips = device.get_device_ids()  # a chip has one open device at a time
+    for closed in [host for old, host in _hosts.items() if old.get_device_ids() == chips]:
         del _hosts[closed.device]
         _ops.clear()
         closed.close()

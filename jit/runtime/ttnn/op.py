@@ -17,6 +17,7 @@ from ttc.pipeline.cpp import arena_bytes, cpp_sources, semaphore_values, wrapped
 from ttc.pipeline.result import Variant
 from ttc.runtime.arguments import blaming, pack_scalar
 from ttc.runtime.program import load_program
+from ttc.runtime.ttnn.chip import require_open
 from ttc.runtime.ttnn.failures import refused_arguments, refused_by_ttnn
 from ttc.runtime.ttnn.tensors import Described
 from ttc.support.recent import Recent
@@ -98,6 +99,7 @@ class Op:
                 # It wants an input and an output, and takes only its device from them.
                 ttnn.generic_op([tensor, tensor], program.descriptor)
             except RuntimeError as error:
+                require_open(tensor.device())
                 raise refused_by_ttnn(program.variant, error) from None
 
     def _checked_words(self, arguments: Sequence[Any]) -> Any:

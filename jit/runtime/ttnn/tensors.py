@@ -13,12 +13,16 @@ from ttc.chips.chip import L1_ALIGNMENT, Chip
 from ttc.chips.formats import ROW_MAJOR, TILE_SIDE, TILED, Format, Layout
 from ttc.chips.noc import Coordinate, Placement
 from ttc.runtime.arguments import Mismatch
+from ttc.runtime.ttnn.chip import require_open
 
 FORMATS = {
     ttnn.bfloat16: formats.bf16,
     ttnn.float32: formats.fp32,
     ttnn.bfloat8_b: formats.bfp8,
+    ttnn.bfloat4_b: formats.bfp4,
     ttnn.int32: formats.int32,
+    ttnn.uint32: formats.uint32,
+    ttnn.uint16: formats.uint16,
 }
 LAYOUTS = {ttnn.TILE_LAYOUT: TILED, ttnn.ROW_MAJOR_LAYOUT: ROW_MAJOR}
 _SHARDINGS = {
@@ -108,6 +112,7 @@ def allocate(
     like: Any, shape: Sequence[int], format: Format, layout: Layout, is_sharded: bool
 ) -> Any:
     """A new tensor in the memory of `like`: with its shards, or else interleaved."""
+    require_open(like.device())
     config = like.memory_config()
     if not is_sharded:
         config = ttnn.MemoryConfig(ttnn.TensorMemoryLayout.INTERLEAVED, config.buffer_type)
