@@ -183,7 +183,7 @@ def test_a_closed_device_is_refused_and_the_next_is_served(ttnn_environment):
 
 
 @ttc.kernel
-def widen(x: Tensor[FORMAT], out: Tensor[WIDE], *, FORMAT: Const[Format], WIDE: Const[Format]):
+def widen(x: "Tensor[FORMAT]", out: "Tensor[WIDE]", *, FORMAT: Const[Format], WIDE: Const[Format]):  # noqa: F821
     cb_x, cb_out = CB(FORMAT), CB(WIDE)
 
     @ttc.reader
