@@ -191,7 +191,7 @@ def widen(x: "Tensor[FORMAT]", out: "Tensor[WIDE]", *, FORMAT: Const[Format], WI
         with cb_x.reserve() as tile:
             ttc.read(x, 0, tile)
 
-    @ttc.compute
+    @ttc.compute(fp32_accumulate=True)
     def convert():
         with cb_x.wait() as tile, cb_out.reserve() as result:
             result.store(tile)
