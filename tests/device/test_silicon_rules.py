@@ -72,7 +72,8 @@ def computes(x: Tensor, whole: Tensor[i32], out: Tensor[fp32]):
         with floats.wait() as a:
             for _ in range(2):
                 with results.reserve() as z:
-                    z.store((a @ a) * 3 + 1)
+                    y = a @ a + a @ a.T
+                    z.store(((y * 3 + 1) * y + 2) * y + 5)  # each step needs the last
         with integers.wait() as b, results.reserve() as z:
             z.store(b)
 
