@@ -8,7 +8,7 @@ from ttc.sim.tensix.floats import ONE, rank
 from ttc.sim.tensix.formats import FLOAT_FORMATS, TF32
 from ttc.sim.tensix.rows import dst_row, set_rows, source_row, step_rows
 from ttc.sim.tensix.sources import release_sources, source_format
-from ttc.sim.tensix.state import SRC_A, SRC_B, Thread
+from ttc.sim.tensix.state import SRC_A, SRC_B, Tensix, Thread
 from ttc.sim.violations import Illegal, Unmodelled
 
 
@@ -21,31 +21,59 @@ def _operand_format(core: Core, thread: Thread, which: int) -> int:
 
 
 @native
-def _arithmetic(core: Core, thread: Thread, word: int) -> None:
+def _rows_in_use(tensix: Tensix, first: int, count: int) -> int:
+    """How many rows come before the last that are zero both in SrcB and in `tensix.values`."""
+    source = tensix.sources[SRC_B]
+    for row in range(count, 0, -1):
+        cells = source.banks[source.reading][16 * (first + row - 1) :][:16]
+        bits, sums = i32(0), tensix.values[16 * (row - 1) :][:16]
+        for column in range(16):
+            bits = i32(bits | cells[column] | sums[column])
+        if bits:
+            return row
+    return 0
+
+
+@native
+def _multiply(core: Core, thread: Thread, word: int, phase: int) -> None:
+    """MVMUL or GAPOOL. Rows that are zero in both SrcB and Dst stay zero, and take no host time:
+    one row of activations leaves most of a tile so."""
+    tensix, wide = core.tensix, core.tensix.config.matrix_fp32
+    count = 4 if word >> 24 == op.GAPOOL else 8
+    first_a, format_a = source_row(thread, SRC_A, 0, 16), _operand_format(core, thread, SRC_A)
+    first_b, format_b = source_row(thread, SRC_B, 0, 8), _operand_format(core, thread, SRC_B)
+    row = dst_row(thread, word, count)
+    dst.read_rows(tensix, row, count, wide)
+    used = _rows_in_use(tensix, first_b, count)
+    if used:
+        products.decode(tensix, SRC_A, first_a, 16, format_a, phase)
+        products.decode(tensix, SRC_B, first_b, used, format_b, phase)
+        products.multiply_matrices(tensix, used)
+        products.accumulate(tensix, 16 * used, wide, core.family.miscounts_minus_one)
+    dst.write_rows(tensix, row, count, wide)
+
+
+@native
+def _combine(core: Core, thread: Thread, word: int, phase: int) -> None:
+    """ELWADD, ELWSUB or ELWMUL."""
     code, tensix, wide = word >> 24, core.tensix, core.tensix.config.matrix_fp32
-    adds, by_matrix = code == op.ELWADD or code == op.ELWSUB, code == op.MVMUL or code == op.GAPOOL
-    count = 4 if code == op.GAPOOL else 8
-    phase = thread.fidelity + thread.config.fidelity_base & 3
+    adds = code != op.ELWMUL
     if adds and phase:
         raise Illegal("an addition outside the first fidelity phase")
     for which in range(2):
-        rows = 16 if by_matrix and which == SRC_A else 8
-        first, format = source_row(thread, which, 0, rows), _operand_format(core, thread, which)
-        products.decode(tensix, which, first, rows, format, products.WHOLE if adds else phase)
-    if by_matrix:
-        products.multiply_matrices(tensix, count)
-    else:
-        if word & 3 << 19 or code == op.ELWSUB:
-            products.broadcast_b(tensix, word & 1 << 19, word & 1 << 20, code == op.ELWSUB)
-        products.combine_elements(tensix, not adds)
-    row = dst_row(thread, word, count)
+        first, format = source_row(thread, which, 0, 8), _operand_format(core, thread, which)
+        products.decode(tensix, which, first, 8, format, products.WHOLE if adds else phase)
+    if word & 3 << 19 or code == op.ELWSUB:
+        products.broadcast_b(tensix, word & 1 << 19, word & 1 << 20, code == op.ELWSUB)
+    products.combine_elements(tensix, not adds)
+    row = dst_row(thread, word, 8)
     if adds and not word & 1 << 21:
         for index in range(128):
             tensix.values[index] = 0
     else:
-        dst.read_rows(tensix, row, count, wide)
-    products.accumulate(tensix, 16 * count, wide, core.family.miscounts_minus_one)
-    dst.write_rows(tensix, row, count, wide)
+        dst.read_rows(tensix, row, 8, wide)
+    products.accumulate(tensix, 128, wide, core.family.miscounts_minus_one)
+    dst.write_rows(tensix, row, 8, wide)
 
 
 @native
@@ -77,10 +105,13 @@ def execute_matrix(core: Core, thread: Thread, word: int) -> int:
     """Runs an instruction of the FPU. Returns the cycles taken."""
     code, tensix, steps = word >> 24, core.tensix, True
     pools = code == op.GMPOOL or code == op.GAPOOL
+    phase = thread.fidelity + thread.config.fidelity_base & 3
     if code == op.GMPOOL:
         _pool_maximum(core, thread, word)
-    elif op.MVMUL <= code <= op.GAPOOL:
-        _arithmetic(core, thread, word)
+    elif code == op.MVMUL or code == op.GAPOOL:
+        _multiply(core, thread, word, phase)
+    elif op.MVMUL < code < op.GAPOOL:
+        _combine(core, thread, word, phase)
     elif code == op.MOVA2D or code == op.MOVB2D:
         moves.move_to_dst(core, thread, word)
     elif code == op.MOVD2A or code == op.MOVD2B:

@@ -7,12 +7,13 @@ from ttc.sim.state import Core
 from ttc.sim.tensix import dst
 from ttc.sim.tensix.counters import step_packer
 from ttc.sim.tensix.floats import INFINITY, MAGNITUDE, add_bf16, add_fp32
-from ttc.sim.tensix.formats import BF16, BFP8, FP32, INT32, UINT16, value_size
+from ttc.sim.tensix.formats import BF16, BFP4, BFP8, FP32, INT32, UINT16, bytes_of, value_size
 from ttc.sim.tensix.state import DST_ROWS, PACKER, Config, PackerConfig, Packing, Thread, W, X, Y, Z
 from ttc.sim.violations import Illegal, Unmodelled
 
 # Each is 0xWIO: whether Dst is read wide, the intermediate format, and the format in L1.
-_CONVERSIONS = (0x50, 0x55, 0x56, 0x60, 0x65, 0x66, 0x99, 0x100, 0x106, 0x155, 0x166, 0x188, 0x199)
+_NARROW = (0x50, 0x55, 0x56, 0x57, 0x60, 0x65, 0x66, 0x99)
+_CONVERSIONS = (*_NARROW, 0x100, 0x106, 0x107, 0x155, 0x166, 0x188, 0x199)
 
 
 @native
@@ -67,8 +68,8 @@ def _claim(core: Core, address: int, size: int) -> None:
 
 
 @native
-def _write_bfp8(core: Core, packing: Packing) -> None:
-    """Sixteen values share their largest exponent."""
+def _write_shared(core: Core, packing: Packing, format: int) -> None:
+    """Sixteen values share their largest exponent. bfp4 is bfp8 cut short."""
     values, top = core.tensix.values, 0
     for column in range(16):
         top = max(top, values[column] >> 23 & 255)
@@ -79,7 +80,11 @@ def _write_bfp8(core: Core, packing: Packing) -> None:
         below = min(top - exponent, 16)
         magnitude = min((values[column] >> 16 & 127 | 128) + (1 << below) >> below + 1, 127)
         byte = values[column] >> 24 & 128 | magnitude
-        core.l1[packing.address + column] = byte if exponent and magnitude else 0
+        if format == BFP8:
+            core.l1[packing.address + column] = byte if exponent and magnitude else 0
+            continue
+        at, half = packing.address + (column >> 1), byte >> 4 if exponent and magnitude >> 4 else 0
+        core.l1[at] = core.l1[at] | half << 4 if column & 1 else half
 
 
 @native
@@ -92,9 +97,9 @@ def _pack_row(core: Core, settings: PackerConfig, packing: Packing, row: int) ->
     for column in range(16):
         kept = config.edge_masks[edge] >> column & 1
         values[column] = _convert(config, values[column] & WORD) if kept else 0
-    _claim(core, packing.address, 16 * value_size(format))
-    if format == BFP8:
-        _write_bfp8(core, packing)
+    _claim(core, packing.address, bytes_of(16, format))
+    if format in (BFP8, BFP4):
+        _write_shared(core, packing, format)
     elif format in (FP32, INT32):
         words = core.l1_words[packing.address >> 2 :][:16]
         for column in range(16):
@@ -106,7 +111,7 @@ def _pack_row(core: Core, settings: PackerConfig, packing: Packing, row: int) ->
             value = values[column]
             value = add_bf16(halves[column] << 16, value) if settings.accumulate else value
             halves[column] = dst.to_cell(value) if format == UINT16 else value >> 16
-    packing.address += 16 * value_size(format)
+    packing.address += bytes_of(16, format)
     packing.exponent_address += 1
     packing.row = 0 if packing.row + 1 >= settings.plane_rows else packing.row + 1
 
@@ -124,7 +129,7 @@ def _begin(core: Core, thread: Thread, index: int) -> None:
     address = settings.address + 1 + (shared if index and shared & SIGN else 0)
     address += out[Y] * config.pack_out_y_stride >> 4
     packing.exponent_address, packing.row = address << 4 & WORD, 0
-    address += settings.exponent_section if settings.out_format == BFP8 else 0
+    address += settings.exponent_section if settings.out_format in (BFP8, BFP4) else 0
     packing.address = address << 4 & WORD
 
 
@@ -159,11 +164,11 @@ def execute_packer(core: Core, thread: Thread, word: int) -> int:
             raise Illegal("packing past the end of Dst")
         for row in range(rows):
             _pack_row(core, settings, packing, start + row * stride)
-        if word & 3 and settings.out_format == BFP8:
+        if word & 3 and settings.out_format in (BFP8, BFP4):
             for address in range(packing.exponent_address, packing.exponent_address + 15 & ~15):
                 core.l1[address] = 0
     tensix.packing = 0 if word & 3 else 1
     step_packer(thread, thread.config.pack_modes[word >> 15 & 3])
-    written = 16 * rows * value_size(config.packers[0].out_format)
+    written = bytes_of(16 * rows, config.packers[0].out_format)
     slower = core.timing.pack_accumulate if config.packers[0].accumulate else 1
     return int(max(1, written // core.timing.pack_bytes) * slower)

@@ -7,7 +7,7 @@ from ttc.sim.tensix import dst
 from ttc.sim.tensix import opcodes as op
 from ttc.sim.tensix.counters import step_unpacker
 from ttc.sim.tensix.floats import flushed
-from ttc.sim.tensix.formats import BF16, BFP8, FP32, INT32, TF32, UINT16, value_size
+from ttc.sim.tensix.formats import BF16, BFP4, BFP8, FP32, INT32, TF32, UINT16, bytes_of, value_size
 from ttc.sim.tensix.sources import hand_over
 from ttc.sim.tensix.state import SRC_A, Thread, UnpackerConfig, W, X, Y, Z
 from ttc.sim.violations import Illegal, Unmodelled
@@ -30,7 +30,7 @@ def _check(thread: Thread, config: UnpackerConfig) -> None:
     elif source == FP32:
         modelled = result in (TF32, BF16)
     else:
-        modelled = source == result and (source in (BF16, BFP8, UINT16))
+        modelled = source == result and (source in (BF16, BFP8, BFP4, UINT16))
     if not modelled:
         raise Unmodelled("unpacking between these formats")
     if not config.uncompressed or (config.row_stride & 15 and not config.tilize):
@@ -46,9 +46,9 @@ def _read_row(core: Core, config: UnpackerConfig, address: int, count: int, expo
     """Converts up to sixteen values into `tensix.values`. `exponents` is an address times 16."""
     values, format = core.tensix.values[:count], config.in_format
     core.subject = address
-    if max(address + count * value_size(format), exponents + count >> 4) > core.l1_size:
+    if max(address + bytes_of(count, format), exponents + count >> 4) > core.l1_size:
         raise Illegal("unpacking from past the end of L1")
-    check_read(core, address, count * value_size(format))
+    check_read(core, address, bytes_of(count, format))
     if format == BF16:
         halves = core.l1_halves[address >> 1 :][:count]
         for index in range(count):
@@ -56,6 +56,10 @@ def _read_row(core: Core, config: UnpackerConfig, address: int, count: int, expo
     elif format == BFP8:
         for index in range(count):
             values[index] = _from_bfp8(core.l1[address + index], core.l1[exponents + index >> 4])
+    elif format == BFP4:
+        for index in range(count):
+            byte = core.l1[address + (index >> 1)] << 4 - 4 * (index & 1) & 0xF0
+            values[index] = _from_bfp8(byte, core.l1[exponents + index >> 4])
     elif format == UINT16:
         for index in range(count):
             values[index] = dst.from_cell(core.l1_halves[(address >> 1) + index])
@@ -110,6 +114,12 @@ def _cycles(core: Core, now: int, size: int, rate: int) -> int:
 
 
 @native
+def _burst(rate: int, format: int) -> int:
+    """How many rows an unpacker writes at once."""
+    return min(max(rate // bytes_of(16, format), 1), 8)
+
+
+@native
 def _unpack(core: Core, thread: Thread, which: int) -> int:
     config, at = core.tensix.config.unpackers[which], thread.counters[which, 0]
     _check(thread, config)
@@ -117,8 +127,10 @@ def _unpack(core: Core, thread: Thread, which: int) -> int:
     first = at[X] + config.x_size * (at[Y] + config.y_size * (at[Z] + planes * at[W]))
     count, row = thread.counters[which, 1, X] + 1 - at[X], _first_row(thread, config, which)
     base = (config.base + config.offset + 1 & 0xFFFFFFF) << 4
-    start = base + first * size
-    if config.in_format == BFP8:
+    start, shares = base + bytes_of(first, config.in_format), config.in_format in (BFP8, BFP4)
+    if config.in_format == BFP4 and (first | count) & 15:
+        raise Unmodelled("unpacking a part of a row of bfp4")
+    if shares:
         start += (config.x_size * config.y_size * planes + 255) // 256 * 16
     if count <= 0 or ((config.tilize or config.transpose) and start & 15):
         raise Illegal("unpacking nothing, or rearranging from a misaligned address")
@@ -126,17 +138,17 @@ def _unpack(core: Core, thread: Thread, which: int) -> int:
         raise Illegal("unpacking at a rate that this chip does not have")
     rate = core.timing.unpack_bytes
     rate = rate if config.tilize else min(rate, core.timing.unpack_least_bytes << config.throttle)
-    if which == SRC_A and not config.to_dst and count > 16 and row % max(rate // (16 * size), 1):
+    if which == SRC_A and not config.to_dst and count > 16 and row % _burst(rate, config.in_format):
         raise Unmodelled("a burst of rows that straddles a face of SrcA")
 
     run = core.family.tilize_run if size > 1 else 16
-    stride = config.row_stride << 4 if config.tilize else run * size
+    stride = config.row_stride << 4 if config.tilize else bytes_of(run, config.in_format)
     for done in range(0, count, 16):
         address = start + (done >> 5 if run == 32 else done >> 4) * stride + (done & run - 1) * size
-        exponents = (base << 4) + first + done if config.in_format == BFP8 else 0
+        exponents = (base << 4) + first + done if shares else 0
         _read_row(core, config, address, min(16, count - done), exponents)
         _write_row(core, which, row + (done >> 4), min(16, count - done))
-    return _cycles(core, thread.clock, int(count * size), int(rate))
+    return _cycles(core, thread.clock, bytes_of(count, config.in_format), int(rate))
 
 
 @native
