@@ -3,7 +3,8 @@
 import argparse
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from ttc.chips.chip import TENSIX_RISCS
 from ttc.cli.options import add_build_options, build_from, builder_from, options_from
@@ -27,7 +28,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Build, then print a table or JSON, and explain any overflow."""
-    result = build_from(args, args.files) if args.dump is None else _build_and_dump(args)
+    builder = builder_from(args)
+    build = partial(build_from, args, args.files, builder, find_fixes=args.json)
+    result = build() if args.dump is None else _build_and_dump(args, build)
     if args.json:
         print_json(on_disk(result).to_json())
         return result.status
@@ -42,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
     if not all(variant.ok for variant in result.variants):
         from ttc.cli.overflow import report
 
-        report(terminal, result.variants)
+        report(terminal, result.variants, lambda: build(find_fixes=True).variants)
     if args.output is not None and result.variants:
         only, *more = result.variants
         folder = args.output if more else os.path.join(args.output, only.kernel, only.key)
@@ -53,13 +56,13 @@ def run(args: argparse.Namespace) -> int:
     return result.status
 
 
-def _build_and_dump(args: argparse.Namespace) -> Result:
+def _build_and_dump(args: argparse.Namespace, build: Callable[[], Result]) -> Result:
     from ttc.cli.dumping import dump_code, dump_links
 
     folders = dump_code(args.dump, args.files, options_from(args), builder_from(args))
     for (_, label), folder in () if args.json else folders.items():
         Terminal().print(plain(f"dumped {label} to {folder}"))
-    result = build_from(args, args.files)
+    result = build()
     dump_links(folders, result.variants)
     return result
 

@@ -62,21 +62,25 @@ def workers_from(args: argparse.Namespace, doing: str = "building") -> Iterator[
     """With a progress bar on standard error, if that is a terminal."""
     terminal = Terminal(sys.stderr)
     if not terminal.interactive:
-        yield Workers(args.jobs, args.scheduler)
+        yield Workers(args.jobs, args.scheduler, say=terminal.print)
         return
     try:
-        yield Workers(args.jobs, args.scheduler, _progress_bar(terminal, doing))
+        yield Workers(args.jobs, args.scheduler, _progress_bar(terminal, doing), terminal.print)
     finally:
         print("\r\x1b[K", end="", file=sys.stderr, flush=True)
 
 
 def build_from(
-    args: argparse.Namespace, files: Sequence[str], *, find_fixes: bool = True
+    args: argparse.Namespace,
+    files: Sequence[str],
+    builder: Builder | None = None,
+    *,
+    find_fixes: bool = True,
 ) -> Result:
     """Build each FILE[::KERNEL]. The caller shows the result's `problems`."""
     targets = [Target.parse(file) for file in files]
     with workers_from(args) as workers:
-        options, builder = options_from(args), builder_from(args)
+        options, builder = options_from(args), builder or builder_from(args)
         return build_all(targets, options, builder, workers, args.output, find_fixes=find_fixes)
 
 

@@ -4,13 +4,19 @@ import copy
 import io
 import shlex
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ttc.cli.terminal import Terminal, counted, plain
 from ttc.link.limits.model import Limit
 from ttc.options.compiling import REPEATED_CODE
-from ttc.pipeline.fixes.search import INSTRUMENTS, excess, is_beyond_code, possible_steps
-from ttc.pipeline.overflow import Explanation, Weight, explain, limit_named
+from ttc.pipeline.fixes.search import (
+    INSTRUMENTS,
+    MAX_OFFERED,
+    excess,
+    is_beyond_code,
+    possible_steps,
+)
+from ttc.pipeline.overflow import Explanation, Weight, advice, explain, is_firmwares, limit_named
 from ttc.pipeline.result import Variant
 from ttc.size.read.files import line_text, read_source, source_lines
 
@@ -26,19 +32,19 @@ _TITLES = {
     "l1": "largest buffers",
 }
 _TAKERS = {"asserts": "asserts and checks", "prints": "prints"}
-_ADVICE = {
-    "text": "shorten the heaviest lines, or split the kernel",
-    "program": "shorten the heaviest lines, or split the kernel",
-    "data": "make an array smaller, or keep it in L1",
-    "stack": "shorten the chain of calls, or keep fewer values alive across them",
-    "firmware": "the firmware is over, not the kernel: raise the limit",
-    "arguments": "only the run-time arguments count here: pass fewer, or make some `Const`",
-    "l1": "make a buffer shallower or its blocks smaller",
-}
+_FIXES_HEIGHT = 3 + MAX_OFFERED  # at most
 
 
-def report(terminal: Terminal, variants: Sequence[Variant]) -> None:
-    """For each kernel of a command that overflows, a report on its worst variant."""
+def report(
+    terminal: Terminal,
+    variants: Sequence[Variant],
+    find_fixes: Callable[[], Sequence[Variant]] | None = None,
+) -> None:
+    """For each kernel of a command that overflows, a report on its worst variant.
+
+    `find_fixes` gives the variants with their fixes. It is slow, so the rest is shown before it.
+    """
+    fixed = None if find_fixes else variants
     for target in dict.fromkeys(variant.target for variant in variants if not variant.ok):
         family = [variant for variant in variants if variant.target == target]
         over = [variant for variant in family if not variant.ok]
@@ -50,10 +56,16 @@ def report(terminal: Terminal, variants: Sequence[Variant]) -> None:
         top.limits(limit, others, [variant for variant in over if variant is not worst])
         bottom.instruments(explanation)
         bottom.growth(explanation)
-        bottom.fixes(limit)
         above = len(variants) + 3 if len(variants) > 1 else 0  # the table of the variants
-        middle.heaviest(explanation, SCREEN - above - top.height - bottom.height - 2)
+        room = SCREEN - above - top.height - bottom.height - _FIXES_HEIGHT - 2
+        middle.heaviest(explanation, room)
         terminal.stream.write("\n" * bool(above) + top.text + middle.text + bottom.text)
+        terminal.stream.flush()
+
+        fixed = fixed or (find_fixes() if find_fixes else ())
+        last = _Part(terminal, fixed[variants.index(worst)])
+        last.fixes(explanation)
+        terminal.stream.write(last.text)
 
 
 def _worst_limits(variant: Variant) -> list[Limit]:
@@ -63,11 +75,6 @@ def _worst_limits(variant: Variant) -> list[Limit]:
 
 def _kind(limit: Limit) -> str:
     return "arguments" if limit.part == "program" and not limit.code_of else limit.part
-
-
-def _is_firmwares(limit: Limit) -> bool:
-    """Whether the firmware would be over this limit with no kernel at all."""
-    return limit.of_firmware or limit.floor > limit.limit
 
 
 def _some(names: Sequence[str]) -> str:
@@ -93,9 +100,7 @@ class _Part:
 
     def limits(self, limit: Limit, others: Sequence[Limit], also_over: Sequence[Variant]) -> None:
         variant, terminal = self.variant, self.terminal
-        culprit = (
-            "the firmware" if is_beyond_code(limit) and _is_firmwares(limit) else variant.label
-        )
+        culprit = "the firmware" if is_beyond_code(limit) and is_firmwares(limit) else variant.label
         amount = counted(-limit.free, "byte")
         text = f"{culprit} is {amount} over {limit.name} on {variant.options.host}"
         terminal.print(f"{terminal.paint('error[E0610]', 'red')}: {terminal.paint(text, 'bold')}")
@@ -144,7 +149,7 @@ class _Part:
             self.heading(f"{grown:+,} bytes against {nearest.label}, which fits")
             self.table(explanation.growth[:_MAX_GROWTH], "+")
 
-    def fixes(self, limit: Limit) -> None:
+    def fixes(self, explanation: Explanation) -> None:
         terminal, fixes = self.terminal, self.variant.fixes
         if self.variant.fixable_alone:
             self.heading("it has fixes, but none with which this whole command would succeed")
@@ -154,7 +159,7 @@ class _Part:
             self.heading(f"no fix found{self.what_was_tried()}")
             if unsafe := self.variant.unsafe_fixes:
                 self.say(f"not used, since it could change a result: {_some(unsafe)}")
-            self.say(f"help: {_ADVICE['firmware' if _is_firmwares(limit) else _kind(limit)]}")
+            self.say(f"help: {advice(self.variant, explanation.limit, explanation.weights)}")
             return
         first = fixes[0].args[0]
         if first == "-D":
@@ -165,10 +170,14 @@ class _Part:
         words = [terminal.paint(shlex.join(fix.args), "cyan") for fix in fixes]
         rows = [(f"{fix.free:7,} free", text) for fix, text in zip(fixes, words, strict=True)]
         terminal.table((), rows, right={0}, indent="  ")
+        if self.variant.search_ran_out:
+            self.say("the search used up its budget, so there may be others")
 
     def what_was_tried(self) -> str:
         if any(map(is_beyond_code, self.variant.overflows)):
             return ""
+        if self.variant.search_ran_out:
+            return " before the search used up its budget"
         unsafe = self.variant.unsafe_fixes
         steps = [step for step in possible_steps(self.variant) if str(step) not in unsafe]
         options = [step.option for step in steps if step.operand != REPEATED_CODE]

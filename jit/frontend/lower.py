@@ -84,6 +84,7 @@ def lower_kernel(
         parameters=parameters,
         buffers=tuple(shared.buffers),
         prints=tuple(shared.prints),
+        arrays=tuple(shared.arrays),
         warnings=(*shared.warnings.values(), *_changed_results(shared, interface, found)),
         preconditions=finder.result() if finder else Preconditions(),
     )

@@ -55,6 +55,15 @@ class Buffer(NamedTuple):
     claims: dict[str, tuple[str, str, int]]  # role -> thread, file and line of the first use
 
 
+class Array(NamedTuple):
+    """An array or a table in a RISC's private RAM."""
+
+    name: str
+    size: int
+    file: str
+    line: int
+
+
 class PrintedValue(NamedTuple):
     """A run-time value in a `print`. It is shown as `format(value, spec)`."""
 
@@ -99,6 +108,7 @@ class Interface(NamedTuple):
     prints: tuple[Print, ...]
     warnings: tuple[SourceWarning, ...] = ()
     preconditions: Preconditions = Preconditions()  # none under ttc's firmware, which can stop
+    arrays: tuple[Array, ...] = ()
 
 
 class Shrinkable(NamedTuple):

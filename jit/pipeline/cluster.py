@@ -8,7 +8,7 @@ task goes out again with it. What comes back is kept in this machine's cache.
 import os
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
@@ -43,7 +43,9 @@ class Reply(NamedTuple):
     """Empty if the source was refused."""
 
 
-def build_on_cluster(builder: Builder, tasks: Sequence[Task], address: str) -> Iterator[Outcome]:
+def build_on_cluster(
+    builder: Builder, tasks: Sequence[Task], address: str, say: Callable[[str], None] | None = None
+) -> Iterator[Outcome]:
     """Outcomes as the workers of the scheduler at `address` finish them."""
     try:
         from distributed import Client, as_completed
@@ -71,13 +73,12 @@ def build_on_cluster(builder: Builder, tasks: Sequence[Task], address: str) -> I
     waiting: dict[str, list[Task]] = {}
     for task in tasks:
         waiting.setdefault(task[0][1].target.path, []).append(task)
-    with client:
-        _await_workers(client, address)
+    with client:  # an adaptive cluster starts workers only once it has tasks
         for same_file in waiting.values():
             send(same_file.pop(0))
         while sent:
             if not pending.has_ready():
-                _await_workers(client, address)
+                _await_workers(client, address, say)
                 time.sleep(_POLL_SECONDS)
                 continue
             future = next(pending)
@@ -148,13 +149,15 @@ def _result(future: Any) -> Reply:
         raise
     except Exception as error:  # Dask's, or whatever a worker that lacks ttc raised
         message = f"the cluster could not build: {type(error).__name__}: {error}"
-        raise _failure(message, "is ttc installed on every worker?") from None
+        raise _failure(message, "is ttc installed on the scheduler, and on every worker?") from None
     return reply
 
 
-def _await_workers(client: Any, address: str) -> None:
-    """Dask itself would wait for ever."""
+def _await_workers(client: Any, address: str, say: Callable[[str], None] | None) -> None:
+    """Dask itself would wait for ever, and in silence."""
     try:
+        if say and not client.nthreads():
+            say(f"waiting up to {_WORKER_SECONDS} s for the cluster at {address} to have a worker")
         client.wait_for_workers(1, timeout=_WORKER_SECONDS)
     except Exception as error:  # a timeout, or any of the ways in which a scheduler goes away
         message = f"the cluster at {address} has no worker, or went away: {error}"

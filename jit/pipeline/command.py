@@ -37,7 +37,7 @@ def build_all(
         variants = with_fixes(builder, result, options, command)
     if output is not None:
         variants = [export(variant, output) for variant in variants]
-    warnings = once_each(warning for variant in variants for warning in variant.warnings)
+    warnings = once_each(w for v in variants for w in (*v.warnings, *v.headroom_warnings()))
     problems = (*warnings, *result.problems, *cache_warnings(builder))
     return Result(tuple(variants), problems, result.failure)
 

@@ -1,15 +1,28 @@
 """Explains an overflow: what takes the bytes, what the zones add, and what grew."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from ttc.diagnostics import Diagnostic, Span
 from ttc.link.limits.model import Limit
 from ttc.pipeline.result import Variant
 from ttc.size.attribution.ledger import Entry, ledger
 from ttc.size.read.binary import Section, parse_binary
 from ttc.size.read.conventions import Kind
 from ttc.size.report.views import by_line, view
+
+_REMEDIES = {
+    "text": "shorten the heaviest lines, or split the kernel",
+    "program": "shorten the heaviest lines, or split the kernel",
+    "data": "make an array smaller, or keep it in L1",
+    "stack": "shorten the chain of calls, or keep fewer values alive across them",
+}
+_BUFFER_REMEDIES = {
+    "cb": "make a buffer shallower or its blocks smaller",
+    "local": "give it a smaller shape or a narrower format",
+    "library": "it is the library's, for the operation on that line",
+}
 
 
 class Weight(NamedTuple):
@@ -53,6 +66,57 @@ def explain(variant: Variant, limit: Limit, siblings: Sequence[Variant]) -> Expl
         growth = _heaviest_first(change for change in changes if change.bytes > 0)
     prices = dict(zones.most_common()), dict(instruments.most_common())
     return Explanation(limit, tuple(weights), *prices, nearest, tuple(growth))
+
+
+def diagnostics(variants: Sequence[Variant]) -> Iterator[Diagnostic]:
+    """An error for each limit that a variant is over.
+
+    Finding an owner reads the ELFs, so that is done only for each kernel's worst variant.
+    """
+    worst = {each.target: each for each in sorted(variants, key=lambda v: -v.tightest.free)}
+    for variant in variants:
+        for limit in variant.overflows:
+            message = (
+                f"{variant.label} is {-limit.free:,} bytes over `{limit.name}` "
+                f"on {variant.options.host}: it uses {limit.used:,} of {limit.limit:,}"
+            )
+            is_explained = variant is worst[variant.target]
+            help = (
+                advice(variant, limit, explain(variant, limit, ()).weights)
+                if is_explained
+                else None
+            )
+            yield Diagnostic(
+                "E0610", message, Span(variant.target.path, variant.interface.line), help
+            )
+
+
+def is_firmwares(limit: Limit) -> bool:
+    """Whether the firmware would be over this limit with no kernel at all."""
+    return limit.of_firmware or limit.floor > limit.limit
+
+
+def advice(variant: Variant, limit: Limit, weights: Sequence[Weight]) -> str:
+    """What to change in the source, with the owner of the most bytes and its line."""
+    if is_firmwares(limit):
+        return "the firmware is over, not the kernel: raise the limit"
+    if limit.part == "program" and not limit.code_of:
+        return "only the run-time arguments count here: pass fewer, or make some `Const`"
+    ours = [weight for weight in weights if weight.line and weight.file in variant.sources]
+    ours = ours or [weight for weight in weights if weight.line]
+    if not ours:
+        return "the kernel's own lines take none of this: raise the limit, or switch zones off"
+    most = max(ours, key=lambda weight: weight.bytes)
+    location = f"{most.file}:{most.line}"
+    owner = location if limit.bounds_code else f"`{most.label}` ({location})"
+    return f"{owner} takes {most.bytes:,} bytes: {_remedy(variant, limit, most)}"
+
+
+def _remedy(variant: Variant, limit: Limit, most: Weight) -> str:
+    if limit.part == "l1":
+        kind = next(each.kind for each in variant.interface.buffers if each.name == most.label)
+        return _BUFFER_REMEDIES[kind]
+    return _REMEDIES[limit.part]
 
 
 def limit_named(variant: Variant, name: str) -> Limit:
@@ -102,7 +166,18 @@ def _weights(variant: Variant, limit: Limit, entries: list[Entry]) -> list[Weigh
         copies, callers = max(so_far.copies, row.copies), (*so_far.callers, *row.callers)
         size, callers = so_far.bytes + row.bytes, tuple(sorted(set(callers), key=by_line))
         weights[row.label] = Weight(row.label, size, row.file, row.line, copies, callers)
+    if limit.part == "data":
+        return _heaviest_first(_declared(weight, variant) for weight in weights.values())
     return _heaviest_first(weights.values())
+
+
+def _declared(weight: Weight, variant: Variant) -> Weight:
+    """A variable at the line that makes it. Symbols of one name are numbered: `table.2`."""
+    name = weight.label.partition(".")[0]
+    for array in variant.interface.arrays:
+        if (array.name, array.size) == (name, weight.bytes):
+            return weight._replace(file=array.file, line=array.line)
+    return weight
 
 
 def _frame(symbol: str, size: int, variant: Variant, entries: list[Entry]) -> Weight:

@@ -12,6 +12,8 @@ from ttc.options.model import Options
 from ttc.pipeline.source import Target
 from ttc.support.installation import installed_file
 
+SCANT_BYTES = 32  # eight instructions
+
 
 class Image(NamedTuple):
     """One RISC's ELF. The sizes are in bytes."""
@@ -78,6 +80,8 @@ class Variant(NamedTuple):
     """It has fixes, but none with which the rest of its command would succeed too."""
     unsafe_fixes: tuple[str, ...] = ()
     """Arguments that are not offered, since they could change a result."""
+    search_ran_out: bool = False
+    """The search for fixes left some untried, which would have taken too long."""
 
     def __repr__(self) -> str:
         return f"<ttc variant {self.label} for {self.arch}, {'fits' if self.ok else 'overflows'}>"
@@ -118,17 +122,20 @@ class Variant(NamedTuple):
             source = target.text and target.text.split("\n")[max(warning.line - 1, 0)]
         return Span(path, warning.line, warning.column, warning.width, source)
 
-    def overflow_diagnostics(self) -> list[Diagnostic]:
-        """An error for each limit that it is over."""
-        return [
-            Diagnostic(
-                "E0610",
-                f"{self.label} is {over.used - over.limit:,} bytes over `{over.name}` "
-                f"on {self.options.host}: it uses {over.used:,} of {over.limit:,}",
-                Span(self.target.path, self.interface.line),
-            )
-            for over in self.overflows
-        ]
+    def headroom_warnings(self) -> list[Diagnostic]:
+        """A warning if it fits with so little to spare that the next edit will not."""
+        full = [limit for limit in self.limits if limit.used and limit.free < SCANT_BYTES]
+        if not (full and self.ok) or self.notes:  # --fit has said what it leaves
+            return []
+        limit = min(full, key=lambda limit: limit.free)
+        whose = "the firmware" if limit.of_firmware else self.label
+        message = (
+            f"{whose} leaves only {limit.free} bytes of `{limit.name}` free "
+            f"on {self.options.host}: it uses {limit.used:,} of {limit.limit:,}"
+        )
+        help = "a small edit, or a new ttc, may put it over; `ttc size` shows where the bytes go"
+        span = Span(self.target.path, self.interface.line)
+        return [Diagnostic("E0611", message, span, help, severity="warning")]
 
     def to_json(self) -> dict[str, object]:
         """An element of the `variants` of `ttc build --json`."""
@@ -167,7 +174,11 @@ class Result(NamedTuple):
     @property
     def diagnostics(self) -> tuple[Diagnostic, ...]:
         """The problems, and an error for each limit that a variant is over."""
-        return self.problems + tuple(d for v in self.variants for d in v.overflow_diagnostics())
+        if all(variant.ok for variant in self.variants):
+            return self.problems
+        from ttc.pipeline.overflow import diagnostics
+
+        return (*self.problems, *diagnostics(self.variants))
 
     @property
     def status(self) -> ExitStatus:

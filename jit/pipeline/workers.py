@@ -30,6 +30,8 @@ class Workers(NamedTuple):
     scheduler: str | None = None
     progress: Callable[[int, int], None] | None = None
     """Told how many jobs are done, and of how many."""
+    say: Callable[[str], None] | None = None
+    """Told what a build is waiting for."""
 
 
 def build_jobs(builder: Builder, jobs: Sequence[Job], workers: Workers) -> Iterator[Outcome]:
@@ -64,7 +66,7 @@ def _outcomes(builder: Builder, jobs: Sequence[Job], workers: Workers) -> Iterat
     if tasks and workers.scheduler:
         from ttc.pipeline.cluster import build_on_cluster
 
-        yield from build_on_cluster(builder, tasks, workers.scheduler)
+        yield from build_on_cluster(builder, tasks, workers.scheduler, workers.say)
     else:
         for outcomes in map_in_processes(builder, build_task, tasks, wanted):
             yield from outcomes

@@ -22,11 +22,11 @@ def listed(*words):
 
 def test_ls_shows_sizes_headroom_and_hits():
     for _ in range(3):
-        variant = build("kernel.py", "--limit", "ncrisc.text=1000")
+        variant = build("kernel.py", "--limit", "ncrisc.text=100")
     (entry,) = listed()
     assert (entry["kernel"], entry["consts"], entry["key"]) == ("count", {"N": 1}, variant["key"])
     assert entry["bytes"] == {core: x["text"] + x["data"] for core, x in variant["cores"].items()}
-    assert (entry["headroom"], entry["hits"]) == (1000 - used(variant, "ncrisc.text"), 2)
+    assert (entry["headroom"], entry["hits"]) == (100 - used(variant, "ncrisc.text"), 2)
     row = rf"count\[N=1\] +wormhole +{variant['key'][:12]} .* ncrisc.text +2 +\d+[sm]\n"
     assert re.search(row, ttc("cache", "ls").out)
 

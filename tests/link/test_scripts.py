@@ -65,6 +65,16 @@ def test_gnu_ld_takes_our_scripts_and_places_as_we_do(tmp_path, arch, kind):
         assert_placed_as_by_gnu(tmp_path, program, script, defined if core != "erisc" else {})
 
 
+@needs_binutils
+def test_segments_aliases_and_exclusions_place_as_in_gnu_ld(tmp_path):
+    declared = 'REGION_ALIAS("CODE", ROM) PHDRS { text PT_LOAD FLAGS(5); data 1; } ENTRY('
+    text = SIMPLE.replace("ENTRY(", declared).replace("} > ROM", "} > CODE :text")
+    text = text.replace("AT> ROM", "AT> CODE :data").replace("? 1 : 2", "? ORIGIN(CODE) : 2")
+    first = "*(EXCLUDE_FILE(*.o) .text.h*) *(SORT_BY_INIT_PRIORITY(.text.k*)) *(SORT_NONE(.text.*))"
+    script = parse_script(text.replace("*(.text.*)", first), "a.ld")
+    assert_placed_as_by_gnu(tmp_path, gnu_assemble(tmp_path, PROGRAM), script, {})
+
+
 NUMBERS = ["3", "0x40", "2K", "017", "SIZEOF(.text)", "LENGTH(RAM)", "given"]
 ADDRESSES = [".", ".", "_start", "after_text", "ADDR(.text)", "ORIGIN(RAM)", "ALIGN(8)"]
 
@@ -170,7 +180,8 @@ def test_a_value_may_be_used_before_it_is_set():
         (".bss (NOLOAD)", "/DISCARD/", "E0404", 0, "discards .bss.zeros"),
         ("0x8000", "0x1000", "E0406", 6, "overlaps .text"),
         ("ENTRY(_start)", "ENTRY(start)", "E0410", 0, "did you mean `_start`"),
-        ("ENTRY(_start)", "PHDRS { text PT_LOAD; }", "E0401", 3, "does not read GNU ld's `PHDRS`"),
+        ("ENTRY(_start)", "INCLUDE more.ld", "E0401", 3, "does not read GNU ld's `INCLUDE`"),
+        ("} > ROM", "} > ROM :text", "E0403", 5, "PHDRS has no segment `text`"),
         ("end = ALIGN(4);", "/* FILL */ FILL(0xff)", "E0401", 6, "does not read GNU ld's `FILL`"),
         ("ENTRY(_start)", "#include <map.h>", "E0401", 3, "C preprocessor"),
         ("ENTRY(_start)", "/* the entry", "E0401", 3, "never closed"),

@@ -80,7 +80,7 @@ def test_any_selection_leaves_results_alone_and_records_just_its_marks(open_devi
 
 @pytest.mark.parametrize("file", KERNELS, ids=lambda path: path.stem)
 def test_zones_that_are_off_cost_at_most_three_percent_or_32_bytes(file, tmp_path):
-    text = re.sub(r",\s+ttc\.zone\([^)]*\)", "", file.read_text())
+    text = re.sub(r",\s+ttc\.zone\([^)]*\)|(?<=\n) +ttc\.zone\([^)]*\),\n", "", file.read_text())
     text = re.sub(r"with ttc\.zone\([^)]*\)(, )?", lambda m: "with " if m[1] else "if True", text)
     assert "zone(" not in text
     (tmp_path / file.name).write_text(text)

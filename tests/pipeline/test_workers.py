@@ -94,3 +94,14 @@ def test_a_cluster_survives_the_loss_of_a_worker(project, store, cluster, tmp_pa
     project.edit("helpers.py", "x * 5", "x * missing")
     broken = json.loads(in_new_process(*command[3:], "--scheduler", address).stdout)
     assert [(d["file"], d["line"]) for d in broken["diagnostics"]] == [("helpers.py", 5)]
+
+
+def test_jobs_wait_on_a_scheduler_that_has_no_worker_yet(project, store):
+    """An adaptive cluster starts its first worker only when it has tasks."""
+    distributed = pytest.importorskip("distributed")
+    options = {"n_workers": 0, "processes": False, "protocol": "tcp", "dashboard_address": None}
+    with distributed.LocalCluster(host="127.0.0.1", threads_per_worker=1, **options) as cluster:
+        cluster.adapt(minimum=0, maximum=1)
+        outcome = ttc("build", "kernel.py", "--scheduler", cluster.scheduler_address)
+    assert outcome.status == 0
+    assert "waiting up to 60 s for the cluster" in outcome.err

@@ -2,6 +2,7 @@
 
 import re
 import struct
+import subprocess
 import sys
 
 import pytest
@@ -9,12 +10,13 @@ import pytest
 from support.command import ttc
 from support.cpp import KERNEL, compile_kernel, install, needs_gcc, readelf_sizes
 from support.linking import binutil
+from ttc.chips import sfpu_isa
 from ttc.size.attribution.ledger import ledger
 from ttc.size.read import metal
 from ttc.size.read.binary import parse_binary, read_binary
 from ttc.size.read.demangle import demangle, short_name
 from ttc.size.read.sources import SourceMap
-from ttc.size.report.disassembly import disassemble
+from ttc.size.report.disassembly import disassemble, tensix_text
 from ttc.size.report.views import LABELS, view
 
 pytestmark = needs_gcc
@@ -290,3 +292,19 @@ def test_disassembly_is_objdumps(elf):
 )
 def test_names_are_demangled(symbol, full, short):
     assert (demangle(symbol), short_name(demangle(symbol))) == (full, short)
+
+
+def test_compressed_instructions_are_not_taken_for_tensix_words(tmp_path):
+    source, elf = tmp_path / "c.c", tmp_path / "c.elf"
+    source.write_text("int g; void _start(void) { for (int i = 0; i < 99; i++) g = g * 3 + i; }")
+    flags = ["-O1", "-g", "-march=rv32imac", "-mabi=ilp32", "-nostdlib"]
+    subprocess.run(["riscv64-unknown-elf-gcc", *flags, source, "-o", elf], check=True)
+    listed = re.findall(r"(?m)^ +([0-9a-f]+):\t([0-9a-f]+) ", binutil("objdump", "-d", elf))
+    lines = list(disassemble(read_binary(elf), "wormhole"))
+    assert [(x.address, x.word) for x in lines] == [(int(a, 16), int(w, 16)) for a, w in listed]
+    assert any(x.text.startswith(".half") for x in lines) and not any(x.tensix for x in lines)
+
+
+def test_an_instruction_of_the_other_chip_is_shown_as_a_word():
+    word = sfpu_isa.SFPARECIP.encode("blackhole")
+    assert tensix_text(word, "wormhole") == f".ttinsn {word:#010x}"

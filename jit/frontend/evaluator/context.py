@@ -20,7 +20,7 @@ from ttc.frontend.shrinking import Candidate, Shrinking
 from ttc.frontend.values import Function, Poison, Record
 from ttc.ir import limits
 from ttc.ir import nodes as ir
-from ttc.ir.interface import SourceWarning
+from ttc.ir.interface import Array, SourceWarning
 from ttc.lang.intrinsics import Target
 
 
@@ -123,6 +123,13 @@ class Context:
                     target = next((name for name, part in pairs if part is frame.node), target)
                 return target.id if isinstance(target, ast.Name) else otherwise
         return otherwise
+
+    def new_array(self, kind: Any, element: ir.Type, length: int, *initial: int) -> ir.Storage:
+        """An "array" or a "table", under the user's name for it and noted with its line."""
+        name = self.variable_name(kind)
+        self.shared.arrays[Array(name, length * element.bits // 8, *self.user_line())] = None
+        self.code.unrepeatable += 1
+        return ir.Storage(name, kind, element, length, initial)
 
     def step(self, count: int = 1) -> None:
         if self.budget.expressions < 0:

@@ -296,8 +296,7 @@ def _pick_scalar(cx: Context, choices: Sequence[Any], kind: ir.Type, position: i
     operands = [integers.convert(cx, choice, kind) for choice in choices]
     if len(choices) > 2 and is_constant(tuple(choices)) and kind != ir.BOOL:
         numbers = tuple(map(integers.number, operands))
-        cx.code.unrepeatable += 1
-        table = ir.Storage(cx.variable_name("table"), "table", kind, len(numbers), numbers)
+        table = cx.new_array("table", kind, len(numbers), *numbers)
         return item(cx, cx.storage.setdefault((kind, numbers), table), position)
     result = operands[-1]
     for at, operand in enumerate(operands[:-1]):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ttc.frontend.sources import SourceFile, Sources
 from ttc.ir import limits
 from ttc.ir import nodes as ir
-from ttc.ir.interface import Buffer, Definition, Print, SourceWarning
+from ttc.ir.interface import Array, Buffer, Definition, Print, SourceWarning
 from ttc.options.compiling import CompileOptions
 
 if TYPE_CHECKING:
@@ -42,6 +42,7 @@ class Shared:
         self.claim_sites: dict[tuple[int, str], tuple[SourceFile, ast.AST]] = {}
         self.exclusive: dict[str, tuple[str | None, SourceFile, ast.AST]] = {}  # its first thread
         self.array_uses: dict[int, list[ArrayUse]] = {}  # by `Context.common_arrays`' numbers
+        self.arrays: dict[Array, None] = {}
         self.prints: dict[Print, int] = {}
         self.consts: dict[str, Any] = {}
         self.parameters: tuple[tuple[str, int], ...] = ()

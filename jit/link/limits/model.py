@@ -39,7 +39,16 @@ class Limit(NamedTuple):
         """Whether it is on a kernel's code, the one thing that grows by itself as it is edited."""
         return self.part in ("text", "program")
 
+    @property
+    def fullness(self) -> float:
+        """The share that is used of what the firmware leaves to a kernel."""
+        return (self.used - self.floor) / max(self.limit - self.floor, 1)
+
 
 def tightest(limits: Iterable[Limit]) -> Limit:
-    """The limit that is most overrun, or else the nearest on code."""
-    return min(limits, key=lambda limit: (limit.free >= 0 and not limit.bounds_code, limit.free))
+    """The limit that is most overrun, or else the fullest of those that a kernel adds to."""
+
+    def room(limit: Limit) -> tuple[int, float]:
+        return (0, limit.free) if limit.free < 0 else (1 + limit.of_firmware, -limit.fullness)
+
+    return min(limits, key=room)

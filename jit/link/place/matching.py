@@ -38,6 +38,8 @@ def assign_sections(script: Script, sections: Sequence[Section]) -> Assignment:
                 chosen.sort(key=lambda n: sections[n].name)
             elif sort == "alignment":
                 chosen.sort(key=lambda n: -sections[n].alignment)
+            elif sort == "priority":
+                chosen.sort(key=lambda n: _priority(sections[n].name))
             taken[outer, inner] = chosen
             neighbourhood.update(dict.fromkeys(chosen, options.get("region", name)))
             kept += chosen if keep else []
@@ -58,8 +60,19 @@ def assign_sections(script: Script, sections: Sequence[Section]) -> Assignment:
     )
 
 
-def _matches(section: Section, file: str, patterns: list[str]) -> bool:
-    return _glob(section.file, file) and any(_glob(section.name, glob) for glob in patterns)
+def _matches(section: Section, file: str, patterns: list[str | list[str]]) -> bool:
+    def takes(glob: str, *excluded: str) -> bool:
+        return _glob(section.name, glob) and not any(_glob(section.file, x) for x in excluded)
+
+    return _glob(section.file, file) and any(
+        _glob(section.name, each) if isinstance(each, str) else takes(*each) for each in patterns
+    )
+
+
+def _priority(name: str) -> tuple[int, str]:
+    """The number that ends a name such as `.init_array.00100`."""
+    number = name.rpartition(".")[2]
+    return int(number) if number.isdecimal() else 1 << 16, name
 
 
 def _glob(name: str, pattern: str) -> bool:

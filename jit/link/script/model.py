@@ -9,6 +9,8 @@ A node is a list that starts with its kind. Statements have their line next:
     ["input", line, file_pattern, section_patterns, keep, sort]
     ["data", line, width, expression]
 
+A section pattern is a glob, or a list of a glob and the files that it leaves out.
+
 An expression is a number, ["symbol", name], ["call", function, *arguments], or an operator and
 its operands: ["+", a, b], ["neg", a], ["?", condition, a, b].
 """

@@ -6,19 +6,20 @@ from typing import Any
 from lark import Token, Transformer, v_args
 from lark.tree import Meta
 
-from ttc.diagnostics import Diagnostic, Error, Span
+from ttc.diagnostics import Diagnostic, Error, Span, suggest
 from ttc.link.arithmetic import MASK, read_number
 from ttc.link.grammar import parse
-from ttc.link.script.model import Expression, Node, Script
+from ttc.link.script.model import Expression, Node, Script, script_error
 
 _HELP = "docs/linking.md lists the part of GNU ld's language that ttc reads"
 _WIDTHS = {"BYTE": 1, "SHORT": 2, "LONG": 4, "QUAD": 8}
+_ORDERS = {"SORT_BY_ALIGNMENT": "alignment", "SORT_BY_INIT_PRIORITY": "priority", "SORT_NONE": None}
 _SCALES = {"k": 1 << 10, "m": 1 << 20}
 # Without this, some of ld's words would be read as the names of files or of symbols.
 _UNREAD = re.compile(
     r'/\*.*?\*/|"[^"]*"|(?P<comment>/\*|//|#)|(?<![\w.$])(?P<word>'
-    "INCLUDE|INPUT|GROUP|SEARCH_DIR|STARTUP|PHDRS|REGION_ALIAS|OVERLAY|INSERT|NOCROSSREFS|FILL|"
-    "SUBALIGN|ALIGN_WITH_INPUT|EXCLUDE_FILE|INPUT_SECTION_FLAGS|SORT_NONE|SORT_BY_INIT_PRIORITY|"
+    "INCLUDE|INPUT|GROUP|SEARCH_DIR|STARTUP|FILEHDR|OVERLAY|INSERT|NOCROSSREFS|FILL|"
+    "SUBALIGN|ALIGN_WITH_INPUT|INPUT_SECTION_FLAGS|"
     r"SQUAD|CONSTRUCTORS)(?![\w.$])",
     re.DOTALL,
 )
@@ -32,9 +33,13 @@ def parse_script(text: str, file: str, default_entry: str = "_start") -> Script:
     builder = _Builder()
     statements = builder.transform(parse("script", text, Span(file, 1), "E0401", _HELP))
     entry = builder.entry_point or default_entry
-    return Script(
+    script = Script(
         file=file, text=text, entry=entry, roots=[entry, *builder.roots], statements=statements
     )
+    for name in (name for name in builder.segments_used if name not in builder.segments):
+        message, hint = f"PHDRS has no segment `{name}`", suggest(name, builder.segments)
+        raise script_error(script, name.line or 0, "E0403", message, hint)
+    return script
 
 
 def _refuse_unread(text: str, file: str) -> None:
@@ -70,6 +75,9 @@ class _Builder(Transformer[Token, list[Node]]):
         super().__init__(visit_tokens=False)
         self.entry_point: str | None = None
         self.roots: dict[str, None] = {}
+        self.aliases: dict[str, str] = {}  # of memory regions
+        self.segments = {"NONE"}
+        self.segments_used: list[Token] = []
 
     def start(self, *children: Node | None) -> list[Node]:
         return _flatten(children)
@@ -93,8 +101,24 @@ class _Builder(Transformer[Token, list[Node]]):
     ) -> Node:
         return ["region", name.line, name.value, str(attributes or ""), origin, length]
 
-    def output(self, name: Token, *parts: _Option) -> Node:
-        options = dict(parts)
+    def alias(self, alias: Token, region: Token) -> None:
+        self.aliases[alias.strip('"')] = self._region(region)
+
+    def _region(self, name: str) -> str:
+        return self.aliases.get(name, str(name))
+
+    def phdr(self, name: Token, *_type_and_flags: object) -> None:
+        """Only its name matters. Segments follow from the addresses, as the loader needs them."""
+        self.segments.add(name.value)
+
+    def phdrs(self, *_each: None) -> None:
+        """Each has been noted."""
+
+    def segment(self, name: Token) -> None:
+        self.segments_used.append(name)
+
+    def output(self, name: Token, *parts: _Option | None) -> Node:
+        options = dict(filter(None, parts))
         body = options.pop("body")
         return ["output", name.line, name.value, options, body]
 
@@ -111,21 +135,25 @@ class _Builder(Transformer[Token, list[Node]]):
         return "alignment", value
 
     def region_name(self, name: Token) -> _Option:
-        return "region", name.value
+        return "region", self._region(name)
 
     def load_region(self, name: Token) -> _Option:
-        return "load_region", name.value
+        return "load_region", self._region(name)
 
     def body(self, *children: Node) -> _Option:
         return "body", list(children)
 
-    def input(self, file: Token, *patterns: Token | tuple[str, str]) -> Node:
+    def input(self, file: Token, *patterns: Token | Node | tuple[str | None, str]) -> Node:
         order = next((p[0] for p in patterns if isinstance(p, tuple)), None)
-        globs = [p[1] if isinstance(p, tuple) else p.value for p in patterns]
+        globs = [p[1] if isinstance(p, tuple) else getattr(p, "value", p) for p in patterns]
         return ["input", file.line, file.value, globs, False, order]
 
-    def sorted(self, how: Token, pattern: Token) -> tuple[str, str]:
-        return "alignment" if how == "SORT_BY_ALIGNMENT" else "name", pattern.value
+    def sorted(self, how: Token, pattern: Token) -> tuple[str | None, str]:
+        return _ORDERS.get(how, "name"), pattern.value
+
+    def excluding(self, *patterns: Token) -> Node:
+        *files, section = (pattern.value for pattern in patterns)
+        return [section, *files]
 
     def keep(self, node: Node) -> Node:
         return [*node[:4], True, node[5]]
@@ -168,4 +196,7 @@ class _Builder(Transformer[Token, list[Node]]):
         return ["symbol", name.value]
 
     def call(self, function: Token, *arguments: Expression) -> Node:
+        match function, arguments:
+            case "ORIGIN" | "LENGTH", [["symbol", name]]:
+                arguments = (["symbol", self._region(name)],)
         return ["call", function.value, *arguments]

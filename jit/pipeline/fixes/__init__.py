@@ -84,11 +84,13 @@ def _offering(variant: Variant, search: Search, changes: Sequence[Change]) -> Va
         Fix(change.summary(), change.arguments(variant.options), search.room(change, variant))
         for change in changes
     )
-    return variant._replace(fixes=tuple(fixes))
+    return variant._replace(fixes=tuple(fixes), search_ran_out=search.ran_out)
 
 
 def _unfixed(variant: Variant, search: Search) -> Variant:
-    return variant._replace(unsafe_fixes=tuple(map(str, search.unsafe)))
+    return variant._replace(
+        unsafe_fixes=tuple(map(str, search.unsafe)), search_ran_out=search.ran_out
+    )
 
 
 def _after(variant: Variant, search: Search, change: Change | None) -> Variant:

@@ -16,6 +16,10 @@ from ttc.pipeline.result import Variant
 MAX_SINGLE_TRIALS = 8  # loops and helpers that are tried alone; each trial is a compile
 MAX_OFFERED = 4
 INSTRUMENTS = ("dprint", "watcher")
+# The budget is in bytes of code compiled, and not in seconds, so that every machine finds the same.
+BUDGET_IN_BUILDS = 6
+SMALLEST_BUDGET = 480 << 10
+_OUTLINER_DOUBLES_AT = 16 << 10  # bytes of code: its time grows with their square
 
 
 def possible_steps(variant: Variant) -> Counter[Step]:
@@ -50,6 +54,10 @@ def freed(before: Variant, after: Variant) -> Limit:
     return min((x for x in after.limits if x.name in names), key=lambda limit: limit.free)
 
 
+def _code_bytes(variant: Variant) -> int:
+    return sum(image.text for image in variant.cores.values())
+
+
 def _warnings(variant: Variant) -> set[tuple[str, str, int]]:
     return {(each.code, each.file, each.line) for each in variant.interface.warnings}
 
@@ -62,22 +70,45 @@ class Search:
         self.variants = sorted(variants, key=excess, reverse=True)  # so that a failure is quick
         self.built: dict[tuple[Change, str], Variant | None] = {}
         self.unsafe: dict[Step, None] = {}  # each of these alone may change a result
+        self.budget = max(
+            BUDGET_IN_BUILDS * sum(map(_code_bytes, variants)), SMALLEST_BUDGET * len(variants)
+        )
+        self.ran_out = False
+        self._paid: dict[tuple[object, ...], int] = {}  # the code of each compile so far
 
     def build(self, change: Change, variant: Variant) -> Variant | None:
         """None if it does not compile, as a rolled loop does not if its index must be constant.
 
-        Also None if it draws a new warning, by which the front end says that a result may change.
+        Also None if it draws a new warning, by which the front end says that a result may change,
+        or if what is left of the budget would not pay for it.
         """
         if (change, variant.key) not in self.built:
-            try:
-                result = self.builder.variant(variant.target, change.applied_to(variant.options))
-            except Error:
-                result = None
+            result = self._within_budget(change, variant)
             if result and _warnings(result) - _warnings(variant):
                 self.unsafe.update(dict.fromkeys(change.steps if len(change.steps) == 1 else ()))
                 result = None
             self.built[change, variant.key] = result
         return self.built[change, variant.key]
+
+    def _within_budget(self, change: Change, variant: Variant) -> Variant | None:
+        """Changing only the zones is a relink, and free."""
+        others = tuple(step for step in change.steps if step.operand != REPEATED_CODE)
+        key, without_outliner = (
+            (variant.key, s, change.instruments) for s in (change.steps, others)
+        )
+        is_free = key in self._paid or not (change.steps or change.instruments)
+        size = self._paid.get(without_outliner, _code_bytes(variant))
+        factor = 0 if is_free else 1 + size // _OUTLINER_DOUBLES_AT * (others != change.steps)
+        if factor * size > max(self.budget, 0):
+            self.ran_out = True
+            return None
+        try:
+            result = self.builder.variant(variant.target, change.applied_to(variant.options))
+        except Error:
+            result = None
+        self._paid[key] = _code_bytes(result or variant)
+        self.budget -= factor * (size if others != change.steps else self._paid[key])
+        return result
 
     def distance(self, change: Change) -> tuple[int, int]:
         """Variants from the first that overflows, and its excess. (0, 0) if all fit."""

@@ -25,6 +25,7 @@ from ttc.size.read.metal import is_firmware, risc_of
 MAGIC = b"\x7fELF"
 MAX_FILE_BYTES = 64 << 20  # all of L1 is 1.5 MB; the rest of a real file is debug information
 _MOST_SECTIONS = 1000  # and the longest name of one
+_FLAGS_OFFSET, _FLAG_RVC = 36, 1  # e_flags, in the header
 _FAMILIES = {b"w": "wormhole", b"b": "blackhole"}  # by the first letter of either spelling
 
 
@@ -71,6 +72,11 @@ class Binary(NamedTuple):
     @property
     def data(self) -> int:
         return sum(section.size for section in self.sections if not section.executable)
+
+    @property
+    def is_compressed(self) -> bool:
+        """Whether it has RISC-V's 16-bit instructions, where a Tensix has its own words."""
+        return bool(self.elf[_FLAGS_OFFSET] & _FLAG_RVC)
 
     @property
     def loaded(self) -> int:

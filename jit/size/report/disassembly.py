@@ -7,7 +7,7 @@ from ttc.abi.archs import ARCHS
 from ttc.chips import isa, riscv
 from ttc.chips.instruction import PUSH_ADDRESS, pushed_form
 from ttc.size.attribution.ledger import Entry, account
-from ttc.size.read.binary import Binary
+from ttc.size.read.binary import Binary, Section
 from ttc.size.read.demangle import demangle
 from ttc.size.read.ranges import RangeMap
 from ttc.size.read.sources import SourceMap
@@ -33,20 +33,24 @@ def disassemble(binary: Binary, arch: str) -> Iterator[Line]:
             if entry.section == section.name:
                 owners.paint(entry.address, entry.address + entry.size, entry)
         names = {symbol.address: demangle(symbol.name) for symbol in section.symbols}
-        words = {at: section.word(at) for at in range(section.address, section.end, 4)}
+        words = dict(_instructions(section, binary.is_compressed))
         targets = {_target(riscv.decode(word), at) for at, word in words.items()}
         known: dict[int, int] = {}
         for address, word in words.items():
             if address in targets or address in names:
                 known.clear()
             decoded = riscv.decode(word)
-            tensix = word != 0 and riscv.is_tensix(word)
+            is_short = binary.is_compressed and word & 3 != 3
+            tensix = word != 0 and riscv.is_tensix(word) and not is_short
             if mark := marks.get(address):
                 remark = f"{mark.routine} {mark.label}".strip()
             else:
                 remark = names.get(_target(decoded, address)) or _pushed(decoded, known, family)
             if tensix:
                 text = tensix_text(pushed_form(word), family)
+            elif is_short:
+                text = f".half {word:#06x}"
+                known.clear()
             else:
                 text = riscv.render(decoded, address) if decoded else f".word {word:#010x}"
             _follow_constants(decoded, known)
@@ -55,10 +59,19 @@ def disassemble(binary: Binary, arch: str) -> Iterator[Line]:
             yield Line(address, word, text, remark, tensix, owner)
 
 
+def _instructions(section: Section, is_compressed: bool) -> Iterator[tuple[int, int]]:
+    address = section.address
+    while address < section.end:
+        word = section.word(address)
+        size = 2 if is_compressed and word & 3 != 3 else 4
+        yield address, word & (1 << 8 * size) - 1
+        address += size
+
+
 def tensix_text(word: int, family: str) -> str:
     """The name and the fields that are not zero. Bits of no known field are shown too."""
     instruction = isa.BY_OPCODE.get(word >> 24)
-    if instruction is None:
+    if instruction is None or family not in instruction.fields:
         return f".ttinsn {word:#010x}"
     fields = instruction.decode(family, word)
     operands = [f"{name}={_number(value)}" for name, value in fields.items() if value]

@@ -36,7 +36,7 @@ def _array(cx: Context, element: Any, length: Any) -> ir.Storage:
     length = constants.known(cx, length, int, "an array's length")
     if not 0 < length <= limits.ARRAY_LENGTH:
         cx.fail("E0103", f"an array has from 1 to {limits.ARRAY_LENGTH:,} elements")
-    array = ir.Storage(cx.variable_name("array"), "array", held, length)
+    array = cx.new_array("array", held, length)
     if cx.mode.in_kernel_body:
         cx.common_arrays[array] = len(cx.common_arrays)
 
