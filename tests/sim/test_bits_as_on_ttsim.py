@@ -8,6 +8,7 @@ import ttc.kernels
 from support.backends import ARCHES
 from support.recorded import CASES, digest_kernel, digest_kind, kernel_of, recorded
 from support.tensix_programs import KINDS
+from ttc.abi.model import THREAD_OF_RISC
 from ttc.abi.native import mailbox
 from ttc.runtime.backends.sim import SimBackend
 from ttc.runtime.backends.ttsim import Ttsim
@@ -47,4 +48,6 @@ def test_the_measured_stack_stays_within_the_static_bound(open_device, case):
     (variant,) = ttc.build(name, arch=arch, consts=consts, watcher=True).variants
     reports = device._host.machine.read((0, 0), mailbox.REPORTS, mailbox.REPORTS_BYTES)
     for core, image in variant.cores.items():
+        if THREAD_OF_RISC[core] not in variant.interface.threads:
+            continue
         assert 0 < mailbox.read_report(reports, core).stack_used <= image.stack, core

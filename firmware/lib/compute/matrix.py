@@ -24,6 +24,7 @@ from ttc.lang.scalars import Const
 
 BOTH_SOURCES = isa.SRC_A | isa.SRC_B
 PLAIN_ADDR_MODS = addr_mods.ELEMENTWISE[0].addr_mods
+_AFTER_MATMUL = len(addr_mods.MATMUL[0].visits)  # in the replay buffer
 _TURNTABLE = 16  # the rows of SrcB that TRNSPSRCB transposes start here
 
 
@@ -104,11 +105,13 @@ def combine(
 ) -> None:
     """ELWADD, ELWSUB or ELWMUL of SrcA and SrcB."""
     _start_at(row)
-    for _ in range(passes):
-        for dst, addr_mod in unroll(addr_mods.ELEMENTWISE[broadcast].visits):
-            instruction(
-                dst=dst, addr_mode=addr_mod, instr_mod19=broadcast, dest_accum_en=accumulate
-            )
+    visits = addr_mods.ELEMENTWISE[broadcast].visits
+    if passes > 1:  # a loop would be slower than the FPU
+        isa.REPLAY(start_idx=_AFTER_MATMUL, len=len(visits), load_mode=1, execute_while_loading=1)
+    for dst, addr_mod in unroll(visits):
+        instruction(dst=dst, addr_mode=addr_mod, instr_mod19=broadcast, dest_accum_en=accumulate)
+    for _ in unroll(range(passes - 1)):
+        isa.REPLAY(start_idx=_AFTER_MATMUL, len=len(visits))
     release(BOTH_SOURCES)
 
 

@@ -33,8 +33,9 @@ def from_u16(words: Bits) -> Bits:
 
 def as_stored(value: Number, format: Format) -> Integers:
     """The words to pack as u32 or u16. Integers wrap, and floats are held to the range."""
-    is_number = isinstance(value, int) and is_constant(value)
-    whole = Integers(as_bits(int(value) & 0xFFFFFFFF)) if is_number else as_integers(value)
+    if isinstance(value, int) and is_constant(value):
+        value = Integers(as_bits(int(value) & 0xFFFFFFFF))
+    whole = as_integers(value)
     words = _held(as_lanes(value), format)._as_i32() if whole is None else whole._whole
     if format == uint16:
         words = words >> 15 << 31 | (words & 0x7F00) << 8 | (words & 0xFF) << 23

@@ -5,6 +5,7 @@ each operation works on a strip. Some overwrite spare tiles, which are `apart` t
 """
 
 from collections.abc import Callable
+from typing import Any
 
 from ttc.chips import addr_mods, isa
 from ttc.chips.formats import FACE_SIDE, TILE_SIDE, Format, fp32, int32, uint16
@@ -22,7 +23,11 @@ from ttc.firmware.lib.sfpu.lanes import Bits
 
 _PER_LINE = 4  # numbers in 16 bytes of L1
 _FIRST_ROW = Faces(right=unpack.FACE_SIZE // _PER_LINE, below=0, row_length=0)
-_COMBINED = {"sum": lambda a, b: a + b, "max": blocks.maximum, "min": blocks.minimum}
+_COMBINED: dict[str, Callable[..., Any]] = {
+    "sum": lambda a, b: a + b,
+    "max": blocks.maximum,
+    "min": blocks.minimum,
+}
 _NOT_ZERO = 1 << 30  # a bit of the exponent: the FPU flushes numbers that have none
 
 

@@ -70,7 +70,7 @@ def _ways(assignment: Assignment, capacity: int) -> list[_Way]:
         return _Way(planned, steps, strip_width(planned, steps, capacity), addend)
 
     target, value, untilized, _ = assignment
-    ways = []
+    ways: list[_Way] = []
     is_wide = target.ref.format.code == fp32.code and not untilized
     if is_wide and isinstance(value, Apply) and value.function == "+":
         for addend, term in (value.operands, value.operands[::-1]):
