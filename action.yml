@@ -23,6 +23,7 @@ runs:
       uses: actions/setup-python@v6
       with:
         python-version: ${{ inputs.python-version }}
+        # The job's later steps keep their own Python. Ours must then be told of its libpython.
         update-environment: false
 
     - name: Install ttc
@@ -31,6 +32,7 @@ runs:
         PYTHON: ${{ steps.python.outputs.python-path }}
       # -I, so that no module of the branch under test is imported in place of Python's own.
       run: |
+        export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         "$PYTHON" -I -m venv "$RUNNER_TEMP/ttc"
         "$RUNNER_TEMP/ttc/bin/python" -I -m pip install --quiet "$GITHUB_ACTION_PATH"
 
@@ -44,9 +46,11 @@ runs:
       shell: bash
       # Inputs arrive as variables, and never as text of the script.
       env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
         BASE: ${{ inputs.base }}
         ARGS: ${{ inputs.args }}
       run: |
         set -f
+        export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         export TTC_CACHE_DIR="$RUNNER_TEMP/ttc-cache"
         "$RUNNER_TEMP/ttc/bin/ttc" gate ${BASE:+"--base=$BASE"} $ARGS

@@ -13,7 +13,7 @@ from ttc.gate.measure import Measurement, build_command, command, measure
 from ttc.gate.pairing import pair_kernels, pair_subjects
 from ttc.gate.settings import Policy, Settings, SettingsError, load
 from ttc.gate.survey import Kernel, in_repository, survey
-from ttc.gate.verdict import Line, Report, Row, Subject, Verdict, judge, with_lines
+from ttc.gate.verdict import Line, Report, Row, Subject, Verdict, judge, l1_growth, with_lines
 from ttc.options.model import Options
 from ttc.pipeline.builder import Builder, check_consts
 from ttc.pipeline.command import cache_warnings, export
@@ -43,15 +43,33 @@ def check(request: Request) -> Report:
 def _check(request: Request, repository: git.Git | None) -> Report:
     root = repository.root if repository else os.getcwd()
     request = request._replace(paths=tuple(_from_root(path, root) for path in request.paths))
-    if request.base is None:
-        tree, settings = git.work_tree(repository, root, request.paths), load(root)
-        return _Comparison(request, tree, None, settings, settings).report()
-    if repository is None:
+    if repository is None and request.base is not None:
         message = f"--base needs git and a repository, and {root} is not in one"
         raise Error(Diagnostic("E0703", message, help="leave --base out to check the limits alone"))
-    with TemporaryDirectory(prefix="ttc-gate-") as scratch:
-        merge = git.merge(repository, request.base, request.paths, os.path.realpath(scratch))
-        return _check_merge(request, merge)
+    on_disk = tree = git.work_tree(repository, root, request.paths)
+    pushed = git.pushed_commit(repository) if repository else None
+    with TemporaryDirectory(prefix="ttc-gate-") as folder:
+        scratch = os.path.realpath(folder)
+        if repository and request.base is not None:
+            merge = git.merge(repository, request.base, pushed, request.paths, scratch)
+            report, tree = _check_merge(request, merge), merge.merged
+        else:
+            if repository and (pushed or git.is_sparse(repository)):
+                tree = git.snapshot(repository, pushed, request.paths, scratch)
+            settings = load(tree.root)
+            report = _Comparison(request, tree, None, settings, settings).report()
+        note = f"this is the commit that is being pushed, {pushed:.10}" if pushed else None
+        note = note or _untracked_kernels(request, on_disk, tree)
+    return report._replace(notes=(*report.notes, note)) if note else report
+
+
+def _untracked_kernels(request: Request, on_disk: git.Tree, gated: git.Tree) -> str | None:
+    if request.paths or not on_disk.untracked:
+        return None
+    others = git.Tree(on_disk.root, on_disk.untracked, untracked=on_disk.files)
+    found = survey(others, load(gated.root).kernels, request.options, request.builder)
+    files = dict.fromkeys([*found.files, *(each.file for each in found.lookalikes)])
+    return coverage.not_checked("untracked", list(files)) if files else None
 
 
 def _check_merge(request: Request, merge: git.Merge) -> Report:
@@ -103,7 +121,7 @@ class _Comparison:
         # A kernel that is renamed out of the globs is still the same kernel.
         followed = tuple(new for new, old in renames.items() if old in self.old.files)
         globs = request.paths or both
-        self.new = look(tree, globs and globs + followed)
+        self.new = look(tree, globs and globs + followed, base=self.old)
         self.before = pair_kernels(self.old.kernels, self.new.kernels, renames)
         self.policies = {kernel: self.policy(kernel) for kernel in self.new.kernels}
 
@@ -129,9 +147,13 @@ class _Comparison:
         gone = self.old.kernels.keys() - self.before.values()
         removed = {kernel for kernel in gone if kernel[0] not in unreadable}
         removed -= {(each.file, each.name) for each in self.new.lookalikes}
+        hidden = {kernel for kernel in gone if coverage.is_unseen(kernel[0], self.new)}
+        removed -= hidden
 
         problems = [*self.new.problems, *errors, *coverage.lost_kernels(self.new, gone)]
         problems += coverage.hostless(self.policies)
+        problems += coverage.nothing_left(self.new, hidden)
+        problems += coverage.untracked_imports(self.new.tree, new)
         problems += [] if problems else self.unmatched(new.values())
         problems += coverage.empty_globs(request.paths, self.proposed, self.old, self.new)
         problems += [_unusable_base(d) for d in (*self.old.problems, *old_errors)]
@@ -145,7 +167,11 @@ class _Comparison:
             removed=tuple(sorted(map("::".join, removed))),
             renamed={"::".join(k): "::".join(was) for k, was in self.before.items() if k != was},
             waivers=self.merge.waivers if self.merge else (),
-            notes=(*coverage.unchecked_notes(self.new), *coverage.skipped_hosts(self.policies)),
+            notes=(
+                *coverage.unchecked_notes(self.new),
+                *coverage.skipped_hosts(self.policies),
+                *l1_growth(rows),
+            ),
             built=len(new) + len(old) - cached,
             cached=cached,
         )
@@ -187,7 +213,7 @@ class _Comparison:
         return command("gate", files, [*base, *where, *rest])
 
     def lines(self, row: Row, new: Measurement, old: Measurement | None) -> tuple[Line, ...]:
-        from ttc.gate.blame import blame, counted_in
+        from ttc.gate.blame import blame, counted_in, owners
         from ttc.size.read.binary import Binary, parse_binary
 
         def binaries(measured: Measurement) -> list[Binary]:
@@ -204,6 +230,11 @@ class _Comparison:
             found = line.file and os.path.isfile(path)
             return line._replace(file=os.path.relpath(path, self.new.tree.root) if found else "")
 
+        if row.measured.part in ("l1", "stack"):
+            build = self.request.builder.build
+            return tuple(
+                map(from_root, owners(row.measured, old and build(old.job), build(new.job)))
+            )
         readers = partial(source, old or new), partial(source, new)
         return tuple(map(from_root, blame(binaries(old) if old else [], binaries(new), *readers)))
 

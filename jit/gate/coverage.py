@@ -6,15 +6,18 @@ from contextlib import suppress
 from itertools import product
 
 from ttc.diagnostics import Diagnostic, Error, Span, suggest
-from ttc.gate.git import Git
+from ttc.gate.git import Git, Tree
 from ttc.gate.globs import matches
+from ttc.gate.measure import Measurement
 from ttc.gate.settings import FILES, Policy, Settings, names_kernel, parse
 from ttc.gate.survey import Kernel, Survey
+from ttc.gate.verdict import Subject
 from ttc.options.labels import host_label
 from ttc.options.table import has_runtime
 from ttc.pipeline.source import decode, read
+from ttc.support import environment
 
-_LOOKALIKES_NAMED = 5
+_NAMED = 20
 
 
 def empty_globs(
@@ -53,7 +56,7 @@ def idle_overrides(settings: Settings, kernels: Collection[Kernel]) -> Iterator[
 
 def lost_kernels(new: Survey, gone: Collection[Kernel]) -> Iterator[Diagnostic]:
     """Kernels of the base that are still written here. They were not removed, but broken."""
-    for file, name, line, nested in new.lookalikes:
+    for file, name, line, nested, _ in new.lookalikes:
         if not nested and (file, name) in gone:
             message = f"the decorator of `{name}` is `ttc.kernel` on the base, and no longer is"
             help = "is the module that it comes from still there, and tracked?"
@@ -61,17 +64,44 @@ def lost_kernels(new: Survey, gone: Collection[Kernel]) -> Iterator[Diagnostic]:
 
 
 def unchecked_notes(new: Survey) -> list[str]:
-    """Name the functions that look like kernels, and that the gate could not build."""
-    notes = []
-    for nested, cause in (
-        (True, "inside a function or a class"),
-        (False, "not known to be under `ttc.kernel`"),
-    ):
-        found = [f"{x.name} ({x.file}:{x.line})" for x in new.lookalikes if x.nested == nested]
-        more = len(found) - _LOOKALIKES_NAMED
-        named = ", ".join(found[:_LOOKALIKES_NAMED]) + f" and {more:,} more" * (more > 0)
-        notes += [f"not checked, being {cause}: {named}"] if found else []
-    return notes
+    """Name the functions that look like kernels but cannot be built, and what cannot be seen."""
+    causes = {True: "inside a function or a class", False: "not known to be under `ttc.kernel`"}
+    found: dict[str, list[str]] = {}
+    for file, name, line, nested, _ in new.lookalikes:
+        found.setdefault(causes[nested], []).append(f"{name} ({file}:{line})")
+    for path, cause in new.unseen.items():
+        found.setdefault(cause, []).append(path)
+    return [not_checked(*pair) for pair in found.items()]
+
+
+def not_checked(cause: str, names: Sequence[str]) -> str:
+    """The note for all that was passed over for one cause."""
+    more = len(names) - _NAMED
+    named = ", ".join(names[:_NAMED]) + f" and {more:,} more" * (more > 0)
+    return f"not checked, being {cause}: {named}"
+
+
+def is_unseen(file: str, new: Survey) -> bool:
+    """Whether a file of the base may still be there, where the gate cannot look."""
+    return any(f"{file}/".startswith(f"{path}/") for path in new.unseen)
+
+
+def nothing_left(new: Survey, hidden: Collection[Kernel]) -> Iterator[Diagnostic]:
+    """Removing the last kernel can merge, but moving it out of sight cannot."""
+    for file, name in () if new.files else sorted(hidden)[:1]:
+        message = f"nothing is left to check: `{name}` is now where the gate cannot read it"
+        help = "keep the kernel in this repository, or gate it where it is and drop the gate here"
+        yield Diagnostic("E0701", message, Span(file, source=""), help)
+
+
+def untracked_imports(tree: Tree, built: Mapping[Subject, Measurement]) -> Iterator[Diagnostic]:
+    """Such a kernel builds here and nowhere else, so the commit hook must stop it."""
+    untracked = {os.path.join(tree.root, name): name for name in tree.untracked}
+    users = {path: s for s, each in built.items() for path in each.sources if path in untracked}
+    for path, subject in users.items():
+        message = f"`{subject.kernel}` imports {untracked[path]}, which is not tracked"
+        found = Diagnostic("E0701", message, Span(subject.file), "`git add` it")
+        yield found if environment.PRE_COMMIT.is_on else found._replace(severity="warning")
 
 
 def hostless(policies: Mapping[Kernel, Policy]) -> Iterator[Diagnostic]:

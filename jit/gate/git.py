@@ -5,6 +5,7 @@ object folder. So the index, the refs and the objects of the repository are only
 """
 
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
@@ -16,7 +17,10 @@ from ttc.pipeline.source import MAX_FILE_BYTES
 from ttc.support import environment
 
 WAIVER = "Size-Waiver"
-_LINK = "120000"
+LINKED_FOLDER = "behind a link to another folder"
+_LINK, _SUBMODULE = "120000", "160000"
+# Not git's trailers, which are only a message's last paragraph: a squash joins several messages.
+_WAIVER_LINE = re.compile(rf"^{WAIVER}[ \t]*:(.*(?:\n[ \t]+\S.*)*)", re.MULTILINE | re.IGNORECASE)
 _IDENTITY = {
     f"GIT_{role}_{field}": value
     for role in ("AUTHOR", "COMMITTER")
@@ -28,6 +32,10 @@ class Tree(NamedTuple):
     root: str
     files: tuple[str, ...]
     """The Python files, from the root, with forward slashes."""
+    unseen: Mapping[str, str] = {}
+    """The paths that may hold kernels but cannot be looked into, and why."""
+    untracked: tuple[str, ...] = ()
+    """Python files that lie beneath the root, and are no part of the tree."""
 
 
 class Waiver(NamedTuple):
@@ -52,7 +60,6 @@ class _Blob(NamedTuple):
     is_link: bool
     name: str
     digest: str
-    size: int
 
 
 class Git(NamedTuple):
@@ -98,32 +105,52 @@ def repository(folder: str) -> Git | None:
 
 def work_tree(git: Git | None, root: str, paths: Sequence[str]) -> Tree:
     """The tracked files, and any others that `paths` name. With no repository, all of them."""
+    modes: dict[str, str] = {}
     if git:
-        names = [*git.names("ls-files", "-z"), *_untracked(git, paths)]
+        records = (record.split("\t", 1) for record in git.names("ls-files", "-z", "--stage"))
+        modes = {name: details.split()[0] for details, name in records}
+        modes |= dict.fromkeys(_untracked(git, paths) if paths else (), "")
     else:
-        names = []
         for folder, folders, files in os.walk(root):
             hidden = [f for f in folders if f[0] == "." or _is_environment(os.path.join(folder, f))]
             folders[:] = set(folders) - set(hidden)
-            names += [os.path.relpath(os.path.join(folder, file), root) for file in files]
-    present = {n for n in names if n.endswith(".py") and os.path.isfile(os.path.join(root, n))}
-    return Tree(root, tuple(sorted(name.replace(os.sep, "/") for name in present)))
+            for path in (os.path.join(folder, name) for name in (*files, *folders)):
+                name = os.path.relpath(path, root).replace(os.sep, "/")
+                modes[name] = _LINK if os.path.islink(path) else ""
+    others = tuple(name for name in _untracked(git, ()) if name not in modes) if git else ()
+    return _tree(root, modes)._replace(untracked=others)
 
 
-def merge(git: Git, base: str, paths: Sequence[str], scratch: str) -> Merge:
-    """Write the base, and the work merged into it, beneath `scratch`."""
+def is_sparse(git: Git) -> bool:
+    """Whether a tracked file that a build may read has been left out of the work tree."""
+    skipped = (record[2:] for record in git.names("ls-files", "-z", "-t") if record[0] == "S")
+    return any(_is_wanted(x) and not os.path.lexists(os.path.join(git.root, x)) for x in skipped)
+
+
+def pushed_commit(git: Git) -> str | None:
+    """What pre-commit's push hook is asked about, if that is not what the work tree holds."""
+    name = environment.PUSHED.text or environment.PUSHED_BRANCH.text
+    commit = _commit_of(git, name) if name else None
+    return commit if commit and git.attempt("diff", "--quiet", commit, "--").returncode else None
+
+
+def snapshot(git: Git, pushed: str | None, paths: Sequence[str], scratch: str) -> Tree:
+    """Write the pushed commit, or else the whole of the work, beneath `scratch`."""
+    private = _private(git, scratch)
+    return extract(private, pushed or _write_work(private, paths), os.path.join(scratch, "work"))
+
+
+def merge(git: Git, base: str, pushed: str | None, paths: Sequence[str], scratch: str) -> Merge:
+    """Write the base, and the pushed commit or else the work merged into it, beneath `scratch`."""
     commit = resolve(git, base)
-    head = _commit_of(git, "HEAD")
+    head = pushed or _commit_of(git, "HEAD")
     if head is None or git.attempt("merge-base", commit, head).returncode:
         _refuse(f"HEAD and `{base}` have no history in common", "is that the right base?")
 
     private = _private(git, scratch)
-    private.output("add", "--update")
-    if extra := _untracked(git, paths):
-        private.output("add", "--", *extra)
-    work = private.line("write-tree")
-    snapshot = private.line("commit-tree", "--no-gpg-sign", "-p", head, "-m", "work", work)
-    merged = _merge_trees(private, base, commit, snapshot)
+    work = _write_work(private, paths)
+    tip = pushed or private.line("commit-tree", "--no-gpg-sign", "-p", head, "-m", "work", work)
+    merged = _merge_trees(private, base, commit, tip)
 
     words = iter(private.names("diff-tree", "-r", "-z", "-M", "--name-status", commit, merged))
     changed, renames = [], {}
@@ -135,7 +162,8 @@ def merge(git: Git, base: str, paths: Sequence[str], scratch: str) -> Merge:
     old = extract(private, commit, os.path.join(scratch, "base"))
     new = extract(private, merged, os.path.join(scratch, "merged"))
     changes_code = any(_is_code(tree, name) for tree in (old, new) for name in changed)
-    return Merge(old, new, commit, renames, changes_code, waivers(git, commit), merged == work)
+    waived = waivers(git, commit, head)
+    return Merge(old, new, commit, renames, changes_code, waived, merged == work)
 
 
 def resolve(git: Git, base: str) -> str:
@@ -151,50 +179,91 @@ def resolve(git: Git, base: str) -> str:
     return commit
 
 
-def waivers(git: Git, commit: str) -> tuple[Waiver, ...]:
+def waivers(git: Git, commit: str, head: str = "HEAD") -> tuple[Waiver, ...]:
     """Those of the commits that the merge would add. A waiver needs a reason."""
-    layout = f"--format=%h%n%(trailers:key={WAIVER},valueonly,unfold)"
-    log = git.output("log", "-z", "--no-show-signature", layout, f"{commit}..HEAD", "--")
+    log = git.output(
+        "log", "-z", "--no-show-signature", "--format=%h %B", f"{commit}..{head}", "--"
+    )
     found = []
     for record in log.decode(errors="replace").split("\0"):
-        name, *reasons = record.split("\n")
-        found += [Waiver(name, reason.strip()) for reason in reasons if reason.strip()]
+        reasons = (" ".join(text.split()) for text in _WAIVER_LINE.findall(record))
+        found += [Waiver(record.partition(" ")[0], reason) for reason in reasons if reason]
     return tuple(found)
 
 
 def extract(git: Git, tree: str, root: str) -> Tree:
     """Write what a build can read: Python files, settings, and the links that may lead to them."""
-    blobs = {}
-    for record in git.names("ls-tree", "-r", "-z", "--long", "--full-tree", tree):
+    blobs, modes = {}, {}
+    for record in git.names("ls-tree", "-r", "-z", "--full-tree", tree):
         details, _, name = record.partition("\t")
-        mode, kind, digest, size = details.split()
-        inside = not {"", ".", "..", ".git"} & set(name.lower().replace("\\", "/").split("/"))
-        if kind == "blob" and inside:
-            blobs[name] = _Blob(mode == _LINK, name, digest, int(size))
+        mode, kind, digest = details.split()
+        if not {"", ".", "..", ".git"} & set(name.lower().replace("\\", "/").split("/")):
+            modes[name] = mode
+            if kind == "blob":
+                blobs[name] = _Blob(mode == _LINK, name, digest)
 
     os.makedirs(os.path.join(root, ".git"))  # marks the root, which imports are resolved from
-    wanted = {name for name in blobs if name.endswith(".py") or name in FILES}
+    wanted = set(filter(_is_wanted, blobs))
     links = {name for name, blob in blobs.items() if blob.is_link}
-    _write(git, root, [blobs[name] for name in wanted | links])
+    large = _write(git, root, [blobs[name] for name in wanted | links])
     paths = (os.path.join(root, name) for name in links)
     for path in [p for p in paths if os.path.islink(p) and not _stays_within(root, p)]:
         os.unlink(path)
         os.symlink(os.path.basename(path), path)  # still there, but it leads nowhere
     ends = {_resolved(root, name) for name in wanted & links}
-    _write(git, root, [blobs[name] for name in (ends & blobs.keys()) - wanted - links])
+    large += _write(git, root, [blobs[name] for name in (ends & blobs.keys()) - wanted - links])
 
-    files = (name for name in wanted if os.path.isfile(os.path.join(root, name)))
-    return Tree(root, tuple(sorted(name for name in files if name.endswith(".py"))))
+    for name in set(large) & set(FILES):
+        _refuse(f"{name} has more than the {MAX_FILE_BYTES:,} bytes that the gate reads")
+    # A link to what is tracked but was not written leads to no Python.
+    folders = {name.rpartition("/")[0] for name in blobs}
+    tracked = (blobs.keys() - links) | folders
+    idle = {name for name in links - wanted if _resolved(root, name) in tracked}
+    idle = {name for name in idle if not os.path.isdir(os.path.join(root, name))}
+    found = _tree(root, {name: mode for name, mode in modes.items() if name not in idle})
+    return found._replace(unseen={**found.unseen, **dict.fromkeys(large, "too large to build")})
 
 
-def _write(git: Git, root: str, blobs: Sequence[_Blob]) -> None:
-    for blob in blobs:
-        if blob.size > MAX_FILE_BYTES:
-            _refuse(f"{blob.name} has {blob.size:,} bytes, more than the gate reads")
-    blobs = sorted(blobs)  # links last, so that nothing is written through one
+def _tree(root: str, modes: Mapping[str, str]) -> Tree:
+    files, unseen = [], {}
+    for name, mode in sorted(modes.items()):
+        path = os.path.join(root, name)
+        if mode == _SUBMODULE:
+            unseen[name] = "in a submodule"
+        elif name.endswith(".py") and os.path.isfile(path):
+            files.append(name)
+        elif mode == _LINK and os.path.isdir(path) and _stays_within(root, path):
+            unseen[name] = LINKED_FOLDER
+        elif mode == _LINK and os.path.lexists(path) and not os.path.isfile(path):
+            unseen[name] = "behind a link that leaves the repository or leads nowhere"
+    return Tree(root, tuple(files), unseen)
+
+
+def _is_wanted(name: str) -> bool:
+    return name.endswith(".py") or name in FILES
+
+
+def _sizes(git: Git, blobs: Sequence[_Blob]) -> dict[_Blob, int]:
+    feed = "".join(f"{blob.digest}\n" for blob in blobs).encode()
+    if blobs and git.attempt("config", "--get-regexp", r"^remote\..*\.promisor$").stdout:
+        # A partial clone fetches what `cat-file` lacks one blob at a time, but this all at once.
+        git.output("pack-objects", "--quiet", "--window=0", "--stdout", feed=feed)
+    sizes = git.output("cat-file", "--batch-check=%(objectsize)", feed=feed).splitlines()
+    for blob, size in zip(blobs, sizes, strict=True):
+        if not size.isdigit():
+            _refuse(f"this clone lacks the contents of {blob.name}", "let git reach its remote")
+    return dict(zip(blobs, map(int, sizes), strict=True))
+
+
+def _write(git: Git, root: str, blobs: Sequence[_Blob]) -> list[str]:
+    """Gives the names of those that are too large, and are left out."""
+    sizes = _sizes(git, blobs)
+    blobs = sorted(blob for blob in blobs if sizes[blob] <= MAX_FILE_BYTES)
+    # Links come last, so that nothing is written through one.
     feed = "".join(f"{blob.digest}\n" for blob in blobs).encode()
     batch, offset = git.output("cat-file", "--batch", feed=feed) if blobs else b"", 0
-    for is_link, name, _, size in blobs:
+    for blob in blobs:
+        (is_link, name, _), size = blob, sizes[blob]
         start = batch.index(b"\n", offset) + 1
         data, offset = batch[start : start + size], start + size + 1
         path = os.path.join(root, name)
@@ -206,6 +275,7 @@ def _write(git: Git, root: str, blobs: Sequence[_Blob]) -> None:
                 stream.write(data)
         elif data and b"\0" not in data:
             os.symlink(os.fsdecode(data), path)
+    return [blob.name for blob, size in sizes.items() if size > MAX_FILE_BYTES]
 
 
 def _resolved(root: str, name: str) -> str:
@@ -254,8 +324,18 @@ def _commit_of(git: Git, name: str) -> str | None:
 
 
 def _untracked(git: Git, paths: Sequence[str]) -> list[str]:
-    words = ("ls-files", "-z", "--others", "--exclude-standard", "--", *paths)
-    return [name for name in git.names(*words) if name.endswith(".py")] if paths else []
+    """Python files that are neither tracked nor ignored, nor part of a virtual environment."""
+    names = git.names("ls-files", "-z", "--others", "--exclude-standard", "--", *paths)
+    environments = tuple(x.removesuffix("pyvenv.cfg") for x in names if x.endswith("/pyvenv.cfg"))
+    return [name for name in names if name.endswith(".py") and not name.startswith(environments)]
+
+
+def _write_work(private: Git, paths: Sequence[str]) -> str:
+    """The tree of the tracked files as they are now, and of any others that `paths` name."""
+    private.output("add", "--update")
+    if paths and (extra := _untracked(private, paths)):
+        private.output("add", "--sparse", "--", *extra)
+    return private.line("write-tree")
 
 
 def _is_environment(folder: str) -> bool:

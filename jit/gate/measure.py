@@ -24,6 +24,7 @@ class Measurement(NamedTuple):
     limits: Mapping[str, Limit]
     zones: frozenset[tuple[str, str]]
     warnings: tuple[Diagnostic, ...]
+    sources: tuple[str, ...]
 
 
 def measure(
@@ -58,6 +59,7 @@ def measure(
             {x.name: x._replace(terms=()) for x in variant.limits},
             frozenset((zone.name, zone.core) for zone in variant.zones),
             variant.warnings,
+            tuple(variant.sources.values()),
         )
 
     problems = []

@@ -17,6 +17,8 @@ from ttc.support.quantities import parse_bytes
 
 FILES = {"ttc.toml": ("gate",), "pyproject.toml": ("tool", "ttc", "gate")}
 SCHEMA = 1
+_TABLE_WORDS = {"tool", "tools", "tensix", "ttc", "gate"}
+_DEEPEST_STRAY = 4
 
 
 class SettingsError(Error):
@@ -102,6 +104,7 @@ def parse(text: str, file: str) -> Settings | None:
     reader = _Reader(text, file)
     *outer, ours, last = ("", *FILES[file])
     table = reader.document()
+    reader.refuse_strays(table)
     for key in filter(None, (*outer, ours)):
         table = reader.table(table.get(key, {}), key)
     reader.only(table, [last])
@@ -134,6 +137,22 @@ class _Reader:
             span = self.span(int(at[1]), int(at[2])) if at else Span(self.file)
             message = f"this is not valid TOML: {cause[: at.start() if at else 200]}"
             raise SettingsError(Diagnostic("E0702", message, span)) from None
+
+    def refuse_strays(self, table: dict[str, Any], outer: tuple[str, ...] = ()) -> None:
+        """Refuse a table that was meant for the gate, and would otherwise be ignored."""
+        right = FILES[self.file]
+        for key, inner in table.items():
+            path = (*outer, key)
+            words = set(re.findall("[a-z0-9]+", " ".join(path).lower()))
+            if path == right or not (isinstance(inner, dict) and words and words <= _TABLE_WORDS):
+                continue
+            if len(path) < _DEEPEST_STRAY:
+                self.refuse_strays(inner, path)
+            has_our_keys = not {"kernels", "overrides", *self.fields}.isdisjoint(inner)
+            is_ours = "ttc" in words or ("gate" in words and (has_our_keys or not inner))
+            if is_ours and path != right[: len(path)]:
+                message = f"the gate does not read `[{'.'.join(path)}]`"
+                self.refuse(key, message, f"in {self.file}, its table is `[{'.'.join(right)}]`")
 
     def settings(self, table: dict[str, Any]) -> Settings:
         self.schema(table.get("schema", SCHEMA))

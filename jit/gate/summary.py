@@ -112,9 +112,12 @@ def _signed(growth: int | None) -> str:
     return "" if growth is None else f"{growth:+,}" if growth else "0"
 
 
-def _rank(row: Row) -> tuple[int, bool, int]:
-    passed = not row.reason and row.used is not None
-    return _SEVERITY.index(row.verdict), passed and not row.measured.bounds_code, row.free
+def _rank(row: Row) -> tuple[int, bool, float]:
+    """Among rows that pass, the fullest of the limits on code and on buffers comes first."""
+    if row.reason or row.used is None:
+        return _SEVERITY.index(row.verdict), False, row.free
+    can_grow = row.measured.bounds_code or row.name == "l1"
+    return _SEVERITY.index(row.verdict), not can_grow, row.free / max(row.limit, 1)
 
 
 def _growth(rows: Sequence[Row]) -> int | None:

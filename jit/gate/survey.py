@@ -1,17 +1,18 @@
 """Finding the kernels of one tree, and the functions that only look like kernels."""
 
-import ast
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from ttc.diagnostics import Diagnostic, Error, Span
 from ttc.frontend.kernels import holds_kernel
 from ttc.frontend.sources import Sources
-from ttc.gate.git import Tree
-from ttc.gate.globs import matches
+from ttc.gate.git import LINKED_FOLDER, Tree
+from ttc.gate.globs import leads_into, matches
+from ttc.gate.imports import reaching_ttc, text_of
+from ttc.gate.lookalikes import Lookalike, find_lookalikes
 from ttc.options.model import Options
 from ttc.pipeline.builder import Builder
 from ttc.pipeline.products import Job
@@ -20,17 +21,7 @@ from ttc.pipeline.source import Target, read
 Kernel = tuple[str, str]
 """A file, from the root of its tree, and a kernel's name."""
 
-_SIGN_OF_A_KERNEL = re.compile(rb"ttc|@[\w.]*\bkernel\b")
-
-
-class Lookalike(NamedTuple):
-    """A function under a decorator called `kernel` that cannot be built from its file alone."""
-
-    file: str
-    name: str
-    line: int
-    nested: bool
-    """In a function or a class. If not, its decorator is not known to be ttc's."""
+_SIGN_OF_A_KERNEL = re.compile(r"ttc|@[\w.]*\bkernel\b")
 
 
 class Survey(NamedTuple):
@@ -41,34 +32,65 @@ class Survey(NamedTuple):
     """A job for every variant of each one's sweep."""
     lookalikes: tuple[Lookalike, ...]
     problems: tuple[Diagnostic, ...]
+    unseen: Mapping[str, str]
+    """Of the tree's, those that the globs reach."""
+    makers: set[str]
+    """The decorators of its kernels, as they are written."""
 
 
-def survey(tree: Tree, globs: Sequence[str] | None, options: Options, builder: Builder) -> Survey:
-    """The kernels in the files that the globs match; with None, in every file."""
+def survey(
+    tree: Tree,
+    globs: Sequence[str] | None,
+    options: Options,
+    builder: Builder,
+    base: Survey | None = None,
+) -> Survey:
+    """The kernels in the files that the globs match; with None, in every file.
+
+    What marked a kernel on the `base` is still looked for, in case it has merely been broken.
+    """
+
+    def covers(file: str) -> bool:
+        return globs is None or any(matches(glob, file) for glob in globs)
+
     files, problems = [], []
     kernels: dict[Kernel, list[Job]] = {}
     lookalikes: list[Lookalike] = []
-    for file in tree.files:
-        if globs is not None and not any(matches(glob, file) for glob in globs):
+    unseen = {
+        path: cause
+        for path, cause in tree.unseen.items()
+        if (any(leads_into(x, path) for x in globs) if globs else cause != LINKED_FOLDER)
+    }
+    related = reaching_ttc(tree.root, (*tree.files, *tree.untracked))
+    known, were_kernels = (base.makers, base.files) if base else (set(), ())
+    makers = set[str]()
+    for file in filter(covers, tree.files):
+        text = text_of(tree.root, file)
+        is_marked = "kernel" in text and "@" in text
+        if not (is_marked or file in related or file in were_kernels):
             continue
         target = Target(os.path.join(tree.root, file))
-        text = (target.content() or b"").replace(b"\0", b"")  # UTF-16 is refused, not skipped
-        if b"kernel" not in text or b"@" not in text:
-            continue
-        sources = Sources(Path(target.path))
+        is_sure = file in were_kernels or (is_marked and _SIGN_OF_A_KERNEL.search(text))
         try:
+            sources = Sources(Path(target.path))
             if holds_kernel(sources):
+                is_sure = True
                 for job in builder.plan(target, options._replace(sweep=True)):
                     kernels.setdefault((file, str(job.target.kernel)), []).append(job)
                 files.append(file)
         except Error as error:
-            if _SIGN_OF_A_KERNEL.search(text):  # the gate fails closed
+            if is_sure:  # the gate fails closed
                 files.append(file)
                 problems.append(in_repository(error.diagnostic, tree))
-        else:
-            marked = _marked_as_kernels(file, sources.main.tree, nested=False)
-            lookalikes += [x for x in marked if x.nested or (x.file, x.name) not in kernels]
-    return Survey(tree, tuple(files), kernels, tuple(lookalikes), tuple(problems))
+            elif file in related:
+                unseen[file] = "unreadable as Python"
+            continue
+        for found in find_lookalikes(file, sources, known):
+            if found.nested or (file, found.name) not in kernels:
+                lookalikes.append(found)
+            else:
+                makers.add(found.maker)
+    return Survey(tree, tuple(files), kernels, tuple(lookalikes), tuple(problems), unseen, makers)
 
 
 def in_repository(diagnostic: Diagnostic, tree: Tree) -> Diagnostic:
@@ -88,14 +110,3 @@ def in_repository(diagnostic: Diagnostic, tree: Tree) -> Diagnostic:
         span=diagnostic.span and moved(diagnostic.span),
         related=tuple(label._replace(span=moved(label.span)) for label in diagnostic.related),
     )
-
-
-def _marked_as_kernels(file: str, parent: ast.AST, nested: bool) -> Iterator[Lookalike]:
-    for node in ast.iter_child_nodes(parent):
-        if isinstance(node, ast.FunctionDef):
-            names = (d.func if isinstance(d, ast.Call) else d for d in node.decorator_list)
-            if any(ast.unparse(name).rpartition(".")[2] == "kernel" for name in names):
-                yield Lookalike(file, node.name, node.lineno, nested)
-        if not isinstance(node, ast.expr):
-            opens_scope = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
-            yield from _marked_as_kernels(file, node, nested or opens_scope)

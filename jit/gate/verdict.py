@@ -13,6 +13,7 @@ from ttc.support.text_enum import TextEnum
 
 SCHEMA = 1
 ROWS_WITH_LINES = 24
+_NOTABLE_L1 = 0.05
 
 
 class Verdict(TextEnum):
@@ -164,6 +165,17 @@ def judge(subject: Subject, measured: Limit, base: int | None, policy: Policy, w
         reason = f"{name} grew by {row.growth:,} bytes, from {base:,}, and max-growth is {most}"
         return row._replace(verdict=Verdict.WAIVED if waived else Verdict.GREW, reason=reason)
     return row
+
+
+def l1_growth(rows: Iterable[Row]) -> list[str]:
+    """A note for each kernel whose buffers take notably more of L1, which `max-growth` ignores."""
+    grown = [x for x in rows if x.name == "l1" and x.growth >= _NOTABLE_L1 * x.limit > 0]
+    most = {row.subject.home: row for row in sorted(grown, key=lambda row: row.growth)}
+    return [
+        f"the buffers of {row.subject.label} grew from {(row.base or 0) / row.limit:.0%} of l1 to "
+        f"{row.measured.used / row.limit:.0%}; `limits.l1` sets a budget"
+        for row in most.values()
+    ]
 
 
 def explained(rows: Sequence[Row]) -> list[list[int]]:
