@@ -95,6 +95,22 @@ def test_every_function_is_within_its_documented_bound(device, format):
     assert {name: found for name, found in worst.items() if found[0] > bounds[name]} == {}
 
 
+def test_short_polynomials_take_any_fp32_input(device):
+    worst = measure(device, "fp32", "bf16", *operands("fp32", tiles=8))
+    bounds = {name: max(pair[0], 0.5) + 0.04 for name, pair in documented_bounds().items()}
+    assert {name: found for name, found in worst.items() if found[0] > bounds[name]} == {}
+
+
+@ONE_CHIP
+def test_an_input_that_bf16_holds_has_the_tighter_bounds(device):
+    x = every_bf16()
+    calls = {"gelu(x)": 3.2e-7, "square(x)": 0, "power(x, 3)": 0}
+    results = run_each(device, calls, x, x, stored="fp32")
+    for (name, bound), got in zip(calls.items(), results, strict=True):
+        with np.errstate(all="ignore"):
+            assert errors(got, EXACT[name](flushed(x), x), True).max() <= bound, name
+
+
 def test_exact_where_kernels_count_on_it(device):
     x = np.resize([0, -np.inf, -3e38, -1e9, -100, -88, 89, np.inf], (32, 32))
     powers = np.resize([1, 0, 0, 0, 0, 0, np.inf, np.inf], (32, 32))
@@ -135,7 +151,7 @@ def test_a_factor_that_exp_absorbs_gives_the_same_bits_whether_or_not_it_is_know
 
 
 def test_approximate_functions_are_within_their_documented_bounds(device):
-    rows = re.findall(r"^\| `(\w+)\(x, approx=True\)` \| ([\d.]+)(%?)", PAGE, re.MULTILINE)
+    rows = re.findall(r"^\| `(\w+)\(x, approx=True\)` \| ([\d.]+)(%?) \|", PAGE, re.MULTILINE)
     assert len(rows) == 6
     x = random_floats(1, 8)
     x = flushed(np.where(np.isnan(x), np.float32(-np.inf), x))

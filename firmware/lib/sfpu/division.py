@@ -8,6 +8,7 @@ from ttc.firmware.lib.sfpu.lanes import (
     as_bits,
     as_float,
     as_lanes,
+    canonical,
     larger,
     later,
     pick,
@@ -86,7 +87,8 @@ def _series(error: Lanes, bits: float) -> Lanes:
 def _signed_reciprocal(x: Lanes, bits: int) -> Lanes:
     if SFPU.has_sfparecip:
         return positive_reciprocal(x, bits)
-    return positive_reciprocal(abs(x), bits).with_sign(x)
+    size = canonical(abs(x)) if bits > ROUGH else abs(x)  # a denormal's guess would be too small
+    return positive_reciprocal(size, bits).with_sign(x)
 
 
 def _recip(x: Lanes, precise: bool) -> Lanes:
