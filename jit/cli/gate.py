@@ -9,7 +9,7 @@ from typing import Any
 from ttc.cli.options import add_build_options, builder_from, options_from, workers_from
 from ttc.cli.terminal import Terminal, plain, print_json
 from ttc.diagnostics import Diagnostic, Error, ExitStatus
-from ttc.gate import coverage, git, github
+from ttc.gate import coverage, git, github, trees
 from ttc.gate.check import Request, check
 from ttc.gate.settings import load
 from ttc.gate.summary import cells, columns, details, headline, remarks, shown, summarise, weight
@@ -94,7 +94,7 @@ def _check_metal(args: argparse.Namespace, policy: dict[str, Any]) -> Report:
         commit = git.resolve(repository, args.base)
         waivers = git.waivers(repository, commit)
         with TemporaryDirectory(prefix="ttc-gate-") as scratch:
-            settings = load(git.extract(repository, commit, scratch).root)
+            settings = load(trees.extract(repository, commit, scratch).root)
     request = MetalRequest(args.metal, args.metal_base, args.ops, settings, policy, waivers)
     report = check_metal(request)
     return report._replace(problems=(*report.problems, *coverage.misplaced_settings(repository)))

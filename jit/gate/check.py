@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from ttc.diagnostics import Diagnostic, Error, ExitStatus
-from ttc.gate import coverage, git
+from ttc.gate import coverage, git, merging, trees
 from ttc.gate.globs import matches
 from ttc.gate.measure import Measurement, build_command, command, measure
 from ttc.gate.pairing import pair_kernels, pair_subjects
@@ -46,16 +46,16 @@ def _check(request: Request, repository: git.Git | None) -> Report:
     if repository is None and request.base is not None:
         message = f"--base needs git and a repository, and {root} is not in one"
         raise Error(Diagnostic("E0703", message, help="leave --base out to check the limits alone"))
-    on_disk = tree = git.work_tree(repository, root, request.paths)
-    pushed = git.pushed_commit(repository) if repository else None
+    on_disk = tree = trees.work_tree(repository, root, request.paths)
+    pushed = merging.pushed_commit(repository) if repository else None
     with TemporaryDirectory(prefix="ttc-gate-") as folder:
         scratch = os.path.realpath(folder)
         if repository and request.base is not None:
-            merge = git.merge(repository, request.base, pushed, request.paths, scratch)
+            merge = merging.merge(repository, request.base, pushed, request.paths, scratch)
             report, tree = _check_merge(request, merge), merge.merged
         else:
-            if repository and (pushed or git.is_sparse(repository)):
-                tree = git.snapshot(repository, pushed, request.paths, scratch)
+            if repository and (pushed or trees.is_sparse(repository)):
+                tree = merging.snapshot(repository, pushed, request.paths, scratch)
             settings = load(tree.root)
             report = _Comparison(request, tree, None, settings, settings).report()
         note = f"this is the commit that is being pushed, {pushed:.10}" if pushed else None
@@ -63,16 +63,16 @@ def _check(request: Request, repository: git.Git | None) -> Report:
     return report._replace(notes=(*report.notes, note)) if note else report
 
 
-def _untracked_kernels(request: Request, on_disk: git.Tree, gated: git.Tree) -> str | None:
+def _untracked_kernels(request: Request, on_disk: trees.Tree, gated: trees.Tree) -> str | None:
     if request.paths or not on_disk.untracked:
         return None
-    others = git.Tree(on_disk.root, on_disk.untracked, untracked=on_disk.files)
+    others = trees.Tree(on_disk.root, on_disk.untracked, untracked=on_disk.files)
     found = survey(others, load(gated.root).kernels, request.options, request.builder)
     files = dict.fromkeys([*found.files, *(each.file for each in found.lookalikes)])
     return coverage.not_checked("untracked", list(files)) if files else None
 
 
-def _check_merge(request: Request, merge: git.Merge) -> Report:
+def _check_merge(request: Request, merge: merging.Merge) -> Report:
     """The base's settings judge, except where that would make them impossible to change."""
     proposed = load(merge.merged.root)
     try:
@@ -99,8 +99,8 @@ class _Comparison:
     def __init__(
         self,
         request: Request,
-        tree: git.Tree,
-        merge: git.Merge | None,
+        tree: trees.Tree,
+        merge: merging.Merge | None,
         judging: Settings,
         proposed: Settings,
     ) -> None:
@@ -112,7 +112,7 @@ class _Comparison:
             was for now, was in renames.items() if any(matches(p, now) for p in request.paths)
         ]
         named = request.paths and (*request.paths, *origins)
-        self.old = look(merge.base if merge else git.Tree("", ()), named or both)
+        self.old = look(merge.base if merge else trees.Tree("", ()), named or both)
         # A base with neither kernels nor settings has no budget to keep but the chip's limits.
         self.first_run = bool(merge) and not self.old.files and judging.file is None
         if self.first_run:

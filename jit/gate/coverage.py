@@ -6,11 +6,12 @@ from contextlib import suppress
 from itertools import product
 
 from ttc.diagnostics import Diagnostic, Error, Span, suggest
-from ttc.gate.git import Git, Tree
+from ttc.gate.git import Git
 from ttc.gate.globs import matches
 from ttc.gate.measure import Measurement
 from ttc.gate.settings import FILES, Policy, Settings, names_kernel, parse
 from ttc.gate.survey import Kernel, Survey
+from ttc.gate.trees import Tree
 from ttc.gate.verdict import Subject
 from ttc.options.labels import host_label
 from ttc.options.table import has_runtime

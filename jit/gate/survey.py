@@ -9,10 +9,10 @@ from typing import NamedTuple
 from ttc.diagnostics import Diagnostic, Error, Span
 from ttc.frontend.kernels import holds_kernel
 from ttc.frontend.sources import Sources
-from ttc.gate.git import LINKED_FOLDER, Tree
 from ttc.gate.globs import leads_into, matches
 from ttc.gate.imports import reaching_ttc, text_of
 from ttc.gate.lookalikes import Lookalike, find_lookalikes
+from ttc.gate.trees import LINKED_FOLDER, Tree
 from ttc.options.model import Options
 from ttc.pipeline.builder import Builder
 from ttc.pipeline.products import Job
