@@ -7,6 +7,7 @@ from ttc.frontend.blocks import notes, plan
 from ttc.frontend.blocks.emit import Strip
 from ttc.frontend.blocks.integers import check_integers
 from ttc.frontend.blocks.overlap import offsets
+from ttc.frontend.blocks.reading import read_assignment
 from ttc.frontend.blocks.strips import strip_width
 from ttc.frontend.blocks.tree import (
     Apply,
@@ -14,7 +15,6 @@ from ttc.frontend.blocks.tree import (
     Refusal,
     Stored,
     blocks_of,
-    read_assignment,
 )
 from ttc.frontend.library import Routine
 from ttc.frontend.native import Emitter
