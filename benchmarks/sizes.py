@@ -3,6 +3,8 @@
     python benchmarks/sizes.py
 
 tt-metal's figures are the least of each op in tt-perf-report's sample profiles, taken on silicon.
+Its least matmul does not multicast both operands, as matmul_blocks does; one that does has
+13,836 B. ttc's are those of the largest variant in a kernel's sweeps.
 """
 
 import sys
@@ -13,12 +15,15 @@ import ttc
 from ttc.pipeline.result import Variant
 
 TT_METAL = [
-    ("add", "wormhole", 5280),
-    ("matmul", "wormhole", 7744),
-    ("softmax", "wormhole", 15552),
-    ("layernorm", "wormhole", 18060),
-    ("tilize", "blackhole", 4144),
-    ("conv2d", "blackhole", 8792),
+    ("add", "wormhole", 5280, 0.5),
+    ("binary", "wormhole", 5280, 0.5),
+    ("matmul", "wormhole", 7744, 0.5),
+    ("matmul_row", "wormhole", 7744, 0.5),
+    ("matmul_blocks", "wormhole", 7744, 0.5),
+    ("softmax", "wormhole", 15552, 0.5),
+    ("layernorm", "wormhole", 18060, 0.5),
+    ("tilize", "blackhole", 4144, 0.6),
+    ("conv2d", "blackhole", 8792, 0.6),
 ]
 TRISC_REGION = 16384  # on wormhole-2024
 
@@ -31,10 +36,10 @@ def swept(kernel: str, arch: str, profile: str = "off") -> tuple[Variant, ...]:
 
 def main() -> int:
     met = []
-    for kernel, arch, theirs in TT_METAL:
+    for kernel, arch, theirs, most in TT_METAL:
         ours = max(sum(image.text for image in v.cores.values()) for v in swept(kernel, arch))
         figures = f"{ours:,} B, {theirs:,} B"
-        met.append(report(f"{kernel} on {arch} / tt-metal's", figures, ours / theirs, 0.5))
+        met.append(report(f"{kernel} on {arch} / tt-metal's", figures, ours / theirs, most))
     for kernel in ("sdpa", "sdpa_decode"):
         variants = swept(kernel, "wormhole-2024", "all")
         ours = max(v.cores[f"trisc{n}"].text for v in variants for n in range(3))

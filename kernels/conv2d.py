@@ -71,9 +71,9 @@ def conv2d(
                     gather(run, channels, pixels)
                 with ttc.zone("weights"), cb_weights.reserve() as block:
                     for tap in range(TAPS):
-                        count = min(BLOCK, outputs - first)
-                        ttc.read(weights, (tap, channels, first), block[tap, :], count=count)
-                        ttc.fill_padding(block[tap, :], rows=x.shape[-1] - 32 * channels)
+                        for i in range(min(BLOCK, outputs - first)):
+                            ttc.read(weights, (tap, channels, first + i), block[tap, i])
+                            ttc.fill_padding(block[tap, i], rows=x.shape[-1] - 32 * channels)
 
     @ttc.compute(fp32_accumulate=True)
     def convolve() -> None:

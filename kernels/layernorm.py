@@ -22,7 +22,7 @@ from ttc.kernels.helpers.bands import (
     take,
     write_band,
 )
-from ttc.kernels.helpers.checks import check_row
+from ttc.kernels.helpers.checks import check_rows
 from ttc.math import bcast_cols, bcast_rows, col_index, recip, row_index, row_sum, rsqrt, where
 
 
@@ -48,8 +48,7 @@ def layernorm(
     normal = Local(tf32, (1, BLOCK))
     real = Local(bf16, (1, BLOCK))  # 1, or 0 in a row of padding
     sums = Local(tf32, (1, 2))
-    mean = Local(tf32)  # roughly: the matrix unit subtracts only 11 bits
-    excess = Local(tf32)  # of that over the true mean
+    shifts = Local(tf32, (1, 2))  # minus the mean, in two parts: the matrix unit reads 11 bits
     scale = Local(tf32)
     fault = Local(tf32)  # 0, or infinity for a row that had an infinity or a NaN
 
@@ -60,8 +59,7 @@ def layernorm(
     @ttc.reader
     def load() -> None:
         ttc.ensure(out.shape == x.shape, "out needs the shape of x")
-        check_row(gamma, x)
-        check_row(beta, x)
+        check_rows(x, gamma, beta)
         kept = is_kept(cb_x, x)
         for band in bands:
             with ttc.zone("read"):
@@ -74,7 +72,7 @@ def layernorm(
 
     def centre(column: int) -> None:
         block = block_at(centred, column)
-        block.store(take(cb_x, column) - bcast_cols(mean) + bcast_cols(excess))
+        block.store(take(cb_x, column) + bcast_cols(shifts[0]) + bcast_cols(shifts[1]))
         release(cb_x, column, x)
         if width < 32 * (column + BLOCK):
             block.store(where(col_index() < width - 32 * column, block, 0.0))
@@ -90,17 +88,18 @@ def layernorm(
                 with ttc.zone("mean"):  # a product keeps every bit of a sum, and `row_sum` only 11
                     total.store(total + take(cb_x, column) @ real.T)
                     release(cb_x, column, x, again=True)
-            mean.store(total * recip(width))
-            total.store(total + mean * -width)  # the packers add with all 24 bits
-            excess.store(total * recip(-width))
+            for part in range(2):
+                shifts[part].store(total * recip(-width))
+                if part == 0:  # the packers add with all 24 bits
+                    total.store(total + shifts[0] * width)
 
             for column in columns:
                 with ttc.zone("variance"):  # each row times itself is on the diagonal
                     centre(column)
                     block = block_at(centred, column)
                     squares.store(squares + block @ block.T)
-            # `mean * 0` is NaN for a bad row, whose squares the matrix unit may have lost.
-            squares.store(where(row_index() == col_index(), abs(squares + mean * 0), 0.0))
+            # The product is NaN for a bad row, whose squares the matrix unit may have lost.
+            squares.store(where(row_index() == col_index(), abs(squares + shifts[0] * 0), 0.0))
             scale.store(rsqrt(row_sum(squares) * recip(width) + EPSILON))
             fault.store(where(scale > 0, 0.0, math.inf))
 

@@ -19,7 +19,7 @@ from ttc.kernels.helpers.bands import (
     take,
     write_band,
 )
-from ttc.kernels.helpers.checks import check_row
+from ttc.kernels.helpers.checks import check_rows
 from ttc.math import bcast_cols, bcast_rows, col_index, recip, row_index, row_sum, rsqrt, where
 
 
@@ -51,7 +51,7 @@ def rmsnorm(
     @ttc.reader
     def load() -> None:
         ttc.ensure(out.shape == x.shape, "out needs the shape of x")
-        check_row(gamma, x)
+        check_rows(x, gamma)
         kept = is_kept(cb_x, x)
         for band in bands:
             with ttc.zone("read"):

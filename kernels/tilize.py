@@ -42,4 +42,5 @@ def tilize(
         for strip in strips:
             row, column, count = strip_at(out, WIDTH, strip)
             with ttc.zone("write"), cb_tiles.wait() as tiles:
-                ttc.write(tiles, out, (row, column), count=count)
+                for i in range(count):  # one at a time takes less code, and the reader is slower
+                    ttc.write(tiles[i], out, (row, column + i))

@@ -11,13 +11,16 @@ from ttc.ops.layouts import tilize, transpose, untilize
 from ttc.ops.products import conv2d, matmul
 from ttc.ops.rows import layernorm, rmsnorm, softmax
 from ttc.ops.selection import argmax, topk
+from ttc.ops.transformer import embedding, join_heads, rotary, split_heads, swiglu, update_cache
 
 __all__ = [
     "add",
     "argmax",
     "conv2d",
+    "embedding",
     "exp",
     "gelu",
+    "join_heads",
     "layernorm",
     "matmul",
     "moe_experts",
@@ -25,14 +28,18 @@ __all__ = [
     "mul",
     "relu",
     "rmsnorm",
+    "rotary",
     "sdpa",
     "sdpa_decode",
     "silu",
     "softmax",
+    "split_heads",
     "sub",
+    "swiglu",
     "tilize",
     "topk",
     "transpose",
     "typecast",
     "untilize",
+    "update_cache",
 ]

@@ -14,10 +14,10 @@ from ttc.ops.tensors import Grid, Tensor, ceiling, describe, refuse, result
 from ttc.runtime.memory.storage import shape_text
 
 # Rough costs in Wormhole's cycles, which only rank one tiling against another.
-_PRODUCT = 50  # of two tiles
+_PASS, _UNPACKING = 17, 42  # of a product of two tiles, which takes the longer
 _TILE_OVER_A_LINK = 75
 _TILE_FROM_DRAM, _TILE_TO_DRAM = 10, 15  # with all of its channels at work
-_LATENCY = 600  # of a read, or of a multicast and its handshake
+_LATENCY = 800  # of a read, or of a multicast and its handshake
 
 
 class Tiling(NamedTuple):
@@ -46,6 +46,8 @@ def matmul(
         help = "`a` is (..., M, K), and `b` is (K, N) or has the same leading axes"
         refuse(f"{shape_text(a.shape)} cannot be multiplied by {shape_text(b.shape)}", help)
     lacking = (1,) * (len(b.shape) - max(len(a.shape), 2))
+    if fidelity not in (1, 2, 3, 4):
+        refuse(f"the fidelity is 1, 2, 3 or 4, not {fidelity!r:.40}")
     shape, most = (*lacking, *a.shape[:-1], b.shape[-1]), largest_grid(a, grid)
     addend = None if add is None else describe("add", add)
     is_row = planes == 1 and (1, *a.shape)[-2] <= MOST_ROWS
@@ -63,7 +65,7 @@ def matmul(
     extents = matrices, down * planes // matrices, across
     room = 16 if a.in_l1 or b.in_l1 or out.in_l1 else 64
     deepest = room if fp32_accumulate else 8  # a longer sum would lose too much in a Dst of bf16
-    grid, m, n, k = choose_tiling(extents, inner, most, room, deepest)
+    grid, m, n, k = choose_tiling(extents, inner, most, room, deepest, fidelity)
     room = 16 if max(m * n, m * k, k * n) <= 16 else room
     launch(matmul_blocks, grid, a, b, out, m, n, k, **consts, FP32=fp32_accumulate, ROOM=room)
     return out.tensor
@@ -71,7 +73,7 @@ def matmul(
 
 @lru_cache(maxsize=1024)
 def choose_tiling(
-    extents: tuple[int, int, int], inner: int, most: Grid, room: int, deepest: int
+    extents: tuple[int, int, int], inner: int, most: Grid, room: int, deepest: int, passes: int
 ) -> Tiling:
     """The quickest blocks for a result of `extents`: its matrices, rows and columns of tiles."""
     matrices, down, across = extents
@@ -83,11 +85,13 @@ def choose_tiling(
             fewest = ceiling(inner, min(room // max(m, n), deepest))
             for steps, height in product((fewest, 2 * fewest), range(1, most[1] + 1)):
                 tiling = Tiling((width, height), m, n, ceiling(inner, steps))
-                costs[tiling] = _cycles(tiling, matrices * jobs_across, ceiling(down, m), inner)
+                costs[tiling] = _cycles(
+                    tiling, matrices * jobs_across, ceiling(down, m), inner, passes
+                )
     return min(costs, key=costs.__getitem__)
 
 
-def _cycles(tiling: Tiling, job_columns: int, jobs_down: int, inner: int) -> int:
+def _cycles(tiling: Tiling, job_columns: int, jobs_down: int, inner: int, passes: int) -> int:
     """A job takes the longest of its arithmetic, its reader's work, and DRAM's for all cores."""
     (width, height), m, n, k = tiling
     is_tall, steps = jobs_down >= height, ceiling(inner, k)
@@ -101,9 +105,9 @@ def _cycles(tiling: Tiling, job_columns: int, jobs_down: int, inner: int) -> int
     read = max(a_tiles, b_tiles) if is_tall and min(width, height) > 1 else a_tiles + b_tiles
     sent = a_tiles * (width > 1) + b_tiles * (is_tall and height > 1)
     reader = max(dram, read * _TILE_OVER_A_LINK) + sent * _TILE_OVER_A_LINK + 2 * steps * _LATENCY
-    arithmetic = m * n * (inner + steps) * _PRODUCT
+    arithmetic = m * n * inner * max(passes * _PASS, _UNPACKING)
     writing = max(m * n * width * height * _TILE_TO_DRAM, m * (n * _TILE_OVER_A_LINK + _LATENCY))
-    job = max(arithmetic, reader, dram + writing)
+    job = max(arithmetic, reader + (writing // 2 if rounds > 1 else 0), dram + writing)
     # Nothing hides the first step's transfers, nor the last job's writing.
     return rounds * job + min(arithmetic, reader) // steps + writing
 

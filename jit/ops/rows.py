@@ -1,8 +1,11 @@
 """Ops over the last axis."""
 
+import math
+
 from ttc.chips.formats import bf16
 from ttc.kernels.layernorm import layernorm as layernorm_kernel
 from ttc.kernels.rmsnorm import rmsnorm as rmsnorm_kernel
+from ttc.kernels.rmsnorm_row import LONGEST, rmsnorm_row
 from ttc.kernels.softmax import softmax as softmax_kernel
 from ttc.lang.kernel import Kernel
 from ttc.ops.launching import grid_for, largest_grid, launch
@@ -32,7 +35,14 @@ def rmsnorm(
     x: Tensor, gamma: Tensor, *, epsilon: float = 1e-5, out: Tensor = None, grid: Grid | None = None
 ) -> Tensor:
     """Each row divided by its root mean square, then times `gamma`."""
-    return _over_rows(rmsnorm_kernel, x, {"gamma": gamma}, out, grid, EPSILON=epsilon)
+    row = describe("x", x)
+    if row.shape[-1:] != (math.prod(row.shape),) or row.shape[-1] > LONGEST or out is x:
+        return _over_rows(rmsnorm_kernel, x, {"gamma": gamma}, out, grid, EPSILON=epsilon)
+    out = result(out, row, row.shape, bf16)
+    # More cores would write sooner, but each reads the whole row.
+    cores = grid_for(min(ceiling(row.tiles, 4), 8), largest_grid(row, grid))
+    launch(rmsnorm_row, cores, row, describe("gamma", gamma), out, EPSILON=epsilon)
+    return out.tensor
 
 
 def _over_rows(

@@ -10,8 +10,8 @@ def check_apart(out: Tensor, *inputs: Tensor) -> None:
         ttc.ensure(not out.overlaps(tensor), "out must be a tensor of its own")
 
 
-def check_row(weights: Tensor, x: Tensor) -> None:
-    """For gamma and beta, which have one number for each column of `x`."""
-    ttc.ensure(
-        weights.shape[-4:] == (1, 1, 1, x.shape[-1]), "weights must be one row of x's length"
-    )
+def check_rows(x: Tensor, *rows: Tensor) -> None:
+    """For such as gamma and beta, which have one number for each column of `x`."""
+    wanted = x.tile_shape[-1], 1, x.shape[-1]
+    fit = all((row.tiles, *row.shape[-2:]) == wanted for row in rows)
+    ttc.ensure(fit, "a tensor here must be one row of x's length")

@@ -22,8 +22,8 @@ def extent_from(tensor: Tensor, index: int) -> tuple[int, int]:
 
 def strips_of(tensor: Tensor, width: int) -> int:
     """How many strips of `width` tiles cover the tensor. The last of a row may be shorter."""
-    down = tensor.tile_shape[-4] * tensor.tile_shape[-3] * tensor.tile_shape[-2]
-    return down * ((tensor.tile_shape[-1] + width - 1) // width)
+    across = tensor.tile_shape[-1]
+    return tensor.tiles // across * ((across + width - 1) // width)
 
 
 def strip_at(tensor: Tensor, width: int, strip: int) -> tuple[int, int, int]:

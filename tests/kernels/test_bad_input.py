@@ -8,6 +8,7 @@ from support.blocks import assert_close, over_chips
 from support.library_cases import CASES, arrays_of, kernel_of
 
 BAD = (np.nan, -np.nan, np.inf, -np.inf)
+NORMALISERS = ("softmax", "layernorm", "rmsnorm")
 
 
 def launch(device, name, arrays):
@@ -21,7 +22,7 @@ def launch(device, name, arrays):
         return out.numpy(), case.reference(*(each.numpy().astype(float) for each in inputs))
 
 
-@over_chips("name", [name for name in CASES if name.startswith(("softmax", "layernorm", "rms"))])
+@over_chips("name", [name for name in CASES if name.split()[0] in NORMALISERS])
 def test_a_bad_row_never_looks_valid_and_spoils_no_other(device, name):
     x, *others = arrays_of(CASES[name])
     rows = x.reshape(-1, x.shape[-1])
@@ -34,6 +35,13 @@ def test_a_bad_row_never_looks_valid_and_spoils_no_other(device, name):
     assert not np.isfinite(bad[: None if name.startswith("softmax") else -2]).any()
     assert not (np.abs(bad[-2:]) < 1e30).all(-1).any()  # these cancel in a norm's sums
     assert_close(got[good], expected[good], CASES[name].bound)
+
+
+@over_chips("bad", BAD)
+def test_a_bad_row_alone_has_no_finite_number(device, bad):
+    x, gamma = arrays_of(CASES["rmsnorm_row"])
+    x[0, 3], x[0, 520] = bad, -bad
+    assert not np.isfinite(launch(device, "rmsnorm_row", [x, gamma])[0]).any()
 
 
 @over_chips(

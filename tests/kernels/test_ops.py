@@ -43,6 +43,7 @@ def check(got, reference, inputs, bound):
         (ops.softmax, numpy_ops.softmax, [(70, 1100)]),
         (ops.layernorm, numpy_ops.layernorm, [(100, 190), (190,), (1, 190)]),
         (ops.rmsnorm, numpy_ops.rmsnorm, [(100, 1100), (1100,)]),
+        (ops.rmsnorm, numpy_ops.rmsnorm, [(1, 1100), (1100,)]),
         (ops.matmul, np.matmul, [(300, 70), (70, 290)]),
         (ops.matmul, np.matmul, [(900, 40), (40, 40)]),
         (ops.matmul, np.matmul, [(1100,), (1100, 100)]),
@@ -163,7 +164,7 @@ def test_a_chosen_tiling_fits_its_room_and_its_grid():
     for _ in range(100):
         *extents, inner = (int(2 ** random.uniform(0, 9)) for _ in range(4))
         most, room = tuple(random.integers(1, 11, 2).tolist()), int(random.choice([16, 64]))
-        grid, m, n, k = choose_tiling(tuple(extents), inner, most, room, 8)
+        grid, m, n, k = choose_tiling(tuple(extents), inner, most, room, 8, 3)
         assert 1 <= grid[0] <= most[0] and 1 <= grid[1] <= most[1]
         assert min(m, n, k) >= 1 and n <= WIDEST and max(m * n, m * k, k * n) <= room
 
@@ -181,7 +182,7 @@ def test_what_an_op_cannot_do_is_refused_at_the_callers_line(open_device):
         ("E1200", "cannot be multiplied", lambda: ops.matmul(x, y)),
         ("E1200", "two positive integers", lambda: ops.exp(x, grid=(0, 1))),
         ("E1200", "is not a format", lambda: ops.typecast(x, "bf16")),
-        ("E1201", "1, 2, 3, 4", lambda: ops.matmul(x, ops.transpose(y), fidelity=5)),
+        ("E1200", "1, 2, 3 or 4", lambda: ops.matmul(x, ops.transpose(y), fidelity=5)),
         ("E1201", "HEAD=160", lambda: ops.sdpa(head, head, head)),
         ("E1201", "IN=i32", lambda: ops.exp(device.empty((4,), i32))),
     ]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from support import selection_cases
+from support import llamas, selection_cases
 from ttc import ROW_MAJOR, TILED, Format, Layout, bf16, bfp8, fp32, i32
 
 PADDINGS = (7.0, np.inf, np.nan)
@@ -122,6 +122,7 @@ CASES = {
         selection_cases.weighted_swiglu,
         0.01,
     ),
+    "rmsnorm_row": Case((_tiles(1, 531), _tiles(531)), _tiles(1, 531), rmsnorm, 0.01),
     "tilize": Case((_rows(2, 37, 51),), _X, np.copy, 0),
     "tilize to bfp8": Case(
         (_rows(37, 51),), _tiles(37, 51, format=bfp8), np.copy, 2**-7, {"OUT": bfp8, "WIDTH": 2}
@@ -165,6 +166,47 @@ CASES = {
         decode,
         0.015,
         {"HEAD": 41, "HEADS": 6, "CHUNK": 64, "CACHE": bf16, "SMOOTH": True},
+    ),
+    "rotary": Case(
+        (_tiles(2, 37, 128), _tiles(37, 32), _tiles(37, 32)),
+        _tiles(2, 37, 128),
+        llamas.turned,
+        0.005,
+        scalars=(2,),
+    ),
+    "swiglu": Case((_X, _X), _X, lambda g, u: g / (1 + np.exp(-g)) * u, 0.005),
+    "embedding": Case(
+        (Operand((37,), i32, given=tuple(range(40, 3, -1))), _rows(41, 51)),
+        _tiles(37, 51),
+        lambda i, t: t[i.astype(int)],
+        0,
+    ),
+    "split_heads": Case(
+        (_tiles(2, 37, 96),),
+        _tiles(2, 2, 37, 32),
+        lambda x: x[..., 32:].reshape(2, 37, 2, 32).swapaxes(1, 2),
+        0,
+        scalars=(1,),
+    ),
+    "split_heads by token": Case(
+        (_tiles(3, 96),),
+        _tiles(3, 2, 32),
+        lambda x: x[:, 32:].reshape(3, 2, 32),
+        0,
+        {"BY_TOKEN": True},
+        scalars=(1,),
+    ),
+    "join_heads": Case(
+        (_tiles(2, 2, 37, 32),), _tiles(2, 37, 64), lambda x: x.swapaxes(1, 2).reshape(2, 37, 64), 0
+    ),
+    "join_heads by token": Case(
+        (_tiles(3, 2, 32),), _tiles(3, 64), lambda x: x.reshape(3, 64), 0, {"BY_TOKEN": True}
+    ),
+    "cache_update": Case(
+        (_tiles(37, 64), Operand((1,), i32, given=(0,)), _tiles(1, 1, 37, 32)),
+        _tiles(1, 1, 37, 32),
+        lambda x, p, k: x[None, None, :, 32:],
+        0,
     ),
 }
 

@@ -45,6 +45,7 @@ CASES = {
     "topk": ([(3, 531), (3, 5), ((3, 5), i32)], {}),
     "moe_gate": ([(37, 7), (37, 7), 2], {}),
     "moe_swiglu": ([(37, 192), (37, 192), (37, 3), (37, 192)], {}),
+    "rmsnorm_row": ([(1, 100)] * 3, {}),
     "tilize": ([(_WIDE, bf16, ROW_MAJOR), _WIDE], {}),
     "tilize to bfp8": ([(_WIDE, bf16, ROW_MAJOR), (_WIDE, bfp8)], {"OUT": bfp8}),
     "untilize": ([_WIDE, (_WIDE, bf16, ROW_MAJOR)], {}),
@@ -54,6 +55,15 @@ CASES = {
     "conv2d": ([(_IMAGE, bf16, ROW_MAJOR), (3, 3, 64, 64), (_IMAGE, bf16, ROW_MAJOR)], {}),
     "sdpa": ([_HEADS] * 4, _SMALL),
     "sdpa_decode": ([(1, 32, 64), (_CACHE, bfp8), (_CACHE, bfp8), [70], (1, 32, 64)], _SMALL),
+    "rotary": ([(37, 128), (37, 32), (37, 32), (37, 128), 2], {}),
+    "swiglu": ([_WIDE] * 3, {}),
+    "embedding": ([[3, 1, 69], (_WIDE, bf16, ROW_MAJOR), (3, 100)], {}),
+    "split_heads": ([(37, 96), (2, 37, 32), 1], {}),
+    "join_heads": ([(2, 37, 32), (37, 64)], {}),
+    "cache_update": (
+        [(5, 64), [30], ((1, 1, 40, 32), bfp8), ((1, 1, 40, 32), bfp8)],
+        {"CACHE": bfp8},
+    ),
 }
 
 
