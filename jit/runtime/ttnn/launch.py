@@ -10,7 +10,6 @@ from ttc.diagnostics import Diagnostic, Error
 from ttc.lang.kernel import Kernel
 from ttc.observe import session
 from ttc.options.model import plain
-from ttc.runtime.arguments import split_keywords
 from ttc.runtime.caller import caller
 from ttc.runtime.ttnn.host import Host
 from ttc.runtime.ttnn.op import Op
@@ -59,12 +58,13 @@ def _launch(
     started = time.perf_counter_ns()
     key: list[object] = [host, kernel.function, kernel.grid, session.selection(host.options)]
     arguments: Sequence[Any] = given
-    by_name = named
-    if named:
-        by_name, consts = split_keywords(kernel, named)
-        key += [(name, repr(plain(value))) for name, value in consts.items()]
-    if by_name or kernel.function.__defaults__:
-        arguments = (*given, *_other_arguments(kernel, len(given), by_name))
+    code = kernel.function.__code__
+    left_out = code.co_varnames[len(given) : code.co_argcount]
+    for name, value in named.items():
+        if name not in left_out:
+            key += name, value if type(value) is int else repr(plain(value))
+    if left_out:
+        arguments = (*given, *_other_arguments(kernel, left_out, named))
     key += [x.logical_volume() if type(x) is ttnn.Tensor else None for x in arguments]
 
     candidates = _ops.get(known := tuple(key), ())
@@ -81,11 +81,10 @@ def _launch(
         host.follow_up(op, arguments, started)
 
 
-def _other_arguments(kernel: Kernel, first: int, by_name: Mapping[str, object]) -> list[object]:
-    """Keywords and defaults, in order. A call that is wrong gets a list that no op will take."""
-    code, defaults = kernel.function.__code__, kernel.function.__defaults__ or ()
-    names = code.co_varnames[first : code.co_argcount]
-    values = {**dict(zip(names[::-1], defaults[::-1], strict=False)), **by_name}
-    if set(names) != set(values):
-        return [None] * (code.co_argcount + 1)
-    return [values[name] for name in names]
+def _other_arguments(
+    kernel: Kernel, names: Sequence[str], named: Mapping[str, object]
+) -> list[object]:
+    """From keywords and defaults. If one is missing the list is short, and no op will take it."""
+    defaults = kernel.function.__defaults__ or ()
+    values = {**dict(zip(names[::-1], defaults[::-1], strict=False)), **named}
+    return [values[name] for name in names if name in values]
