@@ -18,13 +18,15 @@ from ttc.abi.archs import ARCHS
 from ttc.runtime.backends.ttsim import find_library
 
 _SLOW = {"TT_METAL_SLOW_DISPATCH_MODE": "1"}
+_MOCK = {"TT_METAL_DISABLE_MULTI_AERISC": "1"}  # that firmware needs a C library
 SETUPS = {
     "ttsim-slow": _SLOW,
     "ttsim-fast": {},
     "ttsim-neighbours": _SLOW,  # a process in which no other test has run
     "ttsim-watcher": {"TT_METAL_WATCHER": "1"},  # under slow dispatch, it sleeps between clocks
     "ttsim-prints": _SLOW | {"TT_METAL_DPRINT_CORES": "all"},
-    "mock": {"TT_METAL_DISABLE_MULTI_AERISC": "1"},  # that firmware needs a C library
+    "mock": _MOCK,
+    "mock-slow": _MOCK | _SLOW,
 }
 
 
@@ -47,7 +49,8 @@ def ttnn_environment(arch, setup, pytestconfig):
     """What tt-metal compiles is kept between runs, for as long as the stand-in is the same."""
     if missing := stand_in.what_is_missing():
         pytest.skip(missing)
-    if setup != "mock" and not HAS_TTSIM:
+    is_mock = setup.startswith("mock")
+    if not is_mock and not HAS_TTSIM:
         pytest.skip(NO_TTSIM)
     sources = [
         path.read_bytes() for path in sorted(stand_in.HERE.rglob("*.*")) if path.suffix != ".pyc"
@@ -56,7 +59,7 @@ def ttnn_environment(arch, setup, pytestconfig):
     folder = pytestconfig.cache.mkdir(
         f"stand-in-{hashlib.sha256(identity.encode()).hexdigest()[:8]}"
     )
-    library = None if setup == "mock" else find_library(ARCHS[arch].chip)
+    library = None if is_mock else find_library(ARCHS[arch].chip)
     return stand_in.prepare(folder, arch, library) | SETUPS[setup]
 
 
