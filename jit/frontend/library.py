@@ -8,7 +8,7 @@ from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 from ttc.chips.formats import FORMATS, Format
-from ttc.frontend import native
+from ttc.frontend import emitter
 from ttc.frontend.blocks import notes
 from ttc.frontend.evaluator import imports, records
 from ttc.frontend.values import Record
@@ -119,13 +119,13 @@ def _called_name(cx: Context) -> str:
 def _store_block(cx: Context, target: Record, value: object) -> None:
     from ttc.frontend.blocks.store import store
 
-    store(native.Emitter(cx), target, value)
+    store(emitter.Emitter(cx), target, value)
 
 
 def _run_lanes(cx: Context, *arguments: Any) -> None:
     from ttc.frontend.sfpu.loop import run
 
-    run(native.Emitter(cx), *arguments)
+    run(emitter.Emitter(cx), *arguments)
 
 
 HANDLERS: dict[object, Callable[..., Any]] = {

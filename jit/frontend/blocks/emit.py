@@ -7,8 +7,8 @@ from typing import Any
 from ttc.chips.formats import TILE_SIDE, Format, int32
 from ttc.frontend.blocks import plan
 from ttc.frontend.blocks.tree import BROADCASTS, Apply, Assignment, Node, Scalar, Stored
+from ttc.frontend.emitter import Emitter
 from ttc.frontend.library import Routine
-from ttc.frontend.native import Emitter
 from ttc.frontend.values import is_lanes
 
 

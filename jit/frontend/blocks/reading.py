@@ -22,7 +22,7 @@ from ttc.frontend.blocks.tree import (
     needs_local,
     terms_of,
 )
-from ttc.frontend.native import Emitter
+from ttc.frontend.emitter import Emitter
 from ttc.frontend.values import Function, Method, Record, is_computed_block, is_stored_block
 from ttc.ir.nodes import Literal, Value
 

@@ -16,8 +16,8 @@ from ttc.frontend.blocks.tree import (
     Stored,
     blocks_of,
 )
+from ttc.frontend.emitter import Emitter
 from ttc.frontend.library import Routine
-from ttc.frontend.native import Emitter
 from ttc.frontend.values import Record
 from ttc.lang.planning import BlockRef
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ttc.chips import isa
 from ttc.chips.registers import REGISTERS as SETTINGS
 from ttc.frontend import library
-from ttc.frontend.native import Emitter
+from ttc.frontend.emitter import Emitter
 from ttc.frontend.sfpu.reading import SPLIT_IT, read
 from ttc.frontend.sfpu.rounds import STEP, STEPPING_MODE, Loop, best_loop
 from ttc.frontend.sfpu.schedule import is_too_soon

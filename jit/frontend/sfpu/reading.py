@@ -7,7 +7,7 @@ relative error. A sum might, so its terms get Dst's precision; a comparison gets
 
 from ttc.chips.sfpu_isa import Traits
 from ttc.frontend import library
-from ttc.frontend.native import Emitter
+from ttc.frontend.emitter import Emitter
 from ttc.frontend.sfpu.graph import Graph
 from ttc.frontend.sfpu.nodes import Node
 from ttc.frontend.values import Record
