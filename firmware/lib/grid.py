@@ -24,8 +24,10 @@ def my_share(count: int) -> range:
     count = bounded(count, "what `ttc.my_share` shares out")
     number = u32(host.core_number())
     each, extra = divmod(u32(max(count, 0)), u32(host.grid_cores()))
-    start = int(each * number + min(number, extra))
-    return range(start, start + int(each) + int(number < extra))
+    if number < extra:  # as if every run were a long one
+        each, extra = each + 1, u32(0)
+    start = int(each * number + extra)
+    return range(start, start + int(each))
 
 
 def spans(cores: Cores) -> tuple[range, range]:

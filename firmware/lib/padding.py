@@ -2,10 +2,12 @@
 
 from ttc.chips.chip import L1_ALIGNMENT
 from ttc.chips.formats import FACE_SIDE, ROW_MAJOR, TILE_SIDE, Format, bf16
+from ttc.chips.noc import Request
 from ttc.firmware.lib import noc
 from ttc.firmware.lib.abi import host
 from ttc.firmware.lib.block import Block
 from ttc.firmware.lib.elements import EXPONENT_BYTES
+from ttc.firmware.lib.hardware import NOC
 from ttc.firmware.lib.indexing import integer
 from ttc.lang.intrinsics import constant, float_bits, load, refuse, store
 from ttc.lang.kernel import func
@@ -89,5 +91,8 @@ def _fill(first_bit: int, end_bit: int, word: Const[int]) -> None:
         store(start, word)
         start += 4
     while word == 0 and start < stop:
-        noc.read(host.own_node(), host.zeros(), start, min(stop - start, host.ZEROS_BYTES))
+        size = min(stop - start, host.ZEROS_BYTES)  # one packet
+        noc.use(Request.READ, NOC)
+        noc.expect(Request.READ, 1, NOC, frees=True)
+        noc.start_read(host.own_node(), host.zeros(), start, size, NOC)
         start += host.ZEROS_BYTES
