@@ -159,7 +159,7 @@ def _of_metal(build: metal.MetalBuild, overrides: Mapping[str, int]) -> Build:
             Diagnostic("E0507", message, Span(str(build.folder)), help, severity="warning")
         )
     found = _of_files(build.label, binaries, overrides)
-    return found._replace(name=build.name, warnings=tuple(warnings))
+    return found._replace(name=build.name, warnings=(*warnings, *found.warnings))
 
 
 def _of_files(name: str, binaries: list[Binary], overrides: Mapping[str, int]) -> Build:
@@ -169,7 +169,15 @@ def _of_files(name: str, binaries: list[Binary], overrides: Mapping[str, int]) -
         limits += binary.limits or [x for x in binary.usage if x.name in overrides]
     kernels = [binary.notes.kernel for binary in binaries if binary.notes and binary.notes.kernel]
     kernel = kernels[0] if kernels else name
-    return Build(kernel, name, tuple(binaries), (*overridden(limits, overrides),), _reader("", {}))
+    warnings = tuple(_compressed(binary) for binary in binaries if binary.is_compressed)
+    shown = tuple(overridden(limits, overrides))
+    return Build(kernel, name, tuple(binaries), shown, _reader("", {}), warnings)
+
+
+def _compressed(binary: Binary) -> Diagnostic:
+    message = "this ELF is built with compressed instructions, which a Tensix core cannot run"
+    help = "its sizes are right, and `ttc disasm` shows each as `.half`; build it for rv32im"
+    return Diagnostic("E0508", message, Span(binary.path), help, severity="warning")
 
 
 def _relevant(limits: Iterable[Limit], binaries: Iterable[Binary]) -> tuple[Limit, ...]:
