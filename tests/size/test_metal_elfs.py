@@ -303,6 +303,9 @@ def test_compressed_instructions_are_not_taken_for_tensix_words(tmp_path):
     lines = list(disassemble(read_binary(elf), "wormhole"))
     assert [(x.address, x.word) for x in lines] == [(int(a, 16), int(w, 16)) for a, w in listed]
     assert any(x.text.startswith(".half") for x in lines) and not any(x.tensix for x in lines)
+    for command in ("disasm", "size"):
+        outcome = ttc(command, elf)
+        assert (outcome.status, outcome.err.count("warning[E0508]")) == (0, 1)
 
 
 def test_an_instruction_of_the_other_chip_is_shown_as_a_word():
