@@ -66,11 +66,11 @@ def cache_update(
                     z.store(tile)
 
     def look_up(table: Tensor, row: int, column: int, held: int, cb: CB) -> tuple[int, int]:
-        """An element, and the number of its tile, which is read unless it is the one `held`."""
-        number = row // 32 * table.tile_shape[-1] + column // 32
-        if number != held:
-            ttc.read(table, number, cb.back())
-        return cb.back().item((row % 32, column % 32)), number
+        """An element, and the number of its run of 32, which is read unless it is `held`."""
+        number = row * table.tile_shape[-1] + column // 32
+        if number != held:  # every core reads this, so a whole tile would crowd its bank
+            ttc.read_row(table, row, cb.back(), column=column // 32)
+        return cb.back().item(column % 32), number
 
     def store(cache: Tensor, head: int, place: int, column: int, run: range) -> None:
         """Rows that go to one tile of the cache."""

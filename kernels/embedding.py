@@ -32,10 +32,10 @@ def embedding(
             row, column, count = strip_at(out, WIDTH, strip)
             line, band = divmod(row, out.tile_shape[-2])
             with cb_ids.reserve() as tile:  # an item of a reserved block would wait for each row
-                ttc.read(ids, (line // 32, band), tile)
+                ttc.read_row(ids, line, tile, column=band)
             with ttc.zone("gather"), cb_ids.wait() as tile, cb_rows.reserve() as rows:
                 for i in range(min(tokens - 32 * band, 32)):
-                    id = tile.item((line % 32, i))
+                    id = tile.item(i)
                     ttc.ensure(0 <= id < known, "id {0} is not in a table of {1} rows", id, known)
                     ttc.read_row(table, id, rows, i, column=column, count=count)
                 ttc.fill_padding(rows, tokens - 32 * band, width - 32 * column)

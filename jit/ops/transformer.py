@@ -44,7 +44,8 @@ def rotary(
     x, cos, sin = describe("x", x, axes=1), describe("cos", cos, axes=1), describe("sin", sin)
     out = result(out, x, x.shape, bf16)
     heads = x.shape[-1] // (2 * cos.shape[-1]) if heads is None else _count("heads", heads)
-    cores = grid_for(ceiling(x.tiles, 2), largest_grid(x, grid))
+    # Every core reads the angles, so each takes at least two heads.
+    cores = grid_for(ceiling(x.tiles, 4), largest_grid(x, grid))
     launch(rotary_kernel, cores, x, cos, sin, out, heads)
     return out.tensor
 
