@@ -101,7 +101,7 @@ def layernorm(
             # The product is NaN for a bad row, whose squares the matrix unit may have lost.
             squares.store(where(row_index() == col_index(), abs(squares + shifts[0] * 0), 0.0))
             scale.store(rsqrt(row_sum(squares) * recip(width) + EPSILON))
-            fault.store(where(scale > 0, 0.0, math.inf))
+            fault.store(where(scale, 0.0, math.inf))
 
             for column in columns:
                 with cb_out.reserve() as result, ttc.zone("scale"):

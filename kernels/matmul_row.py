@@ -44,9 +44,12 @@ def matmul_row(
     cb_b = CB(WEIGHTS, (DEEP, WIDE), depth=2)
     cb_out = CB(bf16, (1, WIDE), depth=1)
 
-    inner = a.tile_shape[-1]
-    mine = ttc.my_share(out.tiles)
-    columns, depths = range(mine.start, mine.stop, WIDE), range(0, inner, DEEP)
+    inner, across = a.tile_shape[-1], out.tiles
+    # At any time the cores read strips of columns that lie side by side, and so every bank of DRAM.
+    (x, y), (width, height) = ttc.core(), ttc.grid()
+    strip = min(len(range(0, across, width * height)), WIDE)
+    columns = range((y * width + x) * strip, across, width * height * strip)
+    depths = range(0, inner, DEEP)
 
     @ttc.reader
     def stream() -> None:
@@ -60,7 +63,7 @@ def matmul_row(
         check_apart(out, a, b)
         for column in columns:
             for depth in depths:
-                deep, wide = min(DEEP, inner - depth), min(WIDE, mine.stop - column)
+                deep, wide = min(DEEP, inner - depth), min(strip, across - column)
                 with ttc.zone("weights"), cb_b.reserve() as block:
                     ttc.read(b, (depth, column), block, count=(deep, wide))
                     ttc.fill_padding(block[deep - 1, :], rows=length - 32 * (depth + deep - 1))
@@ -68,7 +71,7 @@ def matmul_row(
     @ttc.compute(fidelity=FIDELITY, fp32_accumulate=True)
     def multiply() -> None:
         for column in columns:
-            wide = min(WIDE, mine.stop - column)
+            wide = min(strip, across - column)
             metal.tile_regs_acquire()
             if addend is not None:
                 with cb_a.wait():
@@ -88,11 +91,13 @@ def matmul_row(
     @ttc.writer
     def fetch_and_save() -> None:
         for column in columns:
-            wide = min(WIDE, mine.stop - column)
+            wide = min(strip, across - column)
             if addend is not None:
                 read_rows(addend, column, wide, cb_a)
             for depth in depths:
                 read_rows(a, depth, min(DEEP, inner - depth), cb_a)
             with ttc.zone("write"), cb_out.wait() as result:
-                for row in range(out.shape[-2]):
-                    ttc.write_row(result, out, row, row, column=column, count=wide)
+                for piece in range(2 * wide):
+                    tile, face = piece // 2, UPPER_FACES[piece % 2]
+                    source, size = result[tile].address + face, out.shape[-2] * FACE_ROW_BYTES
+                    metal.noc_async_write_page(column + tile, out, source, size, face)

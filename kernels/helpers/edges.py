@@ -5,7 +5,7 @@ reach a result, and pays for that on the edge tiles alone.
 """
 
 import ttc
-from ttc import Block, Tensor
+from ttc import Block, Tensor, u32
 from ttc.math import Expression, col_index, row_index, where
 
 
@@ -28,8 +28,9 @@ def strips_of(tensor: Tensor, width: int) -> int:
 
 def strip_at(tensor: Tensor, width: int, strip: int) -> tuple[int, int, int]:
     """The row and the column of a strip's first tile, and its length."""
-    row, part = divmod(strip, (tensor.tile_shape[-1] + width - 1) // width)
-    return row, part * width, min(width, tensor.tile_shape[-1] - part * width)
+    across = tensor.tile_shape[-1]
+    row, part = divmod(u32(strip), u32((across + width - 1) // width))  # unsigned takes less code
+    return int(row), int(part) * width, min(width, across - int(part) * width)
 
 
 def store_inside(tile: Block, value: Expression, tensor: Tensor, index: int) -> None:

@@ -93,13 +93,15 @@ def test_sharded_tensors_are_added_where_they_lie(device, shard):
     assert [record.call.kernel for record in records] == ["binary_sharded", "binary"]
     assert out.shard == shard
     np.testing.assert_array_equal(out.numpy(), a.numpy())
+
+
+def test_shards_that_a_launch_would_miss_stop_it(open_device):
+    device = open_device()
+    a, b = (device.empty((128, 32), shard="height", grid=grid) for grid in [(2, 2), (4, 1)])
     with raises("E0830", "every shard"):
-        binary_sharded[2, 1](a, b, out)
-    (elsewhere,) = normal(
-        device, (150, 70), shard=shard, grid=(4, 1) if shard == "height" else (3, 2)
-    )
+        binary_sharded[4, 1](a, a, a)
     with raises("E0830", "sharded alike"):
-        binary_sharded[4, 2](a, elsewhere, out)
+        binary_sharded[4, 2](a, b, a)
 
 
 @ONE_CHIP
