@@ -24,7 +24,9 @@ def read_rows(x: Tensor, column: int, count: int, cb: CB) -> None:
         for i in range(count):
             source, size = x.get_noc_addr(column + i), x.shape[-2] * FACE_ROW_BYTES
             for face in UPPER_FACES:
-                metal.noc_async_read_one_packet(source + face, block[i].address + face, size)
+                metal.noc_async_read_one_packet(
+                    ttc.u64(source + face), block[i].address + face, size
+                )
         ttc.fill_padding(block[count - 1], columns=x.shape[-1] - 32 * (column + count - 1))
 
 

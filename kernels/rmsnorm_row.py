@@ -34,7 +34,7 @@ def gather(x: Tensor, tiles: range, block: Block) -> None:
         for half in (0, 1):
             address, size = piece(x, tile, half, block)
             if size > 0:
-                metal.noc_async_read_one_packet(page + half * FACE_BYTES, address, size)
+                metal.noc_async_read_one_packet(ttc.u64(page + half * FACE_BYTES), address, size)
 
 
 @ttc.sweep(EPSILON=[1e-5, 1e-6])

@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import ttc
 from ttc import CB, Const, Format, Tensor, bf16, bfp4, bfp8, fp32, i32
 from ttc.kernels.helpers.edges import store_inside
 from ttc.kernels.helpers.streams import BLOCK, length, my_blocks, read_blocks, write_blocks
-from ttc.math import exp, gelu, relu, silu
+from ttc.math import Expression, exp, gelu, relu, silu
 
-FUNCTIONS = {"copy": lambda x: x, "exp": exp, "gelu": gelu, "relu": relu, "silu": silu}
+FUNCTIONS: dict[str, Callable[[Expression], Expression]] = {
+    "copy": lambda x: x,
+    "exp": exp,
+    "gelu": gelu,
+    "relu": relu,
+    "silu": silu,
+}
 ACTIVATIONS = ("exp", "gelu", "relu", "silu")
 
 

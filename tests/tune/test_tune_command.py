@@ -53,7 +53,8 @@ def test_the_fastest_is_chosen_by_the_cycles_that_run_gives(sweep):
     report = tune(*shapes)
     assert (report["ok"], report["best"], report["diagnostics"]) == (True, {"PAUSE": 0}, [])
     assert [row["consts"]["PAUSE"] for row in report["rows"]] == [0, 1000, 3000]
-    ran = ttc("run", "k.py", "--no-watcher", "--no-dprint", "--json", *shapes).json
+    as_tuned = "--backend", "sim", "--no-watcher", "--no-dprint"
+    ran = ttc("run", "k.py", *as_tuned, "--json", *shapes).json
     (run,), (variant,), row = ran["runs"], ran["variants"], report["rows"][1]
     assert (row["cycles"], row["bound"]) == (run["cycles"], run["bound"])
     assert row["bytes"] == sum(x["text"] + x["data"] for x in variant["cores"].values())

@@ -25,7 +25,7 @@ def _each(function: Callable[..., Any], *operands: Any) -> Any:
     return function(*operands) if on_lanes else lanewise(function, *operands)
 
 
-def _unary(function: Callable[[Lanes], Lanes], x: Elements) -> Elements:
+def _unary(function: Callable[[Lanes], Lanes], x: Elements | float) -> Elements:
     result: Elements = _each(lambda value: function(_typed(value)), x)
     return result
 
@@ -36,7 +36,7 @@ def _typed(value: Number) -> Lanes:
 
 
 def _real(
-    x: Elements,
+    x: Elements | float,
     function: Callable[[Lanes, bool], Lanes],
     rough: Callable[[Lanes], Lanes] | None = None,
     approx: bool = False,
@@ -47,89 +47,89 @@ def _real(
     return _unary(lambda x: later(function, x), x)
 
 
-def exp(x: Elements, *, approx: bool = False) -> Elements:
+def exp(x: Elements | float, *, approx: bool = False) -> Elements:
     """e to the power of each element; 0 for -inf. With `approx`, quicker and within 0.21%."""
     return _real(x, functions.exp, functions.rough_exp, approx)
 
 
-def log(x: Elements) -> Elements:
+def log(x: Elements | float) -> Elements:
     """The natural logarithm."""
     return _real(x, functions.log)
 
 
-def recip(x: Elements, *, approx: bool = False) -> Elements:
+def recip(x: Elements | float, *, approx: bool = False) -> Elements:
     """1 / x. With `approx`, quicker and within 0.6%, for an x that is not 0."""
     if constant(approx, "`approx`"):
         return _unary(lambda x: division.rough_recip(as_float(x)), x)
     return _unary(division.recip, x)
 
 
-def sqrt(x: Elements) -> Elements:
+def sqrt(x: Elements | float) -> Elements:
     """The square root."""
     return _real(x, functions.sqrt)
 
 
-def rsqrt(x: Elements, *, approx: bool = False) -> Elements:
+def rsqrt(x: Elements | float, *, approx: bool = False) -> Elements:
     """1 / sqrt(x). With `approx`, quicker and within 0.21%, for a finite x above 0."""
     return _real(x, functions.rsqrt, functions.rough_rsqrt, approx)
 
 
-def sin(x: Elements) -> Elements:
+def sin(x: Elements | float) -> Elements:
     """The sine of an angle in radians; NaN if its magnitude is above 524,288."""
     return _unary(lambda x: later(functions.sin, Lanes("at_full_precision", x)), x)
 
 
-def cos(x: Elements) -> Elements:
+def cos(x: Elements | float) -> Elements:
     """The cosine of an angle in radians; NaN if its magnitude is above 524,288."""
     return _unary(lambda x: later(functions.cos, Lanes("at_full_precision", x)), x)
 
 
-def tanh(x: Elements) -> Elements:
+def tanh(x: Elements | float) -> Elements:
     """The hyperbolic tangent."""
     return _real(x, functions.tanh)
 
 
-def sigmoid(x: Elements, *, approx: bool = False) -> Elements:
+def sigmoid(x: Elements | float, *, approx: bool = False) -> Elements:
     """1 / (1 + exp(-x)). With `approx`, quicker and within 0.8%."""
     return _real(x, functions.sigmoid, functions.rough_sigmoid, approx)
 
 
-def gelu(x: Elements, *, approx: bool = False) -> Elements:
+def gelu(x: Elements | float, *, approx: bool = False) -> Elements:
     """The form with erf, not tanh. With `approx`, quicker and off by at most 0.0035."""
     return _real(x, functions.gelu, functions.rough_gelu, approx)
 
 
-def silu(x: Elements, *, approx: bool = False) -> Elements:
+def silu(x: Elements | float, *, approx: bool = False) -> Elements:
     """x * sigmoid(x). With `approx`, quicker and off by at most 0.0045."""
     return _real(x, functions.silu, functions.rough_silu, approx)
 
 
-def relu(x: Elements) -> Elements:
+def relu(x: Elements | float) -> Elements:
     """maximum(x, 0)."""
     return _unary(lambda x: integers.maximum(x, 0), x)
 
 
-def abs(x: Elements) -> Elements:
+def abs(x: Elements | float) -> Elements:
     """The magnitude."""
     return _unary(lambda x: x.__abs__(), x)
 
 
-def neg(x: Elements) -> Elements:
+def neg(x: Elements | float) -> Elements:
     """-x."""
     return _unary(lambda x: -x, x)
 
 
-def square(x: Elements) -> Elements:
+def square(x: Elements | float) -> Elements:
     """x * x."""
     return _unary(lambda x: x * x, x)
 
 
-def floor(x: Elements) -> Elements:
+def floor(x: Elements | float) -> Elements:
     """The largest whole number that is not above x. A float stays a float."""
     return _unary(lambda x: x if isinstance(x, Integers) else conversions.floor(x), x)
 
 
-def isnan(x: Elements) -> Elements:
+def isnan(x: Elements | float) -> Elements:
     """1 where x is NaN, and 0 elsewhere."""
     return _unary(lambda x: Mask(ordering.is_nan(x)), x)
 
@@ -152,7 +152,7 @@ def minimum(x: Elements | float, y: Elements | float) -> Elements:
     return result
 
 
-def clamp(x: Elements, low: Elements | float, high: Elements | float) -> Elements:
+def clamp(x: Elements | float, low: Elements | float, high: Elements | float) -> Elements:
     """`minimum(maximum(x, low), high)`, as NumPy's `clip`."""
     return minimum(maximum(x, low), high)
 

@@ -61,13 +61,12 @@ def recip(x: Lanes) -> Lanes:
 
 def divide(a: Number, b: Number) -> Lanes:
     """a / b. In fp32, a quotient that the format holds comes out exactly."""
+    exact_if_constant(b)
     divisor = float(b) if isinstance(b, (int, float)) and is_constant(b) else math.nan
     if not 2**-120 < abs(divisor) < 2**120:
-        exact_if_constant(b)
         return later(_divide, as_lanes(a), as_lanes(b), steady=True)
     if abs(math.frexp(divisor)[0]) == 0.5:
         return as_float(a) * (1 / divisor)
-    exact_if_constant(b)
 
     def by_constant(a: Lanes, precise: bool) -> Lanes:
         return _divide(a, as_lanes(divisor), True) if precise else a * (1 / divisor)
