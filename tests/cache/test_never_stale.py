@@ -15,12 +15,13 @@ from support.command import ttc
 from support.projects import HELPERS, KERNEL, Project
 from ttc.cache.store import ReadOnlyStore, Store
 from ttc.options.model import Options
+from ttc.options.selector import Selector
 from ttc.pipeline.builder import Builder
 from ttc.pipeline.source import Target
 
 OPTIONS = {
     "consts": [{}, {"N": 2}],
-    "profile": ["off", "all", "mark"],
+    "profile": [Selector(text) for text in ("off", "all", "mark")],
     "profile_sync": [False, True],
     "watcher": [False, True],
     "roll": [(), ("kernel.py:15",)],
