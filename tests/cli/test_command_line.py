@@ -73,14 +73,14 @@ def test_a_run_that_never_starts_has_the_lists_of_one_that_does(project):
 
 
 def test_our_own_bug_exits_70_and_still_prints_json(project, monkeypatch):
-    monkeypatch.setattr("ttc.cli.build.build_from", lambda *_: 1 // 0)
+    monkeypatch.setattr("ttc.cli.build.build_from", lambda *_, **__: 1 // 0)
     outcome = ttc("build", "kernel.py", "--json")
     assert (outcome.status, outcome.json["diagnostics"][0]["code"]) == (70, "E0699")
-    assert "Traceback" in outcome.err
+    assert "Traceback" in outcome.err and "ZeroDivisionError" in outcome.err
 
 
 def test_ctrl_c_is_quiet(project, monkeypatch):
-    def interrupt(*_):
+    def interrupt(*_, **__):
         raise KeyboardInterrupt
 
     monkeypatch.setattr("ttc.cli.build.build_from", interrupt)

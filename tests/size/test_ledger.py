@@ -280,7 +280,7 @@ def test_damaged_notes_never_end_in_a_traceback(file, tmp_path):
     whole, refused = variant.cores["trisc1"].binary, 0
     start = whole.index(b'{"schema"')
     for value in re.compile(rb'(?<=[:,\[])(\d+|"[^"]*"(?!:))').finditer(
-        whole, start, whole.index(b"]]}", start)
+        whole, start, whole.index(b"]}", whole.index(b'"wrapper"', start))
     ):
         wrong = (b"7" if len(value[0]) == 1 else b"[]").ljust(len(value[0]))
         (tmp_path / "x.elf").write_bytes(whole[: value.start()] + wrong + whole[value.end() :])
@@ -292,7 +292,7 @@ def test_damaged_notes_never_end_in_a_traceback(file, tmp_path):
 
 def test_a_tensix_word_is_shown_whole():
     word = isa.ELWADD.encode("blackhole", dst=8, addr_mode=5)
-    assert tensix_text(word, "blackhole") == "ELWADD dst=8, step=5"
+    assert tensix_text(word, "blackhole") == "ELWADD dst=8, addr_mode=5"
     assert tensix_text(isa.NOP.encode("wormhole") | 3, "wormhole") == "NOP other=0x3"
     assert tensix_text(0xFE000001, "wormhole") == ".ttinsn 0xfe000001"
 
