@@ -81,7 +81,7 @@ def layernorm(
     def normalise() -> None:
         total, squares = sums[0], sums[1]
         for band in bands:
-            fault.store(is_real(x, band))
+            fault.store(is_real(x, band))  # only lent: one tile is quicker to mask than a block
             real.store(bcast_cols(fault))
             sums.store(0.0)
             for column in columns:
@@ -98,7 +98,7 @@ def layernorm(
                     centre(column)
                     block = block_at(centred, column)
                     squares.store(squares + block @ block.T)
-            # The product is NaN for a bad row, whose squares the matrix unit may have lost.
+            # `shifts[0] * 0` is NaN for a bad row, whose squares the matrix unit may have lost.
             squares.store(where(row_index() == col_index(), abs(squares + shifts[0] * 0), 0.0))
             scale.store(rsqrt(row_sum(squares) * recip(width) + EPSILON))
             fault.store(where(scale, 0.0, math.inf))

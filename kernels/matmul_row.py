@@ -9,13 +9,17 @@ real rows of its tiles, which are few bytes. The writer fetches those, over the 
 
 from __future__ import annotations
 
+import math
+
 import ttc
-from ttc import CB, Const, Format, Tensor, bf16, bfp4, bfp8, metal
+from ttc import CB, Const, Format, Local, Tensor, bf16, bfp4, bfp8, metal, tf32
+from ttc.kernels.helpers.bands import LIMIT
 from ttc.kernels.helpers.checks import check_apart
+from ttc.math import bcast_cols, recip, row_sum, rsqrt, where
 
 MOST_ROWS = 4  # with more, it pays to multicast whole tiles
 UPPER_FACES, FACE_ROW_BYTES = (0, 512), 32  # where those rows lie in a tile
-DEEP, WIDE = 16, 4  # the tiles of `b` in a step. WIDE sums stay in Dst until they are complete
+DEEP = 16  # the rows of tiles of `b` in a step
 
 
 def read_rows(x: Tensor, column: int, count: int, cb: CB) -> None:
@@ -31,6 +35,7 @@ def read_rows(x: Tensor, column: int, count: int, cb: CB) -> None:
 
 
 @ttc.sweep(WEIGHTS=[bf16, bfp8, bfp4], FIDELITY=[1, 2, 3, 4])
+@ttc.sweep(WEIGHTS=[bf16, bfp8, bfp4], RMSNORM=[1e-5, 1e-6])
 @ttc.kernel(grid=(2, 2))
 def matmul_row(
     a: Tensor,
@@ -40,11 +45,20 @@ def matmul_row(
     *,
     WEIGHTS: Const[Format] = bf16,
     FIDELITY: Const[int] = 3,
+    RMSNORM: Const[float] = 0.0,
 ) -> None:
-    """`a` is (M, K), with M at most 4, and `b` is (K, N). An `addend` has the shape of `out`."""
+    """`a` is (M, K), with M at most 4, and `b` is (K, N). An `addend` has the shape of `out`.
+
+    With RMSNORM, each row of `out` is divided by sqrt(mean(a * a) + RMSNORM). That is an RMSNorm
+    of `a` before the product, if its gamma has been multiplied into the rows of `b`.
+    """
+    WIDE = 3 if RMSNORM else 4  # the sums that stay in Dst, which has four tiles
     cb_a = CB(bf16, (1, DEEP), depth=2)
     cb_b = CB(WEIGHTS, (DEEP, WIDE), depth=2)
     cb_out = CB(bf16, (1, WIDE), depth=1)
+    if RMSNORM:
+        cb_sums = CB(tf32, (1, WIDE + 1), depth=1)  # the last holds the squares
+        scale = Local(tf32)
 
     inner, across = a.tile_shape[-1], out.tiles
     # At any time the cores read strips of columns that lie side by side, and so every bank of DRAM.
@@ -62,6 +76,7 @@ def matmul_row(
         ttc.ensure(
             addend is None or addend.shape[-4:] == out.shape[-4:], "addend needs out's shape"
         )
+        ttc.ensure(addend is None or not RMSNORM, "an addend would be normalised too")
         check_apart(out, a, b)
         for column in columns:
             for depth in depths:
@@ -69,6 +84,14 @@ def matmul_row(
                 with ttc.zone("weights"), cb_b.reserve() as block:
                     ttc.read(b, (depth, column), block, count=(deep, wide))
                     ttc.fill_padding(block[deep - 1, :], rows=length - 32 * (depth + deep - 1))
+
+    def normalise(wide: int) -> None:
+        with cb_sums.wait() as sums, cb_out.reserve() as result, ttc.zone("normalise"):
+            squares = row_sum(sums[wide])
+            inverse = rsqrt(squares * recip(a.shape[-1]) + RMSNORM, approx=True)
+            scale.store(where(squares < LIMIT, inverse, math.inf))
+            for i in range(wide):
+                result[i].store(sums[i] * bcast_cols(scale))
 
     @ttc.compute(fidelity=FIDELITY, fp32_accumulate=True)
     def multiply() -> None:
@@ -83,12 +106,18 @@ def matmul_row(
                 with cb_a.wait(), cb_b.wait(), ttc.zone("multiply"):
                     for k in range(min(DEEP, inner - depth)):
                         metal.matmul_block(cb_a, cb_b, k, k * WIDE, 0, False, wide, 1, 1)
+                    if RMSNORM:
+                        for k in range(min(DEEP, inner - depth)):
+                            metal.mul_tiles(cb_a, cb_a, k, k, wide)
             metal.tile_regs_commit()
-            with cb_out.reserve():
+            cb_packed = cb_sums if RMSNORM else cb_out
+            with cb_packed.reserve():
                 metal.tile_regs_wait()
-                for dst in range(wide):
-                    metal.pack_tile(dst, cb_out)
+                for dst in range(wide + bool(RMSNORM)):
+                    metal.pack_tile(dst, cb_packed)
                 metal.tile_regs_release()
+            if RMSNORM:
+                normalise(wide)
 
     @ttc.writer
     def fetch_and_save() -> None:

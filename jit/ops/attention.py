@@ -39,10 +39,9 @@ def sdpa(
     has_choice = wide in (2, 4) and not smooth
     tall = min((4, 1) if q.in_l1 else (8, 4, 1), key=time) if has_choice else 4
     cores = grid_for(heads * ceiling(down, tall), most)
-    consts = {"HEAD": TILE_SIDE * wide, "CAUSAL": causal, "SMOOTH": smooth, "FIDELITY": fidelity}
-    launch(
-        sdpa_kernel, cores, q, k, v, out, offset, **consts, CACHE=k.format, CHUNK=TILE_SIDE * tall
-    )
+    consts = {"CAUSAL": causal, "SMOOTH": smooth, "FIDELITY": fidelity, "CACHE": k.format}
+    sizes = {"HEAD": TILE_SIDE * wide, "CHUNK": TILE_SIDE * tall}
+    launch(sdpa_kernel, cores, q, k, v, out, offset, **consts, **sizes)
     return out.tensor
 
 

@@ -14,7 +14,7 @@ from ttc.ops.tensors import Grid, Tensor, ceiling, describe, refuse, result
 from ttc.runtime.memory.storage import shape_text
 
 # Rough costs in Wormhole's cycles, which only rank one tiling against another.
-_PASS, _UNPACKING = 17, 42  # of a product of two tiles, which takes the longer
+_PASS, _UNPACKING = 17, 42  # a product of two tiles takes its passes or its unpacking
 _TILE_OVER_A_LINK = 75
 _TILE_FROM_DRAM, _TILE_TO_DRAM = 10, 15  # with all of its channels at work
 _LATENCY = 800  # of a read, or of a multicast and its handshake
@@ -36,21 +36,28 @@ def matmul(
     fp32_accumulate: bool = True,
     *,
     add: Tensor = None,
+    rmsnorm: float = 0.0,
     out: Tensor = None,
     grid: Grid | None = None,
 ) -> Tensor:
-    """a @ b, plus `add` if given. `b` is one matrix, or has the leading axes of `a`."""
+    """a @ b, plus `add` if given. `b` is one matrix, or has the leading axes of `a`.
+
+    With an epsilon as `rmsnorm`, `a` is first divided by its root mean square.
+    """
     a, b = describe("a", a, axes=1), describe("b", b, axes=2)
     (planes, down, inner), (matrices, _, across) = a.tile_shape, b.tile_shape
     if a.shape[-1] != b.shape[-2] or (matrices > 1 and a.shape[:-2] != b.shape[:-2]):
         help = "`a` is (..., M, K), and `b` is (K, N) or has the same leading axes"
         refuse(f"{shape_text(a.shape)} cannot be multiplied by {shape_text(b.shape)}", help)
-    lacking = (1,) * (len(b.shape) - max(len(a.shape), 2))
     if fidelity not in (1, 2, 3, 4):
         refuse(f"the fidelity is 1, 2, 3 or 4, not {fidelity!r:.40}")
+    lacking = (1,) * (len(b.shape) - max(len(a.shape), 2))
     shape, most = (*lacking, *a.shape[:-1], b.shape[-1]), largest_grid(a, grid)
     addend = None if add is None else describe("add", add)
     is_row = planes == 1 and (1, *a.shape)[-2] <= MOST_ROWS
+    if rmsnorm and (addend or not is_row):
+        message = f"`rmsnorm` takes at most {MOST_ROWS} rows, and no `add`"
+        refuse(message, "call `ttc.ops.rmsnorm` first")
     if addend and not (is_row and addend.tiles == across and addend.shape[-2:] == shape[-2:]):
         made = matmul(a.tensor, b.tensor, fidelity, fp32_accumulate, grid=grid)
         return elementwise.add(made, add, out=out, grid=grid)
@@ -60,7 +67,7 @@ def matmul(
         # DRAM's answers come down the grid's columns, so it takes as many of those as it can.
         cores = ceiling(across, ceiling(across, most[0] * most[1]))
         grid = min(cores, most[0]), ceiling(cores, most[0])
-        launch(matmul_row, grid, a, b, out, addend, **consts)
+        launch(matmul_row, grid, a, b, out, addend, **consts, RMSNORM=rmsnorm)
         return out.tensor
     extents = matrices, down * planes // matrices, across
     room = 16 if a.in_l1 or b.in_l1 or out.in_l1 else 64
@@ -83,11 +90,10 @@ def choose_tiling(
         width = ceiling(across, n * jobs_across)
         for m in range(1, min(room // n, 2 * WIDEST, down) + 1):
             fewest = ceiling(inner, min(room // max(m, n), deepest))
+            jobs = matrices * jobs_across, ceiling(down, m)
             for steps, height in product((fewest, 2 * fewest), range(1, most[1] + 1)):
                 tiling = Tiling((width, height), m, n, ceiling(inner, steps))
-                costs[tiling] = _cycles(
-                    tiling, matrices * jobs_across, ceiling(down, m), inner, passes
-                )
+                costs[tiling] = _cycles(tiling, *jobs, inner, passes)
     return min(costs, key=costs.__getitem__)
 
 

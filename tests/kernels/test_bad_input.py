@@ -61,7 +61,9 @@ def test_attention_is_finite_only_where_it_is_right(device, name, spoilt):
         assert_close(got[untouched], clean[untouched], 0.015)
 
 
-@over_chips("name", ["add", "matmul", "matmul_blocks", "matmul_row", "conv2d"])
+@over_chips(
+    "name", ["add", "matmul", "matmul_blocks", "matmul_row", "matmul_row normalised", "conv2d"]
+)
 def test_the_matrix_unit_makes_a_bad_number_huge(device, name):
     for bad in BAD:
         arrays = arrays_of(CASES[name])

@@ -1,6 +1,7 @@
 """`ttc.ops` against NumPy, and the rules by which it chooses."""
 
 import math
+from functools import partial
 
 import numpy as np
 import pytest
@@ -46,6 +47,11 @@ def check(got, reference, inputs, bound):
         (ops.rmsnorm, numpy_ops.rmsnorm, [(1, 1100), (1100,)]),
         (ops.matmul, np.matmul, [(300, 70), (70, 290)]),
         (ops.matmul, np.matmul, [(900, 40), (40, 40)]),
+        (
+            partial(ops.matmul, rmsnorm=1e-5),
+            lambda a, b: numpy_ops.rmsnorm(a, 1) @ b,
+            [(1, 70), (70, 300)],
+        ),
         (ops.matmul, np.matmul, [(1100,), (1100, 100)]),
         (ops.matmul, np.matmul, [(2, 3, 40, 70), (70, 33)]),
         (ops.matmul, np.matmul, [(5, 40, 70), (5, 70, 33)]),
@@ -182,6 +188,7 @@ def test_what_an_op_cannot_do_is_refused_at_the_callers_line(open_device):
         ("E1200", "ttc.ops.tilize", lambda: ops.exp(rows)),
         ("E1200", "the result is 40x70 bf16", lambda: ops.relu(x, out=y)),
         ("E1200", "cannot be multiplied", lambda: ops.matmul(x, y)),
+        ("E1200", "at most 4 rows", lambda: ops.matmul(x, ops.transpose(y), rmsnorm=1e-5)),
         ("E1200", "two positive integers", lambda: ops.exp(x, grid=(0, 1))),
         ("E1200", "is not a format", lambda: ops.typecast(x, "bf16")),
         ("E1200", "1, 2, 3 or 4", lambda: ops.matmul(x, ops.transpose(y), fidelity=5)),
