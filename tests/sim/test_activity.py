@@ -65,7 +65,7 @@ def squares(x: Tensor, out: Tensor):
     def work():
         for _ in ttc.my_share(x.tiles):
             with tiles.wait() as tile, results.reserve() as z:
-                z.store(ttc.math.exp(tile @ tile))
+                z.store(ttc.math.exp(ttc.math.tanh(tile @ tile)))
 
     @ttc.writer
     def save():

@@ -101,7 +101,8 @@ def hasty(a: Tensor, size: int):
     @ttc.writer
     def save():
         tiles.wait_front(1)
-        metal.noc_async_write_page(0, a, metal.get_read_ptr(tiles))  # the write
+        for _ in range(128):  # one may land, and so do no harm, while a schedule stalls this RISC
+            metal.noc_async_write_page(0, a, metal.get_read_ptr(tiles))  # the write
         tiles.pop_front(1)  # the pop
         metal.noc_async_write_barrier()
 
