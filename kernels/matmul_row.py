@@ -103,12 +103,14 @@ def matmul_row(
                     for dst in range(wide):
                         metal.copy_tile(cb_a, dst, dst)
             for depth in depths:
-                with cb_a.wait(), cb_b.wait(), ttc.zone("multiply"):
-                    for k in range(min(DEEP, inner - depth)):
-                        metal.matmul_block(cb_a, cb_b, k, k * WIDE, 0, False, wide, 1, 1)
+                deep = min(DEEP, inner - depth)
+                with cb_a.wait():
                     if RMSNORM:
-                        for k in range(min(DEEP, inner - depth)):
+                        for k in range(deep):
                             metal.mul_tiles(cb_a, cb_a, k, k, wide)
+                    with cb_b.wait(), ttc.zone("multiply"):
+                        for k in range(deep):
+                            metal.matmul_block(cb_a, cb_b, k, k * WIDE, 0, False, wide, 1, 1)
             metal.tile_regs_commit()
             cb_packed = cb_sums if RMSNORM else cb_out
             with cb_packed.reserve():
