@@ -42,7 +42,8 @@ def measure(
     `selector` is the zones that were asked for, so that the record can name any that did not fit.
     """
     with closing(Host(variant.options, settings, builder)) as host:
-        arguments = make_arguments(Device(host), variant, given, host.settings.seed)
+        cores = grid or variant.interface.grid
+        arguments = make_arguments(Device(host), variant, given, host.settings.seed, cores)
         named = zip(variant.interface.parameters, arguments, strict=True)
         tensors = {p.name: value for p, value in named if isinstance(value, DeviceTensor)}
         before = {name: tensor.numpy().tobytes() for name, tensor in tensors.items()}

@@ -1,4 +1,9 @@
-"""As binary.py, for tensors sharded alike: each core works on its shards where they lie."""
+"""As binary.py, for tensors sharded alike: each core works on its shards where they lie.
+
+An example:
+
+    ttc run ttc.kernels.binary_sharded --arg a=64x64:block --arg b=64x64:block --arg out=64x64:block
+"""
 
 from __future__ import annotations
 

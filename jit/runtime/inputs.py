@@ -24,9 +24,12 @@ _SHAPE = re.compile(r"[0-9]{1,10}(?:\s*[xX×,]\s*[0-9]{1,10}){0,7}")  # noqa: RU
 
 
 def make_arguments(
-    device: Device, variant: Variant, given: Mapping[str, str], seed: int
+    device: Device, variant: Variant, given: Mapping[str, str], seed: int, grid: tuple[int, int]
 ) -> list[object]:
-    """One value for each parameter. Random data depends only on the seed and the position."""
+    """One value for each parameter. Random data depends only on the seed and the position.
+
+    A tensor that is to be sharded is so over the launch's `grid`.
+    """
     parameters = variant.interface.parameters
     for name in given:
         find_parameter(variant, name, "--arg")
@@ -37,9 +40,14 @@ def make_arguments(
             arguments.append(parameter.default)
         elif parameter.type == "Tensor":
             random = np.random.default_rng([seed, position])
-            array = _array(parameter, given.get(parameter.name, DEFAULT_SHAPE), random)
+            source, shard = _sharding(DEFAULT_SHAPE if text is None else text)
+            array, cores = _array(parameter, source, random), grid if shard else None
             format, layout = FORMATS[str(parameter.format)], LAYOUTS[str(parameter.layout)]
-            arguments.append(device.tensor(array, format, layout=layout, name=parameter.name))
+            arguments.append(
+                device.tensor(
+                    array, format, layout=layout, shard=shard, grid=cores, name=parameter.name
+                )
+            )
         elif parameter.name in given:
             arguments.append(_number(parameter, given[parameter.name]))
         else:
@@ -47,7 +55,7 @@ def make_arguments(
             message = f"`{variant.kernel}` needs a value for `{parameter.name}`"
             help = "add " + " ".join(f"--arg {name}=VALUE" for name in missing)
             span = Span(variant.target.path, parameter.line)
-            raise Error(Diagnostic("E0840", message, span, help))
+            raise Error(Diagnostic("E0840", message, span, help, notes=_example(variant)))
     return arguments
 
 
@@ -57,10 +65,8 @@ def explain_defaults(variant: Variant, given: Mapping[str, str]) -> tuple[str, .
     if not names:
         return ()
     listed = ", ".join(f"`{name}`" for name in names)
-    notes = [f"{listed} got {DEFAULT_SHAPE} random data; --arg {names[0]}=2x64x128 gives a shape"]
-    if example := _EXAMPLE.search(variant.target.content() or b""):
-        notes.append(f"the file's example is: {example[1].decode(errors='replace').strip()}")
-    return tuple(notes)
+    note = f"{listed} got {DEFAULT_SHAPE} random data; --arg {names[0]}=2x64x128 gives a shape"
+    return note, *_example(variant)
 
 
 def find_parameter(variant: Variant, name: str, option: str) -> Parameter:
@@ -72,6 +78,18 @@ def find_parameter(variant: Variant, name: str, option: str) -> Parameter:
             help = f"it is a constant: set it with -D {name}=VALUE"
         _refuse(f"{option}: `{variant.kernel}` has no run-time parameter `{name}`", help)
     return by_name[name]
+
+
+def _example(variant: Variant) -> tuple[str, ...]:
+    found = _EXAMPLE.findall(variant.target.content() or b"")[:1]
+    return tuple(
+        f"the file's example is: {each.decode(errors='replace').strip()}" for each in found
+    )
+
+
+def _sharding(text: str) -> tuple[str, str | None]:
+    source, colon, shard = text.rpartition(":")
+    return (source, shard) if colon and shard in ("height", "width", "block") else (text, None)
 
 
 def _left_out(variant: Variant, given: Mapping[str, str]) -> list[Parameter]:

@@ -105,7 +105,7 @@ def test_the_watcher_leaves_a_log_only_after_a_fault_or_when_asked(run, monkeypa
 def test_a_library_kernel_runs_or_says_how(run, name):
     status, out, err = run(f"ttc.kernels.{name}")
     if status:
-        assert "got 64x64 random data" in err
+        assert "got 64x64 random data" in err or "needs a value for" in err
         status, out, err = run(re.search("example is: ttc run (.*)", err)[1])
     assert (status, err) == (0, "") and "changed" in out
 
@@ -192,7 +192,7 @@ def test_strict_mode_follows_the_watcher_unless_it_is_given(run, monkeypatch):
     opened, open_backend = [], Settings.open_backend
 
     def noting(settings, *arguments):
-        opened.append(settings.strict)
+        opened.append(bool(settings.strict))
         return open_backend(settings, *arguments)
 
     monkeypatch.setattr(Settings, "open_backend", noting)
