@@ -37,49 +37,58 @@ class Llama:
             for rows in (table, np.cos(angles), np.sin(angles))
         )
 
-        def matrix(prefix, *names):
-            """The products that share an input are one, with their results side by side."""
-            parts = [weights[f"{prefix}{name}_proj.weight"] for name in names]
-            return device.tensor(np.concatenate(parts).T, bf16)
+        def matrix(parts, norm=None):
+            """Products of one input become one. It takes in the weights of the norm before it."""
+            gains = weights[f"{norm}.weight"].astype(np.float32) if norm else 1
+            return device.tensor((np.concatenate(parts) * gains).T, bf16)
 
         def layer(prefix):
             cache = np.zeros((1, self.key_heads, length, self.size))
+            q, k, v, o = (weights[f"{prefix}self_attn.{name}_proj.weight"] for name in "qkvo")
+            gate, up, down = (
+                weights[f"{prefix}mlp.{n}_proj.weight"] for n in ("gate", "up", "down")
+            )
             return {
-                "norm": device.tensor(weights[f"{prefix}input_layernorm.weight"], bf16),
-                "qkv": matrix(f"{prefix}self_attn.", "q", "k", "v"),
+                "qkv": matrix([q, k, v], f"{prefix}input_layernorm"),
                 "cache": (device.tensor(cache, bf16), device.tensor(cache, bf16)),
-                "out": matrix(f"{prefix}self_attn.", "o"),
-                "mlp_norm": device.tensor(
-                    weights[f"{prefix}post_attention_layernorm.weight"], bf16
-                ),
-                "gate_up": matrix(f"{prefix}mlp.", "gate", "up"),
-                "down": matrix(f"{prefix}mlp.", "down"),
+                "out": matrix([o]),
+                "gate_up": matrix([gate, up], f"{prefix}post_attention_layernorm"),
+                "down": matrix([down]),
             }
 
         layers = progress("loading", range(config["num_hidden_layers"]))
         self.layers = [layer(f"model.layers.{number}.") for number in layers]
-        self.norm = device.tensor(weights["model.norm.weight"], bf16)
-        self.head = device.tensor(weights.get("lm_head.weight", table).T, bf16)
-        self.token, self.position = device.tensor([0], i32), device.tensor([0], i32)
+        self.head = matrix([weights.get("lm_head.weight", table)], "model.norm")
+        self.ones = device.tensor(np.ones(config["hidden_size"]), bf16)
+        # An op's result lies where its input does, so all of a token's activations stay in L1.
+        self.token, self.position = (device.tensor([0], i32, memory="l1") for _ in range(2))
+
+    def project(self, x, matrix, out=None):
+        """RMSNorm and then a product, which for one token are one kernel."""
+        if x.shape[-2] == 1:
+            return ops.matmul(x, matrix, rmsnorm=self.epsilon, out=out)
+        return ops.matmul(ops.rmsnorm(x, self.ones, epsilon=self.epsilon), matrix, out=out)
 
     def run_layers(self, layers, tokens, positions, decodes):
         """The first of `positions` is also where the tokens go in the caches."""
         x = ops.embedding(tokens, self.table)
         cos, sin = ops.embedding(positions, self.cos), ops.embedding(positions, self.sin)
+        qkv = q = seen = joined = both = hidden = None  # made once, for all the layers
         for layer in layers:
-            qkv = ops.matmul(ops.rmsnorm(x, layer["norm"], epsilon=self.epsilon), layer["qkv"])
-            qkv = ops.rotary(qkv, cos, sin, self.heads + self.key_heads)
+            qkv = self.project(x, layer["qkv"], out=qkv)
+            ops.rotary(qkv, cos, sin, self.heads + self.key_heads, out=qkv)
             ops.update_cache(qkv, positions, *layer["cache"])
-            q = ops.split_heads(qkv, self.heads, self.size, by_token=decodes)
+            q = ops.split_heads(qkv, self.heads, self.size, by_token=decodes, out=q)
             if decodes:
-                seen = ops.sdpa_decode(q, *layer["cache"], positions)
+                seen = ops.sdpa_decode(q, *layer["cache"], positions, out=seen)
             else:
-                seen = ops.sdpa(q, *layer["cache"], offset=self.length)
-            x = ops.matmul(ops.join_heads(seen, by_token=decodes), layer["out"], add=x)
+                seen = ops.sdpa(q, *layer["cache"], offset=self.length, out=seen)
+            joined = ops.join_heads(seen, by_token=decodes, out=joined)
+            ops.matmul(joined, layer["out"], add=x, out=x)
 
-            normal = ops.rmsnorm(x, layer["mlp_norm"], epsilon=self.epsilon)
-            hidden = ops.swiglu(ops.matmul(normal, layer["gate_up"]))
-            x = ops.matmul(hidden, layer["down"], add=x)
+            both = self.project(x, layer["gate_up"], out=both)
+            hidden = ops.swiglu(both, out=hidden)
+            ops.matmul(hidden, layer["down"], add=x, out=x)
         return x
 
     def prefill(self, tokens):
@@ -98,7 +107,7 @@ class Llama:
 
     def step(self):
         x = self.run_layers(self.layers, self.token, self.position, decodes=True)
-        return ops.matmul(ops.rmsnorm(x, self.norm, epsilon=self.epsilon), self.head)
+        return self.project(x, self.head)
 
     def generate(self, prompt):
         """Each likeliest token that follows `prompt`, with the logits that chose it."""
@@ -148,18 +157,18 @@ class Ttnn:
     def __init__(self, device):
         self.ttnn, self.device = sys.modules["ttnn"], device
 
-    def tensor(self, values, format, layout=TILED, on_device=True):
+    def on_host(self, values, format, layout=TILED):
         ttnn, values = self.ttnn, np.asarray(values, np.int32 if format == i32 else np.float32)
-        return ttnn.Tensor(
-            values.ravel().tolist(),
-            list(values.shape),
-            ttnn.int32 if format == i32 else ttnn.bfloat16,
-            ttnn.TILE_LAYOUT if layout == TILED else ttnn.ROW_MAJOR_LAYOUT,
-            self.device if on_device else None,
-        )
+        dtype = ttnn.int32 if format == i32 else ttnn.bfloat16
+        layout = ttnn.TILE_LAYOUT if layout == TILED else ttnn.ROW_MAJOR_LAYOUT
+        return ttnn.Tensor(values.ravel().tolist(), list(values.shape), dtype, layout)
+
+    def tensor(self, values, format, layout=TILED, memory="dram"):
+        config = self.ttnn.L1_MEMORY_CONFIG if memory == "l1" else self.ttnn.DRAM_MEMORY_CONFIG
+        return self.ttnn.to_device(self.on_host(values, format, layout), self.device, config)
 
     def write(self, tensor, values):
-        self.ttnn.copy_host_to_device_tensor(self.tensor(values, i32, on_device=False), tensor)
+        self.ttnn.copy_host_to_device_tensor(self.on_host(values, i32), tensor)
 
     def repeat(self, step):
         return np.array(self.ttnn.from_device(step()).to_list(), np.float32)
