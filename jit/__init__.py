@@ -36,7 +36,7 @@ else:
         from importlib import import_module, util
 
         if name == "__all__":
-            value = [name for name in __dir__() if name not in ("math", "metal")]
+            value = [name for name in __dir__() if name not in ("math", "metal", "ops")]
         elif name in _HOST:
             value = getattr(import_module(_HOST[name]), name)
         elif not name.startswith("_") and util.find_spec(f"ttc.{name}"):
@@ -52,4 +52,4 @@ else:
         from importlib import import_module
 
         names = [name for name in vars(import_module("ttc.names")) if not name.startswith("_")]
-        return [*_HOST, *names, "math", "metal"]
+        return [*_HOST, *names, "math", "metal", "ops"]

@@ -27,7 +27,7 @@ from ttc.kernels.add import add
 from ttc.link.script.templates import template_chip
 
 # The keys of these JSON objects are data, such as the names of constants, and not fields.
-_MAPPINGS = {"bytes", "consts", "elfs", "inputs", "options", "stack_used"}
+_MAPPINGS = {"bytes", "consts", "elfs", "inputs", "options", "stack_used", "best", "busy"}
 
 
 def surface(project):
@@ -72,7 +72,7 @@ def _takes_the_same_calls(then, today):
 
 
 def _python():
-    for module in (ttc, ttc.math, ttc.metal):
+    for module in (ttc, ttc.math, ttc.metal, ttc.ops):
         yield from _members(module.__name__, module)
         for name in _public(module):
             if inspect.isclass(member := getattr(module, name)):
@@ -188,6 +188,7 @@ def _json(project):
     yield from fields("size", "count.py")
     yield from fields("size", "count.py", "--diff", "--profile all")
     yield from fields("run", "count.py", "--arg", "n=1", "--profile", "all", "--backend", "sim")
+    yield from fields("tune", "count.py", "--arg", "n=1", "-j", "1")
     yield from fields("explain")
     yield from fields("cache show", variant.key)
     yield from fields("cache why", "count.py", "-D", "N=3")
