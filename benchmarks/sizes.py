@@ -4,7 +4,7 @@
 
 tt-metal's figures are the least of each op in tt-perf-report's sample profiles, taken on silicon.
 Its least matmul does not multicast both operands, as matmul_blocks does; one that does has
-13,836 B. ttc's are those of the largest variant in a kernel's sweeps.
+13,836 B. ttc's are those of the largest variant in a kernel's sweeps that does the same op.
 """
 
 import sys
@@ -34,10 +34,17 @@ def swept(kernel: str, arch: str, profile: str = "off") -> tuple[Variant, ...]:
     return result.variants
 
 
+def is_the_same_op(variant: Variant) -> bool:
+    """Not `binary`'s other operators and formats, nor a product that also normalises."""
+    consts = {"OP": "add", "FORMAT": "bf16", "RMSNORM": 0, **variant.consts}
+    return (consts["OP"], consts["FORMAT"], consts["RMSNORM"]) == ("add", "bf16", 0)
+
+
 def main() -> int:
     met = []
     for kernel, arch, theirs, most in TT_METAL:
-        ours = max(sum(image.text for image in v.cores.values()) for v in swept(kernel, arch))
+        variants = [v for v in swept(kernel, arch) if is_the_same_op(v)]
+        ours = max(sum(image.text for image in v.cores.values()) for v in variants)
         figures = f"{ours:,} B, {theirs:,} B"
         met.append(report(f"{kernel} on {arch} / tt-metal's", figures, ours / theirs, most))
     for kernel in ("sdpa", "sdpa_decode"):
