@@ -3,11 +3,18 @@
 from __future__ import annotations
 
 import ttc
-from ttc import CB, Const, Format, Tensor, bf16, bfp4, bfp8, fp32, i32
+from ttc import CB, Block, Const, Format, Tensor, bf16, bfp4, bfp8, fp32, i32
 from ttc.kernels.helpers.edges import store_inside
 from ttc.kernels.helpers.streams import BLOCK, length, my_blocks, write_blocks
+from ttc.math import Expression, apply
 
 OPERATIONS = {"add": lambda x, y: x + y, "sub": lambda x, y: x - y, "mul": lambda x, y: x * y}
+
+
+def operate(op: str, x: Block, y: Block) -> Expression:
+    """On the vector unit, which knows infinities and NaNs. DRAM is slower than it anyway."""
+    is_wide = x.format.tile_bytes > bf16.tile_bytes  # and so goes there unasked
+    return OPERATIONS[op](x, y) if is_wide else apply(OPERATIONS[op], x, y)
 
 
 @ttc.sweep(OP=["add", "sub", "mul"], FORMAT=[bf16, bfp8, fp32, i32])
@@ -39,7 +46,7 @@ def binary(
         for first in blocks:
             with cb_a.wait() as x, cb_b.wait() as y, cb_out.reserve() as z, ttc.zone(OP):
                 for i in range(length(blocks, first)):
-                    value = OPERATIONS[OP](x[i], y[i])
+                    value = operate(OP, x[i], y[i])
                     if FORMAT in (bfp8, bfp4):  # its padding would share exponents with results
                         store_inside(z[i], value, out, first + i)
                     else:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import ttc
 from ttc import CB, Const, Format, Tensor, bf16, fp32, i32
-from ttc.kernels.binary import OPERATIONS
+from ttc.kernels.binary import OPERATIONS, operate
 
 
 @ttc.sweep(OP=["add", "sub", "mul"], FORMAT=[bf16, fp32, i32])
@@ -42,4 +42,5 @@ def binary_sharded(
         with ttc.zone(OP):
             for _ in range(rows * columns):
                 with cb_a.wait() as x, cb_b.wait() as y, cb_out.reserve() as z:
-                    z.store(OPERATIONS[OP](x, y))
+                    # The matrix unit is faster, and its sum with an infinity is still one.
+                    z.store(operate(OP, x, y) if OP == "mul" else OPERATIONS[OP](x, y))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ttc
 from ttc import CB, Block, Const, Format, Local, Tensor, bf16, bfp8, fp32, i32
-from ttc.kernels.binary import OPERATIONS
+from ttc.kernels.binary import operate
 from ttc.kernels.helpers.edges import store_inside
 from ttc.kernels.helpers.streams import BLOCK, length, my_blocks, write_blocks
 from ttc.math import bcast_cols, bcast_rows, bcast_scalar
@@ -72,7 +72,7 @@ def broadcast(
                 for i in range(length(blocks, first)):
                     spread(x[i], a, left)
                     spread(y[i], b, right)
-                    store_inside(z[i], OPERATIONS[OP](left, right), out, first + i)
+                    store_inside(z[i], operate(OP, left, right), out, first + i)
 
     @ttc.writer
     def save() -> None:

@@ -10,7 +10,7 @@ import ttc
 from support import library_cases as numpy_ops
 from support.blocks import ONE_CHIP, assert_close, over_chips
 from support.launching import raises, whole_numbers
-from ttc import ROW_MAJOR, bf16, bfp8, fp32, i32, ops
+from ttc import ROW_MAJOR, bf16, bfp4, bfp8, fp32, i32, ops
 from ttc.kernels.binary_sharded import binary_sharded
 from ttc.kernels.matmul_blocks import WIDEST, matmul_blocks
 from ttc.ops.products import choose_tiling
@@ -73,6 +73,16 @@ def test_other_formats_are_exact_where_they_can_be(device, format):
     np.testing.assert_array_equal(ops.transpose(a).numpy(), x.T)
 
 
+@over_chips(("op", "reference"), [(ops.sub, np.subtract), (ops.mul, np.multiply)])
+def test_arithmetic_is_finite_only_where_numpys_is(device, op, reference):
+    x, y = np.meshgrid(*[[np.nan, -np.nan, np.inf, -np.inf, 0, 0.01]] * 2)
+    with np.errstate(invalid="ignore"):
+        expected = np.isfinite(reference(x, y))
+    for a, b in (x, y), (x[:1], y[:, :1]):
+        got = op(device.tensor(a), device.tensor(b)).numpy()
+        np.testing.assert_array_equal(np.isfinite(got), expected)
+
+
 @ONE_CHIP
 def test_typecast_goes_through_every_format(device):
     x = device.tensor(whole_numbers((40, 70)), bf16)
@@ -98,7 +108,7 @@ def test_sharded_tensors_are_added_where_they_lie(device, shard):
         ops.sub(a, b, out=a, grid=(1, 1))
     assert [record.call.kernel for record in records] == ["binary_sharded", "binary"]
     assert out.shard == shard
-    np.testing.assert_array_equal(out.numpy(), a.numpy())
+    assert_close(out.numpy(), a.numpy(), 2**-7)
 
 
 def test_shards_that_a_launch_would_miss_stop_it(open_device):
@@ -149,7 +159,7 @@ def test_matmul_adds_a_residual_or_a_bias(device, shapes):
     check(ops.matmul(a, b, add=c, grid=(2, 1)), lambda a, b, c: a @ b + c, inputs, 0.01)
 
 
-@over_chips(("rows", "format"), [(40, bfp8), (1, bfp8)])
+@over_chips(("rows", "format"), [(40, bfp8), (40, bfp4), (1, bfp4)])
 def test_matmul_of_narrow_weights_at_fidelity_2(device, rows, format):
     inputs = [*normal(device, (rows, 600)), *normal(device, (600, 100), format=format)]
     out = ops.matmul(*inputs, fidelity=2, fp32_accumulate=False, grid=(2, 2))
