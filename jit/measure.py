@@ -23,6 +23,8 @@ TIMES_ONLY = Selector("kernel")
 
 
 class Measurement(NamedTuple):
+    """One run of a variant: its record, and what it did to its tensors."""
+
     variant: Variant
     record: OpRecord
     tensors: dict[str, Array]  # by parameter, as the kernel left them

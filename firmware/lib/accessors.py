@@ -71,6 +71,8 @@ class TensorAccessor:
 
 
 class InterleavedPages(NamedTuple):
+    """Pages that are dealt out to the banks of DRAM or of L1 in turn."""
+
     base: int
     page_bytes: int
     dram: bool

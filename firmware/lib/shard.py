@@ -11,6 +11,8 @@ from ttc.lang.intrinsics import refuse, writes_argument
 
 
 class Shard(NamedTuple):
+    """The tensor under such a buffer."""
+
     tensor: Tensor
     end: str  # the one that the kernel has: "consumer" of a source, or "producer" of a sink
 

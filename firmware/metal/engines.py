@@ -18,6 +18,7 @@ SCALAR_REGISTERS = 64
 
 
 def take_over() -> None:
+    """Set this TRISC's engines up from nothing, and wait until the others have too."""
     zero_settings()
     boot.boot()
     boot.reset()

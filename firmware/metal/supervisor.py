@@ -20,6 +20,7 @@ from ttc.lang.scalars import u32
 
 
 def supervise(wrapping: Wrapping) -> None:
+    """Wait for the other RISCs, and then write the log and report any failure."""
     while wrapping.launches("ncrisc") and progress(arena.PROGRESS["ncrisc"]) != arena.DONE:
         pass
     while wrapping.has_compute and progress(arena.PROGRESS["trisc1"]) != arena.DONE:

@@ -13,6 +13,7 @@ from ttc.lang.scalars import Ptr, u8
 
 
 def enter(wrapping: Wrapping) -> None:
+    """Make this RISC ready for the kernel."""
     if wrapping.is_supervised:
         for address in range(REPORT, REPORT + arena.CLEARED_BYTES, 4):
             store(address, 0)
@@ -27,6 +28,7 @@ def enter(wrapping: Wrapping) -> None:
 
 
 def leave(wrapping: Wrapping) -> None:
+    """Finish what the kernel has under way, and hand this RISC back."""
     if MOVES_DATA:
         _finish_transfers(wrapping)
     else:

@@ -59,6 +59,8 @@ class Summary(NamedTuple):
 
 
 class Entry(NamedTuple):
+    """One stored variant, and how it has been used."""
+
     key: str
     summary: Summary
     elfs: dict[str, str]

@@ -39,11 +39,15 @@ class Holding(NamedTuple):
 
 
 class Eviction(NamedTuple):
+    """When an entry was evicted, and why."""
+
     time: int
     reason: str
 
 
 class Removed(NamedTuple):
+    """What was taken out of the store, and what is left."""
+
     variants: int
     items: int
     bytes: int

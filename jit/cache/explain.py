@@ -12,6 +12,8 @@ _WIDEST_VALUE = 60
 
 
 class Difference(NamedTuple):
+    """One input in two keys. None stands for a key that lacks it."""
+
     label: str
     old: str | None
     new: str | None

@@ -36,6 +36,8 @@ _NO_LINKS = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0) | getatt
 
 
 class Item(NamedTuple):
+    """What is stored under one key: a record, and the files that go with it."""
+
     record: Any
     files: Mapping[str, bytes]
 
@@ -45,6 +47,8 @@ class Damaged(Exception):
 
 
 class Store:
+    """One cache folder."""
+
     def __init__(self, root: str, cap: int = DEFAULT_CAP) -> None:
         self.root = os.path.abspath(root)
         self.folder = os.path.join(self.root, FOLDER)

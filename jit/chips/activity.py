@@ -69,6 +69,8 @@ MAX_PAUSES = 64
 
 
 class CoreActivity(NamedTuple):
+    """What one core's RISCs and engines did."""
+
     node: Coordinate
     physical: Coordinate
     riscs: tuple[RiscActivity, ...]  # those that ran a kernel
@@ -100,6 +102,8 @@ class LinkLoad(NamedTuple):
 
 
 class Activity(NamedTuple):
+    """One launch: its cores, its DRAM channels and its links."""
+
     cores: tuple[CoreActivity, ...]
     spent: tuple[Spent, ...]  # for each `risc`, they add up to its time on all the cores
     channels: tuple[ChannelLoad, ...]  # all of the chip's, idle ones too

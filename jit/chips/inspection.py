@@ -12,6 +12,8 @@ DST_ORDER = (
 
 
 class Position(NamedTuple):
+    """Where one RISC is in its code."""
+
     node: Coordinate  # translated, as kernels address it
     risc: str
     stack: tuple[int, ...]  # each call's address, outermost first, and then the pc
@@ -26,6 +28,8 @@ class Ring(NamedTuple):
 
 
 class Polled(NamedTuple):
+    """A word that a waiting RISC keeps loading."""
+
     address: int
     value: int
     wanted: int | None  # the next value that would end the wait, if one was found

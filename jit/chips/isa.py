@@ -136,7 +136,6 @@ STALL_THCON = 0x20
 STALL_MATH = 0x40
 STALL_CFG = 0x80
 STALL_SFPU = 0x100
-BLOCK_MATRIX, BLOCK_CONFIG, BLOCK_VECTOR = STALL_MATH, STALL_CFG, STALL_SFPU
 NOT_ZERO, NOT_FULL = 1, 2  # `wait_sem_cond`
 
 
@@ -152,14 +151,6 @@ class Conditions(NamedTuple):
     sfpu: int
     src_a_valid: int
     src_b_valid: int
-
-    @property
-    def matrix(self) -> int:
-        return self.fpu
-
-    @property
-    def vector(self) -> int:
-        return self.sfpu
 
 
 CONDITIONS = {

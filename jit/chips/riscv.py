@@ -88,6 +88,7 @@ class Decoded(NamedTuple):
 
     @property
     def form(self) -> str:
+        """How its operands are laid out."""
         return ENCODINGS[self.name].form
 
 

@@ -14,6 +14,8 @@ from ttc.size.read import metal
 
 
 class Listed(NamedTuple):
+    """One cached build."""
+
     kernel: str
     consts: dict[str, Any]
     arch: str | None
@@ -31,6 +33,8 @@ class Listed(NamedTuple):
 
 
 class KernelStats(NamedTuple):
+    """The totals of one kernel's cached builds."""
+
     kernel: str
     variants: int
     bytes: int

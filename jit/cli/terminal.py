@@ -26,6 +26,8 @@ class Painted(str):
 
 
 class Terminal:
+    """A stream to write to, with or without colour."""
+
     def __init__(self, stream: TextIO | None = None) -> None:
         self.stream = stream or sys.stdout
         self.interactive = self.stream.isatty() and environment.TERM.text != "dumb"

@@ -15,6 +15,8 @@ _WIDE_SHIFT = re.compile(r"(?:shl|lshr|ashr)[\w ]* i64 [^,\n]+, %|@llvm\.fsh[lr]
 
 
 class Finished(NamedTuple):
+    """The edited LLVM IR, and the numbers of the placeholders in it."""
+
     text: str
     placeholders: tuple[int, ...]
 

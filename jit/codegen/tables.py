@@ -32,6 +32,8 @@ PRIVATE_MEMORY, DEVICE_MEMORY = ", !tbaa !10", ", !tbaa !12"
 
 
 class Tables:
+    """The tables of one module, which grow as its functions are written."""
+
     def __init__(self, plan: InlinePlan) -> None:
         self.plan = plan
         self.sites: dict[ir.DebugLoc, int] = {}
@@ -50,6 +52,7 @@ class Tables:
         return storage.kind == "state" and self.plan.users[storage] == {self.plan.functions[0]}
 
     def symbol(self, named: ir.Function | ir.Storage) -> str:
+        """Its name in LLVM, which no other function or storage of the module has."""
         if named not in self._symbols:
             name = re.sub(r"[^\w.]+", "_", named.name).strip("_.") or "unnamed"
             name = name.encode("ascii", "backslashreplace").decode().replace("\\", "_")
@@ -60,6 +63,7 @@ class Tables:
         return self._symbols[named]
 
     def subprogram(self, site: ir.DebugLoc) -> str:
+        """Add the debug record of a function that starts at `site`, and give its reference."""
         line = self._line(site)
         return self._add(
             f'distinct !DISubprogram(name: "f", scope: !1, file: !1, line: {line}, '
@@ -67,12 +71,15 @@ class Tables:
         )
 
     def location(self, site: ir.DebugLoc, subprogram: str) -> str:
+        """Add a debug location within `subprogram`, and give its reference."""
         return self._add(f"!DILocation(line: {self._line(site)}, scope: {subprogram})")
 
     def finite_loop(self) -> str:
+        """New metadata for a loop that LLVM may take to end."""
         return self._add(f"distinct !{{!{_FIRST_FREE_METADATA + len(self.metadata)}, !7}}")
 
     def placeholder_number(self, placeholder: Placeholder, site: ir.DebugLoc) -> int:
+        """Its index in the module's table. Too many is an error at `site`."""
         number = self.placeholders.setdefault(placeholder, len(self.placeholders))
         limit = len(PLACEHOLDER_WIDTHS) * PLACEHOLDERS_PER_WIDTH
         if number >= limit:

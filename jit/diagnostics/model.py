@@ -33,6 +33,8 @@ class Label(NamedTuple):
 
 
 class Diagnostic(NamedTuple):
+    """One error or warning."""
+
     code: str
     message: str
     span: Span | None = None
@@ -43,14 +45,17 @@ class Diagnostic(NamedTuple):
 
     @property
     def file(self) -> str | None:
+        """The file that it points at, if any."""
         return self.span.file if self.span else None
 
     @property
     def line(self) -> int | None:
+        """The line, from 1, if it points at one."""
         return (self.span.line or None) if self.span else None
 
     @property
     def column(self) -> int | None:
+        """The column, from 1, if it points at one."""
         return (self.span.column or None) if self.span else None
 
     def as_json(self) -> dict[str, object]:

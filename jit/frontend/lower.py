@@ -211,9 +211,8 @@ def _run_thread(cx: Context, role: str) -> None:
         cx.fail("E0114", "a thread has no parameters", "it sees the kernel's own: remove these")
     if functions.expand(cx, thread, calls.bind(cx, thread, [], {}), root=True) is not None:
         cx.fail("E0114", "a thread returns nothing", "write its results to a buffer or a tensor")
-    if (
-        cx.target.risc == "trisc2"
-    ):  # the last of the compute thread's, so that other errors come first
+    # TRISC2 is the last of the compute thread's RISCs, so other errors come first.
+    if cx.target.risc == "trisc2":
         contents.check_locals_are_filled(cx)
 
 

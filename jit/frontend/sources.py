@@ -59,6 +59,7 @@ class SourceFile:
         return f"{heading}{indent} pass" + "\n" * body.count("\n")
 
     def span(self, node: ast.AST) -> Span:
+        """Where `node` is, for a diagnostic: only its first line, if it has several."""
         number = getattr(node, "lineno", 1)
         line = self.text.split("\n")[number - 1].encode()
         start = getattr(node, "col_offset", 0)
@@ -96,6 +97,7 @@ class Sources:
 
     @property
     def main(self) -> SourceFile:
+        """The kernel's own file, which must exist."""
         if file := self._file(self.path):
             return file
         where = shown_path(self.path)

@@ -59,6 +59,7 @@ class Function:
         self.position = 0  # as of this position in the module
 
     def copy(self) -> "Function":
+        """A shallow copy."""
         other = object.__new__(Function)
         vars(other).update(vars(self))
         return other
@@ -76,6 +77,7 @@ class Class:
         self.members: dict[str, Any] = dict(base.members) if base else {}
 
     def derives_from(self, other: object) -> bool:
+        """As `issubclass`."""
         return self is other or (self.base is not None and self.base.derives_from(other))
 
 
@@ -83,6 +85,8 @@ _SERIALS = count()
 
 
 class Record:
+    """An instance of one of the library's classes."""
+
     __slots__ = ("cls", "fields", "memo", "serial", "under_construction")
 
     def __init__(self, cls: Class, fields: dict[str, Any]) -> None:
@@ -103,16 +107,22 @@ class Record:
 
 
 class Method(NamedTuple):
+    """A function that is bound to its `self`."""
+
     function: Any
     receiver: Any
 
 
 class Pointer(NamedTuple):
+    """A `Ptr[element]`."""
+
     element: ir.Type
     address: Any
 
 
 class Range(NamedTuple):
+    """A `range` whose bounds may be known only at run time."""
+
     start: Any
     stop: Any
     step: Any
@@ -134,6 +144,8 @@ class Generator(NamedTuple):
 
 
 class Unrolled(NamedTuple):
+    """What `ttc.unroll` gives."""
+
     items: Any
 
 
@@ -158,10 +170,14 @@ class Decorator(NamedTuple):
 
 
 class ZoneName(NamedTuple):
+    """What `ttc.zone` gives, for a `with`."""
+
     name: str
 
 
 class Charge(NamedTuple):
+    """What `charged_to` gives, for a `with`."""
+
     frame: str
 
 
@@ -250,6 +266,8 @@ def identity(leaf: Any) -> object:
 
 
 class ByIdentity:
+    """A key that is equal only to a key for the very same object."""
+
     def __init__(self, held: object) -> None:
         self.held = held
 
@@ -284,10 +302,12 @@ def is_block(value: Any) -> bool:
 
 
 def is_stored_block(value: Any) -> bool:
+    """Whether it is a block in L1."""
     return type(value) is Record and "__block__" in value.cls.members
 
 
 def is_computed_block(value: Any) -> bool:
+    """Whether it is an expression of blocks that has yet to be stored."""
     return type(value) is Record and "__operation__" in value.fields
 
 

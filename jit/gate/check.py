@@ -23,6 +23,8 @@ from ttc.pipeline.workers import Workers
 
 
 class Request(NamedTuple):
+    """What the gate is asked to check, and against what."""
+
     paths: tuple[str, ...]
     base: str | None
     options: Options

@@ -16,11 +16,15 @@ _WAIVER_LINE = re.compile(rf"^{WAIVER}[ \t]*:(.*(?:\n[ \t]+\S.*)*)", re.MULTILIN
 
 
 class Waiver(NamedTuple):
+    """A commit's trailer that allows growth."""
+
     commit: str
     reason: str
 
 
 class Git(NamedTuple):
+    """The git command, run in one repository."""
+
     root: str
     environment: Mapping[str, str] = {}
 

@@ -18,6 +18,8 @@ from ttc.pipeline.workers import Workers, build_jobs
 
 
 class Measurement(NamedTuple):
+    """What the gate keeps of one variant."""
+
     job: Job
     line: int
     cached: bool

@@ -22,6 +22,8 @@ _IDENTITY = {
 
 
 class Merge(NamedTuple):
+    """The base, and what it would become with the change."""
+
     base: Tree
     merged: Tree
     commit: str

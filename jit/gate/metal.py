@@ -27,6 +27,8 @@ Name = tuple[str, str]
 
 
 class Usage(NamedTuple):
+    """One limit of a C++ kernel, and the binary that it was measured on."""
+
     limit: Limit
     arch: str | None = None
     elf: Path | None = None
@@ -34,6 +36,8 @@ class Usage(NamedTuple):
 
 
 class MetalCache(NamedTuple):
+    """What the gate keeps of one tt-metal cache."""
+
     largest: Mapping[Name, Usage]
     loaded: Mapping[str, Mapping[str, int]]
     """For each `<name>/<hash>`, what each RISC's binary takes of the kernel config buffer."""
@@ -43,6 +47,8 @@ class MetalCache(NamedTuple):
 
 
 class MetalRequest(NamedTuple):
+    """Which tt-metal cache the gate is asked to check, and against what."""
+
     folder: str
     base: str | None
     ops: str | None

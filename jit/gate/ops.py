@@ -18,6 +18,8 @@ _WHOLE = re.compile(r"([0-9]{1,9}|[0-9]{1,3}(?:[,.'\s][0-9]{3}){1,2})(?:[.,]0{1,
 
 
 class Op(NamedTuple):
+    """One row: an op, and the kernels of its program."""
+
     name: str
     builds: tuple[str, ...]
     """Each as `<name>/<hash>`, its folder in the cache."""

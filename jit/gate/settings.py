@@ -60,6 +60,8 @@ class Policy(NamedTuple):
 
 
 class Settings(NamedTuple):
+    """The settings of one tree. `file` is where they were found."""
+
     file: str | None = None
     kernels: tuple[str, ...] | None = None
     """Globs from the root of the repository. None for every tracked file that holds a kernel."""

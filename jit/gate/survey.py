@@ -25,6 +25,8 @@ _SIGN_OF_A_KERNEL = re.compile(r"ttc|@[\w.]*\bkernel\b")
 
 
 class Survey(NamedTuple):
+    """What one tree holds to be built."""
+
     tree: Tree
     files: tuple[str, ...]
     """Those that hold a kernel, or look as if they should but cannot be read."""

@@ -13,6 +13,8 @@ _LINK, _SUBMODULE = "120000", "160000"
 
 
 class Tree(NamedTuple):
+    """The Python files under one root."""
+
     root: str
     files: tuple[str, ...]
     """The Python files, from the root, with forward slashes."""

@@ -17,6 +17,8 @@ _NOTABLE_L1 = 0.05
 
 
 class Verdict(TextEnum):
+    """What the gate makes of one row."""
+
     OVER = "over"
     TIGHT = "tight"
     GREW = "grew"
@@ -26,6 +28,7 @@ class Verdict(TextEnum):
 
     @property
     def fails(self) -> bool:
+        """Whether it makes the gate fail."""
         return self in (Verdict.OVER, Verdict.TIGHT, Verdict.GREW)
 
 
@@ -46,10 +49,12 @@ class Subject(NamedTuple):
 
     @property
     def label(self) -> str:
+        """The kernel with its constants."""
         return label(self.kernel, dict(self.consts))
 
     @property
     def setting(self) -> str:
+        """What it was built for, in words."""
         if self.profile is None:  # a C++ kernel
             return self.arch or ""
         return f"{host_label(str(self.arch), self.runtime)}, profile {self.profile}"
@@ -82,22 +87,27 @@ class Row(NamedTuple):
 
     @property
     def name(self) -> str:
+        """The limit's name."""
         return self.measured.name
 
     @property
     def used(self) -> int | None:
+        """None if it was not checked."""
         return None if self.verdict is Verdict.NOT_CHECKED else self.measured.used
 
     @property
     def limit(self) -> int:
+        """The most that may be used."""
         return self.measured.limit
 
     @property
     def free(self) -> int:
+        """What is left under the limit."""
         return self.measured.free
 
     @property
     def growth(self) -> int:
+        """How much more is used than on the base; 0 if either is unknown."""
         return 0 if self.base is None or self.used is None else self.used - self.base
 
     def to_json(self) -> dict[str, object]:
@@ -113,6 +123,8 @@ class Row(NamedTuple):
 
 
 class Report(NamedTuple):
+    """The result of one run of the gate."""
+
     rows: tuple[Row, ...]
     """The worst headroom first."""
     problems: tuple[Diagnostic, ...] = ()
@@ -127,6 +139,7 @@ class Report(NamedTuple):
 
     @property
     def status(self) -> ExitStatus:
+        """The exit status. An error outranks a failed row."""
         if any(problem.severity == "error" for problem in self.problems):
             return ExitStatus.BAD_INPUT
         failed = any(row.verdict.fails for row in self.rows)

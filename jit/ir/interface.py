@@ -16,6 +16,8 @@ Constant: TypeAlias = "bool | int | float | str | tuple[Constant, ...] | None"
 
 
 class KernelInfo(NamedTuple):
+    """What is known of a kernel before any variant of it is compiled."""
+
     name: str
     line: int
     defaults: dict[str, Constant]  # of the `Const` parameters that have one

@@ -12,6 +12,8 @@ from ttc.ir.linkage import Placeholder
 
 
 class Type(NamedTuple):
+    """The type of a scalar at run time."""
+
     name: str
     bits: int
     signed: bool
@@ -19,16 +21,20 @@ class Type(NamedTuple):
 
     @property
     def lowest(self) -> int:
+        """The least integer of this type."""
         return -(1 << self.bits - 1) if self.signed else 0
 
     @property
     def highest(self) -> int:
+        """The greatest integer of this type."""
         return (1 << self.bits - self.signed) - 1
 
     def holds(self, number: int) -> bool:
+        """Whether `number` is in its range."""
         return (number + (self.signed << self.bits - 1)) >> self.bits == 0
 
     def wrap(self, number: int) -> int:
+        """`number`, brought into its range as overflow would."""
         bias = self.signed << self.bits - 1
         return (number + bias) % (1 << self.bits) - bias
 
@@ -100,6 +106,8 @@ class Storage:
 
 
 class Element(NamedTuple):
+    """One element of an array."""
+
     storage: Storage
     position: Operand
 
@@ -133,18 +141,24 @@ class Load(NamedTuple):
 
 
 class Store(NamedTuple):
+    """Writes to an address, an element or a variable."""
+
     site: DebugLoc
     target: Operand | Element | Variable
     value: Operand
 
 
 class AddressOf(NamedTuple):
+    """Gives the address of a symbol that the linker resolves."""
+
     site: DebugLoc
     result: Value
     symbol: str
 
 
 class Call(NamedTuple):
+    """Calls a function, or the code at an address."""
+
     site: DebugLoc
     results: tuple[Value, ...]
     callee: "Function | Operand"
@@ -160,6 +174,8 @@ class RawInstruction(NamedTuple):
 
 
 class Barrier(NamedTuple):
+    """Makes no code, but keeps its loop from being unrolled or removed."""
+
     site: DebugLoc
 
 
@@ -173,6 +189,8 @@ class Zone:
 
 
 class ZoneMark(NamedTuple):
+    """One end of a zone. The linker decides whether it takes any bytes."""
+
     site: DebugLoc
     placeholder: Placeholder
     zone: Zone
@@ -195,6 +213,8 @@ class Assume(NamedTuple):
 
 
 class If(NamedTuple):
+    """Runs one of two blocks."""
+
     site: DebugLoc
     condition: Operand
     then: "Block"
@@ -210,11 +230,15 @@ class Loop(NamedTuple):
 
 
 class Scope(NamedTuple):
+    """A block that a `Break` with its label leaves."""
+
     label: int
     body: "Block"
 
 
 class Break(NamedTuple):
+    """Jumps to the end of the `Scope` with this label."""
+
     site: DebugLoc
     label: int
     moves: "Block"  # stores to the variables that are read after the scope
@@ -227,6 +251,8 @@ class Unreachable(NamedTuple):
 
 
 class Return(NamedTuple):
+    """Leaves the function."""
+
     site: DebugLoc
     results: tuple[Operand, ...]
 
@@ -253,6 +279,8 @@ Block: TypeAlias = list[Statement]
 
 
 class Function:
+    """A function of the module, with its body."""
+
     __slots__ = ("body", "has_effects", "linkage", "name", "parameters", "results", "site")
 
     def __init__(

@@ -58,6 +58,7 @@ class Target(NamedTuple):
 
     @property
     def chip(self) -> Chip:
+        """The chip's record."""
         return self.abi.chip
 
 
@@ -177,6 +178,8 @@ def forget(key: str) -> None:
 
 
 class Declared(NamedTuple):
+    """A piece of L1 that `declare` or `reserve` has taken."""
+
     index: int  # type: ignore[assignment]  # among the declarations of its kind
     address: int  # in L1
     name: str  # the variable that the kernel assigns it to

@@ -26,6 +26,8 @@ PF_X, PF_W, PF_R = 1, 2, 4
 
 
 class RawSection(NamedTuple):
+    """A section's header and its contents."""
+
     name: str
     type: int
     flags: int
@@ -36,6 +38,8 @@ class RawSection(NamedTuple):
 
 
 class RawSymbol(NamedTuple):
+    """An entry of the symbol table."""
+
     name: str
     value: int
     size: int

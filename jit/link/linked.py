@@ -25,6 +25,8 @@ class Wrapped(NamedTuple):
 
 
 class Linked(NamedTuple):
+    """One RISC's ELF, with its sizes."""
+
     elf: bytes
     text: int
     data: int  # .bss included

@@ -17,6 +17,8 @@ from ttc.link.write.relocate import relocate
 
 
 class Arranged(NamedTuple):
+    """A link in which every address is decided, and nothing is written yet."""
+
     sections: tuple[Section, ...]  # unused ones too; they have no address
     placement: Placement
     entry: int

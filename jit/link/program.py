@@ -24,6 +24,7 @@ MARK_BYTES = 4
 def link_firmware(
     abi: Abi, risc: str, unit: Unit, startup: Sequence[Object], script: Script
 ) -> Linked:
+    """One RISC's firmware, with the symbols that it exports to kernels."""
     routine = mark_routines(risc, lambda _zone, _risc: False, sync=False)
     compiled = load_unit(unit, "firmware.o", routine, has_fence=abi.chip.features.data_cache)
     arranged = arrange([*startup, compiled], script, {})
@@ -83,6 +84,8 @@ def link_kernels(
 
 
 def mark_routines(risc: str, selects: Callable[[str, str], bool], *, sync: bool) -> Routine:
+    """Which routine each mark calls on this RISC: none, for a zone that is not selected."""
+
     def routine(placeholder: Placeholder) -> str | None:
         if placeholder.kind != "zone":
             return placeholder.routine

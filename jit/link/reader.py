@@ -8,6 +8,8 @@ from ttc.link.unit import NOTES_SECTION, Mark, Notes, ZoneSpan
 
 
 class Segment(NamedTuple):
+    """Bytes to load, and where."""
+
     address: int
     load_address: int
     data: bytes
@@ -24,6 +26,8 @@ class Extent(NamedTuple):
 
 
 class Executable(NamedTuple):
+    """What a linked ELF holds."""
+
     entry: int
     segments: tuple[Segment, ...]
     symbols: dict[str, int]  # the global ones

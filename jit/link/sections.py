@@ -36,6 +36,8 @@ class Relocation(NamedTuple):
 
 
 class Symbol(NamedTuple):
+    """A name for an offset within its section."""
+
     name: str
     offset: int
     size: int
@@ -44,6 +46,8 @@ class Symbol(NamedTuple):
 
 
 class Section(NamedTuple):
+    """An input section."""
+
     name: str
     file: str  # what a script's file pattern is matched against
     flags: int
@@ -57,6 +61,7 @@ class Section(NamedTuple):
 
     @property
     def executable(self) -> bool:
+        """Whether it holds code."""
         return bool(self.flags & SHF_EXECINSTR)
 
     def span_at(self, offset: int) -> Span | None:
@@ -67,5 +72,7 @@ class Section(NamedTuple):
 
 
 class Object(NamedTuple):
+    """What one compiled or assembled file gives the linker."""
+
     sections: tuple[Section, ...]
     constants: Mapping[str, int]  # global symbols that are in no section

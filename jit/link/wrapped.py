@@ -38,6 +38,8 @@ _FRAMES_BENEATH = (Term("tt-metal's firmware", 48), Term("the generated C++", 64
 
 
 class Wrapper(NamedTuple):
+    """A variant's wrapper, ready to link."""
+
     wrapping: Wrapping
     start: str  # the text of start.S
     units: Mapping[str, Unit]  # `enter` and `leave`

@@ -70,6 +70,8 @@ class _Stream:
 
 
 class Printer:
+    """Turns the words that RISCs print into lines of text."""
+
     def __init__(self, device: int, shown: Filter) -> None:
         self._device = device
         self._shown = shown

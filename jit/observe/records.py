@@ -10,6 +10,8 @@ from ttc.observe.cycles.account import Account
 
 
 class DeviceInfo(NamedTuple):
+    """The device that an op ran on."""
+
     id: int  # the lowest that no other open device of the process has
     arch: str
     backend: str
@@ -19,6 +21,8 @@ class DeviceInfo(NamedTuple):
 
 
 class TensorInfo(NamedTuple):
+    """A tensor that an op was given."""
+
     name: str  # of the parameter
     is_output: bool
     shape: tuple[int, ...]
@@ -30,6 +34,8 @@ class TensorInfo(NamedTuple):
 
 
 class ZoneInfo(NamedTuple):
+    """A zone of the op's variant, on one RISC."""
+
     name: str
     risc: str
     on: bool
@@ -64,6 +70,8 @@ class Call(NamedTuple):
 
 
 class ZoneMark(NamedTuple):
+    """When a RISC entered or left a zone."""
+
     zone: str
     file: str
     line: int
@@ -116,6 +124,8 @@ class CoreRun(NamedTuple):
 
 
 class OpRecord(NamedTuple):
+    """One launch."""
+
     number: int  # counts the launches of the process, from 1
     device: DeviceInfo
     call: Call

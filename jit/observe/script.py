@@ -28,6 +28,8 @@ run_module("ttc.observe.script", run_name="__main__")
 
 
 class Request(NamedTuple):
+    """What to run, and how to profile it."""
+
     journal: str
     selector: str
     sync: bool

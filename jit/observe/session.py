@@ -37,6 +37,8 @@ class Ops(list[OpRecord]):
 
 
 class OpenDevice(Protocol):
+    """What a profile needs of a device."""
+
     options: Options
 
     def drain(self) -> None:

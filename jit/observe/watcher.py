@@ -42,6 +42,8 @@ class Watched(NamedTuple):
 
 
 class CoreState(NamedTuple):
+    """What the host has just read of one core."""
+
     logical: Coordinate
     node: Coordinate
     running: bool
@@ -65,6 +67,8 @@ def failed_check(report: mailbox.Report, marks: Mapping[int, Mark]) -> str:
 
 
 class Watcher:
+    """Writes the log of one device."""
+
     def __init__(self, device: int, only_faults: bool = False) -> None:
         append = environment.WATCHER_APPEND.is_on
         self._log = LogFile(watcher_log(), append=append)

@@ -22,4 +22,5 @@ class CompileOptions(NamedTuple):
 
     @property
     def abi(self) -> Abi:
+        """What the kernel may assume of its host."""
         return abi_of(self.arch, self.runtime, self.l1_base)

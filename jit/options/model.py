@@ -48,6 +48,7 @@ class Options(NamedTuple):
 
     @property
     def abi(self) -> Abi:
+        """What the kernel may assume of its host."""
         return abi_of(self.arch, self.runtime, self.l1_base)
 
     @property

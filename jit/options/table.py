@@ -27,6 +27,8 @@ Key = Literal["variants", "code", "link"]
 
 
 class Option(NamedTuple):
+    """One row of the table."""
+
     name: str  # of the field of `Options`, and of the keyword of `ttc.build`
     flag: str
     form: Literal["switch", "toggle", "value", "address", "list", "pairs"]  # a toggle has --no-

@@ -14,6 +14,8 @@ _FRAME_COST = 2  # instructions that a function takes beyond its body
 
 
 class InlinePlan(NamedTuple):
+    """The functions that are left once the others are inlined."""
+
     functions: tuple[ir.Function, ...]  # those that get a symbol, the entry first
     users: dict[ir.Storage, set[ir.Function]]  # which of those use each storage
     shares_repeats: bool

@@ -9,6 +9,7 @@ from ttc.ir.linkage import ASSERT_FRAME, LIBRARY_PREFIX, POLL, Placeholder
 
 
 def add_stop_points(module: ir.Module) -> None:
+    """Start each round of such a loop with a mark that looks for a failure."""
     for function in module.functions:
         for loop in ir.statements_in(function.body):
             if type(loop) is ir.Loop and not (

@@ -32,6 +32,7 @@ class Terms:
         assert (self.constant(1, 0), self.constant(1, 1)) == (FALSE, TRUE)
 
     def constant(self, bits: int, number: int) -> Term:
+        """The term for `number`, wrapped to so many bits."""
         return self._add(Step("constant", bits, (), number % (1 << bits)))
 
     def number(self, term: Term) -> int | None:
@@ -47,9 +48,11 @@ class Terms:
         return self._add(Step(operation, bits, operands))
 
     def negation(self, condition: Term) -> Term:
+        """`not condition`."""
         return TRUE - condition if condition <= TRUE else self.apply("xor", 1, condition, TRUE)
 
     def both(self, a: Term, b: Term) -> Term:
+        """`a and b`, simplified where one is constant or both are the same."""
         low, high = sorted((a, b))
         return low if low in (FALSE, high) else high if low == TRUE else self.apply("and", 1, a, b)
 

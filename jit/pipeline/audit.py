@@ -20,6 +20,8 @@ State = Literal["hit", "miss", "evicted", "damaged"]
 
 
 class Explanation(NamedTuple):
+    """Why a variant is, or is not, in the cache."""
+
     label: str
     key: str
     state: State

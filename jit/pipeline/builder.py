@@ -56,6 +56,8 @@ class _Remembered(NamedTuple):
 
 
 class Builder:
+    """Builds variants against one cache."""
+
     def __init__(self, cache: bool | Store = True) -> None:
         self.cache = Cache(Store.default() if cache is True else cache or None)
         self._remembered: Recent[tuple[object, ...], _Remembered] = Recent(_LAUNCHES_REMEMBERED)

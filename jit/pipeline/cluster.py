@@ -38,6 +38,8 @@ class RemoteJob(NamedTuple):
 
 
 class Reply(NamedTuple):
+    """What a worker sends back."""
+
     dependencies: Dependencies
     built: Sequence[tuple[Manifest, Binaries]]
     """Empty if the source was refused."""

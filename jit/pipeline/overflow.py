@@ -37,6 +37,8 @@ class Weight(NamedTuple):
 
 
 class Explanation(NamedTuple):
+    """The account of one limit that a variant exceeds."""
+
     limit: Limit
     weights: tuple[Weight, ...]  # heaviest first; for a stack, in the order of the calls
     zones: dict[str, int]  # what each zone that is on adds, heaviest first

@@ -38,6 +38,8 @@ class Image(NamedTuple):
 
 
 class ZonePrice(NamedTuple):
+    """One zone on one RISC."""
+
     name: str
     core: str
     on: bool
@@ -88,22 +90,27 @@ class Variant(NamedTuple):
 
     @property
     def runtime(self) -> str:
+        """Either "native" or "metal"."""
         return self.options.runtime
 
     @property
     def overflows(self) -> tuple[Limit, ...]:
+        """The limits that it exceeds."""
         return tuple(limit for limit in self.limits if limit.used > limit.limit)
 
     @property
     def ok(self) -> bool:
+        """Whether it is within every limit."""
         return not self.overflows
 
     @property
     def tightest(self) -> Limit:
+        """The limit that it comes closest to, or exceeds most."""
         return tightest(self.limits)
 
     @property
     def label(self) -> str:
+        """The kernel's name with its constants."""
         return label(self.kernel, self.consts)
 
     @property
@@ -165,6 +172,8 @@ class Variant(NamedTuple):
 
 
 class Result(NamedTuple):
+    """Every variant that was built, and what went wrong."""
+
     variants: tuple[Variant, ...]
     problems: tuple[Diagnostic, ...] = ()
     """Errors that kept something from being built, and warnings."""
@@ -182,11 +191,13 @@ class Result(NamedTuple):
 
     @property
     def status(self) -> ExitStatus:
+        """The exit status that `ttc build` would give."""
         fits = all(variant.ok for variant in self.variants)
         return max(self.failure, ExitStatus.OK if fits else ExitStatus.OVER_LIMIT)
 
     @property
     def ok(self) -> bool:
+        """Whether everything was built, and fits."""
         return self.status == ExitStatus.OK
 
     def to_json(self) -> dict[str, object]:

@@ -22,6 +22,8 @@ class NoKernel(Error):
 
 
 class Target(NamedTuple):
+    """A file, and which of its kernels to build."""
+
     path: str
     kernel: str | None = None
     """None for every kernel of the file."""
@@ -44,10 +46,12 @@ class Target(NamedTuple):
 
     @property
     def name(self) -> str:
+        """The file's name, without its folder."""
         return os.path.basename(self.path)
 
     @property
     def folder(self) -> str:
+        """The absolute path of the file's folder."""
         return os.path.dirname(os.path.abspath(self.path))
 
     def content(self) -> bytes | None:
@@ -80,6 +84,8 @@ class Target(NamedTuple):
 
 
 class LinkerScript(NamedTuple):
+    """A linker script, as it was read."""
+
     path: str
     text: str
     checksum: str | None

@@ -25,6 +25,8 @@ R = TypeVar("R")
 
 
 class Workers(NamedTuple):
+    """Where jobs are built, and who hears how that goes."""
+
     processes: int | None = 1
     """None for as many as there are processors, and work to keep busy."""
     scheduler: str | None = None

@@ -19,6 +19,8 @@ _warned: dict[Any, Any] = {}
 
 
 class Builds:
+    """Gives a device the variant for each call."""
+
     def __init__(self, builder: Builder | None = None) -> None:
         self.builder = builder or Builder.shared()
         self._constants: Recent[object, tuple[FileConstant, ...]] = Recent(_KERNELS_KEPT)

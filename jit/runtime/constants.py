@@ -33,6 +33,8 @@ class _Module(NamedTuple):
 
 
 class FileConstant(NamedTuple):
+    """A module's constant that a build has read."""
+
     name: str
     compiled: str  # as the build's inputs spell it
     home: _Module

@@ -48,6 +48,8 @@ _PROGRAMS_KEPT = 4096
 
 
 class Host:
+    """What stands behind a `Device`."""
+
     def __init__(
         self, options: Options, settings: Settings, builder: Builder | None = None
     ) -> None:

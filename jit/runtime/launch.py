@@ -25,6 +25,8 @@ class Operand(NamedTuple):
 
 
 class Launch(NamedTuple):
+    """A variant with its grid and its arguments."""
+
     variant: Variant
     program: Program
     grid: Coordinate

@@ -41,6 +41,8 @@ def poll_steps() -> Iterator[int]:
 
 
 class Machine:
+    """One chip, reached through its back end."""
+
     def __init__(
         self,
         backend: Backend,

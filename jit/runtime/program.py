@@ -22,6 +22,8 @@ Write = tuple[int, bytes]
 
 
 class Program(NamedTuple):
+    """One variant, ready to load."""
+
     binaries: tuple[Write, ...]
     kernels: Mapping[str, mailbox.Kernel]  # for the RISCs whose thread the kernel has
     sites: Sites

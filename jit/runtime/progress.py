@@ -11,6 +11,8 @@ _LOG_SECONDS = 10.0
 
 
 class Progress:
+    """The progress line of one wait."""
+
     def __init__(self) -> None:
         self._started = time.monotonic()
         self._next = self._started + _QUIET_SECONDS

@@ -16,6 +16,8 @@ MAX_SEED = (1 << 32) - 1
 
 
 class Settings(NamedTuple):
+    """How a device runs its kernels, apart from how it builds them."""
+
     backend: str | Callable[[Chip], Backend] | None = None  # tests bring their own
     seed: int = 0
     timeout: float | None = None

@@ -6,6 +6,8 @@ MAX_CALLS = 16
 
 
 class CallChain(Record):
+    """A program counter, and the calls that are open."""
+
     pc: int
     depth: int
     context: int  # the same calls as one number, for the accounts

@@ -14,6 +14,8 @@ _FIRST_POOL = 256 * DRAM_PAGE
 
 
 class Dram:
+    """The host's access to one chip's DRAM."""
+
     def __init__(self, chip: Chip) -> None:
         self._chip, self.pool = chip, zeros(_FIRST_POOL)
         chip.dram_pages_used = 1

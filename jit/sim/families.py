@@ -31,6 +31,8 @@ class Conditions(NamedTuple):
 
 
 class Family(NamedTuple):
+    """One family's facts. Compiled code reads them, so a flag is an integer."""
+
     noc: NocRegisters
     largest_packet: int
     dram_read_alignment: int

@@ -28,6 +28,8 @@ HELD, RUNNING, POLLING, DRAINING, QUEUE_FULL, NOC_FULL, AT_MAILBOX = range(7)
 
 
 class Risc(Record):
+    """One RISC-V processor."""
+
     index: int
     status: int
     clock: int
@@ -66,6 +68,8 @@ class Risc(Record):
 
 
 class Core(Record):
+    """One Tensix core: its RISCs, its coprocessor and its L1."""
+
     index: int
     physical: int  # x + 64 * y on NoC 0
     translated: int  # the same, in the coordinates that kernels use
@@ -95,6 +99,8 @@ class Core(Record):
 
 
 class Chip(Record):
+    """The whole chip, with the state of its scheduler."""
+
     now: int
     random: int  # 0 on the plain schedule
     strict: int  # whether silicon's rules of ordering are checked

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 
 class Topology(NamedTuple):
+    """The nodes of one family's chip."""
+
     width: int
     height: int
     workers: tuple[int, ...]

@@ -4,6 +4,8 @@ from ttc.chips.inspection import DST_ORDER
 
 
 class Violation(Exception):
+    """A kernel has done something that stops the simulator."""
+
     code: str
     help: str | None = None
 

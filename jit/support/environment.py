@@ -7,6 +7,8 @@ _OFF = ("", "0", "false", "off")
 
 
 class Variable(NamedTuple):
+    """One variable, which is read afresh each time."""
+
     name: str
 
     @property
@@ -16,6 +18,7 @@ class Variable(NamedTuple):
 
     @property
     def is_on(self) -> bool:
+        """Whether it is set to anything that does not mean off."""
         return self.text.lower() not in _OFF
 
 

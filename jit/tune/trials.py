@@ -28,6 +28,8 @@ class Launch(NamedTuple):
 
 
 class Trial(NamedTuple):
+    """One variant, and how its run went."""
+
     variant: Variant
     cycles: int | None = None  # None if it does not fit, or did not run to its end
     bound: str | None = None
@@ -36,6 +38,7 @@ class Trial(NamedTuple):
 
     @property
     def bytes(self) -> int:
+        """The text and data of all its RISCs."""
         return sum(image.text + image.data for image in self.variant.cores.values())
 
     def to_json(self) -> dict[str, object]:
@@ -52,12 +55,15 @@ class Trial(NamedTuple):
 
 
 class Tuning(NamedTuple):
+    """The trials of one sweep."""
+
     trials: list[Trial]
     """Those that agree come first, by cycles and then by bytes."""
     problems: list[Diagnostic]
 
     @property
     def best(self) -> Trial | None:
+        """The fastest of those that agree, if any does."""
         return next((trial for trial in self.trials if trial.agrees), None)
 
     @property

@@ -42,6 +42,7 @@ def launch_word(name: str) -> int:
 
 
 def argument_address(offset: int) -> int:
+    """The kernel's arguments follow the launch's own words."""
     return _arguments() + arena.LAUNCH_BYTES + offset
 
 
@@ -51,6 +52,7 @@ def progress_address() -> int:
 
 
 def semaphore_address(index: int) -> int:
+    """The kernel's semaphores follow ttc's own."""
     return progress_address() + (arena.OWN_SEMAPHORES + index) * L1_ALIGNMENT
 
 
@@ -61,35 +63,43 @@ def may_be_written(address: int, size: int) -> bool:
 
 
 def zeros() -> int:
-    return symbol_address("ttc_zeros")  # the C++ defines it
+    """The wrapper's C++ says where they are."""
+    return symbol_address("ttc_zeros")
 
 
 def core() -> tuple[int, int]:
+    """From the firmware's variables."""
     return _element("my_logical_x_", 0, 1), _element("my_logical_y_", 0, 1)
 
 
 def core_number() -> int:
+    """Worked out from the core and the grid."""
     x, y = core()
     return y * launch_word("grid_x") + x
 
 
 def grid() -> tuple[int, int]:
+    """From the launch's words."""
     return launch_word("grid_x"), launch_word("grid_y")
 
 
 def grid_cores() -> int:
+    """From the launch's words."""
     return launch_word("grid_x") * launch_word("grid_y")
 
 
 def device_grid() -> tuple[int, int]:
+    """From the launch's words."""
     return launch_word("device_x"), launch_word("device_y")
 
 
 def own_node() -> int:
+    """From the firmware's variables."""
     return (_element("my_x", NOC, 1) | _element("my_y", NOC, 1) << 6) << CHIP.noc.node_shift
 
 
 def dram_bank(bank: int, noc: int) -> tuple[int, int]:
+    """From the firmware's tables."""
     node = _element("dram_bank_to_noc_xy", noc * DRAM_BANKS + bank, 2)
     return node, _element("bank_to_dram_offset", bank, 4)
 
@@ -100,10 +110,12 @@ def l1_bank(bank: int) -> tuple[int, int]:
 
 
 def command_buffer(noc: int, request: str) -> int:
+    """Each kind of request has its own, on either NoC."""
     return _COMMAND_BUFFERS.index(request)
 
 
 def issued(noc: int, request: str) -> int:
+    """The counts are in the arena, in the report of the RISC whose NoC it is."""
     report = HEADER + arena.SLOTS[_RISC_OF_NOC[noc]] * arena.REPORT_BYTES
     return report + arena.ISSUED + 4 * _COUNTED.index(request)
 
@@ -125,15 +137,18 @@ def print_word(word: int) -> None:
 
 
 def progress(byte: int) -> int:
+    """One byte of the word through which a core's RISCs tell each other how far they are."""
     return poll(progress_address()) >> 8 * byte & 0xFF
 
 
 def stop_point() -> None:
+    """A data mover looks for a failure here, and leaves the kernel if there is one."""
     if MOVES_DATA:
         mark(POLL, "")
 
 
 def is_stopping() -> bool:
+    """Whether a TRISC should give up a wait. A data mover has left by then."""
     stop_point()
     return not MOVES_DATA and progress(arena.STOPPING) != 0
 

@@ -218,9 +218,8 @@ def gelu(x: Lanes, precise: bool) -> Lanes:
     above, below = TAIL_PRECISE if precise else TAIL
     a = smaller(abs(x), 13.5)
     scale = ratio(polynomial(a, above), polynomial(a, below), precise)
-    if (
-        precise
-    ):  # the square of 12 bits is exact, and exp would magnify the rounding of a longer one
+    if precise:
+        # The square of 12 bits is exact, and exp would magnify the rounding of a longer one.
         head = (a.bits & -4096).as_float()
         bell = _precise_exp(larger(head * head * -0.5, -87.5), (head - a) * (head + a) * 0.5)
     else:

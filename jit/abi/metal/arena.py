@@ -92,6 +92,8 @@ PRINT_BYTES = 4 * PRINT_WORDS
 
 
 class Report(NamedTuple):
+    """What one RISC has left in its core's page of the log."""
+
     origin: int
     start: int
     end: int
@@ -107,10 +109,12 @@ def launch_word(name: str) -> int:
 
 
 def fault_word(name: str) -> int:
+    """The offset of this field of the outgoing `Fault`."""
     return OUTGOING_FAULT + 4 * Fault._fields.index(name)
 
 
 def print_buffer_name(risc: str) -> str:
+    """The name under which a RISC reserves the buffer for its prints."""
     return f"prints of {risc}"
 
 
@@ -120,6 +124,7 @@ def print_offset(slot: int) -> int:
 
 
 def log_page_bytes(has_prints: bool) -> int:
+    """The size of one core's page of the log."""
     return print_offset(len(SLOTS) if has_prints else 0)
 
 

@@ -20,6 +20,8 @@ class Firmware(NamedTuple):
 
 
 class Layout(NamedTuple):
+    """How tt-metal divides one family's L1."""
+
     firmware: tuple[Firmware, ...]
     config_start: int
     l1_base: int  # of the first circular buffer, unless the device has a `worker_l1_size`
@@ -57,10 +59,12 @@ MAX_SEMAPHORES = 16
 
 
 def firmware_of(chip: Chip, risc: str) -> Firmware:
+    """The room that tt-metal's firmware takes and leaves on this RISC."""
     return LAYOUTS[chip.family].firmware[TENSIX_RISCS.index(risc)]
 
 
 def metal_abi(chip: Chip, l1_base: int | None = None) -> Abi:
+    """The ABI of an op of ttnn whose circular buffers start at `l1_base`, or else as usual."""
     layout = LAYOUTS[chip.family]
     base = layout.l1_base if l1_base is None else l1_base
     riscs = {

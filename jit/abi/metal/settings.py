@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 
 class Settings(NamedTuple):
+    """One family's words to zero."""
+
     config_words: tuple[int, ...]
     thread_words: dict[str, tuple[int, ...]]  # by TRISC: those that its instructions read
 

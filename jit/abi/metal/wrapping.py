@@ -10,6 +10,8 @@ from ttc.ir.linkage import BORROW, FAILURES
 
 
 class Wrapping(NamedTuple):
+    """The needs of one variant."""
+
     has_reader: bool
     has_writer: bool
     has_compute: bool
@@ -28,13 +30,16 @@ class Wrapping(NamedTuple):
 
     @property
     def uses_semaphores(self) -> bool:
+        """Whether the op needs semaphores of tt-metal's."""
         return self.reads_semaphores or self.is_supervised
 
     def has(self, thread: str) -> bool:
+        """Whether the kernel has a "reader", a "writer" or a "compute" thread."""
         threads = {"reader": self.has_reader, "writer": self.has_writer}
         return threads.get(thread, self.has_compute)
 
     def launches(self, risc: str) -> bool:
+        """Whether this RISC runs a wrapper, as some must without a thread of their own."""
         thread = THREAD_OF_RISC[risc]
         if thread == "writer" and self.is_supervised:
             return True

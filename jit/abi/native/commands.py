@@ -60,6 +60,8 @@ RUN_AND_HOLD = 4  # then wait for the host too, which reads prints and the watch
 
 
 class Command(NamedTuple):
+    """One entry of a queue."""
+
     operation: int
     target: Coordinate
     address: int = 0

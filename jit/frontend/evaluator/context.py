@@ -83,10 +83,12 @@ class Context:
 
     @property
     def in_library(self) -> bool:
+        """Whether the code being evaluated is ttc's own."""
         return self.frame.file.library
 
     @property
     def site(self) -> ir.DebugLoc:
+        """The location to give to what is emitted now."""
         return self.frame.site()
 
     @property
@@ -107,6 +109,7 @@ class Context:
         return next((frame for frame in self.frame.stack() if not frame.file.library), self.frame)
 
     def user_line(self) -> tuple[str, int]:
+        """The file and the line of the user's code that led here."""
         frame = self.user_frame()
         return frame.file.name, getattr(frame.node, "lineno", 0)
 
@@ -132,6 +135,7 @@ class Context:
         return ir.Storage(name, kind, element, length, initial)
 
     def step(self, count: int = 1) -> None:
+        """Count work against the budget, and fail once that is spent."""
         if self.budget.expressions < 0:
             message = f"this evaluates more than the limit of {limits.EXPRESSIONS:,} expressions"
             self.fail("E0103", message, "compute what does not change once, before the loop")
@@ -151,10 +155,12 @@ class Context:
         return answer
 
     def not_while_folding(self) -> None:
+        """Give up folding a call, since it needs what only a real evaluation has."""
         if self.mode.folding:
             raise NotConstant
 
     def emit(self, statement: ir.Statement) -> None:
+        """Append a statement to the current block."""
         if self.mode.folding:
             raise NotConstant
         self.code.block.append(statement)
@@ -174,6 +180,7 @@ class Context:
         self.code.effects += 1
 
     def only_in_thread(self, what: str) -> None:
+        """Refuse `what`, which has an effect, in the kernel's own body."""
         if self.mode.in_kernel_body and not any(each.nesting.charge for each in self.frame.stack()):
             self.fail(
                 "E0115",
@@ -184,6 +191,7 @@ class Context:
     def compute(
         self, operation: str, type: ir.Type, *operands: ir.Operand, non_negative: bool = False
     ) -> ir.Value:
+        """Emit an operation, and give its result."""
         result = ir.Value(type, non_negative)
         self.emit(tuple.__new__(ir.Op, (self.frame.site(), result, operation, operands)))
         return result
@@ -251,6 +259,7 @@ class Context:
 
     @contextmanager
     def entering(self, frame: Frame) -> Iterator[None]:
+        """Make `frame` the current one for the length of a `with`."""
         outer, self.frame = self.frame, frame
         try:
             yield

@@ -71,6 +71,7 @@ class Frame:
         return ir.DebugLoc(charge, file, line, 0, site) if charge else site
 
     def stack(self) -> Iterator["Frame"]:
+        """This frame and then its callers."""
         frame: Frame | None = self
         while frame:
             yield frame

@@ -29,6 +29,7 @@ class Mismatch(Exception):
     """Values that no variable can hold in turn."""
 
     def poison(self) -> Poison:
+        """The value to bind instead, which explains the mismatch if it is ever used."""
         first, second = self.args
         if type(first) is Poison or type(second) is Poison:
             return first if type(first) is Poison else second

@@ -50,6 +50,8 @@ _RELOCATIONS = {
 
 
 class Word(NamedTuple):
+    """One machine word, and the relocation that completes it, if any."""
+
     bits: int
     kind: Kind | None = None
     target: Value = Value(0)

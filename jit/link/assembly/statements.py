@@ -27,10 +27,12 @@ class Statement(NamedTuple):
 
     @property
     def head(self) -> str:
+        """The mnemonic or the directive."""
         return self.text.split(maxsplit=1)[0]
 
     @property
     def rest(self) -> str:
+        """Its operands, as text."""
         return self.text[len(self.head) :].strip()
 
     def error(self, message: str, help: str | None = None) -> Error:

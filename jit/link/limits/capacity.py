@@ -10,11 +10,14 @@ ARGUMENTS, WRAPPER = "run-time arguments", "wrapper"
 
 
 class Room(NamedTuple):
+    """A capacity, and the terms that count against it."""
+
     terms: tuple[Term, ...]
     capacity: int
 
     @property
     def used(self) -> int:
+        """The sum of the terms."""
         return sum(term.bytes for term in self.terms)
 
 

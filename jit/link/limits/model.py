@@ -32,6 +32,7 @@ class Limit(NamedTuple):
 
     @property
     def free(self) -> int:
+        """What is left; negative on an overflow."""
         return self.limit - self.used
 
     @property

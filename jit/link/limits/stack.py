@@ -24,6 +24,8 @@ _CONSTANT_WINDOW = 8  # words before a change of sp in which LLVM builds a large
 
 
 class Bound(NamedTuple):
+    """The most stack that a function and its callees take."""
+
     deepest: Chain
     at_indirect_call: Chain  # the deepest chain that ends in one; empty if there is none
     left_on_stack: int  # when it returns: not 0 for an outlined prologue

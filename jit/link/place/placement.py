@@ -14,10 +14,13 @@ class Region(NamedTuple):
 
     @property
     def free(self) -> int:
+        """The bytes after the last that was placed; negative on an overflow."""
         return self.start + self.size - self.next
 
 
 class Output(NamedTuple):
+    """An output section. `inputs` are the indices of its input sections."""
+
     name: str
     line: int
     address: int
@@ -33,6 +36,8 @@ class Output(NamedTuple):
 
 
 class Placement(NamedTuple):
+    """The address of every section and symbol."""
+
     outputs: dict[str, Output]  # in the script's order, empty ones included
     regions: dict[str, Region]
     addresses: dict[int, int]  # of each input section

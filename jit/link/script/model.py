@@ -37,6 +37,8 @@ class Options(TypedDict, total=False):
 
 
 class Script(TypedDict):
+    """A whole script."""
+
     file: str
     text: str  # as rendered, for excerpts in errors
     entry: str

@@ -66,6 +66,8 @@ class Load(NamedTuple):
 
 
 class Bank(NamedTuple):
+    """The traffic of one DRAM bank."""
+
     bytes_read: int
     bytes_written: int
     busy: int
@@ -73,6 +75,8 @@ class Bank(NamedTuple):
 
 
 class Sample(NamedTuple):
+    """The cycles that one instruction spent for one cause."""
+
     risc: str
     stack: tuple[int, ...]  # each call's address, outermost first, and then the pc
     cause: Cause

@@ -29,6 +29,8 @@ class Location(NamedTuple):
 
 
 class LineUse(NamedTuple):
+    """The cycles that a RISC spent on one line for one cause."""
+
     risc: str
     location: Location
     cause: Cause

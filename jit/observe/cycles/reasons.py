@@ -30,6 +30,8 @@ _ENGINE_ADVICE = {
 
 
 class Verdict(NamedTuple):
+    """What bounds an op, why, and what might help."""
+
     bound: str
     reason: str
     advice: tuple[str, ...]

@@ -8,6 +8,8 @@ _CORES_OF_NEW_OPS = 512
 
 
 class Abridger:
+    """Decides which launches keep all their cores, within a budget for the whole run."""
+
     def __init__(self) -> None:
         self._seen: set[OpKey] = set()
         self._cores = 0

@@ -20,11 +20,15 @@ SCHEMA = 2
 
 
 class Signpost(NamedTuple):
+    """A call of `ttc.signpost`."""
+
     name: str
     ns: int
 
 
 class PythonCall(NamedTuple):
+    """A call of a Python function on the host."""
+
     function: str
     file: str
     line: int
@@ -34,6 +38,8 @@ class PythonCall(NamedTuple):
 
 
 class Unrecorded(NamedTuple):
+    """Launches that left no record, and why."""
+
     launches: int
     reason: str
 

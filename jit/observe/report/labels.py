@@ -7,6 +7,8 @@ from ttc.options.labels import label
 
 
 class Kernel(NamedTuple):
+    """A variant, as a report names it."""
+
     label: str  # with its constants
     file: str
 

@@ -31,6 +31,8 @@ _Packed = tuple[int, str, str, int, int, str]
 
 
 class Page:
+    """Takes a profile's events one by one, and then renders them."""
+
     def __init__(self) -> None:
         self._tracks: dict[Track, int] = {}
         self._run: list[_Packed] = []

@@ -20,6 +20,8 @@ _EXAMPLES = 256
 
 @dataclass
 class OpTotal:
+    """The sums over all launches of one op."""
+
     calls: int = 0
     hits: int = 0
     cycles: int = 0
@@ -36,6 +38,8 @@ class OpTotal:
 
 
 class ZoneKey(NamedTuple):
+    """One zone of one op, on one RISC."""
+
     op: OpKey
     zone: str
     risc: str
@@ -43,6 +47,8 @@ class ZoneKey(NamedTuple):
 
 @dataclass
 class Summary:
+    """The totals of a profile, to which events are added one by one."""
+
     ops: dict[OpKey, OpTotal] = field(default_factory=dict)
     zones: dict[ZoneKey, ZoneTotal] = field(default_factory=dict)
     devices: dict[DeviceInfo, None] = field(default_factory=dict)

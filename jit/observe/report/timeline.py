@@ -26,12 +26,16 @@ _FIRST_THREAD = 1000  # Perfetto takes a thread with the number of a process for
 
 
 class Track(NamedTuple):
+    """One lane of the timeline."""
+
     process: str
     name: str
     rank: int  # its order among the tracks of its process
 
 
 class Slice(NamedTuple):
+    """A stretch of time on a track."""
+
     track: Track
     # "python", "signpost", "build", "cache", "launch", "op", "kernel" or "zone"; or "wait," and the
     # group of its cause.

@@ -16,6 +16,8 @@ _WORTH_LISTING = 0.01  # of the op's cycles, in one file
 
 
 class Gauge(NamedTuple):
+    """How much of one resource the op used."""
+
     bound: str
     title: str
     share: float
@@ -31,6 +33,8 @@ class Cell(NamedTuple):
 
 
 class Listing(NamedTuple):
+    """A source file, with each line's bytes and cycles."""
+
     file: str
     lines: list[tuple[ListedLine, int, dict[str, Cell]]]  # with its bytes, and its cells by RISC
 

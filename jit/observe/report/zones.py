@@ -9,6 +9,8 @@ from ttc.observe.records import RiscRun, Visit
 
 @dataclass
 class ZoneTotal:
+    """The sums over all launches of one zone on one RISC."""
+
     bytes: int = 0
     on: int = 0  # launches in which it was on
     dropped: int = 0  # launches in which it was wanted but did not fit

@@ -19,6 +19,8 @@ class Step(NamedTuple):
 
 
 class Change(NamedTuple):
+    """One candidate for a fix."""
+
     steps: tuple[Step, ...] = ()
     zones: tuple[tuple[str, str], ...] = ()  # to drop: a zone, and a RISC or "" for all
     instruments: tuple[str, ...] = ()  # to switch off: "watcher", "dprint"

@@ -24,6 +24,8 @@ _MAP_WIDTH = 24
 
 
 class Owner(NamedTuple):
+    """What holds an allocation, as an error names it."""
+
     kind: str  # "tensor", "buffer", "trace 1's buffers"
     name: str | None = None
     detail: str = ""  # "64x64 bf16"
@@ -40,6 +42,8 @@ class Owner(NamedTuple):
 
 
 class Allocation:
+    """A region that is taken, and by what."""
+
     def __init__(self, region: Region, owner: Owner, holds_data: bool = True) -> None:
         self.region = region
         self.owner = owner

@@ -20,6 +20,8 @@ _ZEROS = bytes(1 << 20)
 
 
 class Memory:
+    """The DRAM and the L1 of one device."""
+
     def __init__(self, abi: Abi, starts_zeroed: bool) -> None:
         dram_bytes = abi.chip.noc.dram_bank_bytes - RESERVED_DRAM - _NULL_BYTES
         self.dram = Arena("DRAM", Region(_NULL_BYTES, dram_bytes), from_top=False)

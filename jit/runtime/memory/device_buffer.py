@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 
 class DeviceBuffer:
+    """The memory behind one tensor."""
+
     def __init__(self, host: "Host", storage: Storage, allocation: Allocation) -> None:
         self.host = host
         self.storage = storage

@@ -21,6 +21,8 @@ SHARDINGS = ("height", "width", "block")
 
 
 class Storage(NamedTuple):
+    """The pages of one tensor, and their banks."""
+
     shape: tuple[int, ...]
     format: Format
     layout: Layout

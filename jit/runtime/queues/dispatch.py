@@ -46,6 +46,8 @@ class Batch:
 
 
 class Dispatcher:
+    """The host's side of fast dispatch, for one device."""
+
     def __init__(self, host: "Host") -> None:
         self.host = host
         self.routes: list[int] = []  # the queues of the open `with` blocks

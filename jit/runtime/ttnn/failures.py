@@ -41,6 +41,8 @@ def refused_by_ttnn(variant: Variant, error: RuntimeError) -> Error:
 
 
 class Launched(Protocol):
+    """What a failure's report needs to know of the op."""
+
     variant: Variant
     grid: Coordinate
 
@@ -60,9 +62,11 @@ class Status:
         self.address: int = self._tensor.buffer_address()
 
     def fetch(self, wait: bool) -> None:
+        """Copy the status to the host, and if `wait`, wait until it has arrived."""
         ttnn.copy_device_to_host_tensor(self._tensor, self._copy, blocking=wait)
 
     def has_failure(self) -> bool:
+        """Whether the last copy that arrived tells of a failed check."""
         return bool(self._copy.to_list()[0][0] == arena.FAULT_MAGIC)
 
     def take(self, programs: Sequence[Launched], is_open: bool) -> Error:

@@ -38,6 +38,8 @@ _NO_ROOM = "their kernel has no room for the part of the wrapper that records"
 
 
 class Host:
+    """What ttc keeps for one device of ttnn's."""
+
     def __init__(self, device: Any) -> None:
         self.device = device
         self.abi = abi_of_device(device)

@@ -53,6 +53,7 @@ def core_runs(variant: Variant, program: Program, pages: Pages) -> tuple[CoreRun
 
 
 def show_prints(variant: Variant, program: Program, pages: Pages, printer: Printer) -> None:
+    """Pass what each RISC printed to `printer`, and warn of what did not fit."""
     for core, page in pages.items():
         for risc in program.kernels:
             report = arena.read_report(page, risc)

@@ -87,6 +87,7 @@ class Op:
         return tuple(values)
 
     def run(self, arguments: Sequence[Any], values: tuple[object, ...]) -> None:
+        """Launch it by `ttnn.generic_op`. Arguments with the same `values` are checked once."""
         program, words = self.program, self._words.get(values)
         if words is None:
             words = self._checked_words(arguments)

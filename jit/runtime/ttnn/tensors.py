@@ -57,6 +57,7 @@ class Described(NamedTuple):
         return rows != self.padded_shape[-2] or self.page_bytes * self.row_pages < row_bytes
 
     def words(self, address: int) -> tuple[int, ...]:
+        """The argument words for such a tensor at `address`."""
         return tensor_words.describe(
             address, self.page_bytes, self.row_pages, self.shape, self.placement
         )

@@ -39,6 +39,8 @@ class _Part(NamedTuple):
 
 
 class Recorder:
+    """The host's view of one chip's accounts."""
+
     def __init__(self, chip: Chip, grid: Topology) -> None:
         self._chip, self._grid = chip, grid
         self._accounts: Ints = cast(Ints, chip.cores)["riscs"]["account"]

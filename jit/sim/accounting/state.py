@@ -26,6 +26,8 @@ class Row(Record):
 
 
 class Pause(Record):
+    """A stretch in which a RISC waited for one cause."""
+
     start: int
     end: int
     cause: int
@@ -62,6 +64,8 @@ class Account(Record):
 
 
 class Ledger(Record):
+    """The rows of cycles that all of a chip's RISCs share."""
+
     recording: int
     open: int  # accounts that have begun and not ended
     closed: int

@@ -21,6 +21,8 @@ _PROTOTYPE = ctypes.PYFUNCTYPE(ctypes.c_int32, *[ctypes.c_void_p] * 4, *[ctypes.
 
 
 class Program(NamedTuple):
+    """The compiled simulator."""
+
     object: bytes
     raised: Sequence[tuple[str, str]]
     """The class and the message of each violation, by its status less FIRST_RAISED."""

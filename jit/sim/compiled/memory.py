@@ -35,7 +35,7 @@ class _Laid(types.Type):  # type: ignore[misc]
 
 
 class RecordType(_Laid):
-    pass
+    """numba's type for one class of `Record`."""
 
 
 class ArrayType(_Laid):

@@ -22,6 +22,8 @@ REQUESTS, WRAPPED_REQUESTS, RESPONSES, MULTICASTS = range(4)
 
 
 class Transfer(Record):
+    """One request on the NoC, from its issue to its end."""
+
     kind: int
     noc: int
     risc: int
@@ -94,12 +96,16 @@ class VirtualChannel(Record):
 
 
 class Link(Record):
+    """One link of the NoC, and when it is next free."""
+
     free_at: int
     remainder: int  # of the division that gave a channel's last packet its whole cycles
     virtual = records(VirtualChannel, 4)
 
 
 class Network(Record):
+    """Both NoCs: their links, and a heap of the events to come."""
+
     events: int
     heap = ints(64, 1 << 17)  # has room for an event of every transfer
     tree = ints(32, 512)  # the links of one multicast

@@ -77,6 +77,8 @@ class Gate(Record):
 
 
 class Strict(Record):
+    """One core's part."""
+
     on: int
     traits: Traits
     unpacked_to_dst: int  # and not to SrcA since

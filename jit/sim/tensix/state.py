@@ -34,6 +34,8 @@ class ConfigWord(Record):
 
 
 class UnpackerConfig(Record):
+    """The settings of one unpacker."""
+
     in_format: int
     out_format: int
     x_size: int
@@ -54,6 +56,8 @@ class UnpackerConfig(Record):
 
 
 class PackerConfig(Record):
+    """The settings of one packer."""
+
     in_format: int
     out_format: int
     address: int
@@ -66,6 +70,8 @@ class PackerConfig(Record):
 
 
 class Config(Record):
+    """The settings that the three threads share."""
+
     src_a_format: int
     src_b_format: int
     override_a: int
@@ -90,6 +96,8 @@ class Config(Record):
 
 
 class ThreadConfig(Record):
+    """The settings that each thread has of its own, which SETC16 writes."""
+
     dst_offset: int
     upper_modes: int
     src_a_by_address: int
@@ -104,12 +112,16 @@ class ThreadConfig(Record):
 
 
 class Queued(Record):
+    """An instruction that waits to issue, and where it was pushed."""
+
     word: int
     pushed_at: int
     at: CallChain
 
 
 class Thread(Record):
+    """One thread: its queue, its expanders and its counters."""
+
     head: int
     tail: int
     clock: int
@@ -147,6 +159,8 @@ class Source(Record):
 
 
 class Semaphore(Record):
+    """One of the coprocessor's semaphores, and since when each wait on it would pass."""
+
     value: int
     limit: int
     nonzero_since: int
@@ -162,6 +176,8 @@ class Packing(Record):
 
 
 class Tensix(Record):
+    """The coprocessor of one core."""
+
     config: Config
     mutex: int  # the agent that holds it, or 0
     packing: int

@@ -48,6 +48,7 @@ class Entry(NamedTuple):
 
     @property
     def owner(self) -> Frame | None:
+        """The frame that these bytes are charged to, if any."""
         return self.chain[self.depth - 1] if self.depth else None
 
 

@@ -15,6 +15,8 @@ _ZONE_ID = re.compile(r"<\(?[a-z ]*\)?(\d+)")
 
 
 class Extent(NamedTuple):
+    """The lines that a zone covers."""
+
     name: str
     file: str
     first: int

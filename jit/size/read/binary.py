@@ -30,6 +30,8 @@ _FAMILIES = {b"w": "wormhole", b"b": "blackhole"}  # by the first letter of eith
 
 
 class Symbol(NamedTuple):
+    """A name for an address."""
+
     name: str
     address: int
     size: int  # 0 for a label
@@ -47,6 +49,7 @@ class Section(NamedTuple):
 
     @property
     def end(self) -> int:
+        """The address after its last byte."""
         return self.address + self.size
 
     def word(self, address: int) -> int:
@@ -56,6 +59,8 @@ class Section(NamedTuple):
 
 
 class Binary(NamedTuple):
+    """One RISC's ELF."""
+
     path: str
     risc: str
     arch: str | None  # None if the file does not say
@@ -67,10 +72,12 @@ class Binary(NamedTuple):
 
     @property
     def text(self) -> int:
+        """The bytes of its code."""
         return sum(section.size for section in self.sections if section.executable)
 
     @property
     def data(self) -> int:
+        """The bytes of its other sections."""
         return sum(section.size for section in self.sections if not section.executable)
 
     @property

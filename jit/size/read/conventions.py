@@ -13,6 +13,8 @@ from ttc.support.text_enum import TextEnum
 
 
 class Kind(TextEnum):
+    """What some bytes are for."""
+
     KERNEL = "kernel"
     LIBRARY = "library"
     SET_UP = "engine set-up"
@@ -30,6 +32,8 @@ PURPOSE_FRAMES = {ASSERT_FRAME: Kind.ASSERTS, PRINT_FRAME: Kind.PRINTS, SET_UP_F
 
 
 class Conventions(NamedTuple):
+    """The patterns for one toolchain."""
+
     library: re.Pattern[str]  # found in the names of files that are not the user's
     purposes: tuple[tuple[re.Pattern[str], Kind], ...] = ()  # found in "file function"
 

@@ -36,6 +36,7 @@ class MetalBuild(NamedTuple):
 
     @property
     def label(self) -> str:
+        """Its folder, as `<name>/<hash>`."""
         return f"{self.name}/{self.hash or self.build_key}"
 
     @property

@@ -19,6 +19,8 @@ Prices = Mapping[tuple[str, str], int]
 
 
 class Build(NamedTuple):
+    """The binaries of one variant."""
+
     name: str  # of the kernel; its variants share it
     label: str  # of this variant
     binaries: tuple[Binary, ...]
@@ -41,6 +43,7 @@ class Sheet(NamedTuple):
 
     @property
     def total(self) -> int:
+        """The bytes of all its entries."""
         return sum(entry.size for entry in self.entries)
 
     @property

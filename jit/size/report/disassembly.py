@@ -14,6 +14,8 @@ from ttc.size.read.sources import SourceMap
 
 
 class Line(NamedTuple):
+    """One instruction."""
+
     address: int
     word: int
     text: str

@@ -18,6 +18,8 @@ _ROWS_SHOWN = 100
 
 
 class Listing(NamedTuple):
+    """A source file, with each line's bytes."""
+
     file: str
     total: int
     riscs: list[str]

@@ -15,6 +15,8 @@ OUTSIDE_ZONES = "outside zones"
 
 
 class Row(NamedTuple):
+    """The bytes of one group of entries."""
+
     core: str
     label: str
     bytes: int
@@ -27,6 +29,8 @@ class Row(NamedTuple):
 
 
 class Change(NamedTuple):
+    """One row's bytes in two builds."""
+
     core: str
     label: str
     old: int
@@ -37,6 +41,7 @@ class Change(NamedTuple):
 
     @property
     def delta(self) -> int:
+        """How much it grew."""
         return self.new - self.old
 
 

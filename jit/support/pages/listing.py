@@ -11,6 +11,8 @@ _SHOWN_WHOLE = 160  # if the wanted lines span no more, those between them are s
 
 
 class ListedLine(NamedTuple):
+    """One line, and whether lines were left out before it."""
+
     number: int
     code: Markup
     after_gap: bool

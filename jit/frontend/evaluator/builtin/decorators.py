@@ -21,6 +21,8 @@ class KernelDefinition(NamedTuple):
 
 
 class Thread(NamedTuple):
+    """A decorator that marks a function as one of the kernel's threads."""
+
     role: str
 
 
