@@ -193,7 +193,7 @@ def load(name):
         from transformers import AutoTokenizer
         from transformers.utils import cached_file
     except ImportError as error:
-        sys.exit(f"{error}: install the extra with `pip install 'tensix-ttc[llama]'`")
+        sys.exit(f'{error}: in the checkout of ttc, run `pip install ".[llama]"`')
 
     def read(file):
         with open(cached_file(name, file)) as opened:
