@@ -10,12 +10,12 @@ import ttnn
 from support.ttnn_tensors import cores, put
 
 _SFPU = [
+    0x8A00300A,  # SFPENCC: use the lane flags, and set them all
     0x71007FC0,  # SFPLOADI: LReg 0 is NaN
     *(0x91000000 | target << 4 for target in (0, 1, 4, 5, 11, 12, 13, 14)),  # SFPCONFIG from it
     0x91077081,  # SFPCONFIG: the load macros' other bits
     0x910104F1,  # SFPCONFIG: track indices in a swap, as top-k does, and exchange its operands
-    0x8A00300A,  # SFPENCC: use the lane flags
-    0x7B000900,  # SFPSETCC: and clear them all, since 0 is not negative
+    0x7B000900,  # SFPSETCC: clear the lane flags, since 0 is not negative
 ]
 _ROW_COUNTERS = 0x37022207  # SETRWC: SrcA, SrcB and Dst stand at row 8
 _ADDRESS_COUNTERS = 0x51E0820F  # SETADCXY: the unpackers and packers stand at Y = 1
