@@ -13,6 +13,7 @@ import ttc
 from ttc import CB, Const, Local, Tensor, bf16, tf32
 from ttc.kernels.helpers.bands import (
     block_at,
+    ends_span,
     is_kept,
     is_real,
     read_span,
@@ -23,7 +24,9 @@ from ttc.kernels.helpers.bands import (
     write_band,
 )
 from ttc.kernels.helpers.checks import check_rows
-from ttc.math import bcast_cols, bcast_rows, col_index, recip, row_index, row_sum, rsqrt, where
+from ttc.math import bcast_cols, bcast_rows, col_index, recip, row_index, row_max, rsqrt, where
+
+LARGEST = 1e19  # the square of any more is infinite
 
 
 @ttc.sweep(BLOCK=[1, 2, 4, 8], EPSILON=[1e-5, 1e-6, 1e-12])
@@ -41,16 +44,16 @@ def layernorm(
 ) -> None:
     """BLOCK tiles are taken at a time. Rows of up to KEEP tiles are read only once."""
     cb_x = span_buffer(KEEP, BLOCK)
-    cb_gamma = span_buffer(KEEP, BLOCK, depth=1)
-    cb_beta = span_buffer(KEEP, BLOCK, depth=1)
+    SPAN, TALL = span_tiles(cb_x), cb_x.shape[0]
+    cb_weights = CB(bf16, (2 * TALL, BLOCK), depth=1)  # a span of gamma, and one of beta below it
     cb_out = CB(bf16, (1, BLOCK))
     centred = Local(bf16, cb_x.shape)
     normal = Local(tf32, (1, BLOCK))
     real = Local(bf16, (1, BLOCK))  # 1, or 0 in a row of padding
-    sums = Local(tf32, (1, 2))
-    shifts = Local(tf32, (1, 2))  # minus the mean, in two parts: the matrix unit reads 11 bits
+    sums = Local(tf32, (1, 3))
+    shifts = Local(bf16, (1, 2))  # minus the mean, and minus what that was rounded by
     scale = Local(tf32)
-    fault = Local(tf32)  # 0, or infinity for a row that had an infinity or a NaN
+    fault = Local(bf16)  # 0, or infinity for a row with an infinity, a NaN or too large a number
 
     width, across = x.shape[-1], x.tile_shape[-1]
     bands = ttc.my_share(x.tiles // across)
@@ -64,11 +67,13 @@ def layernorm(
         for band in bands:
             with ttc.zone("read"):
                 for passes_left in range(0 if kept else 2, -1, -1):
-                    for column in range(0, across, span_tiles(cb_x)):
+                    for column in range(0, across, SPAN):
                         read_span(x, band, column, cb_x, padding=0)
                         if passes_left == 0 and (band == bands.start or not kept):
-                            read_span(gamma, 0, column, cb_gamma)
-                            read_span(beta, 0, column, cb_beta)
+                            with cb_weights.reserve() as weights:
+                                count = min(SPAN, across - column)
+                                ttc.read(gamma, column, weights[:TALL, :], count=count)
+                                ttc.read(beta, column, weights[TALL:, :], count=count)
 
     def centre(column: int) -> None:
         block = block_at(centred, column)
@@ -79,40 +84,43 @@ def layernorm(
 
     @ttc.compute(fp32_accumulate=True)
     def normalise() -> None:
-        total, squares = sums[0], sums[1]
+        total, peaks, squares = sums[0], sums[1], sums[2]
         for band in bands:
             fault.store(is_real(x, band))  # only lent: one tile is quicker to mask than a block
             real.store(bcast_cols(fault))
             sums.store(0.0)
             for column in columns:
                 with ttc.zone("mean"):  # a product keeps every bit of a sum, and `row_sum` only 11
-                    total.store(total + take(cb_x, column) @ real.T)
+                    block = take(cb_x, column)
+                    total.store(total + block @ real.T)
+                    peaks.store(peaks + row_max(block))
                     release(cb_x, column, x, again=True)
             for part in range(2):
                 shifts[part].store(total * recip(-width))
-                if part == 0:  # the packers add with all 24 bits
-                    total.store(total + shifts[0] * width)
+                total.store(total + shifts[part] * width)  # the packers add with all 24 bits
 
             for column in columns:
                 with ttc.zone("variance"):  # each row times itself is on the diagonal
                     centre(column)
                     block = block_at(centred, column)
                     squares.store(squares + block @ block.T)
-            # `shifts[0] * 0` is NaN for a bad row, whose squares the matrix unit may have lost.
-            squares.store(where(row_index() == col_index(), abs(squares + shifts[0] * 0), 0.0))
-            scale.store(rsqrt(row_sum(squares) * recip(width) + EPSILON))
-            fault.store(where(scale, 0.0, math.inf))
+            # Infinities can cancel in a sum, or miss a maximum, but not both.
+            fault.store(where(abs(shifts[0]) + abs(peaks) < LARGEST, 0.0, math.inf))
+            squares.store(where(row_index() == col_index(), squares, 0.0))
+            scale.store(rsqrt(row_max(squares) * recip(width) + EPSILON + fault))
 
             for column in columns:
                 with cb_out.reserve() as result, ttc.zone("scale"):
                     if not is_kept(cb_x, x):
                         centre(column)
                     normal.store(block_at(centred, column) * bcast_cols(scale))
-                    scaled = normal * bcast_rows(take(cb_gamma, column))
-                    bias = real * bcast_rows(take(cb_beta, column))
+                    cb_weights.wait_front(2 * SPAN)
+                    weights = cb_weights.front()
+                    scaled = normal * bcast_rows(block_at(weights[:TALL, :], column))
+                    bias = real * bcast_rows(block_at(weights[TALL:, :], column))
                     result.store(bcast_cols(fault) + scaled + bias)
-                    release(cb_gamma, column, x, again=True)
-                    release(cb_beta, column, x, again=True)
+                    if not is_kept(cb_x, x) and ends_span(cb_x, column, x):
+                        cb_weights.pop_front(2 * SPAN)
 
     @ttc.writer
     def save() -> None:

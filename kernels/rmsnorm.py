@@ -20,7 +20,17 @@ from ttc.kernels.helpers.bands import (
     write_band,
 )
 from ttc.kernels.helpers.checks import check_rows
-from ttc.math import bcast_cols, bcast_rows, col_index, recip, row_index, row_sum, rsqrt, where
+from ttc.math import (
+    bcast_cols,
+    bcast_rows,
+    col_index,
+    recip,
+    row_index,
+    row_max,
+    row_sum,
+    rsqrt,
+    where,
+)
 
 
 @ttc.sweep(BLOCK=[1, 2, 4, 8], EPSILON=[1e-5, 1e-6])
@@ -70,11 +80,12 @@ def rmsnorm(
                 with ttc.zone("squares"):  # each row times itself is on the diagonal
                     block = take(cb_x, column)
                     squares.store(squares + block @ block.T)
-                    total.store(total + row_sum(block))  # only to find a bad row
+                    # Only to find a bad row: infinities can cancel in a sum, or miss a maximum.
+                    total.store(total + (abs(row_sum(block)) + abs(row_max(block))))
                     release(cb_x, column, x, again=True)
             squares.store(where(row_index() == col_index(), squares, 0.0))
             squares.store(row_sum(squares))
-            sound = abs(total) + squares < LIMIT
+            sound = total + squares < LIMIT
             scale.store(where(sound, rsqrt(squares * recip(width) + EPSILON), 0.0))
             fault.store(where(sound, 0.0, math.inf))
 

@@ -5,7 +5,7 @@ for every pass. A longer one is read again for each. A span's rows are the block
 """
 
 import ttc
-from ttc import CB, Block, Tensor, bf16
+from ttc import CB, Block, Tensor, bf16, u32
 from ttc.math import Expression, row_index
 
 LIMIT = 1e38  # a sum that took in an infinity or a NaN is not below this
@@ -35,11 +35,12 @@ def read_span(x: Tensor, band: int, column: int, cb: CB, padding: float | None =
     """Push the span that starts at a tile column. `padding` fills the rest of its last block."""
     across = x.tile_shape[-1]
     count = min(span_tiles(cb), across - column)
-    last = column + (count - 1) // cb.shape[1] * cb.shape[1]
     with cb.reserve() as span:
         ttc.read(x, band * across + column, span, count=count)
         if padding is not None:
-            ttc.fill_padding(block_at(span, last), columns=x.shape[-1] - 32 * last, value=padding)
+            last = (across - 1) // cb.shape[1] * cb.shape[1]
+            if column + count == across:
+                ttc.fill_padding(block_at(span, last), None, x.shape[-1] - 32 * last, padding)
 
 
 def take(cb: CB, column: int) -> Block:
@@ -48,16 +49,21 @@ def take(cb: CB, column: int) -> Block:
     return block_at(cb.front(), column)
 
 
+def ends_span(cb: CB, column: int, x: Tensor) -> bool:
+    """Whether the block at a tile column is the last of its span."""
+    end = column + cb.shape[1]
+    return end % span_tiles(cb) == 0 or end >= x.tile_shape[-1]
+
+
 def release(cb: CB, column: int, x: Tensor, again: bool = False) -> None:
     """End the use of a block of a band of `x`. If it is needed `again`, a kept band stays."""
-    end = column + cb.shape[1]
-    if (end % span_tiles(cb) == 0 or end >= x.tile_shape[-1]) and not (again and is_kept(cb, x)):
+    if ends_span(cb, column, x) and not (again and is_kept(cb, x)):
         cb.pop_front(span_tiles(cb))
 
 
 def is_real(x: Tensor, band: int) -> Expression:
     """Which rows of a band are not padding."""
-    return row_index() < x.shape[-2] - 32 * (band % x.tile_shape[-2])
+    return row_index() < x.shape[-2] - 32 * int(u32(band) % u32(x.tile_shape[-2]))
 
 
 def write_band(cb: CB, out: Tensor, band: int) -> None:

@@ -23,17 +23,16 @@ def launch(device, name, arrays):
 
 
 @over_chips("name", [name for name in CASES if name.split()[0] in NORMALISERS])
-def test_a_bad_row_never_looks_valid_and_spoils_no_other(device, name):
+def test_a_bad_row_has_no_finite_number_and_spoils_no_other(device, name):
     x, *others = arrays_of(CASES[name])
     rows = x.reshape(-1, x.shape[-1])
     for i, bad in enumerate(BAD):
         rows[i, 3] = rows[4 + i, -1] = rows[8 + i] = bad
     rows[12, :2], rows[13, :2] = BAD[:2], BAD[2:]
+    rows[14, [0, -1]] = BAD[2:]  # in different blocks, if the row is long
     got, expected = launch(device, name, [x, *others])
     good = np.isfinite(expected).all(-1)
-    bad = got[~good]
-    assert not np.isfinite(bad[: None if name.startswith("softmax") else -2]).any()
-    assert not (np.abs(bad[-2:]) < 1e30).all(-1).any()  # these cancel in a norm's sums
+    assert not np.isfinite(got[~good]).any()
     assert_close(got[good], expected[good], CASES[name].bound)
 
 

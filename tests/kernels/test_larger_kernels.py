@@ -76,6 +76,13 @@ def test_layernorm(device, shape, mean, block, grid):
     assert_matches(*run_layernorm(device, normal(shape, 0, mean), grid, BLOCK=block), 0.01)
 
 
+@ONE_CHIP
+def test_layernorm_of_a_constant_row_is_beta(device):
+    x = to_bf16(np.repeat([[1.0], [3.0], [-1000.0], [0.1]], 77, axis=1))
+    out, _ = run_layernorm(device, x, EPSILON=1e-12)
+    np.testing.assert_array_equal(out.numpy(), np.broadcast_to(normal((1, 77), 2), x.shape))
+
+
 @over_chips(
     ("m", "k", "n", "grid", "consts"),
     [
