@@ -19,6 +19,7 @@ import ttc
 from ttc import ROW_MAJOR, TILED, bf16, i32, ops
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+CHUNK = 128  # tokens that are prefilled at once, whose activations must fit in L1
 
 
 class Llama:
@@ -60,7 +61,7 @@ class Llama:
         self.layers = [layer(f"model.layers.{number}.") for number in layers]
         self.head = matrix([weights.get("lm_head.weight", table)], "model.norm")
         self.ones = device.tensor(np.ones(config["hidden_size"]), bf16)
-        # An op's result lies where its input does, so all of a token's activations stay in L1.
+        # An op's result lies where its input does, so all the activations stay in L1.
         self.token, self.position = (device.tensor([0], i32, memory="l1") for _ in range(2))
 
     def project(self, x, matrix, out=None):
@@ -92,9 +93,9 @@ class Llama:
         return x
 
     def prefill(self, tokens):
-        """Take many more tokens at once."""
+        """Take up to CHUNK more tokens at once."""
         positions = self.length + np.arange(len(tokens))
-        given = (self.device.tensor(each, i32) for each in (tokens, positions))
+        given = (self.device.tensor(each, i32, memory="l1") for each in (tokens, positions))
         self.run_layers(progress("prefilling", self.layers), *given, decodes=False)
         self.length += len(tokens)
 
@@ -112,8 +113,8 @@ class Llama:
     def generate(self, prompt):
         """Each likeliest token that follows `prompt`, with the logits that chose it."""
         *start, token = prompt
-        if start:
-            self.prefill(start)
+        for first in range(0, len(start), CHUNK):
+            self.prefill(start[first : first + CHUNK])
         while True:
             logits = self.decode(token)
             token = int(logits.argmax())

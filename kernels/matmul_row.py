@@ -20,6 +20,7 @@ from ttc.math import bcast_cols, recip, row_sum, rsqrt, where
 MOST_ROWS = 4  # with more, it pays to multicast whole tiles
 UPPER_FACES, FACE_ROW_BYTES = (0, 512), 32  # where those rows lie in a tile
 DEEP = 16  # the rows of tiles of `b` in a step
+DST_TILES = 4
 
 
 def read_rows(x: Tensor, column: int, count: int, cb: CB) -> None:
@@ -52,9 +53,11 @@ def matmul_row(
     With RMSNORM, each row of `out` is divided by sqrt(mean(a * a) + RMSNORM). That is an RMSNorm
     of `a` before the product, if its gamma has been multiplied into the rows of `b`.
     """
-    WIDE = 3 if RMSNORM else 4  # the sums that stay in Dst, which has four tiles
+    WIDE = DST_TILES - 1 if RMSNORM else DST_TILES  # the sums that stay in Dst
+    # cb_a lies past what small kernels use of L1, and at one address with or without RMSNORM. Its
+    # unused rows then tend to stay zero from launch to launch, and `sim` skips rows of zeros.
+    cb_b = CB(WEIGHTS, (DEEP, DST_TILES), depth=2)
     cb_a = CB(bf16, (1, DEEP), depth=2)
-    cb_b = CB(WEIGHTS, (DEEP, WIDE), depth=2)
     cb_out = CB(bf16, (1, WIDE), depth=1)
     if RMSNORM:
         cb_sums = CB(tf32, (1, WIDE + 1), depth=1)  # the last holds the squares
@@ -110,7 +113,7 @@ def matmul_row(
                             metal.mul_tiles(cb_a, cb_a, k, k, wide)
                     with cb_b.wait(), ttc.zone("multiply"):
                         for k in range(deep):
-                            metal.matmul_block(cb_a, cb_b, k, k * WIDE, 0, False, wide, 1, 1)
+                            metal.matmul_block(cb_a, cb_b, k, k * DST_TILES, 0, False, wide, 1, 1)
             metal.tile_regs_commit()
             cb_packed = cb_sums if RMSNORM else cb_out
             with cb_packed.reserve():

@@ -130,7 +130,7 @@ class Host:
     @untraced
     def submit(self, launch: Launch) -> None:
         """Give a launch to the open capture, or the open queue, or else run it now."""
-        if launch.call:
+        if launch.call and not self.recording:  # a replay says for itself whether it is timed
             self.accountant.switch(True)
         if self.recording:
             self.recording.add(launch, self.addressed.now())

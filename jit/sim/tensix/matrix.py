@@ -21,59 +21,55 @@ def _operand_format(core: Core, thread: Thread, which: int) -> int:
 
 
 @native
-def _rows_in_use(tensix: Tensix, first: int, count: int) -> int:
-    """How many rows come before the last that are zero both in SrcB and in `tensix.values`."""
-    source = tensix.sources[SRC_B]
-    for row in range(count, 0, -1):
-        cells = source.banks[source.reading][16 * (first + row - 1) :][:16]
-        bits, sums = i32(0), tensix.values[16 * (row - 1) :][:16]
+def _rows_in_use(tensix: Tensix, first_b: int, row: int, count: int) -> int:
+    """How many of a product's rows come before the last that are zero in both SrcB and Dst.
+
+    Those stay zero, and take no host time. One row of activations leaves most of a tile so.
+    """
+    source, wide = tensix.sources[SRC_B], tensix.config.matrix_fp32
+    for used in range(count, 0, -1):
+        cell = dst.upper_row(row, wide) + used - 1
+        factors = source.banks[source.reading][16 * (first_b + used - 1) :][:16]
+        upper, lower = tensix.dst[16 * cell :][:16], tensix.dst[16 * (cell | 8 * wide) :][:16]
+        bits = i32(tensix.dst_cleared[cell])
         for column in range(16):
-            bits = i32(bits | cells[column] | sums[column])
+            bits = i32(bits | factors[column] | upper[column] | lower[column])
         if bits:
-            return row
+            return used
     return 0
 
 
 @native
-def _multiply(core: Core, thread: Thread, word: int, phase: int) -> None:
-    """MVMUL or GAPOOL. Rows that are zero in both SrcB and Dst stay zero, and take no host time:
-    one row of activations leaves most of a tile so."""
-    tensix, wide = core.tensix, core.tensix.config.matrix_fp32
-    count = 4 if word >> 24 == op.GAPOOL else 8
-    first_a, format_a = source_row(thread, SRC_A, 0, 16), _operand_format(core, thread, SRC_A)
-    first_b, format_b = source_row(thread, SRC_B, 0, 8), _operand_format(core, thread, SRC_B)
-    row = dst_row(thread, word, count)
-    dst.read_rows(tensix, row, count, wide)
-    used = _rows_in_use(tensix, first_b, count)
-    if used:
-        products.decode(tensix, SRC_A, first_a, 16, format_a, phase)
-        products.decode(tensix, SRC_B, first_b, used, format_b, phase)
-        products.multiply_matrices(tensix, used)
-        products.accumulate(tensix, 16 * used, wide, core.family.miscounts_minus_one)
-    dst.write_rows(tensix, row, count, wide)
-
-
-@native
-def _combine(core: Core, thread: Thread, word: int, phase: int) -> None:
-    """ELWADD, ELWSUB or ELWMUL."""
+def _arithmetic(core: Core, thread: Thread, word: int) -> None:
     code, tensix, wide = word >> 24, core.tensix, core.tensix.config.matrix_fp32
-    adds = code != op.ELWMUL
+    adds, by_matrix = code == op.ELWADD or code == op.ELWSUB, code == op.MVMUL or code == op.GAPOOL
+    count, rows_a = 4 if code == op.GAPOOL else 8, 16 if by_matrix else 8
+    phase = thread.fidelity + thread.config.fidelity_base & 3
     if adds and phase:
         raise Illegal("an addition outside the first fidelity phase")
-    for which in range(2):
-        first, format = source_row(thread, which, 0, 8), _operand_format(core, thread, which)
-        products.decode(tensix, which, first, 8, format, products.WHOLE if adds else phase)
-    if word & 3 << 19 or code == op.ELWSUB:
-        products.broadcast_b(tensix, word & 1 << 19, word & 1 << 20, code == op.ELWSUB)
-    products.combine_elements(tensix, not adds)
-    row = dst_row(thread, word, 8)
+    first_a, format_a = source_row(thread, SRC_A, 0, rows_a), _operand_format(core, thread, SRC_A)
+    first_b, format_b = source_row(thread, SRC_B, 0, 8), _operand_format(core, thread, SRC_B)
+    row, broadcasts = dst_row(thread, word, count), not by_matrix and word & 3 << 19 != 0
+    if not adds and not broadcasts:
+        count = _rows_in_use(tensix, first_b, row, count)
+    if not count:
+        return
+    phase = products.WHOLE if adds else phase
+    products.decode(tensix, SRC_A, first_a, rows_a if by_matrix else count, format_a, phase)
+    products.decode(tensix, SRC_B, first_b, count, format_b, phase)
+    if by_matrix:
+        products.multiply_matrices(tensix, count)
+    else:
+        if broadcasts or code == op.ELWSUB:
+            products.broadcast_b(tensix, word & 1 << 19, word & 1 << 20, code == op.ELWSUB)
+        products.combine_elements(tensix, not adds)
     if adds and not word & 1 << 21:
         for index in range(128):
             tensix.values[index] = 0
     else:
-        dst.read_rows(tensix, row, 8, wide)
-    products.accumulate(tensix, 128, wide, core.family.miscounts_minus_one)
-    dst.write_rows(tensix, row, 8, wide)
+        dst.read_rows(tensix, row, count, wide)
+    products.accumulate(tensix, 16 * count, wide, core.family.miscounts_minus_one)
+    dst.write_rows(tensix, row, count, wide)
 
 
 @native
@@ -105,13 +101,10 @@ def execute_matrix(core: Core, thread: Thread, word: int) -> int:
     """Runs an instruction of the FPU. Returns the cycles taken."""
     code, tensix, steps = word >> 24, core.tensix, True
     pools = code == op.GMPOOL or code == op.GAPOOL
-    phase = thread.fidelity + thread.config.fidelity_base & 3
     if code == op.GMPOOL:
         _pool_maximum(core, thread, word)
-    elif code == op.MVMUL or code == op.GAPOOL:
-        _multiply(core, thread, word, phase)
-    elif op.MVMUL < code < op.GAPOOL:
-        _combine(core, thread, word, phase)
+    elif op.MVMUL <= code <= op.GAPOOL:
+        _arithmetic(core, thread, word)
     elif code == op.MOVA2D or code == op.MOVB2D:
         moves.move_to_dst(core, thread, word)
     elif code == op.MOVD2A or code == op.MOVD2B:
