@@ -116,7 +116,7 @@ def combine(
 
 
 @func(inline=False)
-def _record(walk: Const[Walk]) -> None:
+def _load_replay(walk: Const[Walk]) -> None:
     isa.REPLAY(load_mode=1, len=len(walk.visits))
     for dst, addr_mod in unroll(walk.visits):
         isa.MVMUL(dst=dst, addr_mode=addr_mod)
@@ -124,7 +124,7 @@ def _record(walk: Const[Walk]) -> None:
 
 def multiply(row: int, walk: Walk, passes: int) -> None:
     """Dst += SrcB @ SrcA. SrcB stays, to be used again."""
-    require("replay buffer", _record, walk)
+    require("replay buffer", _load_replay, walk)
     _start_at(row)
     for _ in unroll(range(passes)):
         isa.REPLAY(len=len(walk.visits))
