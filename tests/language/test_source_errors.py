@@ -363,7 +363,7 @@ REFUSED = [
     "match n:\n    case 1 | [_, *_] | {1: 2} | int() | None: pass",
     "raise ValueError",
     "try: pass\nexcept Exception: pass",
-    "try: pass\nexcept* Exception: pass",
+    *["try: pass\nexcept* Exception: pass"] * hasattr(ast, "TryStar"),  # from Python 3.11
     "b = {1, 2}",
     "b = {c for c in (1,)}",
     "yield",

@@ -44,7 +44,7 @@ def test_size_charges_python_lines_and_the_wrapper(device, arch, tmp_path):
     cache_of_add(device, arch, tmp_path)
     own = answer("size", "ttc.kernels.add", "--arch", arch, "--runtime", "metal")["rows"]
     builds = [build for build in metal.scan(tmp_path) if build.name.startswith("add_")]
-    assert len(builds) == 3
+    assert {build.name for build in builds} == {"add_reader", "add_compute", "add_writer"}
     for build in builds:
         rows = answer("size", build.folder)["rows"]
         for risc, elf in build.elfs.items():

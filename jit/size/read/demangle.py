@@ -20,11 +20,11 @@ def demangle(symbol: str) -> str:
     uses = Counter(_BACK_REFERENCE.findall(name)).values()
     if len(name) * math.prod(count + 1 for count in uses) > _MOST_EXPANDED:
         return name
-    try:
-        import pycxxfilt  # which has no release for Python 3.10
+    import cxxfilt  # slow, and most of ttc's own binaries have no such name
 
-        return pycxxfilt.demangle(name) or name
-    except (ImportError, ValueError):
+    try:
+        return str(cxxfilt.demangle(name))
+    except cxxfilt.Error:
         return name
 
 
