@@ -19,8 +19,9 @@ typedef unsigned u32;
 
 /* Tensix instructions. */
 #define NOP 0x02000000
-#define MOP(last) (0x01000000 | (last) << 16)
+#define REPLAY(length, load) (0x04000000 | (length) << 4 | (load))
 #define ZEROACC_HALF(half) (0x10100000 | (half))
+#define MVMUL(dst, step) (0x26000000 | (step) << 15 | (dst))
 #define ELWADD(dst, step) (0x28000000 | (step) << 15 | (dst))
 #define SETRWC(release, counters) (0x37000000 | (release) << 22 | (counters))
 #define PACR_TILE 0x41000F01
@@ -40,8 +41,8 @@ typedef unsigned u32;
 /* The firmware's mailbox, and the kernel's arguments. */
 #define CORE_NUMBER FIXED(0x41C)
 #define GRID_CORES FIXED(0x648)
-#define DRAM_TILE(bank) FIXED(0x420 + 32 * NOC + 4 * (bank))
-#define ISSUED WORD(NOC ? 0x484 : 0x460)
+#define DRAM_TILE(bank) FIXED(0x420 + 48 * NOC + 4 * (bank))
+#define ISSUED WORD(NOC ? 0x4A4 : 0x480)
 #define SCRATCH WORD(0x53C)
 
 struct tensor {
@@ -79,16 +80,20 @@ static inline void reserve_back(int cb, u32 pushed) {
 #define NIU(offset) WORD(0xFFB20000 + 0x10000 * NOC + (offset))
 
 static void move_tile(const struct tensor *tensor, u32 page, u32 local) {
-  u32 row = page / tensor->columns, column = page % tensor->columns, tile, place;
-  if (tensor->shard_columns == 0) {
+  u32 row = page / tensor->columns, column = page % tensor->columns, tile, place = row;
+  u32 base = tensor->address;
+  if (tensor->grid_width == 0) {
     tile = DRAM_TILE(column);
-    place = row;
+    base += (column & 1) << 30; /* odd banks are the second GiB of their nodes */
   } else {
-    u32 shard = row / tensor->shard_rows * tensor->shards_across + column / tensor->shard_columns;
+    u32 shard = column;
+    if (tensor->shard_rows) {
+      shard = row / tensor->shard_rows * tensor->shards_across + column / tensor->shard_columns;
+      place = row % tensor->shard_rows * tensor->shard_columns + column % tensor->shard_columns;
+    }
     tile = (18 + shard % tensor->grid_width + ((18 + shard / tensor->grid_width) << 6)) << 4;
-    place = row % tensor->shard_rows * tensor->shard_columns + column % tensor->shard_columns;
   }
-  u32 remote = tensor->address + place * tensor->page_bytes;
+  u32 remote = base + place * tensor->page_bytes;
   while (NIU(0x28)) {}
   NIU(NOC ? 0x10 : 0x04) = tile;
   NIU(0x00) = NOC ? local : remote;
@@ -132,16 +137,21 @@ static inline void push_back(int cb, u32 pushed) {
 #define PAGE_OF_B (k * ACROSS + i % ACROSS)
 #define SOURCE_OF_A 1
 
-/* What differs from the firmware's defaults: fp32 in Dst, and the matrix unit's address modes. */
+/* What differs from the firmware's defaults: fp32 in Dst, and the steps of a product. */
 static inline void set_up(void) {
 #if CORE == MATH
   INLINE(STALLWAIT(130, 0x4080));
   INLINE(RMWCIB(2, 1, 254, 136));
   INLINE(RMWCIB(3, 1, 97, 96));
-  INLINE(SETC16(7, 0x800));
-  INLINE(SETC16(9, 0x820));
-  INLINE(SETC16(11, 0x830));
-  INLINE(SETC16(13, 0x810));
+  INLINE(SETC16(7, 0x1820));
+  INLINE(SETC16(9, 0x3810));
+  INLINE(SETC16(11, 0x3830));
+  INLINE(SETC16(13, 0x3830));
+  INLINE(REPLAY(16, 1));
+  INLINE(MVMUL(0, 0));  INLINE(MVMUL(8, 1));  INLINE(MVMUL(16, 0)); INLINE(MVMUL(56, 2));
+  INLINE(MVMUL(32, 2)); INLINE(MVMUL(24, 2)); INLINE(MVMUL(0, 0));  INLINE(MVMUL(40, 1));
+  INLINE(MVMUL(48, 0)); INLINE(MVMUL(56, 2)); INLINE(MVMUL(32, 0)); INLINE(MVMUL(8, 1));
+  INLINE(MVMUL(16, 1)); INLINE(MVMUL(40, 1)); INLINE(MVMUL(48, 0)); INLINE(MVMUL(24, 3));
 #elif CORE == PACK
 #define READ_FP32(word) INLINE(RMWCIB(0, word, 240, 80)); INLINE(RMWCIB(1, word, 15, 5))
   INLINE(STALLWAIT(130, 120));
@@ -157,7 +167,7 @@ static inline void set_up(void) {
 }
 
 static inline void compute(void) {
-  INLINE(MOP(2)); /* three phases of fidelity */
+  INLINE(REPLAY(16, 0)); INLINE(REPLAY(16, 0)); INLINE(REPLAY(16, 0)); /* three phases */
   INLINE(SETRWC(1, 0));
   INLINE(SETRWC(2, 0));
 }
