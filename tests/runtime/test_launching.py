@@ -201,6 +201,31 @@ def test_sim_goes_on_after_ctrl_c(open_device):
     assert out.numpy().all()
 
 
+def test_ctrl_c_is_heard_in_whichever_call_of_the_simulator_it_comes(open_device):
+    advance = open_device()._host.machine.backend.advance
+
+    def advance_until(interrupted):
+        calls = []
+
+        def hook(frame, event, _):
+            if event == "call":
+                calls.append(frame)
+                if len(calls) == interrupted:
+                    raise KeyboardInterrupt
+
+        sys.setprofile(hook)
+        try:
+            advance(1)
+        finally:
+            sys.setprofile(None)
+        return len(calls)
+
+    advance(1)
+    for call in range(advance_until(None)):
+        with pytest.raises(KeyboardInterrupt):
+            advance_until(call + 1)
+
+
 def test_an_error_has_its_public_name_and_the_place_of_the_call(open_device):
     with pytest.raises(ttc.Error) as caught:
         echo(open_device().empty((32, 64), i32), 0, 0, 0, 0, True, EXTRA=0.5)

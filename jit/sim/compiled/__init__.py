@@ -65,6 +65,18 @@ def records(element: type[R], count: int) -> Sequence[R]:
     return cast(Sequence[R], _Array(layout(element), (count,), None))
 
 
+class _Fields(np.void):
+    """Fields as attributes. `np.record` makes views for this, which can swallow a Ctrl-C."""
+
+    def __getattr__(self, name: str) -> object:
+        if name not in (self.dtype.fields or ()):
+            raise AttributeError(name)
+        return self[name]
+
+    def __setattr__(self, name: str, value: object) -> None:
+        self[name] = cast(Any, value)
+
+
 def layout(record: type) -> np.dtype[Any]:
     """How a `Record`, or a `NamedTuple` of integers, lies in memory."""
     fields = {
@@ -79,7 +91,7 @@ def layout(record: type) -> np.dtype[Any]:
         offsets[name] = offsets[field.over] if field.over else size
         size = max(size, offsets[name] + dtype.itemsize)
     places = {"names": [*fields], "formats": formats, "offsets": [*offsets.values()]}
-    return np.dtype((np.record, cast(Any, {**places, "itemsize": size, "aligned": False})))
+    return np.dtype((_Fields, cast(Any, {**places, "itemsize": size, "aligned": False})))
 
 
 def zeros(size: int) -> Ints:
