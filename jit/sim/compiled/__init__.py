@@ -65,7 +65,7 @@ def records(element: type[R], count: int) -> Sequence[R]:
     return cast(Sequence[R], _Array(layout(element), (count,), None))
 
 
-class _Fields(np.void):
+class _Fields(np.void):  # type: ignore[misc, unused-ignore]  # final in the stubs alone
     """Fields as attributes. `np.record` makes views for this, which can swallow a Ctrl-C."""
 
     def __getattr__(self, name: str) -> object:
