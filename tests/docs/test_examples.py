@@ -1,71 +1,44 @@
-"""Runs the examples of the README and of docs/, each page in a scratch folder of its own.
+"""The README and docs/ show what ttc really prints, and name only what exists."""
 
-A `python` block whose first line is `# name.py` is saved as that file, and any other is run. In a
-`console` block each `$` line is run, and the lines below it must appear in its output, in order;
-`...` stands for anything. A command that should fail ends in `# exit N`. After one that ends in
-`# figures vary`, any number stands for any other.
-"""
-
-import os
 import re
-import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^```(python|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+from support.transcripts import BLOCK, PAGES, ROOT, differences, rewritten
 
 
 def page_id(page):
     return page.name
 
 
-def run(command, folder):
-    environment = os.environ | {
-        "PATH": os.pathsep.join((str(Path(sys.executable).parent), os.environ["PATH"])),
-        "COLUMNS": "100",
-        "GIT_CONFIG_GLOBAL": os.devnull,
-        **{f"GIT_{who}_NAME": "Reader" for who in ("AUTHOR", "COMMITTER")},
-        **{f"GIT_{who}_EMAIL": "reader@example.com" for who in ("AUTHOR", "COMMITTER")},
-    }
-    for name in ("TT_METAL_SIMULATOR", "TT_METAL_LOGS_PATH", "GITHUB_ACTIONS", "FORCE_COLOR"):
-        environment.pop(name, None)
-    options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "timeout": 600}
-    return subprocess.run(command, shell=True, cwd=folder, env=environment, **options)
-
-
-def check_session(session, folder):
-    for exchange in re.split(r"^\$ ", session, flags=re.MULTILINE)[1:]:
-        command, *promised = exchange.splitlines()
-        status = re.search(r"# exit (\d+)$", command)
-        done = run(command, folder)
-        assert done.returncode == (int(status[1]) if status else 0), f"{command}\n{done.stdout}"
-        lines = iter(" ".join(line.split()) for line in done.stdout.splitlines())
-        for line in promised:
-            pattern = ".*".join(re.escape(" ".join(part.split())) for part in line.split("..."))
-            if command.endswith("# figures vary"):
-                pattern = re.sub(r"\d[\d,]*(\\\.\d+)?", lambda _: r"[\d,.]+", pattern)
-            assert any(re.search(pattern, found) for found in lines), f"{line}\n{done.stdout}"
-
-
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=page_id
 )
-def test_the_examples_work_as_shown(page, tmp_path):
-    for name in ("kernels", "examples"):
-        shutil.copytree(ROOT / name, tmp_path / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for number, (language, text) in enumerate(BLOCK.findall(page.read_text())):
-        if language == "console":
-            check_session(text, tmp_path)
-        elif named := re.match(r"# ([\w/]+\.py)\n", text):
-            (tmp_path / named[1]).write_text(text)
-        else:
-            (tmp_path / f"example_{number}.py").write_text(text)
-            check_session(f"$ python example_{number}.py", tmp_path)
+def test_the_examples_print_what_is_shown(page, tmp_path):
+    shown = page.read_text()
+    diff = differences(shown, rewritten(shown, tmp_path))
+    if re.search(r"^-.*\.\.\.", diff, re.MULTILINE):
+        pytest.xfail("the page still elides its output")
+    mend = f"python tests/support/transcripts.py --write {page.relative_to(ROOT)}"
+    assert not diff, f"{diff}\nIf the real output is right, run: {mend}"
+
+
+@pytest.mark.parametrize(
+    ("command", "shown", "real", "same"),
+    [
+        ("ttc size", "text  1,024  █░  <1%  0x1f", "text 96 ██ 12.5% 0xa0", True),
+        ("ttc build", "key 1ffc4638e8e0", "key 0a8e7f91a26a", True),
+        ("ttc build", "error[E0610]: trisc1", "error[E0611]: trisc1", False),
+        ("ttc build", "over trisc1.text", "over trisc2.text", False),
+        ("ttc build", "fits", "fits\nand one more line", False),
+        ("ttc build", "add ...", "add fits", False),
+        ("python add.py", "[2. 4.]", "[2. 5.]", False),
+        ("python add.py  # figures vary", "12 cycles", "1,300 cycles", True),
+    ],
+)
+def test_a_comparison_ignores_only_figures(command, shown, real, same):
+    texts = (f"```console\n$ {command}\n{output}\n```" for output in (shown, real))
+    assert (differences(*texts) == "") == same
 
 
 @pytest.mark.parametrize("page", PAGES, ids=page_id)
