@@ -100,6 +100,22 @@ def test_generated_programs_agree_folded_or_not_and_rolled_or_not(tmp_path, seed
     assert len(found) == 1, program
 
 
+def test_generated_programs_agree_fitted_or_not(tmp_path):
+    types, shrunk = ("int", "int", "u8", "u16"), 0
+    for seed in range(6):
+        program = generated_program(Random(seed)).replace("LOOP", "ttc.unroll(range(8))")
+        program = program.replace("def g(", "def f(")
+        plain = Compiled(tmp_path, program, types)
+        limits = {"ncrisc.text": plain.variant.cores["ncrisc"].text - 4}
+        (fitted,) = ttc.build(tmp_path / "program.py", limits=limits, fit=True).variants
+        fixes = {"roll": fitted.options.roll, "outline": fitted.options.outline}
+        shrunk += any(fixes.values())
+        again = Compiled(tmp_path, program, types, **fixes)
+        for given in ((-9, 49, 255, 65535), (37, 0, 200, 60000)):
+            assert again(*given) == plain(*given), program
+    assert shrunk >= 3
+
+
 @pytest.mark.parametrize(
     ("value", "is_rolled"),
     [("(i + 2) * b", True), ("i * 2**30 // 1000", False), ("(b if i < 999 else n) * 2", False)],

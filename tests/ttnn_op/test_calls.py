@@ -10,6 +10,8 @@ import pytest
 ttnn = pytest.importorskip("ttnn")
 
 import ttc
+from support import stand_in
+from support.object_kernels import broadcast, squared_difference
 from support.ttnn_tensors import cores, get, put, sharded, whole_numbers
 from ttc import CB, ROW_MAJOR, Const, Format, Tensor, bf16
 from ttc.kernels.add import add
@@ -169,17 +171,53 @@ for _ in range(2):
 """
 
 
-@pytest.mark.setup("mock")
-def test_a_closed_device_is_refused_and_the_next_is_served(ttnn_environment):
+def output_of(script, variables):
     environment = {k: v for k, v in os.environ.items() if k != "TT_METAL_SIMULATOR"}
     done = subprocess.run(
-        [sys.executable, "-c", CLOSING],
-        env=environment | ttnn_environment,
-        capture_output=True,
-        text=True,
+        [sys.executable, "-c", script], env=environment | variables, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
-    assert done.stdout.count("refused: these tensors are on a device that ttnn has closed") == 4
+    return done.stdout
+
+
+@pytest.mark.setup("mock")
+def test_a_closed_device_is_refused_and_the_next_is_served(ttnn_environment):
+    output = output_of(CLOSING, ttnn_environment)
+    assert output.count("refused: these tensors are on a device that ttnn has closed") == 4
+
+
+ON_A_MESH = """
+import ttnn, ttc
+mesh = ttnn.open_mesh_device(ttnn.MeshShape(1, 2))
+for device in (mesh, mesh.create_submesh(ttnn.MeshShape(1, 1))):
+    x = ttnn.empty([32, 32], ttnn.bfloat16, ttnn.TILE_LAYOUT, device)
+    try:
+        ttc.ops.add(x, x, out=x)
+        print("launched")
+    except ttc.Error as error:
+        print("refused:", error.diagnostic.message)
+"""
+
+
+@pytest.mark.setup("mock")
+@pytest.mark.parametrize("arch", ["wormhole"])
+def test_a_mesh_is_refused_and_one_chip_of_it_is_served(ttnn_environment):
+    card = {"TT_METAL_MOCK_CLUSTER_DESC_PATH": str(stand_in.HERE / "two_wormholes.yaml")}
+    assert output_of(ON_A_MESH, ttnn_environment | card).splitlines()[-2:] == [
+        "refused: these tensors are on a mesh of 2 chips, and ttc launches on one",
+        "launched",
+    ]
+
+
+def test_kernels_written_with_tt_metals_objects(device):
+    x, y = whole_numbers(2, 64, 160)
+    out = put(device, 0 * x)
+    squared_difference(put(device, x), put(device, y), out, 10)
+    np.testing.assert_array_equal(get(out), (x - y) ** 2)
+
+    values, out = whole_numbers(32, 64), put(device, np.zeros((8, 32, 64)), ttc.i32)
+    broadcast(put(device, values, ttc.i32), out)
+    np.testing.assert_array_equal(get(out), np.broadcast_to(values, (8, 32, 64)))
 
 
 @ttc.kernel
