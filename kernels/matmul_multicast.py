@@ -46,7 +46,7 @@ def matmul_multicast(
                     step += 1
                     with ttc.zone("share_a"), cb_a.reserve() as block:
                         if x == 0:
-                            read_clipped(a, row, depth, block)
+                            read_clipped(a, (row, depth), block)
                             a_wanted.wait(step * (width - 1))
                             ttc.send(block, block, (range(1, width), y), signal=(a_sent, step))
                         else:
@@ -54,7 +54,7 @@ def matmul_multicast(
                             a_sent.wait(step)
                     with ttc.zone("share_b"), cb_b.reserve() as block:
                         if y == 0:
-                            read_clipped(b, depth, column, block)
+                            read_clipped(b, (depth, column), block)
                             b_wanted.wait(step * (height - 1))
                             ttc.send(block, block, (x, range(1, height)), signal=(b_sent, step))
                         else:
@@ -76,4 +76,4 @@ def matmul_multicast(
         for row in rows:
             for column in columns:
                 with ttc.zone("write"), cb_out.wait() as result:
-                    write_clipped(result, out, row, column)
+                    write_clipped(result, out, (row, column))

@@ -102,7 +102,7 @@ def sdpa(
 
     @ttc.reader
     def load() -> None:
-        check_shapes(queries, keys, values, out, HEAD)
+        check_shapes(queries, keys, values, out, HEAD, in_tiles=True)
         ttc.ensure(keys.shape[-4] == queries.shape[-4], "keys need the batch of queries")
         ttc.ensure(queries.shape[-3] % keys.shape[-3] == 0, "query heads must form whole groups")
         ttc.ensure(0 <= offset < 1 << 30, "the offset cannot be {0}", offset)
@@ -110,13 +110,13 @@ def sdpa(
         for job in jobs:
             head, chunk = head_and_chunk(job)
             with ttc.zone("read_q"), cb_q.reserve() as q:
-                read_chunk(queries, head, chunk, query_count, q)
+                read_chunk(queries, head, chunk, q, query_count)
             for seen in range(chunks_seen_by(chunk)):
                 with ttc.zone("read_kv"):
                     with cb_k.reserve() as k:
-                        read_chunk(keys, head // group, seen, key_count, k)
+                        read_chunk(keys, head // group, seen, k, key_count)
                     with cb_v.reserve() as v:
-                        read_chunk(values, head // group, seen, key_count, v)
+                        read_chunk(values, head // group, seen, v, key_count)
 
     @ttc.compute(fidelity=FIDELITY)
     def attend() -> None:

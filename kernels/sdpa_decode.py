@@ -102,7 +102,7 @@ def sdpa_decode(
 
     def read_cache(cache: Tensor, job: int, chunk: int, places: int, block: Block) -> None:
         if pages is None:
-            read_chunk(cache, job, chunk, places, block)
+            read_chunk(cache, job, chunk, block, places)
             return
         user, head = divmod(job, key_heads)
         first, page = 32 * block.shape[0] * chunk, 0
@@ -116,7 +116,7 @@ def sdpa_decode(
 
     @ttc.reader
     def load() -> None:
-        check_shapes(queries, keys, values, out, HEAD)
+        check_shapes(queries, keys, values, out, HEAD, in_tiles=True)
         ttc.ensure(positions.shape[-4:-1] == (1, 1, 1), "positions must be one row")
         ttc.ensure(users <= positions.shape[-1], "each user needs a position")
         ttc.ensure(queries.shape[-2] % key_heads == 0, "query heads must form whole groups")

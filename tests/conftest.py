@@ -14,7 +14,7 @@ from support.projects import enter_project, own_cache
 QUICK = (
     "cache/test_cache_command.py",
     "cli/test_build_command.py",
-    "compatibility/",
+    "compatibility/test_s",
     "docs/test_packaging.py",
     "gate/test_settings.py",
     "kernels/test_basic_kernels.py",

@@ -16,10 +16,16 @@ HIDDEN = -1e20  # the score of a key that a query may not see
 HUGE = 1e28
 
 
-def check_shapes(queries: Tensor, keys: Tensor, values: Tensor, out: Tensor, head: int) -> None:
-    """Stop the kernel unless the tensors go together, with heads of as many tiles as `head`."""
+def check_shapes(
+    queries: Tensor, keys: Tensor, values: Tensor, out: Tensor, head: int, in_tiles: bool = False
+) -> None:
+    """Stop the kernel unless the tensors go together, with heads of `head` numbers.
+
+    With `in_tiles`, a head need only take as many tiles as that.
+    """
     size = queries.shape[-1]
-    ttc.ensure(tiles(size) == tiles(head), "heads have {0} numbers, but HEAD is {1}", size, head)
+    agrees = tiles(size) == tiles(head) if in_tiles else size == head
+    ttc.ensure(agrees, "heads have {0} numbers, but HEAD is {1}", size, head)
     ttc.ensure(keys.shape[-1] == size, "keys need the length of queries")
     ttc.ensure(values.shape == keys.shape, "values need the shape of keys")
     ttc.ensure(out.shape == queries.shape, "out needs the shape of queries")
@@ -32,10 +38,12 @@ def scale_of(queries: Tensor, wide: int) -> float:
     return tuple([1 / math.sqrt(size) for size in sizes])[(queries.shape[-1] - 1) % 32]
 
 
-def read_chunk(tensor: Tensor, head: int, chunk: int, length: int, block: Block) -> None:
+def read_chunk(
+    tensor: Tensor, head: int, chunk: int, block: Block, length: int | None = None
+) -> None:
     """Fill `block` with a chunk of one head, and with zeros past the head's first `length` rows."""
     tall, wide = block.shape
-    rows = length - 32 * tall * chunk
+    rows = (tensor.shape[-2] if length is None else length) - 32 * tall * chunk
     first = (head * tensor.tile_shape[-2] + chunk * tall) * wide
     ttc.read(tensor, first, block, count=min(tiles(rows), tall) * wide)
     ttc.fill_padding(block, rows, tensor.shape[-1])

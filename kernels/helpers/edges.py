@@ -8,6 +8,9 @@ import ttc
 from ttc import Block, Tensor, u32
 from ttc.math import Expression, col_index, row_index, where
 
+Corner = tuple[int, ...]
+"""A block's first tile: (row, column), or (plane, row, column) if the tensor has more axes."""
+
 
 def tiles(length: int) -> int:
     """How many tiles hold `length` numbers side by side."""
@@ -41,20 +44,31 @@ def store_inside(tile: Block, value: Expression, tensor: Tensor, index: int) -> 
     if rows >= 32 and columns >= 32:
         tile.store(value)
     else:
-        tile.store(where((row_index() < rows) & (col_index() < columns), value, 0))
+        tile.store(where(_within(rows, columns), value, 0))
 
 
-def read_clipped(tensor: Tensor, row: int, column: int, block: Block) -> None:
-    """As `ttc.read` from one matrix, with zeros for all that the matrix lacks."""
-    ttc.read(tensor, (row, column), block, count=_tiles_inside(tensor, row, column, block))
-    ttc.fill_padding(block, tensor.shape[-2] - 32 * row, tensor.shape[-1] - 32 * column)
+def inside(tensor: Tensor, row: int, column: int) -> Expression:
+    """Which elements of a block that starts at this tile are the tensor's own, and not padding."""
+    return _within(tensor.shape[-2] - 32 * row, tensor.shape[-1] - 32 * column)
 
 
-def write_clipped(block: Block, tensor: Tensor, row: int, column: int) -> None:
-    """As `ttc.write` to one matrix, without the tiles that the matrix lacks."""
-    ttc.write(block, tensor, (row, column), count=_tiles_inside(tensor, row, column, block))
+def _within(rows: int, columns: int) -> Expression:
+    return (row_index() < rows) & (col_index() < columns)
 
 
-def _tiles_inside(tensor: Tensor, row: int, column: int, block: Block) -> tuple[int, int]:
-    rows, columns = max(tensor.tile_shape[-2] - row, 0), max(tensor.tile_shape[-1] - column, 0)
+def tiles_inside(tensor: Tensor, corner: Corner, block: Block) -> tuple[int, int]:
+    """How many of the block's rows and columns of tiles the tensor has."""
+    rows = max(tensor.tile_shape[-2] - corner[-2], 0)
+    columns = max(tensor.tile_shape[-1] - corner[-1], 0)
     return min(block.shape[0], rows), min(block.shape[1], columns)
+
+
+def read_clipped(tensor: Tensor, corner: Corner, block: Block) -> None:
+    """As `ttc.read` from one matrix, with zeros for all that the matrix lacks."""
+    ttc.read(tensor, corner, block, count=tiles_inside(tensor, corner, block))
+    ttc.fill_padding(block, tensor.shape[-2] - 32 * corner[-2], tensor.shape[-1] - 32 * corner[-1])
+
+
+def write_clipped(block: Block, tensor: Tensor, corner: Corner) -> None:
+    """As `ttc.write` to one matrix, without the tiles that the matrix lacks."""
+    ttc.write(block, tensor, corner, count=tiles_inside(tensor, corner, block))
