@@ -163,9 +163,10 @@ def options_now(options: Options) -> Options:
 
 
 def add_device(device: OpenDevice) -> int:
-    """Gives the device its id: the lowest that is free."""
-    ids = itertools.count()
-    return next(number for number in ids if _process.devices.setdefault(number, device) is device)
+    """Gives the device an id, the lowest that is free. A mesh takes one for each chip."""
+    devices = _process.devices
+    free = (number for number in itertools.count() if number not in devices)
+    return next(number for number in free if devices.setdefault(number, device) is device)
 
 
 def remove_device(number: int) -> None:
