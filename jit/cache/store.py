@@ -21,7 +21,10 @@ from ttc.support.quantities import parse_bytes
 FOLDER = "ttc-v1"
 """All that ttc writes lies in this subfolder, whose name carries the version of the format."""
 
-KINDS = ("variants", "firmware", "objects", "programs", "recipes", "plans", "scripts", "simulator")
+KINDS = (
+    *("variants", "firmware", "objects", "programs", "recipes", "plans", "scripts"),
+    *("simulator", "timings"),
+)
 DEFAULT_CAP = 2 << 30
 
 TALLY = "tally"
