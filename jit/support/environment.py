@@ -1,4 +1,7 @@
-"""Every environment variable that ttc reads. No other module looks at the environment."""
+"""Every environment variable that ttc reads. No other module looks at the environment.
+
+docs/environment.md says what each one means.
+"""
 
 import os
 from typing import NamedTuple
@@ -36,6 +39,7 @@ PROFILE = Variable("TTC_PROFILE")
 DEVICE_PROFILER = Variable("TT_METAL_DEVICE_PROFILER")
 DPRINT_CHIPS = Variable("TT_METAL_DPRINT_CHIPS")
 DPRINT_CORES = Variable("TT_METAL_DPRINT_CORES")
+DPRINT_ETH_CORES = Variable("TT_METAL_DPRINT_ETH_CORES")
 DPRINT_FILE = Variable("TT_METAL_DPRINT_FILE")
 DPRINT_ONE_FILE_PER_RISC = Variable("TT_METAL_DPRINT_ONE_FILE_PER_RISC")
 DPRINT_PREPEND = Variable("TT_METAL_DPRINT_PREPEND_DEVICE_CORE_RISC")
@@ -45,6 +49,9 @@ PROFILER_DIR = Variable("TT_METAL_PROFILER_DIR")
 SIMULATOR = Variable("TT_METAL_SIMULATOR")
 WATCHER = Variable("TT_METAL_WATCHER")
 WATCHER_APPEND = Variable("TT_METAL_WATCHER_APPEND")
+
+# ttsim's.
+TTSIM_ROUTING = Variable("TTSIM_ETH_FW_ROUTING")
 
 # The terminal's, the desktop's and GitHub's.
 COLUMNS = Variable("COLUMNS")
