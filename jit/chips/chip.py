@@ -12,8 +12,9 @@ from ttc.chips.registers import CONFIG_BASE
 
 K = 1024
 TENSIX_RISCS = ("brisc", "ncrisc", "trisc0", "trisc1", "trisc2")
-ETHERNET_RISCS = ("erisc",)
-RISCS = (*TENSIX_RISCS, *ETHERNET_RISCS)
+ETHERNET_RISCS = ("erisc_tx", "erisc_rx")  # of the cores linked to the next and the previous chip
+KERNEL_RISCS = (*TENSIX_RISCS, *ETHERNET_RISCS)  # each runs a binary of a kernel's
+RISCS = (*TENSIX_RISCS, "erisc")  # each has a firmware, which the Ethernet cores share
 DATA_RAM = 0xFFB00000
 SOFT_RESET = 0xFFB121B0  # a bit for each RISC; 1 holds it
 L1_ALIGNMENT = 16
@@ -21,6 +22,11 @@ L1_ALIGNMENT = 16
 # Each NoC stream has two registers that all five RISCs and the Tensix threads can write.
 STREAMS = 0xFFB40000
 STREAM_BYTES = 0x1000
+
+
+def firmware_of(risc: str) -> str:
+    """The name of this RISC's firmware, which is also that of its limits."""
+    return "erisc" if risc in ETHERNET_RISCS else risc
 
 
 class Region(NamedTuple):

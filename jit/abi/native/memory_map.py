@@ -3,10 +3,10 @@
 from typing import Any, NamedTuple
 
 from ttc.abi.model import Abi, CoreKind, RiscMemory
-from ttc.chips.chip import DATA_RAM, ETHERNET_RISCS, RISCS, TENSIX_RISCS, Chip, K, Region
+from ttc.chips.chip import DATA_RAM, RISCS, TENSIX_RISCS, Chip, K, Region
 
 TENSIX = CoreKind(TENSIX_RISCS, Region(0x400, 0x4400))
-ETHERNET = CoreKind(ETHERNET_RISCS, TENSIX.mailbox)
+ETHERNET = CoreKind(("erisc",), TENSIX.mailbox)
 SLOTS = {risc: slot for kind in (TENSIX, ETHERNET) for slot, risc in enumerate(kind.riscs)}
 """A RISC's row in every table of the mailbox."""
 
