@@ -135,6 +135,7 @@ class OpRecord(NamedTuple):
     trace: int | None = None
     replay: int | None = None  # of that trace, from 1
     account: Account | None = None  # only `sim` can give one
+    mesh: tuple[int, ...] = ()  # if it ran on several chips, their ids; each has its own record
 
     @property
     def runs(self) -> list[RiscRun]:

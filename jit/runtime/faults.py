@@ -1,6 +1,6 @@
 """From a back end's fault, which knows addresses, to a report, which knows source lines."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -23,7 +23,8 @@ _LINELESS_RUN = 256  # bytes to look back for a line, from code that has none
 
 class Fault(Error):
     """A RISC did what it must not. `stack` holds each call's address, outermost first, and then
-    the pc. For a hazard, `issued` is where the transfer began."""
+    the pc. For a hazard, `issued` is where the transfer began. `chip` is the index of a back end
+    among those of its mesh."""
 
     def __init__(
         self,
@@ -35,11 +36,12 @@ class Fault(Error):
         issued: Position | None = None,
         address: int | None = None,
         help: str | None = None,
+        chip: int | None = None,
     ) -> None:
         notes = (f"on {risc} of node {node}, at pc {stack[-1]:#x}",) if stack else ()
         super().__init__(Diagnostic(code, message, help=help, notes=notes), ExitStatus.FAULT)
         self.node, self.risc, self.stack = node, risc, stack
-        self.issued, self.address = issued, address
+        self.issued, self.address, self.chip = issued, address, chip
 
 
 class FailedCheck(Fault):
@@ -47,11 +49,13 @@ class FailedCheck(Fault):
 
 
 class Running(NamedTuple):
-    """What was launched."""
+    """One chip's part in a launch."""
 
     variant: Variant
     abi: Abi
-    grid: Coordinate
+    grid: Coordinate  # (0, 0) if no worker has a part
+    chip: int | None = None  # its place in the ring; None for a lone device
+    ethernet: Mapping[str, Coordinate] = {}  # the node of each Ethernet RISC that has a part
 
     def cores(self) -> dict[Coordinate, Coordinate]:
         """The logical coordinate of each node of the grid, row by row."""
