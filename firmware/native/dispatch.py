@@ -94,7 +94,8 @@ def run(columns: int, rows: int, finished: Semaphore, logs: bool, holds: bool) -
     """Start a launch and wait for it; then log it, and wait for the host, if asked to."""
     metal.noc_async_write_barrier()  # every worker has its launch before any starts
     finished.set(0)
-    write_grid(commands.GO_WORD, columns, rows, mailbox.RUN, 4)
+    if columns:
+        write_grid(commands.GO_WORD, columns, rows, mailbox.RUN, 4)
     finished.wait(columns * rows)
     if logs:
         for y in range(rows):

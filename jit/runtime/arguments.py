@@ -5,7 +5,7 @@ import numbers
 import operator
 import struct
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from ttc.lang.kernel import Kernel
 from ttc.pipeline.result import Variant
 from ttc.runtime.caller import caller, refuse
 from ttc.runtime.memory.device_buffer import DeviceBuffer
+
+if TYPE_CHECKING:
+    from ttc.runtime.host import Host
 
 
 def split_keywords(
@@ -59,13 +62,17 @@ def has_default(parameter: Parameter) -> bool:
     return parameter.optional or parameter.default is not None
 
 
-def pack_arguments(variant: Variant, arguments: Sequence[object], host: object) -> bytes:
-    """The bytes at the start of the kernel config buffer."""
+def pack_arguments(
+    variant: Variant, arguments: Sequence[object], host: "Host", places: range
+) -> bytes:
+    """The bytes at the start of the kernel config buffer, for a launch on these chips."""
     packed = bytearray(variant.interface.argument_bytes)
     for parameter, value in zip(variant.interface.parameters, arguments, strict=True):
         with blaming(variant, parameter):
-            is_tensor = parameter.type == "Tensor"
-            data = _tensor(parameter, value, host) if is_tensor else pack_scalar(parameter, value)
+            if parameter.type == "Tensor":
+                data = _tensor(parameter, value, host, places)
+            else:
+                data = pack_scalar(parameter, value)
         packed[parameter.offset : parameter.offset + len(data)] = data
     return bytes(packed)
 
@@ -103,15 +110,16 @@ def check_encoding(parameter: Parameter, format: Format, layout: Layout, help: s
         )
 
 
-def _tensor(parameter: Parameter, value: object, host: object) -> bytes:
+def _tensor(parameter: Parameter, value: object, host: "Host", places: range) -> bytes:
     if value is None and parameter.optional:
         return bytes(parameter.size)
     if not isinstance(value, DeviceBuffer):
         help = "put an array on the device with `device.tensor(array)`"
         raise Mismatch(f"is a tensor, but was given {_described(value)}", help)
-    if value.host is not host:
-        help = "copy it across with `device.tensor(tensor.numpy())`"
-        raise Mismatch(f"is on device {value.host.id}, where the kernel is not launched", help)
+    if value.host is not host or value.places != places:
+        there, here = value.host.name(value.places), host.name(places)
+        help = f"copy it across with `{'mesh' if places[1:] else 'device'}.tensor(tensor.numpy())`"
+        raise Mismatch(f"is on {there}, and the kernel is launched on {here}", help)
     help = "make it with `device.tensor(array, ttc.{}, layout=ttc.{})`"
     check_encoding(parameter, value.storage.format, value.storage.layout, help)
     words = value.argument_words()

@@ -2,16 +2,16 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from ttc.chips.formats import TILED, Layout, bf16, int32
+from ttc.chips.formats import TILED, Layout, bf16
 from ttc.chips.noc import Coordinate
 from ttc.diagnostics import Error
 from ttc.lang.kernel import Kernel
 from ttc.options.model import Options
 from ttc.runtime.caller import caller
 from ttc.runtime.host import Host
-from ttc.runtime.memory.arrays import as_array
+from ttc.runtime.memory.arrays import as_array, default_format
 from ttc.runtime.memory.storage import plan_storage
 from ttc.runtime.memory.tensor import DeviceTensor
 from ttc.runtime.settings import Settings, check_switches
@@ -47,34 +47,40 @@ def open_device(
     `dprint` may name the cores to hear, as TT_METAL_DPRINT_CORES does. Other options are as for
     `ttc.build`. What is not given comes from tt-metal's environment variables.
     """
+    return Device(open_host(**locals()))
+
+
+def open_host(
+    backend: str | None,
+    seed: int,
+    timeout: float | None,
+    schedules: int,
+    watcher: bool | None,
+    strict: bool | None,
+    dprint: bool | str | None,
+    chips: int | None = None,
+    **building: Any,
+) -> Host:
+    """Sort the arguments of `open_device` or `open_mesh` into options and settings."""
     check_switches(watcher, dprint)
-    options = Options.from_environment(
-        arch=arch,
-        watcher=watcher,
-        dprint=dprint if dprint is None else bool(dprint),
-        profile=profile,
-        profile_sync=profile_sync,
-        fit=fit,
-        roll=roll,
-        outline=outline,
-        limits=limits,
-        linker_script=linker_script,
-    )
+    prints = dprint if dprint is None else bool(dprint)
+    options = Options.from_environment(watcher=watcher, dprint=prints, **building)
     print_cores = dprint if isinstance(dprint, str) else None
-    settings = Settings(backend, seed, timeout, schedules, print_cores, strict=strict)
-    return Device(Host(options, settings))
+    settings = Settings(backend, seed, timeout, schedules, print_cores, strict=strict, chips=chips)
+    return Host(options, settings)
 
 
 class Device:
     """Made by `ttc.open_device`. Close it, or use it in a `with` statement."""
 
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: Host, places: range | None = None) -> None:
         self._host = host
+        self._places = places or host.places
 
     @property
     def id(self) -> int:
         """The lowest number that no other device had when this one was opened."""
-        return self._host.id
+        return self._host.ids[self._places[0]]
 
     @property
     def arch(self) -> str:
@@ -104,9 +110,9 @@ class Device:
         hold a tensor in L1, and `name` is for error messages.
         """
         values = as_array(array)
-        format = format or (int32 if values.dtype.kind in "iu" else bf16)
+        format = format or default_format(values)
         storage = plan_storage(values.shape, format, layout, memory, shard, grid, self._host.chip)
-        tensor = DeviceTensor(self, self._host.allocate(storage, name, clear=False))
+        tensor = DeviceTensor(self, self._host.allocate(self._places, storage, name, clear=False))
         tensor.write(values)
         return tensor
 
@@ -123,12 +129,12 @@ class Device:
     ) -> DeviceTensor:
         """A tensor of zeros, placed as by `tensor`."""
         storage = plan_storage(shape, format, layout, memory, shard, grid, self._host.chip)
-        return DeviceTensor(self, self._host.allocate(storage, name, clear=True))
+        return DeviceTensor(self, self._host.allocate(self._places, storage, name, clear=True))
 
     def launch(self, kernel: Kernel, /, *arguments: object, **consts: object) -> None:
         """Build the kernel if need be, and run it. The same as calling it."""
         try:
-            return self._host.submit(self._host.prepare(kernel, arguments, consts))
+            return self._host.submit(self._host.prepare(kernel, arguments, consts, self._places))
         except Error as error:
             diagnostic, status = error.diagnostic, error.status
         # A new error, since the frames of the compiler would bury the old one.
@@ -138,7 +144,7 @@ class Device:
         """Command queue 0 or 1, which runs launches in order while the host goes on."""
         from ttc.runtime.queues.queue import Queue
 
-        return Queue(self._host, cq)
+        return Queue(self._host, self._places, cq)
 
     def capture(self, cq: int = 0) -> "Trace":
         """`with device.capture() as trace:` records launches for `trace.replay()`."""

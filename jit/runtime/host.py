@@ -1,4 +1,7 @@
-"""The host's side of one open device: its memory, its machine, and the way of a launch.
+"""The host's side of one open device or mesh: its memory, its machines, and the way of a launch.
+
+The chips of a mesh share one map of memory, so a launch is built and bound once for all of them.
+A chip's *place* is its position in the ring. A lone device is the one chip at place 0.
 
 A launch goes through three steps. `prepare` builds and checks it, `submit` runs it or hands it to
 a command queue, and `report` reads its times and marks once it has ended.
@@ -6,7 +9,7 @@ a command queue, and `report` reads its times and marks once it has ended.
 
 import time
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -16,20 +19,20 @@ from ttc.lang.kernel import Kernel
 from ttc.observe import session
 from ttc.observe.calls import untraced
 from ttc.observe.dprint import Filter, Printer
-from ttc.observe.marks import read_core
+from ttc.observe.marks import Reader
 from ttc.observe.records import DeviceInfo, OpRecord
 from ttc.observe.watcher import Watcher
 from ttc.options.model import Options
 from ttc.options.selector import Selector
 from ttc.pipeline.builder import Builder
 from ttc.pipeline.result import Variant
-from ttc.runtime.accounts import Accountant
 from ttc.runtime.arguments import in_order, pack_arguments, split_keywords
-from ttc.runtime.backend import Backend, Card
+from ttc.runtime.backend import Backend
 from ttc.runtime.building import Builds
 from ttc.runtime.caller import caller, refuse
+from ttc.runtime.cores import Core
 from ttc.runtime.launch import Launch, check_clash, describe_call, operands_of
-from ttc.runtime.machine import Machine
+from ttc.runtime.machine import Machine, open_machines
 from ttc.runtime.memory.addressed import Addressed
 from ttc.runtime.memory.allocator import Owner
 from ttc.runtime.memory.arenas import Memory, retry_after_gc
@@ -38,6 +41,7 @@ from ttc.runtime.memory.storage import Storage, check_grid, shape_text
 from ttc.runtime.memory.tensor import unwrapped
 from ttc.runtime.program import Program, load_program, refuse_overflow
 from ttc.runtime.settings import Settings
+from ttc.runtime.supervisor import Supervisor
 from ttc.support.recent import Recent
 
 if TYPE_CHECKING:
@@ -48,7 +52,7 @@ _PROGRAMS_KEPT = 4096
 
 
 class Host:
-    """What stands behind a `Device`."""
+    """What stands behind a `Device`, or a `Mesh` and all its devices."""
 
     def __init__(
         self, options: Options, settings: Settings, builder: Builder | None = None
@@ -64,30 +68,48 @@ class Host:
         self.memory = Memory(self.abi, starts_zeroed=settings.is_simulated)
         self.is_closed = False
         self._programs: Recent[tuple[str, ...], Program] = Recent(_PROGRAMS_KEPT)
-        self.id = session.add_device(self)
+        self.places = range(settings.chips or 1)
+        self.ids = [session.add_device(self) for _ in self.places]
         try:
-            self.machine = self._open_machine()
-            self.accountant = Accountant(self.machine.backend)
+            self.machines = self._open_machines()
         except BaseException:
-            session.remove_device(self.id)
+            self._give_up_ids()
             raise
+        firmware = partial(self.builder.firmware, self.abi.arch)
+        self.supervisor = Supervisor(self.machines, firmware, settings)
 
     @property
     def chip(self) -> Chip:
         """With the grid that harvesting has left."""
         return self.abi.chip
 
-    def allocate(self, storage: Storage, name: str | None, clear: bool) -> DeviceBuffer:
-        """Take room for a tensor, and fill it with zeros if `clear`."""
+    @property
+    def machine(self) -> Machine:
+        """The first chip's, and so a lone device's."""
+        return self.machines[0]
+
+    def name(self, places: range) -> str:
+        """One chip or all of them, as a message names them."""
+        ids = ", ".join(str(self.ids[place]) for place in places)
+        return f"the mesh of devices {ids}" if len(places) > 1 else f"device {ids}"
+
+    def allocate(
+        self, places: range, storage: Storage, name: str | None, clear: bool
+    ) -> DeviceBuffer:
+        """Take room for a tensor on these chips, and fill it with zeros if `clear`."""
         self.check_open()
         owner = Owner("tensor", name, f"{shape_text(storage.shape)} {storage.format}", caller())
-        backend = self.machine.backend if clear else None
-        allocation = self.memory.allocate(storage, owner, self.synchronize, clear_on=backend)
-        return DeviceBuffer(self, storage, allocation)
+        backends = [self.machines[place].backend for place in places if clear]
+        allocation = self.memory.allocate(storage, owner, self.synchronize, clear_on=backends)
+        return DeviceBuffer(self, places, storage, allocation)
 
     @untraced
     def prepare(
-        self, kernel: Kernel, given: Sequence[object], named: Mapping[str, object]
+        self,
+        kernel: Kernel,
+        given: Sequence[object],
+        named: Mapping[str, object],
+        places: range | None = None,
     ) -> Launch:
         """Build a kernel for a call's constants, and `bind` the rest of its arguments."""
         if not isinstance(kernel, Kernel):
@@ -98,7 +120,7 @@ class Host:
         options = session.options_now(self.options)._replace(consts=consts)
         variant = self._builds.variant(kernel, options)
         arguments = in_order(variant, given, by_name)
-        return self.bind(variant, kernel.grid, arguments, options.profile, started)
+        return self.bind(variant, kernel.grid, arguments, options.profile, started, places)
 
     def bind(
         self,
@@ -107,18 +129,23 @@ class Host:
         arguments: Sequence[object],
         selector: Selector,
         started_ns: int,
+        places: range | None = None,
     ) -> Launch:
-        """Give a build its arguments. `selector` is as asked for, before zones were dropped."""
+        """Give a build its arguments, for the chips at `places` or else for all.
+
+        `selector` is as asked for, before zones were dropped.
+        """
         self.check_open()
+        places = places or self.places
         refuse_overflow(variant)
         key = variant.key, *variant.sources.values()
         program = (cached := self._programs.recall(key)) or load_program(variant)
         build_ns = started_ns, time.perf_counter_ns()
         grid = check_grid(variant.interface.grid if grid is None else grid, self.chip)
         arguments = list(map(unwrapped, arguments))
-        packed = pack_arguments(variant, arguments, self)
+        packed = pack_arguments(variant, arguments, self, places)
         operands = operands_of(variant, arguments)
-        launch = Launch(variant, program, grid, packed, operands)
+        launch = Launch(variant, program, grid, places, packed, operands)
         retry_after_gc(partial(check_clash, launch, self.memory.l1), self.synchronize)
         self._programs.keep(key, program)
         if not (selector.timed or self.recording):  # a replay may be profiled
@@ -131,7 +158,7 @@ class Host:
     def submit(self, launch: Launch) -> None:
         """Give a launch to the open capture, or the open queue, or else run it now."""
         if launch.call and not self.recording:  # a replay says for itself whether it is timed
-            self.accountant.switch(True)
+            self.account(True)
         if self.recording:
             self.recording.add(launch, self.addressed.now())
         elif self.dispatcher and self.dispatcher.routes:
@@ -142,24 +169,33 @@ class Host:
     def report(
         self,
         launch: Launch,
-        number: int,
         started_ns: int,
-        read: Callable[[Coordinate, int, int], bytes],
+        readers: Mapping[Core, Reader],
         queue: int | None = None,
         trace: int | None = None,
         replay: int | None = None,
     ) -> None:
-        """Publish a finished launch's record. `read` gives a logical core's L1 as it was then."""
+        """Publish a finished launch's record for each chip. `readers` give the cores' mailboxes
+        as they were when it ended."""
+        number = session.next_number()
         if launch.call is None:
             return
-        host_ns = started_ns, time.perf_counter_ns()
-        sites, worker = launch.program.sites, self.machine.noc.worker
-        cores = tuple(read_core(xy, worker(*xy), sites, partial(read, xy)) for xy in launch.cores)
-        backend, estimated = self.settings.backend_name, self.settings.is_simulated
-        chip = self.chip
-        device = DeviceInfo(self.id, self.abi.arch, backend, chip.clock_mhz, chip.grid, estimated)
-        record = OpRecord(number, device, launch.call, host_ns, cores, queue, trace, replay)
-        session.publish(self.accountant.explain(record, launch.variant))
+        host_ns, chip, settings = (started_ns, time.perf_counter_ns()), self.chip, self.settings
+        kind = self.abi.arch, settings.backend_name, chip.clock_mhz, chip.grid
+        mesh = tuple(self.ids) if len(launch.places) > 1 else ()
+        for place in launch.places:
+            machine = self.machines[place]
+            device = DeviceInfo(self.ids[place], *kind, settings.is_simulated)
+            cores = machine.runs(launch, readers)
+            record = OpRecord(
+                number, device, launch.call, host_ns, cores, queue, trace, replay, mesh=mesh
+            )
+            session.publish(machine.accountant.explain(record, launch.variant))
+
+    def account(self, on: bool) -> None:
+        """Switch every chip's accountant."""
+        for machine in self.machines:
+            machine.accountant.switch(on)
 
     @untraced
     def synchronize(self) -> None:
@@ -183,45 +219,50 @@ class Host:
                 self.dispatcher.close()
         finally:
             self.is_closed, self.dispatcher = True, None
-            session.remove_device(self.id)
-            if self.machine.watcher:
-                self.machine.watcher.dump()
-            self.machine.backend.close()
+            self._give_up_ids()
+            for machine in self.machines:
+                if machine.watcher:
+                    machine.watcher.dump()
+                machine.backend.close()
 
-    def idle_backend(self) -> Backend:
-        """The back end, once no launch is using the memory."""
+    def idle_backends(self) -> list[Backend]:
+        """Each chip's back end, once no launch is using the memory."""
         self.check_open()
         self.synchronize()
-        return self.machine.backend
+        return [machine.backend for machine in self.machines]
 
     def check_open(self) -> None:
         """Refuse a device that has been closed."""
         if self.is_closed:
             help = "read results with `.numpy()` before the `with` block ends"
-            refuse("E0824", f"device {self.id} has been closed", help)
+            refuse("E0824", f"{self.name(self.places)} has been closed", help)
 
     def _run_directly(self, launch: Launch) -> None:
         self.synchronize()
-        self.accountant.switch(launch.call is not None)
-        number, started = session.next_number(), time.perf_counter_ns()
+        self.account(launch.call is not None)
+        started = time.perf_counter_ns()
         if self.settings.schedules > 1:
             from ttc.runtime.schedules import run_schedules
 
-            run_schedules(self.machine, launch, self.addressed.now(), self.settings)
+            run_schedules(self.supervisor, launch, self.addressed.now(), self.settings)
         else:
-            self.machine.run(launch)
-        self.report(launch, number, started, self.machine.read)
+            self.supervisor.run(launch)
+        self.report(launch, started, {core: core.read for core in self.supervisor.cores(launch)})
 
     @untraced
-    def _open_machine(self) -> Machine:
+    def _open_machines(self) -> list[Machine]:
         options, settings = self.options, self.settings
         shown = Filter.from_environment(settings.print_cores) if options.dprint else None
-        printer = Printer(self.id, shown) if shown else None
-        watcher = Watcher(self.id, settings.logs_only_faults) if options.watcher else None
-        if watcher:
+        watchers = [Watcher(id, settings.logs_only_faults) for id in self.ids if options.watcher]
+        machines = open_machines(self.abi, settings)
+        self.abi = machines[0].abi
+        for machine, id in zip(machines, self.ids, strict=True):
+            machine.printer = Printer(id, shown) if shown else None
+        for machine, watcher in zip(machines, watchers, strict=False):
+            machine.watcher = watcher
             weakref.finalize(self, watcher.dump)  # for a program that never closes its device
-        backend = settings.open_backend(self.chip)
-        if isinstance(backend, Card):
-            self.abi = self.abi._replace(chip=backend.chip)
-        firmware = partial(self.builder.firmware, self.abi.arch)
-        return Machine(backend, self.abi, firmware, settings.timeout, printer, watcher)
+        return machines
+
+    def _give_up_ids(self) -> None:
+        for id in self.ids:
+            session.remove_device(id)

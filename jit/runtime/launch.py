@@ -25,19 +25,15 @@ class Operand(NamedTuple):
 
 
 class Launch(NamedTuple):
-    """A variant with its grid and its arguments."""
+    """A variant with its grid and its arguments, which are the same on every chip."""
 
     variant: Variant
     program: Program
     grid: Coordinate
+    places: range  # of the chips that run it, in their ring
     arguments: bytes
     operands: tuple[Operand, ...]
     call: Call | None = None  # None unless it is profiled
-
-    @property
-    def cores(self) -> list[Coordinate]:
-        """Logical coordinates, row by row."""
-        return [(x, y) for y in range(self.grid[1]) for x in range(self.grid[0])]
 
     @property
     def tensors(self) -> list[Allocation]:

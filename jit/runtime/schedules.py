@@ -5,51 +5,59 @@ device opened with that seed alone does exactly the same.
 """
 
 from collections.abc import Mapping
+from itertools import product
 
 import numpy as np
 
 from ttc.diagnostics import Diagnostic, Error, ExitStatus, Span
-from ttc.runtime.backend import Backend
 from ttc.runtime.launch import Launch, Operand
-from ttc.runtime.machine import Machine
+from ttc.runtime.machine import Machine, open_machines
 from ttc.runtime.memory.allocator import Allocation
 from ttc.runtime.memory.storage import Storage
 from ttc.runtime.settings import Settings
+from ttc.runtime.supervisor import Supervisor
 
 
 def run_schedules(
-    machine: Machine, launch: Launch, addressed: Mapping[Allocation, Storage], settings: Settings
+    supervisor: Supervisor,
+    launch: Launch,
+    addressed: Mapping[Allocation, Storage],
+    settings: Settings,
 ) -> None:
-    """Run on `machine`, whose seed is the first, then insist on the same bytes from the others."""
+    """Run under `supervisor`, with the first seed, then insist on the same bytes from the rest."""
     seeds = range(settings.seed, settings.seed + settings.schedules)
     given = set(launch.tensors)
     others = ((each, storage) for each, storage in addressed.items() if each not in given)
     operands = [*launch.operands, *(Operand(str(x.owner), storage, x) for x, storage in others)]
-    before = [_read(machine.backend, operand) for operand in operands]
-    machine.run(launch)
-    expected = [_read(machine.backend, operand) for operand in operands]
+    pieces = list(product(launch.places, operands))
+    before = [_read(supervisor.machines[place], operand) for place, operand in pieces]
+    supervisor.run(launch)
+    expected = [_read(supervisor.machines[place], operand) for place, operand in pieces]
     for seed in seeds[1:]:
-        backend = settings._replace(seed=seed).open_backend(machine.chip)
+        reseeded = settings._replace(seed=seed)
+        machines = open_machines(supervisor.machines[0].abi, reseeded)
         try:
-            for operand, banks in zip(operands, before, strict=True):
+            for (place, operand), banks in zip(pieces, before, strict=True):
                 starts = operand.storage.starts(operand.allocation.region.start)
                 for start, data in zip(starts, banks, strict=True):
-                    backend.write(*start, data)
-            Machine(backend, machine.abi, machine.firmware, machine.timeout).run(launch)
-            for operand, banks in zip(operands, expected, strict=True):
-                if (found := _read(backend, operand)) != banks:
-                    raise _race(launch, operand, {seeds[0]: banks, seed: found})
+                    machines[place].backend.write(*start, data)
+            Supervisor(machines, supervisor.firmware, reseeded).run(launch)
+            for (place, operand), banks in zip(pieces, expected, strict=True):
+                if (found := _read(machines[place], operand)) != banks:
+                    name = f"{operand.name} on chip {place}" if settings.chips else operand.name
+                    raise _race(launch, operand._replace(name=name), {seeds[0]: banks, seed: found})
         except Error as error:
             note = f"this is schedule {seed}: replay it with `--seed {seed}`, or `seed={seed}`"
             diagnostic = error.diagnostic._replace(notes=(*error.diagnostic.notes, note))
             raise Error(diagnostic, error.status) from None
         finally:
-            backend.close()
+            for machine in machines:
+                machine.backend.close()
 
 
-def _read(backend: Backend, operand: Operand) -> list[bytes]:
+def _read(machine: Machine, operand: Operand) -> list[bytes]:
     starts = operand.storage.starts(operand.allocation.region.start)
-    return [backend.read(*start, operand.storage.bank_bytes) for start in starts]
+    return [machine.backend.read(*start, operand.storage.bank_bytes) for start in starts]
 
 
 def _race(launch: Launch, operand: Operand, by_seed: dict[int, list[bytes]]) -> Error:

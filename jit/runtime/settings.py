@@ -1,6 +1,6 @@
-"""Checking what `open_device` is given, and opening the back end that it names."""
+"""Checking what `open_device` or `open_mesh` is given, and opening the back end that it names."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from numbers import Integral
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from ttc.runtime.caller import refuse
 from ttc.support import environment
 
 BACKENDS = ("sim", "ttsim", "umd")
+MAX_CHIPS = 32
 MAX_SCHEDULES = 10_000
 MAX_SEED = (1 << 32) - 1
 
@@ -25,6 +26,8 @@ class Settings(NamedTuple):
     print_cores: str | None = None
     logs_only_faults: bool = False  # the watcher writes its log only when something goes wrong
     strict: bool | None = None  # by default, with the watcher
+    chips: int | None = None  # of a mesh; None for a lone device
+    max_cycles: int | None = None  # that the host waits for one launch
 
     def checked(self, watcher: bool = False) -> "Settings":
         """With the back end, the time limit and strict mode decided."""
@@ -50,8 +53,12 @@ class Settings(NamedTuple):
                 f"the timeout cannot be {timeout!r:.80}",
                 "give a positive number of seconds",
             )
+        chips = None if self.chips is None else check_chips(self.chips)
+        if chips and backend not in ("sim", "ttsim"):
+            message = f"the `{backend}` back end cannot open a mesh: none has been tried on cards"
+            refuse("E0850", message, "use `sim` or `ttsim`; `ttc.open_device` opens one card")
         decided = self._replace(backend=backend, timeout=timeout, strict=strict)
-        return decided._replace(seed=seed, schedules=schedules)
+        return decided._replace(seed=seed, schedules=schedules, chips=chips)
 
     @property
     def backend_name(self) -> str:
@@ -79,6 +86,16 @@ class Settings(NamedTuple):
 
         return SimBackend(chip, self.seed, bool(self.strict))
 
+    def open_mesh(self, chip: Chip, count: int) -> Sequence[Backend]:
+        """A back end for each chip, in the simulator's own order."""
+        if self.backend == "ttsim":
+            from ttc.runtime.backends.ttsim import TtsimMesh
+
+            return TtsimMesh(chip, count, self.timeout or DEFAULT_TIMEOUT).chips
+        from ttc.runtime.backends.sim import SimMesh
+
+        return SimMesh(chip, count, self.seed, bool(self.strict)).chips
+
 
 def check_switches(watcher: object, dprint: object) -> None:
     """Refuse values of these options of `open_device` that mean nothing."""
@@ -87,6 +104,14 @@ def check_switches(watcher: object, dprint: object) -> None:
     if not isinstance(dprint, str) and dprint not in (None, False, True):
         help = 'give True, False, or cores as text, such as "(0,0),(1,1)"'
         refuse("E0800", f"`dprint` cannot be {dprint!r:.80}", help)
+
+
+def check_chips(chips: object) -> int:
+    """Refuse a number of chips that no mesh has."""
+    if not (isinstance(chips, Integral) and 2 <= int(chips) <= MAX_CHIPS):
+        help = "`ttc.open_device` opens one chip" if chips == 1 else None
+        refuse("E0850", f"a mesh has 2 to {MAX_CHIPS} chips, not {chips!r:.80}", help)
+    return int(chips)
 
 
 def _check_number(name: str, value: object, lowest: int, highest: int) -> int:

@@ -105,10 +105,8 @@ def test_the_prefetcher_runs_ahead_of_a_launch_but_not_of_a_replay(device, repla
     queue.launch(count, counter, 0)
     device._host.machine.backend.advance(10_000)
     pushed, _ = ARCHS[device.arch].buffer_counters(0)
-    assert (
-        device._host.machine.read(commands.queue_core(device._host.chip, 0), pushed, 4)[0]
-        == pages_fetched
-    )
+    core = device._host.machine.worker(commands.queue_core(device._host.chip, 0))
+    assert core.read(pushed, 4)[0] == pages_fetched
     assert counter.numpy()[0, 0] == 2
 
 

@@ -73,7 +73,9 @@ def test_each_shard_is_one_piece_of_the_matrix(open_device):
     for shard, pieces in expected.items():
         tensor = device.tensor(quarters, ttc.i32, shard=shard, grid=(2, 2))
         held = [
-            device._host.machine.read((x, y), tensor.address, 8192) for y in (0, 1) for x in (0, 1)
+            device._host.machine.worker((x, y)).read(tensor.address, 8192)
+            for y in (0, 1)
+            for x in (0, 1)
         ]
         assert [set(np.frombuffer(data, np.int32)) for data in held] == pieces
 

@@ -1,7 +1,7 @@
 """A device's two arenas, and what to try before saying that one is full."""
 
 import gc
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import TypeVar
 
@@ -20,7 +20,7 @@ _ZEROS = bytes(1 << 20)
 
 
 class Memory:
-    """The DRAM and the L1 of one device."""
+    """The DRAM and the L1 of a device. A mesh has one too: an address is taken on all its chips."""
 
     def __init__(self, abi: Abi, starts_zeroed: bool) -> None:
         dram_bytes = abi.chip.noc.dram_bank_bytes - RESERVED_DRAM - _NULL_BYTES
@@ -37,9 +37,9 @@ class Memory:
         storage: Storage,
         owner: Owner,
         synchronize: Callable[[], None],
-        clear_on: Backend | None,
+        clear_on: Iterable[Backend],
     ) -> Allocation:
-        """Take room for a tensor, and fill it with zeros if given the back end to do that on."""
+        """Take room for a tensor, and fill it with zeros on these chips."""
         arena = self.arena_of(storage)
         if arena is self.l1:
             synchronize()  # a queued kernel may have its buffers here
@@ -47,10 +47,10 @@ class Memory:
         start, end = allocation.region.start, allocation.region.end
         if arena is self.dram:  # a simulator should not have to find memory for pages never used
             end, self._dram_used_up_to = sorted((end, self._dram_used_up_to))
-        if clear_on:
+        for backend in clear_on:
             for address in range(start, end, len(_ZEROS)):
                 for there in storage.starts(address):
-                    clear_on.write(*there, _ZEROS[: end - address])
+                    backend.write(*there, _ZEROS[: end - address])
         return allocation
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-from ttc.chips.formats import Format
+from ttc.chips.formats import Format, bf16, int32
 from ttc.diagnostics import Diagnostic, Error
 from ttc.runtime.memory.tiles import Array
 
@@ -26,6 +26,11 @@ def as_array(value: object) -> Array:
     if array.dtype.kind not in "biuf" and not np.can_cast(array.dtype, np.float32):
         raise Error(Diagnostic("E0811", f"a tensor holds real numbers, not {array.dtype}"))
     return array
+
+
+def default_format(array: Array) -> Format:
+    """The format of a tensor that is made from `array`, if the program names none."""
+    return int32 if array.dtype.kind in "iu" else bf16
 
 
 def check_representable(array: Array, format: Format) -> None:

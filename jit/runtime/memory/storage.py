@@ -95,7 +95,7 @@ def plan_storage(
     chip: Chip,
 ) -> Storage:
     """Check a request for a tensor, and lay it out. `grid` holds it if it is in L1."""
-    shape, format = _check_shape(shape), _check_format(format, layout)
+    shape, format = check_shape(shape), _check_format(format, layout)
     memory = memory or ("l1" if shard or grid is not None else "dram")
     _check_choice("memory", memory, MEMORIES)
     grid = grid if grid is None else check_grid(grid, chip)
@@ -146,7 +146,7 @@ def reshaped(storage: Storage, shape: object, chip: Chip) -> Storage:
         math.prod(storage.shape),
     )
     if extents.count(-1) == 1:
-        others = math.prod(_check_shape([extent for extent in extents if extent != -1]))
+        others = math.prod(check_shape([extent for extent in extents if extent != -1]))
         extents[extents.index(-1)] = max(size // others, 1)
     where = storage.memory, storage.shard, storage.grid
     new = plan_storage(extents, storage.format, storage.layout, *where, chip)
@@ -194,7 +194,8 @@ def _ceiling(dividend: int, divisor: int) -> int:
     return -(-dividend // divisor)
 
 
-def _check_shape(shape: Any) -> tuple[int, ...]:
+def check_shape(shape: Any) -> tuple[int, ...]:
+    """`shape` as a tuple, or an error if no tensor can have it."""
     try:
         extents = tuple(map(operator.index, shape if isinstance(shape, Iterable) else [shape]))
     except TypeError:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import numpy as np
 
 from ttc.chips.formats import Format, Layout
-from ttc.runtime.memory.device_buffer import DeviceBuffer
+from ttc.runtime.memory.device_buffer import BankContents, DeviceBuffer
 from ttc.runtime.memory.storage import reshaped, shape_text
 from ttc.runtime.memory.tiles import Array
 
@@ -65,17 +65,18 @@ class DeviceTensor:
 
     def numpy(self) -> Array:
         """A copy on the host, once all launches have ended. Every float format gives float32."""
-        return self._buffer.read()
+        return self._buffer.read(self._buffer.places[0])
 
     def write(self, array: object) -> None:
         """Replace the contents in place, once all launches have ended. The address stays."""
-        self._buffer.write(array)
+        self._buffer.write(self._contents(array))
 
     def reshape(self, *shape: int | Sequence[int]) -> "DeviceTensor":
         """The same memory under another shape, as NumPy's. It is refused if data would move."""
         buffer, extents = self._buffer, shape[0] if len(shape) == 1 else shape
         storage = reshaped(buffer.storage, extents, buffer.host.chip)
-        return DeviceTensor(self.device, DeviceBuffer(buffer.host, storage, buffer.allocation))
+        view = DeviceBuffer(buffer.host, buffer.places, storage, buffer.allocation)
+        return type(self)(self.device, view)
 
     def free(self) -> None:
         """Give the memory back, as soon as no queued launch, trace or reshaped view needs it."""
@@ -94,6 +95,10 @@ class DeviceTensor:
         storage = self._buffer.storage
         where = f"sharded by {storage.shard}" if storage.shard else f"in {storage.memory.upper()}"
         return f"<ttc tensor {shape_text(self.shape)} {self.format} {self.layout} {where}>"
+
+    def _contents(self, array: object) -> dict[int, BankContents]:
+        """What writing `array` puts on each chip, by its place."""
+        return dict.fromkeys(self._buffer.places, self._buffer.bank_contents(array))
 
 
 def unwrapped(value: object) -> object:

@@ -1,7 +1,7 @@
-"""A device's two command queues together: the order of their launches, and waiting for them.
+"""A host's two command queues together: the order of their launches, and waiting for them.
 
-The queues share the workers, so a launch first waits, on the device, for the other queue's last
-one. Launches therefore end in the order in which the host gave them, and one list follows them all.
+The queues share the workers, so a launch first waits, on its chip, for the other queue's last one.
+Launches therefore end in the order in which the host gave them, and one list follows them all.
 """
 
 import struct
@@ -13,18 +13,16 @@ from importlib.resources import files
 from typing import TYPE_CHECKING
 
 from ttc.abi.native import commands
-from ttc.abi.native.commands import Command
 from ttc.chips.chip import Region
-from ttc.chips.noc import Coordinate
-from ttc.observe import session
 from ttc.options.model import Options
 from ttc.pipeline.source import Target
+from ttc.runtime.cores import Core
 from ttc.runtime.launch import Launch
-from ttc.runtime.machine import poll_steps
 from ttc.runtime.memory.allocator import Allocation, Arena
 from ttc.runtime.program import load_program, refuse_overflow
-from ttc.runtime.queues.channel import ENTRY_PAGES, QUEUE_PAGES, Channel, is_held
+from ttc.runtime.queues.command_queue import ENTRY_PAGES, QUEUE_PAGES, CommandQueue, is_held
 from ttc.runtime.queues.order import Order
+from ttc.runtime.supervisor import poll_steps
 
 if TYPE_CHECKING:
     from ttc.runtime.host import Host
@@ -40,158 +38,179 @@ class Batch:
     trace: int | None = None
     replay: int | None = None
     started_ns: int = field(default_factory=time.perf_counter_ns)
-    queue: int = 0
+    cq: int = 0
     before: int = 0  # the launches that its queue was given earlier
-    seen: int = 0  # those of its own that the host has finished with
+    seen: int = 0  # those of its own that the host has finished with, on every chip
 
 
 class Dispatcher:
-    """The host's side of fast dispatch, for one device."""
+    """The host's side of fast dispatch, for all its chips."""
 
     def __init__(self, host: "Host") -> None:
         self.host = host
         self.routes: list[int] = []  # the queues of the open `with` blocks
         self.traces_made = 0
-        self._machine = machine = host.machine
-        pages = len(machine.noc.dram[0]) * commands.RESERVED_DRAM // commands.PAGE_BYTES
+        self._supervisor = host.supervisor
+        pages = len(host.chip.noc.dram[0]) * commands.RESERVED_DRAM // commands.PAGE_BYTES
         first = commands.QUEUE_COUNT * QUEUE_PAGES
         region = Region(first * commands.PAGE_BYTES, (pages - first) * commands.PAGE_BYTES)
         self.trace_memory = Arena("trace memory", region, from_top=False)
-        self._variant = host.builder.variant(
+        variant = host.builder.variant(
             Target(str(files("ttc.firmware.native") / "dispatch.py")), Options(arch=host.abi.arch)
         )
-        refuse_overflow(self._variant)
-        self._idle = Launch(self._variant, load_program(self._variant), (0, 0), b"", ())
-        self._open_channels()
+        refuse_overflow(variant)
+        self._idle = Launch(variant, load_program(variant), (1, 1), range(0), b"", ())
+        self._open_queues()
 
-    def channel(self, queue: int) -> Channel:
+    def queue(self, cq: int) -> CommandQueue:
         """A queue that is running. After a fault, which stops every core, it starts afresh."""
         self._notice_halt()
-        channel = self._channels[queue]
-        if not channel.is_started:
+        queue = self._queues[cq]
+        if not self._is_started(queue):
             pages_address = commands.page_location(self.host.chip, 0)[1]
-            arguments = struct.pack("<3I", pages_address, *self._channels[1 - queue].node)
-            self.boot([channel.core])
-            channel.start(self._idle._replace(grid=(1, 1), arguments=arguments))
-        return channel
+            arguments = struct.pack("<3I", pages_address, *self._queues[1 - cq].cores[0].node)
+            self.boot(queue.cores)
+            with self._supervisor.supervising(self._current):
+                for chip in queue.chips:
+                    chip.start(self._idle._replace(arguments=arguments))
+        return queue
 
-    def boot(self, cores: Collection[Coordinate]) -> None:
+    def boot(self, cores: Collection[Core]) -> None:
         """Booting lets time pass, in which a launch that is already running may fault."""
-        if not self._machine.booted.issuperset(cores):
-            with self._machine.supervising(self._current):
-                self._machine.boot(sorted(cores))
+        if not all(map(self._supervisor.booted.__contains__, cores)):
+            with self._supervisor.supervising(self._current):
+                self._supervisor.boot(cores)
 
-    def enqueue(self, queue: int, launch: Launch) -> None:
+    def enqueue(self, cq: int, launch: Launch) -> None:
         """Put one launch on a queue."""
-        channel = self.channel(queue)
-        self.boot(launch.cores)
+        queue = self.queue(cq)
+        self.boot(self._supervisor.cores(launch))
         batch = Batch((launch,), launch.call is not None, is_held(launch))
-        self.refuse_race(queue, launch.tensors, is_launch=True)
+        self.refuse_race(cq, launch.tensors, is_launch=True)
         keep = launch.operands, self.host.addressed.now()
-        self.send(queue, channel.launch_commands(launch), keep, batch)
-        self.note_use(queue, launch.tensors)
+        self.send(cq, queue.paginate([launch]), keep, batch)
+        self.note_use(cq, launch.tensors)
 
-    def refuse_race(self, queue: int, tensors: Iterable[Allocation], is_launch: bool) -> None:
+    def refuse_race(self, cq: int, tensors: Iterable[Allocation], is_launch: bool) -> None:
         """Refuse work on tensors that the other queue may still be using."""
         self._notice_halt()
-        after = self._last_launch[1 - queue] if is_launch else 0
-        self._orders[1 - queue].refuse_if_using(tensors, after)
+        after = self._last_launch[1 - cq] if is_launch else 0
+        self._orders[1 - cq].refuse_if_using(tensors, after)
 
-    def note_use(self, queue: int, tensors: Iterable[Allocation]) -> None:
+    def note_use(self, cq: int, tensors: Iterable[Allocation]) -> None:
         """The queue's newest entry uses these."""
-        self._orders[queue].used(tensors, self._channels[queue].entries)
+        self._orders[cq].used(tensors, self._queues[cq].entries)
 
     def send(
-        self, queue: int, stream: Iterable[Command], keep: object, batch: Batch | None = None
+        self, cq: int, pages: Sequence[list[bytes]], keep: object, batch: Batch | None = None
     ) -> None:
-        """Put commands on a queue, in as many entries as they take."""
-        channel, pages = self.channel(queue), list(commands.paginate(stream))
-        for start in range(0, len(pages), ENTRY_PAGES):
-            part, is_last = pages[start : start + ENTRY_PAGES], start + ENTRY_PAGES >= len(pages)
-            self._await_room(channel)
-            first, size = channel.stage(part), commands.pages_size(part)
-            after = self._last_launch[1 - queue] if batch else 0
-            if batch and is_last:
-                self.post(channel, first, size, batch, keep)
+        """Put each chip's pages of commands on a queue, in as many entries as they take."""
+        queue, count = self.queue(cq), max(map(len, pages))
+        for start in range(0, count, ENTRY_PAGES):
+            self._await_room(queue)
+            first, end = queue.next_pages, start + ENTRY_PAGES
+            sizes = queue.write_pages(first, [own[start:end] for own in pages])
+            if batch and end >= count:
+                self.post(queue, first, sizes, batch, keep)
             else:
-                channel.post(first, size, 0, after, keep)
+                self._post(queue, first, sizes, 0, self._last_launch[1 - cq] if batch else 0, keep)
 
     def post(
-        self, channel: Channel, first_page: int, size: int, batch: Batch, keep: object
+        self, queue: CommandQueue, first_page: int, sizes: Sequence[int], batch: Batch, keep: object
     ) -> None:
-        """Add the entry that runs `batch`."""
-        self._await_room(channel)
+        """Add the entry that runs `batch`. All chips have room for it before any is given it."""
+        self._await_room(queue)
         flags = commands.LOGS * batch.is_logged | commands.STALLS * (batch.trace is not None)
-        after = self._last_launch[1 - channel.number]
-        channel.post(first_page, size, flags, after, keep)
-        self._orders[1 - channel.number].awaited(after)
-        self._last_launch[channel.number] = channel.entries
-        batch.queue, batch.before = channel.number, channel.launches
-        channel.launches += len(batch.launches)
-        self._batches.append(batch)
-        self._watch_buffers()
+        after = self._last_launch[1 - queue.cq]
+        self._orders[1 - queue.cq].awaited(after)
+        batch.cq, batch.before = queue.cq, queue.launches
+        self._post(queue, first_page, sizes, flags, after, keep, batch)
+        self._last_launch[queue.cq] = queue.entries
 
-    def follow(self, queue: int, peer_entries: int) -> None:
+    def follow(self, cq: int, peer_entries: int) -> None:
         """Hold a queue back until the other has done this many entries."""
-        channel = self.channel(queue)
-        self._await_room(channel)
-        channel.post(0, 0, 0, peer_entries, None)
-        self._orders[1 - queue].awaited(peer_entries)
+        queue = self.queue(cq)
+        self._await_room(queue)
+        self._post(queue, 0, [0] * len(queue.chips), 0, peer_entries, None)
+        self._orders[1 - cq].awaited(peer_entries)
 
-    def await_entries(self, channel: Channel, entries: int) -> None:
+    def await_entries(self, queue: CommandQueue, entries: int) -> None:
         """Wait until a queue has done this many entries, and free what they kept."""
-        self._wait(channel, entries)
-        channel.forget(entries)
-        if channel in self._channels:  # an event from before a fault says nothing of today's
-            self._orders[channel.number].awaited(entries)
+        self._wait(queue, entries)
+        queue.forget(entries)
+        if queue in self._queues:  # an event from before a fault says nothing of today's
+            self._orders[queue.cq].awaited(entries)
 
     def synchronize(self) -> None:
         """Wait until both queues are empty, and free what they kept."""
-        for channel in self._channels:
-            self.await_entries(channel, channel.entries)
+        for queue in self._queues:
+            self.await_entries(queue, queue.entries)
 
     def drain(self) -> None:
         """As `synchronize`, but free nothing."""
-        for channel in self._channels:
-            self._wait(channel, channel.entries)
+        for queue in self._queues:
+            self._wait(queue, queue.entries)
 
     def close(self) -> None:
         """Wait for the queues, and stop their cores."""
         try:
             self.synchronize()
         finally:
-            for channel in self._channels:
-                channel.stop()
-            self._machine.hold([each.core for each in self._channels if each.is_started])
+            for queue in self._queues:
+                queue.stop()
+                self._supervisor.stop(queue.cores)
 
-    def _open_channels(self) -> None:
-        self._channels = [Channel(self._machine, queue) for queue in range(commands.QUEUE_COUNT)]
-        self._last_launch = [0] * commands.QUEUE_COUNT  # the entry of each queue that holds it
-        self._orders = [Order(queue) for queue in range(commands.QUEUE_COUNT)]
+    def _open_queues(self) -> None:
+        numbers = range(commands.QUEUE_COUNT)
+        self._queues = [CommandQueue(self._supervisor.machines, cq) for cq in numbers]
+        self._last_launch = [0 for _ in numbers]  # the entry of each queue that holds it
+        self._orders = [Order(cq) for cq in numbers]
         self._batches: deque[Batch] = deque()
 
+    def _is_started(self, queue: CommandQueue) -> bool:
+        return queue.cores[0] in self._supervisor.booted
+
     def _notice_halt(self) -> None:
-        if any(channel.entries and not channel.is_started for channel in self._channels):
-            for channel in self._channels:
-                channel.stop()
-            self._open_channels()
+        if any(queue.entries and not self._is_started(queue) for queue in self._queues):
+            for queue in self._queues:
+                queue.stop()
+            self._open_queues()
 
-    def _await_room(self, channel: Channel) -> None:
-        if not channel.has_room:  # wait for half, so that the next launches need not wait at all
-            self._wait(channel, channel.entries - commands.ENTRY_COUNT // 2)
+    def _post(
+        self,
+        queue: CommandQueue,
+        first_page: int,
+        sizes: Sequence[int],
+        flags: int,
+        after_peer: int,
+        keep: object,
+        batch: Batch | None = None,
+    ) -> None:
+        """Ctrl-C between two chips must stop them all: the first would wait for the second."""
+        with self._supervisor.supervising(self._current):
+            if batch:
+                queue.launches += len(batch.launches)
+                self._batches.append(batch)
+                self._watch_buffers()
+            order = self._supervisor.in_starting_order()
+            queue.post(order, first_page, sizes, flags, after_peer, keep)
 
-    def _wait(self, channel: Channel, entries: int) -> None:
+    def _await_room(self, queue: CommandQueue) -> None:
+        if not queue.has_room:  # wait for half, so that the next launches need not wait at all
+            self._wait(queue, queue.entries - commands.ENTRY_COUNT // 2)
+
+    def _wait(self, queue: CommandQueue, entries: int) -> None:
         """While the queues get on by themselves, only their counts are read, ever more seldom."""
         self._notice_halt()
-        if channel.is_stopped or channel.entries_done >= entries:
+        if queue.is_stopped or queue.entries_done >= entries:
             return
         steps = poll_steps()
         step = next(steps)
-        with self._machine.supervising(self._current):
-            while channel.entries_done < entries:
+        with self._supervisor.supervising(self._current):
+            while queue.entries_done < entries:
                 before = self._progress()
-                self._machine.backend.advance(step)
-                needs_host = is_held(self._current())
+                self._supervisor.advance(step)
+                needs_host = any(map(is_held, self._current()))
                 if needs_host or self._progress() == before:
                     self._watch(before)
                 if not needs_host:  # also after a look: the step may be shorter than one launch
@@ -199,39 +218,50 @@ class Dispatcher:
 
     def _watch(self, progress: object) -> None:
         """Look into the workers, whose launch is slow, stuck or held, until the queues get on."""
-        self._machine.wait(
+        self._supervisor.wait(
             self._current,
             lambda _: self._release_held() or self._progress() != progress,
             is_queued=True,
         )
 
     def _progress(self) -> object:
-        return [channel.progress for channel in self._channels]
+        return [queue.progress for queue in self._queues]
 
-    def _current(self) -> Launch:
-        """The launch whose reports the workers hold, once those before it have been reported."""
-        for channel in self._channels:
-            if channel.entries > channel.entries_done:
-                channel.poll()
+    def _current(self) -> list[Launch]:
+        """For each chip, the launch whose reports its cores hold. It first reports the launches
+        that every chip has finished."""
+        for queue in self._queues:
+            queue.poll()
         while self._batches:
             batch = self._batches[0]
+            finished = self._finished_everywhere(batch)
             if not batch.is_logged and not batch.is_held:
-                batch.seen = self._finished(batch)
-            while batch.seen < self._finished(batch) and not is_held(batch.launches[batch.seen]):
+                batch.seen = finished
+            while batch.seen < finished and not is_held(batch.launches[batch.seen]):
                 self._retire(batch)
             if batch.seen < len(batch.launches):
-                return batch.launches[batch.seen]
+                break
             self._batches.popleft()
+        return [self._launch_at(place) for place in self.host.places]
+
+    def _launch_at(self, place: int) -> Launch:
+        for batch in self._batches:
+            finished = self._finished(batch, place)
+            if finished > batch.seen and is_held(batch.launches[finished - 1]):
+                return batch.launches[finished - 1]
+            if finished < len(batch.launches):
+                return batch.launches[finished]
         return self._idle
 
     def _release_held(self) -> bool:
         """Let the queue past a finished launch whose prints and checks have just been read."""
-        if not self._batches or (batch := self._batches[0]).seen == self._finished(batch):
+        if not self._batches or (batch := self._batches[0]).seen == self._finished_everywhere(
+            batch
+        ):
             return False
         self._retire(batch)
-        if self._machine.printer:
-            self._machine.printer.finish()
-        self._channels[batch.queue].let_past(batch.before + batch.seen)
+        self._supervisor.finish_prints()
+        self._queues[batch.cq].let_past(batch.before + batch.seen)
         self._watch_buffers()
         return True
 
@@ -241,20 +271,22 @@ class Dispatcher:
             left = (
                 each.launches[each.seen] for each in self._batches if each.seen < len(each.launches)
             )
-            self._machine.watch_buffers(next(left, None))
+            self._supervisor.watch_buffers(next(left, None))
 
-    def _finished(self, batch: Batch) -> int:
-        return min(self._channels[batch.queue].launches_done - batch.before, len(batch.launches))
+    def _finished(self, batch: Batch, place: int) -> int:
+        done = self._queues[batch.cq].chips[place].launches_done
+        return min(done - batch.before, len(batch.launches))
+
+    def _finished_everywhere(self, batch: Batch) -> int:
+        return min(self._finished(batch, place) for place in self.host.places)
 
     def _retire(self, batch: Batch) -> None:
         launch = batch.launches[batch.seen]
         batch.seen += 1
-        if not batch.is_logged:
-            return
-        logs = {core: self._channels[batch.queue].logs.popleft() for core in launch.cores}
-
-        def read(core: Coordinate, address: int, size: int) -> bytes:
-            return logs[core][address][:size]
-
-        where = batch.queue, batch.trace, batch.replay
-        self.host.report(launch, session.next_number(), batch.started_ns, read, *where)
+        if batch.is_logged:
+            readers = {
+                core: chip.logs.popleft().read
+                for chip in self._queues[batch.cq].chips
+                for core in chip.machine.cores(launch)
+            }
+            self.host.report(launch, batch.started_ns, readers, batch.cq, batch.trace, batch.replay)

@@ -7,9 +7,9 @@ from ttc.abi.native.commands import Command
 from ttc.lang.kernel import Kernel
 from ttc.observe.calls import untraced
 from ttc.runtime.caller import refuse
-from ttc.runtime.memory.device_buffer import DeviceBuffer
+from ttc.runtime.memory.device_buffer import BankContents, DeviceBuffer
 from ttc.runtime.memory.tensor import DeviceTensor, unwrapped
-from ttc.runtime.queues.channel import Channel
+from ttc.runtime.queues.command_queue import CommandQueue
 from ttc.runtime.queues.dispatch import Dispatcher
 
 if TYPE_CHECKING:
@@ -19,27 +19,30 @@ if TYPE_CHECKING:
 class Event:
     """A point in a queue, made by `Queue.record`."""
 
-    def __init__(self, dispatcher: Dispatcher, channel: Channel) -> None:
+    def __init__(self, dispatcher: Dispatcher, queue: CommandQueue) -> None:
         self._dispatcher = dispatcher
-        self._channel = channel
-        self._entries = channel.entries
+        self._queue = queue
+        self._entries = queue.entries
 
     def __repr__(self) -> str:
-        return f"<ttc event on queue {self._channel.number} of device {self._dispatcher.host.id}>"
+        host = self._dispatcher.host
+        return f"<ttc event on queue {self._queue.cq} of {host.name(host.places)}>"
 
     @untraced
     def synchronize(self) -> None:
         """Wait until the queue has done all that it was given before this point."""
-        self._dispatcher.await_entries(self._channel, self._entries)
+        self._dispatcher.await_entries(self._queue, self._entries)
 
 
 class Queue:
     """Made by `device.queue(cq)`. In `with queue:`, a kernel that is called goes on the queue."""
 
-    def __init__(self, host: "Host", cq: int) -> None:
+    def __init__(self, host: "Host", places: range, cq: int) -> None:
         self._host = host
+        self._places = places
         self._cq = cq
         self._dispatcher = dispatcher_of(host, cq)
+        self._whose = host.name(places)
 
     def __enter__(self) -> "Queue":
         self._dispatcher.routes.append(self._cq)
@@ -49,13 +52,14 @@ class Queue:
         self._dispatcher.routes.pop()
 
     def __repr__(self) -> str:
-        return f"<ttc queue {self._cq} of device {self._host.id}>"
+        return f"<ttc queue {self._cq} of {self._whose}>"
 
     @untraced
     def launch(self, kernel: Kernel, /, *arguments: object, **consts: object) -> None:
         """Build the kernel if need be, and queue it."""
         check_usable(self._dispatcher, "`queue.launch`")
-        self._dispatcher.enqueue(self._cq, self._host.prepare(kernel, arguments, consts))
+        launch = self._host.prepare(kernel, arguments, consts, self._places)
+        self._dispatcher.enqueue(self._cq, launch)
 
     @untraced
     def write(self, tensor: DeviceTensor, array: object) -> None:
@@ -63,34 +67,39 @@ class Queue:
         check_usable(self._dispatcher, "`queue.write`")
         buffer = unwrapped(tensor)
         if not isinstance(buffer, DeviceBuffer) or buffer.host is not self._host:
-            refuse("E0340", f"{tensor!r:.80} is not a tensor of device {self._host.id}")
-        # The dispatcher is on NoC 1, where DRAM has other coordinates.
-        on_noc_1 = dict(zip(*self._host.machine.noc.dram, strict=True))
-        writes = (
-            Command(commands.WRITE_NODE, on_noc_1.get(node, node), start, data)
-            for (node, start), data in buffer.bank_contents(array)
-        )
+            refuse("E0340", f"{tensor!r:.80} is not a tensor of {self._whose}")
+        contents = tensor._contents(array)
+        pages = [self._pages(contents.get(place, [])) for place in self._host.places]
         self._dispatcher.refuse_race(self._cq, [buffer.allocation], is_launch=False)
-        self._dispatcher.send(self._cq, writes, keep=buffer.allocation)
+        self._dispatcher.send(self._cq, pages, keep=buffer.allocation)
         self._dispatcher.note_use(self._cq, [buffer.allocation])
 
     def record(self) -> Event:
         """An event that happens when all that is now on the queue has been done."""
         check_usable(self._dispatcher, "`queue.record`")
-        return Event(self._dispatcher, self._dispatcher.channel(self._cq))
+        return Event(self._dispatcher, self._dispatcher.queue(self._cq))
 
     def wait(self, event: Event) -> None:
         """Hold back what is queued from now on until `event`. The host does not wait."""
         check_usable(self._dispatcher, "`queue.wait`")
         if not isinstance(event, Event) or event._dispatcher is not self._dispatcher:
             help = "`event.synchronize()` makes the host wait for an event of any device"
-            refuse("E0340", f"{event!r:.80} is not an event of device {self._host.id}", help)
-        if event._channel is self._dispatcher.channel(1 - self._cq):
+            refuse("E0340", f"{event!r:.80} is not an event of {self._whose}", help)
+        if event._queue is self._dispatcher.queue(1 - self._cq):
             self._dispatcher.follow(self._cq, event._entries)
 
     def synchronize(self) -> None:
         """Wait until the queue is empty."""
         self.record().synchronize()
+
+    def _pages(self, banks: BankContents) -> list[bytes]:
+        # The dispatcher is on NoC 1, where DRAM has other coordinates.
+        on_noc_1 = dict(zip(*self._host.chip.noc.dram, strict=True))
+        writes = (
+            Command(commands.WRITE_NODE, on_noc_1.get(node, node), start, data)
+            for (node, start), data in banks
+        )
+        return list(commands.paginate(writes))
 
 
 @untraced

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 from weakref import WeakSet
 
 from ttc.abi.native import commands
-from ttc.chips.noc import Coordinate
 from ttc.observe import session
 from ttc.observe.calls import untraced
 from ttc.runtime.caller import caller, refuse
@@ -14,7 +13,7 @@ from ttc.runtime.launch import Launch
 from ttc.runtime.memory.allocator import Allocation, Owner
 from ttc.runtime.memory.arenas import Memory
 from ttc.runtime.memory.storage import Storage
-from ttc.runtime.queues.channel import is_held, write_pages
+from ttc.runtime.queues.command_queue import is_held
 from ttc.runtime.queues.dispatch import Batch
 from ttc.runtime.queues.queue import check_usable, dispatcher_of
 
@@ -105,15 +104,15 @@ class Trace:
         if self._dispatcher.routes[-1:] == [1 - self._cq]:
             message = f"trace {self.id} replays on queue {self._cq}, and this block is the other's"
             refuse("E0340", message, f"capture it with `cq={1 - self._cq}`")
-        channel, recording = self._dispatcher.channel(self._cq), self._recording
+        queue, recording = self._dispatcher.queue(self._cq), self._recording
         self._dispatcher.refuse_race(self._cq, recording.tensors, is_launch=True)
         self._dispatcher.boot(self._cores)
         self._replays += 1
         timed = session.options_now(self._host.options).profile.timed
         if timed:
-            self._host.accountant.switch(True)
+            self._host.account(True)
         batch = Batch(recording.launches, timed, self._is_held, self.id, self._replays, started)
-        self._dispatcher.post(channel, self._first_page, self._size, batch, keep=recording)
+        self._dispatcher.post(queue, self._first_page, self._sizes, batch, keep=recording)
         self._dispatcher.note_use(self._cq, recording.tensors)
 
     def release(self) -> None:
@@ -124,16 +123,15 @@ class Trace:
 
     @untraced
     def _store(self) -> None:
-        channel, launches = self._dispatcher.channel(self._cq), self._recording.launches
-        stream = (command for launch in launches for command in channel.launch_commands(launch))
-        pages = list(commands.paginate(stream))
+        queue, launches = self._dispatcher.queue(self._cq), self._recording.launches
+        pages = queue.paginate(launches)
         owner = self._recording.owner._replace(detail=f"{len(launches):,} launches")
-        size = max(len(pages), 1) * commands.PAGE_BYTES
+        size = max(1, *map(len, pages)) * commands.PAGE_BYTES
         stored = self._dispatcher.trace_memory.allocate(size, owner)
         self._recording.claims["pages"] = stored
         self._first_page = stored.region.start // commands.PAGE_BYTES
-        self._size = commands.pages_size(pages)
-        self._cores: set[Coordinate] = {core for launch in launches for core in launch.cores}
+        self._sizes = queue.write_pages(self._first_page, pages)
+        cores_of = self._host.supervisor.cores
+        self._cores = dict.fromkeys(core for launch in launches for core in cores_of(launch))
         self._is_held = any(map(is_held, launches))
-        write_pages(self._host.machine, self._first_page, pages)
         self._state = ""

@@ -1,0 +1,240 @@
+"""Booting, starting and watching the chips of a mesh together. A lone device is a mesh of one.
+
+The chips have one clock, and each may be waiting for any other. So all are started before the host
+waits, and whatever it waits for, it reads the prints and the faults of all.
+"""
+
+import random
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+
+from ttc.diagnostics import Diagnostic, Error, ExitStatus
+from ttc.link.reader import read_executable
+from ttc.observe.watcher import CoreState
+from ttc.pipeline.result import Image
+from ttc.runtime.backend import Unreachable
+from ttc.runtime.backends.ttsim_process import SimulatorExit
+from ttc.runtime.cores import Core
+from ttc.runtime.deadlock import deadlock, stalled
+from ttc.runtime.faults import Fault, explain
+from ttc.runtime.launch import Launch
+from ttc.runtime.machine import Machine, States
+from ttc.runtime.program import segments
+from ttc.runtime.progress import Progress
+from ttc.runtime.settings import Settings
+
+Current = Callable[[], Sequence[Launch]]
+"""Gives the launch that each chip is at. In a queue, one chip may be ahead of another."""
+
+_FIRST_STEP, _LAST_STEP = 1 << 10, 1 << 17
+_BOOT_POLLS = 10_000
+_LONGEST_LEAD = 1 << 13  # cycles between two chips' starts: enough for a small kernel to finish
+
+
+def poll_steps() -> Iterator[int]:
+    """The cycles between polls. They double, so short launches waste few, and long ones are polled
+    seldom. They never depend on the host's clock, which keeps runs repeatable."""
+    step = _FIRST_STEP
+    while True:
+        yield step
+        step = min(2 * step, _LAST_STEP)
+
+
+class Supervisor:
+    """Of the machines of one host, in the order of their ring."""
+
+    def __init__(
+        self,
+        machines: Sequence[Machine],
+        firmware: Callable[[], Mapping[str, Image]],
+        settings: Settings,
+    ) -> None:
+        self.machines, self.firmware = machines, firmware
+        self.booted: dict[Core, None] = {}  # in order; a core boots when it is first needed
+        self._timeout, self._max_cycles = settings.timeout, settings.max_cycles
+        self._random = random.Random(settings.seed) if settings.seed else None
+        self._is_wedged = False
+        self._is_queued = False  # the launch that was last waited for
+
+    def cores(self, launch: Launch) -> list[Core]:
+        """Those that a launch runs on, chip by chip."""
+        return [core for machine in self.machines for core in machine.cores(launch)]
+
+    def advance(self, cycles: int) -> None:
+        """Let about this many cycles pass on every chip."""
+        self.machines[0].backend.advance(cycles)
+
+    def run(self, launch: Launch) -> None:
+        """Launch directly, and wait until every core has finished."""
+        everywhere = [launch] * len(self.machines)
+        with self.supervising(lambda: everywhere):
+            self.boot(self.cores(launch))
+            for machine in self.machines:
+                machine.load(launch)
+            self.watch_buffers(launch)
+            for machine in self.in_starting_order():
+                machine.start(launch)
+            self.wait(lambda: everywhere, lambda cores: not any(core.running for core in cores))
+            self.watch_buffers(None)  # the next launch may come from a queue
+
+    def in_starting_order(self) -> Iterator[Machine]:
+        """With a seed other than 0, the order is random, and time passes between two chips."""
+        if self._random is None:
+            yield from self.machines
+            return
+        first, *others = self._random.sample(self.machines, len(self.machines))
+        yield first
+        for machine in others:
+            self.advance(self._random.randrange(1, _LONGEST_LEAD))
+            yield machine
+
+    def boot(self, cores: Iterable[Core]) -> None:
+        """Load and start the firmware on those of these cores that do not run it yet."""
+        if self._is_wedged:
+            message = "this device has faulted, and only `sim` can clear what a fault leaves"
+            help = "its tensors can still be read; open another device to launch again"
+            raise Error(Diagnostic("E0824", message, help=help))
+        if not (new := [core for core in cores if core not in self.booted]):
+            return
+        images, riscs = self.firmware(), {risc for core in new for risc in core.riscs}
+        firmware = {risc: segments(read_executable(images[risc].binary)) for risc in riscs}
+        for core in new:
+            self.booted[core] = None
+            core.boot(firmware)
+        for _ in range(_BOOT_POLLS):
+            self.advance(_FIRST_STEP)
+            while new and new[-1].is_idle:
+                new.pop()
+            if not new:
+                return
+        message = f"the firmware did not start on core {new[-1].logical}"
+        raise Error(Diagnostic("E0825", message), ExitStatus.FAULT)
+
+    def stop(self, cores: Iterable[Core]) -> None:
+        """Stop those of these cores that have booted."""
+        for core in [core for core in cores if core in self.booted]:
+            del self.booted[core]
+            with suppress(Unreachable):
+                core.stop()
+
+    def wait(
+        self, current: Current, done: Callable[[list[CoreState]], bool], is_queued: bool = False
+    ) -> None:
+        """Advance until `done`, draining the prints and reporting the faults of `current()`."""
+        progress, steps, self._is_queued = Progress(), poll_steps(), is_queued
+        step, cycles = next(steps), 0
+        try:
+            while True:
+                self.advance(step)
+                cycles += step
+                launches = current()
+                chips = self._inspect(launches)
+                printed = [chip.drain_prints(at, seen, progress.clear) for chip, at, seen in chips]
+                for machine, launch, states in chips:
+                    if fault := machine.failed_check(launch, states):
+                        raise explain(fault, machine.running(launch))
+                cores = [state for *_, states in chips for state in states.values()]
+                if done(cores):
+                    return
+                if not any(printed):  # else a RISC may only have been waiting for room to print
+                    self._raise_if_deadlocked(launches)
+                    step = next(steps)
+                self._raise_if_late(chips, progress.seconds, cycles)
+                if self._max_cycles is None:
+                    finished = sum(not core.running for core in cores)
+                    progress.show(_slowest(chips)[1].variant.kernel, finished, len(cores))
+        finally:
+            progress.clear()
+
+    @contextmanager
+    def supervising(self, current: Current) -> Iterator[None]:
+        """After a fault or Ctrl-C in the block: show what the cores last said, and stop them."""
+        try:
+            yield
+        except Unreachable:
+            self.booted.clear()
+            self._is_wedged = True
+            raise
+        except (Error, KeyboardInterrupt) as error:
+            if isinstance(error, Error) and error.status != ExitStatus.FAULT:
+                raise
+            report: BaseException = error
+            try:
+                with suppress(Unreachable):  # the first fault is the one to see
+                    report = self._post_mortem(error, current())
+            finally:
+                self._halt()
+            raise report from None
+        finally:
+            self.finish_prints()
+
+    def watch_buffers(self, launch: Launch | None) -> None:
+        """Tell each back end that can check buffers which launch comes next, if that is known."""
+        for machine in self.machines:
+            machine.watch_buffers(launch)
+
+    def finish_prints(self) -> None:
+        """End the lines that a launch has left open."""
+        for machine in self.machines:
+            if machine.printer:
+                machine.printer.finish()
+
+    def _inspect(self, launches: Sequence[Launch]) -> list[tuple[Machine, Launch, States]]:
+        chips = zip(self.machines, launches, strict=True)
+        return [(chip, launch, chip.inspect(launch, self._is_queued)) for chip, launch in chips]
+
+    def _raise_if_deadlocked(self, launches: Sequence[Launch]) -> None:
+        for machine, launch in zip(self.machines, launches, strict=True):
+            if machine.introspective and (waits := machine.introspective.waits()) is not None:
+                raise deadlock(waits, machine.running(launch), machine.backend)
+
+    def _raise_if_late(
+        self, chips: list[tuple[Machine, Launch, States]], seconds: float, cycles: int
+    ) -> None:
+        if self._timeout is not None and seconds > self._timeout:
+            limit = f"{self._timeout:g} s"
+        elif self._max_cycles is not None and cycles > self._max_cycles:
+            limit = f"{self._max_cycles:,} cycles"
+        else:
+            return
+        message = f"`{_slowest(chips)[1].variant.kernel}` did not finish in {limit}"
+        raise Error(_describe_stall(chips)._replace(message=message), ExitStatus.FAULT)
+
+    def _post_mortem(self, error: BaseException, launches: Sequence[Launch]) -> BaseException:
+        chips: list[tuple[Machine, Launch, States]] = []
+        for machine, launch in zip(self.machines, launches, strict=True):
+            # After Ctrl-C the last poll will do: another could make ttsim replay the whole run.
+            is_up = all(core in self.booted for core in machine.cores(launch))
+            states: States = {}
+            if is_up and isinstance(error, Error):
+                with suppress(Unreachable):
+                    states = machine.inspect(launch, self._is_queued)
+                    machine.drain_prints(launch, states)
+            chips.append((machine, launch, states))
+            if machine.watcher:
+                machine.watcher.dump(at_fault=True)
+        if isinstance(error, SimulatorExit):  # it names no core, so say where they all were
+            cause, stall = error.diagnostic, _describe_stall(chips)
+            notes = *cause.notes, *stall.notes
+            cause = cause._replace(span=stall.span, notes=notes, related=stall.related)
+            return Error(cause, error.status)
+        if isinstance(error, Fault):
+            machine, launch, _ = max(chips, key=lambda chip: chip[0].number == error.chip)
+            return explain(error, machine.running(launch))
+        return error
+
+    def _halt(self) -> None:
+        self.watch_buffers(None)
+        self._is_wedged = self.machines[0].introspective is None
+        self.stop(self.booted)
+
+
+def _slowest(chips: list[tuple[Machine, Launch, States]]) -> tuple[Machine, Launch, States]:
+    """The first chip that has a core still running."""
+    return max(chips, key=lambda chip: any(state.running for state in chip[2].values()))
+
+
+def _describe_stall(chips: list[tuple[Machine, Launch, States]]) -> Diagnostic:
+    machine, launch, states = _slowest(chips)
+    unfinished = [state.logical for state in states.values() if state.running]
+    return stalled(machine.running(launch), machine.backend, unfinished)
