@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from ttc.cache.eviction import evictions, holdings
 from ttc.cache.keys import Inputs
 from ttc.cache.store import Damaged, Store
-from ttc.chips.chip import RISCS
+from ttc.chips.chip import KERNEL_RISCS
 from ttc.diagnostics import Diagnostic, Error
 from ttc.link.limits.model import Limit
 
@@ -31,7 +31,7 @@ class Summary(NamedTuple):
     def from_record(cls, record: Any) -> "Summary":
         """Other versions of ttc share the store, so nothing about a record is taken on trust."""
         try:
-            if not record["bytes"].keys() <= {*RISCS}:  # they become names of files
+            if not record["bytes"].keys() <= {*KERNEL_RISCS}:  # they become names of files
                 raise ValueError
             return cls(
                 str(record["kernel"]),

@@ -16,6 +16,7 @@ from ttc.abi.archs import abi_of
 from ttc.cache.keys import Inputs, key_of
 from ttc.cache.store import Store
 from ttc.cache.tiers import Cache, Kind
+from ttc.chips.chip import firmware_of
 from ttc.diagnostics import Diagnostic, Error, Span, suggest
 from ttc.link.limits.check import check_limits, stack_use
 from ttc.link.limits.model import Limit
@@ -212,9 +213,9 @@ class Builder:
                 linked.elf,
                 linked.text,
                 linked.data,
-                stack_use(linked_firmware[risc], linked),
+                stack_use(linked_firmware[firmware_of(risc)], linked),
                 self.cache.path(VARIANTS, key, f"{risc}.elf"),
-                firmware[risc].elf if risc in firmware else None,
+                firmware[firmware_of(risc)].elf if firmware else None,
                 linked.wrapped,
             )
             for risc, linked in binaries.riscs.items()
