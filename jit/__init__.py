@@ -18,15 +18,21 @@ if TYPE_CHECKING:
     from ttc.pipeline.build import build as build
     from ttc.runtime.device import Device as Device
     from ttc.runtime.device import open_device as open_device
+    from ttc.runtime.memory.mesh_tensor import MeshTensor as MeshTensor
     from ttc.runtime.memory.tensor import DeviceTensor as DeviceTensor
+    from ttc.runtime.mesh import Mesh as Mesh
+    from ttc.runtime.mesh import open_mesh as open_mesh
 else:
     # The host's names, and their modules. The names that a kernel uses are in ttc.names.
     _HOST = {
         "Device": "ttc.runtime.device",
         "DeviceTensor": "ttc.runtime.memory.tensor",
         "Error": "ttc.diagnostics",
+        "Mesh": "ttc.runtime.mesh",
+        "MeshTensor": "ttc.runtime.memory.mesh_tensor",
         "build": "ttc.pipeline.build",
         "open_device": "ttc.runtime.device",
+        "open_mesh": "ttc.runtime.mesh",
         "profile": "ttc.observe.session",
         "signpost": "ttc.observe.session",
         "synchronize": "ttc.observe.session",

@@ -69,16 +69,34 @@ def backend(request):
 
 
 @pytest.fixture
-def open_device():
-    """`ttc.open_device`, closed after the test. It defaults to `sim`, and also knows "wolfpine"."""
-    with ExitStack() as devices:
+def opened():
+    """Calls `ttc.open_device` or `ttc.open_mesh`, and closes what it gives after the test."""
+    with ExitStack() as stack:
 
-        def opener(arch="wormhole", backend="sim", **options):
+        def call(function, arch, backend, **options):
             options.setdefault("timeout", 120)
             options.setdefault("strict", backend == "sim")  # hold every test to silicon's rules
-            return devices.enter_context(ttc.open_device(arch, backend_named(backend), **options))
+            return stack.enter_context(function(arch, backend=backend_named(backend), **options))
 
-        yield opener
+        yield call
+
+
+@pytest.fixture
+def open_device(opened):
+    """It defaults to `sim`, and also knows "wolfpine"."""
+
+    def opener(arch="wormhole", backend="sim", **options):
+        return opened(ttc.open_device, arch, backend, **options)
+
+    return opener
+
+
+@pytest.fixture
+def open_mesh(opened):
+    def opener(arch="wormhole", chips=2, backend="sim", **options):
+        return opened(ttc.open_mesh, arch, backend, chips=chips, **options)
+
+    return opener
 
 
 @pytest.fixture
