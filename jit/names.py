@@ -6,11 +6,16 @@ from ttc.chips.formats import bfp4 as bfp4
 from ttc.chips.formats import tf32 as tf32
 from ttc.firmware.lib.block import Block as Block
 from ttc.firmware.lib.cb import CB as CB
+from ttc.firmware.lib.channel import Channel as Channel
 from ttc.firmware.lib.compute.local import Local as Local
 from ttc.firmware.lib.grid import core as core
 from ttc.firmware.lib.grid import grid as grid
 from ttc.firmware.lib.grid import my_share as my_share
 from ttc.firmware.lib.padding import fill_padding as fill_padding
+from ttc.firmware.lib.ring import RECEIVER as RECEIVER
+from ttc.firmware.lib.ring import SENDER as SENDER
+from ttc.firmware.lib.ring import chip as chip
+from ttc.firmware.lib.ring import chips as chips
 from ttc.firmware.lib.rows import read_row as read_row
 from ttc.firmware.lib.rows import write_row as write_row
 from ttc.firmware.lib.semaphore import Semaphore as Semaphore
@@ -28,6 +33,8 @@ from ttc.lang.kernel import compute as compute
 from ttc.lang.kernel import func as func
 from ttc.lang.kernel import kernel as kernel
 from ttc.lang.kernel import reader as reader
+from ttc.lang.kernel import receiver as receiver
+from ttc.lang.kernel import sender as sender
 from ttc.lang.kernel import sweep as sweep
 from ttc.lang.kernel import unroll as unroll
 from ttc.lang.kernel import writer as writer

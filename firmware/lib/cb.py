@@ -5,9 +5,10 @@ from ttc.firmware.lib import noc
 from ttc.firmware.lib.abi import host
 from ttc.firmware.lib.block import UNIT, Block, in_units
 from ttc.firmware.lib.counters import difference, publish
-from ttc.firmware.lib.hardware import ABI, CHIP, MOVES_DATA, RISC, refresh_l1
+from ttc.firmware.lib.hardware import ABI, CHIP, MOVES_DATA, ON_ETHERNET, RISC, refresh_l1
 from ttc.firmware.lib.ordering import settle_l1
 from ttc.firmware.lib.shard import Shard, shard_for
+from ttc.firmware.lib.slot import Slot, slot_address
 from ttc.firmware.lib.tensor import Tensor
 from ttc.firmware.lib.watcher import check, ensure, waypoint
 from ttc.lang.intrinsics import (
@@ -60,12 +61,7 @@ class CB:
         self.format = tile_format(format)
         self.shape = block_shape(shape)
         self.layout = constant(layout, "a buffer's layout")
-        if not isinstance(constant(depth, "a buffer's depth"), int) or depth < 1:
-            refuse("E0302", f"a buffer's depth is a number of blocks, at least 1, not {depth}")
-        if layout not in (TILED, ROW_MAJOR):
-            refuse("E0302", f"a buffer's layout is `ttc.TILED` or `ttc.ROW_MAJOR`, not {layout}")
-        if layout == ROW_MAJOR and not self.format.element_bytes:
-            refuse("E0302", f"{self.format.name} exists only in tiles", "leave out `layout`")
+        check_depth_and_layout(self.format, depth, layout)
         self.depth = depth
         self._shard = shard_for(source, sink, self.format, layout)
         page_bytes = self.format.tile_bytes
@@ -104,6 +100,14 @@ class CB:
         """The oldest full block. It is popped when the `with` ends, once its writes have landed."""
         self._refuse_if_held("consumer")
         return BlockGuard(self, "consumer")
+
+    def slot(self, number: int) -> Slot:
+        """Where the block of this `number`, from 0, lies on each worker: a place to `send` to."""
+        if self._shard is not None:
+            refuse("E0305", f"`{self._name}` lies on a tensor, so `ttc.write` to that instead")
+        stride = self.shape[0] * self.shape[1] * self.format.tile_bytes
+        address = slot_address(self._declared.address, stride, self.depth, number)
+        return Slot(self.format, self.shape, self.layout, address, self._name, False)
 
     def reserve_back(self, pages: int) -> None:
         """Wait until there is room for `pages` tiles."""
@@ -237,6 +241,10 @@ class CB:
         if current_thread() is None:
             message = f"`{self._name}` is used outside the threads"
             refuse("E0305", message, "move this into the reader, the compute thread or the writer")
+        if ON_ETHERNET:
+            message = f"`{self._name}` is on the workers, and the {current_thread()} is not"
+            help = f"pass the tiles through a tensor, or `ttc.send` them to `{self._name}.slot(n)`"
+            refuse("E0351", message, help)
         if self._shard is not None:
             self._shard.require_end(self._name, end)
         claim(self._declared, end)
@@ -279,6 +287,16 @@ class BlockGuard:
             noc.await_writes()
         rows, columns = self._buffer.shape
         self._buffer._advance(self._end, rows * columns)
+
+
+def check_depth_and_layout(format: Format, depth: int, layout: Layout) -> None:
+    """Refuse what no ring of blocks can have."""
+    if not isinstance(constant(depth, "a buffer's depth"), int) or depth < 1:
+        refuse("E0302", f"a buffer's depth is a number of blocks, at least 1, not {depth}")
+    if layout not in (TILED, ROW_MAJOR):
+        refuse("E0302", f"a buffer's layout is `ttc.TILED` or `ttc.ROW_MAJOR`, not {layout}")
+    if layout == ROW_MAJOR and not format.element_bytes:
+        refuse("E0302", f"{format.name} exists only in tiles", "leave out `layout`")
 
 
 def block_shape(shape: tuple[int, int]) -> tuple[int, int]:

@@ -258,6 +258,7 @@ def noc_semaphore_wait(semaphore: Word, value: int) -> None:
     waypoint("NSW")
     while poll(l1_address(semaphore)) != integer(value, "a count") and not host.is_stopping():
         pass
+    host.end_wait()
     waypoint("NSD")
 
 
@@ -268,6 +269,7 @@ def noc_semaphore_wait_min(semaphore: Word, value: int) -> None:
         u32(poll(l1_address(semaphore))) < u32(integer(value, "a count")) and not host.is_stopping()
     ):
         pass
+    host.end_wait()
     waypoint("NSMD")
 
 

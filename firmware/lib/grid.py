@@ -1,16 +1,23 @@
 """Where a core is in the grid of a launch, and its share of the work."""
 
 from ttc.firmware.lib.abi import host
+from ttc.firmware.lib.hardware import ON_ETHERNET
 from ttc.firmware.lib.indexing import bounded
+from ttc.firmware.lib.ring import EthernetCore
 from ttc.firmware.lib.watcher import check
-from ttc.lang.intrinsics import is_constant, refuse
+from ttc.lang.intrinsics import current_thread, is_constant, refuse
 from ttc.lang.scalars import u32
 
-Cores = tuple[int | range, int | range]
+Workers = tuple[int | range, int | range]
+Cores = Workers | EthernetCore
+_OR_ETHERNET = "for an Ethernet core, write `ttc.SENDER` or `ttc.RECEIVER`"
 
 
 def core() -> tuple[int, int]:
     """This core's logical (x, y)."""
+    if ON_ETHERNET and current_thread() is not None:
+        message = f"the {current_thread()} runs on an Ethernet core, which is not in the grid"
+        refuse("E0351", message, "`ttc.chip()` says which chip it is on")
     return host.core()
 
 
@@ -20,7 +27,10 @@ def grid() -> tuple[int, int]:
 
 
 def my_share(count: int) -> range:
-    """This core's run of `range(count)`. Runs go out in row-major order, longer ones first."""
+    """This core's run of `range(count)`. Runs go out in row-major order, longer ones first.
+
+    An Ethernet thread gets the whole range.
+    """
     count = bounded(count, "what `ttc.my_share` shares out")
     number = u32(host.core_number())
     each, extra = divmod(u32(max(count, 0)), u32(host.grid_cores()))
@@ -30,10 +40,10 @@ def my_share(count: int) -> range:
     return range(start, start + int(each))
 
 
-def spans(cores: Cores) -> tuple[range, range]:
+def spans(cores: Workers) -> tuple[range, range]:
     """The columns and the rows of `cores=(xs, ys)`, which the watcher holds to the grid."""
     if not isinstance(cores, tuple) or len(cores) != 2:
-        refuse("E0320", "`cores` is a pair (xs, ys), each an integer or a `range`")
+        refuse("E0320", "`cores` is a pair (xs, ys), each an integer or a `range`", _OR_ETHERNET)
     return _span(cores[0], grid()[0], "column"), _span(cores[1], grid()[1], "row")
 
 

@@ -1,13 +1,15 @@
 """Which RISC this is, and the rules that make its view of memory agree with the others'."""
 
+from ttc.chips.ethernet import ETHERNET
 from ttc.chips.noc import NOC_OF_RISC
 from ttc.lang.intrinsics import TARGET, consume, load, machine_word, store
 
 ABI = TARGET.abi
 CHIP = TARGET.chip
 RISC = TARGET.risc
-MOVES_DATA = RISC in ("brisc", "ncrisc", "erisc")
-NOC = NOC_OF_RISC.get(RISC, 0)
+ON_ETHERNET = RISC not in ABI.tensix.riscs
+MOVES_DATA = ON_ETHERNET or RISC in NOC_OF_RISC
+NOC = ETHERNET[CHIP.family].nocs[0] if ON_ETHERNET else NOC_OF_RISC.get(RISC, 0)
 
 FENCE = 0x0FF0000F
 THREAD_DONE = 0xFFE80004

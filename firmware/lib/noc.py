@@ -12,7 +12,7 @@ from ttc.chips import noc
 from ttc.chips.noc import Request
 from ttc.firmware.lib import noc_checks
 from ttc.firmware.lib.abi import host
-from ttc.firmware.lib.hardware import MOVES_DATA, NOC, poll, refresh_l1
+from ttc.firmware.lib.hardware import MOVES_DATA, NOC, ON_ETHERNET, poll, refresh_l1
 from ttc.firmware.lib.nodes import NETWORK
 from ttc.firmware.lib.watcher import check, waypoint
 from ttc.lang.intrinsics import (
@@ -61,7 +61,7 @@ def boot() -> None:
 
 
 def require_interface(what: str) -> None:
-    """Refuse `what` anywhere but in the reader and the writer."""
+    """Refuse `what` anywhere but in a thread that moves data."""
     if not MOVES_DATA or current_thread() is None:
         help = "move it into the `@ttc.reader` or the `@ttc.writer` thread"
         refuse("E0301", f"{what} uses the NoC, which only the reader and the writer can", help)
@@ -71,12 +71,15 @@ def chosen(number: int | None) -> int:
     """The NoC that a `noc` argument names: by default this thread's own."""
     if number is not None and not (is_constant(number) and number in (0, 1)):
         refuse("E0301", "`noc` is the constant 0 or 1", "leave it out for this thread's own")
+    if ON_ETHERNET and number is not None and number != NOC:
+        message = f"an Ethernet thread on {TARGET.abi.arch} has only NoC {NOC}"
+        refuse("E0301", message, "leave out `noc`")
     return NOC if number is None else int(number)
 
 
 def use(request: str, on: int) -> None:
     """Take a kind of request on a NoC for this thread."""
-    if current_thread() is None:  # firmware
+    if current_thread() is None or ON_ETHERNET:  # firmware, or the only thread of its core
         return
     help = (
         "on each NoC, only one thread can read, one write and one signal; "

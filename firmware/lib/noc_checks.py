@@ -2,8 +2,8 @@
 
 from ttc.chips.chip import L1_ALIGNMENT
 from ttc.chips.noc import INCLUDE_SENDER
-from ttc.firmware.lib.abi import host
-from ttc.firmware.lib.hardware import CHIP
+from ttc.firmware.lib.abi import ethernet, host
+from ttc.firmware.lib.hardware import CHIP, ON_ETHERNET
 from ttc.firmware.lib.nodes import NETWORK, coordinate, corners, encloses, worker
 from ttc.firmware.lib.watcher import check
 from ttc.lang.intrinsics import declared_buffers
@@ -19,10 +19,12 @@ def check_read(node: int, source: int, destination: int, size: int, on: int) -> 
     _check_local(destination, size)
     if _is_dram(node, on):
         _check_dram(source, destination, size, NETWORK.dram_read_alignment)
+    elif ethernet.is_ethernet(node):
+        _check_ethernet_l1(source, destination, size)
     else:
         _check_worker(node)
         _check_remote_l1(source, destination, size)
-    _check_destination(destination, size)
+    _check_destination(destination, size, ON_ETHERNET)
 
 
 def check_write(source: int, node: int, destination: int, size: int, on: int) -> None:
@@ -31,17 +33,13 @@ def check_write(source: int, node: int, destination: int, size: int, on: int) ->
     if _is_dram(node, on):
         _check_dram(destination, source, size, L1_ALIGNMENT)
     else:
-        _check_worker(node)
-        _check_remote_l1(destination, source, size)
-        _check_destination(destination, size)
+        _check_core_written(node, destination, source, size)
 
 
 def check_add(node: int, address: int, on: int) -> None:
     """The word is in a core's L1, and the kernel may write it."""
     check(lambda: not _is_dram(node, on), "a semaphore lives in a core's L1, and this is in DRAM")
-    _check_worker(node)
-    _check_remote_l1(address, address, 4)
-    _check_destination(address, 4)
+    _check_core_written(node, address, address, 4)
 
 
 def check_multicast(
@@ -50,8 +48,8 @@ def check_multicast(
     """As `check_write`, `check_overrun` and `check_receivers`."""
     _check_local(source, size)
     _check_remote_l1(destination, source, size)
-    _check_destination(destination, size)
-    _check_buffers(destination, size)
+    _check_destination(destination, size, on_ethernet=False)
+    _check_buffers(destination, size, on_ethernet=False)
     check_receivers(nodes, receivers, flags, on)
 
 
@@ -71,13 +69,25 @@ def check_receivers(nodes: int, receivers: int, flags: int, on: int) -> None:
 
 
 def check_overrun(node: int, destination: int, size: int, on: int) -> None:
-    """What starts in one of the kernel's buffers ends in it. Every core has the same buffers."""
-    if not _is_dram(node, on):
-        _check_buffers(destination, size)
+    """What starts in one of the kernel's buffers ends in it. Cores of a kind have the same ones."""
+    if ethernet.is_ethernet(node):
+        _check_buffers(destination, size, on_ethernet=True)
+    elif not _is_dram(node, on):
+        _check_buffers(destination, size, on_ethernet=False)
 
 
-def _check_buffers(address: int, size: int) -> None:
-    for name, start, length in unroll(declared_buffers()):
+def _check_core_written(node: int, remote: int, local: int, size: int) -> None:
+    if ethernet.is_ethernet(node):
+        _check_ethernet_l1(remote, local, size)
+        _check_destination(remote, size, on_ethernet=True)
+    else:
+        _check_worker(node)
+        _check_remote_l1(remote, local, size)
+        _check_destination(remote, size, on_ethernet=False)
+
+
+def _check_buffers(address: int, size: int, on_ethernet: bool) -> None:
+    for name, start, length in unroll(declared_buffers(on_ethernet)):
         _check_buffer(name, address - start, size, length)
 
 
@@ -88,7 +98,8 @@ def _check_buffer(name: str, offset: int, size: int, length: int) -> None:
 
 def _check_local(address: int, size: int) -> None:
     message = "a NoC transfer of {1} bytes at {0:#x} lies outside this core's L1"
-    check(lambda: _in_l1(address, size), message, address, size)
+    holds = ethernet.is_ours if ON_ETHERNET else _in_l1
+    check(lambda: holds(address, size), message, address, size)
 
 
 def _check_dram(remote: int, local: int, size: int, alignment: int) -> None:
@@ -103,9 +114,16 @@ def _check_remote_l1(remote: int, local: int, size: int) -> None:
     _check_aligned(remote, local, L1_ALIGNMENT)
 
 
-def _check_destination(address: int, size: int) -> None:
+def _check_ethernet_l1(remote: int, local: int, size: int) -> None:
+    message = "a NoC transfer of {1} bytes at {0:#x} lies outside ttc's part of an Ethernet core"
+    check(lambda: ethernet.is_ours(remote, size), message, remote, size)
+    _check_aligned(remote, local, L1_ALIGNMENT)
+
+
+def _check_destination(address: int, size: int, on_ethernet: bool) -> None:
+    may_be_written = ethernet.may_be_written if on_ethernet else host.may_be_written
     check(
-        lambda: host.may_be_written(address, size),
+        lambda: may_be_written(address, size),
         "a NoC transfer of {1} bytes to {0:#x} would overwrite the mailboxes, firmware or kernels",
         address,
         size,

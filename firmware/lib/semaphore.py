@@ -1,11 +1,12 @@
-"""Semaphores: a word on each core of the grid, which other cores can add to."""
+"""Semaphores: a word on each core of a launch, which other cores can add to."""
 
 from ttc.firmware.lib import noc as network
 from ttc.firmware.lib import nodes
-from ttc.firmware.lib.abi import host
+from ttc.firmware.lib.abi import ethernet, host
 from ttc.firmware.lib.grid import Cores, spans
-from ttc.firmware.lib.hardware import ABI, MOVES_DATA, poll
+from ttc.firmware.lib.hardware import ABI, MOVES_DATA, ON_ETHERNET, poll
 from ttc.firmware.lib.indexing import bounded, integer
+from ttc.firmware.lib.ring import EthernetCore
 from ttc.firmware.lib.watcher import waypoint
 from ttc.lang.intrinsics import Declared, claim, constant, current_thread, declare, refuse, store
 
@@ -26,7 +27,7 @@ class Semaphore:
 
     @property
     def address(self) -> int:
-        """Where the count is in L1, on every core."""
+        """Where the count is in L1, on every core of this kind: worker or Ethernet."""
         return host.semaphore_address(self._declared.index)
 
     def wait(self, n: int) -> None:
@@ -35,6 +36,7 @@ class Semaphore:
         waypoint("NSMW")
         while poll(self.address) < count and not host.is_stopping():
             pass
+        host.end_wait()
         waypoint("NSMD")
 
     def set(self, n: int) -> None:
@@ -47,6 +49,7 @@ class Semaphore:
     def inc(self, n: int = 1, cores: Cores | None = None, *, noc: int | None = None) -> None:
         """Add `n` to the count of each of `cores=(xs, ys)`, or else to this core's.
 
+        `cores` may also be `ttc.SENDER` or `ttc.RECEIVER`, an Ethernet core of this chip.
         This thread's earlier writes land first, so the signal can say that they are there.
         """
         network.require_interface("`inc`")
@@ -54,15 +57,17 @@ class Semaphore:
         network.await_writes()
         if cores is None:
             network.add(host.own_node(), self._signalled(), n, on)
+        elif isinstance(cores, EthernetCore):
+            network.add(cores._node(), self._signalled(on_ethernet=True), n, on)
         else:
             xs, ys = spans(cores)
             for y in ys:
                 for x in xs:
-                    network.add(nodes.worker_node(x, y), self._signalled(), n, on)
+                    network.add(nodes.worker_node(x, y), self._signalled(on_ethernet=False), n, on)
         network.await_atomics(on)
 
-    def _signalled(self) -> int:
-        """The address, noting for deadlock reports that this thread may change the count."""
+    def _signalled(self, on_ethernet: bool = ON_ETHERNET) -> int:
+        """The address on such a core, noting for deadlock reports that this thread changes it."""
         if current_thread() is not None:
             claim(self._declared, f"signaller {current_thread()}")
-        return self.address
+        return self.address + ethernet.mailbox_distance(on_ethernet)

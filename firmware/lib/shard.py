@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ttc.chips.formats import ROW_MAJOR, Format, Layout
 from ttc.firmware.lib.abi import host
-from ttc.firmware.lib.hardware import MOVES_DATA, RISC
+from ttc.firmware.lib.hardware import MOVES_DATA, ON_ETHERNET, RISC
 from ttc.firmware.lib.tensor import Tensor
 from ttc.firmware.lib.watcher import check, insist
 from ttc.lang.intrinsics import refuse, writes_argument
@@ -29,6 +29,8 @@ class Shard(NamedTuple):
 
     def ensure_sharded(self, name: str, columns: int) -> None:
         """Fault unless blocks of this many `columns` can lie on the tensor."""
+        if ON_ETHERNET:
+            return
         if MOVES_DATA or RISC == "trisc0" or host.TRISCS_STOP_TOGETHER:  # the others follow these
             width = self.tensor.shard_shape[1]
             insist(width != 0, f"`{name}` lies on a tensor that is not sharded")

@@ -4,16 +4,19 @@ A read, and a write from a waited block, only start the transfer: the end of the
 waits for it. Any other transfer waits at once.
 """
 
-from ttc.chips.formats import ROW_MAJOR, TILE_SIDE
+from ttc.chips.formats import ROW_MAJOR, TILE_SIDE, Format, Layout
 from ttc.chips.noc import LINKED, Request
 from ttc.firmware.lib import noc as network
 from ttc.firmware.lib import nodes, pages
 from ttc.firmware.lib.abi import host
 from ttc.firmware.lib.block import Block
 from ttc.firmware.lib.grid import Cores, spans
+from ttc.firmware.lib.hardware import ON_ETHERNET
 from ttc.firmware.lib.indexing import at_most, integer
+from ttc.firmware.lib.ring import EthernetCore
 from ttc.firmware.lib.semaphore import Semaphore
 from ttc.firmware.lib.shared_exponents import check_shared_exponents
+from ttc.firmware.lib.slot import Slot
 from ttc.firmware.lib.tensor import AXES, Tensor
 from ttc.firmware.lib.watcher import check
 from ttc.lang.intrinsics import TARGET, is_constant, refuse, store, writes_argument
@@ -55,7 +58,7 @@ def write(
 
 def send(
     block: Block,
-    into: Block,
+    into: Block | Slot,
     cores: Cores,
     *,
     count: int | None = None,
@@ -66,21 +69,27 @@ def send(
 
     With `count`, copy only that many tiles. `signal=(semaphore, value)` then sets the semaphore on
     each of those cores, by a packet that is linked to the data.
+
+    From an Ethernet thread to workers, `into` is a `CB.slot`. To `cores=ttc.SENDER` it is a
+    `Channel.slot`.
     """
     network.require_interface("`ttc.send`")
     size, on = _sent_bytes(block, into, count), network.chosen(noc)
+    _check_place(into, cores)
+    if isinstance(cores, EthernetCore):
+        block._readable()
+        word = 0 if signal is None else _stage_signal(signal, on_ethernet=True)
+        _send_to_one(block, cores._node(), into.address, size, word, on)
+        return
     (xs, ys), (x, y) = spans(cores), host.core()
     block._readable()
-    word = 0 if signal is None else _stage_signal(signal, on)
+    word = 0 if signal is None else _stage_signal(signal, on_ethernet=False)
     first = nodes.worker_node(xs.start, ys.start)
     if isinstance(cores[0], int) and isinstance(cores[1], int):
-        network.write(block.address, first, into.address, size, on)
-        if signal is not None:
-            network.write(host.INLINE_WORDS, first, word, 4, on)
-        network.await_writes(on)
+        _send_to_one(block, first, into.address, size, word, on)
         return
     # No multicast comes back to its sender: tt-metal has seen such ones hang.
-    inside = xs.start <= x < xs.stop and ys.start <= y < ys.stop
+    inside = not ON_ETHERNET and xs.start <= x < xs.stop and ys.start <= y < ys.stop
     if inside and block.address != into.address:
         network.write(block.address, host.own_node(), into.address, size, on)
     if others := len(xs) * len(ys) - int(inside):
@@ -94,28 +103,56 @@ def send(
         signal[0].set(signal[1])
 
 
-def _sent_bytes(block: Block, into: Block, count: int | None) -> int:
-    if not isinstance(block, Block) or not isinstance(into, Block):
+def _send_to_one(block: Block, node: int, address: int, size: int, word: int, on: int) -> None:
+    """`word` is the address of the semaphore to set, or the constant 0."""
+    network.write(block.address, node, address, size, on)
+    if not is_constant(word) or word:
+        network.write(host.INLINE_WORDS, node, word, 4, on)
+    network.await_writes(on)
+
+
+def _check_place(into: Block | Slot, cores: Cores) -> None:
+    """Workers and Ethernet cores have different buffers at the same addresses."""
+    in_channel = into._in_channel if isinstance(into, Slot) else ON_ETHERNET
+    if not isinstance(cores, EthernetCore):
+        if in_channel:
+            message = f"`{into._name}` is on the Ethernet cores, and this sends to workers"
+            refuse("E0351", message, "send to a circular buffer's `slot(n)`")
+    elif cores._thread != "sender":
+        help = "write the tiles to a tensor, and tell it with a semaphore"
+        refuse("E0351", "only the link fills the receiver's blocks", help)
+    elif not (in_channel and isinstance(into, Slot)):
+        refuse("E0351", "what is sent to `ttc.SENDER` goes into a channel's `slot(n)`")
+
+
+def _sent_bytes(block: Block, into: Block | Slot, count: int | None) -> int:
+    if not isinstance(block, Block) or not isinstance(into, (Block, Slot)):
         refuse("E0315", "`ttc.send(block, into, cores)` takes two blocks")
     if (block.format, block.layout, block.shape) != (into.format, into.layout, into.shape):
         refuse("E0316", f"this sends {_describe(block)} into {_describe(into)}")
     block._require_contiguous("sent")
-    into._require_contiguous("sent to")
-    if count is not None and block.layout == ROW_MAJOR:
+    if isinstance(into, Block):
+        into._require_contiguous("sent to")
+    return counted_bytes(block.format, block.layout, block.tiles, count)
+
+
+def counted_bytes(format: Format, layout: Layout, tiles: int, count: int | None) -> int:
+    """What is sent of a block of so many `tiles`."""
+    if count is not None and layout == ROW_MAJOR:
         refuse("E0312", "the tiles of a row-major block share its rows, so it is sent whole")
-    return at_most(count, block.tiles, "tiles") * block.format.tile_bytes
+    return at_most(count, tiles, "tiles") * format.tile_bytes
 
 
-def _stage_signal(signal: tuple[Semaphore, int], on: int) -> int:
+def _stage_signal(signal: tuple[Semaphore, int], on_ethernet: bool) -> int:
     """Put the signal's value where the NoC can take it from. Gives the semaphore's address."""
     if not (isinstance(signal, tuple) and len(signal) == 2 and isinstance(signal[0], Semaphore)):
         refuse("E0315", "`signal` is a pair `(semaphore, value)`")
     network.await_writes()  # the word may be the source of an earlier one
     store(host.INLINE_WORDS, integer(signal[1], "a signal's value"))
-    return signal[0]._signalled()
+    return signal[0]._signalled(on_ethernet)
 
 
-def _describe(block: Block) -> str:
+def _describe(block: Block | Slot) -> str:
     return f"{block.shape[0]}x{block.shape[1]} tiles of {block.layout.name} {block.format.name}"
 
 

@@ -3,19 +3,20 @@
 from ttc.abi.native import mailbox
 from ttc.abi.native.memory_map import SLOTS
 from ttc.firmware.lib import noc
-from ttc.firmware.lib.abi.native import REPORT
+from ttc.firmware.lib.abi.native import BASE, REPORT, end_wait, stop_point, zeros
 from ttc.firmware.lib.clock import record_time
 from ttc.firmware.lib.hardware import ABI, MOVES_DATA, RISC, drain_thread, poll
-from ttc.lang.intrinsics import call_address, load, store, symbol_address
+from ttc.lang.intrinsics import barrier, call_address, load, store, symbol_address
 
-KERNEL = mailbox.KERNELS + SLOTS[RISC] * mailbox.KERNEL_BYTES
+KERNEL = BASE + mailbox.KERNELS + SLOTS[RISC] * mailbox.KERNEL_BYTES
 STATUS = REPORT + mailbox.STATUS
 
 
 def await_word(address: int, value: int) -> None:
     """Wait until a word of L1 equals `value`."""
     while poll(address) != value:
-        pass
+        stop_point()
+    end_wait()
 
 
 def prepare_kernel() -> None:
@@ -42,11 +43,13 @@ def run_kernel() -> None:
     call_address(symbol_address("call_kernel"))
     if not MOVES_DATA:
         drain_thread()
-    elif noc.in_flight() and not poll(mailbox.NOC_BORROWED):
+    elif noc.in_flight() and not poll(BASE + mailbox.NOC_BORROWED):
+        store(REPORT + mailbox.UNFINISHED, 1)
         while True:  # as at a failed check: in a queue, the next launch would erase the report
-            store(REPORT + mailbox.UNFINISHED, 1)
+            stop_point()
+            barrier()
     record_time(REPORT + mailbox.KERNEL_END)
-    if load(mailbox.MEASURE_STACK):
+    if load(BASE + mailbox.MEASURE_STACK):
         measure_stack()
 
 
@@ -60,17 +63,17 @@ def measure_stack() -> None:
 
 def begin_launch() -> None:
     """For the RISC that leads its core: wait for GO, and work out what all its RISCs will need."""
-    await_word(mailbox.RUN, mailbox.GO)
-    record_time(mailbox.FIRMWARE_START)
-    row_start = load(mailbox.CORE_Y) * load(mailbox.GRID_X)
-    store(mailbox.CORE_NUMBER, row_start + load(mailbox.CORE_X))
+    await_word(BASE + mailbox.RUN, mailbox.GO)
+    record_time(BASE + mailbox.FIRMWARE_START)
+    row_start = load(BASE + mailbox.CORE_Y) * load(BASE + mailbox.GRID_X)
+    store(BASE + mailbox.CORE_NUMBER, row_start + load(BASE + mailbox.CORE_X))
 
 
 def end_launch() -> None:
     """Tell the launcher. Once RUN is IDLE the next message may arrive, so read this one first."""
-    record_time(mailbox.FIRMWARE_END)
-    node, address = load(mailbox.NOTIFY_NODE), load(mailbox.NOTIFY_ADDRESS)
-    store(mailbox.RUN, mailbox.IDLE)
+    record_time(BASE + mailbox.FIRMWARE_END)
+    node, address = load(BASE + mailbox.NOTIFY_NODE), load(BASE + mailbox.NOTIFY_ADDRESS)
+    store(BASE + mailbox.RUN, mailbox.IDLE)
     if address:
         noc.add(node, address, 1)
         noc.await_atomics()
@@ -78,5 +81,5 @@ def end_launch() -> None:
 
 def clear_zeros() -> None:
     """Fill the block of zeros that kernels copy from."""
-    for address in range(mailbox.ZEROS, mailbox.ZEROS + mailbox.ZEROS_BYTES, 4):
+    for address in range(zeros(), zeros() + mailbox.ZEROS_BYTES, 4):
         store(address, 0)

@@ -11,6 +11,8 @@ THREAD_OF_RISC = {
     "trisc0": "compute",
     "trisc1": "compute",
     "trisc2": "compute",
+    "erisc_tx": "sender",
+    "erisc_rx": "receiver",
 }
 COUNTER_MASK = 0x7FF  # only the difference of a buffer's two counts matters, in these bits
 
@@ -20,6 +22,15 @@ class CoreKind(NamedTuple):
 
     riscs: tuple[str, ...]  # the first leads the others
     mailbox: Region  # what its RISCs share with each other and with the host
+
+
+class EthernetCores(NamedTuple):
+    """The two linked cores of a chip in a ring. They have one RISC each, and one memory map."""
+
+    riscs: tuple[str, ...] = ()  # none under a host for which ttc builds no Ethernet thread
+    mailbox: Region = Region(0, 0)
+    arguments: Region = Region(0, 0)  # a part of the mailbox
+    channels: Region = Region(0, 0)
 
 
 class RiscMemory(NamedTuple):
@@ -32,6 +43,7 @@ class RiscMemory(NamedTuple):
     text_includes_firmware: bool  # whether firmware text counts against `text_limit`
     data: Region  # private RAM: firmware data, kernel data, and the stack at the top
     stack: int  # bytes that data may not take
+    text_includes_data: bool = False  # whether the image of its data counts against `text_limit`
 
 
 class Abi(NamedTuple):
@@ -41,7 +53,7 @@ class Abi(NamedTuple):
     arch: str  # as given to --arch
     chip: Chip
     tensix: CoreKind
-    ethernet: CoreKind
+    ethernet: EthernetCores
     riscs: Mapping[str, RiscMemory]
     config: Region  # the kernel config buffer: run-time arguments first, then the binaries
     shared_regions: bool  # kernels follow their firmware, and only arguments go in `config`

@@ -10,7 +10,7 @@ Coordinate = tuple[int, int]
 
 # Each NoC has an interface on every node. A RISC that moves data has one of its own.
 INTERFACES = (0xFFB20000, 0xFFB30000)
-NOC_OF_RISC = {"ncrisc": 0, "brisc": 1, "erisc": 0}
+NOC_OF_RISC = {"ncrisc": 0, "brisc": 1}
 
 # Registers of a command buffer that sit at the same offset on both chips.
 SOURCE_ADDRESS = 0x00
@@ -75,7 +75,6 @@ class Noc(NamedTuple):
     dram: tuple[tuple[Coordinate, ...], ...]  # each bank, as NoC 0 and as NoC 1 reach it
     dram_bank_bytes: int
     odd_bank_offset: int  # where the second of two banks starts, if pairs share their nodes
-    ethernet: Coordinate  # the first Ethernet node
 
     def worker(self, x: int, y: int) -> Coordinate:
         """The translated coordinate of the worker at logical (x, y)."""
@@ -113,7 +112,6 @@ WORMHOLE = Noc(
     dram=(_WORMHOLE_DRAM, tuple((9 - x, 11 - y) for x, y in _WORMHOLE_DRAM)),
     dram_bank_bytes=1 << 30,
     odd_bank_offset=1 << 30,
-    ethernet=(18, 16),
 )
 
 BLACKHOLE = Noc(
@@ -135,7 +133,6 @@ BLACKHOLE = Noc(
     ),
     dram_bank_bytes=0xFF000000,
     odd_bank_offset=0,
-    ethernet=(20, 25),
 )
 
 

@@ -6,10 +6,10 @@ import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from ttc.chips.chip import TENSIX_RISCS
+from ttc.chips.chip import KERNEL_RISCS
 from ttc.cli.options import add_build_options, build_from, builder_from, options_from
 from ttc.cli.terminal import SHORT_KEY, Terminal, counted, plain, print_json
-from ttc.link.limits.model import Limit
+from ttc.link.limits.model import Limit, override_of
 from ttc.pipeline.command import on_disk
 from ttc.pipeline.result import Result, Variant
 
@@ -93,7 +93,7 @@ def _show_one(terminal: Terminal, variant: Variant) -> None:
 
     buffers = [
         (x.name, x.kind, f"{x.address:#x}", x.size, f"{x.file}:{x.line}")
-        for x in variant.interface.buffers
+        for x in (*variant.interface.buffers, *variant.interface.channels)
         if x.size
     ]
     if buffers:
@@ -103,12 +103,13 @@ def _show_one(terminal: Terminal, variant: Variant) -> None:
 
 def _is_routine(limit: Limit, variant: Variant) -> bool:
     """Rows that say nothing about this kernel, unless the user set their limit."""
-    return (limit.of_firmware or not limit.used) and limit.name not in variant.options.limits
+    is_set = override_of(variant.options.limits, limit.risc, limit.part, -1) >= 0
+    return (limit.of_firmware or not limit.used) and not is_set
 
 
 def _show_zones(terminal: Terminal, variant: Variant) -> None:
     """Each zone's price on each RISC. The price of one that is off is in brackets."""
-    riscs = [risc for risc in TENSIX_RISCS if any(zone.core == risc for zone in variant.zones)]
+    riscs = [risc for risc in KERNEL_RISCS if any(zone.core == risc for zone in variant.zones)]
     rows = []
     for name in dict.fromkeys(zone.name for zone in variant.zones):
         by_risc = {zone.core: zone for zone in variant.zones if zone.name == name}
@@ -121,20 +122,22 @@ def _show_zones(terminal: Terminal, variant: Variant) -> None:
         rows.append((name, state, *(prices.get(risc, "") for risc in riscs)))
     if rows:
         terminal.print()
-        terminal.table(("zone", "", *riscs), rows, right=range(2, 7), indent="  ")
+        terminal.table(("zone", "", *riscs), rows, right=range(2, 2 + len(riscs)), indent="  ")
 
 
 def _show_many(terminal: Terminal, variants: Sequence[Variant]) -> None:
     """A line for each variant: the text of each RISC, and the limit that it comes closest to."""
+    riscs = [risc for risc in KERNEL_RISCS if any(risc in x.cores for x in variants)]
     rows = []
     for variant in variants:
         limit = variant.tightest
         free = f"{limit.free:,}" if variant.ok else terminal.paint(f"{limit.free:,}", "red")
-        texts = [variant.cores[risc].text for risc in TENSIX_RISCS]
+        texts = [variant.cores[risc].text if risc in variant.cores else "" for risc in riscs]
         bar = terminal.bar(limit.used, limit.limit, 10)
         rows.append((variant.label, *texts, limit.name, free, bar, _origin(variant)))
-    header = ("", *TENSIX_RISCS, "tightest", "free", "", "")
-    terminal.table(header, rows, right={7}, spare=({8}, {9}, range(1, 6)))
+    header, end = ("", *riscs, "tightest", "free", "", ""), 1 + len(riscs)
+    right = {*range(1, end), end + 1}
+    terminal.table(header, rows, right=right, spare=({end + 2}, {end + 3}, range(1, end)))
     if variants[0].runtime == "metal":
         sizes = [image.wrapper for variant in variants for image in variant.cores.values()]
         terminal.print(f"of each text, the wrapper takes up to {max(sizes):,} bytes")

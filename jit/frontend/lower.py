@@ -1,4 +1,4 @@
-"""A kernel and its constants -> the IR of each of five RISCs."""
+"""A kernel and its constants -> the IR of each RISC."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -6,7 +6,9 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from ttc.abi.model import THREAD_OF_RISC
-from ttc.diagnostics import Error
+from ttc.chips.chip import KERNEL_RISCS
+from ttc.chips.ethernet import ETHERNET, SharedRisc
+from ttc.diagnostics import Diagnostic, Error
 from ttc.frontend import kernels
 from ttc.frontend.arguments import argument_address, load_arguments
 from ttc.frontend.consts import const_value
@@ -17,6 +19,7 @@ from ttc.frontend.evaluator import (
     functions,
     imports,
 )
+from ttc.frontend.evaluator.builtin.declarations import check_channel_ends
 from ttc.frontend.evaluator.builtin.decorators import KernelDefinition
 from ttc.frontend.evaluator.context import Context, PathTerminated
 from ttc.frontend.evaluator.entry import evaluating
@@ -26,12 +29,13 @@ from ttc.frontend.shrinking import Candidate, Findings, Shrinking, shrinkable
 from ttc.frontend.sources import Sources, own_module
 from ttc.frontend.values import Function, as_data
 from ttc.ir import nodes as ir
-from ttc.ir.interface import Constant, Interface, Parameter, Program, SourceWarning
+from ttc.ir.interface import CHANNEL, Constant, Interface, Parameter, Program, SourceWarning
 from ttc.ir.linkage import KERNEL_ENTRY
 from ttc.ir.preconditions import Preconditions
 from ttc.lang.intrinsics import Target
 from ttc.options.compiling import REPEATED_CODE, CompileOptions
 from ttc.passes.stop_points import add_stop_points
+from ttc.passes.yield_points import add_yield_points
 from ttc.support.recent import Recent
 from ttc.support.recursion import deep_recursion
 
@@ -56,7 +60,10 @@ def lower_kernel(
     interface, finder = None, None
     # In the order of the data, so that the first error is the first that a reader would meet.
     leader, *followers = abi.tensix.riscs
-    for risc in (*followers, leader):
+    for risc in (*followers, leader, *abi.ethernet.riscs):
+        on_ethernet = risc in abi.ethernet.riscs
+        if on_ethernet and interface and THREAD_OF_RISC[risc] not in interface.threads:
+            continue
         target = Target(abi, risc, options.watcher, options.dprint)
         lower = partial(_lower_risc, shared, target, name, consts, interface)
         cx, code[risc], interface = lower(frozenset())
@@ -69,9 +76,13 @@ def lower_kernel(
                 finder.add(code[risc], remove=True)
             if THREAD_OF_RISC[risc] != "compute":
                 add_stop_points(code[risc])
+        if on_ethernet and isinstance(ETHERNET[abi.chip.family].risc, SharedRisc):
+            add_yield_points(code[risc])
         shrinking[risc] = cx.shrinking
         on_module(risc, code[risc])
     assert interface is not None
+    check_channel_ends(cx)
+    channels = tuple(each for each in shared.buffers if each.kind == CHANNEL)
     found = Findings.of(shrinking.values())
     parameters = tuple(
         parameter._replace(
@@ -82,7 +93,8 @@ def lower_kernel(
     )
     interface = interface._replace(
         parameters=parameters,
-        buffers=tuple(shared.buffers),
+        buffers=tuple(each for each in shared.buffers if each.kind != CHANNEL),
+        channels=channels if any(each.claims for each in channels) else (),
         prints=tuple(shared.prints),
         arrays=tuple(shared.arrays),
         warnings=(*shared.warnings.values(), *_changed_results(shared, interface, found)),
@@ -90,7 +102,7 @@ def lower_kernel(
     )
     return Program(
         interface,
-        {risc: code[risc] for risc in abi.tensix.riscs},
+        {risc: code[risc] for risc in KERNEL_RISCS if risc in code},
         shrinkable(shrinking, found),
         tuple(shared.definitions.values()),
     )
@@ -205,6 +217,7 @@ def _lower_thread(
 def _run_thread(cx: Context, role: str) -> None:
     thread = cx.threads[role][0]
     cx.thread = role
+    _check_arguments_fit(cx, thread)
     cx.frame = Frame(thread.name, thread.file, thread.node, None)
     signature = thread.node.args
     if signature.args or signature.posonlyargs or signature.kwonlyargs:
@@ -214,6 +227,18 @@ def _run_thread(cx: Context, role: str) -> None:
     # TRISC2 is the last of the compute thread's RISCs, so other errors come first.
     if cx.target.risc == "trisc2":
         contents.check_locals_are_filled(cx)
+
+
+def _check_arguments_fit(cx: Context, thread: Function) -> None:
+    """A worker's arguments count against `program`. An Ethernet core has a fixed room for them."""
+    ethernet, size = cx.target.abi.ethernet, sum(size for _, size in cx.shared.parameters)
+    if cx.target.risc in ethernet.riscs and size > ethernet.arguments.size:
+        message = (
+            f"the kernel's arguments take {size:,} bytes, "
+            f"and an Ethernet core has room for {ethernet.arguments.size:,}"
+        )
+        help = "give the kernel fewer tensors"
+        raise Error(Diagnostic("E0303", message, thread.file.span(thread.node), help))
 
 
 def _module(cx: Context, function: Function, symbol: str, body: Callable[[], object]) -> ir.Module:

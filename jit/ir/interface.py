@@ -43,8 +43,11 @@ class Parameter(NamedTuple):
     default: bool | int | float | None = None  # of a number that a launch may leave out
 
 
+CHANNEL = "channel"  # a kind of `Buffer`
+
+
 class Buffer(NamedTuple):
-    """A piece of L1 that the kernel takes on each of its cores."""
+    """A piece of L1 that the kernel takes on each worker, or if a channel, each Ethernet core."""
 
     kind: str  # as given to `declare`, or "library"
     number: int  # among those of its kind
@@ -105,12 +108,13 @@ class Interface(NamedTuple):
     parameters: tuple[Parameter, ...]
     argument_bytes: int
     buffers: tuple[Buffer, ...]  # by address, upward from `Abi.unreserved.start`
-    threads: dict[str, str]  # "reader", "compute" or "writer" -> the function's name
+    threads: dict[str, str]  # a role, such as "reader" or "sender" -> the function's name
     thread_options: dict[str, Constant]
     prints: tuple[Print, ...]
     warnings: tuple[SourceWarning, ...] = ()
     preconditions: Preconditions = Preconditions()  # none under ttc's firmware, which can stop
     arrays: tuple[Array, ...] = ()
+    channels: tuple[Buffer, ...] = ()  # in the L1 of both Ethernet cores, by address
 
 
 class Shrinkable(NamedTuple):
@@ -142,6 +146,6 @@ class Program(NamedTuple):
     """All that the front end makes of one variant."""
 
     interface: Interface
-    modules: dict[str, "Module"]  # for each of the five RISCs; an absent thread's only returns
+    modules: dict[str, "Module"]  # for a worker's five RISCs, and each Ethernet thread that it has
     shrinkable: tuple[Shrinkable, ...]
     definitions: tuple[Definition, ...]

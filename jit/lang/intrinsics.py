@@ -174,7 +174,7 @@ def forget(key: str) -> None:
     raise device_only()
 
 
-# Declarations, which all five RISCs agree on.
+# Declarations, which all RISCs agree on.
 
 
 class Declared(NamedTuple):
@@ -188,7 +188,8 @@ class Declared(NamedTuple):
 def declare(kind: str, size: int, /, **facts: object) -> Declared:
     """Take `size` bytes of L1, 64-byte aligned. Allowed only in the kernel, outside its threads.
 
-    `facts` are constants that go into `Interface.buffers`, for reports and the runtime.
+    `facts` are constants that go into `Interface.buffers`, for reports and the runtime. The kind
+    "channel" takes L1 of the Ethernet cores, and goes into `Interface.channels`.
     """
     raise device_only()
 
@@ -208,8 +209,8 @@ def exclusive(what: str, help: str) -> None:
     raise device_only()
 
 
-def declared_buffers() -> tuple[tuple[str, int, int], ...]:
-    """The name, address and size of each buffer that the kernel declares."""
+def declared_buffers(on_ethernet: bool) -> tuple[tuple[str, int, int], ...]:
+    """The name, address and size of each buffer that the kernel declares on this kind of core."""
     raise device_only()
 
 
@@ -269,7 +270,12 @@ def replace(record: T, /, **fields: object) -> T:
 
 
 def current_thread() -> str | None:
-    """The thread being compiled: "reader", "compute" or "writer"; None outside them."""
+    """The role of the thread being compiled, such as "reader"; None outside the threads."""
+    raise device_only()
+
+
+def kernel_threads() -> tuple[str, ...]:
+    """The roles of the kernel's threads. Outside them, only of those that stand above."""
     raise device_only()
 
 

@@ -101,6 +101,16 @@ def writer(thread: F, /) -> F:
     raise device_only()
 
 
+def sender(thread: F, /) -> F:
+    """The thread that fills channels. It runs on an Ethernet core linked to the next chip."""
+    raise device_only()
+
+
+def receiver(thread: F, /) -> F:
+    """The thread that empties channels. It runs on an Ethernet core linked to the previous chip."""
+    raise device_only()
+
+
 @overload
 def compute(thread: F, /) -> F: ...
 @overload

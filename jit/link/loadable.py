@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from itertools import combinations
 
-from ttc.abi.model import Abi
+from ttc.abi.model import Abi, RiscMemory
 from ttc.chips.chip import TENSIX_RISCS, Region
 from ttc.ir.linkage import KERNEL_ENTRY
 from ttc.link.elf import SHF_EXECINSTR
@@ -13,6 +13,7 @@ from ttc.link.script.model import Script, script_error
 from ttc.link.write.executable import group_segments
 
 _HELP = "docs/linking.md has a script to start from"
+_START_AT_ORIGIN = "start text at `__text_origin`, which is different for each core"
 
 
 def check_loadable(arranged: Arranged, script: Script, ram: Region) -> None:
@@ -43,6 +44,17 @@ def check_loadable(arranged: Arranged, script: Script, ram: Region) -> None:
         copied |= first.address >= ram.start
 
 
+def check_in_text_region(memory: RiscMemory, extent: Region, script: Script) -> None:
+    """An Ethernet core has one place for a kernel. One that runs on past it is over a limit."""
+    room = Region(memory.firmware.end, memory.text_limit)
+    if not room.start <= extent.start < room.end:
+        message = (
+            f"the kernel for {memory.name}, at {extent.start:#x}, is outside the room for it, "
+            f"which is from {room.start:#x} to {room.end:#x}"
+        )
+        raise script_error(script, 0, "E0406", message, _START_AT_ORIGIN)
+
+
 def check_apart(
     abi: Abi,
     extents: Mapping[str, Region],
@@ -70,5 +82,4 @@ def check_apart(
         if extent.start >= abi.config.end
     ]
     if problems:
-        hint = "start text at `__text_origin`, which is different for each core"
-        raise script_error(scripts[TENSIX_RISCS[0]], 0, "E0406", problems[0], hint)
+        raise script_error(scripts[TENSIX_RISCS[0]], 0, "E0406", problems[0], _START_AT_ORIGIN)

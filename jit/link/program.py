@@ -1,17 +1,19 @@
-"""Links a chip's firmware, and a kernel's five binaries against it."""
+"""Links a chip's firmware, and a kernel's binaries against it."""
 
 import json
 from collections.abc import Callable, Mapping, Sequence
 
 from ttc.abi.model import Abi
-from ttc.chips.chip import DATA_RAM, L1_ALIGNMENT, Region
+from ttc.abi.services import SERVICE_PREFIX
+from ttc.chips.chip import DATA_RAM, L1_ALIGNMENT, Region, firmware_of
 from ttc.diagnostics import Diagnostic, Error, ExitStatus, Span
 from ttc.ir.linkage import Placeholder
 from ttc.link.elf import SHF_EXECINSTR, align
 from ttc.link.limits.capacity import rooms
+from ttc.link.limits.model import override_of
 from ttc.link.linked import FIRMWARE_DATA_END, FIRMWARE_END, Linked
 from ttc.link.linker import Arranged, arrange, write
-from ttc.link.loadable import check_apart, check_loadable
+from ttc.link.loadable import check_apart, check_in_text_region, check_loadable
 from ttc.link.objects.placeholders import MARK_PREFIX, Routine, load_unit
 from ttc.link.place.placement import Output
 from ttc.link.script.model import Script
@@ -19,6 +21,7 @@ from ttc.link.sections import Object
 from ttc.link.unit import NOTES_SCHEMA, NOTES_SECTION, Mark, Notes, Unit, ZoneSpan
 
 MARK_BYTES = 4
+_FOR_KERNELS = (MARK_PREFIX, SERVICE_PREFIX)  # how the symbols start that firmware offers them
 
 
 def link_firmware(
@@ -26,12 +29,12 @@ def link_firmware(
 ) -> Linked:
     """One RISC's firmware, with the symbols that it exports to kernels."""
     routine = mark_routines(risc, lambda _zone, _risc: False, sync=False)
-    compiled = load_unit(unit, "firmware.o", routine, has_fence=abi.chip.features.data_cache)
+    compiled = _load(abi, risc, unit, "firmware.o", routine)
     arranged = arrange([*startup, compiled], script, {})
     exports = {
         name: value
         for name, value in arranged.placement.symbols.items()
-        if name.startswith(MARK_PREFIX) or name in (FIRMWARE_END, FIRMWARE_DATA_END)
+        if name.startswith(_FOR_KERNELS) or name in (FIRMWARE_END, FIRMWARE_DATA_END)
     }
     load_bytes = sum(
         output.size for output in arranged.placement.outputs.values() if output.has_bytes
@@ -53,34 +56,48 @@ def link_kernels(
     sync: bool = False,
     overrides: Mapping[str, int] | None = None,
 ) -> dict[str, Linked]:
-    """The five binaries, each after the last. An overflow is no error: see `limits`."""
+    """A binary for each unit. An overflow is no error: see `limits`.
+
+    A worker's five lie each after the last. An Ethernet core's follows its firmware's region.
+    """
     kernels: dict[str, Linked] = {}
     extents: dict[str, Region] = {}
     origin = abi.config.start + align(argument_bytes, L1_ALIGNMENT)
     moved = False
-    for risc in abi.tensix.riscs:
-        script = scripts[risc]
-        if abi.shared_regions:
-            origin = align(firmware[risc].exports[FIRMWARE_END], L1_ALIGNMENT)
+    for risc, unit in units.items():
+        script, memory, beneath = scripts[risc], abi.riscs[risc], firmware[firmware_of(risc)]
+        if risc in abi.ethernet.riscs:
+            origin = memory.firmware.end
+        elif abi.shared_regions:
+            origin = align(beneath.exports[FIRMWARE_END], L1_ALIGNMENT)
         routine = mark_routines(risc, selects, sync=sync)
-        compiled = load_unit(
-            units[risc], "kernel.o", routine, has_fence=abi.chip.features.data_cache
-        )
-        arranged = arrange([compiled], script, given_symbols(firmware[risc], origin))
-        check_loadable(arranged, script, abi.riscs[risc].data)
+        compiled = _load(abi, risc, unit, "kernel.o", routine)
+        arranged = arrange([compiled], script, given_symbols(beneath, origin))
+        check_loadable(arranged, script, memory.data)
 
-        extent = extents[risc] = _extent(arranged)
-        moved |= extent.start != origin
-        # A gap that the script leaves in the config buffer is lost to everything else.
-        start = origin if origin <= extent.start < abi.config.end else extent.start
-        linked = measure(arranged, script, extent.end - start)
-        origin = align(extent.end, L1_ALIGNMENT) if start == origin else origin
+        extent = _extent(arranged)
+        if risc in abi.ethernet.riscs:
+            check_in_text_region(memory, extent, script)
+            linked = measure(arranged, script, extent.end - origin)
+        else:
+            extents[risc] = extent
+            moved |= extent.start != origin
+            # A gap that the script leaves in the config buffer is lost to everything else.
+            start = origin if origin <= extent.start < abi.config.end else extent.start
+            linked = measure(arranged, script, extent.end - start)
+            origin = align(extent.end, L1_ALIGNMENT) if start == origin else origin
 
-        notes = kernel_notes(abi, risc, name, firmware[risc], linked, overrides or {})
+        notes = kernel_notes(abi, risc, name, beneath, linked, overrides or {})
         kernels[risc] = finish(linked, arranged, routine, notes)
     if moved:
         check_apart(abi, extents, firmware, argument_bytes, scripts)
     return kernels
+
+
+def _load(abi: Abi, risc: str, unit: Unit, file: str, routine: Routine) -> Object:
+    """A RISC with no room in the first 2 KiB reaches its mark routines by a relative jump."""
+    has_fence, is_relative = abi.chip.features.data_cache, not abi.riscs[risc].low.size
+    return load_unit(unit, file, routine, has_fence=has_fence, is_relative=is_relative)
 
 
 def mark_routines(risc: str, selects: Callable[[str, str], bool], *, sync: bool) -> Routine:
@@ -97,7 +114,7 @@ def mark_routines(risc: str, selects: Callable[[str, str], bool], *, sync: bool)
 def given_symbols(firmware: Linked, origin: int) -> dict[str, int]:
     """What changes from build to build, so that one parsed script serves them all."""
     return {
-        **{name: at for name, at in firmware.exports.items() if name.startswith(MARK_PREFIX)},
+        **{name: at for name, at in firmware.exports.items() if name.startswith(_FOR_KERNELS)},
         "__text_origin": origin,
         "__data_origin": firmware.exports[FIRMWARE_DATA_END],
         "__firmware_size": firmware.load_bytes,
@@ -146,7 +163,7 @@ def kernel_notes(
     """Whose binary this is, and the bytes of text and of data that it may take."""
     limits = {"text": kernel.text, "data": kernel.data}
     for part, room in rooms(abi, risc, firmware, kernel).items():
-        limits[part] += overrides.get(f"{risc}.{part}", room.capacity) - room.used
+        limits[part] += override_of(overrides, risc, part, room.capacity) - room.used
     return Notes(NOTES_SCHEMA, abi.arch, risc, name, limits, runtime=abi.runtime)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from fnmatch import fnmatchcase
 from typing import NamedTuple, NoReturn
 
-from ttc.chips.chip import TENSIX_RISCS
+from ttc.chips.chip import KERNEL_RISCS, firmware_of
 from ttc.diagnostics import Diagnostic, Error, suggest
 from ttc.support import environment
 
@@ -23,7 +23,11 @@ class Pattern(NamedTuple):
 
     def matches(self, zone: str, risc: str) -> bool:
         """A zone whose name looks like a glob is also matched by that name."""
-        return (zone == self.zone or fnmatchcase(zone, self.zone)) and fnmatchcase(risc, self.risc)
+        return (zone == self.zone or fnmatchcase(zone, self.zone)) and self.names(risc)
+
+    def names(self, risc: str) -> bool:
+        """`erisc` stands for both Ethernet cores."""
+        return fnmatchcase(risc, self.risc) or firmware_of(risc) == self.risc
 
 
 class Selector(str):
@@ -66,10 +70,11 @@ def _pattern(word: str, whole: str) -> Pattern:
     if not zone:
         _refuse(f"`{whole[:80]}` has a pattern that names no zone")
     risc = risc.lower() if at else "*"
-    if not any(fnmatchcase(known, risc) for known in TENSIX_RISCS):
-        riscs = f"the cores are {', '.join(TENSIX_RISCS)}"
-        _refuse(f"`{word[:80]}` names no core", suggest(risc, TENSIX_RISCS) or riscs)
-    return Pattern(word, not word.startswith("-"), "*" if zone == "all" else zone, risc)
+    pattern = Pattern(word, not word.startswith("-"), "*" if zone == "all" else zone, risc)
+    if not any(map(pattern.names, KERNEL_RISCS)):
+        riscs = f"the cores are {', '.join(KERNEL_RISCS)}"
+        _refuse(f"`{word[:80]}` names no core", suggest(risc, KERNEL_RISCS) or riscs)
+    return pattern
 
 
 def _unmatched(pattern: Pattern, zones: Collection[tuple[str, str]]) -> Diagnostic:

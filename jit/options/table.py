@@ -9,13 +9,15 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, NamedTuple, NoReturn
 
 from ttc.abi.archs import ARCHS, abi_of
-from ttc.chips.chip import CHIPS, L1_ALIGNMENT, RISCS
+from ttc.chips.chip import CHIPS, ETHERNET_RISCS, L1_ALIGNMENT, RISCS
 from ttc.diagnostics import Diagnostic, Error, suggest
 from ttc.options.selector import Selector
 from ttc.support.quantities import parse_bytes
 
 LIMIT_NAMES = (
     *(f"{risc}.{part}" for risc in RISCS for part in ("firmware", "text", "data", "stack")),
+    *(f"{risc}.{part}" for risc in ETHERNET_RISCS for part in ("text", "data", "stack")),
+    "erisc.l1",
     "program",
     "l1",
 )

@@ -46,7 +46,7 @@ class Manifest(NamedTuple):
 
 
 class Binaries(NamedTuple):
-    """A variant's five linked binaries."""
+    """A variant's linked binaries."""
 
     inputs: Inputs
     riscs: Mapping[str, Linked]

@@ -164,7 +164,7 @@ class Variant(NamedTuple):
             "zones": [zone._asdict() for zone in self.zones],
             "buffers": [
                 {"name": x.name, "kind": x.kind, "address": x.address, "bytes": x.size}
-                for x in self.interface.buffers
+                for x in (*self.interface.buffers, *self.interface.channels)
             ],
             "fixes": [fix._asdict() | {"args": list(fix.args)} for fix in self.fixes],
             "notes": list(self.notes),

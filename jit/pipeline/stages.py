@@ -2,7 +2,7 @@
 
     plan_variants    source -> the kernels and constants to build
     compile_kernel   source -> program -> LLVM IR -> an object for each RISC
-    link_variant     objects, linker scripts and firmware -> five ELFs
+    link_variant     objects, linker scripts and firmware -> an ELF for each RISC
     build_firmware   the same steps, for what the RISCs run between kernels
 
 The steps that compile import the front end and LLVM themselves, so that a relink loads neither.
@@ -15,9 +15,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, cast
 
 from ttc.abi.model import Abi
+from ttc.abi.services import SERVICES
 from ttc.cache.keys import key_of, toolchain
 from ttc.cache.tiers import Cache
-from ttc.chips.chip import RISCS, TENSIX_RISCS
+from ttc.chips.chip import RISCS, firmware_of
 from ttc.diagnostics import Diagnostic, Error, Span, suggest
 from ttc.ir.interface import Constant
 from ttc.ir.linkage import FIRMWARE_ENTRY, LIBRARY_PREFIX
@@ -34,6 +35,7 @@ from ttc.support.installation import package_folder
 
 if TYPE_CHECKING:
     from ttc.frontend.sources import Sources
+    from ttc.link.sections import Object
 
 
 def plan_variants(target: Target, options: Options) -> VariantList:
@@ -64,7 +66,7 @@ def compile_kernel(job: Job, cache: Cache) -> tuple[Manifest, Mapping[str, Unit]
         name = str(target.kernel)
         program = lower_kernel(sources, name, consts, options.for_front_end(), objects.add)
         made = objects.units()
-    units = {risc: made[risc] for risc in TENSIX_RISCS}
+    units = {risc: made[risc] for risc in program.modules}
     return inputs.manifest_of(job, program, units, dependencies), units
 
 
@@ -84,12 +86,13 @@ def link_variant(
         from ttc.pipeline.wrapper import wrapper_for
 
         wrapper = wrapper_for(options, interface, units, cache)
-        scripts = _scripts(abi, "wrapped", None, cache)
+        scripts = _scripts(abi, (*units,), "wrapped", None, cache)
         riscs = link_wrapped(abi, interface.name, units, wrapper, scripts, *choices)
     else:
-        scripts, arguments = _scripts(abi, "kernel", script, cache), interface.argument_bytes
+        scripts = _scripts(abi, (*units,), "kernel", script, cache)
+        arguments = interface.argument_bytes
         riscs = link_kernels(abi, interface.name, units, firmware, scripts, arguments, *choices)
-    return {risc: measure_kernel(linked, firmware[risc]) for risc, linked in riscs.items()}
+    return {risc: measure_kernel(x, firmware[firmware_of(risc)]) for risc, x in riscs.items()}
 
 
 def build_firmware(abi: Abi, cache: Cache) -> Mapping[str, Linked]:
@@ -98,25 +101,37 @@ def build_firmware(abi: Abi, cache: Cache) -> Mapping[str, Linked]:
         from ttc.link.wrapped import firmware_sizes
 
         return firmware_sizes(abi)
-    from ttc.abi.native.mailbox import assembly_symbols
     from ttc.frontend.lower import lower_firmware
-    from ttc.link.assembly.assembler import assemble
     from ttc.pipeline.objects import making_objects
 
-    assembly = Path(package_folder("firmware/native"), "start.S").read_text(encoding="utf-8")
     options = CompileOptions(abi.arch)
     with making_objects(cache) as objects:
         for risc in RISCS:
             module = f"ttc.firmware.native.{risc}"
-            objects.add(risc, lower_firmware(options, risc, module, [FIRMWARE_ENTRY]))
-        scripts = _scripts(abi, "firmware", None, cache)
+            entries = [FIRMWARE_ENTRY, *(SERVICES if risc == "erisc" else ())]
+            objects.add(risc, lower_firmware(options, risc, module, entries))
+        scripts = _scripts(abi, RISCS, "firmware", None, cache)
         units = objects.units()
     firmware = {}
     for risc in RISCS:
-        start = assemble(assembly, f"{LIBRARY_PREFIX}native/start.S", assembly_symbols(risc))
-        linked = link_firmware(abi, risc, units[risc], [start], scripts[risc])
+        linked = link_firmware(abi, risc, units[risc], _start_up(abi, risc), scripts[risc])
         firmware[risc] = measure_firmware(linked)
     return firmware
+
+
+def _start_up(abi: Abi, risc: str) -> list["Object"]:
+    """The part of a RISC's firmware that is written in assembly."""
+    from ttc.abi.native import ethernet, mailbox
+    from ttc.link.assembly.assembler import assemble
+
+    names, symbols = ("start.S", "worker.S"), mailbox.assembly_symbols(risc)
+    if risc not in abi.tensix.riscs:
+        names, symbols = ("start.S", "ethernet.S"), symbols | ethernet.assembly_symbols(abi.chip)
+    folder = Path(package_folder("firmware/native"))
+    return [
+        assemble((folder / name).read_text("utf-8"), f"{LIBRARY_PREFIX}native/{name}", symbols)
+        for name in names
+    ]
 
 
 @contextmanager
@@ -145,6 +160,7 @@ def sources_of(target: Target) -> Iterator[tuple["Sources", Dependencies]]:
 
 def _scripts(
     abi: Abi,
+    riscs: tuple[str, ...],
     kind: Literal["kernel", "firmware", "wrapped"],
     user: LinkerScript | None,
     cache: Cache,
@@ -152,11 +168,10 @@ def _scripts(
     def render_and_parse() -> Mapping[str, Any]:
         from ttc.link.script.templates import load_script
 
-        riscs = RISCS if kind == "firmware" else TENSIX_RISCS
         named = user and (user.path, user.text)
         return {risc: load_script(abi, risc, kind, named) for risc in riscs}
 
-    key = key_of({**toolchain(), "ABI": abi.name, "kind": kind, "script": repr(user)})
+    key = key_of({**toolchain(), "ABI": abi.name, "kind": f"{kind} {riscs}", "script": repr(user)})
     return cache.through(SCRIPTS, key, render_and_parse)
 
 

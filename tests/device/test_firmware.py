@@ -131,42 +131,6 @@ def test_wormhole_2024_runs_kernels_that_follow_their_firmware(open_device, back
     np.testing.assert_array_equal(out.numpy(), 2 * values)
 
 
-@pytest.mark.parametrize(
-    ("arch", "backend"), [("wormhole", "ttsim"), ("blackhole", "ttsim"), ("wormhole", "wolfpine")]
-)
-def test_an_ethernet_core_takes_launches(arch, backend, open_device):
-    abi, noc = ARCHS[arch], ARCHS[arch].chip.noc
-    bus, tile = open_device(arch, backend)._host.machine.backend, noc.ethernet
-    firmware = read_executable(Builder.shared().firmware(arch)["erisc"].binary)
-
-    def write(address, *words):
-        bus.write(tile, address, struct.pack(f"<{len(words)}I", *words))
-
-    def finish():
-        for _ in range(40):
-            bus.advance(500)
-            if bus.read(tile, mailbox.RUN, 4) == bytes(4):
-                return
-        pytest.fail("the core never became idle")
-
-    write(0xFFB121B0, 0x1800 if arch == "blackhole" else 0x800)
-    for segment in firmware.segments:
-        bus.write(tile, segment.load_address, segment.data)
-    bus.write(tile, mailbox.RUN, mailbox.boot_block(abi.chip, (0, 0), tile))
-    if arch == "blackhole":
-        write(0xFFB14000, firmware.entry)
-    write(0xFFB121B0, 0x1000 if arch == "blackhole" else 0)
-    finish()
-    entry = abi.riscs["erisc"].firmware.end
-    for value in 41, 42:
-        write(entry, value << 20 | 0x513, 0x7EA02E23, 0x8067)  # li a0, value; sw a0, 0x7fc; ret
-        message = mailbox.launch_message((1, 1), {"erisc": mailbox.Kernel(entry)}, 0)
-        bus.write(tile, mailbox.LAUNCH, message)
-        write(mailbox.RUN, mailbox.GO)
-        finish()
-        assert bus.read(tile, 0x7FC, 4) == struct.pack("<I", value)
-
-
 def test_blackhole_is_left_with_the_implied_formats_that_tt_metal_counts_on(open_device):
     device = open_device("blackhole")
     tensor = device.tensor(np.ones((32, 32)))

@@ -36,11 +36,14 @@ class Host(Protocol):
     def stop_point(self) -> None:
         """In a data mover's wait for another thread: leave the kernel if the launch has failed."""
 
+    def end_wait(self) -> None:
+        """After a wait that has either of those two, whether or not it had to wait."""
+
     def stop_together(self) -> None:
         """The same, for all three TRISCs at once."""
 
     def may_be_written(self, address: int, size: int) -> bool:
-        """Whether these bytes are a kernel's to change."""
+        """Whether these bytes of a worker are a kernel's to change."""
 
     def core(self) -> tuple[int, int]:
         """This core's logical (x, y)."""

@@ -153,6 +153,10 @@ def is_stopping() -> bool:
     return not MOVES_DATA and progress(arena.STOPPING) != 0
 
 
+def end_wait() -> None:
+    """A wait leaves nothing to put back."""
+
+
 def stop_together() -> None:
     """After a failure the TRISCs run on over rubbish, which must not become the bound of a loop."""
     if RISC == "trisc0":

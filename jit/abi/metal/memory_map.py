@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ttc.abi.metal import arena
-from ttc.abi.model import Abi, CoreKind, RiscMemory
+from ttc.abi.model import Abi, CoreKind, EthernetCores, RiscMemory
 from ttc.chips.chip import DATA_RAM, TENSIX_RISCS, Chip, K, Region
 
 
@@ -85,7 +85,7 @@ def metal_abi(chip: Chip, l1_base: int | None = None) -> Abi:
         arch=chip.name,
         chip=chip,
         tensix=CoreKind(TENSIX_RISCS, header),
-        ethernet=CoreKind((), header),
+        ethernet=EthernetCores(),
         riscs=riscs,
         config=Region(layout.config_start, base - layout.config_start),
         shared_regions=False,

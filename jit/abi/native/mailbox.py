@@ -9,13 +9,15 @@ alone. BRISC starts the other four, and sets RUN to IDLE when all are ready.
 To launch: write the arguments, the binaries and `launch_message` to *every* core of the grid, and
 only then GO to each core's RUN. All cores get the same bytes, so they can be multicast. A core has
 finished when its RUN is IDLE again.
+
+An Ethernet core has the same words, from `base(risc)` on: see `ttc.abi.native.ethernet`.
 """
 
 import struct
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ttc.abi.native.memory_map import SLOTS, TENSIX
+from ttc.abi.native.memory_map import ETHERNET_BASE, ON_ETHERNET, SLOTS, TENSIX
 from ttc.chips.chip import DATA_RAM, Chip
 from ttc.chips.noc import Coordinate
 
@@ -62,12 +64,18 @@ FIRMWARE_START = REPORTS + SLOT_COUNT * REPORT_BYTES  # 64-bit clock values, tak
 FIRMWARE_END = FIRMWARE_START + 8
 REPORTS_BYTES = FIRMWARE_END + 8 - REPORTS
 
+# The end of the boot block: the chip's `Place`, with the nodes as Noc.node_word gives them.
+CHIP_NUMBER = 0x610
+CHIP_COUNT = 0x614
+SENDER_NODE = 0x618
+RECEIVER_NODE = 0x61C
+
 # The launch message.
 LAUNCH = 0x640
 GRID_X = LAUNCH + 0x00
 GRID_Y = LAUNCH + 0x04
 GRID_CORES = LAUNCH + 0x08
-BUFFER_COUNT = LAUNCH + 0x0C  # circular buffers, whose counters the firmware zeroes
+BUFFER_COUNT = LAUNCH + 0x0C  # circular buffers or channels, which the firmware empties
 MEASURE_STACK = LAUNCH + 0x10
 NOTIFY_ADDRESS = LAUNCH + 0x14  # if not 0, BRISC adds 1 to this word of NOTIFY_NODE when done
 NOTIFY_NODE = LAUNCH + 0x18
@@ -96,6 +104,18 @@ ZONE_CAPACITY = 127
 END = ZONE_BUFFERS + SLOT_COUNT * ZONE_BUFFER_BYTES  # firmware text may start here
 
 STACK_PAINT = 0x5AC35AC3  # fills the free stack, so that what a kernel used can be seen
+
+
+class Place(NamedTuple):
+    """Where a chip is in its ring. By default it is alone."""
+
+    chip: int = 0
+    chips: int = 1
+    sender: Coordinate = (0, 0)  # the Ethernet core that is linked to the next chip
+    receiver: Coordinate = (0, 0)  # and to the previous one
+
+
+ALONE = Place()
 
 
 class Kernel(NamedTuple):
@@ -130,12 +150,19 @@ def _words(*values: int) -> bytes:
     return struct.pack(f"<{len(values)}I", *(value & 0xFFFFFFFF for value in values))
 
 
-def boot_block(chip: Chip, core: Coordinate, node: Coordinate) -> bytes:
+def base(risc: str) -> int:
+    """What to add to this module's addresses, on `risc`'s core. Its functions add it themselves."""
+    return ETHERNET_BASE if risc in ON_ETHERNET else 0
+
+
+def boot_block(chip: Chip, core: Coordinate, node: Coordinate, place: Place = ALONE) -> bytes:
     """The bytes at RUN for the core at logical `core`, whose NoC coordinate is `node`."""
     noc = chip.noc
     block = _words(BOOTING, *chip.grid, 0, *core, noc.node_word(node), 0)
     for banks in noc.dram:
         block += _words(*map(noc.node_word, banks)).ljust(DRAM_NODES_BYTES, b"\0")
+    block = block.ljust(CHIP_NUMBER - RUN, b"\0")
+    block += _words(place.chip, place.chips, *map(noc.node_word, (place.sender, place.receiver)))
     return block.ljust(LAUNCH - RUN, b"\0")
 
 
@@ -176,33 +203,34 @@ def firmware_times(reports: bytes) -> tuple[int, int]:
 
 def report_address(risc: str) -> int:
     """Where `risc`'s report starts; add STATUS, WAYPOINT and so on."""
-    return REPORTS + SLOTS[risc] * REPORT_BYTES
+    return base(risc) + REPORTS + SLOTS[risc] * REPORT_BYTES
 
 
 def print_ring(risc: str) -> int:
     """Where `risc`'s PRINT_RING_WORDS words start."""
-    return PRINT_RINGS + SLOTS[risc] * PRINT_RING_WORDS * 4
+    return base(risc) + PRINT_RINGS + SLOTS[risc] * PRINT_RING_WORDS * 4
 
 
 def zone_buffer(risc: str) -> int:
     """Where `risc`'s marks start: `2 * Report.zones` pairs of words."""
-    return ZONE_BUFFERS + SLOTS[risc] * ZONE_BUFFER_BYTES
+    return base(risc) + ZONE_BUFFERS + SLOTS[risc] * ZONE_BUFFER_BYTES
 
 
 def assembly_symbols(risc: str) -> dict[str, int]:
     """The constants that firmware/native/start.S is assembled with for `risc`."""
-    report, kernel = report_address(risc), KERNELS + SLOTS[risc] * KERNEL_BYTES
+    report, kernel = report_address(risc), base(risc) + KERNELS + SLOTS[risc] * KERNEL_BYTES
     return {
-        "HAS_RESET_VECTOR": int(SLOTS[risc] == 0),
+        "HAS_RESET_VECTOR": int(risc == TENSIX.riscs[0]),
         "HAS_TENSIX_THREAD": int(risc.startswith("trisc")),
-        "IS_ETHERNET": int(risc == "erisc"),
+        "IS_ETHERNET": int(risc in ON_ETHERNET),
+        "SHARES_RISC": 0,
         "WAYPOINT": report + WAYPOINT,
         "FAULT": report + FAULT,
         "FAULT_CALLER": report + FAULT_CALLER,
         "ZONE_ROOM": report + ZONE_ROOM,
         "ZONES_SKIPPED": report + ZONES_SKIPPED,
         "ZONE_BUFFER": zone_buffer(risc),
-        "MEASURE_STACK": MEASURE_STACK,
+        "MEASURE_STACK": base(risc) + MEASURE_STACK,
         "KERNEL_ENTRY": kernel + ENTRY,
         "STACK_FLOOR": kernel + BSS_END,
         "STACK_PAINT": STACK_PAINT,

@@ -2,13 +2,19 @@
 
 from typing import Any, NamedTuple
 
-from ttc.abi.model import Abi, CoreKind, RiscMemory
-from ttc.chips.chip import DATA_RAM, RISCS, TENSIX_RISCS, Chip, K, Region
+from ttc.abi.model import Abi, CoreKind, EthernetCores, RiscMemory
+from ttc.chips.chip import DATA_RAM, ETHERNET_RISCS, TENSIX_RISCS, Chip, K, Region
 
 TENSIX = CoreKind(TENSIX_RISCS, Region(0x400, 0x4400))
-ETHERNET = CoreKind(("erisc",), TENSIX.mailbox)
-SLOTS = {risc: slot for kind in (TENSIX, ETHERNET) for slot, risc in enumerate(kind.riscs)}
+ON_ETHERNET = ("erisc", *ETHERNET_RISCS)  # the firmware's name, and those of the kernel's binaries
+SLOTS = {risc: slot for slot, risc in enumerate(TENSIX_RISCS)} | dict.fromkeys(ON_ETHERNET, 0)
 """A RISC's row in every table of the mailbox."""
+
+# An Ethernet core's mailbox is a worker's, moved up by ETHERNET_BASE and cut off after slot 0. On
+# Wormhole it just fills the gap between the kernel's text and the base firmware's queues.
+ETHERNET_BASE = 0xE800
+ETHERNET_MAILBOX = Region(ETHERNET_BASE + 0x400, 0x2400)
+ETHERNET_ARGUMENTS = Region(ETHERNET_BASE + 0x1200, 0xE00)
 
 _MARK_ROUTINES_BYTES = 200
 
@@ -33,7 +39,6 @@ LAYOUTS = {
             (0x6E20, 1536, 1432 * K, True, 192),
             (0x7420, 1536, 1432 * K, True, 192),
             (0x7A20, 1536, 1432 * K, True, 256),
-            (0x4800, 16 * K, 24 * K, True, 128),
         ),
         Region(0x8960, 69 * K),
         max_buffers=32,
@@ -45,7 +50,6 @@ LAYOUTS = {
             (0x7400, 2560, 1497 * K, True, 192),
             (0x7E00, 2560, 1497 * K, True, 192),
             (0x8800, 2560, 1497 * K, True, 256),
-            (0x4800, 24 * K, 24 * K, True, 192),
         ),
         Region(0xA080, 69 * K),
         max_buffers=64,
@@ -59,7 +63,6 @@ WORMHOLE_2024 = Layout(
         (0xB000, 16 * K, 16 * K, True, 256),
         (0xF000, 16 * K, 16 * K, True, 256),
         (0x13000, 16 * K, 16 * K, True, 768),
-        (0x4800, 16 * K, 16 * K, True, 1024),
     ),
     Region(0x17000, 0x1A340 - 0x17000),
     max_buffers=32,
@@ -67,6 +70,34 @@ WORMHOLE_2024 = Layout(
     shared_regions=True,
     fixed_stack=True,
 )
+
+
+class EthernetLayout(NamedTuple):
+    """What the base firmware leaves of a linked Ethernet core."""
+
+    firmware: Region  # the kernel's text follows
+    text_limit: int
+    data: Region
+    stack: int
+    channels: Region
+
+
+ETHERNET_LAYOUTS = {
+    "wormhole": EthernetLayout(
+        firmware=Region(0x9040, 6 * K),
+        text_limit=17_312,
+        data=Region(DATA_RAM + 1536, 2560),
+        stack=768,  # the base firmware runs on it too
+        channels=Region(0x18000, 0x3DC00 - 0x18000),
+    ),
+    "blackhole": EthernetLayout(
+        firmware=Region(0x1000, 24 * K),
+        text_limit=24 * K,
+        data=Region(DATA_RAM, 8 * K),
+        stack=192,
+        channels=Region(0x18000, 0x70000 - 0x18000),
+    ),
+}
 
 
 def native_abi(arch: str, chip: Chip, layout: Layout) -> Abi:
@@ -82,8 +113,14 @@ def native_abi(arch: str, chip: Chip, layout: Layout) -> Abi:
             stack,
         )
         for risc, (base, size, text_limit, includes_firmware, stack) in zip(
-            RISCS, layout.riscs, strict=True
+            TENSIX_RISCS, layout.riscs, strict=True
         )
     }
+    firmware, text_limit, data, stack, channels = ETHERNET_LAYOUTS[chip.family]
+    for risc in ON_ETHERNET:
+        riscs[risc] = RiscMemory(
+            risc, Region(0, 0), firmware, text_limit, False, data, stack, text_includes_data=True
+        )
+    ethernet = EthernetCores(ETHERNET_RISCS, ETHERNET_MAILBOX, ETHERNET_ARGUMENTS, channels)
     fields: dict[str, Any] = layout._asdict() | {"riscs": riscs}
-    return Abi("native", arch, chip, TENSIX, ETHERNET, **fields)
+    return Abi("native", arch, chip, TENSIX, ethernet, **fields)

@@ -26,7 +26,9 @@ def rooms(abi: Abi, risc: str, firmware: Linked, kernel: Linked) -> dict[str, Ro
     memory = abi.riscs[risc]
     terms = [Term("kernel text", kernel.text - kernel.wrapper), Term(WRAPPER, kernel.wrapper)]
     capacity = memory.text_limit
-    if abi.shared_regions:
+    if memory.text_includes_data:
+        terms.append(Term("data image", kernel.load_bytes - kernel.text))
+    elif abi.shared_regions:
         terms += [
             Term("data image", kernel.load_bytes - kernel.text),
             Term("firmware", firmware.load_bytes),

@@ -3,12 +3,13 @@
 This module runs on every cache hit, so it only adds up what the linker has measured.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from ttc.abi.model import Abi
-from ttc.ir.interface import Interface
+from ttc.chips.chip import Region, firmware_of
+from ttc.ir.interface import Buffer, Interface
 from ttc.link.limits.capacity import ARGUMENTS, WRAPPER, aligned, rooms
-from ttc.link.limits.model import Limit
+from ttc.link.limits.model import Limit, override_of
 from ttc.link.linked import Linked, Term
 
 _NO_KERNEL = Linked(b"", 0, 0, 0, 0, {}, {}, None, None)
@@ -27,15 +28,25 @@ def check_limits(
         for limit in _of_risc(abi, risc, firmware[risc], kernels.get(risc, _NO_KERNEL)):
             if risc in kernels:
                 limits.append(limit)
-            elif limit.part in ("firmware", "stack") or limit.name in overrides:
+            elif limit.part == "firmware" or (
+                not any(firmware_of(each) == risc for each in kernels)
+                and (limit.part == "stack" or limit.name in overrides)
+            ):
                 limits.append(limit._replace(of_firmware=True))
-    limits += [_program(abi, kernels, interface), _l1(abi, interface)]
+    workers = {risc: kernels[risc] for risc in abi.tensix.riscs if risc in kernels}
+    for risc in abi.ethernet.riscs:
+        if risc in kernels:
+            of_risc = _of_risc(abi, risc, firmware[firmware_of(risc)], kernels[risc])
+            limits += [limit for limit in of_risc if not limit.of_firmware]
+    limits += [_program(abi, workers, interface), _l1("", interface.buffers, abi.unreserved)]
+    if interface.channels:
+        limits.append(_l1("erisc", interface.channels, abi.ethernet.channels))
     return tuple(overridden(limits, overrides))
 
 
 def overridden(limits: Iterable[Limit], overrides: Mapping[str, int]) -> Iterator[Limit]:
     """The limits as `--limit` sets them."""
-    return (x._replace(limit=overrides[x.name]) if x.name in overrides else x for x in limits)
+    return (x._replace(limit=override_of(overrides, x.risc, x.part, x.limit)) for x in limits)
 
 
 def stack_use(firmware: Linked, kernel: Linked) -> int:
@@ -52,12 +63,14 @@ def _of_risc(abi: Abi, risc: str, firmware: Linked, kernel: Linked) -> tuple[Lim
     memory, room, size = abi.riscs[risc], rooms(abi, risc, firmware, kernel), firmware.load_bytes
     own = _limit(risc, "firmware", [Term("firmware", size)], memory.firmware.size)
     # Data that takes the stack's own share is over its limit already, and is not blamed twice.
-    left = 0 if abi.fixed_stack else memory.data.end - max(firmware.data_end, kernel.data_end)
+    on_worker = risc in abi.tensix.riscs
+    data_end = max(memory.data.start, firmware.data_end, kernel.data_end)
+    left = 0 if abi.fixed_stack and on_worker else memory.data.end - data_end
     stack = _limit(risc, "stack", _deepest(firmware, kernel), max(memory.stack, left))
     text = _limit(risc, "text", *room["text"])
     return (
         own._replace(of_firmware=True, floor=size),
-        text._replace(floor=size if abi.shared_regions else 0, code_of=(risc,)),
+        text._replace(floor=size if abi.shared_regions and on_worker else 0, code_of=(risc,)),
         _limit(risc, "data", *room["data"]),
         stack._replace(floor=_total(firmware.stack)),
     )
@@ -76,11 +89,11 @@ def _program(abi: Abi, kernels: Mapping[str, Linked], interface: Interface) -> L
     return _limit("", "program", terms, abi.config.size)._replace(code_of=(*loaded,))
 
 
-def _l1(abi: Abi, interface: Interface) -> Limit:
-    terms = [Term(buffer.name, buffer.size) for buffer in interface.buffers]
-    end = max((b.address + b.size for b in interface.buffers), default=abi.unreserved.start)
-    terms.append(Term("alignment", end - abi.unreserved.start - _total(terms)))
-    return _limit("", "l1", terms, abi.unreserved.size)
+def _l1(risc: str, buffers: Sequence[Buffer], room: Region) -> Limit:
+    terms = [Term(buffer.name, buffer.size) for buffer in buffers]
+    end = max((buffer.address + buffer.size for buffer in buffers), default=room.start)
+    terms.append(Term("alignment", end - room.start - _total(terms)))
+    return _limit(risc, "l1", terms, room.size)
 
 
 def _limit(risc: str, part: str, terms: Iterable[Term], capacity: int) -> Limit:

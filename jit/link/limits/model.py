@@ -1,8 +1,9 @@
 """A limit, and how much of it a build uses."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from ttc.chips.chip import firmware_of
 from ttc.link.linked import Term
 
 
@@ -44,6 +45,12 @@ class Limit(NamedTuple):
     def fullness(self) -> float:
         """The share that is used of what the firmware leaves to a kernel."""
         return (self.used - self.floor) / max(self.limit - self.floor, 1)
+
+
+def override_of(overrides: Mapping[str, int], risc: str, part: str, default: int) -> int:
+    """What `--limit` makes of a limit. `erisc.text` and the like set both Ethernet threads'."""
+    names = (f"{risc}.{part}", f"{firmware_of(risc)}.{part}") if risc else (part,)
+    return next((overrides[name] for name in names if name in overrides), default)
 
 
 def tightest(limits: Iterable[Limit]) -> Limit:

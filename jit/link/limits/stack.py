@@ -11,12 +11,18 @@ from itertools import chain
 from struct import iter_unpack
 from typing import NamedTuple
 
+from ttc.abi.services import SERVICE_PREFIX
 from ttc.chips import riscv
 from ttc.diagnostics import Diagnostic, Error
 from ttc.link.linked import Linked, Term
 from ttc.link.reader import Executable, Extent, read_executable
 
 Chain = tuple[Term, ...]
+
+# A yield's one indirect call is to the base firmware. Its frames are not documented: this is
+# ttc's allowance for them, about twice what ttsim's base firmware takes.
+_YIELD, _BASE_FIRMWARE = "yield_to_base", Term("the base firmware", 384)
+_LEAVE = "leave_to_base"  # it takes no stack, and never returns
 
 _ADDI_SP_SP = riscv.encode("addi", riscv.SP, riscv.SP)
 _WRITES_REGISTER = (riscv.OP, riscv.OP_IMM, riscv.LUI, riscv.AUIPC, riscv.LOAD)
@@ -40,12 +46,15 @@ def measure_firmware(firmware: Linked) -> Linked:
 def measure_kernel(kernel: Linked, firmware: Linked) -> Linked:
     """`kernel` with its stack filled in, from the firmware's entry."""
     under = [Term(f"{name} (firmware)", size) for name, size in firmware.stack_under_kernel]
-    return kernel._replace(stack=(*under, *worst_case(read_executable(kernel.elf)).deepest))
+    serves = any(name.startswith(SERVICE_PREFIX) for name in firmware.exports)
+    callees = [read_executable(firmware.elf)] if serves else []
+    bound = worst_case(read_executable(kernel.elf), *callees)
+    return kernel._replace(stack=(*under, *bound.deepest))
 
 
-def worst_case(executable: Executable) -> Bound:
-    """The deepest chain of calls from the entry point."""
-    return _Walker(executable).bound(executable.entry)
+def worst_case(executable: Executable, *callees: Executable) -> Bound:
+    """The deepest chain of calls from the entry point, which may lead into the `callees`."""
+    return _Walker(executable, *callees).bound(executable.entry)
 
 
 def _depth(frames: Chain) -> int:
@@ -53,13 +62,14 @@ def _depth(frames: Chain) -> int:
 
 
 class _Walker:
-    def __init__(self, executable: Executable) -> None:
+    def __init__(self, *executables: Executable) -> None:
         self.words: dict[int, int] = {}
-        for segment in executable.segments:
+        for segment in chain.from_iterable(each.segments for each in executables):
             if segment.executable:
                 words = iter_unpack("<I", segment.data[: len(segment.data) & ~3])
                 self.words |= {segment.address + 4 * n: word for n, (word,) in enumerate(words)}
-        self.functions = executable.functions
+        functions = chain.from_iterable(each.functions for each in executables)
+        self.functions = sorted(functions, key=lambda function: function.address)
         self.starts = [function.address for function in self.functions]
         self.bounds: dict[int, Bound | None] = {}  # None while a function is being walked
 
@@ -68,6 +78,8 @@ class _Walker:
         function = self.functions[index] if index >= 0 else Extent("", 0, 0)
         if entry >= function.address + function.size:
             function = Extent(f"{entry:#x}", entry, 4 * len(self.words))
+        if function.name == _LEAVE:
+            return Bound((), (), 0)
         if entry not in self.bounds:
             self.bounds[entry] = None
             self.bounds[entry] = self._walk(function, entry)
@@ -126,6 +138,8 @@ class _Walker:
                         chains.append((Term(name, depth + 8 * (target is not None)),))
                     elif target is not None:
                         depth = call(target, depth)
+                    elif name == _YIELD:
+                        chains.append((Term(name, depth), _BASE_FIRMWARE))
                     else:
                         indirect.append((Term(name, depth),))
                 elif rd == riscv.SP and opcode in _WRITES_REGISTER:

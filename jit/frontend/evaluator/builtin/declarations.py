@@ -1,14 +1,14 @@
-"""The L1 that a kernel takes, and which threads use it. All five RISCs see one list."""
+"""The L1 that a kernel takes, and which threads use it. All its RISCs see one list."""
 
 from collections.abc import Callable
 from typing import Any
 
-from ttc.diagnostics import Label
+from ttc.diagnostics import Diagnostic, Error, Label
 from ttc.frontend.evaluator import constants, integers
 from ttc.frontend.evaluator.context import Context
 from ttc.frontend.values import as_data
 from ttc.ir import nodes as ir
-from ttc.ir.interface import Buffer
+from ttc.ir.interface import CHANNEL, Buffer
 from ttc.lang import intrinsics
 from ttc.lang.intrinsics import Declared
 
@@ -42,14 +42,20 @@ def _reserve(cx: Context, name: str, size: Any, /, **facts: Any) -> Declared:
 
 
 def _allocate(cx: Context, kind: str, name: str, size: Any, facts: dict[str, Any]) -> Declared:
-    buffers = cx.shared.buffers
-    end = buffers[-1].address + buffers[-1].size if buffers else cx.target.abi.unreserved.start
+    buffers, abi = cx.shared.buffers, cx.target.abi
+    room = abi.ethernet.channels if kind == CHANNEL else abi.unreserved
+    beside = _on_one_core(cx, on_ethernet=kind == CHANNEL)
+    end = beside[-1].address + beside[-1].size if beside else room.start
     address = -(-end // _BUFFER_ALIGNMENT) * _BUFFER_ALIGNMENT
     number = sum(buffer.kind == kind for buffer in buffers)
     size = constants.known(cx, size, int, "a buffer's size")
     data = {key: as_data(constants.known_value(cx, facts[key], f"`{key}`")) for key in facts}
     buffers.append(Buffer(kind, number, name, address, size, *cx.user_line(), data, {}))
     return _handle(buffers[-1])
+
+
+def _on_one_core(cx: Context, on_ethernet: bool) -> list[Buffer]:
+    return [each for each in cx.shared.buffers if (each.kind == CHANNEL) == on_ethernet]
 
 
 def _handle(buffer: Buffer) -> Declared:
@@ -60,7 +66,7 @@ def _claim(cx: Context, declared: Declared, role: str) -> None:
     cx.not_while_folding()
     cx.only_in_thread("this")
     buffer = next(buffer for buffer in cx.shared.buffers if _handle(buffer) == declared)
-    key, frame = (buffer.address, role), cx.user_frame()
+    key, frame = (cx.shared.buffers.index(buffer), role), cx.user_frame()
     if role not in buffer.claims:
         buffer.claims[role] = (cx.thread or "", *cx.user_line())
         cx.shared.claim_sites[key] = (frame.file, frame.node)
@@ -86,9 +92,23 @@ def _exclusive(cx: Context, what: str, help: str) -> None:
         cx.fail("E0301", message, help, related=(label,), deliberate=True)
 
 
-def _declared_buffers(cx: Context) -> tuple[tuple[str, int, int], ...]:
+def check_channel_ends(cx: Context) -> None:
+    """Once every thread has been seen: refuse a channel that is only filled, or only emptied."""
+    for index, channel in enumerate(cx.shared.buffers):
+        if channel.kind == CHANNEL and len(channel.claims) == 1:
+            [(role, (thread, *_))] = channel.claims.items()
+            other, call = ("receiver", "wait") if role == "producer" else ("sender", "reserve")
+            message = f"the {thread} uses `{channel.name}`, and no {other} does"
+            help = (
+                f"give it its other end: `with {channel.name}.{call}()` in a `@ttc.{other}` thread"
+            )
+            file, node = cx.shared.claim_sites[index, role]
+            raise Error(Diagnostic("E0352", message, file.span(node), help))
+
+
+def _declared_buffers(cx: Context, on_ethernet: bool) -> tuple[tuple[str, int, int], ...]:
     cx.not_while_folding()
-    declared = (each for each in cx.shared.buffers if each.size and each.kind != "library")
+    declared = (x for x in _on_one_core(cx, on_ethernet) if x.size and x.kind != "library")
     return tuple((each.name, each.address, each.size) for each in declared)
 
 

@@ -1,9 +1,10 @@
-"""`@ttc.kernel`, `@ttc.sweep`, `@ttc.func` and the three threads."""
+"""`@ttc.kernel`, `@ttc.sweep`, `@ttc.func` and the threads."""
 
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
+from ttc.abi.model import THREAD_OF_RISC
 from ttc.diagnostics import Label, suggest
 from ttc.frontend.evaluator import constants
 from ttc.frontend.evaluator.context import Context
@@ -73,6 +74,11 @@ def _thread(role: str, cx: Context, function: Any = None, /, **options: Any) -> 
         message = f"`@ttc.{role}` goes on a function that stands directly in a kernel"
         cx.fail("E0114", message, "put the conditions that only run time knows inside the thread")
     cx.not_while_folding()
+    abi = cx.target.abi
+    if role not in {THREAD_OF_RISC[risc] for risc in (*abi.tensix.riscs, *abi.ethernet.riscs)}:
+        message = f"`{function.name}` is an Ethernet thread, which an op of ttnn cannot have"
+        help = "leave out `--runtime metal`, and launch it on `ttc.open_mesh`"
+        cx.fail("E0350", message, help)
     if role in cx.threads:
         first = cx.threads[role][0]
         label = Label(first.file.span(first.node), "the first is here")
@@ -90,13 +96,21 @@ def thread_option(cx: Context, name: str, default: Any) -> Any:
     return cx.threads[cx.thread][1].get(name, default) if cx.thread in cx.threads else default
 
 
+def _kernel_threads(cx: Context) -> tuple[str, ...]:
+    cx.not_while_folding()
+    return tuple(cx.threads)
+
+
 HANDLERS: dict[object, Callable[..., Any]] = {
     intrinsics.current_thread: lambda cx: cx.thread,
+    intrinsics.kernel_threads: _kernel_threads,
     intrinsics.thread_option: thread_option,
     kernel.compute: partial(_thread, "compute"),
     kernel.func: _func,
     kernel.kernel: _kernel,
     kernel.reader: partial(_thread, "reader"),
+    kernel.receiver: partial(_thread, "receiver"),
+    kernel.sender: partial(_thread, "sender"),
     kernel.sweep: _sweep,
     kernel.writer: partial(_thread, "writer"),
 }
