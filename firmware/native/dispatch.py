@@ -4,6 +4,7 @@ It is built, checked and launched like any other, on a core of its own, and neve
 """
 
 from ttc.abi.native import commands, mailbox
+from ttc.abi.native.memory_map import ETHERNET_BASE
 from ttc.firmware.lib import dataflow as metal
 from ttc.firmware.lib.accessors import InterleavedAddrGen
 from ttc.firmware.lib.cb import CB
@@ -16,7 +17,7 @@ from ttc.lang.scalars import Ptr, i32
 def dispatch(pages_address: int, peer_x: int, peer_y: int) -> None:
     """The prefetcher brings each entry's pages from DRAM, and the dispatcher carries them out."""
     pages = CB(i32, depth=16)  # a tile of i32 is as large as a page of commands
-    finished = Semaphore()  # each worker adds 1 when it has finished a launch
+    finished = Semaphore()  # each core adds 1 when it has finished a launch
 
     @reader
     def prefetch() -> None:
@@ -78,7 +79,8 @@ def run_page(command: int, finished: Semaphore, logs: bool) -> None:
         elif operation == commands.WRITE_GRID:
             write_grid(data, x, y, address, length)
         else:
-            run(x, y, finished, logs, operation == commands.RUN_AND_HOLD)
+            run(x, y, data, length // commands.NODE_BYTES, finished, logs)
+            count_launch(holds=operation == commands.RUN_AND_HOLD)
         command += header[commands.STEP]
 
 
@@ -90,39 +92,53 @@ def write_grid(source: int, columns: int, rows: int, address: int, size: int) ->
     metal.noc_async_write_multicast(source, workers, size, columns * rows)
 
 
-def run(columns: int, rows: int, finished: Semaphore, logs: bool, holds: bool) -> None:
-    """Start a launch and wait for it; then log it, and wait for the host, if asked to."""
-    metal.noc_async_write_barrier()  # every worker has its launch before any starts
+def run(columns: int, rows: int, nodes: int, links: int, finished: Semaphore, logs: bool) -> None:
+    """Start a launch on a grid, and on the `links` Ethernet cores listed at `nodes`. Wait for it,
+    and log it if asked to."""
+    metal.noc_async_write_barrier()  # every core has its launch before any starts
     finished.set(0)
     if columns:
         write_grid(commands.GO_WORD, columns, rows, mailbox.RUN, 4)
-    finished.wait(columns * rows)
+    ethernet = Ptr[int](nodes)
+    for i in range(links):
+        go = metal.get_noc_addr(ethernet[2 * i], ethernet[2 * i + 1], ETHERNET_BASE + mailbox.RUN)
+        metal.noc_async_write(commands.GO_WORD, go, 4)
+    finished.wait(columns * rows + links)
     if logs:
         for y in range(rows):
             for x in range(columns):
-                log_core(x, y)
+                column, row = metal.worker_core_from_logical_core(x, y)
+                log_core(column, row, 0, mailbox.SLOT_COUNT)
+        for i in range(links):
+            log_core(ethernet[2 * i], ethernet[2 * i + 1], ETHERNET_BASE, 1)
+
+
+def count_launch(holds: bool) -> None:
+    """Tell the host that a launch has ended, and wait for it if asked to."""
     launches = word(commands.LAUNCHES_DONE) + 1
     metal.noc_semaphore_set(commands.LAUNCHES_DONE, launches)
     if holds:
         metal.noc_semaphore_wait(commands.LAUNCHES_SEEN, launches)
 
 
-def log_core(x: int, y: int) -> None:
-    """Copy a worker's reports and marks, which its next launch would overwrite, to the log."""
+def log_core(x: int, y: int, base: int, riscs: int) -> None:
+    """Copy the reports and marks of the core at a node, which its next launch would overwrite, to
+    the log. Its mailbox is at `base`."""
     written = word(commands.LOG_WRITTEN)
     while written - word(commands.LOG_READ) > commands.LOG_BYTES - commands.LARGEST_RECORD:
         metal.invalidate_l1_cache()  # nothing is dropped: the queue waits for the host to read
     record = commands.LOG + written % commands.LOG_BYTES
-    column, row = metal.worker_core_from_logical_core(x, y)
     size = mailbox.REPORTS_BYTES
-    metal.noc_async_read(metal.get_noc_addr(column, row, mailbox.REPORTS), record, size)
+    metal.noc_async_read(metal.get_noc_addr(x, y, base + mailbox.REPORTS), record, size)
     metal.noc_async_read_barrier()
     for slot in range(mailbox.SLOT_COUNT):
-        room = word(record + slot * mailbox.REPORT_BYTES + mailbox.ZONE_ROOM)
-        used = (mailbox.ZONE_CAPACITY - max(room, 0)) * commands.ZONE_BYTES
-        marks = mailbox.ZONE_BUFFERS + slot * mailbox.ZONE_BUFFER_BYTES
-        metal.noc_async_read(metal.get_noc_addr(column, row, marks), record + size, used)
-        size += used
+        room = Ptr[int](record + slot * mailbox.REPORT_BYTES + mailbox.ZONE_ROOM)
+        if slot >= riscs:
+            room[0] = mailbox.ZONE_CAPACITY  # so the host reads every record alike
+        elif used := (mailbox.ZONE_CAPACITY - max(room[0], 0)) * commands.ZONE_BYTES:
+            marks = base + mailbox.ZONE_BUFFERS + slot * mailbox.ZONE_BUFFER_BYTES
+            metal.noc_async_read(metal.get_noc_addr(x, y, marks), record + size, used)
+            size += used
     metal.noc_async_read_barrier()
     metal.noc_semaphore_set(commands.LOG_WRITTEN, written + size)
 

@@ -2,19 +2,19 @@
 
 import struct
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable
 
-from ttc.abi.model import Abi
-from ttc.abi.native import mailbox
-from ttc.chips.chip import SOFT_RESET, TENSIX_RISCS
+from ttc.abi.native import ethernet, mailbox
+from ttc.chips.chip import SOFT_RESET, TENSIX_RISCS, Chip, firmware_of
+from ttc.chips.ethernet import ETHERNET
 from ttc.chips.noc import Coordinate
 from ttc.observe.watcher import CoreState
 from ttc.runtime.backend import Backend
 from ttc.runtime.launch import Launch
 from ttc.runtime.program import Write
 
-Firmware = Mapping[str, list[Write]]
-"""What loads each RISC's firmware."""
+Firmware = Callable[[str], list[Write]]
+"""Gives the writes that load the firmware of a name."""
 
 _HOLD_ALL, _RELEASE_BRISC = 0x47800, 0x47000
 _WORD = struct.Struct("<I")
@@ -24,11 +24,18 @@ _STATE_BYTES = mailbox.REPORTS + mailbox.REPORTS_BYTES - mailbox.RUN
 class Core(ABC):
     """Every kind of core has the same mailbox, which starts `base` bytes further on."""
 
-    base = 0
-    riscs: tuple[str, ...]
-
-    def __init__(self, backend: Backend, abi: Abi, logical: Coordinate, node: Coordinate) -> None:
-        self.backend, self.abi, self.logical, self.node = backend, abi, logical, node
+    def __init__(
+        self,
+        backend: Backend,
+        chip: Chip,
+        place: mailbox.Place,
+        logical: Coordinate,
+        node: Coordinate,
+        riscs: tuple[str, ...],
+    ) -> None:
+        self.backend, self.chip, self.place = backend, chip, place
+        self.logical, self.node, self.riscs = logical, node, riscs
+        self.base = mailbox.base(riscs[0])
 
     @abstractmethod
     def boot(self, firmware: Firmware) -> None:
@@ -72,16 +79,54 @@ class Core(ABC):
 class Worker(Core):
     """A Tensix core."""
 
-    riscs = TENSIX_RISCS
+    def __init__(self, backend: Backend, chip: Chip, place: mailbox.Place, at: Coordinate) -> None:
+        super().__init__(backend, chip, place, at, chip.noc.worker(*at), TENSIX_RISCS)
+
+    def __str__(self) -> str:
+        return f"core {self.logical}"
 
     def boot(self, firmware: Firmware) -> None:
         """Release BRISC alone, which starts the other four."""
         self.stop()
         for risc in self.riscs:
-            self.load(firmware[risc])
-        self.load([(mailbox.RUN, mailbox.boot_block(self.abi.chip, self.logical, self.node))])
+            self.load(firmware(risc))
+        block = mailbox.boot_block(self.chip, self.logical, self.node, self.place)
+        self.load([(mailbox.RUN, block)])
         self.write_word(SOFT_RESET, _RELEASE_BRISC)
 
     def stop(self) -> None:
         """Hold all five RISCs in reset."""
         self.write_word(SOFT_RESET, _HOLD_ALL)
+
+
+class EthernetCore(Core):
+    """The core at one end of a link. As in tt-metal, its logical coordinate is (0, its number)."""
+
+    def __init__(
+        self, backend: Backend, chip: Chip, place: mailbox.Place, risc: str, node: Coordinate
+    ) -> None:
+        number = ETHERNET[chip.family].nodes.index(node)
+        super().__init__(backend, chip, place, (0, number), node, (risc,))
+        self.risc = risc
+        self._control_at_boot = 0
+
+    def __str__(self) -> str:
+        return f"Ethernet core {self.logical[1]} of chip {self.place.chip}"
+
+    @property
+    def has_stopped(self) -> bool:
+        """Whether the base firmware has the core to itself."""
+        return ethernet.has_stopped(self.chip, self._control())
+
+    def boot(self, firmware: Firmware) -> None:
+        """Beside the base firmware, which keeps running."""
+        self._control_at_boot = control = self._control()
+        text = firmware(firmware_of(self.risc))
+        self.load(ethernet.boot_writes(self.chip, self.place, self.risc, text, control))
+
+    def stop(self) -> None:
+        """Ask it to. A RISC that the base firmware shares needs time before it `has_stopped`."""
+        self.load(ethernet.stop_writes(self.chip, self._control_at_boot))
+
+    def _control(self) -> int:
+        return int.from_bytes(self.read(ethernet.control_address(self.chip), 4), "little")

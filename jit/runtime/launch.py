@@ -3,17 +3,22 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ttc.abi.native import mailbox
-from ttc.chips.chip import Region
+from ttc.abi.model import THREAD_OF_RISC
+from ttc.abi.native import ethernet, mailbox
+from ttc.chips.chip import TENSIX_RISCS, Region
 from ttc.chips.noc import Coordinate
 from ttc.diagnostics import Diagnostic, Error, ExitStatus, Label, Span
 from ttc.observe.records import Call, TensorInfo, ZoneInfo
 from ttc.options.selector import Selector
 from ttc.pipeline.result import Variant
+from ttc.runtime.caller import refuse
 from ttc.runtime.memory.allocator import Allocation, Arena, Owner, overlap
 from ttc.runtime.memory.device_buffer import DeviceBuffer
 from ttc.runtime.memory.storage import Storage
 from ttc.runtime.program import Program, Write
+
+Notify = tuple[int, int]
+"""The address and the node word of a dispatcher's count of finished cores."""
 
 
 class Operand(NamedTuple):
@@ -40,13 +45,31 @@ class Launch(NamedTuple):
         """Those that it is given, and so surely uses."""
         return [operand.allocation for operand in self.operands]
 
-    def writes(self, notify: tuple[int, int] = (0, 0)) -> list[Write]:
-        """What every core of the grid must hold before any is told to go."""
-        program = self.program
-        contents = program.kernels, len(program.rings), program.semaphores
-        message = mailbox.launch_message(self.grid, *contents, self.variant.options.watcher, notify)
-        arguments = self.variant.options.abi.config.start, self.arguments
-        return [w for w in (arguments, *program.binaries, (mailbox.LAUNCH, message)) if w[1]]
+    def worker_writes(self, notify: Notify = (0, 0)) -> list[Write]:
+        """What every worker of the grid must hold before any core of its chip is told to go."""
+        program, options = self.program, self.variant.options
+        kernels = {risc: each for risc, each in program.kernels.items() if risc in TENSIX_RISCS}
+        contents = kernels, len(program.rings), program.semaphores
+        message = mailbox.launch_message(self.grid, *contents, options.watcher, notify)
+        binaries = (write for risc in kernels for write in program.binaries[risc])
+        writes = (options.abi.config.start, self.arguments), *binaries, (mailbox.LAUNCH, message)
+        return [write for write in writes if write[1]]
+
+    def ethernet_writes(self, risc: str, notify: Notify = (0, 0)) -> list[Write]:
+        """The same for the Ethernet core that runs `risc`."""
+        program, watcher = self.program, self.variant.options.watcher
+        contents = program.kernels[risc], self.arguments, program.channels, program.semaphores
+        writes = ethernet.launch_writes(self.grid, risc, *contents, watcher, notify)
+        return [*program.binaries[risc], *writes]
+
+
+def check_ring(variant: Variant, program: Program, places: range, whose: str) -> None:
+    """Refuse Ethernet threads on one chip, where they would wait for ever for its neighbours."""
+    if program.ethernet_riscs and len(places) == 1:
+        thread = THREAD_OF_RISC[program.ethernet_riscs[0]]
+        message = f"`{variant.kernel}` has a {thread}, so it cannot run on {whose} alone"
+        help = "it needs a whole mesh: open one with `ttc.open_mesh`, and pass `mesh.tensor(array)`"
+        refuse("E0852", message, help)
 
 
 def operands_of(variant: Variant, arguments: Sequence[object]) -> tuple[Operand, ...]:

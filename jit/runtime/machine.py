@@ -5,6 +5,7 @@ from contextlib import ExitStack
 
 from ttc.abi.model import Abi
 from ttc.abi.native import mailbox
+from ttc.chips.chip import ETHERNET_RISCS, firmware_of
 from ttc.chips.inspection import Ring
 from ttc.chips.noc import Coordinate
 from ttc.link.reader import read_executable
@@ -14,7 +15,7 @@ from ttc.observe.records import CoreRun
 from ttc.observe.watcher import CoreState, Watched, Watcher, failed_check
 from ttc.runtime.accounts import Accountant
 from ttc.runtime.backend import Backend, Card, Introspective
-from ttc.runtime.cores import Core, Worker
+from ttc.runtime.cores import Core, EthernetCore, Worker
 from ttc.runtime.discovery import find_ring
 from ttc.runtime.faults import FailedCheck, Fault, Running
 from ttc.runtime.launch import Launch
@@ -24,14 +25,24 @@ States = dict[Core, CoreState]
 
 
 class Machine:
-    """One chip, reached through its back end. In a mesh, `place` counts from 0 round the ring, and
-    `number` is what the simulator calls the chip."""
+    """One chip, reached through its back end. `number` is what the simulator calls it, if it is
+    in a mesh."""
 
     def __init__(
-        self, backend: Backend, abi: Abi, place: int = 0, number: int | None = None
+        self,
+        backend: Backend,
+        abi: Abi,
+        place: mailbox.Place = mailbox.Place(),  # noqa: B008
+        number: int | None = None,
     ) -> None:
         self.backend, self.abi, self.chip, self.noc = backend, abi, abi.chip, abi.chip.noc
-        self.place, self.number = place, number
+        self.place, self.number = place.chip, number
+        self._in_ring = place
+        linked = zip(ETHERNET_RISCS, (place.sender, place.receiver), strict=True)
+        self._ethernet = {
+            risc: EthernetCore(backend, self.chip, place, risc, node)
+            for risc, node in (linked if place.chips > 1 else ())
+        }
         self.printer: Printer | None = None
         self.watcher: Watcher | None = None
         self.accountant = Accountant(backend)
@@ -43,23 +54,29 @@ class Machine:
     def worker(self, logical: Coordinate) -> Worker:
         """The one object for the core at a logical coordinate."""
         if logical not in self._workers:
-            node = self.noc.worker(*logical)
-            self._workers[logical] = Worker(self.backend, self.abi, logical, node)
+            self._workers[logical] = Worker(self.backend, self.chip, self._in_ring, logical)
         return self._workers[logical]
 
     def grid(self, launch: Launch) -> Coordinate:
         """The workers of this chip that a launch runs on, which may be none."""
-        return launch.grid if self.place in launch.places else (0, 0)
+        has_part = self.place in launch.places and launch.program.needs_workers
+        return launch.grid if has_part else (0, 0)
+
+    def ethernet_cores(self, launch: Launch) -> list[EthernetCore]:
+        """Those of this chip that a launch runs on."""
+        return [self._ethernet[risc] for risc in launch.program.ethernet_riscs]
 
     def cores(self, launch: Launch) -> list[Core]:
-        """The cores of this chip that a launch runs on."""
-        return self._workers_of(self.grid(launch))
+        """Those of this chip that a launch runs on: workers row by row, then Ethernet cores."""
+        return [*self._workers_of(self.grid(launch)), *self.ethernet_cores(launch)]
 
     def load(self, launch: Launch) -> None:
         """Write all that a direct launch needs, but do not start it."""
-        writes = launch.writes()
-        for core in self.cores(launch):
-            core.load(writes)
+        writes = launch.worker_writes()
+        for worker in self._workers_of(self.grid(launch)):
+            worker.load(writes)
+        for core in self.ethernet_cores(launch):
+            core.load(launch.ethernet_writes(core.risc))
 
     def start(self, launch: Launch) -> None:
         """Tell the cores of a loaded launch to go."""
@@ -68,8 +85,9 @@ class Machine:
 
     def running(self, launch: Launch) -> Running:
         """This chip's part in a launch, for the reports of faults."""
+        nodes = {core.risc: core.node for core in self.ethernet_cores(launch)}
         place = None if self.number is None else self.place
-        return Running(launch.variant, self.abi, self.grid(launch), place)
+        return Running(launch.variant, self.abi, self.grid(launch), place, nodes)
 
     def runs(self, launch: Launch, readers: Mapping[Core, Reader]) -> tuple[CoreRun, ...]:
         """The times and marks of a finished launch, from each core's mailbox as it was then."""
@@ -144,7 +162,7 @@ class Machine:
         check, call = report.fault - 4, report.fault_caller - 4
         waits = self.introspective.waits() if self.introspective else None
         for wait in waits or ():
-            if (wait.at.node, wait.at.risc) == (node, risc):
+            if (wait.at.node, wait.at.risc) == (node, firmware_of(risc)):
                 return *(each for each in wait.at.stack[:-1] if each != check), check
         return read_executable(launch.variant.cores[risc].binary).calls_to(check, call)
 
@@ -153,9 +171,8 @@ def open_machines(abi: Abi, settings: Settings) -> list[Machine]:
     """A lone chip, or the chips of a mesh in the order of their ring."""
     if settings.chips is None:
         backend = settings.open_backend(abi.chip)
-        return [
-            Machine(backend, abi._replace(chip=backend.chip) if isinstance(backend, Card) else abi)
-        ]
+        chip = backend.chip if isinstance(backend, Card) else abi.chip
+        return [Machine(backend, abi._replace(chip=chip))]
     with ExitStack() as on_failure:
         backends = settings.open_mesh(abi.chip, settings.chips)
         for backend in backends:
@@ -163,8 +180,8 @@ def open_machines(abi: Abi, settings: Settings) -> list[Machine]:
         ring = find_ring(abi.chip, backends)
         on_failure.pop_all()
     return [
-        Machine(stop.backend, abi, place, backends.index(stop.backend))
-        for place, stop in enumerate(ring)
+        Machine(backend, abi, mailbox.Place(place, len(ring), *nodes), backends.index(backend))
+        for place, (backend, *nodes) in enumerate(ring)
     ]
 
 

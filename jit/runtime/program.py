@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from ttc.abi.model import THREAD_OF_RISC
-from ttc.abi.native import mailbox
-from ttc.chips.chip import DATA_RAM, Region
+from ttc.abi.native import ethernet, mailbox
+from ttc.chips.chip import DATA_RAM, ETHERNET_RISCS, TENSIX_RISCS, Region
 from ttc.chips.inspection import Ring
 from ttc.diagnostics import Diagnostic, Error, ExitStatus, Span
 from ttc.ir.interface import Buffer
@@ -24,14 +24,25 @@ Write = tuple[int, bytes]
 class Program(NamedTuple):
     """One variant, ready to load."""
 
-    binaries: tuple[Write, ...]
+    binaries: Mapping[str, list[Write]]
     kernels: Mapping[str, mailbox.Kernel]  # for the RISCs whose thread the kernel has
     sites: Sites
     binary_bytes: dict[str, int]
     stack_sizes: Mapping[str, int]
     rings: tuple[Ring, ...]  # the circular buffers, by number
+    channels: tuple[ethernet.Slots, ...]
     semaphores: tuple[int, ...]  # their initial values
-    buffers: Region  # all the L1 that the kernel declares
+    buffers: Region  # all the L1 that the kernel declares on a worker
+
+    @property
+    def ethernet_riscs(self) -> list[str]:
+        """Those that it has a thread for."""
+        return [risc for risc in ETHERNET_RISCS if risc in self.kernels]
+
+    @property
+    def needs_workers(self) -> bool:
+        """False if all its threads are Ethernet threads."""
+        return not self.kernels or any(risc in self.kernels for risc in TENSIX_RISCS)
 
 
 def load_program(variant: Variant) -> Program:
@@ -44,7 +55,7 @@ def load_program(variant: Variant) -> Program:
     floor = abi.unreserved.start
     ceiling = max((buffer.address + buffer.size for buffer in interface.buffers), default=floor)
     return Program(
-        binaries=tuple(write for each in executables.values() for write in segments(each)),
+        binaries={risc: segments(executable) for risc, executable in executables.items()},
         kernels=kernels,
         sites={
             risc: {
@@ -59,6 +70,10 @@ def load_program(variant: Variant) -> Program:
             Ring(each.address, _fact(each, "page_bytes"), _fact(each, "pages"))
             for each in interface.buffers
             if each.kind == "cb"
+        ),
+        channels=tuple(
+            ethernet.Slots(each.address, _fact(each, "block_bytes"), _fact(each, "depth"))
+            for each in interface.channels
         ),
         semaphores=tuple(_fact(x, "initial") for x in interface.buffers if x.kind == "semaphore"),
         buffers=Region(floor, max(ceiling - floor, 0)),

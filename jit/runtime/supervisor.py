@@ -7,14 +7,16 @@ waits, and whatever it waits for, it reads the prints and the faults of all.
 import random
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache
 
+from ttc.abi.native import ethernet
 from ttc.diagnostics import Diagnostic, Error, ExitStatus
 from ttc.link.reader import read_executable
 from ttc.observe.watcher import CoreState
 from ttc.pipeline.result import Image
 from ttc.runtime.backend import Unreachable
 from ttc.runtime.backends.ttsim_process import SimulatorExit
-from ttc.runtime.cores import Core
+from ttc.runtime.cores import Core, EthernetCore
 from ttc.runtime.deadlock import deadlock, stalled
 from ttc.runtime.faults import Fault, explain
 from ttc.runtime.launch import Launch
@@ -96,8 +98,8 @@ class Supervisor:
             raise Error(Diagnostic("E0824", message, help=help))
         if not (new := [core for core in cores if core not in self.booted]):
             return
-        images, riscs = self.firmware(), {risc for core in new for risc in core.riscs}
-        firmware = {risc: segments(read_executable(images[risc].binary)) for risc in riscs}
+        images = self.firmware()
+        firmware = cache(lambda name: segments(read_executable(images[name].binary)))
         for core in new:
             self.booted[core] = None
             core.boot(firmware)
@@ -107,7 +109,7 @@ class Supervisor:
                 new.pop()
             if not new:
                 return
-        message = f"the firmware did not start on core {new[-1].logical}"
+        message = f"the firmware did not start on {new[-1]}"
         raise Error(Diagnostic("E0825", message), ExitStatus.FAULT)
 
     def stop(self, cores: Iterable[Core]) -> None:
@@ -225,8 +227,23 @@ class Supervisor:
 
     def _halt(self) -> None:
         self.watch_buffers(None)
-        self._is_wedged = self.machines[0].introspective is None
+        linked = [core for core in self.booted if isinstance(core, EthernetCore)]
+        self._is_wedged = True
         self.stop(self.booted)
+        if self.machines[0].introspective:
+            self._quieten_links(linked)
+            self._is_wedged = False
+
+    def _quieten_links(self, cores: list[EthernetCore]) -> None:
+        """No thread may outlive its launch, and no packet may reach a core after its next boot."""
+        if not cores:
+            return
+        with suppress(Fault):  # one more, on the way out
+            self.advance(ethernet.DRAIN_CYCLES)
+        for core in cores:
+            if not core.has_stopped and (chip := self.machines[core.place.chip].introspective):
+                chip.restart_ethernet(core.node)
+        self.advance(ethernet.DRAIN_CYCLES)
 
 
 def _slowest(chips: list[tuple[Machine, Launch, States]]) -> tuple[Machine, Launch, States]:

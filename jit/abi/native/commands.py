@@ -8,7 +8,7 @@ All counts run from the queue's start. Each word has one writer, and a line of i
 """
 
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ttc.abi.native import mailbox
@@ -52,10 +52,11 @@ LARGEST_RECORD = mailbox.REPORTS_BYTES + mailbox.SLOT_COUNT * mailbox.ZONE_CAPAC
 # The words of a command's header. Its data follow, as aligned as their destination is.
 OPERATION, X, Y, ADDRESS, LENGTH, STEP = range(6)  # STEP is the bytes to the next command
 HEADER_BYTES = 32
+NODE_BYTES = 8  # in the data of a RUN
 END_OF_PAGE = 0
 WRITE_NODE = 1  # to the node that NoC 1 reaches at (X, Y)
 WRITE_GRID = 2  # to the X by Y workers of a launch
-RUN = 3  # tell those workers to go, and wait until all have finished
+RUN = 3  # tell those workers and the Ethernet cores in its data to go, and wait for them all
 RUN_AND_HOLD = 4  # then wait for the host too, which reads prints and the watcher's findings
 
 
@@ -66,6 +67,13 @@ class Command(NamedTuple):
     target: Coordinate
     address: int = 0
     data: bytes = b""
+
+
+def run(grid: Coordinate, ethernet: Sequence[Coordinate], holds: bool) -> Command:
+    """A RUN. It is counted as a launch even if it names no core. Its data are the x and y of up to
+    two Ethernet cores, which is so little that `paginate` never splits it."""
+    nodes = b"".join(struct.pack("<2I", *node) for node in ethernet)
+    return Command(RUN_AND_HOLD if holds else RUN, grid, data=nodes)
 
 
 def largest_grid(chip: Chip, harvested: int) -> Coordinate:

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ttc.abi.native import commands, mailbox
 from ttc.abi.native.commands import Command
+from ttc.observe.marks import Reader
 from ttc.runtime.cores import Core
 from ttc.runtime.launch import Launch
 from ttc.runtime.machine import Machine
@@ -22,11 +23,11 @@ _COUNTS = struct.Struct("<I28xI28xI")  # ENTRIES_DONE, LAUNCHES_DONE and LOG_WRI
 
 
 class CoreLog(dict[int, bytes]):
-    """What a core's mailbox held at the end of a launch, by address."""
+    """What a core's mailbox held at the end of a launch, by a worker's addresses."""
 
-    def read(self, address: int, size: int) -> bytes:
-        """As the core would have answered then."""
-        return self[address][:size]
+    def reader(self, core: Core) -> Reader:
+        """Answers as the core would have then."""
+        return lambda address, size: self[address - core.base][:size]
 
 
 class QueueCore:
@@ -43,16 +44,19 @@ class QueueCore:
 
     def start(self, dispatch_kernel: Launch) -> None:
         """Launch the dispatch kernel on the core, which has been booted."""
-        self.core.load(dispatch_kernel.writes())
+        self.core.load(dispatch_kernel.worker_writes())
         self.core.go()
 
     def launch_commands(self, launch: Launch) -> Iterator[Command]:
         """The commands that load this chip's part of a launch and run it."""
-        grid = self.machine.grid(launch)
+        grid, linked = self.machine.grid(launch), self.machine.ethernet_cores(launch)
         counter = mailbox.SEMAPHORES, self.machine.noc.node_word(self.core.node)
-        for address, data in launch.writes(notify=counter) if all(grid) else ():
+        for address, data in launch.worker_writes(counter) if all(grid) else ():
             yield Command(commands.WRITE_GRID, grid, address, data)
-        yield Command(commands.RUN_AND_HOLD if is_held(launch) else commands.RUN, grid)
+        for core in linked:
+            for address, data in launch.ethernet_writes(core.risc, counter):
+                yield Command(commands.WRITE_NODE, core.node, address, data)
+        yield commands.run(grid, [core.node for core in linked], is_held(launch))
 
     def write_pages(self, first: int, pages: Sequence[bytes]) -> None:
         """Put pages of commands in DRAM, from page number `first` on."""

@@ -285,7 +285,7 @@ class Dispatcher:
         batch.seen += 1
         if batch.is_logged:
             readers = {
-                core: chip.logs.popleft().read
+                core: chip.logs.popleft().reader(core)
                 for chip in self._queues[batch.cq].chips
                 for core in chip.machine.cores(launch)
             }
