@@ -1,9 +1,11 @@
-"""Run one variant once, on a device of its own. `ttc run`, the tuner and the gate all do that."""
+"""Run one variant once, on a device or a mesh of its own. For `ttc run`, `tune` and `gate`."""
 
 import time
 from collections.abc import Mapping
 from contextlib import closing
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from ttc.chips.noc import Coordinate
 from ttc.diagnostics import Error, ExitStatus
@@ -17,9 +19,11 @@ from ttc.runtime.host import Host
 from ttc.runtime.inputs import explain_defaults, make_arguments
 from ttc.runtime.memory.tensor import DeviceTensor
 from ttc.runtime.memory.tiles import Array
+from ttc.runtime.mesh import Mesh
 from ttc.runtime.settings import Settings
 
 TIMES_ONLY = Selector("kernel")
+_SMALLEST_RING = 2
 
 
 class Measurement(NamedTuple):
@@ -27,8 +31,17 @@ class Measurement(NamedTuple):
 
     variant: Variant
     record: OpRecord
-    tensors: dict[str, Array]  # by parameter, as the kernel left them
+    """On a mesh, that of the slowest chip."""
+    tensors: dict[str, Array]
+    """By parameter, as the kernel left them. On a mesh, the first axis is the chip."""
     changed: set[str]
+    chips: int | None = None
+
+
+def chips_for(variant: Variant, asked: int | None) -> int | None:
+    """Those of the mesh that it runs on. A kernel with no Ethernet thread needs none."""
+    needs_mesh = not {"sender", "receiver"}.isdisjoint(variant.interface.threads)
+    return _SMALLEST_RING if asked is None and needs_mesh else asked
 
 
 def measure(
@@ -43,12 +56,18 @@ def measure(
 
     `selector` is the zones that were asked for, so that the record can name any that did not fit.
     """
-    with closing(Host(variant.options, settings, builder)) as host:
+    chips = chips_for(variant, settings.chips)
+
+    def contents(tensor: Any) -> Array:
+        return np.stack([tensor.numpy(chip=n) for n in range(chips)]) if chips else tensor.numpy()
+
+    with closing(Host(variant.options, settings._replace(chips=chips), builder)) as host:
+        device = Mesh(host) if chips else Device(host)
         cores = grid or variant.interface.grid
-        arguments = make_arguments(Device(host), variant, given, host.settings.seed, cores)
+        arguments = make_arguments(device, variant, given, host.settings.seed, cores)
         named = zip(variant.interface.parameters, arguments, strict=True)
         tensors = {p.name: value for p, value in named if isinstance(value, DeviceTensor)}
-        before = {name: tensor.numpy().tobytes() for name, tensor in tensors.items()}
+        before = {name: contents(tensor).tobytes() for name, tensor in tensors.items()}
         launch = host.bind(variant, grid, arguments, selector, time.perf_counter_ns())
         try:
             with session.profile("kernel") as records:
@@ -58,6 +77,7 @@ def measure(
                 raise
             notes = error.diagnostic.notes + explain_defaults(variant, given)
             raise Error(error.diagnostic._replace(notes=notes), error.status) from None
-        after = {name: tensor.numpy() for name, tensor in tensors.items()}
+        after = {name: contents(tensor) for name, tensor in tensors.items()}
     changed = {name for name in after if after[name].tobytes() != before[name]}
-    return Measurement(variant, records[0], after, changed)
+    slowest = max(records, key=lambda record: record.cycles)
+    return Measurement(variant, slowest, after, changed, chips)

@@ -10,9 +10,11 @@ from ttc.cli.options import add_build_options, builder_from, options_from, worke
 from ttc.cli.terminal import Terminal, plain, print_json
 from ttc.diagnostics import Diagnostic, Error, ExitStatus
 from ttc.gate import coverage, git, github, trees
-from ttc.gate.check import Request, check
+from ttc.gate.baseline import read_baseline
+from ttc.gate.check import check
+from ttc.gate.comparison import Request
 from ttc.gate.settings import load
-from ttc.gate.summary import cells, columns, details, headline, remarks, shown, summarise, weight
+from ttc.gate.summary import commands, details, headline, remarks, summarise, table, weight
 from ttc.gate.verdict import Report, Verdict
 from ttc.support import environment
 
@@ -26,6 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("files", nargs="*", metavar="PATH", help="files, folders or globs (default: the settings')")
     add("--base", metavar="REF", help="compare the merge of the work into REF with REF")
+    add("--baseline", metavar="REPORT.json", help="judge growth against this saved --json")
     add("--metal", metavar="DIR", help="gate the C++ kernels in this tt-metal cache folder")
     add("--metal-base", metavar="DIR|REPORT.json", help="the base's cache, or its saved --json")
     add("--ops", metavar="CSV", help="tt-metal's op CSV, to check `program` from")
@@ -50,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         print_json(report.to_json())
     else:
-        _show(Terminal(), report)
+        _show(Terminal(), report, is_saved=args.base is None)
     if environment.GITHUB_ACTIONS.text == "true":
         # The runner reads both streams, and standard output may be the JSON's.
         for line in github.annotations(report):
@@ -71,11 +74,10 @@ def _check(args: argparse.Namespace) -> Report:
         return _check_metal(args, policy)
     if args.metal_base is not None or args.ops is not None:
         raise Error(Diagnostic("E0600", "--metal-base and --ops go with --metal DIR"))
-    with workers_from(args) as workers:
-        builder = builder_from(args)
-        return check(
-            Request((*args.files,), args.base, options, policy, builder, workers, args.output)
-        )
+    baseline = None if args.baseline is None else read_baseline(args.baseline)
+    with workers_from(args, "checking") as workers:
+        asked = (*args.files,), args.base, options, policy
+        return check(Request(*asked, builder_from(args), workers, args.output, baseline))
 
 
 def _check_metal(args: argparse.Namespace, policy: dict[str, Any]) -> Report:
@@ -84,6 +86,8 @@ def _check_metal(args: argparse.Namespace, policy: dict[str, Any]) -> Report:
 
     if args.files:
         raise Error(Diagnostic("E0600", "--metal gates a whole cache, and takes no PATH"))
+    if args.metal_base is not None and args.baseline is not None:
+        raise Error(Diagnostic("E0600", "give --metal-base or --baseline, and not both"))
     repository = git.repository(os.getcwd())
     waivers: tuple[git.Waiver, ...] = ()
     if args.base is None:
@@ -95,21 +99,24 @@ def _check_metal(args: argparse.Namespace, policy: dict[str, Any]) -> Report:
         waivers = git.waivers(repository, commit)
         with TemporaryDirectory(prefix="ttc-gate-") as scratch:
             settings = load(trees.extract(repository, commit, scratch).root)
-    request = MetalRequest(args.metal, args.metal_base, args.ops, settings, policy, waivers)
+    base = args.baseline if args.metal_base is None else args.metal_base
+    request = MetalRequest(args.metal, base, args.ops, settings, policy, waivers)
     report = check_metal(request)
     return report._replace(problems=(*report.problems, *coverage.misplaced_settings(repository)))
 
 
-def _show(terminal: Terminal, report: Report) -> None:
+def _show(terminal: Terminal, report: Report, is_saved: bool) -> None:
+    """`is_saved` says that any base is a saved one, and not a revision with commits since."""
+
     def verdict(verdict: Verdict) -> str:
         style = "red" if verdict.fails else "green" if verdict is Verdict.OK else "yellow"
         return terminal.paint(verdict, style)
 
     summaries = summarise(report)
-    kept, rest = shown(summaries, _TABLE_ROWS)
-    if kept:
-        table = [(verdict(summary.worst.verdict), *cells(report, summary)) for summary in kept]
-        terminal.table(("", *columns(report)), table, right=range(4, 9), spare=_SPARE_COLUMNS)
+    titles, rows, rest = table(report, summaries, _TABLE_ROWS)
+    if rows:
+        painted = [(verdict(each), *cells) for each, cells in rows]
+        terminal.table(("", *titles), painted, range(4, len(titles) + 1), spare=_SPARE_COLUMNS)
     if rest:
         terminal.print(terminal.paint(rest, "dim"))
 
@@ -119,13 +126,15 @@ def _show(terminal: Terminal, report: Report) -> None:
         terminal.print(f"  {plain(row.reason)}")
         lines = [(weight(line), line.core, line.label) for line in row.lines]
         terminal.table((), lines, right={0}, indent="    ")
-        terminal.print(f"  $ {plain(row.command)}")
+        for command in commands(row):
+            terminal.print(f"  {plain(command)}")
     if explained[_DETAILS:]:
         terminal.print(f"\nand {len(explained) - _DETAILS:,} more; --json lists them all")
-    if any(row.verdict is Verdict.GREW for row in report.rows):
-        terminal.print(f"\nTo accept the growth, end a commit message with `{git.WAIVER}: why`.")
+    if any(row.verdict in (Verdict.GREW, Verdict.SLOWER) for row in report.rows):
+        waiving = f"put a line `{git.WAIVER}: why` in a commit message"
+        terminal.print(f"\nTo accept this, {'save the baseline again' if is_saved else waiving}.")
 
-    if report.rows:
+    if rows:
         terminal.print()
     sys.stdout.flush()
     for problem in report.problems:

@@ -2,7 +2,6 @@
 
 import argparse
 import io
-import re
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
@@ -32,6 +31,7 @@ from ttc.runtime.inputs import DEFAULT_SHAPE, find_parameter
 from ttc.runtime.memory.storage import shape_text
 from ttc.runtime.memory.tiles import Array
 from ttc.runtime.settings import BACKENDS, Settings
+from ttc.support.quantities import parse_grid
 
 _USES_SHOWN = 3  # for each RISC
 _NOTABLE = 0.1  # of the op's time
@@ -54,7 +54,11 @@ def add_launch_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     values = f"a number; for a tensor, a .npy file or a shape of random data ({DEFAULT_SHAPE})"
     add("--arg", metavar="NAME=VALUE", action="append", help=values)
-    add("--grid", metavar="XxY", type=_grid, help="the cores to run on (default: the kernel's)")
+    add(
+        "--grid", metavar="XxY", type=parse_grid, help="the cores to run on (default: the kernel's)"
+    )
+    mesh = "run on a mesh of N chips (default: 2 if the kernel has an Ethernet thread)"
+    add("--chips", metavar="N", type=int, help=mesh)
     backends = f"{', '.join(BACKENDS)} (default: sim; ttsim if TT_METAL_SIMULATOR is set)"
     add("--backend", metavar="B", help=backends)
     add("--schedules", metavar="N", type=int, default=1, help="compare N interleavings on sim")
@@ -67,7 +71,7 @@ def add_launch_options(parser: argparse.ArgumentParser) -> None:
 def settings_from(args: argparse.Namespace) -> Settings:
     """Those options, checked before anything is built. Strict mode waits for the watcher's."""
     settings = Settings(args.backend, args.seed, args.timeout, args.schedules, strict=args.strict)
-    return settings.checked()._replace(strict=args.strict)
+    return settings._replace(chips=args.chips).checked()._replace(strict=args.strict)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -140,7 +144,8 @@ def _save(outcome: Measurement, args: argparse.Namespace) -> None:
 
 def _show(terminal: Terminal, outcome: Measurement, settings: Settings) -> None:
     variant, record = outcome.variant, outcome.record
-    where = f"{shape_text(record.call.grid)} cores of {variant.arch} ({settings.backend_name})"
+    chips = f"each of {outcome.chips} {variant.arch} chips" if outcome.chips else variant.arch
+    where = f"{shape_text(record.call.grid)} cores of {chips} ({settings.backend_name})"
     terminal.print(f"{terminal.paint(variant.label, 'bold')} ran on {where}: {_time(outcome)}")
     if settings.schedules > 1:
         terminal.print(f"{settings.schedules:,} schedules gave the same bytes")
@@ -229,6 +234,7 @@ def _as_json(outcome: Measurement) -> dict[str, object]:
         "key": record.call.key,
         "backend": record.device.backend,
         "grid": record.call.grid,
+        "chips": outcome.chips or 1,
         "cycles": record.cycles,
         "bound": record.bound,
         "dram_bytes": record.dram_bytes,
@@ -261,12 +267,6 @@ def _zone_times(record: OpRecord) -> dict[tuple[str, str], list[int]]:
         for visit in run.visits:
             times[visit.zone, run.core].append(visit.end - visit.start)
     return times
-
-
-def _grid(text: str) -> tuple[int, int]:
-    if not (match := re.fullmatch(r"\s*([0-9]{1,4})\s*[xX,]\s*([0-9]{1,4})\s*", text)):
-        raise argparse.ArgumentTypeError("expected columns and rows, such as 8x7")
-    return int(match[1]), int(match[2])
 
 
 def _refuse(message: str, help: str | None = None) -> NoReturn:

@@ -1,26 +1,60 @@
 """The source lines behind a row that fails."""
 
+import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 
+from ttc.gate.trees import Tree
 from ttc.gate.verdict import Line
 from ttc.link.limits.model import Limit
+from ttc.pipeline.builder import Builder
+from ttc.pipeline.products import Job
 from ttc.pipeline.result import Variant
+from ttc.pipeline.source import decode, read
 from ttc.size.attribution.ledger import ledger
-from ttc.size.read.binary import Binary
+from ttc.size.read.binary import Binary, parse_binary
 from ttc.size.read.files import Reader
 from ttc.size.report.views import grown_lines, view
 
 LINES_SHOWN = 4
 
 
-def counted_in(limit: Limit, binaries: Sequence[Binary]) -> list[Binary]:
-    """The binaries whose bytes count against a limit."""
-    counted = limit.part in ("program", "text", "data", "firmware")
-    return [binary for binary in binaries if counted and limit.risc in ("", binary.risc)]
+def lines_behind(
+    limit: Limit, builder: Builder, old: Job | None, new: Job, tree: Tree
+) -> tuple[Line, ...]:
+    """What takes the bytes of one of a kernel's limits, or what grew since `old`."""
+
+    def binaries(job: Job) -> list[Binary]:
+        variant = builder.build(job)
+        images = variant.firmware if limit.of_firmware else variant.cores
+        counted = [limit.risc] if limit.risc else limit.code_of or images
+        return [parse_binary(images[risc].binary) for risc in counted if risc in images]
+
+    def source(job: Job, name: str) -> str | None:
+        data = read(job.target.path_of(name))
+        return None if data is None else decode(data)
+
+    if limit.part in ("l1", "stack"):
+        lines = _owners(limit, old and builder.build(old), builder.build(new))
+    else:
+        readers = partial(source, old or new), partial(source, new)
+        lines = blame(binaries(old) if old else [], binaries(new), *readers)
+    return from_root(lines, new, tree)
 
 
-def owners(limit: Limit, old: Variant | None, new: Variant) -> tuple[Line, ...]:
+def from_root(lines: Iterable[Line], job: Job, tree: Tree) -> tuple[Line, ...]:
+    """With each file as the repository names it, or none if it is not the repository's."""
+
+    def moved(line: Line) -> Line:
+        path = job.target.path_of(line.file)
+        found = line.file and os.path.isfile(path)
+        return line._replace(file=os.path.relpath(path, tree.root) if found else "")
+
+    return tuple(map(moved, lines))
+
+
+def _owners(limit: Limit, old: Variant | None, new: Variant) -> tuple[Line, ...]:
     """The buffers that fill L1, or the frames that fill a stack: the largest first."""
 
     def sizes(variant: Variant) -> Counter[tuple[str, str]]:
@@ -29,7 +63,7 @@ def owners(limit: Limit, old: Variant | None, new: Variant) -> tuple[Line, ...]:
             for buffer in variant.interface.buffers:
                 found[buffer.name, buffer.file] += buffer.size
         else:
-            for term in next(x for x in variant.limits if x.name == limit.name).terms:
+            for term in (t for x in variant.limits if x.name == limit.name for t in x.terms):
                 found[term.label, ""] += term.bytes
         return +found
 

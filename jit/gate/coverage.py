@@ -6,30 +6,33 @@ from contextlib import suppress
 from itertools import product
 
 from ttc.diagnostics import Diagnostic, Error, Span, suggest
+from ttc.gate.baseline import Baseline
 from ttc.gate.git import Git
 from ttc.gate.globs import matches
 from ttc.gate.measure import Measurement
+from ttc.gate.pairing import pair_kernels
 from ttc.gate.settings import FILES, Policy, Settings, names_kernel, parse
 from ttc.gate.survey import Kernel, Survey
 from ttc.gate.trees import Tree
-from ttc.gate.verdict import Subject
+from ttc.gate.verdict import CYCLES, Row, Subject, growth_budget
 from ttc.options.labels import host_label
 from ttc.options.table import has_runtime
 from ttc.pipeline.source import decode, read
 from ttc.support import environment
 
 _NAMED = 20
+_NOTABLE_L1 = 0.05
 
 
 def empty_globs(
-    paths: Sequence[str], settings: Settings, old: Survey, new: Survey
+    paths: Sequence[str], settings: Settings, earlier: tuple[str, ...], new: Survey
 ) -> list[Diagnostic]:
-    """A gate that checks nothing must not pass. The base's globs may be left behind, though."""
+    """A gate that checks nothing must not pass. A PATH may name an `earlier` file, though."""
     if paths:
-        globs, span, files = paths, None, new.files + old.files
+        globs, span, files = paths, None, new.files + earlier
     elif settings.kernels:
         globs, span, files = settings.kernels, Span(str(settings.file)), new.files
-    elif new.files or old.files:
+    elif new.files or earlier:
         return []
     else:
         help = "`git add` the kernel files, or name them"
@@ -64,22 +67,63 @@ def lost_kernels(new: Survey, gone: Collection[Kernel]) -> Iterator[Diagnostic]:
             yield Diagnostic("E0701", message, Span(file, line, source=""), help)
 
 
-def unchecked_notes(new: Survey) -> list[str]:
-    """Name the functions that look like kernels but cannot be built, and what cannot be seen."""
+def unchecked_notes(new: Survey, outside: Sequence[str], ethernet: Iterable[Kernel]) -> list[str]:
+    """Name what looks like a kernel but was not built, and what cannot be seen."""
     causes = {True: "inside a function or a class", False: "not known to be under `ttc.kernel`"}
     found: dict[str, list[str]] = {}
     for file, name, line, nested, _ in new.lookalikes:
         found.setdefault(causes[nested], []).append(f"{name} ({file}:{line})")
     for path, cause in new.unseen.items():
         found.setdefault(cause, []).append(path)
-    return [not_checked(*pair) for pair in found.items()]
+    found["outside the `kernels` setting"] = list(outside)
+    notes = [not_checked(cause, names) for cause, names in found.items() if names]
+    if names := sorted(name for _, name in ethernet):
+        notes.append(f"not checked under tt-metal, which has no Ethernet threads: {some(names)}")
+    return notes
+
+
+def foreign_baseline(baseline: Baseline | None, new: Survey) -> Iterator[Diagnostic]:
+    """One that has none of the kernels would let them all grow."""
+    if baseline and new.kernels and not pair_kernels(baseline.kernels, new.kernels, {}):
+        message = f"{baseline.path} has none of the kernels of this repository"
+        help = "save a new one with `ttc gate --json > FILE`"
+        yield Diagnostic("E0708", message, Span(baseline.path), help)
+
+
+def uncompared(rows: Iterable[Row], policies: Mapping[Kernel, Policy]) -> list[str]:
+    """Notes on the builds that have a budget for growth, and no figure in the baseline."""
+    lacking: dict[str, dict[str, None]] = {}
+    for row in rows:
+        _, budget = growth_budget(row.measured, policies[row.subject.home])
+        if budget and row.base is None and row.name != CYCLES:
+            lacking.setdefault(row.subject.setting, {})[row.subject.label] = None
+    return [
+        f"growth not checked for {setting}, since the baseline lacks them: {some(sorted(labels))}"
+        for setting, labels in sorted(lacking.items())
+    ]
+
+
+def unbudgeted_l1(rows: Iterable[Row], policies: Mapping[Kernel, Policy]) -> list[str]:
+    """A note for each kernel whose buffers take notably more of L1, with no budget for that."""
+    grown = [x for x in rows if x.measured.part == "l1" and x.growth >= _NOTABLE_L1 * x.limit > 0]
+    most = {row.subject.home: row for row in sorted(grown, key=lambda row: row.growth)}
+    return [
+        f"the buffers of {row.subject.label} grew from {(row.base or 0) / row.limit:.0%} of "
+        f"{row.name} to {row.measured.used / row.limit:.0%}; `max-l1-growth` sets a budget"
+        for kernel, row in most.items()
+        if not policies[kernel].max_l1_growth
+    ]
 
 
 def not_checked(cause: str, names: Sequence[str]) -> str:
     """The note for all that was passed over for one cause."""
+    return f"not checked, being {cause}: {some(names)}"
+
+
+def some(names: Sequence[str]) -> str:
+    """The first few, and a count of the rest."""
     more = len(names) - _NAMED
-    named = ", ".join(names[:_NAMED]) + f" and {more:,} more" * (more > 0)
-    return f"not checked, being {cause}: {named}"
+    return ", ".join(names[:_NAMED]) + f" and {more:,} more" * (more > 0)
 
 
 def is_unseen(file: str, new: Survey) -> bool:
@@ -118,7 +162,7 @@ def skipped_hosts(policies: Mapping[Kernel, Policy]) -> list[str]:
     """Notes on the pairs of a chip and a runtime that the settings name, and that do not exist."""
     pairs = {pair for x in policies.values() for pair in product(x.archs, x.runtimes)}
     skipped = (host_label(*pair) for pair in sorted(pairs) if not has_runtime(*pair))
-    return [f"not checked, since there is no such thing: {host}" for host in skipped]
+    return [f"not checked, since ttc cannot build for it: {host}" for host in skipped]
 
 
 def misplaced_settings(repository: Git | None) -> Iterator[Diagnostic]:

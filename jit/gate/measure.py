@@ -28,6 +28,20 @@ class Measurement(NamedTuple):
     warnings: tuple[Diagnostic, ...]
     sources: tuple[str, ...]
 
+    @property
+    def used(self) -> dict[str, int]:
+        """The bytes under each limit."""
+        return {name: limit.used for name, limit in self.limits.items()}
+
+
+class Measurements(NamedTuple):
+    """What came of building one tree."""
+
+    built: dict[Subject, Measurement]
+    errors: list[Diagnostic]
+    need_ethernet: set[Kernel]
+    """Those that were to be built for tt-metal's runtime, which has no Ethernet threads."""
+
 
 def measure(
     found: Survey,
@@ -35,8 +49,8 @@ def measure(
     builder: Builder,
     workers: Workers,
     finish: Callable[[Variant], Variant],
-) -> tuple[dict[Subject, Measurement], list[Diagnostic]]:
-    """Every build that the policies ask for, and the errors."""
+) -> Measurements:
+    """Every build that the policies ask for."""
     work: dict[Subject, Job] = {}
     for kernel, policy in policies.items():
         for job, (arch, runtime) in product(found.kernels[kernel], policy.hosts):
@@ -49,9 +63,13 @@ def measure(
     subjects, jobs = list(work), list(work.values())
     measured: dict[int, Measurement] = {}
     errors: dict[Diagnostic, int] = {}
+    need_ethernet = set()
     for index, outcome in build_jobs(builder, jobs, workers):
         if isinstance(outcome, Error):
-            errors[outcome.diagnostic] = min(index, errors.get(outcome.diagnostic, index))
+            if subjects[index].runtime == "metal" and _has_ethernet(builder, jobs[index]):
+                need_ethernet.add(subjects[index].home)
+            else:
+                errors[outcome.diagnostic] = min(index, errors.get(outcome.diagnostic, index))
             continue
         variant = finish(outcome)
         measured[index] = Measurement(
@@ -70,7 +88,25 @@ def measure(
         problems.append(
             in_repository(diagnostic._replace(notes=(*diagnostic.notes, note)), found.tree)
         )
-    return {subjects[index]: measured[index] for index in sorted(measured)}, problems
+    built = {subjects[index]: measured[index] for index in sorted(measured)}
+    return Measurements(built, problems, need_ethernet)
+
+
+def _has_ethernet(builder: Builder, job: Job) -> bool:
+    native = job._replace(options=job.options._replace(runtime="native", l1_base=None))
+    try:
+        return not {"sender", "receiver"}.isdisjoint(builder.manifest(native).interface.threads)
+    except Error:
+        return False
+
+
+def fitted(builder: Builder, variant: Variant) -> Variant:
+    """After `--fit`, if that was asked for."""
+    if variant.ok or not variant.options.fit:
+        return variant
+    from ttc.pipeline.fixes import fit
+
+    return fit(builder, variant)
 
 
 def build_command(subject: Subject, options: Options) -> str:

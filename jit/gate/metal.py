@@ -1,6 +1,5 @@
 """The gate on C++ kernels: two tt-metal caches, or one and a saved report."""
 
-import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -9,15 +8,15 @@ from typing import Any, NamedTuple
 from ttc.abi.archs import ARCHS
 from ttc.chips.chip import L1_ALIGNMENT
 from ttc.diagnostics import Diagnostic, Error, Span
+from ttc.gate.baseline import read_baseline
 from ttc.gate.blame import blame
 from ttc.gate.git import Waiver
 from ttc.gate.measure import command
 from ttc.gate.ops import Op, read_ops
 from ttc.gate.settings import Settings, names_kernel
-from ttc.gate.verdict import SCHEMA, Line, Report, Row, Subject, Verdict, judge, with_lines
+from ttc.gate.verdict import Line, Report, Row, Subject, Verdict, judge, with_lines
 from ttc.link.limits.check import overridden
 from ttc.link.limits.model import Limit
-from ttc.pipeline.source import decode
 from ttc.size.read import metal
 from ttc.size.read.binary import read_binary
 from ttc.size.read.metal_inputs import INLINE, is_part_of_metal
@@ -200,21 +199,6 @@ def _read_base(base: str, ops: Sequence[Op]) -> Mapping[Name, Usage]:
     if os.path.isdir(base):
         cache = _read_cache(base)
         return {**cache.largest, **_programs(ops, cache, from_csv=False)}
-    try:
-        report = json.loads(decode(Path(base).read_bytes()))
-        if report["schema"] > SCHEMA:
-            message = f"a newer ttc wrote {base}: this one reads schema {SCHEMA}"
-            raise Error(Diagnostic("E0705", message, Span(base), "upgrade ttc, or save it again"))
-        rows = [row for row in report["rows"] if row["used"] is not None]
-        if report["schema"] == SCHEMA and rows and not any(row["file"] for row in rows):
-            used = {(str(row["kernel"]), str(row["name"])): int(row["used"]) for row in rows}
-            return {name: Usage(Limit.named(name[1], n, 0)) for name, n in used.items()}
-    except OSError as error:
-        message = f"cannot read {base}: {error.strerror}"
-        raise Error(Diagnostic("E0705", message, Span(base))) from None
-    except (ValueError, LookupError, TypeError, RecursionError, OverflowError):
-        pass
-    help = "save one with `ttc gate --metal DIR --json > REPORT.json`"
-    raise Error(
-        Diagnostic("E0705", f"{base} is not a report on a tt-metal cache", Span(base), help)
-    )
+    saved = read_baseline(base, of_metal=True).used.items()
+    used = {(subject.kernel, name): n for subject, rows in saved for name, n in rows.items()}
+    return {name: Usage(Limit.named(name[1], n, 0)) for name, n in used.items()}

@@ -10,6 +10,7 @@ import tomli
 
 from ttc.diagnostics import Diagnostic, Error, Span, suggest
 from ttc.gate.globs import matches
+from ttc.gate.runs import Run, parse_run
 from ttc.options.selector import Selector
 from ttc.options.table import has_runtime, read_arch, read_limit, read_runtime
 from ttc.pipeline.source import decode, read
@@ -26,13 +27,13 @@ class SettingsError(Error):
 
 
 class Amount(NamedTuple):
-    """A number of bytes, or a percentage of one."""
+    """A number of bytes, or a percentage."""
 
     value: float
     percent: bool = False
 
     def of(self, whole: int) -> float:
-        """In bytes, where a percentage is of `whole`."""
+        """As a plain number, where a percentage is of `whole`."""
         return whole * self.value / 100 if self.percent else self.value
 
     def __str__(self) -> str:
@@ -48,6 +49,10 @@ class Policy(NamedTuple):
     min_headroom: Amount | None = None
     limits: Mapping[str, int] = {}
     runtimes: tuple[str, ...] = ("native",)
+    max_l1_growth: Amount | None = None
+    min_l1_headroom: Amount | None = None
+    max_slowdown: Amount | None = None
+    run: Run | None = None
 
     @property
     def hosts(self) -> list[tuple[str, str]]:
@@ -127,7 +132,11 @@ class _Reader:
             "profiles": lambda value, key: self.strings(value, key, Selector),
             "max-growth": self.amount,
             "min-headroom": self.amount,
+            "max-l1-growth": self.amount,
+            "min-l1-headroom": self.amount,
+            "max-slowdown": self.percentage,
             "limits": self.limits,
+            "run": self.run,
         }
 
     def document(self) -> dict[str, Any]:
@@ -158,7 +167,14 @@ class _Reader:
 
     def settings(self, table: dict[str, Any]) -> Settings:
         self.schema(table.get("schema", SCHEMA))
-        self.only(table, ["schema", "kernels", *self.fields, "overrides"])
+        if "run" in table:
+            help = f'move it to [{".".join(FILES[self.file])}.overrides."FILE"]'
+            self.refuse(
+                "run", "`run` gives one kernel's arguments, so it goes in an override", help
+            )
+        self.only(
+            table, ["schema", "kernels", *(x for x in self.fields if x != "run"), "overrides"]
+        )
         kernels = self.strings(table["kernels"], "kernels", str) if "kernels" in table else None
         policy, overrides = Policy().changed(self.policy(table)), []
         for pattern, value in self.table(table.get("overrides", {}), "overrides").items():
@@ -198,10 +214,23 @@ class _Reader:
 
     def amount(self, value: Any, key: str) -> Amount:
         if isinstance(value, str) and value.strip().endswith("%"):
-            if not (match := re.fullmatch(r"([0-9]{1,9}(\.[0-9]{1,9})?) ?%", value.strip())):
-                self.refuse(key, f"`{value}` is not a percentage", 'write it as "2.5%"')
-            return Amount(float(match[1]), percent=True)
+            return self.percentage(value, key)
         return Amount(self.size(value, key))
+
+    def percentage(self, value: Any, key: str) -> Amount:
+        """A bare number other than 0 is refused, since 0.5 could mean a half or half a percent."""
+        is_zero = value == 0 and value is not False
+        text = value.strip() if isinstance(value, str) else "0" * is_zero
+        if not (match := re.fullmatch(r"([0-9]{1,9}(\.[0-9]{1,9})?)\s?%|0", text)):
+            self.refuse(key, f"`{key}` is not a percentage", 'write it in quotes, as "2.5%"')
+        return Amount(float(match[1] or 0), percent=True)
+
+    def run(self, value: Any, key: str) -> Run:
+        if not (isinstance(value, str | list) and all(isinstance(x, str) for x in value)):
+            help = 'write it as ["--arg", "x=256x256", "--seed", "1"]'
+            self.refuse(key, "`run` must be a list of strings", help)
+        run: Run = self.checked(key, parse_run, value)
+        return run
 
     def size(self, value: Any, key: str) -> int:
         if type(value) not in (int, str) or (type(value) is int and not 0 <= value < 1 << 40):

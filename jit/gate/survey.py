@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +23,8 @@ Kernel = tuple[str, str]
 """A file, from the root of its tree, and a kernel's name."""
 
 _SIGN_OF_A_KERNEL = re.compile(r"ttc|@[\w.]*\bkernel\b")
+_TOP_LEVEL_DECORATOR = re.compile(r"^\f*@", re.MULTILINE)
+_LFS_POINTER = "version https://git-lfs."
 
 
 class Survey(NamedTuple):
@@ -31,7 +34,7 @@ class Survey(NamedTuple):
     files: tuple[str, ...]
     """Those that hold a kernel, or look as if they should but cannot be read."""
     kernels: Mapping[Kernel, list[Job]]
-    """A job for every variant of each one's sweep."""
+    """A job for each variant."""
     lookalikes: tuple[Lookalike, ...]
     problems: tuple[Diagnostic, ...]
     unseen: Mapping[str, str]
@@ -68,6 +71,9 @@ def survey(
     makers = set[str]()
     for file in filter(covers, tree.files):
         text = text_of(tree.root, file)
+        if text.startswith(_LFS_POINTER):
+            unseen[file] = "kept in Git LFS"
+            continue
         is_marked = "kernel" in text and "@" in text
         if not (is_marked or file in related or file in were_kernels):
             continue
@@ -77,7 +83,7 @@ def survey(
             sources = Sources(Path(target.path))
             if holds_kernel(sources):
                 is_sure = True
-                for job in builder.plan(target, options._replace(sweep=True)):
+                for job in variants_of(builder, target, options):
                     kernels.setdefault((file, str(job.target.kernel)), []).append(job)
                 files.append(file)
         except Error as error:
@@ -93,6 +99,31 @@ def survey(
             else:
                 makers.add(found.maker)
     return Survey(tree, tuple(files), kernels, tuple(lookalikes), tuple(problems), unseen, makers)
+
+
+def outside_globs(tree: Tree, globs: Sequence[str]) -> list[str]:
+    """The files that hold a kernel, or may, and that none of the globs matches."""
+
+    def may_hold_kernel(file: str) -> bool:
+        try:
+            return holds_kernel(Sources(Path(tree.root, file)))
+        except Error:
+            return True
+
+    related = reaching_ttc(tree.root, (*tree.files, *tree.untracked)).intersection(tree.files)
+    others = (file for file in sorted(related) if not any(matches(glob, file) for glob in globs))
+    decorated = (file for file in others if _TOP_LEVEL_DECORATOR.search(text_of(tree.root, file)))
+    return list(filter(may_hold_kernel, decorated))
+
+
+def variants_of(builder: Builder, target: Target, options: Options) -> list[Job]:
+    """Those of each kernel's sweep, and the one that it is with no constants given."""
+    jobs = builder.plan(target, options._replace(sweep=True))
+    for kernel in dict.fromkeys(job.target for job in jobs):
+        with suppress(Error):  # a constant need have no default
+            (default,) = builder.plan(kernel, options._replace(sweep=False))
+            jobs += [default] if repr(default) not in map(repr, jobs) else []
+    return jobs
 
 
 def in_repository(diagnostic: Diagnostic, tree: Tree) -> Diagnostic:

@@ -6,14 +6,15 @@ from typing import NamedTuple
 
 from ttc.diagnostics import Diagnostic, ExitStatus
 from ttc.gate.git import Waiver
-from ttc.gate.settings import Policy
+from ttc.gate.settings import Amount, Policy
 from ttc.link.limits.model import Limit
 from ttc.options.labels import host_label, label
 from ttc.support.text_enum import TextEnum
 
 SCHEMA = 1
 ROWS_WITH_LINES = 24
-_NOTABLE_L1 = 0.05
+CYCLES = "cycles"
+"""The name of the one row that does not count bytes."""
 
 
 class Verdict(TextEnum):
@@ -22,6 +23,7 @@ class Verdict(TextEnum):
     OVER = "over"
     TIGHT = "tight"
     GREW = "grew"
+    SLOWER = "slower"
     WAIVED = "waived"
     OK = "ok"
     NOT_CHECKED = "not checked"
@@ -29,7 +31,7 @@ class Verdict(TextEnum):
     @property
     def fails(self) -> bool:
         """Whether it makes the gate fail."""
-        return self in (Verdict.OVER, Verdict.TIGHT, Verdict.GREW)
+        return self in (Verdict.OVER, Verdict.TIGHT, Verdict.GREW, Verdict.SLOWER)
 
 
 class Subject(NamedTuple):
@@ -61,7 +63,7 @@ class Subject(NamedTuple):
 
 
 class Line(NamedTuple):
-    """A source line, or a named row, and its bytes on the base and after the merge."""
+    """A source line, or a named row, and its bytes or cycles on the base and after the merge."""
 
     core: str
     label: str
@@ -71,8 +73,20 @@ class Line(NamedTuple):
     used: int
 
 
+class Timing(NamedTuple):
+    """One simulated run."""
+
+    cycles: int
+    run: tuple[str, ...]
+    """Its arguments, as `Run.words` spells them."""
+    spent: Mapping[str, int]
+    """The cycles by RISC and cause, such as "ncrisc barrier"."""
+    inputs: str | None
+    """A digest of all that decided it."""
+
+
 class Row(NamedTuple):
-    """One limit of one subject."""
+    """One limit of one subject, or its cycles."""
 
     subject: Subject
     measured: Limit
@@ -84,6 +98,9 @@ class Row(NamedTuple):
     lines: tuple[Line, ...] = ()
     """Those that grew; or the heaviest, if there is no base to compare with."""
     command: str = ""
+    timing: Timing | None = None
+    run_command: str = ""
+    """The `ttc run` that explains a slowdown."""
 
     @property
     def name(self) -> str:
@@ -116,6 +133,8 @@ class Row(NamedTuple):
         fields |= {
             name: getattr(self, name) for name in ("name", "base", "used", "limit", "verdict")
         }
+        if self.timing:
+            fields |= {name: getattr(self.timing, name) for name in ("run", "spent", "inputs")}
         if self.reason:
             lines = [line._asdict() for line in self.lines]
             fields |= {"reason": self.reason, "lines": lines, "command": self.command or None}
@@ -136,6 +155,7 @@ class Report(NamedTuple):
     notes: tuple[str, ...] = ()
     built: int = 0
     cached: int = 0
+    simulated: int = 0
 
     @property
     def status(self) -> ExitStatus:
@@ -159,6 +179,7 @@ class Report(NamedTuple):
             "notes": list(self.notes),
             "built": self.built,
             "cached": self.cached,
+            "simulated": self.simulated,
         }
 
 
@@ -166,46 +187,72 @@ def judge(subject: Subject, measured: Limit, base: int | None, policy: Policy, w
     """A limit comes before headroom, and headroom before growth, which alone can be waived."""
     row = Row(subject, measured, base, Verdict.OK)
     name, used, limit = measured.name, measured.used, measured.limit
-    most, least = policy.max_growth, policy.min_headroom
+    (headroom, least), (growth, most) = _headroom(measured, policy), growth_budget(measured, policy)
     if row.free < 0:
         reason = f"{name} is {-row.free:,} bytes over its limit: it uses {used:,} of {limit:,}"
         return row._replace(verdict=Verdict.OVER, reason=reason)
-    if least and measured.bounds_code and row.free < least.of(limit):
-        reason = f"{name} has {row.free:,} bytes free of {limit:,}, and min-headroom is {least}"
+    if least and row.free < least.of(limit):
+        reason = f"{name} has {row.free:,} bytes free of {limit:,}, and {headroom} is {least}"
         return row._replace(verdict=Verdict.TIGHT, reason=reason)
-    budgeted = measured.bounds_code or measured.part in ("data", "firmware")
-    if most and budgeted and base is not None and row.growth > most.of(base):
-        reason = f"{name} grew by {row.growth:,} bytes, from {base:,}, and max-growth is {most}"
+    if most and base is not None and row.growth > most.of(base):
+        reason = f"{name} grew by {row.growth:,} bytes, from {base:,}, and {growth} is {most}"
         return row._replace(verdict=Verdict.WAIVED if waived else Verdict.GREW, reason=reason)
     return row
 
 
-def l1_growth(rows: Iterable[Row]) -> list[str]:
-    """A note for each kernel whose buffers take notably more of L1, which `max-growth` ignores."""
-    grown = [x for x in rows if x.name == "l1" and x.growth >= _NOTABLE_L1 * x.limit > 0]
-    most = {row.subject.home: row for row in sorted(grown, key=lambda row: row.growth)}
-    return [
-        f"the buffers of {row.subject.label} grew from {(row.base or 0) / row.limit:.0%} of l1 to "
-        f"{row.measured.used / row.limit:.0%}; `limits.l1` sets a budget"
-        for row in most.values()
-    ]
+def growth_budget(measured: Limit, policy: Policy) -> tuple[str, Amount | None]:
+    """The setting that bounds the growth under a limit, and its value."""
+    if measured.part == "l1":
+        return "max-l1-growth", policy.max_l1_growth
+    return "max-growth", None if measured.part == "stack" else policy.max_growth
+
+
+def _headroom(measured: Limit, policy: Policy) -> tuple[str, Amount | None]:
+    if measured.part == "l1":
+        return "min-l1-headroom", policy.min_l1_headroom
+    return "min-headroom", policy.min_headroom if measured.bounds_code else None
+
+
+def judge_cycles(
+    subject: Subject, now: Timing | None, before: Timing | None, policy: Policy, waived: bool
+) -> Row:
+    """The row's limit is the most that `max-slowdown` allows: with no base, what it takes now."""
+    assert policy.max_slowdown
+    used, base = now.cycles if now else 0, before.cycles if before else None
+    allowed = used if base is None else base + int(policy.max_slowdown.of(base))
+    verdict = Verdict.OK if now else Verdict.NOT_CHECKED
+    row = Row(subject, Limit("", CYCLES, used, allowed), base, verdict, timing=now)
+    if base is None or used <= allowed:
+        return row
+    reason = (
+        f"it takes an estimated {used:,} cycles, {share(row.growth, base)} more than {base:,}, "
+        f"and max-slowdown is {policy.max_slowdown}"
+    )
+    return row._replace(verdict=Verdict.WAIVED if waived else Verdict.SLOWER, reason=reason)
+
+
+def share(part: int, whole: int) -> str:
+    """As a percentage, with as many decimals as it takes to show a small one."""
+    percent = 100 * abs(part) / max(whole, 1)
+    return f"{percent:,.0f}%" if percent >= 10 or not part else f"{max(percent, 0.001):.2g}%"
 
 
 def explained(rows: Sequence[Row]) -> list[list[int]]:
-    """The positions of the rows that have a reason, grouped by kernel and verdict, failures first.
+    """The positions of the rows that have a reason, grouped by kernel and cause, failures first.
 
     One mistake usually fails a whole sweep, which must not crowd out the next kernel's.
     """
-    groups: dict[tuple[str, str, Verdict], list[int]] = {}
+    groups: dict[tuple[object, ...], list[int]] = {}
     for position, row in enumerate(rows):
         if row.reason:
-            groups.setdefault((*row.subject.home, row.verdict), []).append(position)
+            budget = row.measured.part if row.measured.part in ("l1", CYCLES) else "code"
+            groups.setdefault((row.subject.home, row.verdict, budget), []).append(position)
     return sorted(groups.values(), key=lambda group: not rows[group[0]].verdict.fails)
 
 
 def with_lines(rows: Iterable[Row], lines: Callable[[Row], tuple[Line, ...]]) -> list[Row]:
     """The rows, worst first. DWARF is slow to read, so only each group's worst get their lines."""
-    rows = sorted(rows, key=lambda row: (row.used is None, row.free))
+    rows = sorted(rows, key=lambda row: (row.used is None, row.name == CYCLES, row.free))
     turns = (position for turn in zip_longest(*explained(rows)) for position in turn)
     chosen = set(islice((position for position in turns if position is not None), ROWS_WITH_LINES))
     return [row._replace(lines=lines(row)) if i in chosen else row for i, row in enumerate(rows)]

@@ -1,4 +1,4 @@
-"""Sizes and durations, as people type them."""
+"""Sizes, durations and grids, as people type them."""
 
 import re
 
@@ -27,3 +27,12 @@ def parse_seconds(text: str, what: str) -> int:
         return int(match[1]) * _SECONDS[match[2]]
     help = "write a duration as 90s, 30m, 12h, 7d or 4w"
     raise Error(Diagnostic("E0602", f"{what}: `{text[:60]}` is not a duration", help=help))
+
+
+def parse_grid(text: str) -> tuple[int, int]:
+    """`8x7`, as the `type` of an option."""
+    if not (match := re.fullmatch(r"\s*([0-9]{1,4})\s*[xX,]\s*([0-9]{1,4})\s*", text)):
+        from argparse import ArgumentTypeError
+
+        raise ArgumentTypeError("expected columns and rows, such as 8x7")
+    return int(match[1]), int(match[2])

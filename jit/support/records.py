@@ -40,4 +40,6 @@ def _reviver(hint: Any) -> Callable[[Any], Any]:
 
 
 def _freeze(data: Any) -> Any:
+    if isinstance(data, dict):
+        return {key: _freeze(item) for key, item in data.items()}
     return tuple(map(_freeze, data)) if isinstance(data, list) else data

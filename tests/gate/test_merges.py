@@ -171,7 +171,7 @@ def test_a_change_of_settings_alone_can_merge(project, old):
     project.branch()
     assert ttc("gate", *BASE).status != 0
     settings(project, "min-headroom = 16")
-    assert "the new ones judge" in gate(*BASE, status=0)["notes"][0]
+    assert "judged by the new ones" in gate(*BASE, status=0)["notes"][0]
     grow(project)
     assert ttc("gate", *BASE).status != 0
 

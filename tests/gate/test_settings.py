@@ -67,6 +67,14 @@ def test_no_settings_are_the_defaults_and_two_are_an_error(tmp_path):
         ('"2.5%"', "2.5%", 4, "not valid TOML"),
         ("= 512", "= -1", 9, "number of bytes"),
         ('"1K"', "true", 5, "number of bytes"),
+        ("max-growth = 512", "max-slowdown = 0.05", 9, '"2.5%"'),
+        ("max-growth = 512", "max-l1-growth = 'much'", 9, "not a size"),
+        ("max-growth = 512", "run = ['--grid', 2]", 9, "list of strings"),
+        ("max-growth = 512", "run = ['x=64x64']", 9, '["--arg", "x=256x256"'),
+        ("max-growth = 512", "run = ['--arg', 'x']", 9, "not NAME=VALUE"),
+        ("max-growth = 512", "run = '--arg x=/etc/passwd'", 9, "a shape or a .npy file"),
+        ("max-growth = 512", "run = '--arg \"x'", 9, "no closing quotation"),
+        ('max-growth = "2.5%"', "run = []", 4, "goes in an override"),
         ("trisc0.text", "trisc0.txt", 10, "did you mean `trisc0.text`?"),
     ],
 )
@@ -76,9 +84,8 @@ def test_a_mistake_is_an_error_at_its_line(old, new, line, expected):
     assert expected in str(raised.value) and raised.value.diagnostic.span.line == line
 
 
-KEYS = st.sampled_from(
-    ["kernels", "archs", "profiles", "max-growth", "min-headroom", "limits", "overrides", "l1", "("]
-).map(json.dumps)
+NAMES = "kernels archs profiles max-growth min-headroom max-slowdown limits overrides l1 ("
+KEYS = st.sampled_from(NAMES.split()).map(json.dumps) | st.just("overrides.k.run")
 VALUES = st.recursive(
     st.sampled_from(["1", "-1", "nan", "true", "1979-05-27", "0x" + "f" * 5000, "9" * 5000])
     | st.sampled_from(["", "5%", "%", "1K", "all", "wormhole", "a@b", "\0"]).map(json.dumps),
