@@ -26,8 +26,8 @@ CAUSES = (
 class Spent(NamedTuple):
     """The cycles that one instruction took for one cause, summed over the launch's cores.
 
-    A polling loop's go to its load. While a TRISC is stalled or polls, and its Tensix thread has
-    work left, they go to the instruction that the thread is at.
+    A polling loop's go to the load whose word ended it. While a TRISC is stalled or polls, and its
+    Tensix thread has work left, they go to the instruction that the thread is at.
     """
 
     risc: str
@@ -35,6 +35,7 @@ class Spent(NamedTuple):
     cause: str
     address: int  # 0 unless the cause is "poll"
     cycles: int
+    node: Coordinate | None = None  # of an Ethernet core, since each of those has its own binary
 
 
 class Pause(NamedTuple):
@@ -101,6 +102,14 @@ class LinkLoad(NamedTuple):
     busy: int  # cycles
 
 
+class EthernetLoad(NamedTuple):
+    """What the Ethernet core at `node` sent over its link."""
+
+    node: Coordinate
+    bytes: int  # of data; the overhead of packets counts only in `busy`
+    busy: int  # cycles
+
+
 class Activity(NamedTuple):
     """One launch: its cores, its DRAM channels and its links."""
 
@@ -109,3 +118,4 @@ class Activity(NamedTuple):
     channels: tuple[ChannelLoad, ...]  # all of the chip's, idle ones too
     links: tuple[LinkLoad, ...]  # those that carried anything
     torus: Coordinate  # its columns and rows. NoC 0 runs towards greater x and y, and NoC 1 back
+    ethernet: tuple[EthernetLoad, ...] = ()  # one for each Ethernet core in `cores`

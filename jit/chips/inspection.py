@@ -41,3 +41,4 @@ class Wait(NamedTuple):
     at: Position
     polled: Polled | None = None
     reason: str = ""
+    others: tuple[Polled, ...] = ()  # on an Ethernet core, the rest of the words that it polls

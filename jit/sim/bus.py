@@ -1,8 +1,10 @@
 """Loads and stores that reach a core's registers."""
 
+from ttc.chips.ethernet import TX_COMMAND
 from ttc.sim import registers as at
 from ttc.sim.accounting.charging import charge, note_clock_read
 from ttc.sim.compiled import WORD, native
+from ttc.sim.ethernet.bus import check_register, load_queue, store_queue
 from ttc.sim.noc.commands import start_transfer
 from ttc.sim.noc.state import Interface
 from ttc.sim.pipeline import empty_cache
@@ -48,6 +50,10 @@ def _note_counter_seen(noc: Interface, offset: int) -> None:
 @native
 def load_register(chip: Chip, core: Core, risc: Risc, address: int) -> int:
     """Stalls the RISC, by changing its status, if the value is not there yet."""
+    if core.is_ethernet:
+        check_register(core, address)
+        if address >= TX_COMMAND:
+            return load_queue(core, risc, address)
     if address == at.DRAIN or address == at.MOP_DRAIN:
         thread = core.tensix.threads[at.thread_of(risc)]
         if address == at.DRAIN and thread.head != thread.tail:
@@ -107,6 +113,8 @@ def _write_noc(chip: Chip, core: Core, risc: Risc, address: int, value: int) -> 
         modelled = offset == start and value == 1
     if buffer > 3 or not modelled:
         raise Unmodelled("this store to a NoC register")
+    if offset == start or not core.is_ethernet:  # whose waits may fill the buffers after each yield
+        note_progress(risc)
     if offset == start:
         start_transfer(chip, core, risc, index, buffer)
     else:
@@ -116,15 +124,20 @@ def _write_noc(chip: Chip, core: Core, risc: Risc, address: int, value: int) -> 
 @native
 def store_register(chip: Chip, core: Core, risc: Risc, address: int, value: int) -> None:
     """Stalls the RISC, by changing its status, if the store cannot be taken yet."""
+    if core.is_ethernet:
+        check_register(core, address)
+        if address >= TX_COMMAND:
+            store_queue(chip, core, risc, address, value)
+            return
     if address == at.DRAIN or address == at.MOP_DRAIN:
         at.thread_of(risc)
+        return
+    if at.NOCS <= address < at.STREAMS:
+        _write_noc(chip, core, risc, address, value)
         return
     note_progress(risc)
     if address == at.PUSH:
         push(core, risc, value)
-        return
-    if at.NOCS <= address < at.STREAMS:
-        _write_noc(chip, core, risc, address, value)
         return
     if at.STREAMS <= address < at.MOP_CONFIG:
         write_stream(core, address, value, risc.kernel_depth != 0)

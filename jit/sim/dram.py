@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ttc.sim.compiled import Ints, zeros
+from ttc.sim.compiled import Ints, address_of, zeros
 from ttc.sim.state import DRAM_PAGE, Chip
 
 _FIRST_POOL = 256 * DRAM_PAGE
@@ -17,14 +17,16 @@ class Dram:
     """The host's access to one chip's DRAM."""
 
     def __init__(self, chip: Chip) -> None:
-        self._chip, self.pool = chip, zeros(_FIRST_POOL)
+        self._chip = chip
+        self._make_pool(_FIRST_POOL)
         chip.dram_pages_used = 1
 
     def reserve(self) -> None:
         """Makes room for one more transfer. Compiled code, which cannot, returns when it must."""
         used = self._chip.dram_pages_used * DRAM_PAGE
         if used + 2 * DRAM_PAGE > len(self.pool):
-            before, self.pool = self.pool, zeros(4 * used)
+            before = self.pool
+            self._make_pool(4 * used)
             self.pool[:used] = before[:used]
 
     def read(self, bank: int, address: int, size: int) -> bytes:
@@ -36,6 +38,10 @@ class Dram:
         values = np.frombuffer(data, np.int8)
         for piece in self._pieces(bank, address, len(values), True):
             piece[:], values = values[: len(piece)], values[len(piece) :]
+
+    def _make_pool(self, size: int) -> None:
+        self.pool = zeros(size)
+        self._chip.dram_address, self._chip.dram_bytes = address_of(self.pool), size
 
     def _pieces(self, bank: int, address: int, size: int, writes: bool) -> Iterator[Ints]:
         pages, end = self._chip.dram_pages[bank], address + size

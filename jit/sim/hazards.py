@@ -1,21 +1,27 @@
-"""Catches the use of memory that a NoC transfer still owns.
+"""Catches the use of memory that a transfer still owns, or that the base firmware does.
 
 A read owns its destination until a RISC has seen it counted, even if it has landed. So a missing
 barrier is reported on every schedule, not only on those where the data is late. A write owns its
 source until it has landed, or a RISC has seen that it was sent.
+
+A write over a link owns its source until the peer has answered: until something has landed here
+that left the peer after the write had landed there. A write of one word owns nothing, since a
+count may safely grow while it is being sent.
 """
 
+from ttc.chips.ethernet import TX_ALIGNMENT
 from ttc.sim.calls import copy_chain
 from ttc.sim.compiled import native
+from ttc.sim.ethernet.state import MAX_WRITES, Port
 from ttc.sim.noc.state import ATOMIC, MAX_TRANSFERS, Requests, Transfer
 from ttc.sim.state import Core, Risc
-from ttc.sim.violations import Hazard, Illegal
+from ttc.sim.violations import EthernetRule, Hazard, Illegal, Unanswered
 
 
 @native
 def _blame(core: Core, transfer: Transfer) -> None:
     copy_chain(core.culprit, transfer.at)
-    core.culprit_risc = transfer.risc
+    core.culprit_core, core.culprit_risc = core.index, transfer.risc
 
 
 @native
@@ -59,10 +65,34 @@ def check_arrived(core: Core, address: int, size: int) -> None:
 
 
 @native
+def check_reserved(port: Port, address: int, size: int) -> None:
+    """For a write to an Ethernet core's L1, and for any use of its private RAM."""
+    for index in range(len(port.reserved)):
+        region = port.reserved[index]
+        if region.start < address + size and address < region.start + region.size:
+            raise EthernetRule("this memory is the base firmware's")
+
+
+@native
+def check_answered(core: Core, sender: Core, address: int, size: int) -> None:
+    """For a change that `core` makes to the L1 of the Ethernet core `sender`."""
+    port = sender.port
+    for number in range(max(port.answered, port.issued - MAX_WRITES), port.issued):
+        write = port.writes[number & MAX_WRITES - 1]
+        overlaps = write.source < address + size and address < write.source + write.size
+        if overlaps and write.size > TX_ALIGNMENT:
+            copy_chain(core.culprit, write.at)
+            core.culprit_core, core.culprit_risc = sender.index, 0
+            raise Unanswered("data is overwritten while a link may still be sending it")
+
+
+@native
 def check_write(core: Core, address: int, size: int) -> None:
     """For whatever changes L1."""
     if _owned_by_a_write(core, address, size):
         raise Hazard("data is overwritten while a NoC write is still sending it")
+    if core.is_ethernet:
+        check_answered(core, core, address, size)
 
 
 @native
@@ -83,7 +113,7 @@ def check_popped(core: Core, address: int, size: int) -> None:
 
 @native
 def check_destination(core: Core, address: int, size: int) -> None:
-    """For a transfer into L1. Every core of a launch has its buffers at the same addresses."""
+    """For a transfer into L1. Every worker of a launch has its buffers at the same addresses."""
     for index in range(core.ring_count):
         ring = core.rings[index]
         if ring.address <= address < ring.address + ring.pages * ring.page_bytes < address + size:
@@ -98,6 +128,18 @@ def _unsettled(core: Core, requests: Requests, risc: Risc) -> bool:
             _blame(core, transfer)
             return True
     return False
+
+
+@native
+def check_drained(core: Core) -> None:
+    """For a RISC that gives its core's interfaces to the base firmware."""
+    for index in range(4):
+        noc = core.nocs[index >> 1]
+        requests = noc.writes if index & 1 else noc.reads
+        for number in range(requests.answered, requests.issued):
+            transfer = requests.transfers[number & MAX_TRANSFERS - 1]
+            if transfer.acknowledged or number >= requests.sent:
+                raise EthernetRule("the base firmware is called while a NoC request is under way")
 
 
 @native

@@ -5,7 +5,7 @@ outside, will do so for ever unless a word that it loaded changes. It sleeps unt
 waiting costs no host time, and a chip on which everything sleeps is stuck, not slow.
 """
 
-from ttc.sim.compiled import inlined, native
+from ttc.sim.compiled import WORD, inlined, native
 from ttc.sim.registers import peek
 from ttc.sim.state import MAX_WATCHES, POLLING, RUNNING, Core, Risc
 
@@ -29,15 +29,17 @@ def note_load(risc: Risc, address: int, value: int) -> None:
         risc.probe_pc = -1
         return
     risc.watch_addresses[risc.watch_count], risc.watch_values[risc.watch_count] = address, value
+    risc.watch_places[risc.watch_count] = risc.at.context << 32 | risc.at.pc
     risc.watch_count += 1
 
 
 @native
-def _watch_changed(core: Core, risc: Risc) -> bool:
+def _changed_watch(core: Core, risc: Risc) -> int:
+    """The first word that is not as it was loaded, or -1."""
     for index in range(risc.watch_count):
         if peek(core, risc, risc.watch_addresses[index]) != risc.watch_values[index]:
-            return True
-    return False
+            return index
+    return -1
 
 
 @native
@@ -51,7 +53,7 @@ def _probe(core: Core, risc: Risc, target: int) -> bool:
                 risc.probe_register = index
                 break
         else:
-            if not _watch_changed(core, risc):
+            if _changed_watch(core, risc) < 0:
                 return True
             risc.probe_until = 0
     if risc.clock >= risc.probe_until:
@@ -73,9 +75,13 @@ def is_polling(core: Core, risc: Risc, target: int) -> bool:
 
 @native
 def wake_pollers(core: Core, now: int) -> None:
-    """Called after any change to something that `peek` reads."""
+    """Called after any change to something that `peek` reads. The sleep is that word's to pay."""
     for index in range(5):
         risc = core.riscs[index]
-        if risc.status == POLLING and _watch_changed(core, risc):
+        watch = _changed_watch(core, risc) if risc.status == POLLING else -1
+        if watch >= 0:
+            account, place = risc.account, risc.watch_places[watch]
+            account.polled_context, account.polled_pc = place >> 32, place & WORD
+            account.polled_address = risc.watch_addresses[watch]
             risc.status, risc.clock = RUNNING, max(risc.clock, now)
             note_progress(risc)

@@ -5,15 +5,20 @@ from typing import cast
 import numpy as np
 
 from ttc.chips.chip import Chip as ChipFacts
-from ttc.sim.compiled import WORD, Ints
+from ttc.chips.ethernet import ETHERNET
+from ttc.sim.compiled import WORD, Ints, layout
+from ttc.sim.ethernet.control import fill_port
+from ttc.sim.ethernet.state import Port
 from ttc.sim.families import FAMILIES
-from ttc.sim.registers import ALL_HELD
-from ttc.sim.state import DRAM_BANK, MAX_L1, NEVER, RISC_NAMES, Chip
-from ttc.sim.strict.state import TRAITS
+from ttc.sim.registers import ALL_HELD, RAM
+from ttc.sim.state import DRAM_BANK, FIRST_ETHERNET, MAX_L1, NEVER, RISC_NAMES, Chip
+from ttc.sim.strict.state import INSTRUCTION_CACHE, MAX_INSTRUCTION_CACHE, TRAITS
 from ttc.sim.tensix.config_map import fill_config_words, fill_thread_words
 from ttc.sim.tensix.encodings import fill_encodings
 from ttc.sim.tensix.vector import CONSTANTS
 from ttc.sim.topology import Topology, packed
+
+_PORT_BYTES = layout(Port).itemsize
 
 
 def power_on(chip: Chip, facts: ChipFacts, grid: Topology) -> None:
@@ -22,7 +27,9 @@ def power_on(chip: Chip, facts: ChipFacts, grid: Topology) -> None:
     chip.width, chip.height, chip.dram_size = grid.width, grid.height, grid.bank_size
     chip.channel_size, chip.timing = grid.channel_size, facts.timing
     chip.next_at[:], chip.endpoints[:] = NEVER, -1
-    endpoints = {worker: index for index, worker in enumerate(grid.workers)}
+    chip.workers, chip.worker_l1_size = len(grid.workers), facts.l1_size
+    endpoints = {node: index for index, node in enumerate(grid.workers + grid.ethernet)}
+    chip.core_count = len(endpoints)
     endpoints |= {node: DRAM_BANK + bank for node, bank in grid.banks.items()}
     for noc, routes in enumerate(grid.routes):
         chip.physical[noc, [*routes]] = [*routes.values()]
@@ -30,36 +37,58 @@ def power_on(chip: Chip, facts: ChipFacts, grid: Topology) -> None:
     fill_encodings(chip.encodings, facts.family)
     fill_config_words(chip.config_words, blackhole)
     fill_thread_words(chip.thread_words, blackhole)
-    _fill_cores(chip, facts, grid, slice(len(grid.workers)))
+    _fill_workers(chip, facts, grid, slice(0, chip.workers))
+    _fill_ethernet(chip, facts, grid, slice(chip.workers, chip.core_count))
+    for core in chip.cores[chip.workers : chip.core_count]:
+        fill_port(core, ETHERNET[facts.family])
 
 
 def reset_core(chip: Chip, facts: ChipFacts, grid: Topology, index: int) -> None:
-    """Forgets all but a core's L1, so that one which a fault has wedged can be used again."""
+    """Forgets all but a core's L1 and port, so that one which a fault has wedged can run again."""
     chosen = slice(index, index + 1)
-    cast(Ints, chip.cores)[chosen].view(np.int8)[:-MAX_L1] = 0
-    _fill_cores(chip, facts, grid, chosen)
+    cast(Ints, chip.cores)[chosen].view(np.int8)[_PORT_BYTES:-MAX_L1] = 0
+    (_fill_workers if index < chip.workers else _fill_ethernet)(chip, facts, grid, chosen)
 
 
-def _fill_cores(chip: Chip, facts: ChipFacts, grid: Topology, chosen: slice) -> None:
-    cores, nodes = cast(Ints, chip.cores)[chosen], np.array(grid.workers[chosen])
+def _fill_cores(chip: Chip, facts: ChipFacts, grid: Topology, chosen: slice) -> Ints:
+    """What cores of both kinds have."""
+    cores, nodes = cast(Ints, chip.cores)[chosen], np.array((grid.workers + grid.ethernet)[chosen])
     translated = {to: name for name, to in sorted(grid.routes[0].items())}
-    cores["index"], cores["physical"] = range(len(grid.workers))[chosen], nodes
-    cores["translated"] = [translated[worker] for worker in grid.workers[chosen]]
-    cores["l1_size"], cores["reset"] = facts.l1_size, ALL_HELD
+    cores["index"], cores["physical"] = range(chosen.start, chosen.stop), nodes
+    cores["translated"] = [translated[node] for node in nodes.tolist()]
     cores["strict"]["on"], cores["strict"]["traits"] = chip.strict, TRAITS[facts.family]
     cores["family"], cores["timing"] = FAMILIES[facts.family], facts.timing
+    extent, corner = grid.width << 12 | grid.height << 19, packed(grid.width - 1, grid.height - 1)
+    cores["nocs"]["node_id"][:, 0] = nodes | extent | 1 << 28
+    cores["nocs"]["node_id"][:, 1] = corner - nodes | extent
+    return cores
+
+
+def _fill_ethernet(chip: Chip, facts: ChipFacts, grid: Topology, chosen: slice) -> None:
+    cores, ethernet = _fill_cores(chip, facts, grid, chosen), ETHERNET[facts.family]
+    cores["is_ethernet"], cores["takes_launches"], cores["l1_size"] = True, True, ethernet.l1_size
+    cores["strict"]["cached_words"] = MAX_INSTRUCTION_CACHE
+    cores["strict"]["eviction"] = ethernet.eviction_instructions
+    start = max(RAM, *(region.end for region in ethernet.reserved))
+    riscs = cores["riscs"][:, 0]
+    riscs["owner"] = cores["index"] - chip.workers + FIRST_ETHERNET
+    riscs["ram_start"], riscs["ram_size"] = start, RAM + ethernet.private_ram - start
+    riscs["cache_size"] = ethernet.instruction_cache
+
+
+def _fill_workers(chip: Chip, facts: ChipFacts, grid: Topology, chosen: slice) -> None:
+    cores = _fill_cores(chip, facts, grid, chosen)
+    cores["l1_size"], cores["reset"] = facts.l1_size, ALL_HELD
+    cores["strict"]["cached_words"] = INSTRUCTION_CACHE
     right, bottom = facts.noc.worker(facts.grid[0] - 1, facts.grid[1] - 1)
     cores["takes_launches"] = (cores["translated"] % 64 <= right) & (
         cores["translated"] // 64 <= bottom
     )
-
-    extent, corner = grid.width << 12 | grid.height << 19, packed(grid.width - 1, grid.height - 1)
-    cores["nocs"]["node_id"][:, 0] = nodes | extent | 1 << 28
-    cores["nocs"]["node_id"][:, 1] = corner - nodes | extent
-    cores["riscs"]["index"] = range(len(RISC_NAMES))
-    cores["riscs"]["ram_size"] = [facts.private_ram[name] for name in RISC_NAMES]
+    riscs = cores["riscs"]
+    riscs["index"] = riscs["owner"] = range(len(RISC_NAMES))
+    riscs["ram_start"], riscs["ram_size"] = RAM, [facts.private_ram[name] for name in RISC_NAMES]
     large, small = facts.timing.instruction_cache, facts.timing.small_instruction_cache
-    cores["riscs"]["cache_size"] = large, large, small, large, small
+    riscs["cache_size"] = large, large, small, large, small
 
     tensix = cores["tensix"]
     tensix["predicated"], tensix["flags"] = 1, WORD

@@ -1,5 +1,6 @@
 """A core's memory map, and reading from it without side effects."""
 
+from ttc.chips.ethernet import TX_COMMAND
 from ttc.sim.compiled import WORD, native
 from ttc.sim.state import BRISC, NCRISC, Core, Risc
 from ttc.sim.streams import stream_count
@@ -64,6 +65,8 @@ def peek(core: Core, risc: Risc, address: int) -> int:
         return int(core.tensix.threads[thread_of(risc)].registers[address >> 2 & 63])
     if CONFIG <= address < CONFIG + 1024 and risc.index != NCRISC:
         return int(core.tensix.config_words[address >> 2 & 255])
+    if core.is_ethernet and address in (TX_COMMAND, core.port.busy_field.address):
+        return core.port.is_busy << (0 if address == TX_COMMAND else core.port.busy_field.shift)
     if address == SOFT_RESET:
         return core.reset
     if address < RAM + 0x10000:

@@ -4,11 +4,13 @@ from ttc.sim.accounting import charging
 from ttc.sim.accounting.state import FETCH
 from ttc.sim.bus import load_register, store_register
 from ttc.sim.calls import MAX_CALLS
-from ttc.sim.compiled import WORD, i32, leading_zeros, native
-from ttc.sim.hazards import check_arrived, check_exit, check_read, check_write
+from ttc.sim.compiled import WORD, leading_zeros, native
+from ttc.sim.ethernet.base_firmware import run_routine
+from ttc.sim.ethernet.state import ECALL, YIELD_ROUTINE
+from ttc.sim.hazards import check_arrived, check_exit, check_read, check_reserved, check_write
 from ttc.sim.pipeline import await_operands, delay_result, fetch, predict, start_load, start_store
 from ttc.sim.polling import is_polling, note_load, note_progress, wake_pollers
-from ttc.sim.registers import RAM
+from ttc.sim.private_ram import is_private, merged, store_private
 from ttc.sim.state import MAX_RAM, POLLING, RUNNING, Chip, Core, Risc
 from ttc.sim.strict.riscs import check_instruction
 from ttc.sim.tensix.expanders import push
@@ -75,20 +77,16 @@ def _load_shared(chip: Chip, core: Core, risc: Risc, address: int, size: int, rd
 
 
 @native
-def _merged(word: int, address: int, size: int, value: int) -> int:
-    shift = 8 * (address & 3)
-    return i32(word ^ (word ^ value << shift) & (1 << 8 * size) - 1 << shift)
-
-
-@native
 def _store_shared(chip: Chip, core: Core, risc: Risc, address: int, size: int, value: int) -> None:
     core.subject = address
     if address & size - 1:
         raise Illegal("a misaligned store")
     if address < core.l1_size:
+        if core.is_ethernet and (address != core.port.run_word or not address):
+            check_reserved(core.port, address, size)
         check_arrived(core, address, size)
         start_store(core, risc, address)
-        word = _merged(core.l1_words[address >> 2], address, size, value)
+        word = merged(core.l1_words[address >> 2], address, size, value)
         if word != core.l1_words[address >> 2]:
             check_write(core, address, size)
             core.l1_words[address >> 2] = word
@@ -102,19 +100,6 @@ def _store_shared(chip: Chip, core: Core, risc: Risc, address: int, size: int, v
 
 
 @native
-def _is_private(risc: Risc, address: int, size: int) -> bool:
-    return address - RAM & WORD < risc.ram_size and not address & size - 1
-
-
-@native
-def _store_private(risc: Risc, address: int, size: int, value: int) -> None:
-    before = risc.ram[address >> 2 & MAX_RAM // 4 - 1]
-    risc.ram[address >> 2 & MAX_RAM // 4 - 1] = after = _merged(before, address, size, value)
-    weight = address * 0x5851F42D4C957F2D
-    risc.ram_digest += (after - before) * (weight ^ weight >> 29 | 1)
-
-
-@native
 def _extended(word: int, address: int, function: int) -> int:
     """The part of a word that a load asks for."""
     bits = 8 << (function & 3)
@@ -124,12 +109,14 @@ def _extended(word: int, address: int, function: int) -> int:
 
 @native
 def _track_calls(chip: Chip, core: Core, risc: Risc, word: int, target: int) -> None:
-    """Keeps the call chain. Firmware enters a kernel by the only call through a pointer."""
+    """Keeps the call chain. Firmware calls through a pointer only to enter a kernel or to yield."""
     chain, link = risc.at, word >> 7 & 31
     if link:
         chain.calls[chain.depth & MAX_CALLS - 1] = chain.pc
         chain.depth += 1
-        if word & 0x7F == _JALR and link == _RA != word >> 15 & 31 and not risc.kernel_depth:
+        by_pointer = word & 0x7F == _JALR and link == _RA != word >> 15 & 31
+        yields = core.is_ethernet and target == YIELD_ROUTINE
+        if by_pointer and not risc.kernel_depth and not yields:
             risc.kernel_depth = chain.depth
         charging.note_call(chip, core, risc)
     elif chain.depth and target == chain.calls[chain.depth - 1 & MAX_CALLS - 1] + 4:
@@ -192,7 +179,7 @@ def _execute(chip: Chip, core: Core, risc: Risc, horizon: int) -> None:
                 target = pc + (offset | word >> 7 & 0x1E) & WORD
         elif opcode == _LOAD and function & 3 != 3 and function != 6:
             address, size = a + (word >> 20) & WORD, 1 << (function & 3)
-            if _is_private(risc, address, size):
+            if is_private(risc, address, size):
                 value = risc.ram[address >> 2 & MAX_RAM // 4 - 1]
                 delay_result(risc, rd, core.timing.ram_load)
             else:
@@ -202,8 +189,8 @@ def _execute(chip: Chip, core: Core, risc: Risc, horizon: int) -> None:
             x[rd] = value if size == 4 else _extended(value, address, function)
         elif opcode == _STORE and function < 3:
             address = a + (upper << 5 | rd) & WORD
-            if _is_private(risc, address, 1 << function):
-                _store_private(risc, address, 1 << function, b)
+            if is_private(risc, address, 1 << function):
+                store_private(risc, address, 1 << function, b)
             else:
                 _store_shared(chip, core, risc, address, 1 << function, b)
                 if risc.status > POLLING:
@@ -215,9 +202,13 @@ def _execute(chip: Chip, core: Core, risc: Risc, horizon: int) -> None:
             offset |= word >> 20 & 0x7FE
             target = (pc + offset if opcode == _JAL else a + (word >> 20) & ~1) & WORD
             x[rd], branches = pc + 4, True
-        elif word & 3 != 3 and word != 0:
+        elif word & 3 != 3 and word != 0 and not core.is_ethernet:
             note_progress(risc)
             push(core, risc, ((word & WORD) >> 2 | word << 30) & WORD)
+            if risc.status != RUNNING:
+                return
+        elif word == ECALL:
+            run_routine(chip, core, risc)
             if risc.status != RUNNING:
                 return
         elif not (core.family.has_fence and _has_no_effect(word)):

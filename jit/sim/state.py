@@ -4,14 +4,16 @@ from ttc.chips.inspection import Ring
 from ttc.chips.timing import Timing
 from ttc.sim.accounting.state import Account, Ledger
 from ttc.sim.calls import MAX_CALLS, CallChain
-from ttc.sim.compiled import Record, ints, records
+from ttc.sim.compiled import Ints, Record, ints, located, records
+from ttc.sim.ethernet.state import Port
 from ttc.sim.families import Family
 from ttc.sim.noc.state import Interface, Network
 from ttc.sim.strict.state import Strict
 from ttc.sim.tensix.state import ConfigWord, Encoding, Tensix
 
 NEVER = 1 << 62
-MAX_CORES = 140
+MAX_CHIPS = 32
+MAX_CORES = 152
 MAX_L1 = 1536 * 1024
 MAX_RAM = 8 * 1024
 MAX_WATCHES = 16
@@ -21,10 +23,16 @@ DRAM_BANK = 256  # an endpoint is a core's index, or this plus a bank's
 
 RISC_NAMES = ("brisc", "trisc0", "trisc1", "trisc2", "ncrisc")
 BRISC, NCRISC = 0, 4
+FIRST_ETHERNET = 5
 FIRST_THREAD = 5  # an agent is a RISC's index, or this plus a Tensix thread's
 
 # A RISC is held in reset, running, asleep in a polling loop, or stalled on one instruction.
 HELD, RUNNING, POLLING, DRAINING, QUEUE_FULL, NOC_FULL, AT_MAILBOX = range(7)
+
+
+def risc_name(index: int, is_ethernet: bool) -> str:
+    """As reports have it."""
+    return "erisc" if is_ethernet else RISC_NAMES[index]
 
 
 class Risc(Record):
@@ -33,6 +41,8 @@ class Risc(Record):
     index: int
     status: int
     clock: int
+    owner: int  # of its cycles: its index, or FIRST_ETHERNET plus its Ethernet core's number
+    ram_start: int
     ram_size: int
     ram_digest: int  # changes with the private RAM, and changes back with it
     kernel_depth: int  # of the call chain while the kernel's entry point runs; 0 in firmware
@@ -63,14 +73,17 @@ class Risc(Record):
     x = ints(32, 32)
     probe_x = ints(32, 32)
     watch_addresses = ints(64, MAX_WATCHES)
+    watch_places = ints(64, MAX_WATCHES)  # of the load: `context << 32 | pc`
     watch_values = ints(64, MAX_WATCHES)
     ram = ints(32, MAX_RAM // 4)
 
 
 class Core(Record):
-    """One Tensix core: its RISCs, its coprocessor and its L1."""
+    """A worker, with its RISCs, coprocessor and L1; or an Ethernet core, with one RISC and a port."""
 
+    port: Port  # first, as L1 is last, since a reset clears all that lies between
     index: int
+    is_ethernet: int
     physical: int  # x + 64 * y on NoC 0
     translated: int  # the same, in the coordinates that kernels use
     family: Family
@@ -85,6 +98,7 @@ class Core(Record):
     subject: int
     culprit: CallChain
     culprit_risc: int
+    culprit_core: int
     strict: Strict
     tensix: Tensix
     mail = ints(64, 4, 4)  # by sender and receiver: a word with bit 32 set, or 0
@@ -93,7 +107,7 @@ class Core(Record):
     ring_positions = ints(64, 64, 2)
     riscs = records(Risc, 5)
     nocs = records(Interface, 2)
-    l1 = ints(8, MAX_L1)  # last, since a reset clears all that comes before
+    l1 = ints(8, MAX_L1)
     l1_halves = ints(16, MAX_L1 // 2, over="l1")
     l1_words = ints(32, MAX_L1 // 4, over="l1")
 
@@ -108,11 +122,16 @@ class Chip(Record):
     work: int  # roughly, host time spent: it bounds a call without making runs differ
     work_limit: int
     current: int  # the core being run
+    workers: int  # they come first among the cores
+    core_count: int
+    worker_l1_size: int
     width: int
     height: int
     dram_size: int  # of a bank: all that one node of DRAM reaches
     channel_size: int
     dram_pages_used: int
+    dram_address: int  # of the pool of pages, in the host's memory
+    dram_bytes: int
     timing: Timing
     network: Network
     ledger: Ledger
@@ -125,3 +144,32 @@ class Chip(Record):
     config_words = records(ConfigWord, 256)
     thread_words = records(ConfigWord, 256)
     cores = records(Core, MAX_CORES)
+
+
+class Slices(Record):
+    """The scheduler of a mesh, whose chips take turns to run a slice of time."""
+
+    length: int
+    end: int  # of the slice that is being run
+    current: int  # the chip whose turn it is
+    work_left: int
+    chip_count: int
+    chips = ints(64, MAX_CHIPS)  # their addresses
+
+
+@located
+def chip_at(address: int) -> Chip:
+    """Another chip of the mesh."""
+    raise NotImplementedError
+
+
+@located
+def slices_at(address: int) -> Slices:
+    """The mesh's scheduler."""
+    raise NotImplementedError
+
+
+@located
+def pool_at(address: int, size: int) -> Ints:
+    """Another chip's DRAM."""
+    raise NotImplementedError

@@ -46,6 +46,19 @@ class Hazard(Violation):
     )
 
 
+class EthernetRule(Violation):
+    """An Ethernet core breaks a rule of its link or its base firmware."""
+
+    code = "E0908"
+
+
+class Unanswered(Hazard):
+    """The result depends on when a write over a link reads its source."""
+
+    code = EthernetRule.code
+    help = "keep the source as it is until the peer has answered. A `Channel` does that"
+
+
 class SiliconRule(Violation):
     """Strict mode: silicon gives no guarantee of what this simulator does here."""
 

@@ -14,22 +14,29 @@ from ttc.sim.tensix import opcodes as op
 from ttc.sim.tensix.encodings import describe
 from ttc.sim.violations import Violation
 
-_LONGEST_LOOP = 64  # instructions
+_LONGEST_LOOP, _LONGEST_YIELDING_LOOP = 64, 256  # instructions
 _FARTHEST_COUNT = 1024
 _FARTHEST_WORD = 64
 
 
 def find_positions(machine: Machine) -> Iterator[Position]:
-    """Where each RISC that is in a kernel is now."""
+    """Where each RISC that is in a kernel is now, and each Ethernet RISC that was started."""
     for core in machine.cores():
         for risc in core.riscs:
-            if risc.kernel_depth and risc.status != HELD:
+            if (risc.kernel_depth or core.is_ethernet) and risc.status != HELD:
                 yield position_of(core, risc.index, risc.at)
 
 
 def find_waits(machine: Machine) -> Iterator[Wait]:
-    """A wait for each RISC that is in a kernel, or whose Tensix thread has a kernel's work left."""
+    """A wait for each RISC that is in a kernel, or whose Tensix thread has a kernel's work left.
+
+    An Ethernet RISC has one in its firmware too, where it may wait for another chip.
+    """
     for core in machine.cores():
+        if core.is_ethernet:
+            if core.riscs[0].status == POLLING:
+                yield _ethernet_wait(machine, core, core.riscs[0])
+            continue
         for risc in core.riscs:
             queued = None if risc.index in (BRISC, NCRISC) else next_in_queue(core, risc.index - 1)
             if queued is not None:
@@ -42,6 +49,25 @@ def find_waits(machine: Machine) -> Iterator[Wait]:
                     yield Wait(at, reason="another core to use a mailbox")
                 else:
                     yield Wait(at, _polled(machine, core, risc))
+
+
+def _ethernet_wait(machine: Machine, core: Core, risc: Risc) -> Wait:
+    """Its loop may yield, and so load much else. Only words of its own L1 can end that."""
+    reserved = cast(Ints, core.port.reserved).tolist()
+    polled = [
+        Polled(address, value, _wanted(machine, core, risc, address, value))
+        for address, value in dict(_watches(risc)).items()
+        if not registers.NOCS <= address < registers.STREAMS
+        and not any(0 <= address - start < size for start, size in reserved)
+    ]
+    polled.sort(key=lambda word: word.wanted is None)
+    at = position_of(core, 0, risc.at)
+    return Wait(at, polled[0] if polled else None, others=tuple(polled[1:]))
+
+
+def _watches(risc: Risc) -> Iterator[tuple[int, int]]:
+    for index in range(risc.watch_count if risc.status == POLLING else 0):
+        yield int(risc.watch_addresses[index]), int(risc.watch_values[index])
 
 
 def _engine_reason(core: Core, word: int) -> str:
@@ -60,8 +86,7 @@ def _engine_reason(core: Core, word: int) -> str:
 def _polled(machine: Machine, core: Core, risc: Risc) -> Polled | None:
     """Of the words that a loop loads, one whose change would end it, or else the last."""
     found = None
-    for index in range(risc.watch_count if risc.status == POLLING else 0):
-        address, value = int(risc.watch_addresses[index]), int(risc.watch_values[index])
+    for address, value in _watches(risc):
         found = Polled(address, value, _wanted(machine, core, risc, address, value))
         if found.wanted is not None:
             break
@@ -82,6 +107,7 @@ def _wanted(machine: Machine, core: Core, risc: Risc, address: int, value: int) 
         return None
     riscs = cast(Ints, core.riscs)
     saved, counted = riscs[risc.index].copy(), machine.chip.instructions
+    random, machine.chip.random = machine.chip.random, 0
 
     def trace(steps: int) -> Iterator[int]:
         riscs[risc.index] = saved
@@ -93,7 +119,7 @@ def _wanted(machine: Machine, core: Core, risc: Risc, address: int, value: int) 
 
     core.strict.on = False
     try:
-        loop = set(trace(_LONGEST_LOOP))
+        loop = set(trace(_LONGEST_YIELDING_LOOP if core.is_ethernet else _LONGEST_LOOP))
         for candidate in candidates:
             word[0] = candidate
             if any(pc not in loop for pc in trace(2 * len(loop))):
@@ -102,5 +128,5 @@ def _wanted(machine: Machine, core: Core, risc: Risc, address: int, value: int) 
     except Violation:  # the loop follows the word as a pointer
         return None
     finally:
-        core.strict.on = machine.chip.strict
+        core.strict.on, machine.chip.random = machine.chip.strict, random
         word[0], riscs[risc.index], machine.chip.instructions = value, saved, counted

@@ -203,7 +203,7 @@ PAUSE = [0x13] * 2000
         ("E0901", "does not hold (SETRWC", bare.tensix(0x37400000)),
         (
             "E0901",
-            "neither a worker",
+            "neither a core",
             request(WORMHOLE, noc.READ, (0xFFF0, 0), end(WORMHOLE, 0), 4),
         ),
         (

@@ -8,6 +8,7 @@ from ttc.chips.inspection import Position, Ring, Wait
 from ttc.chips.noc import Coordinate
 from ttc.runtime.faults import Fault
 from ttc.sim.machine import Machine, Stopped
+from ttc.sim.mesh import Mesh
 from ttc.sim.violations import Unmodelled, Violation
 from ttc.sim.waits import find_positions, find_waits
 
@@ -21,6 +22,7 @@ class SimBackend:
 
     def __init__(self, chip: Chip, seed: int = 0, strict: bool = False) -> None:
         self._machine = Machine(chip, seed, strict)
+        self._clock: Machine | Mesh = self._machine
 
     @property
     def cycles(self) -> int:
@@ -49,13 +51,13 @@ class SimBackend:
     def advance(self, cycles: int) -> None:
         """Let about this many cycles pass, or fewer if every RISC is waiting for the host."""
         try:
-            self._machine.run(cycles)
+            self._clock.run(cycles)
         except Stopped as stopped:
             violation, address = stopped.violation, stopped.address
             details = stopped.instruction, None if address is None else f"address {address:#x}"
             message = _describe(violation, ", ".join(filter(None, details)))
             where = *stopped.at, stopped.issued, address
-            raise Fault(violation.code, message, *where, violation.help) from None
+            raise Fault(violation.code, message, *where, violation.help, stopped.chip) from None
 
     def watch_buffers(self, node: Coordinate, rings: Sequence[Ring]) -> None:
         """Give a node's circular buffers, so that a misuse of one is a fault."""
@@ -63,7 +65,7 @@ class SimBackend:
 
     def waits(self) -> tuple[Wait, ...] | None:
         """What each RISC that is in a kernel waits for; None while anything can still move."""
-        return tuple(find_waits(self._machine)) if self._machine.asleep else None
+        return tuple(find_waits(self._machine)) if self._clock.asleep else None
 
     def positions(self) -> tuple[Position, ...]:
         """Where each RISC that is in a kernel is now, asleep or not."""
@@ -79,6 +81,22 @@ class SimBackend:
 
     def close(self) -> None:
         """The memory is freed with this object."""
+
+
+class _MeshChip(SimBackend):
+    def __init__(self, mesh: Mesh, machine: Machine) -> None:
+        self._machine, self._clock = machine, mesh
+
+
+class SimMesh:
+    """Chips that are linked by Ethernet, and run on one clock: `advance` on any moves them all.
+
+    No chip has `waits` while anything can move on another, or on a link.
+    """
+
+    def __init__(self, chip: Chip, count: int, seed: int = 0, strict: bool = False) -> None:
+        mesh = Mesh(chip, count, seed, strict)
+        self.chips: tuple[SimBackend, ...] = tuple(_MeshChip(mesh, each) for each in mesh.machines)
 
 
 def _describe(violation: Violation, detail: str) -> str:

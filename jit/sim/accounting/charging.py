@@ -35,17 +35,17 @@ _GAP = 8  # pauses of one kind that lie this close together count as one
 
 
 @native
-def _row(ledger: Ledger, risc: int, context: int, pc: int, cause: int, address: int) -> int:
+def _row(ledger: Ledger, owner: int, context: int, pc: int, cause: int, address: int) -> int:
     """Finds or adds a row. When few are left, the new ones lose their location and address."""
     pc = 0 if context == FIRMWARE else pc
-    key = context << 32 | pc << 8 | 0x80 | cause << 3 | risc
+    key = context << 32 | pc << 10 | 0x200 | cause << 5 | owner
     index = (key + (address << 17)) * 0x5851F42D4C957F2D >> 48 & ROWS - 1
     while ledger.rows[index].key:
         if ledger.rows[index].key == key and ledger.rows[index].address == address:
             return index
         index = index + 1 & ROWS - 1
     if ledger.used > ROWS * 3 // 4 and (address or context not in (FIRMWARE, CORE_TOTALS)):
-        return _row(ledger, risc, context if context == CORE_TOTALS else FIRMWARE, pc, cause, 0)
+        return _row(ledger, owner, context if context == CORE_TOTALS else FIRMWARE, pc, cause, 0)
     ledger.rows[index].key, ledger.rows[index].address = key, address
     ledger.used_rows[ledger.used] = index
     ledger.used += 1
@@ -86,9 +86,9 @@ def _add(chip: Chip, core: Core, risc: Risc, at: CallChain, cause: int, cycles: 
     if cause == POLL:
         context, pc, address = account.polled_context, account.polled_pc, account.polled_address
     if cause != ISSUE:
-        total = _row(ledger, risc.index, CORE_TOTALS, core.index, cause, address)
+        total = _row(ledger, risc.owner, CORE_TOTALS, core.index, cause, address)
         ledger.rows[total].cycles += cycles
-    row = _row(ledger, risc.index, context, pc, cause, address)
+    row = _row(ledger, risc.owner, context, pc, cause, address)
     ledger.rows[row].cycles += cycles
     return row
 
@@ -156,7 +156,7 @@ def note_call(chip: Chip, core: Core, risc: Risc) -> None:
     risc.contexts[at.depth - 1 & MAX_CALLS - 1] = at.context
     if at.depth != risc.kernel_depth:
         if account.stage == IN_KERNEL:
-            row = _row(ledger, risc.index, at.context, at.pc, CALL, 0)
+            row = _row(ledger, risc.owner, at.context, at.pc, CALL, 0)
             at.context = FIRST_CALL + row if ledger.rows[row].key >> 32 else FIRMWARE
     elif ledger.recording and core.takes_launches and account.stage == OFF:
         account.stage, account.polled_pc = IN_KERNEL, -1
@@ -175,12 +175,20 @@ def note_return(risc: Risc) -> None:
 
 
 @native
-def note_clock_read(chip: Chip, core: Core, risc: Risc) -> None:
-    """For a load of the clock's low word."""
-    account, risc.clock_read = risc.account, risc.clock
-    if account.stage == RETURNED:
+def end_account(chip: Chip, core: Core, risc: Risc) -> None:
+    """Closes the RISC's account, if it is open."""
+    account = risc.account
+    if account.stage:
         charge(chip, core, risc, risc.at, ISSUE, risc.clock)
         _keep_pause(account)
         account.stage, account.end = OFF, risc.clock
         chip.ledger.open -= 1
         chip.ledger.closed += 1
+
+
+@native
+def note_clock_read(chip: Chip, core: Core, risc: Risc) -> None:
+    """For a load of the clock's low word."""
+    risc.clock_read = risc.clock
+    if risc.account.stage == RETURNED:
+        end_account(chip, core, risc)

@@ -20,7 +20,7 @@ OFF, IN_KERNEL, RETURNED = range(3)
 class Row(Record):
     """Of a hash table. In the context CORE_TOTALS, a core's index takes the place of the pc."""
 
-    key: int  # `context << 32 | pc << 8 | 0x80 | cause << 3 | risc`; 0 in a free row
+    key: int  # `context << 32 | pc << 10 | 0x200 | cause << 5 | owner`; 0 in a free row
     address: int
     cycles: int
 
@@ -51,6 +51,8 @@ class Account(Record):
     in_dram: int
     in_noc: int
     in_latency: int
+    link_bytes: int
+    link_busy: int
     unpacking_until: int
     dst_stalls: int
     matrix_flops: int

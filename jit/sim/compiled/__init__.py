@@ -11,6 +11,7 @@ vectorises a loop only if it can drop those checks: cut each array to the loop's
 code, and `code_cache` saves it for the next process.
 """
 
+import ctypes
 import inspect
 import mmap
 from collections.abc import Callable, Sequence
@@ -99,8 +100,14 @@ def zeros(size: int) -> Ints:
     return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), np.int8)
 
 
+def address_of(array: Ints) -> int:
+    """Where an array's first byte lies in the host's memory."""
+    return ctypes.addressof(ctypes.c_char.from_buffer(array.data))  # faster than `array.ctypes`
+
+
 NATIVES: list[Callable[..., Any]] = []
 INLINED: set[Callable[..., Any]] = set()
+LOCATED: list[Callable[..., Any]] = []
 
 
 def native(function: F) -> F:
@@ -113,3 +120,18 @@ def inlined(function: F) -> F:
     """A native function that is part of a loop which must be fast."""
     INLINED.add(function)
     return native(function)
+
+
+def located(function: F) -> F:
+    """Declares how compiled code gets a record from its address, or bytes from their address and
+    count. Only Python may have stored that address, and must keep the memory alive."""
+    LOCATED.append(function)
+    return function
+
+
+@native
+def copy_bytes(into: Ints, source: Ints) -> None:
+    """All of `source`, to the start of `into`."""
+    into = into[: len(source)]
+    for index in range(len(source)):
+        into[index] = source[index]

@@ -140,6 +140,8 @@ def _context() -> Any:
     """numba's target, once it has been told of the native functions."""
     for function in native.NATIVES:
         _declare(function, _signature(function), partial(_call, _symbol(function)))
+    for function in native.LOCATED:
+        _declare(function, _signature(function), _locate)
     _declare(native.i32, types.int32(types.int64), _wrap)
     _declare(native.leading_zeros, types.int32(types.int64), _count_zeros)
     _declare(native.scratch, _WORDS(), _reserve)
@@ -166,6 +168,11 @@ def _call(symbol: str, context: Any, builder: Any, signature: Any, values: Any) 
     with builder.if_then(builder.icmp_signed(">", status, _STATUS(0)), likely=False):
         builder.ret(status)
     return context.get_returned_value(builder, result, builder.load(slot))
+
+
+def _locate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    start = builder.inttoptr(values[0], ir.IntType(8).as_pointer())
+    return array(builder, start, values[1]) if signature.return_type == _BYTES else start
 
 
 def _wrap(context: Any, builder: Any, signature: Any, values: Any) -> Any:

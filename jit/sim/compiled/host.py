@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import llvmlite.binding as llvm
 
 from ttc.sim import violations
-from ttc.sim.compiled import Ints
+from ttc.sim.compiled import Ints, address_of
 
 ENTRY = "enter"
 OUT_OF_RANGE = 1  # numba's own status too: for an index past a tuple's end, or a divisor of zero
@@ -73,15 +73,12 @@ class Entry:
 
     def __call__(self, record: Ints, array: Ints, *integers: int) -> int:
         result, unused = ctypes.c_int64(), ctypes.c_void_p()
-        addresses = ctypes.byref(result), ctypes.byref(unused), _address(record), _address(array)
-        status = self._function(*addresses, len(array), *integers)
+        outputs = ctypes.byref(result), ctypes.byref(unused)
+        arrays = address_of(record), address_of(array), len(array)
+        status = self._function(*outputs, *arrays, *integers)
         if status == OUT_OF_RANGE:
             raise violations.Unmodelled("operands this far out of range")
         if status:
             kind, message = self._raised[status - FIRST_RAISED]
             raise getattr(violations, kind)(message)
         return result.value
-
-
-def _address(array: Ints) -> int:
-    return ctypes.addressof(ctypes.c_char.from_buffer(array.data))  # faster than `array.ctypes`

@@ -4,7 +4,13 @@ from ttc.sim import registers
 from ttc.sim.calls import copy_chain
 from ttc.sim.compiled import WORD, native
 from ttc.sim.delays import delay
-from ttc.sim.hazards import check_destination, check_read, check_write
+from ttc.sim.hazards import (
+    check_answered,
+    check_destination,
+    check_read,
+    check_reserved,
+    check_write,
+)
 from ttc.sim.noc.events import number_of, schedule
 from ttc.sim.noc.routes import add_link, latency, link_at, route
 from ttc.sim.noc.state import (
@@ -53,8 +59,13 @@ def _end(core: Core, noc: Interface, buffer: int, end: int) -> int:
 @native
 def _physical(chip: Chip, index: int, coordinate: int) -> int:
     if not 0 <= coordinate < 4096 or chip.endpoints[index, coordinate] < 0:
-        raise Illegal("a NoC transfer names a node that is neither a worker nor DRAM")
+        raise Illegal("a NoC transfer names a node that is neither a core nor DRAM")
     return int(chip.physical[index, coordinate])
+
+
+@native
+def _reaches_ethernet(chip: Chip, transfer: Transfer) -> bool:
+    return chip.workers <= transfer.endpoint < DRAM_BANK and transfer.kind != MULTICAST
 
 
 @native
@@ -68,7 +79,10 @@ def _check_addresses(chip: Chip, core: Core, transfer: Transfer) -> None:
         raise Illegal("a NoC transfer is empty, or longer than one packet")
     if registers.RAM <= transfer.remote <= WORD and not in_dram:
         raise Unmodelled("a NoC transfer to or from a register")
-    if transfer.remote + transfer.size > (chip.dram_size if in_dram else core.l1_size):
+    far_size = chip.dram_size if in_dram else chip.worker_l1_size
+    if _reaches_ethernet(chip, transfer):
+        far_size = chip.cores[transfer.endpoint].l1_size
+    if transfer.remote + transfer.size > far_size:
         raise Illegal("the remote end of a NoC transfer lies outside that node's memory")
     if transfer.kind == ATOMIC:
         if in_dram or transfer.remote & 15 or transfer.local & 3:
@@ -115,12 +129,26 @@ def _plan(chip: Chip, core: Core, transfer: Transfer, far: int, linked: int) -> 
 
 
 @native
-def _claim_memory(core: Core, requests: Requests, transfer: Transfer) -> None:
-    if transfer.kind != ATOMIC and (transfer.kind == READ or transfer.endpoint < DRAM_BANK):
-        core.subject = transfer.local if transfer.kind == READ else transfer.remote
-        check_destination(core, core.subject, transfer.size)
+def _check_far_end(chip: Chip, core: Core, transfer: Transfer) -> None:
+    """For a request that changes the L1 of a core."""
+    core.subject = transfer.remote
+    if _reaches_ethernet(chip, transfer):
+        other = chip.cores[transfer.endpoint]
+        check_reserved(other.port, transfer.remote, transfer.size)
+        check_answered(core, other, transfer.remote, transfer.size)
+    elif transfer.kind != ATOMIC and not core.is_ethernet:
+        check_destination(core, transfer.remote, transfer.size)
+
+
+@native
+def _claim_memory(chip: Chip, core: Core, requests: Requests, transfer: Transfer) -> None:
+    if transfer.kind != READ and transfer.endpoint < DRAM_BANK:
+        _check_far_end(chip, core, transfer)
     core.subject = transfer.local
+    if core.is_ethernet and transfer.kind in (READ, ATOMIC):
+        check_reserved(core.port, transfer.local, transfer.size)
     if transfer.kind == READ:
+        check_destination(core, transfer.local, transfer.size)
         check_write(core, transfer.local, transfer.size)
     elif transfer.kind != ATOMIC:
         check_read(core, transfer.local, transfer.size)
@@ -167,7 +195,7 @@ def start_transfer(chip: Chip, core: Core, risc: Risc, index: int, buffer: int) 
             raise Unmodelled("a multicast that wraps round the edge of the chip")
         transfer.corners, transfer.endpoint = low << 12 | high, core.index
     _check_addresses(chip, core, transfer)
-    _claim_memory(core, requests, transfer)
+    _claim_memory(chip, core, requests, transfer)
     if kind == MULTICAST and transfer.corners == core.physical * 0x1001 and not transfer.loopback:
         transfer.size = transfer.acknowledged = 0  # nobody receives it, so no barrier can wait
 

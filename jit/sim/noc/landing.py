@@ -4,7 +4,7 @@ An interface's reads take each step in the order of their issue, and so do its o
 """
 
 from ttc.sim import registers
-from ttc.sim.compiled import WORD, Ints, native
+from ttc.sim.compiled import WORD, Ints, copy_bytes, native
 from ttc.sim.noc.routes import is_receiver
 from ttc.sim.noc.state import (
     ATOMIC,
@@ -28,13 +28,6 @@ def needs_pages(chip: Chip, dram: Ints) -> bool:
 
 
 @native
-def _copy(into: Ints, source: Ints) -> None:
-    into = into[: len(source)]
-    for index in range(len(source)):
-        into[index] = source[index]
-
-
-@native
 def _move_dram(chip: Chip, transfer: Transfer, near: Ints, dram: Ints) -> None:
     pages, done = chip.dram_pages[transfer.endpoint - DRAM_BANK], 0
     while done < transfer.size:
@@ -45,9 +38,9 @@ def _move_dram(chip: Chip, transfer: Transfer, near: Ints, dram: Ints) -> None:
             chip.dram_pages_used += 1
         far = pages[page] * DRAM_PAGE + offset
         if transfer.kind == READ:
-            _copy(near[done:], dram[far : far + size])
+            copy_bytes(near[done:], dram[far : far + size])
         else:
-            _copy(dram[far:], near[done : done + size])
+            copy_bytes(dram[far:], near[done : done + size])
         done += size
 
 
@@ -61,7 +54,7 @@ def _deliver(chip: Chip, transfer: Transfer, data: Ints, other: Core, now: int) 
     else:
         if other.strict.on:
             check_landing(other, transfer.remote, transfer.size)
-        _copy(other.l1[transfer.remote :], data)
+        copy_bytes(other.l1[transfer.remote :], data)
     wake_pollers(other, now)
     chip.next_at[other.index] = min(chip.next_at[other.index], now)
 
@@ -88,7 +81,7 @@ def _send(core: Core, noc: Interface, transfer: Transfer) -> None:
         noc.counters[registers.POSTED_ATOMICS_SENT] += 0 if transfer.acknowledged else 1
         return
     transfer.staged, noc.staged = noc.staged, noc.staged + transfer.size
-    _copy(noc.staging[transfer.staged :], core.l1[transfer.local :][: transfer.size])
+    copy_bytes(noc.staging[transfer.staged :], core.l1[transfer.local :][: transfer.size])
     posted = transfer.size != 0 and not transfer.acknowledged
     noc.counters[registers.POSTED_WRITES_SENT if posted else registers.WRITES_SENT] += 1
 
@@ -102,7 +95,7 @@ def _land(chip: Chip, core: Core, noc: Interface, transfer: Transfer, dram: Ints
     elif transfer.endpoint >= DRAM_BANK:
         _move_dram(chip, transfer, near, dram)
     elif transfer.kind == READ:
-        _copy(near, chip.cores[transfer.endpoint].l1[transfer.remote :][: transfer.size])
+        copy_bytes(near, chip.cores[transfer.endpoint].l1[transfer.remote :][: transfer.size])
     else:
         _deliver(chip, transfer, near, chip.cores[transfer.endpoint], now)
     chip.work += transfer.size >> 6

@@ -75,9 +75,9 @@ def route(chip: Chip, transfer: Transfer, start: int, end: int) -> None:
 
 @native
 def is_receiver(chip: Chip, transfer: Transfer, node: int) -> bool:
-    """Whether a node in a multicast's rectangle takes it."""
+    """Whether a node in a multicast's rectangle takes it. Only a worker can."""
     other = chip.endpoints[0, node]
-    return bool(0 <= other < DRAM_BANK and (other != transfer.endpoint or transfer.loopback != 0))
+    return bool(0 <= other < chip.workers and (other != transfer.endpoint or transfer.loopback))
 
 
 @native

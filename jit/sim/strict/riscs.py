@@ -1,5 +1,6 @@
 """Decodes each RISC-V instruction, before it runs, for the rules that it could break."""
 
+from ttc.chips.ethernet import TX_COMMAND
 from ttc.sim import registers as at
 from ttc.sim.compiled import WORD, native
 from ttc.sim.state import BRISC, NCRISC, Core, Risc
@@ -43,6 +44,8 @@ def _check_register_store(core: Core, risc: Risc, address: int, value: int) -> N
             check_publication(core, risc.index - 1)
         if address & 0xFFF == core.family.second_count and pipeline.unsettled:
             raise SiliconRule("this push can pass an earlier store to L1")
+    elif address == TX_COMMAND and pipeline.unsettled:
+        raise SiliconRule("this write over a link can pass an earlier store to L1")
     elif address == at.SOFT_RESET and pipeline.unsettled:
         raise SiliconRule("this release from reset can pass an earlier store to L1")
     elif address == at.CONFIG + 4 * core.strict.traits.invalidating_word:
@@ -55,8 +58,8 @@ def check_instruction(core: Core, risc: Risc, word: int) -> None:
     pipeline = core.strict.pipelines[risc.index]
     if pipeline.pc == risc.at.pc + 1:
         return
+    memory.check_fetch(core, pipeline, risc.at.pc, word)
     pipeline.pc, pipeline.steps = risc.at.pc + 1, pipeline.steps + 1
-    memory.check_fetch(pipeline, risc.at.pc, word)
     if pipeline.draining:
         pipeline.draining = 0
         note_drained(core, risc)
@@ -75,7 +78,7 @@ def check_instruction(core: Core, risc: Risc, word: int) -> None:
         pipeline.draining = address == at.DRAIN and BRISC < risc.index < NCRISC
     elif opcode == _STORE:
         address = core.subject = base + (word >> 25 << 5 | word >> 7 & 31) & WORD
-        if address >= at.RAM + risc.ram_size:
+        if address >= risc.ram_start + risc.ram_size:
             _check_register_store(core, risc, address, risc.x[word >> 20 & 31] & WORD)
         memory.note_store(core, pipeline, address, size)
     elif opcode == _FENCE and core.family.has_fence:

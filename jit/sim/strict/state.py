@@ -5,7 +5,8 @@ from typing import NamedTuple
 from ttc.sim.compiled import Record, ints, records
 
 STORE_QUEUE = 4
-INSTRUCTION_CACHE = 512  # words
+INSTRUCTION_CACHE = 512  # words that a worker's RISC is taken to keep
+MAX_INSTRUCTION_CACHE = 4096
 DATA_CACHE = 4  # lines
 LINE = 16  # bytes, of that cache and of what the NoC writes at once
 
@@ -36,6 +37,7 @@ class Pipeline(Record):
 
     pc: int
     steps: int
+    straight: int  # instructions that it has run from consecutive addresses
     stores: int
     emitted: int  # the stores up to this one have surely left the store queue
     unsettled: int  # the last store to L1, until a load has shown that it landed; or 0
@@ -54,8 +56,8 @@ class Pipeline(Record):
     store_steps = ints(64, STORE_QUEUE)
     lines = ints(64, DATA_CACHE)  # each line's address plus 1, or 0
     line_words = ints(32, DATA_CACHE, LINE // 4)
-    code_addresses = ints(32, INSTRUCTION_CACHE)  # likewise
-    code_words = ints(32, INSTRUCTION_CACHE)
+    code_addresses = ints(32, MAX_INSTRUCTION_CACHE)  # likewise
+    code_words = ints(32, MAX_INSTRUCTION_CACHE)
 
 
 class Initiators(Record):
@@ -81,6 +83,8 @@ class Strict(Record):
 
     on: int
     traits: Traits
+    cached_words: int  # in an instruction cache; a power of two
+    eviction: int  # on an Ethernet core, the straight instructions that empty that cache
     unpacked_to_dst: int  # and not to SrcA since
     pipelines = records(Pipeline, 5)
     initiators = records(Initiators, 2)
