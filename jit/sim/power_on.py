@@ -12,7 +12,7 @@ from ttc.sim.ethernet.state import Port
 from ttc.sim.families import FAMILIES
 from ttc.sim.registers import ALL_HELD, RAM
 from ttc.sim.state import DRAM_BANK, FIRST_ETHERNET, MAX_L1, NEVER, RISC_NAMES, Chip
-from ttc.sim.strict.state import INSTRUCTION_CACHE, MAX_INSTRUCTION_CACHE, TRAITS
+from ttc.sim.strict.state import TRAITS
 from ttc.sim.tensix.config_map import fill_config_words, fill_thread_words
 from ttc.sim.tensix.encodings import fill_encodings
 from ttc.sim.tensix.vector import CONSTANTS
@@ -67,7 +67,6 @@ def _fill_cores(chip: Chip, facts: ChipFacts, grid: Topology, chosen: slice) -> 
 def _fill_ethernet(chip: Chip, facts: ChipFacts, grid: Topology, chosen: slice) -> None:
     cores, ethernet = _fill_cores(chip, facts, grid, chosen), ETHERNET[facts.family]
     cores["is_ethernet"], cores["takes_launches"], cores["l1_size"] = True, True, ethernet.l1_size
-    cores["strict"]["cached_words"] = MAX_INSTRUCTION_CACHE
     cores["strict"]["eviction"] = ethernet.eviction_instructions
     start = max(RAM, *(region.end for region in ethernet.reserved))
     riscs = cores["riscs"][:, 0]
@@ -79,7 +78,6 @@ def _fill_ethernet(chip: Chip, facts: ChipFacts, grid: Topology, chosen: slice) 
 def _fill_workers(chip: Chip, facts: ChipFacts, grid: Topology, chosen: slice) -> None:
     cores = _fill_cores(chip, facts, grid, chosen)
     cores["l1_size"], cores["reset"] = facts.l1_size, ALL_HELD
-    cores["strict"]["cached_words"] = INSTRUCTION_CACHE
     right, bottom = facts.noc.worker(facts.grid[0] - 1, facts.grid[1] - 1)
     cores["takes_launches"] = (cores["translated"] % 64 <= right) & (
         cores["translated"] // 64 <= bottom

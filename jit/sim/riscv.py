@@ -82,7 +82,7 @@ def _store_shared(chip: Chip, core: Core, risc: Risc, address: int, size: int, v
     if address & size - 1:
         raise Illegal("a misaligned store")
     if address < core.l1_size:
-        if core.is_ethernet and (address != core.port.run_word or not address):
+        if core.is_ethernet and not (core.port.shares_risc and address == core.port.run_word):
             check_reserved(core.port, address, size)
         check_arrived(core, address, size)
         start_store(core, risc, address)

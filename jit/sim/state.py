@@ -79,7 +79,7 @@ class Risc(Record):
 
 
 class Core(Record):
-    """A worker, with its RISCs, coprocessor and L1; or an Ethernet core, with one RISC and a port."""
+    """A worker, or an Ethernet core. That has a port, but only one RISC and no coprocessor."""
 
     port: Port  # first, as L1 is last, since a reset clears all that lies between
     index: int

@@ -3,6 +3,7 @@
 import pytest
 
 from support import bare
+from support.bare import barrier, end, request
 from support.launching import raises
 from ttc.abi.archs import ARCHS
 from ttc.chips import noc
@@ -13,30 +14,6 @@ from ttc.runtime.backends.ttsim import Ttsim
 HERE, THERE, CLOCK = 0x30000, 0x50000, 0xFFB121F0
 NODE = bare.worker(WORMHOLE)
 PAYLOAD = bytes(range(256)) * 8
-
-
-def request(chip, control, source, destination, length, interface=0, operand=0):
-    """Each end is a node word and an address."""
-    network, base = chip.noc, noc.INTERFACES[interface]
-    registers = {
-        network.source_node: source[0],
-        noc.SOURCE_ADDRESS: source[1],
-        network.destination_node: destination[0],
-        noc.DESTINATION_ADDRESS: destination[1],
-        noc.CONTROL: control,
-        noc.LENGTH: length,
-        network.operand: operand,
-        network.start: 1,
-    }
-    return [word for at, value in registers.items() for word in bare.store(base + at, value)]
-
-
-def end(chip, address, x=0, y=0):
-    return chip.noc.node_word(bare.worker(chip, x, y)), address
-
-
-def barrier(counter, count=1, interface=0):
-    return bare.wait_until(noc.INTERFACES[interface] + counter, count)
 
 
 @pytest.fixture

@@ -46,7 +46,7 @@ def test_the_measured_stack_stays_within_the_static_bound(open_device, case):
     assert digest_kernel(device, case) == recorded(arch, case), STALE
     name = kernel_of(case).function.__module__
     (variant,) = ttc.build(name, arch=arch, consts=consts, watcher=True).variants
-    reports = device._host.machine.read((0, 0), mailbox.REPORTS, mailbox.REPORTS_BYTES)
+    reports = device._host.machine.worker((0, 0)).read(mailbox.REPORTS, mailbox.REPORTS_BYTES)
     for core, image in variant.cores.items():
         if THREAD_OF_RISC[core] not in variant.interface.threads:
             continue

@@ -2,6 +2,8 @@
 
 import struct
 
+from ttc.chips import noc
+
 RESET, ALL_HELD = 0xFFB121B0, 0x47800
 STARTS = {"brisc": 0, "trisc0": 0x6000, "trisc1": 0xA000, "trisc2": 0xE000, "ncrisc": 0x12000}
 RESET_BITS = {"brisc": 11, "trisc0": 12, "trisc1": 13, "trisc2": 14, "ncrisc": 18}
@@ -64,3 +66,27 @@ def run(backend, node, **programs):
 
 def worker(chip, x=0, y=0):
     return chip.noc.worker(x, y)
+
+
+def request(chip, control, source, destination, length, interface=0, operand=0):
+    """Each end is a node word and an address."""
+    network, base = chip.noc, noc.INTERFACES[interface]
+    registers = {
+        network.source_node: source[0],
+        noc.SOURCE_ADDRESS: source[1],
+        network.destination_node: destination[0],
+        noc.DESTINATION_ADDRESS: destination[1],
+        noc.CONTROL: control,
+        noc.LENGTH: length,
+        network.operand: operand,
+        network.start: 1,
+    }
+    return [word for at, value in registers.items() for word in store(base + at, value)]
+
+
+def end(chip, address, x=0, y=0):
+    return chip.noc.node_word(worker(chip, x, y)), address
+
+
+def barrier(counter, count=1, interface=0):
+    return wait_until(noc.INTERFACES[interface] + counter, count)

@@ -9,6 +9,8 @@ from ttc.sim.compiled import WORD, i32, native
 from ttc.sim.delays import delay
 from ttc.sim.ethernet.state import EXIT_ROUTINE, YIELD_ROUTINE
 from ttc.sim.hazards import check_drained
+from ttc.sim.pipeline import empty_cache
+from ttc.sim.polling import note_progress
 from ttc.sim.private_ram import is_private, store_private
 from ttc.sim.state import HELD, NEVER, POLLING, RUNNING, Chip, Core, Risc
 from ttc.sim.violations import EthernetRule, Illegal
@@ -53,7 +55,9 @@ def call_entry(chip: Chip, core: Core, entry: int) -> None:
     """Starts the RISC of a core that has just been reset."""
     port, risc = core.port, core.riscs[0]
     risc.status, risc.clock, risc.at.pc = RUNNING, chip.now, entry
-    if port.run_word:
+    empty_cache(risc)
+    note_progress(risc)
+    if port.shares_risc:
         for index in range(1, 32):
             risc.x[index] = _RUBBISH + index
         risc.x[_RA], risc.x[_SP] = EXIT_ROUTINE, i32(risc.ram_start + risc.ram_size)
@@ -89,7 +93,7 @@ def _leave(chip: Chip, core: Core, risc: Risc) -> None:
 @native
 def run_routine(chip: Chip, core: Core, risc: Risc) -> None:
     """Carries out an `ecall`, which only the base firmware's two routines have."""
-    if not core.port.run_word or risc.at.pc not in (YIELD_ROUTINE, EXIT_ROUTINE):
+    if not core.port.shares_risc or risc.at.pc not in (YIELD_ROUTINE, EXIT_ROUTINE):
         raise Illegal("an instruction that these RISCs do not have")
     check_drained(core)
     if risc.at.pc == YIELD_ROUTINE:
@@ -102,7 +106,7 @@ def run_routine(chip: Chip, core: Core, risc: Risc) -> None:
 def await_yield(core: Core, now: int) -> int:
     """Returns the time by which the RISC must yield again, and is called by then."""
     port, risc = core.port, core.riscs[0]
-    if not port.run_word or risc.status == HELD:
+    if not port.shares_risc or risc.status == HELD:
         return NEVER
     if port.sleeps_yielding:
         port.yielded_at = max(port.yielded_at, now)

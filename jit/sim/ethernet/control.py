@@ -21,7 +21,7 @@ def fill_port(core: Core, facts: Ethernet) -> None:
     port["nocs"] = sum(1 << noc for noc in facts.nocs)
     port["reserved"][: len(facts.reserved)] = list(facts.reserved)
     if isinstance(risc, SharedRisc):
-        port["run_word"], words = risc.run_word, core.l1_words
+        port["shares_risc"], port["run_word"], words = True, risc.run_word, core.l1_words
         words[risc.yield_pointer >> 2] = YIELD_ROUTINE
         words[YIELD_ROUTINE >> 2 :][:2] = ECALL, _RETURN
         words[EXIT_ROUTINE >> 2] = ECALL

@@ -31,7 +31,8 @@ class Port(Record):
     link: Link
     busy_field: Field
     nocs: int  # a bit for each that the RISC may use
-    run_word: int  # 0 unless the RISC is shared with the base firmware
+    shares_risc: int  # with the base firmware
+    run_word: int
     peer_chip: int  # the address of its state in the host's memory; 0 if there is no link
     peer_core: int
     # The queue's registers.

@@ -2,10 +2,11 @@
 
 from ttc.sim.compiled import native
 from ttc.sim.state import POLLING, Core
-from ttc.sim.strict.state import DATA_CACHE, LINE, STORE_QUEUE, Pipeline
+from ttc.sim.strict.state import DATA_CACHE, INSTRUCTION_CACHE, LINE, STORE_QUEUE, Pipeline
 from ttc.sim.violations import SiliconRule
 
 RETIRE_QUEUE = 8  # a load has its value once this many instructions have entered, itself included
+_NOP = 0x13
 _LINGER = 8  # instructions for which a store is taken to stay in a queue that nothing pushes on
 _TORN_STEPS = 256  # in which a RISC is taken to act on the word that it polled
 
@@ -15,20 +16,21 @@ def invalidate_instructions(core: Core, riscs: int) -> None:
     """Empties the instruction caches of the RISCs whose bits are set."""
     for index in range(5):
         if riscs >> index & 1:
-            for slot in range(core.strict.cached_words):
+            for slot in range(INSTRUCTION_CACHE):
                 core.strict.pipelines[index].code_addresses[slot] = 0
 
 
 @native
 def check_fetch(core: Core, pipeline: Pipeline, pc: int, word: int) -> None:
     """An instruction cache keeps what it has fetched until it is invalidated, or evicted."""
-    slot = pc >> 2 & core.strict.cached_words - 1
+    slot = pc >> 2 & INSTRUCTION_CACHE - 1
     if pipeline.code_addresses[slot] == pc + 1 and pipeline.code_words[slot] != word:
         raise SiliconRule("this code has changed, and the instruction cache was not invalidated")
     pipeline.straight = pipeline.straight + 1 if pc + 1 == pipeline.pc + 4 else 1
     if pipeline.straight == core.strict.eviction:
         invalidate_instructions(core, 1)
-    pipeline.code_addresses[slot], pipeline.code_words[slot] = pc + 1, word
+    if word != _NOP:  # a run of these that is too short to be sure of must evict nothing
+        pipeline.code_addresses[slot], pipeline.code_words[slot] = pc + 1, word
 
 
 @native

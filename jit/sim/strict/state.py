@@ -5,8 +5,7 @@ from typing import NamedTuple
 from ttc.sim.compiled import Record, ints, records
 
 STORE_QUEUE = 4
-INSTRUCTION_CACHE = 512  # words that a worker's RISC is taken to keep
-MAX_INSTRUCTION_CACHE = 4096
+INSTRUCTION_CACHE = 512  # words
 DATA_CACHE = 4  # lines
 LINE = 16  # bytes, of that cache and of what the NoC writes at once
 
@@ -56,8 +55,8 @@ class Pipeline(Record):
     store_steps = ints(64, STORE_QUEUE)
     lines = ints(64, DATA_CACHE)  # each line's address plus 1, or 0
     line_words = ints(32, DATA_CACHE, LINE // 4)
-    code_addresses = ints(32, MAX_INSTRUCTION_CACHE)  # likewise
-    code_words = ints(32, MAX_INSTRUCTION_CACHE)
+    code_addresses = ints(32, INSTRUCTION_CACHE)  # likewise
+    code_words = ints(32, INSTRUCTION_CACHE)
 
 
 class Initiators(Record):
@@ -83,7 +82,6 @@ class Strict(Record):
 
     on: int
     traits: Traits
-    cached_words: int  # in an instruction cache; a power of two
     eviction: int  # on an Ethernet core, the straight instructions that empty that cache
     unpacked_to_dst: int  # and not to SrcA since
     pipelines = records(Pipeline, 5)
