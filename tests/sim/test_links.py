@@ -151,16 +151,16 @@ def test_more_writes_than_a_link_can_number_all_land_in_order():
 
 
 def test_a_seed_makes_a_word_be_read_late_and_the_same_seed_does_the_same():
-    def arrived(seed):
+    def arrivals(seed):
         one, other = simulated(seed=seed)
-        one.write(HERE, ONE)
-        one.start(one.send(HERE, THERE, 16) + [NOP] * 200 + bare.store(HERE, 2))
-        one.backend.advance(10**6)
-        return word(other, THERE)
+        for _ in range(100):
+            one.write(HERE, ONE)
+            one.start(one.send(HERE, THERE, 16) + [NOP] * 200 + bare.store(HERE, 2))
+            one.backend.advance(10**6)
+            yield word(other, THERE)
 
-    values = [arrived(seed) for seed in range(24)]
-    assert values[0] == 1 and set(values) == {1, 2}
-    assert arrived(values.index(2)) == 2
+    assert set(arrivals(0)) == {1} and set(arrivals(1)) == {1, 2}
+    assert list(arrivals(1)) == list(arrivals(1)) != list(arrivals(2))
 
 
 def test_a_mesh_waits_only_once_no_chip_can_move_and_no_write_is_under_way(chip):
@@ -333,7 +333,7 @@ def test_a_multicast_passes_by_the_ethernet_cores_within_its_rectangle():
 def test_strict_mode_wants_the_instruction_cache_evicted_before_new_code_runs(chip, shortfall):
     one, _ = simulated(chip, strict=True)
     call = [*bare.constant(6, THERE), 0x000300E7]
-    one.write(THERE, bare.words(NOP, 0x8067))
+    one.write(THERE, bare.words(0x00200393, 0x8067))
     nops = [NOP] * (one.facts.eviction_instructions - shortfall)
     one.start(call + one.await_word(FLAG, 1) + [0x0080006F, NOP] + nops + call)
     one.backend.advance(1000)
