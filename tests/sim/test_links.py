@@ -21,6 +21,7 @@ HERE, THERE, FLAG, TIMES, CLOCK = 0x20000, 0x30000, 0x18000, 0x18100, 0xFFB121F0
 PAYLOAD = bytes(range(1, 129)) * 64
 LAST = int.from_bytes(PAYLOAD[-4:], "little")
 ONE = bare.words(1, 0, 0, 0)
+ROUTINE = 0x30600
 
 
 @pytest.fixture
@@ -332,12 +333,12 @@ def test_a_multicast_passes_by_the_ethernet_cores_within_its_rectangle():
 @pytest.mark.parametrize("shortfall", [0, 8])
 def test_strict_mode_wants_the_instruction_cache_evicted_before_new_code_runs(chip, shortfall):
     one, _ = simulated(chip, strict=True)
-    call = [*bare.constant(6, THERE), 0x000300E7]
-    one.write(THERE, bare.words(0x00200393, 0x8067))
+    call = [*bare.constant(6, ROUTINE), 0x000300E7]
+    one.write(ROUTINE, bare.words(0x00200393, 0x8067))
     nops = [NOP] * (one.facts.eviction_instructions - shortfall)
     one.start(call + one.await_word(FLAG, 1) + [0x0080006F, NOP] + nops + call)
     one.backend.advance(1000)
-    one.write(THERE, bare.words(0x00100393))
+    one.write(ROUTINE, bare.words(0x00100393))
     one.write(FLAG, ONE)
     if shortfall:
         with raises("E0907", "instruction cache"):
