@@ -43,7 +43,6 @@ class SourceFile:
         # What the library's top-level names mean outlives a build, since the library cannot change.
         self.library_values: dict[object, object] = {}
         self.names_met: dict[object, dict[Any, object]] = {}  # by its functions, for each target
-        self.calls: dict[object, Any] = {}  # of its functions: see `evaluator.memo`
 
     def body_of(self, function: ast.FunctionDef) -> list[ast.stmt]:
         """A build calls few of the library's functions, so each is parsed when it is needed."""

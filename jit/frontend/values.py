@@ -5,7 +5,7 @@ are the rest. Any of them may hold run-time scalars, which `parts` and `rebuild`
 """
 
 import ast
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -87,13 +87,13 @@ _SERIALS = count()
 class Record:
     """An instance of one of the library's classes."""
 
-    __slots__ = ("cls", "fields", "memo", "serial", "under_construction")
+    __slots__ = ("cls", "fields", "form", "serial", "under_construction")
 
     def __init__(self, cls: Class, fields: dict[str, Any]) -> None:
         self.cls = cls
         self.fields = fields
         self.serial = next(_SERIALS)  # only to tell which of two was made first
-        self.memo: tuple[object, list[Any]] | None = None  # what `evaluator.memo` compares
+        self.form: tuple[object, list[Any]] | None = None  # kept by `evaluator.forms`
         self.under_construction = 0  # while `__init__` runs: one more than the run-time depth
 
     def __eq__(self, other: object) -> bool:
@@ -179,12 +179,6 @@ class Charge(NamedTuple):
     """What `charged_to` gives, for a `with`."""
 
     frame: str
-
-
-class Callback(NamedTuple):
-    """A function of the compiler that library code can call."""
-
-    function: Callable[..., Any]
 
 
 class Foreign(NamedTuple):

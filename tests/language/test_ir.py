@@ -8,7 +8,7 @@ import pytest
 
 from support.backends import ARCHES
 from ttc.frontend.consts import variants
-from ttc.frontend.evaluator import functions, memo
+from ttc.frontend.evaluator import memo
 from ttc.frontend.kernels import find_kernels
 from ttc.frontend.lower import lower_kernel
 from ttc.frontend.sources import SourceFile, Sources
@@ -76,7 +76,7 @@ def test_recorded_calls_of_the_library_give_what_evaluating_them_does(monkeypatc
         return [*matmuls, *others, build("add", {"DEPTH": 2}), build("add", {"DEPTH": 3})]
 
     with monkeypatch.context() as patch:
-        patch.setattr(memo, "expand", functions.expand)
+        patch.setattr(memo, "remembered", lambda cx, function, values, evaluate, *_: evaluate())
         evaluated = builds()
     for _ in range(4):
         assert builds() == evaluated

@@ -17,6 +17,7 @@ from ttc.frontend.blocks.tree import (
     blocks_of,
 )
 from ttc.frontend.emitter import Emitter
+from ttc.frontend.evaluator.context import Context
 from ttc.frontend.library import Routine
 from ttc.frontend.values import Record
 from ttc.lang.planning import BlockRef
@@ -41,7 +42,7 @@ def store(emitter: Emitter, target: Record, value: object) -> None:
     except Refusal as refusal:
         emitter.refuse(refusal.code, refusal.message, refusal.help)
     _emit_first(emitter, ways, capacity)
-    notes.note_store(emitter.cx, assignment)
+    emitter.cx.note(notes.note_store, assignment)
 
 
 def _planned(
@@ -121,5 +122,9 @@ def _emit(emitter: Emitter, way: _Way, capacity: int) -> None:
 
 def _bits_of(emitter: Emitter, blocks: list[BlockRef]) -> int:
     """A bit for each `Local` among them. Eleven fit an instruction; later ones share those."""
-    names = [buffer.name for buffer in emitter.cx.shared.buffers if buffer.kind == "local"]
-    return sum({1 << names.index(block.name) % 11 for block in blocks if block.role == "local"})
+    names = [block.name for block in blocks if block.role == "local"]
+    return sum({1 << emitter.cx.ask(_number_of_local, name) % 11 for name in names})
+
+
+def _number_of_local(cx: Context, name: str) -> int:
+    return next(x.number for x in cx.shared.buffers if (x.kind, x.name) == ("local", name))

@@ -9,7 +9,7 @@ source, gives it types and specialises it. Each function takes the `Context` of 
     numbers       operators, integers, floats, constants, widths, shadows
     other values  access, sequences, records
     names, calls  modules, imports, calls, functions, specialise, closures, builtin/
-    speed         memo, copying
+    speed         memo, forms, templates
     mistakes      advice, contents, stale_expressions
 
 Like the grammar that they follow, these modules refer to each other, and so import each other

@@ -31,7 +31,6 @@ from ttc.frontend.evaluator.context import Context
 from ttc.frontend.evaluator.state import Question
 from ttc.frontend.values import (
     FACT_PACKAGES,
-    Callback,
     Class,
     Decorator,
     Foreign,
@@ -113,6 +112,8 @@ def call(cx: Context, callee: Any, arguments: list[Any], keywords: dict[str, Any
         handler, call_kind = builtin
         cx.code.unrepeatable += call_kind == memo.UNREPEATABLE
         try:
+            if call_kind == memo.NOTE:
+                return cx.note(handler, *arguments, **keywords)
             answer = handler(cx, *arguments, **keywords)
         except TypeError as error:
             if error.__traceback__ and error.__traceback__.tb_next:
@@ -127,9 +128,6 @@ def call(cx: Context, callee: Any, arguments: list[Any], keywords: dict[str, Any
         return records.construct(cx, callee, arguments, keywords)
     if kind is Record and "__call__" in callee.cls.members:
         return call(cx, records.attribute(cx, callee, "__call__"), arguments, keywords)
-    if kind is Callback:
-        cx.code.unrepeatable += 1
-        return callee.function(*arguments, **keywords)
     if kind is Decorator:
         return call(cx, callee.function, arguments, {**callee.options, **keywords})
     if kind is Subscripted and callee.origin is scalars.Ptr:

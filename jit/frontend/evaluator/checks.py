@@ -12,12 +12,14 @@ from ttc.ir.linkage import ASSERT_FRAME, Placeholder
 
 def mark(cx: Context, routine: str, label: str) -> None:
     """Emit a mark for the user's line. One for the routine "fault" ends the path."""
-    file, line = cx.user_line()
-    cx.code.unrepeatable += 1
-    cx.emit(ir.RawInstruction(cx.site, Placeholder("mark", 0, routine, label, file, line)))
+    cx.emit(ir.RawInstruction(cx.site, cx.ask(_mark_here, routine, label)))
     if routine == "fault":
         cx.emit(ir.Unreachable(cx.site))
         raise PathTerminated
+
+
+def _mark_here(cx: Context, routine: str, label: str) -> Placeholder:
+    return Placeholder("mark", 0, routine, label, *cx.user_line())
 
 
 def refuse_or_fault(cx: Context, raises: ir.Value | bool, exception: str) -> None:

@@ -48,7 +48,7 @@ def flatten(cx: Context, value: Any) -> tuple[object, list[Any]]:
                 return met[value]
             met[value] = len(met)
             cx.step()
-            return (value.node, value.inline, key(_captured(value)), key(value.defaults))
+            return (value.node, value.inline, key(captured(value)), key(value.defaults))
         inner = parts(value)
         if inner is None:
             return identity(value)
@@ -69,15 +69,24 @@ def substitute(value: Any, new: Iterator[ir.Value]) -> Any:
             return copied
         if kind is Function and value.scope:
             if value not in copies:
-                copy = copies[value] = value.copy()
-                copy.scope = Frame(value.scope.name, value.file, value.node, None)
-                copy.scope.names = replaced(_captured(value))
+                copy = copies[value] = with_captured(value, {}, None)  # it may capture itself
+                assert copy.scope is not None
+                copy.scope.names = replaced(captured(value))
                 copy.defaults = replaced(value.defaults)
             return copies[value]
         inner = None if is_lanes(value) else parts(value)
         return value if inner is None else rebuild(value, [replaced(part) for part in inner])
 
     return replaced(value)
+
+
+def with_captured(function: Function, names: dict[str, Any], defaults: Any) -> Function:
+    """A copy of a nested function that has captured these values."""
+    assert function.scope is not None
+    copy = function.copy()
+    copy.scope = Frame(function.scope.name, function.file, function.node, None)
+    copy.scope.names, copy.defaults = names, defaults
+    return copy
 
 
 def are_alike(cx: Context, first: Function, second: Function) -> bool:
@@ -90,7 +99,7 @@ def is_users(value: Any) -> bool:
     return type(value) is Function and value.scope is not None and not value.file.library
 
 
-def _captured(function: Function) -> dict[str, Any]:
+def captured(function: Function) -> dict[str, Any]:
     """What a nested function reads from the frames around it."""
     found = {name: modules.local_name(function.scope, name) for name in _free_names(function.node)}
     return {name: value for name, value in found.items() if value is not ABSENT}

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from ttc.diagnostics import Diagnostic, Error, Label
 from ttc.frontend.evaluator.frames import Cleanup, Frame
-from ttc.frontend.evaluator.state import Budget, Code, Contents, Mode, Question, Shared
+from ttc.frontend.evaluator.state import Budget, Code, Contents, Mode, Note, Question, Shared
 from ttc.frontend.shrinking import Candidate, Shrinking
 from ttc.frontend.values import Function, Poison, Record
 from ttc.ir import limits
@@ -72,7 +72,6 @@ class Context:
         self.library_names: dict[tuple[str, str], Any] = {}  # that the compiler has asked for
         self.storage: dict[object, ir.Storage] = {}
         self.initial_state: dict[str, ir.Function] = {}
-        self.labels = 0  # depends on what this process has folded before, so reaches no output
         self.unrolled_rounds = 0
 
         # What is noted on the way, for diagnostics and fixes.
@@ -154,6 +153,16 @@ class Context:
         self.code.questions.append(Question(handler, (arguments, keywords), answer))
         return answer
 
+    def note(self, handler: Callable[..., Any], /, *arguments: Any) -> None:
+        """Call a handler that makes no code and gives nothing. A recorded call does so again."""
+        code = self.code
+        asked, unrepeatable = len(code.questions), code.unrepeatable
+        with self.budget.apart():
+            handler(self, *arguments)
+        del code.questions[asked:]
+        code.unrepeatable = unrepeatable
+        code.notes.append(Note(handler, arguments))
+
     def not_while_folding(self) -> None:
         """Give up folding a call, since it needs what only a real evaluation has."""
         if self.mode.folding:
@@ -181,7 +190,10 @@ class Context:
 
     def only_in_thread(self, what: str) -> None:
         """Refuse `what`, which has an effect, in the kernel's own body."""
-        if self.mode.in_kernel_body and not any(each.nesting.charge for each in self.frame.stack()):
+        if not self.mode.in_kernel_body:
+            return
+        self.code.unrepeatable += 1  # it depends on the calls around this one
+        if not any(each.nesting.charge for each in self.frame.stack()):
             self.fail(
                 "E0115",
                 f"{what} has an effect, but stands outside the kernel's threads",
@@ -268,6 +280,7 @@ class Context:
 
     def warn(self, code: str, message: str, help: str | None = None) -> None:
         """Warn of the user's innermost line: once, however often and for whichever RISC."""
+        self.code.unrepeatable += 1
         frame, key = self.user_frame(), (code, *self.user_line())
         if key not in self.shared.warnings:
             at = frame.file.span(frame.node)

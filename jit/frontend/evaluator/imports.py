@@ -35,15 +35,20 @@ def imported(cx: Context, statement: ast.Import | ast.ImportFrom, name: str) -> 
 
 
 def from_library(cx: Context, statement: Any, name: str) -> Any:
-    """As `imported`, for most of the library's own imports, which need no frame. Else ABSENT."""
-    if statement.level or statement.names[0].name == "*" or not statement.module.startswith("ttc."):
+    """As `imported`, for most imports from the library, which need no frame. Else ABSENT."""
+    if statement.level or statement.names[0].name == "*" or not _is_ttc(statement.module):
         return ABSENT
     module, member_name = _import(cx, statement.module), _alias(statement, name).name
+    module = own("ttc.names") if module is ttc else module
     if isinstance(module, ModuleType):
         return _native_member(cx, module, member_name)
-    if isinstance(module, SourceFile) and module.path.name != "__init__.py":
+    if isinstance(module, SourceFile) and module.library and module.path.name != "__init__.py":
         return modules.top_level(cx, module, member_name, AFTER_EVERYTHING)
     return ABSENT
+
+
+def _is_ttc(module: str) -> bool:
+    return module.partition(".")[0] == "ttc"
 
 
 def library_name(cx: Context, module: str, name: str) -> Any:

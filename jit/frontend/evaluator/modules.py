@@ -98,7 +98,7 @@ def _is_changed(value: Any, change: Change) -> bool:
 
 def _cached(cx: Context, file: SourceFile, name: str, binding: Binding) -> Any:
     statement = binding.statement
-    is_plain_import = file.library and not binding.guards and type(statement) is ast.ImportFrom
+    is_plain_import = binding.followed and not binding.guards and type(statement) is ast.ImportFrom
     if is_plain_import and (value := imports.from_library(cx, statement, name)) is not ABSENT:
         return value
     values = file.library_values if file.library else cx.shared.user_values

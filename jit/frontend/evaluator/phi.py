@@ -1,6 +1,7 @@
 """Where paths meet: what differs between them becomes a variable, SSA's phi."""
 
 from collections.abc import Callable, Sequence
+from itertools import count
 from typing import Any, NamedTuple, NoReturn
 
 from ttc.frontend.evaluator import integers, shadows, widths
@@ -18,6 +19,7 @@ from ttc.frontend.values import (
 )
 from ttc.ir import nodes as ir
 
+LABELS = count(1)  # they depend on what this process has built before, and so reach no output
 SOMETIMES_UNBOUND = Poison(
     "E0202",
     "is not assigned on every path that leads here",
@@ -60,7 +62,7 @@ class Join:
         self.start = len(cx.code.block)
         self.open_cleanups = len(cx.frame.nesting.cleanups)
         self.arrivals: list[_Arrival] = []
-        self.label = cx.labels = cx.labels + 1
+        self.label = next(LABELS)
 
     def jump(self, cx: Context, value: Any = None) -> NoReturn:
         """End this path here, leaving the `with` blocks in between."""

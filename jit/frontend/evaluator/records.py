@@ -2,11 +2,12 @@
 
 import ast
 from collections.abc import Iterable
+from functools import partial
 from operator import itemgetter
 from typing import Any, NamedTuple, NoReturn
 
 from ttc.diagnostics import suggest
-from ttc.frontend.evaluator import advice, calls, expressions, functions, modules, sequences
+from ttc.frontend.evaluator import advice, calls, expressions, functions, memo, modules, sequences
 from ttc.frontend.evaluator.context import Context
 from ttc.frontend.values import (
     FACT_PACKAGES,
@@ -67,13 +68,11 @@ def define(cx: Context, node: ast.ClassDef) -> Class:
 
 def construct(cx: Context, cls: Class, arguments: list[Any], keywords: dict[str, Any]) -> Record:
     """A new record: by its `__init__`, or else from its fields in order."""
+    if initialiser := cls.members.get("__init__"):
+        bound = calls.bind(cx, initialiser, [cls, *arguments], keywords)
+        initialise = partial(_initialised, cx, cls, initialiser, bound)
+        return memo.remembered(cx, initialiser, bound.values(), initialise)  # type: ignore[no-any-return]
     record = Record(cls, {})
-    if "__init__" in cls.members:
-        record.under_construction = cx.code.run_time_depth + 1
-        calls.call(cx, cls.members["__init__"], [record, *arguments], keywords)
-        record.under_construction = 0
-        record.fields = dict(sorted(record.fields.items(), key=itemgetter(0)))
-        return record
     given = dict(zip(cls.fields, arguments, strict=False))
     if len(given) < len(arguments) or not keywords.keys() <= set(cls.fields[len(given) :]):
         cx.fail("E0208", f"`{cls.name}` is made from {', '.join(cls.fields) or 'nothing'}")
@@ -82,6 +81,16 @@ def construct(cx: Context, cls: Class, arguments: list[Any], keywords: dict[str,
         if name not in given and name not in cls.members:
             cx.fail("E0208", f"`{cls.name}` needs `{name}`")
         record.fields[name] = given[name] if name in given else attribute(cx, cls, name)
+    return record
+
+
+def _initialised(cx: Context, cls: Class, initialiser: Function, bound: dict[str, Any]) -> Record:
+    """In `bound`, the class stands in for `self`."""
+    record = bound[initialiser.positional[0]] = Record(cls, {})
+    record.under_construction = cx.code.run_time_depth + 1
+    functions.expand(cx, initialiser, bound)
+    record.under_construction = 0
+    record.fields = dict(sorted(record.fields.items(), key=itemgetter(0)))
     return record
 
 

@@ -7,7 +7,15 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from ttc.diagnostics import Error
-from ttc.frontend.evaluator import calls, closures, contents, functions, integers, stale_expressions
+from ttc.frontend.evaluator import (
+    calls,
+    closures,
+    contents,
+    functions,
+    integers,
+    memo,
+    stale_expressions,
+)
 from ttc.frontend.evaluator.context import Context, Overwrite, PathTerminated
 from ttc.frontend.evaluator.frames import Frame, Nesting
 from ttc.frontend.evaluator.state import Code, Fill, Question
@@ -90,7 +98,7 @@ def _compiled(
 
     def body(parameters: Iterator[ir.Value]) -> Any:
         callee, values = closures.substitute(given, parameters)
-        return functions.expand(cx, callee, values, root=True)
+        return memo.expand(cx, callee, values, root=True)
 
     if key not in cx.specialisations:
         types = [operand.type for operand in operands]
@@ -182,7 +190,7 @@ def set_up(cx: Context, function: Any, constants: tuple[Any, ...]) -> ir.Functio
         frame = Frame(function.name, function.file, function.node, cx.frame)
         frame.is_root, frame.nesting = True, Nesting(charge=SET_UP_FRAME)
         with cx.entering(frame):
-            functions.expand(cx, function, calls.bind(cx, function, list(constants), {}))
+            memo.expand(cx, function, calls.bind(cx, function, list(constants), {}))
 
     if key not in cx.specialisations:
         cx.specialisations[key] = _specialise(cx, function, function.name, "inlinable", [], body)

@@ -23,6 +23,13 @@ class Question(NamedTuple):
     answer: Any
 
 
+class Note(NamedTuple):
+    """Something that the library has told the compiler, for the sake of diagnostics."""
+
+    handler: Callable[..., Any]
+    arguments: tuple[Any, ...]
+
+
 class ArrayUse(NamedTuple):
     """A thread's first read, or first write, of an array."""
 
@@ -68,7 +75,8 @@ class Code:
         self.open_joins: list[Join] = []
         self.run_time_depth = 0  # of the run-time branches and loops around this point
         self.effects = 0  # counts what a zone would call work
-        self.questions: list[Question] = []  # for `memo`, as is the next
+        self.questions: list[Question] = []  # for `memo`, as are the next two
+        self.notes: list[Note] = []
         self.unrepeatable = 0  # counts what else has depended on this build, or changed it
         # Loop variables that began as plain constants, and how to give one another type.
         self.guessed_types: dict[ir.Value, Callable[[ir.Type], None]] = {}
