@@ -55,7 +55,10 @@ class Summary(NamedTuple):
         """`limits` as records. Those of a RISC that has no kernel are its firmware's."""
         limits = (Limit.named(name, *figures) for name, figures in self.limits.items())
         kernels = {"", *self.bytes}
-        return [x if x.risc in kernels else x._replace(of_firmware=True) for x in limits]
+        return [
+            x if x.risc in kernels or x.name.endswith(".l1") else x._replace(of_firmware=True)
+            for x in limits
+        ]
 
 
 class Entry(NamedTuple):

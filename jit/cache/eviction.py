@@ -15,7 +15,7 @@ from ttc.cache.keys import KEY_LENGTH
 from ttc.cache.store import KINDS, OLD_TALLY, TALLY, Damaged, Store, write_atomically
 
 _OUR_FILE = re.compile(
-    rf"([0-9a-f]{{{KEY_LENGTH}}})\.(json|hits|[a-z0-9]+\.(?:elf|o))(\.[0-9a-f]{{12}}\.tmp)?"
+    rf"([0-9a-f]{{{KEY_LENGTH}}})\.(json|hits|[a-z0-9_]+\.(?:elf|o))(\.[0-9a-f]{{12}}\.tmp)?"
 )
 _EVICTIONS = "evictions"
 _EVICTION = re.compile(rf"([0-9a-f]{{{KEY_LENGTH}}}) (\d{{1,12}}) ([a-z ]+)")

@@ -185,7 +185,7 @@ def _seal(key: str, body: bytes) -> bytes:
 
 
 def _is_file_name(name: str) -> bool:
-    return name.replace(".", "").isalnum()
+    return name.replace(".", "").replace("_", "").isalnum()
 
 
 def _read(path: str) -> bytes:
