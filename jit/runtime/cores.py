@@ -113,11 +113,6 @@ class EthernetCore(Core):
     def __str__(self) -> str:
         return f"Ethernet core {self.logical[1]} of chip {self.place.chip}"
 
-    @property
-    def has_stopped(self) -> bool:
-        """Whether the base firmware has the core to itself."""
-        return ethernet.has_stopped(self.chip, self._control())
-
     def boot(self, firmware: Firmware) -> None:
         """Beside the base firmware, which keeps running."""
         self._control_at_boot = control = self._control()
@@ -125,8 +120,14 @@ class EthernetCore(Core):
         self.load(ethernet.boot_writes(self.chip, self.place, self.risc, text, control))
 
     def stop(self) -> None:
-        """Ask it to. A RISC that the base firmware shares needs time before it `has_stopped`."""
+        """Ask it to. A RISC that the base firmware shares leaves at its next yield."""
         self.load(ethernet.stop_writes(self.chip, self._control_at_boot))
+
+    def force_stop(self) -> None:
+        """Take back from a thread that never yields the word that started it. Only `sim` stops a
+        core for that; silicon would need a reset of the board."""
+        if not ethernet.has_stopped(self.chip, self._control()):
+            self.write_word(ethernet.control_address(self.chip), self._control_at_boot)
 
     def _control(self) -> int:
         return int.from_bytes(self.read(ethernet.control_address(self.chip), 4), "little")

@@ -194,13 +194,15 @@ class Supervisor:
         self, chips: list[tuple[Machine, Launch, States]], seconds: float, cycles: int
     ) -> None:
         if self._timeout is not None and seconds > self._timeout:
-            limit = f"{self._timeout:g} s"
+            limit, help = f"{self._timeout:g} s", None
         elif self._max_cycles is not None and cycles > self._max_cycles:
             limit = f"{self._max_cycles:,} cycles"
+            help = "it loops for ever, or is too long for this limit: give it smaller arguments"
         else:
             return
+        stall = _describe_stall(chips)
         message = f"`{_slowest(chips)[1].variant.kernel}` did not finish in {limit}"
-        raise Error(_describe_stall(chips)._replace(message=message), ExitStatus.FAULT)
+        raise Error(stall._replace(message=message, help=help or stall.help), ExitStatus.FAULT)
 
     def _post_mortem(self, error: BaseException, launches: Sequence[Launch]) -> BaseException:
         chips: list[tuple[Machine, Launch, States]] = []
@@ -241,8 +243,7 @@ class Supervisor:
         with suppress(Fault):  # one more, on the way out
             self.advance(ethernet.DRAIN_CYCLES)
         for core in cores:
-            if not core.has_stopped and (chip := self.machines[core.place.chip].introspective):
-                chip.restart_ethernet(core.node)
+            core.force_stop()
         self.advance(ethernet.DRAIN_CYCLES)
 
 

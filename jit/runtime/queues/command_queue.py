@@ -119,7 +119,7 @@ class CommandQueue:
             for chip in self.chips
         ]
 
-    def write_pages(self, first: int, pages: Sequence[Sequence[bytes]]) -> list[int]:
+    def write_pages(self, first: int, pages: Sequence[list[bytes]]) -> list[int]:
         """Put each chip's pages in its DRAM, from page number `first` on. Gives their sizes."""
         for chip, own in zip(self.chips, pages, strict=True):
             chip.write_pages(first, own)
