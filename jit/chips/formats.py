@@ -47,7 +47,8 @@ int32 = Format("i32", 8, "integer", bits=32, exponent_bits=0)
 bfp4 = Format("bfp4", 7, "block float", bits=4, exponent_bits=8)
 uint32 = Format("u32", 8, "integer", bits=32, exponent_bits=0, signed=False)
 uint16 = Format("u16", 9, "integer", bits=16, exponent_bits=0, signed=False)
-tf32 = fp32._replace(name="tf32")  # the same in L1, but read by the FPU, which takes 11 bits
+tf32 = fp32._replace(name="tf32")
+"""Stored as fp32, but read by the matrix unit, which is faster and takes 11 significant bits."""
 FORMATS = {each.name: each for each in (bf16, fp32, bfp8, int32, tf32, bfp4, uint32, uint16)}
 
 TILED = Layout("TILED")

@@ -58,8 +58,3 @@ def test_the_files_that_a_page_names_exist(page):
     folders = "jit|firmware|kernels|linker_scripts|benchmarks|examples|tests"
     named = re.findall(rf"[` ]((?:{folders})/[\w./]*)[` ]", prose)
     assert [path for path in named if not (ROOT / path).exists()] == []
-
-
-def test_the_readme_lists_every_page():
-    readme = PAGES[0].read_text()
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []

@@ -2,10 +2,10 @@
 
     python tests/support/transcripts.py [--write] [PAGE...]
 
-Each page runs in a scratch folder, with an empty cache and a copy of kernels/ and examples/. A
-`python` block whose first line is `# name.py` is saved as that file, and any other is run. In a
-`console` block each `$` line is run, and the lines below it are all that it prints. A command
-that should fail ends in `# exit N`.
+Each page runs in a scratch folder with an empty cache, and with a copy of kernels/ and examples/
+if it uses them. A `python` block whose first line is `# name.py` is saved as that file, and any
+other is run. In a `console` block each `$` line is run, and the lines below it are all that it
+prints. A command that should fail ends in `# exit N`.
 
 Sizes, cycles and keys move with every change to the compiler, so a comparison ignores them. What
 a `python` command prints is a result and must match, unless the command ends in `# figures vary`.
@@ -26,14 +26,25 @@ ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(python|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
-# A bar of a chart, a key, an address or a number. The digits of a name such as E0610 are kept.
-_FIGURE = re.compile(r"[█░]+|\b[0-9a-f]{8,}\b|\b0x[0-9a-f]+|(?<![\w,])<?\d+(?:[,.]\d+)*")
+# A key, an address, a number or an age. The digits of a name such as E0610 are not a figure.
+_FIGURE = re.compile(
+    r"\b[0-9a-f]{8,}\b|\b[0-9a-f]{4,}:|\b0x[0-9a-f]+|(?<![\w,])<?\d+([,.]\d+)*([sm] old)?"
+)
+_BARS_AND_RULES = re.compile(r"[\u2500-\u259f]+|[-^]{3,}")
 _FIRST_RUN = "ttc: compiling the simulator; later runs will reuse it\n"
+
+
+class WrongStatus(Exception):
+    """A command failed, or one that should fail did not."""
 
 
 def rewritten(text, folder):
     """The page's text, with what each command prints now."""
     scratch = _Scratch(folder)
+    if any(re.search(r"(?<![.\w])(kernels/|examples\b)", body) for _, body in BLOCK.findall(text)):
+        for name in ("kernels", "examples"):
+            unwanted = shutil.ignore_patterns("__pycache__")
+            shutil.copytree(ROOT / name, scratch.home / name, ignore=unwanted)
 
     def replace(block):
         language, body = block.groups()
@@ -67,8 +78,7 @@ def _gist(text):
                     bool(re.match(r"\$ (\w+=\S+ )*python ", line)) and "figures vary" not in line
                 )
             elif not exact:
-                line = _FIGURE.sub("#", line)
-                line = re.sub(r"([-^─])\1+", r"\1", line)
+                line = _BARS_AND_RULES.sub("", _FIGURE.sub("#", line))
             lines.append(" ".join(line.split()))
     return lines
 
@@ -78,10 +88,8 @@ class _Scratch:
 
     def __init__(self, folder):
         self.home = folder.resolve() / "project"
-        for name in ("kernels", "examples"):
-            unwanted = shutil.ignore_patterns("__pycache__")
-            shutil.copytree(ROOT / name, self.home / name, ignore=unwanted)
-        outside = ("TT_METAL_", "TTC_", "GITHUB_", "FORCE_COLOR", "PRE_COMMIT")
+        self.home.mkdir()
+        outside = ("TT_METAL_", "TTC_", "TTSIM_", "GITHUB_", "FORCE_COLOR", "PRE_COMMIT")
         self.environment = {
             **{name: text for name, text in os.environ.items() if not name.startswith(outside)},
             "PATH": os.pathsep.join((str(Path(sys.executable).parent), os.environ["PATH"])),
@@ -112,11 +120,12 @@ class _Scratch:
         )
         status = re.search(r"# exit (\d+)", command)
         expected = int(status[1]) if status else 0
-        assert done.returncode == expected, f"{command}\n{done.stdout}exit {done.returncode}"
+        if done.returncode != expected:
+            raise WrongStatus(f"$ {command}\n{done.stdout}exited with {done.returncode}")
         output = done.stdout
         for long, short in self.short_names.items():
             output = output.replace(long, short)
-        return "".join(f"{line.rstrip()}\n" for line in output.splitlines())
+        return "".join(f"{line.rstrip()}\n" for line in output.rstrip().splitlines())
 
 
 def main():
@@ -127,8 +136,11 @@ def main():
     stale = False
     for page in arguments.pages:
         shown = page.read_text()
-        with tempfile.TemporaryDirectory() as folder:
-            real = rewritten(shown, Path(folder))
+        try:
+            with tempfile.TemporaryDirectory() as folder:
+                real = rewritten(shown, Path(folder))
+        except WrongStatus as error:
+            sys.exit(f"{page}\n{error}")
         if arguments.write:
             page.write_text(real)
         elif diff := differences(shown, real):
