@@ -16,6 +16,7 @@ from __future__ import annotations
 import ttc
 from ttc import CB, Block, Const, Format, Semaphore, Tensor, bf16, bfp4, bfp8, metal, tf32
 from ttc.kernels.helpers.checks import check_apart
+from ttc.kernels.helpers.counting import ceiling, every, split
 
 WIDEST = 8  # the most that `n` may be
 
@@ -58,17 +59,17 @@ def matmul_blocks(
     width, height = ttc.grid()
     inner, across = b.tile_shape[-2:]
     matrices = b.tile_shape[-4] * b.tile_shape[-3]
-    down = out.tiles // (matrices * across)  # all of `a` is one tall matrix, if `b` is only one
-    jobs_across, jobs_down = len(range(0, across, n * width)), len(range(0, down, m))
+    down, _ = split(out.tiles, matrices * across)  # `a` is one tall matrix, if `b` is only one
+    jobs_across, jobs_down = ceiling(across, n * width), ceiling(down, m)
     is_tall = jobs_down >= height
     if is_tall:  # every core of a column takes every step, since the others wait for it
-        jobs_down += -jobs_down % height
-    jobs = range(y, matrices * jobs_across * jobs_down, height)
+        jobs_down = ceiling(jobs_down, height) * height
+    jobs, depths = every(height, y, matrices * jobs_across * jobs_down), every(k, 0, inner)
 
     def corner(job: int) -> tuple[int, int, int]:
         """This core's block: its matrix, and its first row and column of tiles there."""
-        rest, row = divmod(job, jobs_down)
-        matrix, column = divmod(rest, jobs_across)
+        rest, row = split(job, jobs_down)
+        matrix, column = split(rest, jobs_across)
         return matrix, row * m, (column * width + x) * n
 
     @ttc.reader
@@ -80,12 +81,12 @@ def matmul_blocks(
         ttc.ensure(fits, f"n must be 1 to {WIDEST}, and a block 1 to {ROOM} tiles")
         check_apart(out, a, b)
         # The senders lie on two diagonals, so that their reads come by different links.
-        a_from, b_from = y % width, (x + 1) % height if is_tall else y
+        a_from, b_from = split(y, width)[1], split(x + 1, height)[1] if is_tall else y
         step, b_step = 0, 0
         older, newer = -1, -1  # where in `b` the two blocks of its buffer came from
         for job in jobs:
             matrix, row, column = corner(job)
-            for depth in range(0, inner, k):
+            for depth in depths:
                 step, deep = step + 1, min(k, inner - depth)
                 last = a.shape[-1] - 32 * (depth + deep - 1)  # the real numbers in the last tile
                 first = (matrix * inner + depth) * across + column
@@ -142,7 +143,7 @@ def matmul_blocks(
         cb_zero.wait_front(1)
         for _ in jobs:
             cb_sums.reserve_back(ROOM)
-            for depth in range(0, inner, k):
+            for depth in depths:
                 is_last = depth + k >= inner
                 if is_last:
                     cb_sums.push_back(ROOM)

@@ -12,27 +12,34 @@ from __future__ import annotations
 import math
 
 import ttc
-from ttc import CB, Const, Format, Local, Tensor, bf16, bfp4, bfp8, metal, tf32
+from ttc import CB, Block, Const, Format, Local, Tensor, bf16, bfp4, bfp8, metal, tf32
 from ttc.kernels.helpers.bands import LIMIT
 from ttc.kernels.helpers.checks import check_apart
+from ttc.kernels.helpers.counting import ceiling, every
 from ttc.math import bcast_cols, recip, row_sum, rsqrt, where
 
 MOST_ROWS = 4  # with more, it pays to multicast whole tiles
-UPPER_FACES, FACE_ROW_BYTES = (0, 512), 32  # where those rows lie in a tile
+FACE_BYTES, FACE_ROW_BYTES = 512, 32  # those rows start each of a tile's first two faces
 DEEP = 16  # the rows of tiles of `b` in a step
 DST_TILES = 4
 
 
-def read_rows(x: Tensor, column: int, count: int, cb: CB) -> None:
-    """Push the real rows of some tiles. Whatever the rest holds reaches only rows never written."""
-    with ttc.zone("activations"), cb.reserve() as block:
-        for i in range(count):
-            source, size = x.get_noc_addr(column + i), x.shape[-2] * FACE_ROW_BYTES
-            for face in UPPER_FACES:
-                metal.noc_async_read_one_packet(
-                    ttc.u64(source + face), block[i].address + face, size
-                )
-        ttc.fill_padding(block[count - 1], columns=x.shape[-1] - 32 * (column + count - 1))
+def read_rows(x: Tensor, column: int, count: int, block: Block) -> None:
+    """The real rows of some tiles. Whatever the rest holds reaches only rows never written."""
+    for piece in range(2 * count):
+        tile, face = piece // 2, piece % 2 * FACE_BYTES
+        target, size = block.address + tile * bf16.tile_bytes + face, x.shape[-2] * FACE_ROW_BYTES
+        metal.noc_async_read_one_packet(x.get_noc_addr(column + tile, face), target, size)
+
+
+def clear_padding(tile: Block, rows: int, columns: int) -> None:
+    """Zero the real rows past their `columns`. That is far less code than `ttc.fill_padding`."""
+    if columns < 32:
+        metal.noc_async_read_barrier()
+    for column in range(columns, 32):
+        numbers = ttc.Ptr[ttc.u16](tile.address + column // 16 * FACE_BYTES + column % 16 * 2)
+        for row in range(rows):
+            numbers[16 * row] = 0
 
 
 @ttc.sweep(WEIGHTS=[bf16, bfp8, bfp4], FIDELITY=[1, 2, 3, 4])
@@ -66,8 +73,8 @@ def matmul_row(
     inner, across = a.tile_shape[-1], out.tiles
     # At any time the cores read strips of columns that lie side by side, and so every bank of DRAM.
     (x, y), (width, height) = ttc.core(), ttc.grid()
-    strip = min(len(range(0, across, width * height)), WIDE)
-    columns = range((y * width + x) * strip, across, width * height * strip)
+    strip = min(ceiling(across, width * height), WIDE)
+    columns = every(width * height * strip, (y * width + x) * strip, across)
     depths = range(0, inner, DEEP)
 
     @ttc.reader
@@ -129,11 +136,16 @@ def matmul_row(
         for column in columns:
             wide = min(strip, across - column)
             if addend is not None:
-                read_rows(addend, column, wide, cb_a)
+                with ttc.zone("addend"), cb_a.reserve() as block:
+                    read_rows(addend, column, wide, block)
             for depth in depths:
-                read_rows(a, depth, min(DEEP, inner - depth), cb_a)
+                deep = min(DEEP, inner - depth)
+                last = a.shape[-1] - 32 * (depth + deep - 1)  # the real numbers in the last tile
+                with ttc.zone("activations"), cb_a.reserve() as block:
+                    read_rows(a, depth, deep, block)
+                    clear_padding(block[deep - 1], a.shape[-2], last)
             with ttc.zone("write"), cb_out.wait() as result:
                 for piece in range(2 * wide):
-                    tile, face = piece // 2, UPPER_FACES[piece % 2]
+                    tile, face = piece // 2, piece % 2 * FACE_BYTES
                     source, size = result[tile].address + face, out.shape[-2] * FACE_ROW_BYTES
                     metal.noc_async_write_page(column + tile, out, source, size, face)

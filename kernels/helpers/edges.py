@@ -5,7 +5,8 @@ reach a result, and pays for that on the edge tiles alone.
 """
 
 import ttc
-from ttc import Block, Tensor, u32
+from ttc import Block, Tensor
+from ttc.kernels.helpers.counting import split
 from ttc.math import Expression, col_index, row_index, where
 
 Corner = tuple[int, ...]
@@ -32,8 +33,8 @@ def strips_of(tensor: Tensor, width: int) -> int:
 def strip_at(tensor: Tensor, width: int, strip: int) -> tuple[int, int, int]:
     """The row and the column of a strip's first tile, and its length."""
     across = tensor.tile_shape[-1]
-    row, part = divmod(u32(strip), u32((across + width - 1) // width))  # unsigned takes less code
-    return int(row), int(part) * width, min(width, across - int(part) * width)
+    row, part = split(strip, (across + width - 1) // width)
+    return row, part * width, min(width, across - part * width)
 
 
 def store_inside(tile: Block, value: Expression, tensor: Tensor, index: int) -> None:

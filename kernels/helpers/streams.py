@@ -14,7 +14,7 @@ def my_blocks(tensor: Tensor) -> range:
 
 def length(blocks: range, first: int) -> int:
     """The tiles in one of `blocks`. The last may be short."""
-    return min(BLOCK, blocks.stop - first)
+    return min(blocks.step, blocks.stop - first)
 
 
 def read_blocks(tensor: Tensor, blocks: range, cb: CB) -> None:
