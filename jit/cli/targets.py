@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ttc.cache.entries import find
 from ttc.cache.store import Store
+from ttc.chips.chip import firmware_of
 from ttc.cli.options import build_from, options_from
 from ttc.diagnostics import Diagnostic, Error, Span, suggest
 from ttc.link.limits.check import overridden
@@ -26,16 +27,20 @@ HELP = "FILE[::KERNEL], a module, an ELF, a folder of ELFs, a cache key or a tt-
 
 def builds_of(target: str, args: argparse.Namespace) -> Iterator[Build]:
     """The target's builds one at a time, each with only the RISC that `args.core` names."""
+
+    def is_chosen(risc: str) -> bool:
+        return args.core in (risc, firmware_of(risc))  # `erisc` is both Ethernet cores
+
     riscs: dict[str, None] = {}
     for build in _builds(target, args):
         riscs |= dict.fromkeys(binary.risc for binary in build.binaries)
         if args.core:
-            binaries = tuple(binary for binary in build.binaries if binary.risc == args.core)
-            limits = tuple(x for x in build.limits if x.risc == args.core)
+            binaries = tuple(binary for binary in build.binaries if is_chosen(binary.risc))
+            limits = tuple(x for x in build.limits if is_chosen(x.risc))
             build = build._replace(binaries=binaries, limits=limits)
         if build.binaries or build.warnings:
             yield build
-    if args.core and args.core not in riscs:
+    if args.core and not any(map(is_chosen, riscs)):
         help = suggest(args.core, riscs) or f"it has {', '.join(riscs) or 'none'}"
         raise Error(Diagnostic("E0505", f"`{target}` has no core `{args.core}`", help=help))
 

@@ -38,7 +38,7 @@ class Options(NamedTuple):
         """Options as users give them. The environment decides what is left out, or is None."""
         fields: dict[str, Any] = {
             "watcher": environment.WATCHER.is_on,
-            "dprint": bool(environment.DPRINT_CORES.text),
+            "dprint": bool(environment.DPRINT_CORES.text or environment.DPRINT_ETH_CORES.text),
             **{name: OPTIONS[name].read(x) for name, x in given.items() if x is not None},
         }
         fields["profile"] = fields.get("profile") or Selector.chosen(None)
