@@ -27,7 +27,9 @@ STATEMENTS = [
     )
 ]
 TEMPLATES = ["{{ core }}", "{{ '\\ud800' }}", "{% if chip.cores[1] %}", "{% endif %}", "{# #}"]
-ASSEMBLY = files("ttc.firmware").joinpath("native/start.S").read_text()
+ASSEMBLY = "".join(
+    files("ttc.firmware").joinpath(f"native/{name}.S").read_text() for name in ("start", "worker")
+)
 
 
 def with_statements(rng, script):

@@ -12,7 +12,7 @@ from support.linking import binutil, needs_binutils, placed_sections, saved
 from support.overflowing import limits, line_of, variants, write_kernel
 from ttc.abi.archs import ARCHS
 from ttc.chips import riscv
-from ttc.chips.chip import DATA_RAM
+from ttc.chips.chip import DATA_RAM, TENSIX_RISCS
 from ttc.kernels.softmax import softmax
 from ttc.link.reader import read_executable
 
@@ -66,7 +66,8 @@ def test_addr2line_gives_the_users_line_of_each_mark(tmp_path):
 
 @pytest.mark.parametrize("arch", ARCHS)
 def test_mark_routines_leave_the_stack_alone_as_the_bound_assumes(arch):
-    for image in ttc.build("ttc.kernels.add", arch=arch).variants[0].firmware.values():
+    firmware = ttc.build("ttc.kernels.add", arch=arch).variants[0].firmware
+    for image in map(firmware.get, TENSIX_RISCS):
         low = read_executable(image.binary).segments[0].data
         words = [int.from_bytes(low[at : at + 4], "little") for at in range(0, len(low), 4)]
         assert all(riscv.SP not in riscv.decode(word)[1:4] for word in words)

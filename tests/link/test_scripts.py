@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 
 import pytest
 
@@ -58,9 +59,13 @@ def assert_placed_as_by_gnu(folder, program, script, defined):
 @pytest.mark.parametrize("kind", ["kernel", "firmware"])
 def test_gnu_ld_takes_our_scripts_and_places_as_we_do(tmp_path, arch, kind):
     abi = ARCHS[arch]
-    program = gnu_assemble(tmp_path, PROGRAM if kind == "kernel" else FIRMWARE)
     defined = {"__text_origin": 0x9010, "__data_origin": 0xFFB00014, "__firmware_size": 300}
     for core in abi.riscs:
+        on_worker = core in abi.tensix.riscs
+        firmware = (
+            FIRMWARE if on_worker else re.sub(r"\.reset|\.marks", ".text.for_kernels", FIRMWARE)
+        )
+        program = gnu_assemble(tmp_path, PROGRAM if kind == "kernel" else firmware)
         script = load_script(abi, core, kind)
         assert_placed_as_by_gnu(tmp_path, program, script, defined if core != "erisc" else {})
 
