@@ -14,7 +14,7 @@ _OR_ETHERNET = "for an Ethernet core, write `ttc.SENDER` or `ttc.RECEIVER`"
 
 
 def core() -> tuple[int, int]:
-    """This core's logical (x, y)."""
+    """This core's (x, y) in the grid."""
     if ON_ETHERNET and current_thread() is not None:
         message = f"the {current_thread()} runs on an Ethernet core, which is not in the grid"
         refuse("E0351", message, "`ttc.chip()` says which chip it is on")
@@ -27,9 +27,10 @@ def grid() -> tuple[int, int]:
 
 
 def my_share(count: int) -> range:
-    """This core's run of `range(count)`. Runs go out in row-major order, longer ones first.
+    """This core's part of `range(count)`.
 
-    An Ethernet thread gets the whole range.
+    Parts are consecutive, differ in length by at most one, and go to the cores row by row, the
+    longer ones first. An Ethernet thread gets the whole range.
     """
     count = bounded(count, "what `ttc.my_share` shares out")
     number = u32(host.core_number())

@@ -6,7 +6,7 @@ here and in the kernel, calls `idle` while it lasts and `proceed` when it is ove
 
 from ttc.abi.native import ethernet, mailbox
 from ttc.firmware.lib import link, noc
-from ttc.firmware.lib.abi.native import BASE, SHARES_RISC, stop_point
+from ttc.firmware.lib.abi.native import BASE, SHARES_RISC
 from ttc.firmware.lib.clock import CLOCK_LOW
 from ttc.firmware.lib.hardware import RISC, poll
 from ttc.firmware.native.launch import (
@@ -24,6 +24,7 @@ from ttc.lang.scalars import u32
 # A yield drains the NoC, and leaves its registers to be set again, so a short wait does without.
 PATIENT_ROUNDS = 64
 YIELD_PERIOD = 1 << 14  # cycles, in a kernel that never waits for long
+LONGEST_TRANSFER = 1 << 14  # cycles, in which the NoC can fill all of L1 twice
 
 
 def main() -> None:
@@ -121,7 +122,7 @@ def proceed() -> None:
     if rounds:
         store(ethernet.IDLE_ROUNDS, 0)
     if rounds <= PATIENT_ROUNDS:
-        if u32(load(CLOCK_LOW) - load(ethernet.LAST_YIELD)) < YIELD_PERIOD:
+        if cycles_since(load(ethernet.LAST_YIELD)) < YIELD_PERIOD:
             return
         noc.await_everything()
     give_way()
@@ -130,10 +131,23 @@ def proceed() -> None:
 
 
 def halt() -> None:
-    """After a failed check: do nothing more, but let the host read the report and stop the core."""
+    """After a fault: do nothing more, but let the host read the report and stop the core.
+
+    A check may fail after a request was counted and before it was made, so the wait for the NoC
+    has a limit.
+    """
+    start = load(CLOCK_LOW)
+    while SHARES_RISC and noc.in_flight() and cycles_since(start) < LONGEST_TRANSFER:
+        pass
     while True:
-        stop_point()
+        if SHARES_RISC:
+            give_way()
         barrier()
+
+
+def cycles_since(time: int) -> u32:
+    """From a value of the clock's low word."""
+    return u32(load(CLOCK_LOW) - time)
 
 
 def give_way() -> None:

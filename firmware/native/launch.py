@@ -5,8 +5,8 @@ from ttc.abi.native.memory_map import SLOTS
 from ttc.firmware.lib import noc
 from ttc.firmware.lib.abi.native import BASE, REPORT, end_wait, stop_point, zeros
 from ttc.firmware.lib.clock import record_time
-from ttc.firmware.lib.hardware import ABI, MOVES_DATA, RISC, drain_thread, poll
-from ttc.lang.intrinsics import barrier, call_address, load, store, symbol_address
+from ttc.firmware.lib.hardware import ABI, MOVES_DATA, ON_ETHERNET, RISC, drain_thread, poll
+from ttc.lang.intrinsics import call_address, load, store, symbol_address
 
 KERNEL = BASE + mailbox.KERNELS + SLOTS[RISC] * mailbox.KERNEL_BYTES
 STATUS = REPORT + mailbox.STATUS
@@ -44,10 +44,10 @@ def run_kernel() -> None:
     if not MOVES_DATA:
         drain_thread()
     elif noc.in_flight() and not poll(BASE + mailbox.NOC_BORROWED):
-        store(REPORT + mailbox.UNFINISHED, 1)
         while True:  # as at a failed check: in a queue, the next launch would erase the report
-            stop_point()
-            barrier()
+            store(REPORT + mailbox.UNFINISHED, 1)
+            if ON_ETHERNET:
+                call_address(symbol_address("halt"))
     record_time(REPORT + mailbox.KERNEL_END)
     if load(BASE + mailbox.MEASURE_STACK):
         measure_stack()

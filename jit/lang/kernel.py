@@ -72,7 +72,7 @@ def kernel(function: Any = None, /, *, grid: tuple[int, int] = (1, 1)) -> Any:
 
 
 def sweep(**values: Sequence[object]) -> Callable[[T], T]:
-    """The variants that `--sweep` and the gate build: the product of the lists."""
+    """The variants that `--sweep` and the gate build: every combination of the lists."""
 
     def remember(decorated: T) -> T:
         if isinstance(decorated, Kernel):
@@ -129,5 +129,8 @@ def unroll(items: Iterable[T], /) -> Iterable[T]:
 
 
 def zone(name: str, /) -> AbstractContextManager[None]:
-    """A profiler zone. It costs 4 bytes per mark when `--profile` selects it, and none if not."""
+    """`with ttc.zone(name):` names a stretch of code for the profiler.
+
+    Each end takes 4 bytes when `--profile` selects the zone, and none otherwise.
+    """
     raise device_only()

@@ -135,7 +135,7 @@ def check_host(arch: str, runtime: str, l1_base: int | None, script: str | None)
 def read_limit(name: str, size: object) -> int:
     """The bytes to which a limit is set, from a number or from text such as `17K`."""
     if name not in LIMIT_NAMES:
-        names = "the limits are CORE.firmware, CORE.text, CORE.data, CORE.stack, program and l1"
+        names = "the limits are CORE.firmware, .text, .data and .stack, program, l1 and erisc.l1"
         _refuse(f"there is no limit called `{name}`", suggest(name, LIMIT_NAMES) or names)
     if (count := parse_bytes(str(size), f"--limit {name}")) > MAX_LIMIT:
         _refuse(f"the limit `{name}` cannot be {count}", "give a number of bytes from 0 to 2G")
@@ -164,19 +164,20 @@ OPTIONS = {option.name: option for option in (
     Option("arch", "--arch", "value", "code",
            f"the chip: {', '.join(ARCHS)} (default: wormhole)", "A", "blackhole", read_arch),
     Option("consts", "-D", "pairs", "variants",  # only the kernel knows a constant's type
-           "pin a constant", "NAME=VALUE", "DEPTH=4", lambda _name, value: value),
+           "set a Const parameter", "NAME=VALUE", "DEPTH=4", lambda _name, value: value),
     Option("sweep", "--sweep", "switch", "variants", "build every variant that @ttc.sweep lists"),
     Option("profile", "--profile", "value", "link",
-           "zones: off, kernel, all, or globs such as all,-qk@trisc1", "SEL", "all", Selector),
+           "the zones to time: off, kernel, all, or globs such as all,-qk@trisc1",
+           "SEL", "all", Selector),
     Option("profile_sync", "--profile-sync", "switch", "link",
-           "time when work finishes, not when issued"),
+           "zones wait until the engines have finished"),
     Option("watcher", "--watcher", "toggle", "code", "compile asserts and the watcher's checks in"),
     Option("dprint", "--dprint", "toggle", "code", "compile prints in"),
-    Option("fit", "--fit", "switch", None, "on an overflow, apply the fix that loses least"),
+    Option("fit", "--fit", "switch", None, "if it overflows, apply the cheapest fix"),
     Option("roll", "--roll", "list", "code",
            "keep an unrolled loop as a loop", "FILE:LINE", "add.py:12", _read_location),
     Option("outline", "--outline", "list", "code",
-           "call a helper, or all `repeated-code`, instead of copying it", "NAME", "scale"),
+           "call this helper instead of copying it (or: repeated-code)", "NAME", "scale"),
     Option("limits", "--limit", "pairs", "link",
            "set a limit: trisc1.text=17K", "NAME=BYTES", "trisc1.text=17K", read_limit),
     Option("linker_script", "--linker-script", "value", "link",
