@@ -21,6 +21,11 @@ class Pattern(NamedTuple):
     zone: str
     risc: str
 
+    @property
+    def is_glob(self) -> bool:
+        """Whether it can match zones of more than one name."""
+        return not set("*?[").isdisjoint(self.zone)
+
     def matches(self, zone: str, risc: str) -> bool:
         """A zone whose name looks like a glob is also matched by that name."""
         return (zone == self.zone or fnmatchcase(zone, self.zone)) and self.names(risc)
@@ -43,8 +48,15 @@ class Selector(str):
         patterns: list[Pattern] = []
         for word in map(str.strip, text.split(",")):
             self.timed = word != "off"
-            patterns = [] if word in _NO_ZONES else [*patterns, _pattern(word, text)]
+            if word in _NO_ZONES:
+                patterns.clear()
+            else:
+                patterns.append(_pattern(word, text))
         self.patterns = tuple(patterns)
+        # A fix may name hundreds of zones, so a plain name is looked up. Globs are under "".
+        self._positions: dict[str, list[int]] = {}
+        for position, pattern in enumerate(patterns):
+            self._positions.setdefault("" if pattern.is_glob else pattern.zone, []).append(position)
 
     @classmethod
     def chosen(cls, given: str | None, default: str = "off") -> "Selector":
@@ -54,15 +66,21 @@ class Selector(str):
 
     def selects(self, zone: str, risc: str) -> bool:
         """The last pattern that matches decides."""
-        return next((p.on for p in reversed(self.patterns) if p.matches(zone, risc)), False)
+        return next((p.on for p in self._candidates(zone) if p.matches(zone, risc)), False)
 
     def check(self, zones: Collection[tuple[str, str]]) -> None:
         """Refuse a pattern that matches none of a whole command's (zone, RISC) pairs."""
+        matched = {p for each in zones for p in self._candidates(each[0]) if p.matches(*each)}
         for pattern in self.patterns:
             if pattern.text.lstrip("-").startswith("all") and pattern.zone == "*":
                 continue  # `all` is also true of none
-            if not any(pattern.matches(*zone) for zone in zones):
+            if pattern not in matched:
                 raise Error(_unmatched(pattern, zones))
+
+    def _candidates(self, zone: str) -> list[Pattern]:
+        """The patterns that could match a zone, last first."""
+        positions = *self._positions.get(zone, ()), *self._positions.get("", ())
+        return [self.patterns[position] for position in sorted(positions, reverse=True)]
 
 
 def _pattern(word: str, whole: str) -> Pattern:
