@@ -5,7 +5,7 @@ import struct
 import pytest
 
 import ttc
-from ttc import Const, i32
+from ttc import Const, i32, metal
 from ttc.abi.archs import ARCHS
 from ttc.abi.native import ethernet, mailbox
 from ttc.chips.chip import ETHERNET_RISCS
@@ -14,6 +14,7 @@ from ttc.runtime.discovery import find_ring
 from ttc.runtime.program import load_program, segments
 
 DEPTH = 3
+LOOPS, STRAYS = 1, 2  # values of `first` with which the sender never returns
 LONG = 60_000  # cycles: many times what a launch of a few blocks takes
 
 
@@ -28,9 +29,10 @@ def count(first: int, sent: int, taken: int, *, TILES: Const[int] = 1):
         for number in range(sent):
             with link.reserve() as block:
                 block.set_item(0, first + number)
-        if first < 0:
-            while True:
-                pass
+        while first == LOOPS:
+            pass
+        if first == STRAYS:  # the watcher stops this read after it has been counted
+            metal.noc_async_read(metal.get_noc_addr(60, 60, 0x20000), 0x20000, 64)
 
     @ttc.receiver
     def receive():
@@ -58,7 +60,8 @@ class Ring:
         self.boot()
 
     def variant(self, **consts):
-        return ttc.build(f"{__file__}::count", arch=self.abi.arch, consts=consts).variants[0]
+        options = {"arch": self.abi.arch, "consts": consts, "watcher": True}
+        return ttc.build(f"{__file__}::count", **options).variants[0]
 
     def control(self, backend, node):
         return word(backend, node, ethernet.control_address(self.chip))
@@ -156,8 +159,8 @@ def test_old_data_is_never_taken_for_a_stamp(ring):
 
 @pytest.mark.parametrize(
     "arguments",
-    [(100, 9, 1), (100, 2, 1), (100, 1, 2), (100, 1, -1), (-5, 1, 1)],
-    ids=["no-credit", "last-credit", "no-block", "semaphore", "endless-loop"],
+    [(100, 9, 1), (100, 2, 1), (100, 1, 2), (100, 1, -1), (LOOPS, 1, 1), (STRAYS, 1, 1)],
+    ids=["no-credit", "last-credit", "no-block", "semaphore", "endless-loop", "stray-read"],
 )
 def test_a_stuck_core_can_be_stopped_and_launched_again(ring, arguments):
     assert not ring.launch(*arguments)
