@@ -9,7 +9,6 @@ from ttc.diagnostics import Diagnostic, Error, ExitStatus
 from ttc.runtime.backend import DEFAULT_TIMEOUT, Unreachable
 from ttc.runtime.backends import ttsim_child as wire
 from ttc.runtime.backends.ttsim_process import LIBRARY_HELP, Simulation
-from ttc.runtime.backends.ttsim_process import SimulatorExit as SimulatorExit
 from ttc.runtime.discovery import find_links
 from ttc.support import environment
 

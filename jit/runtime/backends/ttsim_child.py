@@ -130,7 +130,8 @@ class FarChip:
                     self._simulator.run(_POLL_CLOCKS)
                 return
             self._simulator.run(_POLL_CLOCKS)
-        sys.exit(f"{NO_ANSWER} {self._number}")
+        print(NO_ANSWER, self._number, flush=True)
+        sys.exit(1)
 
     def _word(self, address: int) -> int:
         return int.from_bytes(self._near.read(self._gateway, address, 4), "little")

@@ -29,7 +29,6 @@ _DEVICE_IDS = {"wormhole": wire.WORMHOLE, "blackhole": wire.BLACKHOLE}
 _COMPLAINT = re.compile(r"^\[(\d+)\] ERROR: (\w+): (.*)", re.MULTILINE)
 _SILENCE = re.compile(rf"^{wire.NO_ANSWER} (\d+)", re.MULTILINE)
 _MOST_UNSENT_BYTES = 8 << 20
-_ROUTING = environment.Variable("TTSIM_ETH_FW_ROUTING")
 
 _BLOCKED = Diagnostic(
     "E0827",
@@ -120,7 +119,7 @@ class Simulation:
         if silence := _SILENCE.search(output):
             self.lost[int(silence[1])] = _BLOCKED
             return Unreachable(_BLOCKED, ExitStatus.FAULT)
-        if _ROUTING.text != "0":
+        if environment.TTSIM_ROUTING.text != "0":
             self.lost |= dict.fromkeys(range(self.chips_on_pci, self.chips), _FROZEN)
         if complaint := _COMPLAINT.search(output):
             until = wire.OPERATION.pack(wire.UNTIL, 0, 0, 0, 0, int(complaint[1]))
@@ -147,7 +146,7 @@ class _Child:
         self._output = resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         variables = environment.for_child()
         if _DEVICE_IDS[family] != wire.WORMHOLE:  # any other build refuses to start with it
-            variables.pop(_ROUTING.name, None)
+            variables.pop(environment.TTSIM_ROUTING.name, None)
         reply_end, child_end = os.pipe()
         process = subprocess.Popen(
             [sys.executable, "-I", "-S", wire.__file__, str(library), str(seconds), str(child_end)],
