@@ -138,7 +138,7 @@ def _print_ops(terminal: Terminal, summary: Summary) -> None:
             (key.device, names[key.kernel], key.grid, *counts, *times, op.bound, key.shapes)
         )
     needless = {
-        "device": len({key.device for key in summary.ops}) == 1,
+        "device": len({key.devices for key in summary.ops}) == 1,
         "bound": not summary.examples,
     }
     kept = [not needless.get(title) for title in _OP_COLUMNS]
@@ -152,7 +152,7 @@ def _print_ops(terminal: Terminal, summary: Summary) -> None:
 def _print_reasons(terminal: Terminal, summary: Summary) -> None:
     names, explanations = summary.short_names(), summary.explanations(_EXPLAINED)
     for key, explanation in explanations:
-        terminal.print(plain(f"{names[key.kernel]} on {key.grid} cores  {key.shapes}".rstrip()))
+        terminal.print(plain(f"{names[key.kernel]} on {key.cores}  {key.shapes}".rstrip()))
         print_verdict(terminal, explanation.verdict, indent="  ")
     if explanations:
         terminal.print()

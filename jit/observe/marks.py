@@ -24,7 +24,9 @@ _PAIR = struct.Struct("<II")
 
 def read_core(logical: Coordinate, coordinate: Coordinate, sites: Sites, read: Reader) -> CoreRun:
     """What one core says of the launch that it has just finished."""
-    reports = read(mailbox.REPORTS, mailbox.REPORTS_BYTES)
+    reports = read(
+        max(map(mailbox.base, sites), default=0) + mailbox.REPORTS, mailbox.REPORTS_BYTES
+    )
     riscs = []
     for risc, known in sites.items():
         report = mailbox.read_report(reports, risc)

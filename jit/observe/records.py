@@ -5,6 +5,7 @@ Host times are `time.perf_counter_ns()`. Device times are cycles of the core's o
 
 from typing import NamedTuple, Protocol
 
+from ttc.chips.chip import ETHERNET_RISCS
 from ttc.ir.interface import Constant
 from ttc.observe.cycles.account import Account
 
@@ -56,7 +57,7 @@ class Call(NamedTuple):
     tensors: tuple[TensorInfo, ...]
     scalars: dict[str, int | float]
     binary_bytes: dict[str, int]  # text and initialised data, by RISC
-    threads: tuple[str, ...]  # which of "reader", "compute" and "writer" the kernel has
+    threads: tuple[str, ...]  # those that the kernel has, such as "reader" and "sender"
     thread_options: dict[str, Constant]  # such as "fidelity", as given or as chosen by the library
     selector: str
     profile_sync: bool
@@ -114,17 +115,22 @@ class RiscRun(NamedTuple):
 
 
 class CoreRun(NamedTuple):
-    """One Tensix core's part in a launch."""
+    """One core's part in a launch."""
 
-    logical: tuple[int, int]
+    logical: tuple[int, int]  # of an Ethernet core, 0 and its number
     coordinate: tuple[int, int]  # on the NoC
     firmware_start: int
     firmware_end: int
     riscs: tuple[RiscRun, ...]  # those that ran a kernel
 
+    @property
+    def is_ethernet(self) -> bool:
+        """Whether it is an Ethernet core, and not a worker."""
+        return any(run.core in ETHERNET_RISCS for run in self.riscs)
+
 
 class OpRecord(NamedTuple):
-    """One launch."""
+    """One launch, on one chip."""
 
     number: int  # counts the launches of the process, from 1
     device: DeviceInfo
@@ -141,6 +147,11 @@ class OpRecord(NamedTuple):
     def runs(self) -> list[RiscRun]:
         """One for each RISC that had work, core by core."""
         return [run for core in self.cores for run in core.riscs]
+
+    @property
+    def workers(self) -> int:
+        """How many of its cores are workers."""
+        return sum(not core.is_ethernet for core in self.cores)
 
     @property
     def zones_lost(self) -> int:

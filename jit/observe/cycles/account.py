@@ -18,6 +18,9 @@ _CAUSES = {
     "pack": ("engine", "the packers"),
     "barrier": ("transfer", "{} barrier"),
     "noc": ("transfer", "a free NoC command buffer"),
+    "send": ("transfer", "the Ethernet link to take a block"),
+    "credit": ("buffer", "a credit of `{}`"),
+    "block": ("buffer", "a block in `{}`"),
     "tiles": ("buffer", "tiles in `{}`"),
     "room": ("buffer", "room in `{}`"),
     "semaphore": ("peer", "semaphore `{}`"),
@@ -33,7 +36,7 @@ class Cause(NamedTuple):
     """What a RISC spends cycles on, or waits for."""
 
     kind: str
-    name: str = ""  # of the buffer, semaphore or barrier
+    name: str = ""  # of the buffer, channel, semaphore or barrier
 
     @property
     def group(self) -> str:
@@ -54,13 +57,13 @@ class Use(NamedTuple):
 
     risc: str
     cause: Cause
-    cycles: int  # the mean over the op's cores
+    cycles: int  # the mean over the cores that have this RISC
 
 
 class Load(NamedTuple):
     """The share of an op's time for which something that could bound it was in use."""
 
-    bound: str  # "dram", "noc", "matrix", "vector", "unpack", "pack", "issue" or "latency"
+    bound: str  # "dram", "noc", "ethernet", one of the ENGINES, "issue" or "latency"
     share: float
     risc: str = ""  # that works or waits; empty for DRAM or a link that is simply full
 
@@ -97,7 +100,7 @@ class Site(NamedTuple):
     """A core or a DRAM bank, where it lies on the chip."""
 
     physical: Coordinate
-    core: Coordinate | None
+    name: str  # such as "core (1, 0)"; empty for a bank
     banks: tuple[int, ...]
 
 
@@ -116,7 +119,7 @@ class Detail(NamedTuple):
     """The bulk of an account, which a report keeps for only some launches."""
 
     samples: tuple[Sample, ...]
-    stalls: tuple[Stall, ...]  # the longest, on the first core and on the one that ended last
+    stalls: tuple[Stall, ...]  # the longest, on the first core, the last to end, and Ethernet cores
     torus: Coordinate
     sites: tuple[Site, ...]
     links: tuple[LinkLoad, ...]
@@ -131,6 +134,13 @@ class Tail(NamedTuple):
     cycles: int  # of that barrier, on average
 
 
+class Ethernet(NamedTuple):
+    """The traffic to the next chip."""
+
+    bytes_sent: int
+    windows: dict[str, int]  # for each channel, the bytes that it can have in flight
+
+
 class Account(NamedTuple):
     """Where one launch's cycles and bytes went."""
 
@@ -141,12 +151,13 @@ class Account(NamedTuple):
     banks: tuple[Bank, ...]
     link: str  # the busiest, in words
     link_mean: float  # the share of the time that links are busy, over the whole chip
-    engines: dict[str, int]  # busy cycles, the mean over the cores
+    engines: dict[str, int]  # busy cycles, the mean over the workers
     dst_stalls: int  # of the matrix unit's
     flops: int  # of matrix products, on all the cores
     passes: int  # the same, counted again in each fidelity phase
-    evenness: float  # the average core's work over the busiest one's
+    evenness: float  # the average worker's work over the busiest one's
     detail: Detail | None
+    ethernet: Ethernet | None = None  # None for a kernel that has no channel
 
     @property
     def dram_bytes(self) -> int:

@@ -44,6 +44,8 @@ def stage_of(
         return Stage(work, work, issue / cycles)
     work = Load("issue", issue / cycles, name)
     bound = "issue" if issue > groups["transfer"] else _delayed_by(risc.transfers)
+    if causes.get(Cause("send"), 0) > max(issue, groups["transfer"] / 2):
+        bound = "ethernet"
     return Stage(Load(bound, (issue + groups["transfer"]) / cycles, name), work, work.share)
 
 
@@ -53,16 +55,19 @@ def _delayed_by(transfers: TransferCycles) -> str:
     return "dram" if transfers.dram >= transfers.noc else "noc"
 
 
-def find_limit(cores: list[list[Stage]], dram: float, noc: float) -> Load:
-    """`dram` and `noc` are the shares of the busiest bank and of the busiest link."""
+def find_limit(cores: list[list[Stage]], dram: float, noc: float, ethernet: float = 0) -> Load:
+    """The figures are the shares of the busiest bank, NoC link and Ethernet link."""
     stages = [stage for core in cores for stage in core]
+    if ethernet >= max(SATURATED, dram, noc, *(stage.work.share for stage in stages)):
+        return Load("ethernet", ethernet)
     # The links that lead from a busy bank are busy too.
     memory = Load("dram", dram) if dram >= min(noc - _NEAR, SATURATED) else Load("noc", noc)
     if max(dram, noc) >= max(SATURATED, *(stage.work.share for stage in stages)):
         return memory
     slowest = max((stage.own for stage in stages), key=_share)
     # Queues at what is mostly idle are only bursts, unless the RISC does nothing but meet them.
-    if {"dram": dram, "noc": noc}.get(slowest.bound, 1) < _DOMINANT and slowest.share < _UNBROKEN:
+    busy = {"dram": dram, "noc": noc, "ethernet": ethernet}.get(slowest.bound, 1)
+    if busy < _DOMINANT and slowest.share < _UNBROKEN:
         slowest = slowest._replace(bound="latency")
     if slowest.share >= _DOMINANT:
         return slowest

@@ -4,6 +4,7 @@ from math import prod
 from typing import NamedTuple
 
 from ttc.abi.archs import ARCHS
+from ttc.chips.ethernet import ETHERNET
 from ttc.observe.cycles.account import Account
 from ttc.observe.records import DeviceInfo, OpRecord
 
@@ -16,10 +17,12 @@ class Peaks(NamedTuple):
     dram_bytes: float
     matrix_flops: int  # in one fidelity phase
     vector_flops: int
+    link_bytes: float  # on one Ethernet link, one way
+    link_window: int  # the bytes that it carries in a round trip
 
 
 class Figures(NamedTuple):
-    """The last two are the op's point on the roofline."""
+    """`tflops_per_s` and `flops_per_byte` are the op's point on the roofline."""
 
     dram_gb_per_s: float
     dram_share: float  # of the peak
@@ -28,23 +31,29 @@ class Figures(NamedTuple):
     flops: int
     tflops_per_s: float
     flops_per_byte: float | None  # of DRAM; None if it used none
+    link_gb_per_s: float  # to the next chip
+    link_share: float  # of the link's rate
 
 
 def peaks_of(device: DeviceInfo) -> Peaks:
     """With all its cores at work."""
-    timing, cores = ARCHS[device.arch].chip.timing, prod(device.grid)
+    chip, cores = ARCHS[device.arch].chip, prod(device.grid)
+    timing, link = chip.timing, ETHERNET[chip.family].link
     dram = timing.dram_peak_gb_per_s * 1000 / device.clock_mhz
-    return Peaks(dram, cores * timing.matrix_peak_flops, cores * _VECTOR_LANES)
+    flops = cores * timing.matrix_peak_flops, cores * _VECTOR_LANES
+    return Peaks(dram, *flops, link.rate / 100, 2 * link.latency * link.rate // 100)
 
 
 def figures_of(record: OpRecord, account: Account) -> Figures:
     """A vector instruction counts as one operation in each lane. The matrix unit counts only its
     products, so an op that does nothing else gets one operation for each number of its result."""
-    peaks, cores, moved = peaks_of(record.device), len(record.cores), account.dram_bytes
+    peaks, cores, moved = peaks_of(record.device), record.workers, account.dram_bytes
+    sent = account.ethernet.bytes_sent if account.ethernet else 0
     nanoseconds = record.cycles * 1000 / record.device.clock_mhz
     results = sum(prod(tensor.shape) for tensor in record.call.tensors if tensor.is_output)
-    flops = account.flops + account.engines["vector"] * cores * _VECTOR_LANES or results
-    products = account.passes / (peaks.matrix_flops * cores / prod(record.device.grid))
+    flops = account.flops + account.engines["vector"] * cores * _VECTOR_LANES
+    flops = flops or (results if cores else 0)
+    products = account.passes / (peaks.matrix_flops * max(cores, 1) / prod(record.device.grid))
     matrix = products or account.engines["matrix"] - account.dst_stalls
     return Figures(
         dram_gb_per_s=moved / nanoseconds,
@@ -54,4 +63,6 @@ def figures_of(record: OpRecord, account: Account) -> Figures:
         flops=flops,
         tflops_per_s=flops / nanoseconds / 1000,
         flops_per_byte=flops / moved if moved else None,
+        link_gb_per_s=sent / nanoseconds,
+        link_share=sent / peaks.link_bytes / record.cycles,
     )

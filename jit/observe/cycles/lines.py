@@ -34,7 +34,7 @@ class LineUse(NamedTuple):
     risc: str
     location: Location
     cause: Cause
-    cycles: int  # the mean over the op's cores
+    cycles: int  # the mean over the cores that have this RISC
 
 
 class Lines:
@@ -59,13 +59,13 @@ class Lines:
             # Code that is shared has no line of its own, and goes to the line that called it.
             owners = (self._owners[risc][address] for address in reversed(stack))
             totals[risc][next(filter(None, owners), Location()), cause] += cycles
-        count = len(record.cores)
-        for spent in totals.values():
-            spent[Location(), IDLE] = record.cycles * count - spent.total()
+        counts = Counter(run.core for run in record.runs)
+        for risc, spent in totals.items():
+            spent[Location(), IDLE] = record.cycles * counts[risc] - spent.total()
         return [
             LineUse(risc, *key, cycles)
             for risc, spent in totals.items()
-            for key, cycles in means(spent, count)
+            for key, cycles in means(spent, counts[risc])
         ]
 
     def text(self, file: str) -> list[str]:

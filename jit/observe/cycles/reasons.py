@@ -6,14 +6,15 @@ from math import prod
 from typing import NamedTuple
 
 from ttc.abi.model import THREAD_OF_RISC
+from ttc.chips.chip import ETHERNET_RISCS
 from ttc.chips.formats import FORMATS, TILE_SIDE
-from ttc.observe.cycles.account import Account, Cause
+from ttc.observe.cycles.account import Account, Cause, Use
 from ttc.observe.cycles.bound import SATURATED
-from ttc.observe.cycles.figures import figures_of
+from ttc.observe.cycles.figures import figures_of, peaks_of
 from ttc.observe.cycles.lines import LineUse, Location
 from ttc.observe.records import OpRecord
 
-PIPELINE = ("ncrisc", "trisc0", "trisc1", "trisc2", "brisc")
+PIPELINE = ("ncrisc", "trisc0", "trisc1", "trisc2", "brisc", *ETHERNET_RISCS)
 """The RISCs in the order in which a tile passes them."""
 
 _TRISC_ROLES = {"trisc0": "unpack", "trisc1": "math", "trisc2": "pack"}
@@ -53,13 +54,11 @@ def early_zone(zone: str, cycles: float, barrier: int) -> str:
 def verdict_of(record: OpRecord, account: Account, lines: Sequence[LineUse]) -> Verdict:
     """The reason is one line. Each piece of advice follows the word "try"."""
     bound = account.limit.bound
-    describe = {"dram": _dram, "noc": _noc, "issue": _issue, "latency": _latency}.get(
-        bound, _engine
-    )
-    reason, *advice = describe(record, account, lines)
-    used, there = len(record.cores), prod(record.device.grid)
+    reason, *advice = _DESCRIBERS.get(bound, _engine)(record, account, lines)
+    used, there = record.workers, prod(record.device.grid)
     results = sum(prod(t.padded_shape) for t in record.call.tensors if t.is_output) // _TILE
-    if bound not in ("dram", "noc"):
+    is_between_chips = account.limit.risc in ETHERNET_RISCS or _channel_wait(record, account)
+    if used and bound not in ("dram", "noc", "ethernet") and not is_between_chips:
         if account.evenness < _EVEN:
             share = f"the average core has {account.evenness:.0%} of the busiest one's"
             advice.insert(0, f"sharing the work evenly: {share}")
@@ -92,6 +91,48 @@ def _noc(record: OpRecord, account: Account, _: Sequence[LineUse]) -> Iterator[s
     yield f"{_waiter(account)}, mostly on links; {link}" if account.limit.risc else link
     yield from _fewer_reads(record, account)
     yield "spreading the traffic over more cores and both NoCs, or narrower formats"
+
+
+def _ethernet(record: OpRecord, account: Account, _: Sequence[LineUse]) -> Iterator[str]:
+    yield _link_use(record, account)
+    yield "narrower formats, or sending less: nothing else can make a full link faster"
+
+
+def _link_use(record: OpRecord, account: Account) -> str:
+    figures = figures_of(record, account)
+    return (
+        f"the link to the next chip is busy {account.loads['ethernet']:.0%} of the time; "
+        f"{figures.link_gb_per_s:,.1f} GB/s, {figures.link_share:.0%} of its rate"
+    )
+
+
+def _channel_wait(record: OpRecord, account: Account) -> Use | None:
+    """If threads take turns, the wait for another chip that explains most of that."""
+    if account.limit.bound != "latency" or account.limit.risc:
+        return None
+    waits = [use for use in account.uses if use.cause.kind in ("credit", "block")]
+    # A sender that lacks credits leaves its receiver without blocks, and not the other way round.
+    notable = [use for use in waits if use.cycles > 2 * _NOTABLE * record.cycles]
+    return max(notable, key=lambda use: (use.cause.kind == "credit", use.cycles), default=None)
+
+
+def _channel(
+    record: OpRecord, account: Account, lines: Sequence[LineUse], wait: Use
+) -> Iterator[str]:
+    assert account.ethernet
+    risc, cause, cycles = wait
+    waits = f"{_name(risc)} waits {cycles / record.cycles:.0%} of the time for {cause.text}"
+    yield f"{waits}{_where(lines, risc, 'buffer')}; {_link_use(record, account)}"
+    if cause.kind == "block":
+        yield "more blocks for each step round the ring, so that the chips work at the same time"
+        return
+    window, needed = account.ethernet.windows[cause.name], peaks_of(record.device).link_window
+    yield (
+        f"a larger `depth` or `shape` for `{cause.name}`: it holds {window:,} bytes, and the link "
+        f"can carry {needed:,} while a credit is on its way"
+        if window < 2 * needed
+        else f"having the receiver leave `{cause.name}.wait()` sooner, which returns the credit"
+    )
 
 
 def _fewer_reads(record: OpRecord, account: Account) -> Iterator[str]:
@@ -142,6 +183,8 @@ def _latency(record: OpRecord, account: Account, lines: Sequence[LineUse]) -> It
         yield "more tiles in flight for each barrier, as with a larger `shape` for the buffer"
         if any(use.risc == risc and use.cause.kind == "semaphore" for use in account.uses):
             yield "giving some transfers to the other thread and its NoC, so that they overlap"
+    elif wait := _channel_wait(record, account):
+        yield from _channel(record, account, lines, wait)
     else:
         waits = [use for use in account.uses if use.cause.group in ("buffer", "peer")]
         longest = max(waits, key=lambda use: use.cycles, default=None)
@@ -154,6 +197,15 @@ def _latency(record: OpRecord, account: Account, lines: Sequence[LineUse]) -> It
             yield "deeper buffers or fewer handshakes, so that the threads overlap"
     if record.cycles <= _SHORT_OP:
         yield "more work for each launch, as by fusing it with the next op"
+
+
+_DESCRIBERS = {
+    "dram": _dram,
+    "noc": _noc,
+    "ethernet": _ethernet,
+    "issue": _issue,
+    "latency": _latency,
+}
 
 
 def _waiter(account: Account) -> str:

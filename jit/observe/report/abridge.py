@@ -1,5 +1,7 @@
 """`--profile kernel` asks for the times of ops, so long runs leave out those of cores."""
 
+from collections.abc import Sequence
+
 from ttc.observe.records import OpRecord
 from ttc.observe.report.labels import OpKey, op_key
 
@@ -14,15 +16,16 @@ class Abridger:
         self._seen: set[OpKey] = set()
         self._cores = 0
 
-    def wants_whole(self, record: OpRecord) -> bool:
-        """Whether the reports should have every core of this launch."""
-        if record.call.selector != "kernel" or any(run.marks for run in record.runs):
+    def wants_whole(self, launch: Sequence[OpRecord]) -> bool:
+        """Whether the reports should have every core of a launch, on each of its chips."""
+        runs = [run for record in launch for run in record.runs]
+        if launch[0].call.selector != "kernel" or any(run.marks for run in runs):
             return True
-        key = op_key(record)
+        key = op_key(launch[0])
         if self._cores >= (_CORES if key in self._seen else _CORES_OF_NEW_OPS):
-            return not record.runs
+            return not runs
         self._seen.add(key)
-        self._cores += len(record.cores)
+        self._cores += sum(len(record.cores) for record in launch)
         return True
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from math import prod
 from typing import TextIO
 
+from ttc.chips.chip import firmware_of
 from ttc.observe.records import CoreRun, DeviceInfo, OpRecord, ZoneMark
 from ttc.observe.report.metal_csv import arch_name, cell_text
 
@@ -15,7 +16,10 @@ _HEADER = (
 )
 _ESTIMATE = "{'ttc.timing': 'estimate'}"  # tt-metal reads `meta data` as a dictionary
 _IDS = 1 << 16
-_FIRMWARE_ZONES = ("BRISC-FW", "BRISC-KERNEL", "NCRISC-KERNEL", "TRISC-KERNEL")
+_FIRMWARE_ZONES = (
+    *("BRISC-FW", "ERISC-FW"),
+    *("BRISC-KERNEL", "NCRISC-KERNEL", "TRISC-KERNEL", "ERISC-KERNEL"),
+)
 
 
 class DeviceLog:
@@ -39,7 +43,7 @@ class DeviceLog:
         for core in record.cores:
             for risc, (zone, file, line, begins, cycle) in _markers(core, record.call.file):
                 timer, name, source = self._identify(zone, file, line)
-                processor = risc.upper().replace("TRISC", "TRISC_")
+                processor = firmware_of(risc).upper().replace("TRISC", "TRISC_")
                 kind = "ZONE_START" if begins else "ZONE_END"
                 where = (record.device.id, *core.coordinate, processor)
                 self._writer.writerow(
@@ -62,14 +66,15 @@ class DeviceLog:
 def _markers(core: CoreRun, path: str) -> Iterator[tuple[str, ZoneMark]]:
     """The user's marks, inside the zones that tt-metal's firmware always records."""
     file = os.path.basename(path)
-    yield "brisc", ZoneMark("BRISC-FW", file, 0, True, core.firmware_start)
+    leader = "erisc" if core.is_ethernet else "brisc"
+    yield leader, ZoneMark(f"{leader.upper()}-FW", file, 0, True, core.firmware_start)
     for run in core.riscs:
-        kernel = f"{run.core.upper().rstrip('012')}-KERNEL"
+        kernel = f"{firmware_of(run.core).upper().rstrip('012')}-KERNEL"
         yield run.core, ZoneMark(kernel, file, 0, True, run.start)
         for mark in run.marks:
             yield run.core, mark
         yield run.core, ZoneMark(kernel, file, 0, False, run.end)
-    yield "brisc", ZoneMark("BRISC-FW", file, 0, False, core.firmware_end)
+    yield leader, ZoneMark(f"{leader.upper()}-FW", file, 0, False, core.firmware_end)
 
 
 def _hash(text: str) -> int:

@@ -14,6 +14,7 @@ from ttc.observe.report.journal import (
     PythonCall,
     Signpost,
     Unrecorded,
+    by_launch,
     new_journal,
     read_journal,
     unwritable,
@@ -64,13 +65,14 @@ def write_report(journal: Path, title: str, ending: str | None = None) -> Summar
             )
             table = OpsTable(ops_file, survey.inputs, survey.outputs, survey.origin_ns)
             log, trace = DeviceLog(log_file, survey.device), ChromeTrace(trace_file)
-            for event in read_journal(journal):
+            for event in by_launch(read_journal(journal)):
                 is_whole = True
-                if isinstance(event, OpRecord):
+                if isinstance(event, list):
                     is_whole = abridger.wants_whole(event)
-                    table.op(event)
-                    log.op(event if is_whole else envelope(event))
-                    summary.add(event)
+                    for record in event:
+                        table.op(record)
+                        log.op(record if is_whole else envelope(record))
+                    summary.add(*event)
                     summary.abridged += not is_whole
                 elif isinstance(event, Signpost):
                     table.signpost(event)

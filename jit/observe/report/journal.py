@@ -6,7 +6,7 @@ ends the process, everything up to that moment can be reported.
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple, get_args
 
@@ -16,7 +16,7 @@ from ttc.observe.records import OpRecord
 from ttc.observe.report.labels import OpKey, op_key
 from ttc.support.records import revive
 
-SCHEMA = 2
+SCHEMA = 3
 
 
 class Signpost(NamedTuple):
@@ -53,6 +53,9 @@ class _Build(NamedTuple):
 
 
 Event = OpRecord | Signpost | PythonCall | Unrecorded
+Happening = list[OpRecord] | Signpost | PythonCall | Unrecorded
+"""An event as reports take it: a launch is a record for each chip that it ran on."""
+
 _KINDS = {kind.__name__: kind for kind in (*get_args(Event), _Build)}
 _NO_CODE = Code({}, {}, {})
 _ALWAYS_DETAILED = 16  # the first launches
@@ -137,6 +140,19 @@ def read_journal(path: Path) -> Iterator[Event]:
             yield _with_detail(event, event.account, detail._replace(code=code))
         else:
             yield event
+
+
+def by_launch(events: Iterable[Event]) -> Iterator[Happening]:
+    """The same, with the records that the chips of a mesh made of one launch gathered."""
+    gathering: dict[int, list[OpRecord]] = {}
+    for event in events:
+        if not isinstance(event, OpRecord):
+            yield event
+            continue
+        gathering.setdefault(event.number, []).append(event)
+        if len(gathering[event.number]) >= len(event.mesh):
+            yield gathering.pop(event.number)
+    yield from gathering.values()  # the process died between two chips
 
 
 def _events(path: Path) -> Iterator[Event | _Build]:

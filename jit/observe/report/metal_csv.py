@@ -12,10 +12,11 @@ from typing import TextIO
 
 from ttc.abi.archs import ARCHS
 from ttc.abi.model import THREAD_OF_RISC
-from ttc.chips.chip import TENSIX_RISCS
+from ttc.chips.chip import ETHERNET_RISCS, TENSIX_RISCS, firmware_of
 from ttc.observe.cycles.figures import figures_of, peaks_of
 from ttc.observe.records import Call, DeviceInfo, OpRecord, RiscRun, TensorInfo
 from ttc.observe.report.journal import Signpost
+from ttc.observe.report.labels import has_workers
 from ttc.observe.report.summary import is_hit, nanoseconds
 
 Cells = dict[str, object]
@@ -59,6 +60,11 @@ _FORMATS = {
     "u16": "UINT16",
     "u8": "UINT8",
     "i8": "INT8",
+}
+_COLLECTIVES = {
+    "all_gather": "AllGather",
+    "reduce_scatter": "ReduceScatter",
+    "all_reduce": "AllReduce",
 }
 _FIDELITIES: dict[object, str] = {1: "LoFi", 2: "HiFi2", 3: "HiFi3", 4: "HiFi4"}
 
@@ -112,7 +118,7 @@ class OpsTable:
             "DEVICE ARCH": arch_name(device),
             "ATTRIBUTES": _attributes(record),
             "MATH FIDELITY": _FIDELITIES.get(call.thread_options.get("fidelity")),
-            "CORE COUNT": prod(call.grid),
+            "CORE COUNT": prod(call.grid) * has_workers(call) + len(record.cores) - record.workers,
             "AVAILABLE WORKER CORE COUNT": prod(device.grid),
             "HOST START TS": start - self._origin_ns,
             "HOST END TS": end - self._origin_ns,
@@ -153,8 +159,8 @@ class OpsTable:
             "DEVICE KERNEL DURATION PER CORE AVG": sum(lengths) / len(lengths),
             "DEVICE KERNEL FIRST TO LAST START": max(run.start for run in runs) - first,
         }
-        for risc in {run.core for run in runs}:
-            start, end = _extent(run for run in runs if run.core == risc)
+        for risc in {firmware_of(run.core) for run in runs}:
+            start, end = _extent(run for run in runs if firmware_of(run.core) == risc)
             cycles[f"DEVICE {risc.upper()} KERNEL DURATION"] = end - start
         if moving is not None:
             cycles["DEVICE KERNEL DURATION DM START"] = last - moving
@@ -184,11 +190,14 @@ def arch_name(device: DeviceInfo) -> str:
 
 
 def _op_code(call: Call) -> str:
-    """tt-perf-report rates an op whose name has "Matmul", and needs its fidelity and shapes."""
+    """tt-perf-report rates an op whose name has "Matmul", and needs its fidelity and shapes.
+
+    It knows a collective by tt-metal's name too, and gives it the mean time of its chips.
+    """
     written = [tensor.is_output for tensor in call.tensors]
     if call.thread_options.get("fidelity") and written.count(False) >= 2 and any(written):
         return call.kernel.replace("matmul", "Matmul")
-    return call.kernel
+    return _COLLECTIVES.get(call.kernel, call.kernel)
 
 
 def _utilisation(record: OpRecord) -> Cells:
@@ -197,7 +206,7 @@ def _utilisation(record: OpRecord) -> Cells:
     figures, cycles = figures_of(record, account), record.cycles
     waits = Counter[tuple[str, str]]()
     for risc, cause, mean in account.uses:
-        waits[risc, cause.kind] += mean * len(record.cores)  # tt-metal adds up the cores
+        waits[risc, cause.kind] += mean * record.workers  # tt-metal adds up the cores
     times = {
         "DEVICE COMPUTE CB WAIT FRONT": waits["trisc0", "tiles"],
         "DEVICE COMPUTE CB RESERVE BACK": waits["trisc2", "room"],
@@ -213,6 +222,7 @@ def _utilisation(record: OpRecord) -> Cells:
         "NOC UTIL (%)": round(100 * account.link_mean, 1),
         "DRAM BW UTIL (%)": round(100 * figures.dram_share, 1),
         "DRAM BW UTIL PER CTRL (%)": " ".join(f"c{n}:{x:.1%}" for n, x in enumerate(shares)),
+        "ETH BW UTIL (%)": round(100 * figures.link_share, 1) if account.ethernet else None,
     }
 
 
@@ -229,10 +239,15 @@ def _attributes(record: OpRecord) -> str:
 
 def _program(call: Call) -> Cells:
     cells: Cells = {"PROGRAM HASH": int(call.key[:16], 16)}
-    for title, threads in (("COMPUTE", {"compute"}), ("DATA MOVEMENT", {"reader", "writer"})):
-        present = len(threads.intersection(call.threads))
+    computing = call.threads.count("compute")
+    for title, present in (
+        ("COMPUTE", computing),
+        ("DATA MOVEMENT", len(call.threads) - computing),
+    ):
         cells[f"{title} KERNEL SOURCE"] = cell_text(str([call.file] * present))
         cells[f"{title} KERNEL HASH"] = cell_text(str([f"{call.kernel}/{call.key}/"] * present))
+    if sizes := [size for risc, size in call.binary_bytes.items() if risc in ETHERNET_RISCS]:
+        cells["ACTIVE ETH DM 0 MAX KERNEL SIZE [B]"] = max(sizes)
     return cells | {title: call.binary_bytes.get(risc, 0) for risc, title in _SIZE_COLUMNS.items()}
 
 

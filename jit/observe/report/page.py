@@ -6,7 +6,7 @@ from pathlib import Path
 from ttc.observe.cycles.reasons import PIPELINE, role_of
 from ttc.observe.records import OpRecord
 from ttc.observe.report import why
-from ttc.observe.report.journal import Event
+from ttc.observe.report.journal import Happening
 from ttc.observe.report.labels import OpKey, op_key
 from ttc.observe.report.summary import Summary
 from ttc.observe.report.timeline import Slice, Track
@@ -22,7 +22,7 @@ _GROUPS = {
     "issue": "own instructions",
     "engine": "an engine",
     "transfer": "transfers",
-    "buffer": "a buffer",
+    "buffer": "a buffer or channel",
     "peer": "another RISC",
     "idle": "outside the kernel",
 }
@@ -41,17 +41,18 @@ class Page:
         self._core_slices = 0
         self._abridged = False
 
-    def add(self, event: Event, slices: list[Slice]) -> None:
+    def add(self, event: Happening, slices: list[Slice]) -> None:
         """Keep as many of an event's slices as the budget allows."""
         outer = list(takewhile(lambda piece: piece.category != "kernel", slices))
         if len(self._run) < RUN_SLICES:
             self._run += [self._pack(piece) for piece in outer]
         else:
             self._abridged = True
-        if isinstance(event, OpRecord) and len(slices) > len(outer):
-            self._add_op(event, outer[-1], slices[len(outer) :])
+        if isinstance(event, list) and len(slices) > len(outer):
+            chips = [piece for piece in outer if piece.category == "op"]
+            self._add_op(max(event, key=lambda chip: chip.cycles), chips, slices[len(outer) :])
 
-    def _add_op(self, record: OpRecord, whole: Slice, cores: list[Slice]) -> None:
+    def _add_op(self, record: OpRecord, chips: list[Slice], cores: list[Slice]) -> None:
         key = op_key(record)
         if self._core_slices >= (_FOR_REPEATS if key in self._first_of else CORE_SLICES):
             self._abridged = True
@@ -63,9 +64,9 @@ class Page:
         self._first_of.setdefault(key, record.number)
         self._ops[record.number] = {
             "title": f"Op {record.number}: {key.kernel.label}",
-            "facts": f"{key.shapes}  ·  {key.grid} cores  ·  {record.cycles:,} cycles",
-            "start": whole.start_ns,
-            "end": whole.end_ns,
+            "facts": f"{key.shapes}  ·  {key.cores}  ·  {record.cycles:,} cycles",
+            "start": min(chip.start_ns for chip in chips),
+            "end": max(chip.end_ns for chip in chips),
             "mhz": record.device.clock_mhz,
             "slices": [self._pack(piece) for piece in shown],
         }

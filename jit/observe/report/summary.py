@@ -114,10 +114,10 @@ class Summary:
             names[kernel] = label(name, consts)
         return names
 
-    def add(self, record: OpRecord) -> None:
-        """Count one launch."""
+    def add(self, *chips: OpRecord) -> None:
+        """Count one launch, from the record of each chip. Its time is that of the slowest."""
+        record = max(chips, key=lambda chip: chip.cycles)
         key, cycles = op_key(record), record.cycles
-        self.devices[record.device] = None
         self.kernels[key.kernel] = record.call
         total = self.ops.setdefault(key, OpTotal())
         total.calls += 1
@@ -126,13 +126,15 @@ class Summary:
         total.longest = max(total.longest, cycles)
         total.ns += nanoseconds(cycles, record.device)
         total.bytes = max(total.bytes, sum(record.call.binary_bytes.values()))
-        total.zones_lost += record.zones_lost
-        self._add_zones(key, record)
         if record.account:
             total.bounds[record.account.limit.bound] += cycles
+        for chip in chips:
+            self.devices[chip.device] = None
+            total.zones_lost += chip.zones_lost
+            self._add_zones(key, chip)
             known = self.examples.get(key)
-            if record.account.detail and (known is None or cycles > known.cycles):
-                self._keep_example(key, record)
+            if chip.account and chip.account.detail and (not known or chip.cycles > known.cycles):
+                self._keep_example(key, chip)
 
     def _add_zones(self, op: OpKey, record: OpRecord) -> None:
         def total(name: str, risc: str) -> ZoneTotal:
@@ -206,6 +208,8 @@ class Summary:
             yield "Times are a simulator's estimates, not measurements of silicon."
         if simulators - {"sim"}:
             yield "ttsim has no clock: its cycles only put events in order."
+        if any(len(key.devices) > 1 for key in self.ops):
+            yield "A launch on a mesh counts once, with the time of its slowest chip."
         if any(zone.visits for zone in self.zones.values()):
             yield "A zone's time includes its waits, so a long one need not be the cause."
         if self.issue_times:

@@ -8,16 +8,16 @@ device time. Slices of one track nest or follow one another, as the format requi
 import json
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from itertools import takewhile
 from typing import NamedTuple, TextIO
 
 from ttc.chips.activity import MAX_PAUSES
-from ttc.chips.chip import TENSIX_RISCS
+from ttc.chips.chip import KERNEL_RISCS, TENSIX_RISCS
 from ttc.observe.cycles.account import Stall
 from ttc.observe.records import DeviceInfo, OpRecord
-from ttc.observe.report.journal import Event, PythonCall, Signpost
-from ttc.observe.report.labels import kernel_label, shapes
+from ttc.observe.report.journal import Happening, PythonCall, Signpost
+from ttc.observe.report.labels import op_key
 from ttc.observe.report.summary import nanoseconds
 
 HOST = "host"
@@ -53,7 +53,7 @@ class Layout:
         self._origin_ns = origin_ns
         self._free_from: dict[Track, int] = {}
 
-    def slices(self, event: Event, with_cores: bool) -> Iterator[Slice]:
+    def slices(self, event: Happening, with_cores: bool) -> Iterator[Slice]:
         """The host's slices of an event, then an op's own, and then those of its RISCs."""
         if isinstance(event, Signpost):
             at = event.ns - self._origin_ns
@@ -62,16 +62,17 @@ class Layout:
             start, end = event.start_ns - self._origin_ns, event.end_ns - self._origin_ns
             where = {"source": f"{event.file}:{event.line}"}
             yield Slice(Track(HOST, event.thread, 1), "python", event.function, start, end, where)
-        elif isinstance(event, OpRecord):
-            slices = self._op(event)
+        elif isinstance(event, list):
+            slices = self._launch(event)
             yield from slices if with_cores else takewhile(lambda s: s.category != "kernel", slices)
 
-    def _op(self, record: OpRecord) -> Iterator[Slice]:
-        call, device = record.call, record.device
-        details = {"op": record.number, "kernel": kernel_label(call), "shapes": shapes(call)}
+    def _launch(self, chips: list[OpRecord]) -> Iterator[Slice]:
+        record, key = chips[0], op_key(chips[0])
+        call, whose, first_rank = record.call, f"device {key.device}", 8 * key.devices[0]
+        details = {"op": record.number, "kernel": key.kernel.label, "shapes": key.shapes}
         if record.replay in (None, 1):  # a trace's kernels were built once, as it was captured
             when = "build" if record.trace is None else "capture"
-            track = Track(HOST, f"{when}, device {device.id}", 2 + 8 * device.id)
+            track = Track(HOST, f"{when}, {whose}", first_rank + 2)
             category, verb = ("cache", "cache hit") if call.build_cached else ("build", "build")
             times = self._book(track, *(ns - self._origin_ns for ns in call.build_ns))
             yield Slice(track, category, f"{verb} {call.kernel}", *times, {"key": call.key})
@@ -80,59 +81,75 @@ class Layout:
         way, rank = (
             ("launch", 3) if record.queue is None else (f"queue {record.queue}", 4 + record.queue)
         )
-        track = Track(HOST, f"{way}, device {device.id}", rank + 8 * device.id)
+        track = Track(HOST, f"{way}, {whose}", first_rank + rank)
         start, end = self._book(track, *(ns - self._origin_ns for ns in record.host_ns))
         yield Slice(track, "launch", f"launch {call.kernel}", start, end, details)
         if record.cores:
-            yield from self._on_device(record, start, details)
+            yield from self._on_devices(chips, start, details)
 
-    def _on_device(
-        self, record: OpRecord, launched: int, details: Mapping[str, object]
+    def _on_devices(
+        self, chips: list[OpRecord], launched: int, details: Mapping[str, object]
     ) -> Iterator[Slice]:
-        device, name = record.device, record.call.kernel
-        runs = record.runs
-        first = min([core.firmware_start for core in record.cores] + [run.start for run in runs])
-        last = max([core.firmware_end for core in record.cores] + [run.end for run in runs])
-        ops = Track(_device_title(device), "ops", 0)
-        start = max(launched, self._free_from.get(ops, 0))
+        """The chips of a mesh have one clock, so they keep their places beside each other."""
+        tracks = [Track(_device_title(chip.device), "ops", 0) for chip in chips]
+        extents = [_extent(chip) for chip in chips]
+        start = max(launched, *(self._free_from.get(track, 0) for track in tracks))
+        first = min(begin for begin, _ in extents)
 
-        def times(*cycles: int) -> tuple[int, int]:
-            begin, end = (start + round(nanoseconds(cycle - first, device)) for cycle in cycles)
+        def times(begin: int, end: int) -> tuple[int, int]:
+            since = (nanoseconds(cycle - first, chips[0].device) for cycle in (begin, end))
+            begin, end = (start + round(ns) for ns in since)
             return begin, end
 
-        self._free_from[ops] = times(first, last)[1]
-        details = {**details, "cycles": record.cycles}
-        if record.account:
-            details |= {"bound": record.bound, "DRAM bytes": record.dram_bytes}
-        if dropped := record.call.zones_dropped:
-            details["zones dropped to fit"] = ", ".join(dropped)
-        yield Slice(ops, "op", name, *times(first, last), details)
-        stalls = defaultdict[tuple[object, str], list[Stall]](list)
-        for stall in detail.stalls if (detail := record.account and record.account.detail) else ():
-            stalls[stall.core, stall.risc].append(stall)
-        for core in record.cores:
-            x, y = core.logical
-            for run in core.riscs:
-                order = (y * device.grid[0] + x) * len(TENSIX_RISCS) + TENSIX_RISCS.index(run.core)
-                track = Track(ops.process, f"({x}, {y}) {run.core}", 1 + 2 * order)
-                facts = {"op": record.number, "cycles": run.end - run.start}
-                facts |= {"zones lost": run.zones_lost} if run.zones_lost else {}
-                yield Slice(track, "kernel", name, *times(run.start, run.end), facts)
-                for zone, begin, end, source in run.visits:
-                    about = {"cycles": end - begin, "source": source}
-                    yield Slice(track, "zone", zone, *times(begin, end), about)
-                # A TRISC's wait can straddle the edge of a zone, so waits get a track of their own.
-                waits = stalls[core.logical, run.core]
-                title = "waits" if len(waits) < MAX_PAUSES else "longest waits"
-                track = Track(ops.process, f"{track.name} {title}", track.rank + 1)
-                for *_, begin, end, cause in waits:
-                    yield Slice(track, f"wait,{cause.group}", cause.text, *times(begin, end))
+        for record, track, extent in zip(chips, tracks, extents, strict=True):
+            self._free_from[track] = times(*extent)[1]
+            facts = {**details, "cycles": record.cycles}
+            if record.account:
+                facts |= {"bound": record.bound, "DRAM bytes": record.dram_bytes}
+            if dropped := record.call.zones_dropped:
+                facts["zones dropped to fit"] = ", ".join(dropped)
+            yield Slice(track, "op", record.call.kernel, *times(*extent), facts)
+        for record, track in zip(chips, tracks, strict=True):
+            yield from _on_cores(record, track.process, times)
 
     def _book(self, track: Track, start: int, end: int) -> tuple[int, int]:
         """Queued launches overlap. Each is drawn from when the one before it ended."""
         start = max(start, self._free_from.get(track, 0))
         self._free_from[track] = max(start, end)
         return start, max(start, end)
+
+
+def _extent(record: OpRecord) -> tuple[int, int]:
+    starts = [core.firmware_start for core in record.cores] + [run.start for run in record.runs]
+    ends = [core.firmware_end for core in record.cores] + [run.end for run in record.runs]
+    return min(starts), max(ends)
+
+
+def _on_cores(
+    record: OpRecord, process: str, times: Callable[[int, int], tuple[int, int]]
+) -> Iterator[Slice]:
+    stalls = defaultdict[tuple[object, str], list[Stall]](list)
+    for stall in detail.stalls if (detail := record.account and record.account.detail) else ():
+        stalls[stall.core, stall.risc].append(stall)
+    columns, rows = record.device.grid
+    for core in record.cores:
+        x, y = core.logical
+        place = columns * rows if core.is_ethernet else y * columns + x
+        for run in core.riscs:
+            order = place * len(TENSIX_RISCS) + KERNEL_RISCS.index(run.core)
+            track = Track(process, f"({x}, {y}) {run.core}", 1 + 2 * order)
+            facts = {"op": record.number, "cycles": run.end - run.start}
+            facts |= {"zones lost": run.zones_lost} if run.zones_lost else {}
+            yield Slice(track, "kernel", record.call.kernel, *times(run.start, run.end), facts)
+            for zone, begin, end, source in run.visits:
+                about = {"cycles": end - begin, "source": source}
+                yield Slice(track, "zone", zone, *times(begin, end), about)
+            # A TRISC's wait can straddle the edge of a zone, so waits get a track of their own.
+            waits = stalls[core.logical, run.core]
+            title = "waits" if len(waits) < MAX_PAUSES else "longest waits"
+            track = Track(process, f"{track.name} {title}", track.rank + 1)
+            for *_, begin, end, cause in waits:
+                yield Slice(track, f"wait,{cause.group}", cause.text, *times(begin, end))
 
 
 def _device_title(device: DeviceInfo) -> str:

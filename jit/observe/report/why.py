@@ -46,8 +46,11 @@ def gauges(why: Explanation) -> Iterator[Gauge]:
     yield Gauge("", "DRAM, of its peak", figures.dram_share, moved)
     bank = f"bank {account.busiest_bank}" if account.dram_bytes else ""
     yield Gauge("dram", "Busiest bank", loads["dram"], bank)
-    yield Gauge("noc", "Busiest link", loads["noc"], account.link)
-    for engine in ENGINES:
+    yield Gauge("noc", "Busiest NoC link", loads["noc"], account.link)
+    if account.ethernet:
+        sent = f"{account.ethernet.bytes_sent:,} bytes, {figures.link_gb_per_s:,.1f} GB/s"
+        yield Gauge("ethernet", "Ethernet link", loads["ethernet"], sent)
+    for engine in ENGINES if why.record.workers else ():
         title = Cause(engine).text.removeprefix("the ").capitalize()
         mean = account.engines[engine] / why.record.cycles
         yield Gauge(

@@ -13,10 +13,10 @@ function drawNoc(svg, noc, { torus: [columns, rows], sites, links }) {
   const PITCH = 34, SIDE = 18, middle = (n) => (n + 0.5) * PITCH + 8, forward = noc ? -1 : 1;
   svg.setAttribute("viewBox", `0 0 ${columns * PITCH + 16} ${rows * PITCH + 16}`);
   svg.style.maxWidth = `${columns * PITCH + 16}px`;
-  const siteAt = new Map(sites.map(([at, core, banks]) => [`${at}`, { core, banks }]));
+  const siteAt = new Map(sites.map(([at, name, banks]) => [`${at}`, { name, banks }]));
   const nameOf = (x, y) => {
-    const { core, banks = [] } = siteAt.get(`${[x, y]}`) ?? {};
-    return core ? `core (${core.join(", ")})` : `${banks.length ? `DRAM bank ${banks.join(" and ")} at` : "node"} (${x}, ${y})`;
+    const { name, banks = [] } = siteAt.get(`${[x, y]}`) ?? {};
+    return name || `${banks.length ? `DRAM bank ${banks.join(" and ")} at` : "node"} (${x}, ${y})`;
   };
   const ports = new Map();
   for (const [, x, y, way, bytes, share] of links.filter((link) => link[0] === noc)) {

@@ -1,5 +1,5 @@
 const { tracks, run, ops } = JSON.parse(document.getElementById("timeline").textContent);
-const ROW = 19, AXIS = 24, LABELS = 168;
+const ROW = 19, AXIS = 24, LABELS = 190;
 const TALLEST = 32767; // pixels; a browser may leave a taller canvas blank
 const FIXED = { python: "#c9cfe0", build: "#f7b84f", cache: "#74d0bd", launch: "#86bdf0", kernel: "#d9dbe3" };
 const colours = new Map();
@@ -27,7 +27,7 @@ function arrange(packed, convert) {
   }
   const order = ({ track: [process, , rank] }) => `${process !== "host"} ${process} ${1e6 + rank}`;
   let y = AXIS;
-  return [...lanes.values()].sort((a, b) => order(a).localeCompare(order(b))).map((lane) => {
+  return [...lanes.values()].sort((a, b) => order(a).localeCompare(order(b), "en", { numeric: true })).map((lane) => {
     const open = [];
     let rows = 1;
     for (const slice of lane.slices.sort((a, b) => a.start - b.start || b.end - a.end)) {
@@ -108,9 +108,11 @@ class Timeline {
       const text = this.label(time, 10), left = this.xOf(time) + 5;
       if (left + pen.measureText(text).width < width) write(theme("soft"), text, left, 10);
     }
+    const devices = new Set(this.lanes.map(({ track: [process] }) => process).filter((each) => each !== "host"));
     for (const { track: [process, name], slices, top } of this.lanes) {
+      const device = process.split(" (")[0], isOneOfSeveral = devices.size > 1 && process !== "host";
       box(theme("rule"), 0, top, width, 1);
-      write(theme("ink"), name === "ops" ? `ops, ${process.split(" (")[0]}` : name, 0, top + 12, LABELS - 8);
+      write(theme("ink"), name === "ops" ? `ops, ${device}` : isOneOfSeveral ? `${device}: ${name}` : name, 0, top + 12, LABELS - 8);
       let written = 0;
       for (const { category, name, start, end, y } of slices) {
         if (end < this.window[0] || start > this.window[1]) continue;
