@@ -13,6 +13,7 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
+from ttc.chips.chip import ETHERNET_RISCS, firmware_of
 from ttc.chips.formats import FORMATS, Format
 from ttc.chips.noc import Coordinate
 from ttc.diagnostics import Diagnostic, Error, ExitStatus
@@ -21,6 +22,7 @@ from ttc.observe.logs import LogFile, generated_folder, printable_with_tabs
 from ttc.support import environment
 
 RISC_NAMES = {"brisc": "BR", "ncrisc": "NC", "trisc0": "TR0", "trisc1": "TR1", "trisc2": "TR2"}
+RISC_NAMES |= dict.fromkeys(ETHERNET_RISCS, "ER")
 
 _SCALAR_CODES = {"float": "f", "int": "i", "i32": "i", "i64": "q", "u64": "Q"}  # the rest are "I"
 _NOT_THE_OTHER = -(1 << 63)
@@ -28,11 +30,14 @@ _CORE = r"\(?(\d{1,3}),(\d{1,3})\)?"
 _CORE_RANGE = re.compile(rf"{_CORE}(?:-{_CORE})?(?:,|$)")
 _EVERY_CORE = ((0, 0), (999, 999))
 
+Rectangles = tuple[tuple[Coordinate, Coordinate], ...]
+
 
 class Filter(NamedTuple):
     """Whose prints are shown, and where. The others are drained and dropped."""
 
-    rectangles: tuple[tuple[Coordinate, Coordinate], ...] = (_EVERY_CORE,)
+    workers: Rectangles = (_EVERY_CORE,)
+    ethernet: Rectangles = (_EVERY_CORE,)
     riscs: frozenset[str] = frozenset(RISC_NAMES)
     devices: frozenset[int] | None = None
     prefix: bool = True
@@ -41,9 +46,19 @@ class Filter(NamedTuple):
 
     @classmethod
     def from_environment(cls, cores: str | None = None) -> "Filter":
-        """tt-metal's TT_METAL_DPRINT_* variables. `cores` overrides ..._CORES."""
+        """tt-metal's TT_METAL_DPRINT_* variables. `cores` overrides ..._CORES.
+
+        As there, naming the cores of one kind leaves the other kind silent.
+        """
+        workers, ethernet = (
+            cores or environment.DPRINT_CORES.text,
+            environment.DPRINT_ETH_CORES.text,
+        )
+        if not (workers or ethernet):
+            workers = ethernet = "all"
         return cls(
-            _parse_cores(cores or environment.DPRINT_CORES.text or "all"),
+            _parse_cores("CORES", workers) if workers else (),
+            _parse_cores("ETH_CORES", ethernet) if ethernet else (),
             _parse_riscs(environment.DPRINT_RISCVS.text),
             _parse_devices(environment.DPRINT_CHIPS.text),
             prefix=environment.DPRINT_PREPEND.text != "0",
@@ -53,11 +68,11 @@ class Filter(NamedTuple):
 
     def shows(self, device: int, core: Coordinate, risc: str) -> bool:
         """Whether this RISC's prints are wanted."""
-        x, y = core
+        (x, y), rectangles = core, self.ethernet if risc in ETHERNET_RISCS else self.workers
         return (
             risc in self.riscs
             and (self.devices is None or device in self.devices)
-            and any(x0 <= x <= x1 and y0 <= y <= y1 for (x0, y0), (x1, y1) in self.rectangles)
+            and any(x0 <= x <= x1 and y0 <= y <= y1 for (x0, y0), (x1, y1) in rectangles)
         )
 
 
@@ -101,7 +116,8 @@ class Printer:
         prefix = f"{self._device}:{x}-{y}:{RISC_NAMES[risc]}: " if prefixed else ""
         text = printable_with_tabs("".join(f"{prefix}{line}\n" for line in lines))
         if shown.file_per_risc:
-            name = f"device-{self._device}_worker-core-{x}-{y}_{risc.upper()}.txt"
+            kind = "ethernet" if risc in ETHERNET_RISCS else "worker"
+            name = f"device-{self._device}_{kind}-core-{x}-{y}_{firmware_of(risc).upper()}.txt"
             path = generated_folder() / "dprint" / name
         elif shown.file:
             path = Path(shown.file)
@@ -166,7 +182,7 @@ def _show(number: float, spec: str) -> str:
         return str(number)
 
 
-def _parse_cores(text: str) -> tuple[tuple[Coordinate, Coordinate], ...]:
+def _parse_cores(variable: str, text: str) -> Rectangles:
     rest, rectangles = "".join(text.split()), []
     if rest.lower() in ("all", "worker"):
         return (_EVERY_CORE,)
@@ -176,7 +192,7 @@ def _parse_cores(text: str) -> tuple[tuple[Coordinate, Coordinate], ...]:
         rectangles.append(((min(x0, x1), min(y0, y1)), (max(x0, x1), max(y0, y1))))
         rest = rest[match.end() :]
     if rest or not rectangles:
-        _refuse("CORES", text, "all, 0,0 or (0,0),(1,1) or (0,0)-(3,3)")
+        _refuse(variable, text, "all, 0,0 or (0,0),(1,1) or (0,0)-(3,3)")
     return tuple(rectangles)
 
 
@@ -184,10 +200,10 @@ def _parse_riscs(text: str) -> frozenset[str]:
     known = {name: {risc} for risc, name in RISC_NAMES.items()}
     known |= {risc.upper(): {risc} for risc in RISC_NAMES}
     known |= {"TR*": {"trisc0", "trisc1", "trisc2"}, "ALL": set(RISC_NAMES)}
-    known |= {name: set() for name in ("ER", "ER0", "ER1", "ER*")}  # no kernel runs on Ethernet
+    known |= {name: set(ETHERNET_RISCS) for name in ("ER", "ER0", "ER1", "ER*")}
     words = re.findall(r"[^,+\s]+", text.upper()) or ["ALL"]
     if not known.keys() >= set(words):
-        _refuse("RISCVS", text, "a list of BR, NC, TR0, TR1, TR2 and TR*, such as BR+NC")
+        _refuse("RISCVS", text, "a list of BR, NC, TR0, TR1, TR2, TR* and ER, such as BR+NC")
     return frozenset(risc for word in words for risc in known[word])
 
 

@@ -6,12 +6,12 @@ The checks themselves are code in the kernel. A RISC that fails one stops at a m
 
 import re
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from ttc.abi.checks import check_message
 from ttc.abi.native import mailbox
-from ttc.chips.chip import TENSIX_RISCS
+from ttc.chips.chip import ETHERNET_RISCS, TENSIX_RISCS
 from ttc.chips.noc import Coordinate
 from ttc.diagnostics import Diagnostic, Error
 from ttc.link.unit import Mark
@@ -23,6 +23,7 @@ DEFAULT_INTERVAL = 1.0  # seconds between dumps
 _LEGEND = """\
 Legend:
 \tComma separated list specifies waypoint for BRISC,NCRISC,TRISC0,TRISC1,TRISC2
+\tAn Ethernet core that has a link (acteth) has one waypoint, and E if it has a kernel
 \tW=waiting for a launch, K=in the kernel, D=done. Longer names end in W (waiting) or D (done)
 \trmsg: H=host or D=device dispatch, BRISC's NoC, G=go or D=done; upper-case B, N, T have a kernel
 \tsmsg: G or D for NCRISC, TRISC0, TRISC1, TRISC2
@@ -50,6 +51,14 @@ class CoreState(NamedTuple):
     reports: Mapping[str, mailbox.Report]
 
 
+class ChipState(NamedTuple):
+    """One chip's part in a launch."""
+
+    device: int
+    kernel: Watched
+    cores: Sequence[CoreState]
+
+
 class _StackUse(NamedTuple):
     used: int
     node: Coordinate
@@ -67,63 +76,53 @@ def failed_check(report: mailbox.Report, marks: Mapping[int, Mark]) -> str:
 
 
 class Watcher:
-    """Writes the log of one device."""
+    """Writes the log of one device, or of all the chips of a mesh."""
 
-    def __init__(self, device: int, only_faults: bool = False) -> None:
+    def __init__(self, only_faults: bool = False) -> None:
         append = environment.WATCHER_APPEND.is_on
         self._log = LogFile(watcher_log(), append=append)
-        self._device = device
         self._only_faults = only_faults
         self._interval = _interval(environment.WATCHER.text)
         self._opened = self._last_dump = time.monotonic()
         self._dumps = 0
         self._kernel_ids: dict[str, int] = {}
         self._deepest: dict[str, _StackUse] = {}
-        self._latest: tuple[Watched, list[CoreState]] | None = None
+        self._latest: list[ChipState] = []
 
-    def observe(self, kernel: Watched, cores: Iterable[CoreState]) -> None:
+    def observe(self, chips: Iterable[ChipState]) -> None:
         """Note the state of a launch's cores, and dump it if the interval has passed."""
-        self._latest = kernel, list(cores)
-        for core in self._latest[1]:
-            for risc, report in core.reports.items():
-                deepest = self._deepest.get(risc)
-                if not core.running and report.stack_used > (deepest.used if deepest else 0):
-                    self._deepest[risc] = _StackUse(report.stack_used, core.node, kernel)
+        self._latest = [chip for chip in chips if chip.cores] or self._latest
+        for _, kernel, cores in self._latest:
+            for core in cores:
+                for risc, report in core.reports.items():
+                    deepest = self._deepest.get(risc)
+                    if not core.running and report.stack_used > (deepest.used if deepest else 0):
+                        self._deepest[risc] = _StackUse(report.stack_used, core.node, kernel)
         if time.monotonic() - self._last_dump >= self._interval:
             self.dump()
 
     def dump(self, at_fault: bool = False) -> None:
         """Write the latest state, unless it has been written."""
-        if self._latest is None or (self._only_faults and not at_fault):
+        if not self._latest or (self._only_faults and not at_fault):
             return
-        (kernel, cores), self._latest = self._latest, None
-        name = f"{kernel.file}::{kernel.name}"
-        kernel_id = self._kernel_ids.setdefault(name, len(self._kernel_ids) + 1)
+        chips, self._latest = self._latest, []
         self._dumps += 1
-        lines = ["-----", f"Dump #{self._dumps} at {self._seconds()}"]
-        for core in cores:
-            lines += [self._status_line(core, kernel, kernel_id), *_source_lines(core, kernel)]
-        lines += [f"k_id[{kernel_id:3}]: {name}", *self._stack_summary()]
-        lines.append(f"Dump #{self._dumps} completed at {self._seconds()}")
+        lines, names = ["-----", f"Dump #{self._dumps} at {self._seconds()}"], {}
+        for device, kernel, cores in chips:
+            name = f"{kernel.file}::{kernel.name}"
+            kernel_id = self._kernel_ids.setdefault(name, len(self._kernel_ids) + 1)
+            names[kernel_id] = name
+            for core in cores:
+                lines.append(f"Device {device} {_status(core, kernel, kernel_id)}")
+                lines += _source_lines(core, kernel)
+        lines += [f"k_id[{kernel_id:3}]: {name}" for kernel_id, name in names.items()]
+        lines += [*self._stack_summary(), f"Dump #{self._dumps} completed at {self._seconds()}"]
         text = printable_with_tabs("\n".join(lines) + "\n")
         self._log.write(_LEGEND + text if self._dumps == 1 else text)
         self._last_dump = time.monotonic()
 
     def _seconds(self) -> str:
         return f"{time.monotonic() - self._opened:.3f}s"
-
-    def _status_line(self, core: CoreState, kernel: Watched, kernel_id: int) -> str:
-        (x, y), (noc_x, noc_y) = core.logical, core.node
-        waypoints = ",".join(f"{_waypoint(core, risc, kernel):>4}" for risc in TENSIX_RISCS)
-        in_use = [risc in kernel.sites for risc in TENSIX_RISCS]
-        letters = "".join(c if used else c.lower() for c, used in zip("BNT", in_use, strict=False))
-        launch = ("D1" if kernel.is_queued else "H1") + ("G" if core.running else "D")
-        others = "".join("G" if _is_running(core, risc) else "D" for risc in TENSIX_RISCS[1:])
-        return (
-            f"Device {self._device} worker core(x={x:2},y={y:2}) virtual(x={noc_x:2},y={noc_y:2}): "
-            f"{waypoints}  rmsg:{launch}|{letters} h_id:  0 smsg:{others} "
-            f"k_ids:{'|'.join(f'{kernel_id * used:3}' for used in in_use)}"
-        )
 
     def _stack_summary(self) -> list[str]:
         lines = [
@@ -133,6 +132,25 @@ class Watcher:
             for risc, (used, (x, y), kernel) in sorted(self._deepest.items())
         ]
         return ["Stack usage summary:", *lines] if lines else []
+
+
+def _status(core: CoreState, kernel: Watched, kernel_id: int) -> str:
+    (x, y), (noc_x, noc_y) = core.logical, core.node
+    ethernet = [risc for risc in core.reports if risc in ETHERNET_RISCS]
+    kind, riscs, initials = (
+        ("acteth", ethernet, "E") if ethernet else ("worker", TENSIX_RISCS, "BNT")
+    )
+    waypoints = ",".join(f"{_waypoint(core, risc, kernel):>4}" for risc in riscs)
+    in_use = [risc in kernel.sites for risc in riscs]
+    letters = "".join(c if used else c.lower() for c, used in zip(initials, in_use, strict=False))
+    noc = 0 if ethernet else 1
+    launch = f"{'D' if kernel.is_queued else 'H'}{noc}{'G' if core.running else 'D'}"
+    others = "".join("G" if _is_running(core, risc) else "D" for risc in riscs[1:])
+    return (
+        f"{kind} core(x={x:2},y={y:2}) virtual(x={noc_x:2},y={noc_y:2}): "
+        f"{waypoints}  rmsg:{launch}|{letters} h_id:  0 {f'smsg:{others} ' if others else ''}"
+        f"k_ids:{'|'.join(f'{kernel_id * used:3}' for used in in_use)}"
+    )
 
 
 def _is_running(core: CoreState, risc: str) -> bool:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from ttc.abi.model import THREAD_OF_RISC, Abi
+from ttc.chips.ethernet import ETHERNET
 from ttc.chips.inspection import Position
 from ttc.chips.noc import Coordinate
 from ttc.diagnostics import Diagnostic, Error, ExitStatus, Label, Span
@@ -62,6 +63,23 @@ class Running(NamedTuple):
         worker, (columns, rows) = self.abi.chip.noc.worker, self.grid
         return {worker(x, y): (x, y) for y in range(rows) for x in range(columns)}
 
+    @property
+    def of_chip(self) -> str:
+        """Such as " of chip 3", to follow the name of a core or a thread. Empty on a lone one."""
+        return "" if self.chip is None else f" of chip {self.chip}"
+
+    def risc_at(self, node: Coordinate, risc: str) -> str:
+        """A back end has one name for the RISC of every Ethernet core, and a kernel has two."""
+        return next((name for name, its in self.ethernet.items() if its == node), risc)
+
+    def core_name(self, node: Coordinate) -> str | None:
+        """Such as "core (1, 0) of chip 3". None for a node that has no part in the launch."""
+        if node in self.ethernet.values():
+            number = ETHERNET[self.abi.chip.family].nodes.index(node)
+            return f"Ethernet core {(0, number)}{self.of_chip}"
+        core = self.cores().get(node)
+        return core and f"core {core}{self.of_chip}"
+
     def span(self, file: str, line: int, column: int = 0) -> Span:
         """A location in a file that an ELF or the kernel's interface names."""
         path = Path(self.variant.sources.get(file, file))
@@ -114,25 +132,28 @@ class Tracer:
 
 def explain(fault: Fault, running: Running) -> Error:
     """The fault with its logical core, its source line and its call chain."""
-    risc, core = fault.risc, running.cores().get(fault.node or (-1, -1))
-    if core is None or risc is None:
-        return Error(fault.diagnostic, ExitStatus.FAULT)
+    if not (fault.node and fault.risc and (core := running.core_name(fault.node))):
+        chip = () if running.chip is None else (f"on chip {running.chip}",)
+        return Error(fault.diagnostic._replace(notes=fault.diagnostic.notes + chip), fault.status)
+    risc = running.risc_at(fault.node, fault.risc)
     tracer, kernel = Tracer(running), running.variant.interface
     lines = tracer.spans(risc, fault.stack)
     related = [Label(span, "called from here") for span in lines[1:]]
-    if fault.issued and (issued := tracer.spans(fault.issued.risc, fault.issued.stack)):
-        issuer = running.thread_name(THREAD_OF_RISC[fault.issued.risc])
+    issuing = running.risc_at(fault.issued.node, fault.issued.risc) if fault.issued else ""
+    if fault.issued and (issued := tracer.spans(issuing, fault.issued.stack)):
+        issuer = running.thread_name(THREAD_OF_RISC[issuing])
         if lines and fault.address is not None:
             related.append(Label(issued[0], f"{issuer} starts the transfer here"))
         else:  # the kernel has ended, so the transfer is all that there is to show
             lines, related = issued, [Label(span, "called from here") for span in issued[1:]]
     pc = f", at pc {fault.stack[-1]:#x}" if fault.stack else ""
-    notes = [f"in {running.thread_name(THREAD_OF_RISC[risc])}, on {risc} of core {core}{pc}"]
+    notes = [f"in {running.thread_name(THREAD_OF_RISC[risc])}, on {risc} of {core}{pc}"]
     frames = tracer.frames(risc, fault.stack)
     if not isinstance(fault, FailedCheck) and len(frames) > len(lines):
         calls = (f"{frame.function} at {frame.file}:{frame.line}" for frame in reversed(frames))
         notes.append("\n".join(("call chain, innermost first:", *calls)))
-    for buffer in kernel.buffers if fault.address is not None else ():
+    buffers = kernel.channels if risc in running.ethernet else kernel.buffers
+    for buffer in buffers if fault.address is not None else ():
         if buffer.kind == "cb" and fault.address in running.abi.buffer_counters(buffer.number):
             notes.insert(0, f"the buffer is `{buffer.name}`, which holds {buffer.facts['pages']}")
         elif 0 <= (offset := (fault.address or 0) - buffer.address) < buffer.size:

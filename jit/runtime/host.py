@@ -69,6 +69,9 @@ class Host:
         self.is_closed = False
         self._programs: Recent[tuple[str, ...], Program] = Recent(_PROGRAMS_KEPT)
         self.places = range(settings.chips or 1)
+        watcher = Watcher(settings.logs_only_faults) if options.watcher else None
+        if watcher:
+            weakref.finalize(self, watcher.dump)  # for a program that never closes its device
         self.ids = [session.add_device(self) for _ in self.places]
         try:
             self.machines = self._open_machines()
@@ -76,7 +79,7 @@ class Host:
             self._give_up_ids()
             raise
         firmware = partial(self.builder.firmware, self.abi.arch)
-        self.supervisor = Supervisor(self.machines, firmware, settings)
+        self.supervisor = Supervisor(self.machines, firmware, settings, watcher)
 
     @property
     def chip(self) -> Chip:
@@ -221,9 +224,9 @@ class Host:
         finally:
             self.is_closed, self.dispatcher = True, None
             self._give_up_ids()
+            if self.supervisor.watcher:
+                self.supervisor.watcher.dump()
             for machine in self.machines:
-                if machine.watcher:
-                    machine.watcher.dump()
                 machine.backend.close()
 
     def idle_backends(self) -> list[Backend]:
@@ -254,14 +257,10 @@ class Host:
     def _open_machines(self) -> list[Machine]:
         options, settings = self.options, self.settings
         shown = Filter.from_environment(settings.print_cores) if options.dprint else None
-        watchers = [Watcher(id, settings.logs_only_faults) for id in self.ids if options.watcher]
         machines = open_machines(self.abi, settings)
         self.abi = machines[0].abi
         for machine, id in zip(machines, self.ids, strict=True):
-            machine.printer = Printer(id, shown) if shown else None
-        for machine, watcher in zip(machines, watchers, strict=False):
-            machine.watcher = watcher
-            weakref.finalize(self, watcher.dump)  # for a program that never closes its device
+            machine.id, machine.printer = id, Printer(id, shown) if shown else None
         return machines
 
     def _give_up_ids(self) -> None:

@@ -12,7 +12,7 @@ from ttc.link.reader import read_executable
 from ttc.observe.dprint import Printer
 from ttc.observe.marks import Reader, read_core
 from ttc.observe.records import CoreRun
-from ttc.observe.watcher import CoreState, Watched, Watcher, failed_check
+from ttc.observe.watcher import CoreState, Watched, failed_check
 from ttc.runtime.accounts import Accountant
 from ttc.runtime.backend import Backend, Card, Introspective
 from ttc.runtime.cores import Core, EthernetCore, Worker
@@ -43,8 +43,8 @@ class Machine:
             risc: EthernetCore(backend, self.chip, place, risc, node)
             for risc, node in (linked if place.chips > 1 else ())
         }
+        self.id = 0  # of its device
         self.printer: Printer | None = None
-        self.watcher: Watcher | None = None
         self.accountant = Accountant(backend)
         self.introspective = backend if isinstance(backend, Introspective) else None
         self._workers: dict[Coordinate, Worker] = {}
@@ -108,12 +108,9 @@ class Machine:
                     self.introspective.watch_buffers(core.node, rings)
             self._watched = wanted
 
-    def inspect(self, launch: Launch, is_queued: bool) -> States:
-        """Read the mailboxes of a launch's cores, and show them to the watcher."""
-        states = {core: core.state(launch) for core in self.cores(launch)}
-        if self.watcher and states:
-            self.watcher.observe(_watched(launch, is_queued), states.values())
-        return states
+    def inspect(self, launch: Launch) -> States:
+        """Read the mailboxes of a launch's cores."""
+        return {core: core.state(launch) for core in self.cores(launch)}
 
     def drain_prints(
         self, launch: Launch, states: States, before: Callable[[], None] = lambda: None
@@ -185,7 +182,8 @@ def open_machines(abi: Abi, settings: Settings) -> list[Machine]:
     ]
 
 
-def _watched(launch: Launch, is_queued: bool) -> Watched:
+def watched(launch: Launch, is_queued: bool) -> Watched:
+    """What the watcher must know of a launch."""
     variant, program = launch.variant, launch.program
     bounds = {risc: image.stack for risc, image in variant.cores.items()}
     names = variant.kernel, variant.target.path

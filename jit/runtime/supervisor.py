@@ -12,18 +12,20 @@ from functools import cache
 from ttc.abi.native import ethernet
 from ttc.diagnostics import Diagnostic, Error, ExitStatus
 from ttc.link.reader import read_executable
-from ttc.observe.watcher import CoreState
+from ttc.observe.watcher import ChipState, CoreState, Watcher
 from ttc.pipeline.result import Image
 from ttc.runtime.backend import Unreachable
 from ttc.runtime.backends.ttsim_process import SimulatorExit
 from ttc.runtime.cores import Core, EthernetCore
-from ttc.runtime.deadlock import deadlock, stalled
+from ttc.runtime.deadlock import deadlock
 from ttc.runtime.faults import Fault, explain
 from ttc.runtime.launch import Launch
-from ttc.runtime.machine import Machine, States
+from ttc.runtime.machine import Machine, States, watched
 from ttc.runtime.program import segments
 from ttc.runtime.progress import Progress
 from ttc.runtime.settings import Settings
+from ttc.runtime.stall import stalled
+from ttc.runtime.waits import ChipReader
 
 Current = Callable[[], Sequence[Launch]]
 """Gives the launch that each chip is at. In a queue, one chip may be ahead of another."""
@@ -50,8 +52,9 @@ class Supervisor:
         machines: Sequence[Machine],
         firmware: Callable[[], Mapping[str, Image]],
         settings: Settings,
+        watcher: Watcher | None = None,
     ) -> None:
-        self.machines, self.firmware = machines, firmware
+        self.machines, self.firmware, self.watcher = machines, firmware, watcher
         self.booted: dict[Core, None] = {}  # in order; a core boots when it is first needed
         self._timeout, self._max_cycles = settings.timeout, settings.max_cycles
         self._random = random.Random(settings.seed) if settings.seed else None
@@ -182,13 +185,25 @@ class Supervisor:
                 machine.printer.finish()
 
     def _inspect(self, launches: Sequence[Launch]) -> list[tuple[Machine, Launch, States]]:
-        chips = zip(self.machines, launches, strict=True)
-        return [(chip, launch, chip.inspect(launch, self._is_queued)) for chip, launch in chips]
+        at = zip(self.machines, launches, strict=True)
+        chips = [(machine, launch, machine.inspect(launch)) for machine, launch in at]
+        self._show_watcher(chips)
+        return chips
+
+    def _show_watcher(self, chips: list[tuple[Machine, Launch, States]]) -> None:
+        if self.watcher:
+            self.watcher.observe(
+                ChipState(machine.id, watched(launch, self._is_queued), [*states.values()])
+                for machine, launch, states in chips
+            )
 
     def _raise_if_deadlocked(self, launches: Sequence[Launch]) -> None:
-        for machine, launch in zip(self.machines, launches, strict=True):
-            if machine.introspective and (waits := machine.introspective.waits()) is not None:
-                raise deadlock(waits, machine.running(launch), machine.backend)
+        if (seen := self.machines[0].introspective) and seen.waits() is not None:
+            raise deadlock(self._readers(launches))
+
+    def _readers(self, launches: Iterable[Launch]) -> list[ChipReader]:
+        chips = zip(self.machines, launches, strict=True)
+        return [ChipReader(machine.running(launch), machine.backend) for machine, launch in chips]
 
     def _raise_if_late(
         self, chips: list[tuple[Machine, Launch, States]], seconds: float, cycles: int
@@ -200,7 +215,7 @@ class Supervisor:
             help = "it loops for ever, or is too long for this limit: give it smaller arguments"
         else:
             return
-        stall = _describe_stall(chips)
+        stall = stalled(self._readers(launch for _, launch, _ in chips))
         message = f"`{_slowest(chips)[1].variant.kernel}` did not finish in {limit}"
         raise Error(stall._replace(message=message, help=help or stall.help), ExitStatus.FAULT)
 
@@ -212,13 +227,14 @@ class Supervisor:
             states: States = {}
             if is_up and isinstance(error, Error):
                 with suppress(Unreachable):
-                    states = machine.inspect(launch, self._is_queued)
+                    states = machine.inspect(launch)
                     machine.drain_prints(launch, states)
             chips.append((machine, launch, states))
-            if machine.watcher:
-                machine.watcher.dump(at_fault=True)
+        self._show_watcher(chips)
+        if self.watcher:
+            self.watcher.dump(at_fault=True)
         if isinstance(error, SimulatorExit):  # it names no core, so say where they all were
-            cause, stall = error.diagnostic, _describe_stall(chips)
+            cause, stall = error.diagnostic, stalled(self._readers(launches))
             notes = *cause.notes, *stall.notes
             cause = cause._replace(span=stall.span, notes=notes, related=stall.related)
             return Error(cause, error.status)
@@ -250,9 +266,3 @@ class Supervisor:
 def _slowest(chips: list[tuple[Machine, Launch, States]]) -> tuple[Machine, Launch, States]:
     """The first chip that has a core still running."""
     return max(chips, key=lambda chip: any(state.running for state in chip[2].values()))
-
-
-def _describe_stall(chips: list[tuple[Machine, Launch, States]]) -> Diagnostic:
-    machine, launch, states = _slowest(chips)
-    unfinished = [state.logical for state in states.values() if state.running]
-    return stalled(machine.running(launch), machine.backend, unfinished)
