@@ -32,6 +32,7 @@ yield_to_base:
     addi sp, sp, 16
     ret
     .size yield_to_base, . - yield_to_base
+.endif
 
 // The names by which a kernel calls the firmware: see ttc.abi.services.
 .macro service symbol, function
@@ -43,7 +44,7 @@ yield_to_base:
 .endm
     service __service_idle, idle
     service __service_proceed, proceed
-.endif
+    service __service_halt, halt
 
 // A mark is `jal tp, routine`, since the first 2 KiB are the base firmware's. The routines do what
 // a worker's do, with two words below sp in which to keep their scratch registers.

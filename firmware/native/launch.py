@@ -2,6 +2,7 @@
 
 from ttc.abi.native import mailbox
 from ttc.abi.native.memory_map import SLOTS
+from ttc.abi.services import HALT
 from ttc.firmware.lib import noc
 from ttc.firmware.lib.abi.native import BASE, REPORT, end_wait, stop_point, zeros
 from ttc.firmware.lib.clock import record_time
@@ -47,7 +48,7 @@ def run_kernel() -> None:
         while True:  # as at a failed check: in a queue, the next launch would erase the report
             store(REPORT + mailbox.UNFINISHED, 1)
             if ON_ETHERNET:
-                call_address(symbol_address("halt"))
+                call_address(symbol_address(HALT))
     record_time(REPORT + mailbox.KERNEL_END)
     if load(BASE + mailbox.MEASURE_STACK):
         measure_stack()
