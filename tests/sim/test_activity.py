@@ -12,6 +12,7 @@ from ttc import CB, Tensor, bf16
 from ttc.abi.archs import ARCHS
 from ttc.chips import noc
 from ttc.chips.activity import MAX_PAUSES
+from ttc.chips.ethernet import ETHERNET
 from ttc.observe import session
 from ttc.runtime.backends.sim import SimBackend
 from ttc.sim.accounting.state import ROWS
@@ -193,3 +194,40 @@ def test_a_fault_leaves_nothing_in_the_next_launch_s_account():
             stuck[2, 2](x)
         copy[1, 1](x, out)
     check_sums(*launches[-1])
+
+
+@ttc.kernel
+def repeat_a_block(count: int):
+    link = ttc.Channel(bf16, shape=(1, 4), depth=1)
+
+    @ttc.sender
+    def send():
+        for _ in range(count):
+            with link.reserve():
+                pass
+
+    @ttc.receiver
+    def receive():
+        for _ in range(count):
+            with link.wait():
+                pass
+
+
+def test_ethernet_cores_account_for_their_cycles_and_their_links_bytes(arch, monkeypatch):
+    with ttc.open_mesh(arch, chips=2, backend="sim") as mesh:
+        backend = mesh.devices[0]._host.machine.backend
+        backend.record_activity(True)
+        monkeypatch.setattr(backend, "record_activity", lambda on: None)
+        mesh.launch(repeat_a_block, 50)
+        activity = backend.take_activity(0, backend.cycles)
+    most, least = sorted(activity.ethernet, key=lambda load: -load.bytes)
+    assert (most.bytes, least.bytes) == (50 * (4 * TILE_BYTES + 16), 50 * 16)
+    assert most.busy * ETHERNET[arch].link.rate / 100 == pytest.approx(most.bytes, rel=0.06)
+    assert {core.node for core in activity.cores} == {most.node, least.node}
+    for core in activity.cores:
+        (risc,) = core.riscs
+        spent = [each for each in activity.spent if each.node == core.node]
+        assert {each.risc for each in spent} == {risc.risc} == {"erisc"}
+        assert sum(each.cycles for each in spent) == risc.end - risc.start
+        polled = sum(each.cycles for each in spent if each.cause == "poll")
+        assert polled > 0.8 * (risc.end - risc.start), "each block waits for a round trip"

@@ -14,6 +14,7 @@ from ttc.sim.accounting.state import (
     ISSUE,
     KERNEL,
     MAILBOX,
+    MAX_CALLING_LOOP,
     MAX_LOOP,
     NOC,
     OFF,
@@ -119,17 +120,32 @@ def charge_sleep(chip: Chip, core: Core, risc: Risc) -> None:
 
 
 @native
+def _may_be_polling(core: Core, account: Account) -> bool:
+    return account.loop_length <= (MAX_CALLING_LOOP if core.is_ethernet else MAX_LOOP)
+
+
+@native
+def _is_idling(core: Core, risc: Risc) -> bool:
+    """What an Ethernet core's polling loop calls is part of the wait, whatever it does."""
+    is_deeper = core.is_ethernet != 0 and risc.at.depth > risc.account.polled_depth
+    return is_deeper and _may_be_polling(core, risc.account)
+
+
+@native
 def charge_load(chip: Chip, core: Core, risc: Risc, address: int) -> None:
     """For a load from shared memory. If it repeats the last, all since that one was polling."""
     account, idle = risc.account, 0
+    if _is_idling(core, risc):
+        return
     repeats = account.polled_pc == risc.at.pc and account.polled_address == address
-    if repeats and account.loop_length <= MAX_LOOP:
+    if repeats and _may_be_polling(core, account):
         for index in range(account.loop_length):
             chip.ledger.rows[account.loop_rows[index]].cycles -= account.loop_cycles[index]
             idle += account.loop_cycles[index]
         _add(chip, core, risc, risc.at, POLL, idle)
         _note_pause(account, account.polled_at, account.until, POLL, address)
     account.polled_context, account.polled_pc = risc.at.context, risc.at.pc
+    account.polled_depth = risc.at.depth
     account.polled_address, account.polled_at, account.loop_length = address, account.until, 0
 
 
@@ -144,9 +160,10 @@ def charge_instruction(chip: Chip, core: Core, risc: Risc, word: int, stores: bo
     cycles, length = max(risc.clock - account.until, 0), account.loop_length
     account.until += cycles
     row = _add(chip, core, risc, risc.at, VECTOR if is_vector else ISSUE, cycles)
-    if length < MAX_LOOP:
+    if length < MAX_CALLING_LOOP:
         account.loop_rows[length], account.loop_cycles[length] = row, cycles
-    account.loop_length = MAX_LOOP + 1 if stores or is_tensix else length + 1
+    works = is_tensix or (stores and not _is_idling(core, risc))
+    account.loop_length = MAX_CALLING_LOOP + 1 if works else length + 1
 
 
 @native

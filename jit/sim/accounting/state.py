@@ -5,6 +5,7 @@ from ttc.sim.compiled import Record, ints, records
 
 ROWS = 1 << 16
 MAX_LOOP = 16  # instructions in a loop that is seen to be polling before its RISC sleeps
+MAX_CALLING_LOOP = 64  # the same on an Ethernet core, whose waits call the firmware in each round
 
 UNPACK, MATRIX, VECTOR, PACK = map(CAUSES.index, ("unpack", "matrix", "vector", "pack"))
 ISSUE, FETCH, SRC, DST = map(CAUSES.index, ("issue", "fetch", "src", "dst"))
@@ -46,7 +47,8 @@ class Account(Record):
     polled_pc: int
     polled_address: int
     polled_at: int
-    loop_length: int  # more than MAX_LOOP if the RISC has since done something else
+    polled_depth: int
+    loop_length: int  # more than any loop's if the RISC has since done something else
     # Its transfers, and its Tensix thread's work.
     in_dram: int
     in_noc: int
@@ -60,8 +62,8 @@ class Account(Record):
     pause: Pause  # the newest, which may yet grow
     pause_count: int
     busy = ints(64, 4)
-    loop_rows = ints(32, MAX_LOOP)
-    loop_cycles = ints(32, MAX_LOOP)
+    loop_rows = ints(32, MAX_CALLING_LOOP)
+    loop_cycles = ints(32, MAX_CALLING_LOOP)
     pauses = records(Pause, MAX_PAUSES)
 
 
