@@ -48,7 +48,8 @@ def _machine() -> Any:
 def emit(texts: Iterable[str]) -> bytes:
     """Links modules, and optimises them as a whole of which only ENTRY is seen from outside."""
     machine, tuning = _machine(), llvm.create_pipeline_tuning_options(speed_level=2)
-    tuning.loop_vectorization = True
+    tuning.loop_vectorization = tuning.slp_vectorization = True
+    tuning.loop_interleaving = False  # or a row of sixteen values is too short for the vector loop
     with llvm.create_context() as context, llvm.parse_assembly("", context) as module:
         for text in texts:
             module.link_in(llvm.parse_assembly(text, context))

@@ -1,6 +1,6 @@
 """The matrix unit: products, element-wise operations and pooling, from the sources into Dst."""
 
-from ttc.sim.compiled import i32, native
+from ttc.sim.compiled import i32, inlined, native
 from ttc.sim.state import Core
 from ttc.sim.tensix import dst, moves, products
 from ttc.sim.tensix import opcodes as op
@@ -20,23 +20,35 @@ def _operand_format(core: Core, thread: Thread, which: int) -> int:
     return format
 
 
+@inlined
+def _holds_anything(tensix: Tensix, first_b: int, row: int, count: int) -> bool:
+    """Whether these rows of SrcB or of Dst are other than zero."""
+    source, wide = tensix.sources[SRC_B], tensix.config.matrix_fp32
+    cell, bits = dst.upper_row(row, wide), 0
+    factors = source.bank_pairs[source.reading][8 * first_b :][: 8 * count]
+    for index in range(8 * count):
+        bits |= factors[index]
+    upper = tensix.dst_quads[4 * cell :][: 4 * count]
+    lower = tensix.dst_quads[4 * (cell | 8 * wide) :][: 4 * count]
+    for index in range(4 * count):
+        bits |= upper[index] | lower[index]
+    cleared = tensix.dst_cleared[cell:][:count]
+    for index in range(count):
+        bits |= cleared[index]
+    return bits != 0
+
+
 @native
 def _rows_in_use(tensix: Tensix, first_b: int, row: int, count: int) -> int:
-    """How many of a product's rows come before the last that are zero in both SrcB and Dst.
+    """A count of a product's rows after which the rest are zero in both SrcB and Dst.
 
-    Those stay zero, and take no host time. One row of activations leaves most of a tile so.
+    Those stay zero, and take no host time. A few rows of activations leave most of a tile so.
     """
-    source, wide = tensix.sources[SRC_B], tensix.config.matrix_fp32
-    for used in range(count, 0, -1):
-        cell = dst.upper_row(row, wide) + used - 1
-        factors = source.banks[source.reading][16 * (first_b + used - 1) :][:16]
-        upper, lower = tensix.dst[16 * cell :][:16], tensix.dst[16 * (cell | 8 * wide) :][:16]
-        bits = i32(tensix.dst_cleared[cell])
-        for column in range(16):
-            bits = i32(bits | factors[column] | upper[column] | lower[column])
-        if bits:
-            return used
-    return 0
+    if count == 8 and _holds_anything(tensix, first_b + 4, row + 4, 4):
+        return 8
+    if _holds_anything(tensix, first_b + 1, row + 1, 3):
+        return 4
+    return 1 if _holds_anything(tensix, first_b, row, 1) else 0
 
 
 @native

@@ -67,7 +67,7 @@ def multiply_matrices(tensix: Tensix, rows: int) -> None:
                     below = top - a_exponents[16 * k + column] - b_exponents[k]
                     total = i32(total + _round_off_magnitude(product, below))
                 row_tops[column], row_sums[column] = top, total if top > 0 else 0
-        for index in range(128):
+        for index in range(min(16 * rows, 128)):
             tensix.term_exponents[term, index] = tops[index]
             tensix.term_mantissas[term, index] = sums[index]
 

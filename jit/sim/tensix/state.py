@@ -156,6 +156,7 @@ class Source(Record):
     passed_at = ints(64, 2)
     formats = ints(64, 2)
     banks = ints(32, 2, 64 * 16)  # as fp32
+    bank_pairs = ints(64, 2, 64 * 8, over="banks")
 
 
 class Semaphore(Record):
@@ -198,6 +199,7 @@ class Tensix(Record):
     lanes = ints(32, 16, 32)
     dst_cleared = ints(8, DST_ROWS)
     dst = ints(16, DST_ROWS * 16)
+    dst_quads = ints(64, DST_ROWS * 4, over="dst")
     # Working space, since compiled code allocates nothing.
     values = ints(32, 256)
     term_exponents = ints(32, 2, 128)

@@ -42,8 +42,10 @@ def _check(thread: Thread, config: UnpackerConfig) -> None:
 
 
 @native
-def _read_row(core: Core, config: UnpackerConfig, address: int, count: int, exponents: int) -> None:
-    """Converts up to sixteen values into `tensix.values`. `exponents` is an address times 16."""
+def _read_rows(
+    core: Core, config: UnpackerConfig, address: int, count: int, exponents: int
+) -> None:
+    """Converts up to a face into `tensix.values`. `exponents` is an address times 16."""
     values, format = core.tensix.values[:count], config.in_format
     core.subject = address
     if max(address + bytes_of(count, format), exponents + count >> 4) > core.l1_size:
@@ -72,7 +74,7 @@ def _read_row(core: Core, config: UnpackerConfig, address: int, count: int, expo
 
 
 @native
-def _write_row(core: Core, which: int, row: int, count: int) -> None:
+def _write_rows(core: Core, which: int, row: int, count: int) -> None:
     tensix, config = core.tensix, core.tensix.config.unpackers[which]
     if config.to_dst and row < 1024:
         for column in range(count):
@@ -143,11 +145,13 @@ def _unpack(core: Core, thread: Thread, which: int) -> int:
 
     run = core.family.tilize_run if size > 1 else 16
     stride = config.row_stride << 4 if config.tilize else bytes_of(run, config.in_format)
-    for done in range(0, count, 16):
+    is_plain = not (config.tilize or config.transpose or config.to_dst) and 16 * row + count <= 1024
+    step = 256 if is_plain else 16  # values at a time: only plain rows follow one another
+    for done in range(0, count, step):
         address = start + (done >> 5 if run == 32 else done >> 4) * stride + (done & run - 1) * size
         exponents = (base << 4) + first + done if shares else 0
-        _read_row(core, config, address, min(16, count - done), exponents)
-        _write_row(core, which, row + (done >> 4), min(16, count - done))
+        _read_rows(core, config, address, min(step, count - done), exponents)
+        _write_rows(core, which, row + (done >> 4), min(step, count - done))
     return _cycles(core, thread.clock, bytes_of(count, config.in_format), int(rate))
 
 
