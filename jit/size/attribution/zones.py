@@ -8,6 +8,7 @@ from ttc.link.unit import Frame
 from ttc.size.read.binary import Binary
 from ttc.size.read.conventions import Kind, conventions_of
 from ttc.size.read.files import line_text, location, read_source, source_lines
+from ttc.size.read.ranges import RangeMap
 from ttc.size.read.sources import Chain
 
 _MACRO = re.compile(r'DeviceZoneScoped\w*\s*\(\s*"([^"]*)"')
@@ -36,16 +37,18 @@ class Zones:
         else:
             self._by_id = self._find_scopes(chains)
             extents = list(self._by_id.values())
-        self._innermost_first = sorted(extents, key=lambda zone: (-zone.first, zone.last))
+        self._by_line: dict[str, RangeMap[str]] = {zone.file: RangeMap("") for zone in extents}
+        innermost_first = sorted(extents, key=lambda zone: (-zone.first, zone.last))
+        for zone in reversed(innermost_first):
+            self._by_line[zone.file].paint(zone.first, zone.last + 1, zone.name)
 
     def around(self, chain: Chain) -> str:
         """The innermost zone around this code, or the one that it records; "" if none."""
         if scope := self._scope(chain):
             return self._by_id[scope[0]].name
         for frame in reversed(chain):
-            for zone in self._innermost_first:
-                if zone.file == frame.file and zone.first <= frame.line <= zone.last:
-                    return zone.name
+            if frame.file in self._by_line and (name := self._by_line[frame.file][frame.line]):
+                return name
         return ""
 
     def _scope(self, chain: Chain) -> tuple[str, Frame] | None:
