@@ -13,7 +13,7 @@ from ttc.cli import targets
 from ttc.cli.main import Parser
 from ttc.cli.options import add_build_options
 from ttc.cli.size_tables import print_builds, print_changes, print_sheet
-from ttc.cli.terminal import Terminal, print_json
+from ttc.cli.terminal import Terminal, plain, print_json
 from ttc.diagnostics import Diagnostic, Error, ExitStatus, Span
 from ttc.size.report.build import Prices, Sheet, measure
 from ttc.size.report.compare import compare
@@ -60,8 +60,12 @@ def run(args: argparse.Namespace) -> int:
     else:
         measured = _instrument_prices(args) if by == "kind" and len(sheets) == 1 else {}
         for sheet in sheets:
+            if sheet is not sheets[0]:
+                terminal.print()
             prices = sheet.zone_prices if by == "zone" else measured
             print_sheet(terminal, sheet, by, args.top, prices)
+    if args.html and not args.json:
+        terminal.print(f"\nWrote {plain(args.html)}")
     for warning in () if args.json else warnings[:5]:
         Terminal(sys.stderr).diagnostic(warning)
     if len(warnings) > 5 and not args.json:

@@ -42,7 +42,6 @@ def print_sheet(terminal: Terminal, sheet: Sheet, by: str, top: int, prices: Pri
     _print_fitted(terminal, table, keep_end=by == "inline")
     _print_prices(terminal, prices)
     _print_limits(terminal, sheet.tightest)
-    terminal.print()
 
 
 def _print_prices(terminal: Terminal, prices: Prices) -> None:
