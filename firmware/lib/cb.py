@@ -244,7 +244,7 @@ class CB:
         if ON_ETHERNET:
             message = f"`{self._name}` is on the workers, and the {current_thread()} is not"
             help = f"pass the tiles through a tensor, or `ttc.send` them to `{self._name}.slot(n)`"
-            refuse("E0351", message, help)
+            refuse("E0331", message, help)
         if self._shard is not None:
             self._shard.require_end(self._name, end)
         claim(self._declared, end)

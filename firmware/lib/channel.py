@@ -1,4 +1,4 @@
-"""Channels: rings of blocks from the sender of one chip to the receiver of the next.
+"""Channels: queues of blocks from the sender of one chip to the receiver of the next.
 
 Both cores hold the channel at one address. A block crosses the link with its *stamp*, which is its
 number, in the 16 bytes after it. The receiver waits for that stamp, and when it is done with the
@@ -97,7 +97,7 @@ class Channel:
         if current_thread() != thread:
             message = f"`{name}` is a channel, so only the {thread} can `{method}()` its blocks"
             help = f"move this into a `@ttc.{thread}` thread; within a core, use a `CB`"
-            refuse("E0351", message, help)
+            refuse("E0331", message, help)
         claim(self._declared, end)
         guard = ChannelGuard(self, end == "producer")
         if is_entered(guard):

@@ -17,7 +17,7 @@ def core() -> tuple[int, int]:
     """This core's (x, y) in the grid."""
     if ON_ETHERNET and current_thread() is not None:
         message = f"the {current_thread()} runs on an Ethernet core, which is not in the grid"
-        refuse("E0351", message, "`ttc.chip()` says which chip it is on")
+        refuse("E0331", message, "`ttc.chip()` says which chip it is on")
     return host.core()
 
 

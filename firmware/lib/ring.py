@@ -27,7 +27,7 @@ class EthernetCore:
     def _node(self) -> int:
         if self._thread not in kernel_threads():
             message = f"this kernel has no {self._thread} for `ttc.{self._thread.upper()}` to name"
-            refuse("E0352", message, f"add a `@ttc.{self._thread}` thread")
+            refuse("E0332", message, f"add a `@ttc.{self._thread}` thread")
         return ethernet.node_of(self._thread)
 
 

@@ -117,12 +117,12 @@ def _check_place(into: Block | Slot, cores: Cores) -> None:
     if not isinstance(cores, EthernetCore):
         if in_channel:
             message = f"`{into._name}` is on the Ethernet cores, and this sends to workers"
-            refuse("E0351", message, "send to a circular buffer's `slot(n)`")
+            refuse("E0331", message, "send to a circular buffer's `slot(n)`")
     elif cores._thread != "sender":
         help = "write the tiles to a tensor, and tell it with a semaphore"
-        refuse("E0351", "only the link fills the receiver's blocks", help)
+        refuse("E0331", "only the link fills the receiver's blocks", help)
     elif not (in_channel and isinstance(into, Slot)):
-        refuse("E0351", "what is sent to `ttc.SENDER` goes into a channel's `slot(n)`")
+        refuse("E0331", "what is sent to `ttc.SENDER` goes into a channel's `slot(n)`")
 
 
 def _sent_bytes(block: Block, into: Block | Slot, count: int | None) -> int:

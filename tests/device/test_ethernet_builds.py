@@ -46,15 +46,15 @@ def variant_of(path, **options):
 @pytest.mark.parametrize(
     ("threads", "code", "words"),
     [
-        (READER + "link.reserve()", "E0351", "only the sender can `reserve()`"),
-        (SENDS + "link.wait()", "E0351", "only the receiver can `wait()`"),
-        ("link.wait()", "E0351", "move this into a `@ttc.receiver`"),
-        (SENDS + "cb.reserve_back(1)", "E0351", "`cb` is on the workers"),
-        (RECEIVES + "print(ttc.core())", "E0351", "not in the grid"),
-        (RECEIVES + "ttc.send(x, x, (0, 0))", "E0351", "`link` is on the Ethernet cores"),
-        (READER + "ttc.send(x, link.slot(0), (0, 0))", "E0351", "this sends to workers"),
-        (READER + "ttc.send(x, x, ttc.SENDER)", "E0351", "a channel's `slot(n)`"),
-        (READER + "ttc.send(x, link.slot(0), ttc.RECEIVER)", "E0351", "only the link fills"),
+        (READER + "link.reserve()", "E0331", "only the sender can `reserve()`"),
+        (SENDS + "link.wait()", "E0331", "only the receiver can `wait()`"),
+        ("link.wait()", "E0331", "move this into a `@ttc.receiver`"),
+        (SENDS + "cb.reserve_back(1)", "E0331", "`cb` is on the workers"),
+        (RECEIVES + "print(ttc.core())", "E0331", "not in the grid"),
+        (RECEIVES + "ttc.send(x, x, (0, 0))", "E0331", "`link` is on the Ethernet cores"),
+        (READER + "ttc.send(x, link.slot(0), (0, 0))", "E0331", "this sends to workers"),
+        (READER + "ttc.send(x, x, ttc.SENDER)", "E0331", "a channel's `slot(n)`"),
+        (READER + "ttc.send(x, link.slot(0), ttc.RECEIVER)", "E0331", "only the link fills"),
         (SENDS + "x.store(x + x)", "E0", "compute thread"),
         (SENDS + "ttc.metal.exp_tile(0)", "E0", "compute thread"),
         (SENDS + "ttc.read(t, 0, x, noc=1)", "E0301", "has only NoC 0"),
@@ -62,9 +62,9 @@ def variant_of(path, **options):
         (SENDS + "link.reserve(count=0)", "E0306", "held already"),
         (SENDS + "pass\n    x.clear()", "E0307", "when its `with` ended"),
         ("@ttc.sender\ndef send():\n    link.reserve(count=2)", "E0310", "2 tiles of a block"),
-        ("@ttc.sender\ndef send():\n    with link.reserve(): pass", "E0352", "no receiver does"),
-        ("@ttc.receiver\ndef take():\n    with link.wait(): pass", "E0352", "no sender does"),
-        (READER + "flag.inc(cores=ttc.RECEIVER)", "E0352", "has no receiver"),
+        ("@ttc.sender\ndef send():\n    with link.reserve(): pass", "E0332", "no receiver does"),
+        ("@ttc.receiver\ndef take():\n    with link.wait(): pass", "E0332", "no sender does"),
+        (READER + "flag.inc(cores=ttc.RECEIVER)", "E0332", "has no receiver"),
         ("more = [Channel(fp32) for _ in range(8)]", "E0303", "at most 8 channels"),
         ("other = Channel(bf16, depth=0)", "E0302", "at least 1"),
     ],
@@ -87,7 +87,7 @@ def test_arguments_must_fit_an_ethernet_core(tmp_path):
 def test_an_op_of_ttnn_has_no_ethernet_threads(tmp_path, body):
     (path := tmp_path / "k.py").write_text(f"import ttc\n@ttc.kernel\ndef k():\n  {body}\n")
     error = command("build", path, "--runtime", "metal").err
-    assert "E0350" in error and "Ethernet thread" in error
+    assert "E0330" in error and "Ethernet thread" in error
 
 
 def test_only_the_threads_that_a_kernel_has_get_a_binary(kernel):

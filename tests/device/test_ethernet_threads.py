@@ -198,7 +198,7 @@ def test_prints_and_zones_overflow_as_a_workers_do(open_mesh, arch, backend, cap
     (variant,) = ttc.build(f"{__file__}::chatty", arch=arch, watcher=True, dprint=True).variants
     for op in ops:
         (run,) = (run for core in op.cores for run in core.riscs)
-        assert (run.core, len(run.marks), run.zones_dropped) == ("erisc_tx", 2 * 127, 3)
+        assert (run.core, len(run.marks), run.zones_lost) == ("erisc_tx", 2 * 127, 3)
         assert 0 < run.stack_used <= variant.cores["erisc_tx"].stack
 
 

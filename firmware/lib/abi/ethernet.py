@@ -16,7 +16,7 @@ def require_ring(what: str) -> None:
     """Refuse `what` under a host that has no ring."""
     if not ABI.ethernet.riscs:
         message = f"{what} is for Ethernet threads and meshes, which an op of ttnn cannot have"
-        refuse("E0350", message, "leave out `--runtime metal`, and launch it on `ttc.open_mesh`")
+        refuse("E0330", message, "leave out `--runtime metal`, and launch it on `ttc.open_mesh`")
 
 
 def chip() -> int:

@@ -20,7 +20,7 @@ from ttc.link.reader import Executable, Extent, read_executable
 Chain = tuple[Term, ...]
 
 # A yield's one indirect call is to the base firmware. Its frames are not documented: this is
-# ttc's allowance for them, about twice what ttsim's base firmware takes.
+# ttc's allowance for them. That of ttsim 1.10.0 takes 272 bytes.
 _YIELD, _BASE_FIRMWARE = "yield_to_base", Term("the base firmware", 384)
 _LEAVE = "leave_to_base"  # it takes no stack, and never returns
 

@@ -103,7 +103,7 @@ def check_channel_ends(cx: Context) -> None:
                 f"give it its other end: `with {channel.name}.{call}()` in a `@ttc.{other}` thread"
             )
             file, node = cx.shared.claim_sites[index, role]
-            raise Error(Diagnostic("E0352", message, file.span(node), help))
+            raise Error(Diagnostic("E0332", message, file.span(node), help))
 
 
 def _declared_buffers(cx: Context, on_ethernet: bool) -> tuple[tuple[str, int, int], ...]:

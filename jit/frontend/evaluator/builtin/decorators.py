@@ -78,7 +78,7 @@ def _thread(role: str, cx: Context, function: Any = None, /, **options: Any) -> 
     if role not in {THREAD_OF_RISC[risc] for risc in (*abi.tensix.riscs, *abi.ethernet.riscs)}:
         message = f"`{function.name}` is an Ethernet thread, which an op of ttnn cannot have"
         help = "leave out `--runtime metal`, and launch it on `ttc.open_mesh`"
-        cx.fail("E0350", message, help)
+        cx.fail("E0330", message, help)
     if role in cx.threads:
         first = cx.threads[role][0]
         label = Label(first.file.span(first.node), "the first is here")
