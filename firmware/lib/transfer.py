@@ -251,6 +251,7 @@ def _check_inside(tensor: Tensor, coordinates: list[int], lengths: tuple[int, in
 
 def _check_span(start: int, length: int, extent: int, axis: int) -> None:
     what = (f"index {{0}} on axis {axis}", "tile row {0}", "tile column {0}")[max(axis + 3, 0)]
+    units = ("entries on that axis", "tile rows", "tile columns")[max(axis + 3, 0)]
     block = f"a block of length {length}" if is_constant(length) else "the counted part of a block"
-    message = f"{block} at {what} lies outside a tensor that has {{1}}"
+    message = f"{block} at {what} lies outside a tensor that has {{1}} {units}"
     check(lambda: 0 <= start <= extent - length, message, start, extent)
