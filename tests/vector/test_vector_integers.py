@@ -31,6 +31,13 @@ def numpy_of(expression, x, y):
         return eval(expression, names)
 
 
+def assert_as_numpy(device, expressions):
+    x, y = operands()
+    results = run_each(device, expressions, x, y, given="i32", count=COUNT)
+    for expression, got in zip(expressions, results, strict=True):
+        np.testing.assert_array_equal(got, numpy_of(expression, x, y), expression)
+
+
 GROUPS = {
     "operators": (
         *(
@@ -68,19 +75,23 @@ GROUPS = {
         *("(x & 0xFFFF) // ((y & 255) + 1)", "(x >> 12 & 4095) * (y & 0x3FFFFF)", "(x > y) * x"),
         *("~(x > y) ^ (x < 0) | (y == 0)", "(x > 0) & y", "col_index() > x", "x >> (y & 31)"),
     ),
-    "more than the registers hold": (
-        "(x * y + 1) // (x - y) + (x ^ y) % (y * y + x) * (x // y)",
-        "where(x * x > y * y, (x + 1) // (y + 1), (y + 2) % (x + 2)) - (x + 1) * (y + 2)",
-    ),
 }
 
 
 @over_chips("group", GROUPS)
 def test_integer_expressions_are_numpys(device, group):
-    x, y = operands()
-    results = run_each(device, GROUPS[group], x, y, given="i32", count=COUNT)
-    for expression, got in zip(GROUPS[group], results, strict=True):
-        np.testing.assert_array_equal(got, numpy_of(expression, x, y), expression)
+    assert_as_numpy(device, GROUPS[group])
+
+
+def test_expressions_that_need_more_than_the_registers(device):
+    assert_as_numpy(
+        device,
+        [
+            "(x * y + 1) // (x - y) + (x ^ y) % (y * y + x) * (x // y)",
+            "where(x * x > y * y, (x + 1) // (y + 1), (y + 2) % (x + 2)) - (x + 1) * (y + 2)",
+            "x // y + y // x + x % y",
+        ],
+    )
 
 
 def test_true_division_is_a_float_that_i32_stores_whole(device):

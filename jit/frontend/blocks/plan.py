@@ -7,7 +7,7 @@ into as few passes of the SFPU as the slots allow. The result ends in slot 0.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from typing import NamedTuple
 
 from ttc.chips.formats import Format, int32, uint16
@@ -129,7 +129,15 @@ def _written(step: Step) -> range:
         spare = 1
     elif isinstance(step, Reduce) and step.on_sfpu:
         spare = 2 if step.reduction.kind == "argmax" else 1
+    elif isinstance(step, Fused) and _has_long_division(step.tree, step.inputs):
+        spare = len(step.inputs)  # it spills LRegs, to the slot after those of its inputs
     return range(step.slot, step.slot + spare + 1)
+
+
+def _has_long_division(node: Node, inputs: Container[Node]) -> bool:
+    if not isinstance(node, Apply) or node in inputs:
+        return False
+    return _is_long(node) or any(_has_long_division(each, inputs) for each in node.operands)
 
 
 class _Planner:
