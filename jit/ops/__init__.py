@@ -5,6 +5,7 @@ new tensor. `grid=(x, y)` is the most cores that it may use.
 """
 
 from ttc.ops.attention import sdpa, sdpa_decode
+from ttc.ops.collectives import all_gather, all_reduce, reduce_scatter
 from ttc.ops.elementwise import add, exp, gelu, mul, relu, silu, sub, typecast
 from ttc.ops.experts import moe_experts, moe_gate
 from ttc.ops.layouts import tilize, transpose, untilize
@@ -15,6 +16,8 @@ from ttc.ops.transformer import embedding, join_heads, rotary, split_heads, swig
 
 __all__ = [
     "add",
+    "all_gather",
+    "all_reduce",
     "argmax",
     "conv2d",
     "embedding",
@@ -26,6 +29,7 @@ __all__ = [
     "moe_experts",
     "moe_gate",
     "mul",
+    "reduce_scatter",
     "relu",
     "rmsnorm",
     "rotary",

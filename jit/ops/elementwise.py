@@ -8,7 +8,8 @@ from ttc.kernels.binary_sharded import binary_sharded
 from ttc.kernels.broadcast import broadcast
 from ttc.kernels.unary import unary
 from ttc.ops.launching import grid_for, largest_grid, launch
-from ttc.ops.tensors import Grid, Tensor, describe, refuse, result
+from ttc.ops.tensors import Grid, Operand, Shape, Tensor, describe, refuse, result
+from ttc.runtime.memory.mesh_tensor import MeshTensor
 from ttc.runtime.memory.storage import shape_text
 
 
@@ -66,7 +67,7 @@ def _binary(op: str, a: Tensor, b: Tensor, out: Tensor, grid: Grid | None) -> Te
         refuse(f"the shapes {shapes} do not broadcast")
     if any(np.prod(x.shape[:-3]) not in (1, np.prod(shape[:-3])) for x in (a, b)):
         refuse(f"of {shapes}, the axes before the last three must be all alike, or all 1")
-    out = result(out, a if a.shape == shape else b, shape, a.format)
+    out = _result(out, (a, b) if a.shape == shape else (b, a), shape, a.format)
     most, alike = largest_grid(a, grid), a.shape == b.shape
     kernel, cores = binary if alike else broadcast, grid_for(out.tiles, most)
     shards = a.shards if alike and a.shards == b.shards == out.shards and a.format != bfp8 else None
@@ -78,7 +79,17 @@ def _binary(op: str, a: Tensor, b: Tensor, out: Tensor, grid: Grid | None) -> Te
 
 def _unary(name: str, x: Tensor, format: Format | None, out: Tensor, grid: Grid | None) -> Tensor:
     x = describe("x", x)
-    out = result(out, x, x.shape, format or x.format)
+    out = _result(out, (x,), x.shape, format or x.format)
     cores = grid_for(x.tiles, largest_grid(x, grid))
     launch(unary, cores, x, out, FUNCTION=name, IN=x.format, OUT=out.format)
     return out.tensor
+
+
+def _result(out: Tensor, operands: tuple[Operand, ...], shape: Shape, format: Format) -> Operand:
+    """It is placed like the first operand. On a mesh, a new one is split as the operands are."""
+    found = result(out, operands[0], shape, format)
+    if out is None and isinstance(found.tensor, MeshTensor):
+        cut = [x for x in operands if getattr(x.tensor, "split", None) is not None]
+        axes = {x.tensor.split + len(shape) - len(x.shape) for x in cut}
+        found.tensor.split = axes.pop() if len(axes) == 1 else None
+    return found

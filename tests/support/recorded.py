@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 
 import ttc
+import ttc.ops
 from support.backends import ARCHES
 from support.tensix_programs import KINDS, SPECIALS, digest_streams
 from ttc import ROW_MAJOR, TILED, bf16, bfp8, fp32, i32
@@ -66,6 +67,9 @@ CASES = {
     ),
 }
 
+MESHES = ("wormhole", 2), ("wormhole", 8), ("blackhole", 2), ("blackhole", 4)
+COLLECTIVES = "all_gather", "reduce_scatter", "all_reduce"
+
 
 def _tensor(device, rng, described, awkward):
     if isinstance(described, int):
@@ -76,15 +80,22 @@ def _tensor(device, rng, described, awkward):
     shape, format, layout, shard = (*given, *(TILED, None)[len(given) - 2 :])
     if format is i32:
         return device.empty(shape, i32)
+    values = _values(rng, shape, awkward and format != bfp8)
+    with np.errstate(all="ignore"):
+        return device.tensor(values, format, layout=layout, shard=shard, grid=shard and (1, 1))
+
+
+def _values(rng, shape, awkward):
     count = int(np.prod(shape))
     values = (np.frombuffer(rng.randbytes(2 * count), "<i2") / 16384).astype(np.float32)
-    if awkward and format != bfp8:  # few enough that some results stay ordinary
+    if awkward:  # few enough that some results stay ordinary
         for special in rng.sample(SPECIALS * 2, min(2 * len(SPECIALS), count // 128)):
             values.view(np.uint32)[rng.randrange(count)] = special | rng.getrandbits(1) << 31
-    with np.errstate(all="ignore"):
-        return device.tensor(
-            values.reshape(shape), format, layout=layout, shard=shard, grid=shard and (1, 1)
-        )
+    return values.reshape(shape)
+
+
+def _digest(array):
+    return hashlib.sha256(array.tobytes()).hexdigest()[:12]
 
 
 def kernel_of(case):
@@ -100,7 +111,18 @@ def digest_kernel(device, case):
         tensors = [_tensor(device, rng, each, awkward) for each in arguments]
         kernel_of(case)(*tensors, **consts)
         *_, out = (each for each in tensors if not isinstance(each, int))
-        digests.append(hashlib.sha256(out.numpy().tobytes()).hexdigest()[:12])
+        digests.append(_digest(out.numpy()))
+    return " ".join(digests)
+
+
+def digest_collectives(mesh):
+    """Of each one's result on all chips, for bf16 and for fp32, with infinities and the like."""
+    chips, rng, digests = len(mesh.devices), random.Random(0), []
+    for format in bf16, fp32:
+        with np.errstate(all="ignore"):
+            values = _values(rng, (chips, 20, 32 * chips), awkward=True) / 3  # fills all the bits
+            x = mesh.tensor(values, format, split=0)
+        digests += [_digest(getattr(ttc.ops, name)(x).numpy(split=0)) for name in COLLECTIVES]
     return " ".join(digests)
 
 
@@ -122,6 +144,9 @@ def record():
         digests[arch] = {f"{kind} stream": digest_kind(Ttsim, arch, kind) for kind in KINDS}
         with ttc.open_device(arch, "ttsim") as device:
             digests[arch] |= {case: digest_kernel(device, case) for case in CASES}
+    for arch, chips in MESHES:
+        with ttc.open_mesh(arch, chips, "ttsim") as mesh:
+            digests[arch][f"{chips} chips"] = digest_collectives(mesh)
     PATH.write_text(json.dumps(digests, indent=2) + "\n")
 
 
