@@ -44,7 +44,7 @@ def open_device(
     `seed` picks `sim`'s schedule, and with `schedules=N` every launch is repeated under the next
     seeds and must give the same bytes. `timeout` is the seconds that one launch may take.
     `strict` has `sim` check the rules for silicon, as it does by default under the watcher.
-    `dprint` may name the cores to hear, as TT_METAL_DPRINT_CORES does. Other options are as for
+    `dprint` may name the cores whose prints are shown, as TT_METAL_DPRINT_CORES does. Other options are as for
     `ttc.build`. What is not given comes from tt-metal's environment variables.
     """
     return Device(open_host(**locals()))
@@ -71,7 +71,7 @@ def open_host(
 
 
 class Device:
-    """Made by `ttc.open_device`. Close it, or use it in a `with` statement."""
+    """One chip, opened by `ttc.open_device`. Close it, or use it in a `with` statement."""
 
     def __init__(self, host: Host, places: range | None = None) -> None:
         self._host = host

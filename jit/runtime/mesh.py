@@ -42,9 +42,10 @@ def open_mesh(
 
 
 class Mesh(Device):
-    """Made by `ttc.open_mesh`: a device whose launches, queues and traces span all its chips.
+    """Several linked chips, opened by `ttc.open_mesh` and used as one `Device`.
 
-    `devices` has a `Device` for each chip, in the order of the ring.
+    Its launches, queues and traces span all the chips. `devices` has a `Device` for each chip, in
+    the order of the ring.
     """
 
     def __init__(self, host: Host) -> None:

@@ -18,9 +18,11 @@ if TYPE_CHECKING:
 
 
 class MeshTensor(DeviceTensor):
-    """Made by `mesh.tensor` or `mesh.empty`. Its `shape`, `address` and the rest describe one
-    chip's piece, which is what a kernel sees. `split` is the axis along which the pieces were cut
-    from a whole, or None."""
+    """A tensor with one piece on each chip of a mesh, made by `mesh.tensor` or `mesh.empty`.
+
+    Its `shape`, `address` and the rest describe one piece, which is what a kernel sees. `split` is
+    the axis along which the pieces were cut from a whole, or None.
+    """
 
     def __init__(self, device: "Device", buffer: DeviceBuffer, split: int | None = None) -> None:
         super().__init__(device, buffer)
@@ -47,7 +49,7 @@ class MeshTensor(DeviceTensor):
         return first
 
     def write(self, array: object, *, chip: int | None = None) -> None:
-        """Replace the piece on one `chip`; or else cut `array` up or copy it, as at the start."""
+        """Replace the piece on one `chip`, or else all: `array` is cut up if the tensor is split."""
         if chip is None:
             super().write(array)
         else:

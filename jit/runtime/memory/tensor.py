@@ -15,7 +15,10 @@ if TYPE_CHECKING:
 
 
 class DeviceTensor:
-    """Made by `device.tensor` or `device.empty`. Its memory is freed with the last reference."""
+    """A tensor in a device's memory, made by `device.tensor` or `device.empty`.
+
+    Its memory is freed with the last reference to it.
+    """
 
     def __init__(self, device: "Device", buffer: DeviceBuffer) -> None:
         self.device = device
@@ -23,7 +26,7 @@ class DeviceTensor:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """In elements, without padding."""
+        """Its shape in elements, without padding."""
         return self._buffer.storage.shape
 
     @property

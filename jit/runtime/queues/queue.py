@@ -35,7 +35,10 @@ class Event:
 
 
 class Queue:
-    """Made by `device.queue(cq)`. In `with queue:`, a kernel that is called goes on the queue."""
+    """A command queue, given by `device.queue(cq)`, which does its work while the host goes on.
+
+    In `with queue:`, a kernel that is called goes on the queue.
+    """
 
     def __init__(self, host: "Host", places: range, cq: int) -> None:
         self._host = host

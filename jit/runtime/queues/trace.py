@@ -58,9 +58,10 @@ class Recording:
 
 
 class Trace:
-    """Made by `device.capture(cq)`. Kernels called in its `with` block are recorded, and not run.
+    """A recorded series of launches, made by `device.capture(cq)`.
 
-    Until it is released, it keeps the memory of every tensor that it uses, and of its buffers.
+    Kernels that are called in its `with` block are recorded, and not run. Until it is released, it
+    keeps the memory of every tensor that it uses, and of its buffers.
     """
 
     def __init__(self, host: "Host", cq: int) -> None:
