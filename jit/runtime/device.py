@@ -44,8 +44,8 @@ def open_device(
     `seed` picks `sim`'s schedule, and with `schedules=N` every launch is repeated under the next
     seeds and must give the same bytes. `timeout` is the seconds that one launch may take.
     `strict` has `sim` check the rules for silicon, as it does by default under the watcher.
-    `dprint` may name the cores whose prints are shown, as TT_METAL_DPRINT_CORES does. Other options are as for
-    `ttc.build`. What is not given comes from tt-metal's environment variables.
+    `dprint` may name the cores whose prints are shown, as TT_METAL_DPRINT_CORES does. Other
+    options are as for `ttc.build`. What is not given comes from tt-metal's environment variables.
     """
     return Device(open_host(**locals()))
 

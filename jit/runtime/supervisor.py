@@ -8,6 +8,7 @@ import random
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
+from typing import NamedTuple
 
 from ttc.abi.native import ethernet
 from ttc.diagnostics import Diagnostic, Error, ExitStatus
@@ -44,8 +45,16 @@ def poll_steps() -> Iterator[int]:
         step = min(2 * step, _LAST_STEP)
 
 
+class _Reading(NamedTuple):
+    """What the host has just read of one chip."""
+
+    machine: Machine
+    launch: Launch
+    states: States
+
+
 class Supervisor:
-    """Of the machines of one host, in the order of their ring."""
+    """Runs launches on the machines of one host, which are in the order of their ring."""
 
     def __init__(
         self,
@@ -138,7 +147,7 @@ class Supervisor:
                 for machine, launch, states in chips:
                     if fault := machine.failed_check(launch, states):
                         raise explain(fault, machine.running(launch))
-                cores = [state for *_, states in chips for state in states.values()]
+                cores = [state for chip in chips for state in chip.states.values()]
                 if done(cores):
                     return
                 if not any(printed):  # else a RISC may only have been waiting for room to print
@@ -147,7 +156,7 @@ class Supervisor:
                 self._raise_if_late(chips, progress.seconds, cycles)
                 if self._max_cycles is None:
                     finished = sum(not core.running for core in cores)
-                    progress.show(_slowest(chips)[1].variant.kernel, finished, len(cores))
+                    progress.show(_busy_kernel(chips), finished, len(cores))
         finally:
             progress.clear()
 
@@ -184,13 +193,13 @@ class Supervisor:
             if machine.printer:
                 machine.printer.finish()
 
-    def _inspect(self, launches: Sequence[Launch]) -> list[tuple[Machine, Launch, States]]:
+    def _inspect(self, launches: Sequence[Launch]) -> list[_Reading]:
         at = zip(self.machines, launches, strict=True)
-        chips = [(machine, launch, machine.inspect(launch)) for machine, launch in at]
+        chips = [_Reading(machine, launch, machine.inspect(launch)) for machine, launch in at]
         self._show_watcher(chips)
         return chips
 
-    def _show_watcher(self, chips: list[tuple[Machine, Launch, States]]) -> None:
+    def _show_watcher(self, chips: list[_Reading]) -> None:
         if self.watcher:
             self.watcher.observe(
                 ChipState(machine.id, watched(launch, self._is_queued), [*states.values()])
@@ -205,9 +214,7 @@ class Supervisor:
         chips = zip(self.machines, launches, strict=True)
         return [ChipReader(machine.running(launch), machine.backend) for machine, launch in chips]
 
-    def _raise_if_late(
-        self, chips: list[tuple[Machine, Launch, States]], seconds: float, cycles: int
-    ) -> None:
+    def _raise_if_late(self, chips: list[_Reading], seconds: float, cycles: int) -> None:
         if self._timeout is not None and seconds > self._timeout:
             limit, help = f"{self._timeout:g} s", None
         elif self._max_cycles is not None and cycles > self._max_cycles:
@@ -215,12 +222,12 @@ class Supervisor:
             help = "it loops for ever, or is too long for this limit: give it smaller arguments"
         else:
             return
-        stall = stalled(self._readers(launch for _, launch, _ in chips))
-        message = f"`{_slowest(chips)[1].variant.kernel}` did not finish in {limit}"
+        stall = stalled(self._readers(chip.launch for chip in chips))
+        message = f"`{_busy_kernel(chips)}` did not finish in {limit}"
         raise Error(stall._replace(message=message, help=help or stall.help), ExitStatus.FAULT)
 
     def _post_mortem(self, error: BaseException, launches: Sequence[Launch]) -> BaseException:
-        chips: list[tuple[Machine, Launch, States]] = []
+        chips: list[_Reading] = []
         for machine, launch in zip(self.machines, launches, strict=True):
             # After Ctrl-C the last poll will do: another could make ttsim replay the whole run.
             is_up = all(core in self.booted for core in machine.cores(launch))
@@ -229,7 +236,7 @@ class Supervisor:
                 with suppress(Unreachable):
                     states = machine.inspect(launch)
                     machine.drain_prints(launch, states)
-            chips.append((machine, launch, states))
+            chips.append(_Reading(machine, launch, states))
         self._show_watcher(chips)
         if self.watcher:
             self.watcher.dump(at_fault=True)
@@ -239,7 +246,7 @@ class Supervisor:
             cause = cause._replace(span=stall.span, notes=notes, related=stall.related)
             return Error(cause, error.status)
         if isinstance(error, Fault):
-            machine, launch, _ = max(chips, key=lambda chip: chip[0].number == error.chip)
+            machine, launch, _ = max(chips, key=lambda chip: chip.machine.number == error.chip)
             return explain(error, machine.running(launch))
         return error
 
@@ -263,6 +270,7 @@ class Supervisor:
         self.advance(ethernet.DRAIN_CYCLES)
 
 
-def _slowest(chips: list[tuple[Machine, Launch, States]]) -> tuple[Machine, Launch, States]:
-    """The first chip that has a core still running."""
-    return max(chips, key=lambda chip: any(state.running for state in chip[2].values()))
+def _busy_kernel(chips: list[_Reading]) -> str:
+    """The kernel of the first chip that has a core still running."""
+    busy = max(chips, key=lambda chip: any(state.running for state in chip.states.values()))
+    return busy.launch.variant.kernel

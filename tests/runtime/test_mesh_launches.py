@@ -306,3 +306,22 @@ def test_schedules_find_a_race_between_chips(open_mesh):
     np.testing.assert_array_equal(y.numpy(), np.roll(values, ROWS, 0))
     with raises("E0832", "`out` on chip ", "depends on timing"):
         unsignalled(mesh.tensor(values, split=0), mesh.empty((32, 32), i32))
+
+
+@ttc.kernel
+def spin(x: Tensor):
+    @ttc.sender
+    def never_yields():
+        while True:
+            pass
+
+    @ttc.reader
+    def stray():
+        Ptr[int](0x7FFFFFF0)[0] = 1
+
+
+def test_sim_takes_a_core_back_from_a_thread_that_never_yields(open_mesh):
+    mesh = open_mesh("wormhole")
+    with raises("E0901"):
+        spin(mesh.empty((32, 32)))
+    check_shifts(mesh)

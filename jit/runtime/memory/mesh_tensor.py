@@ -49,7 +49,7 @@ class MeshTensor(DeviceTensor):
         return first
 
     def write(self, array: object, *, chip: int | None = None) -> None:
-        """Replace the piece on one `chip`, or else all: `array` is cut up if the tensor is split."""
+        """Replace the piece on one `chip`, or else on all. A split tensor cuts `array` up."""
         if chip is None:
             super().write(array)
         else:

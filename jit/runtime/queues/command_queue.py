@@ -7,6 +7,7 @@ no work for their chip, so one number names an entry or a launch on the whole me
 import struct
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from ttc.abi.native import commands, mailbox
 from ttc.abi.native.commands import Command
@@ -20,6 +21,16 @@ ENTRY_PAGES = 16
 QUEUE_PAGES = commands.ENTRY_COUNT * ENTRY_PAGES
 
 _COUNTS = struct.Struct("<I28xI28xI")  # ENTRIES_DONE, LAUNCHES_DONE and LOG_WRITTEN
+
+
+class Entry(NamedTuple):
+    """Some pages of commands, which have the same numbers in every chip's DRAM."""
+
+    first_page: int
+    sizes: Sequence[int]  # in bytes, for each chip
+    keep: object = None  # owns memory that is in use until the entry is done
+    flags: int = 0
+    after_peer: int = 0  # the entries that the other queue must have done first
 
 
 class CoreLog(dict[int, bytes]):
@@ -119,30 +130,21 @@ class CommandQueue:
             for chip in self.chips
         ]
 
-    def write_pages(self, first: int, pages: Sequence[list[bytes]]) -> list[int]:
-        """Put each chip's pages in its DRAM, from page number `first` on. Gives their sizes."""
+    def write_pages(self, first: int, pages: Sequence[list[bytes]]) -> Entry:
+        """Put each chip's pages in its DRAM, from page number `first` on."""
         for chip, own in zip(self.chips, pages, strict=True):
             chip.write_pages(first, own)
-        return list(map(commands.pages_size, pages))
+        return Entry(first, list(map(commands.pages_size, pages)))
 
-    def post(
-        self,
-        order: Iterable[Machine],
-        first_page: int,
-        sizes: Sequence[int],
-        flags: int,
-        after_peer: int,
-        keep: object,
-    ) -> None:
-        """Add an entry, with one write for each chip. `keep` owns memory that it uses."""
-        self.entries += 1
-        self.forget(self.entries - commands.ENTRY_COUNT)
-        self._kept.append((self.entries, keep))
+    def post(self, entry: Entry, order: Iterable[Machine]) -> None:
+        """Add an entry, with one write for each chip."""
+        self.entries = number = self.entries + 1
+        self.forget(number - commands.ENTRY_COUNT)
+        self._kept.append((number, entry.keep))
         for machine in order:
-            entry = commands.entry(
-                self.entries, first_page, sizes[machine.place], flags, after_peer
-            )
-            self.cores[machine.place].load([(commands.entry_address(self.entries), entry)])
+            size = entry.sizes[machine.place]
+            words = commands.entry(number, entry.first_page, size, entry.flags, entry.after_peer)
+            self.cores[machine.place].load([(commands.entry_address(number), words)])
 
     def forget(self, entries: int) -> None:
         """Free what these first entries kept. That waits until the program itself knows that they

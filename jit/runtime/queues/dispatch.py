@@ -8,6 +8,7 @@ import struct
 import time
 from collections import deque
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from importlib.resources import files
 from typing import TYPE_CHECKING
@@ -20,7 +21,7 @@ from ttc.runtime.cores import Core
 from ttc.runtime.launch import Launch
 from ttc.runtime.memory.allocator import Allocation, Arena
 from ttc.runtime.program import load_program, refuse_overflow
-from ttc.runtime.queues.command_queue import ENTRY_PAGES, QUEUE_PAGES, CommandQueue, is_held
+from ttc.runtime.queues.command_queue import ENTRY_PAGES, QUEUE_PAGES, CommandQueue, Entry, is_held
 from ttc.runtime.queues.order import Order
 from ttc.runtime.supervisor import poll_steps
 
@@ -70,7 +71,7 @@ class Dispatcher:
             pages_address = commands.page_location(self.host.chip, 0)[1]
             arguments = struct.pack("<3I", pages_address, *self._queues[1 - cq].cores[0].node)
             self.boot(queue.cores)
-            with self._supervisor.supervising(self._current):
+            with self._supervised():
                 for chip in queue.chips:
                     chip.start(self._idle._replace(arguments=arguments))
         return queue
@@ -78,7 +79,7 @@ class Dispatcher:
     def boot(self, cores: Collection[Core]) -> None:
         """Booting lets time pass, in which a launch that is already running may fault."""
         if not all(map(self._supervisor.booted.__contains__, cores)):
-            with self._supervisor.supervising(self._current):
+            with self._supervised():
                 self._supervisor.boot(cores)
 
     def enqueue(self, cq: int, launch: Launch) -> None:
@@ -108,30 +109,36 @@ class Dispatcher:
         queue, count = self.queue(cq), max(map(len, pages))
         for start in range(0, count, ENTRY_PAGES):
             self._await_room(queue)
-            first, end = queue.next_pages, start + ENTRY_PAGES
-            sizes = queue.write_pages(first, [own[start:end] for own in pages])
+            end = start + ENTRY_PAGES
+            entry = queue.write_pages(queue.next_pages, [own[start:end] for own in pages])
+            entry = entry._replace(keep=keep, after_peer=self._last_launch[1 - cq] if batch else 0)
             if batch and end >= count:
-                self.post(queue, first, sizes, batch, keep)
+                self.run(queue, entry, batch)
             else:
-                self._post(queue, first, sizes, 0, self._last_launch[1 - cq] if batch else 0, keep)
+                with self._supervised():
+                    queue.post(entry, self._supervisor.machines)
 
-    def post(
-        self, queue: CommandQueue, first_page: int, sizes: Sequence[int], batch: Batch, keep: object
-    ) -> None:
+    def run(self, queue: CommandQueue, entry: Entry, batch: Batch) -> None:
         """Add the entry that runs `batch`. All chips have room for it before any is given it."""
         self._await_room(queue)
         flags = commands.LOGS * batch.is_logged | commands.STALLS * (batch.trace is not None)
-        after = self._last_launch[1 - queue.cq]
-        self._orders[1 - queue.cq].awaited(after)
-        batch.cq, batch.before = queue.cq, queue.launches
-        self._post(queue, first_page, sizes, flags, after, keep, batch)
-        self._last_launch[queue.cq] = queue.entries
+        entry = entry._replace(flags=flags, after_peer=self._last_launch[1 - queue.cq])
+        with self._supervised():
+            self._orders[1 - queue.cq].awaited(entry.after_peer)
+            self._last_launch[queue.cq] = queue.entries + 1
+            batch.cq, batch.before = queue.cq, queue.launches
+            queue.launches += len(batch.launches)
+            self._batches.append(batch)
+            self._watch_buffers()
+            queue.post(entry, self._supervisor.in_starting_order())
 
     def follow(self, cq: int, peer_entries: int) -> None:
         """Hold a queue back until the other has done this many entries."""
         queue = self.queue(cq)
         self._await_room(queue)
-        self._post(queue, 0, [0] * len(queue.chips), 0, peer_entries, None)
+        entry = Entry(0, [0] * len(queue.chips), after_peer=peer_entries)
+        with self._supervised():
+            queue.post(entry, self._supervisor.machines)
         self._orders[1 - cq].awaited(peer_entries)
 
     def await_entries(self, queue: CommandQueue, entries: int) -> None:
@@ -176,24 +183,10 @@ class Dispatcher:
                 queue.stop()
             self._open_queues()
 
-    def _post(
-        self,
-        queue: CommandQueue,
-        first_page: int,
-        sizes: Sequence[int],
-        flags: int,
-        after_peer: int,
-        keep: object,
-        batch: Batch | None = None,
-    ) -> None:
-        """Ctrl-C between two chips must stop them all: the first would wait for the second."""
-        with self._supervisor.supervising(self._current):
-            if batch:
-                queue.launches += len(batch.launches)
-                self._batches.append(batch)
-                self._watch_buffers()
-            order = self._supervisor.in_starting_order()
-            queue.post(order, first_page, sizes, flags, after_peer, keep)
+    def _supervised(self) -> AbstractContextManager[None]:
+        """For whatever lets time pass, or goes to one chip after another. Ctrl-C between two must
+        stop them all, or the first would wait for the second for ever."""
+        return self._supervisor.supervising(self._current)
 
     def _await_room(self, queue: CommandQueue) -> None:
         if not queue.has_room:  # wait for half, so that the next launches need not wait at all
@@ -206,7 +199,7 @@ class Dispatcher:
             return
         steps = poll_steps()
         step = next(steps)
-        with self._supervisor.supervising(self._current):
+        with self._supervised():
             while queue.entries_done < entries:
                 before = self._progress()
                 self._supervisor.advance(step)

@@ -113,7 +113,7 @@ class Trace:
         if timed:
             self._host.account(True)
         batch = Batch(recording.launches, timed, self._is_held, self.id, self._replays, started)
-        self._dispatcher.post(queue, self._first_page, self._sizes, batch, keep=recording)
+        self._dispatcher.run(queue, self._entry._replace(keep=recording), batch)
         self._dispatcher.note_use(self._cq, recording.tensors)
 
     def release(self) -> None:
@@ -130,8 +130,7 @@ class Trace:
         size = max(1, *map(len, pages)) * commands.PAGE_BYTES
         stored = self._dispatcher.trace_memory.allocate(size, owner)
         self._recording.claims["pages"] = stored
-        self._first_page = stored.region.start // commands.PAGE_BYTES
-        self._sizes = queue.write_pages(self._first_page, pages)
+        self._entry = queue.write_pages(stored.region.start // commands.PAGE_BYTES, pages)
         cores_of = self._host.supervisor.cores
         self._cores = dict.fromkeys(core for launch in launches for core in cores_of(launch))
         self._is_held = any(map(is_held, launches))
