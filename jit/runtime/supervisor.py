@@ -89,6 +89,7 @@ class Supervisor:
             for machine in self.in_starting_order():
                 machine.start(launch)
             self.wait(lambda: everywhere, lambda cores: not any(core.running for core in cores))
+            self.finish_prints()
             self.watch_buffers(None)  # the next launch may come from a queue
 
     def in_starting_order(self) -> Iterator[Machine]:
@@ -166,6 +167,7 @@ class Supervisor:
         try:
             yield
         except Unreachable:
+            self.finish_prints()
             self.booted.clear()
             self._is_wedged = True
             raise
@@ -179,8 +181,6 @@ class Supervisor:
             finally:
                 self._halt()
             raise report from None
-        finally:
-            self.finish_prints()
 
     def watch_buffers(self, launch: Launch | None) -> None:
         """Tell each back end that can check buffers which launch comes next, if that is known."""
@@ -188,7 +188,7 @@ class Supervisor:
             machine.watch_buffers(launch)
 
     def finish_prints(self) -> None:
-        """End the lines that a launch has left open."""
+        """End the lines that a launch has left open, once it has ended on every chip."""
         for machine in self.machines:
             if machine.printer:
                 machine.printer.finish()
@@ -251,6 +251,7 @@ class Supervisor:
         return error
 
     def _halt(self) -> None:
+        self.finish_prints()
         self.watch_buffers(None)
         linked = [core for core in self.booted if isinstance(core, EthernetCore)]
         self._is_wedged = True

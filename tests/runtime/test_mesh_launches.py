@@ -105,6 +105,14 @@ def chatter(x: Tensor, lines: int, laps: int):
                 pass
 
 
+@ttc.kernel
+def recite(x: Tensor):
+    @ttc.reader
+    def one_long_line():
+        for n in range(300):
+            print(n, end=" ")
+
+
 @pytest.mark.parametrize("watcher", [False, True])
 def test_prints_of_every_chip_are_read_whichever_is_waited_for(open_mesh, backend, capsys, watcher):
     mesh = open_mesh("wormhole", 2, backend, dprint=True, watcher=watcher)
@@ -119,6 +127,21 @@ def test_prints_of_every_chip_are_read_whichever_is_waited_for(open_mesh, backen
     counted = [(1, f"line {n}") for count in (200, 200, 1) for n in range(count)]
     assert [line for line in lines if line[1] != "arrived"] == counted
     assert sorted(chip for chip, text in lines if text == "arrived") == [0, 0, 0, 1, 1, 1]
+
+
+def test_a_wait_that_ends_while_a_later_launch_prints_cuts_no_line(open_mesh, capsys):
+    mesh = open_mesh(dprint=True)
+    x, events = mesh.empty((256, 256)), []
+    with mesh.queue() as queue:
+        for _ in range(3):
+            copy(x, x)
+            events.append(queue.record())
+            recite(x)
+    for event in events:
+        event.synchronize()
+    mesh.synchronize()
+    lines = [line.split(": ")[1] for line in capsys.readouterr().out.splitlines()]
+    assert lines == ["".join(f"{n} " for n in range(300))] * 6
 
 
 def test_one_chips_full_log_holds_the_mesh_up_and_loses_nothing(open_mesh):
@@ -279,7 +302,7 @@ def test_after_ctrl_c_no_thread_goes_on_and_the_mesh_launches_again(open_mesh, a
 
 @ttc.kernel
 def unsignalled(x: Tensor[i32], out: Tensor[i32]):
-    """The worker does not wait for what the receiver writes."""
+    """The worker writes after the receiver, unless the previous chip starts late."""
     link, cb = ttc.Channel(i32, depth=1), CB(i32, depth=1)
 
     @ttc.sender
@@ -295,7 +318,8 @@ def unsignalled(x: Tensor[i32], out: Tensor[i32]):
     @ttc.writer
     def overwrite():
         with cb.reserve() as block:
-            ttc.read(x, 1, block)
+            for _ in range(6):
+                ttc.read(x, 1, block)
             ttc.write(block, out, 0)
 
 
