@@ -158,6 +158,7 @@ def test_an_overflow_exits_with_1_and_runs_nothing(run):
         ("ttc.kernels.add --arg a=count.py", "not a .npy file"),
         ("ttc.kernels.add --arg a=objects.npy", "not a .npy file of numbers"),
         ("ttc.kernels.add --save out=absent/out.npy", "a folder that exists"),
+        ("ttc.kernels.add --save out=/dev/full", "cannot write `/dev/full`"),
         ("ttc.kernels.add --save out=out.npy --sweep", "whole sweep"),
     ],
 )
