@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from itertools import combinations, filterfalse, islice
+from heapq import heappop, heappush
+from itertools import chain, combinations, islice
 
 from ttc.chips.chip import L1_ALIGNMENT
 from ttc.link.elf import align
+from ttc.link.limits.model import Limit
 from ttc.link.reader import read_executable
 from ttc.options.selector import Selector
 from ttc.pipeline.result import Variant
@@ -17,7 +19,7 @@ RiscZone = tuple[str, str]
 
 
 class _Shortfall:
-    """What one variant is over by, as a function of the zones that are dropped."""
+    """What one variant is over by, as its zones are dropped and taken back."""
 
     def __init__(self, variant: Variant) -> None:
         self.overflows = variant.overflows
@@ -26,22 +28,35 @@ class _Shortfall:
             risc: sum(len(segment.data) for segment in read_executable(image.binary).segments)
             for risc, image in variant.cores.items()
         }
+        self.saved = Counter[str]()
 
-    def without(self, dropped: Iterable[RiscZone]) -> int:
-        saved = Counter[str]()
-        for zone, risc in dropped:
-            saved[risc] += self.prices.get((zone, risc), 0)
-        short = 0
-        for limit in self.overflows:
-            if limit.part == "program":
-                gain = sum(self._rounded(x, 0) - self._rounded(x, saved[x]) for x in limit.code_of)
-            else:
-                gain = sum(saved[risc] for risc in limit.code_of)
-            short += max(-limit.free - gain, 0)
+    def drop(self, zones: Iterable[RiscZone], sign: int) -> int:
+        """Drop them, or with a `sign` of -1 take them back. Gives what it is then over by."""
+        for zone, risc in zones:
+            self.saved[risc] += sign * self.prices.get((zone, risc), 0)
+        return sum(max(-limit.free - self._gain(limit), 0) for limit in self.overflows)
+
+    def _gain(self, limit: Limit) -> int:
+        if limit.part != "program":
+            return sum(self.saved[risc] for risc in limit.code_of)
+        sizes = ((self.images[risc], self.saved[risc]) for risc in limit.code_of)
+        return sum(align(n, L1_ALIGNMENT) - align(n - saved, L1_ALIGNMENT) for n, saved in sizes)
+
+
+class _Shortfalls:
+    """The same of several variants together."""
+
+    def __init__(self, variants: Iterable[Variant]) -> None:
+        self.each = [_Shortfall(variant) for variant in variants if not variant.ok]
+
+    def drop(self, zones: Collection[RiscZone] = (), sign: int = 1) -> int:
+        return sum(shortfall.drop(zones, sign) for shortfall in self.each)
+
+    def without(self, zones: Collection[RiscZone]) -> int:
+        """What they would be over by if these went too."""
+        short = self.drop(zones)
+        self.drop(zones, -1)
         return short
-
-    def _rounded(self, risc: str, saved: int) -> int:
-        return align(self.images[risc] - saved, L1_ALIGNMENT)
 
 
 def fewest_zones(variants: Sequence[Variant]) -> list[RiscZone] | None:
@@ -49,33 +64,47 @@ def fewest_zones(variants: Sequence[Variant]) -> list[RiscZone] | None:
 
     None if dropping them all is not enough.
     """
-    shortfalls = [_Shortfall(variant) for variant in variants if not variant.ok]
-    prices = sum((Counter(shortfall.prices) for shortfall in shortfalls), Counter[RiscZone]())
+    short, prices = _Shortfalls(variants), Counter[RiscZone]()
+    for shortfall in short.each:
+        prices.update(shortfall.prices)
+    if short.without(prices):
+        return None
     by_name: dict[str, list[RiscZone]] = {}
     for name, risc in prices:
         by_name.setdefault(name, []).append((name, risc))
+    zones = sorted(by_name.values(), key=short.without)
 
-    def short_without(dropped: Collection[RiscZone]) -> int:
-        return sum(shortfall.without(dropped) for shortfall in shortfalls)
-
-    def short_without_zones(names: Iterable[str]) -> int:
-        return short_without([each for name in names for each in by_name[name]])
-
-    if short_without(prices):
-        return None
-    names = sorted(by_name, key=lambda name: short_without_zones([name]))
-    chosen: Sequence[str] = []
-    while short_without_zones(chosen):
-        left = (name for name in names if name not in chosen)
-        chosen = [*chosen, min(left, key=lambda name: short_without_zones([*chosen, name]))]
+    chosen = _greedily(short, zones)
     # Greed is exact for one RISC's text. Where several limits are over, a smaller set may exist.
-    smaller = (group for size in range(1, len(chosen)) for group in combinations(names, size))
-    enough = filterfalse(short_without_zones, islice(smaller, MAX_COMBINATIONS))
-    dropped = [each for name in next(enough, chosen) for each in by_name[name]]
+    smaller = (group for size in range(1, len(chosen)) for group in combinations(zones, size))
+    enough = (x for x in islice(smaller, MAX_COMBINATIONS) if not short.without([*chain(*x)]))
+    dropped = dict.fromkeys(chain(*next(enough, chosen)))
+    short.drop(dropped)
     for each in sorted(dropped, key=prices.__getitem__):
-        if not short_without(rest := [other for other in dropped if other != each]):
-            dropped = rest
-    return dropped
+        if short.drop([each], -1):
+            short.drop([each])
+        else:
+            del dropped[each]
+    return list(dropped)
+
+
+def _greedily(short: _Shortfalls, zones: Sequence[list[RiscZone]]) -> list[list[RiscZone]]:
+    """Each time the zone that helps most, until all fit.
+
+    Dropping one zone seldom makes another worth more, so only the best so far is valued again.
+    """
+    chosen, left = [], short.drop()
+    queue = sorted((short.without(zone) - left, number) for number, zone in enumerate(zones))
+    while left:
+        _, number = heappop(queue)
+        change = short.without(zones[number]) - left
+        if queue and (change, number) > queue[0]:
+            heappush(queue, (change, number))
+        else:
+            chosen.append(zones[number])
+            left = short.drop(zones[number])
+    short.drop([*chain(*chosen)], -1)
+    return chosen
 
 
 def name_zones(dropped: Collection[RiscZone], variants: Sequence[Variant]) -> list[tuple[str, str]]:
