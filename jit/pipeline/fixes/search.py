@@ -205,6 +205,10 @@ class Search:
         over = {risc for variant in variants for x in variant.overflows for risc in x.code_of}
         choices = fewest_zones(variants), [x for x in everything if x[1] in over], everything
         tries = [Change(steps, (*name_zones(zones, variants),)) for zones in choices if zones]
+        # The names of very many zones are too long for a selection.
+        tries += (
+            [Change(steps, tuple(("all", risc) for risc in sorted(over)))] if choices[1] else []
+        )
         options = variants[0].options
         if options.runtime == "metal" and options.profile.timed:
             tries.append(Change(steps, (*name_zones(everything, variants),), untimed=True))
