@@ -25,7 +25,7 @@ _FEWEST_WEIGHTS, _MOST_WEIGHTS = 3, 8
 _MAX_LIMITS, _MAX_GROWTH, _MAX_NAMES = 3, 2, 5
 _TITLES = {
     "text": "heaviest lines",
-    "program": "heaviest lines, over all five RISCs",
+    "program": "heaviest lines, over a worker's five RISCs",
     "data": "largest variables",
     "stack": "deepest chain of calls, with each frame",
     "firmware": "heaviest functions of the firmware",

@@ -9,6 +9,7 @@ from ttc.gate.trees import Tree
 from ttc.gate.verdict import Line
 from ttc.link.limits.model import Limit
 from ttc.pipeline.builder import Builder
+from ttc.pipeline.overflow import buffers_under
 from ttc.pipeline.products import Job
 from ttc.pipeline.result import Variant
 from ttc.pipeline.source import decode, read
@@ -60,7 +61,7 @@ def _owners(limit: Limit, old: Variant | None, new: Variant) -> tuple[Line, ...]
     def sizes(variant: Variant) -> Counter[tuple[str, str]]:
         found = Counter[tuple[str, str]]()
         if limit.part == "l1":
-            for buffer in variant.interface.buffers:
+            for buffer in buffers_under(variant, limit):
                 found[buffer.name, buffer.file] += buffer.size
         else:
             for term in (t for x in variant.limits if x.name == limit.name for t in x.terms):
@@ -69,7 +70,7 @@ def _owners(limit: Limit, old: Variant | None, new: Variant) -> tuple[Line, ...]
 
     before, after = sizes(old) if old else None, sizes(new)
     grown = Counter[tuple[str, str]]() if before is None else after - before
-    declared = {(buffer.name, buffer.file): buffer.line for buffer in new.interface.buffers}
+    declared = {(buffer.name, buffer.file): buffer.line for buffer in buffers_under(new, limit)}
     lines = []
     for key, _ in (grown or after).most_common(LINES_SHOWN):
         (name, file), line = key, declared.get(key, 0)

@@ -134,7 +134,7 @@ def _inputs(variant: Variant, task: Task) -> str:
     loaded = {name: read_executable(image.binary)[:2] for name, image in images.items()}
     declared = (
         [parameter._replace(line=0) for parameter in interface.parameters],
-        [(x.kind, x.address, x.size, x.facts) for x in interface.buffers],
+        [(x.kind, x.address, x.size, x.facts) for x in interface.buffers + interface.channels],
         (variant.arch, interface.grid, sorted(interface.threads)),
     )
     data = (_within(task.root, file).read_bytes() for _, file in sorted(task.run.files.items()))

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ttc.diagnostics import Diagnostic, Span
+from ttc.ir.interface import Buffer
 from ttc.link.limits.model import Limit
 from ttc.pipeline.result import Variant
 from ttc.size.attribution.ledger import Entry, ledger
@@ -20,6 +21,7 @@ _REMEDIES = {
 }
 _BUFFER_REMEDIES = {
     "cb": "make a buffer shallower or its blocks smaller",
+    "channel": "make a channel shallower or its blocks smaller",
     "local": "give it a smaller shape or a narrower format",
     "library": "it is the library's, for the operation on that line",
 }
@@ -116,9 +118,14 @@ def advice(variant: Variant, limit: Limit, weights: Sequence[Weight]) -> str:
 
 def _remedy(variant: Variant, limit: Limit, most: Weight) -> str:
     if limit.part == "l1":
-        kind = next(each.kind for each in variant.interface.buffers if each.name == most.label)
+        kind = next(each.kind for each in buffers_under(variant, limit) if each.name == most.label)
         return _BUFFER_REMEDIES[kind]
     return _REMEDIES[limit.part]
+
+
+def buffers_under(variant: Variant, limit: Limit) -> tuple[Buffer, ...]:
+    """Those that fill the L1 of a worker or, for `erisc.l1`, that of an Ethernet core."""
+    return variant.interface.channels if limit.risc else variant.interface.buffers
 
 
 def limit_named(variant: Variant, name: str) -> Limit:
@@ -133,7 +140,9 @@ def _nearest(variant: Variant, limit: Limit, siblings: Sequence[Variant]) -> Var
         differing = sum(other.consts.get(name) != value for name, value in variant.consts.items())
         return differing, -limit_named(other, limit.name).used
 
-    return min((other for other in siblings if other.ok), key=distance, default=None)
+    # A constant may decide whether a variant has an Ethernet thread, and so its limits.
+    fitting = (x for x in siblings if x.ok and any(y.name == limit.name for y in x.limits))
+    return min(fitting, key=distance, default=None)
 
 
 def _entries(variant: Variant, limit: Limit) -> list[Entry]:
@@ -141,7 +150,10 @@ def _entries(variant: Variant, limit: Limit) -> list[Entry]:
     images = variant.firmware if limit.of_firmware else variant.cores
     riscs = [limit.risc] if limit.risc else limit.code_of
     binaries = [parse_binary(images[risc].binary) for risc in riscs if risc in images]
-    is_shared = limit.part == "text" and variant.options.abi.shared_regions
+    abi = variant.options.abi
+    is_shared = limit.part == "text" and (
+        abi.shared_regions or abi.riscs[limit.risc].text_includes_data
+    )
     has_image = limit.part in ("program", "firmware") or is_shared
 
     def counts(section: Section) -> bool:
@@ -155,7 +167,7 @@ def _entries(variant: Variant, limit: Limit) -> list[Entry]:
 
 def _weights(variant: Variant, limit: Limit, entries: list[Entry]) -> list[Weight]:
     if limit.part == "l1":
-        buffers = [Weight(b.name, b.size, b.file, b.line) for b in variant.interface.buffers]
+        buffers = [Weight(b.name, b.size, b.file, b.line) for b in buffers_under(variant, limit)]
         rest = Weight("alignment", limit.used - sum(buffer.bytes for buffer in buffers))
         return _heaviest_first(weight for weight in (*buffers, rest) if weight.bytes)
     if limit.part == "stack":
