@@ -1,5 +1,5 @@
 - id: ttc-gate
-  name: ttc size gate
+  name: ttc gate
   description: Check that every kernel fits its limits, with its zones off and on.
   entry: ttc gate
   language: python

@@ -1,4 +1,4 @@
-name: ttc size gate
+name: ttc gate
 description: Fail a pull request whose merge would put a Tensix kernel over a limit or a budget.
 
 inputs:
@@ -9,6 +9,12 @@ inputs:
     default: >-
       ${{ github.base_ref && format('origin/{0}', github.base_ref)
       || github.event.merge_group.base_sha }}
+  baseline:
+    description: A saved `ttc gate --json` to judge growth against, in place of the base's builds.
+    default: ""
+  working-directory:
+    description: The folder of the repository, if it was checked out with `path`.
+    default: "."
   args:
     description: More arguments for `ttc gate`, separated by spaces.
     default: ""
@@ -44,13 +50,19 @@ runs:
 
     - name: Gate
       shell: bash
+      working-directory: ${{ inputs.working-directory }}
       # Inputs arrive as variables, and never as text of the script.
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
         BASE: ${{ inputs.base }}
+        BASELINE: ${{ inputs.baseline }}
         ARGS: ${{ inputs.args }}
       run: |
         set -f
         export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         export TTC_CACHE_DIR="$RUNNER_TEMP/ttc-cache"
-        "$RUNNER_TEMP/ttc/bin/ttc" gate ${BASE:+"--base=$BASE"} $ARGS
+        # In a container the checkout has another owner, and git reads it only if told to.
+        count=${GIT_CONFIG_COUNT:-0}
+        export "GIT_CONFIG_KEY_$count=safe.directory" "GIT_CONFIG_VALUE_$count=$(pwd -P)"
+        export GIT_CONFIG_COUNT=$((count + 1))
+        "$RUNNER_TEMP/ttc/bin/ttc" gate ${BASE:+"--base=$BASE"} ${BASELINE:+"--baseline=$BASELINE"} $ARGS

@@ -65,13 +65,15 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _check(args: argparse.Namespace) -> Report:
-    options = options_from(argparse.Namespace(**vars(args) | {"profile": args.profile or "off"}))
+    runtime = "metal" if args.metal and args.l1_base else args.runtime
+    given = vars(args) | {"profile": args.profile or "off", "runtime": runtime}
+    options = options_from(argparse.Namespace(**given))
     policy: dict[str, Any] = {"limits": options.limits}
     policy |= {} if args.arch is None else {"archs": (args.arch,)}
     policy |= {} if args.runtime is None else {"runtimes": (args.runtime,)}
     policy |= {} if args.profile is None else {"profiles": (options.profile,)}
     if args.metal is not None:
-        return _check_metal(args, policy)
+        return _check_metal(args, policy, options.l1_base)
     if args.metal_base is not None or args.ops is not None:
         raise Error(Diagnostic("E0600", "--metal-base and --ops go with --metal DIR"))
     baseline = None if args.baseline is None else read_baseline(args.baseline)
@@ -80,7 +82,7 @@ def _check(args: argparse.Namespace) -> Report:
         return check(Request(*asked, builder_from(args), workers, args.output, baseline))
 
 
-def _check_metal(args: argparse.Namespace, policy: dict[str, Any]) -> Report:
+def _check_metal(args: argparse.Namespace, policy: dict[str, Any], l1_base: int | None) -> Report:
     """`--base` gives only the settings and the waivers here: tt-metal did the building."""
     from ttc.gate.metal import MetalRequest, check_metal
 
@@ -100,7 +102,7 @@ def _check_metal(args: argparse.Namespace, policy: dict[str, Any]) -> Report:
         with TemporaryDirectory(prefix="ttc-gate-") as scratch:
             settings = load(trees.extract(repository, commit, scratch).root)
     base = args.baseline if args.metal_base is None else args.metal_base
-    request = MetalRequest(args.metal, base, args.ops, settings, policy, waivers)
+    request = MetalRequest(args.metal, base, args.ops, settings, policy, waivers, l1_base)
     report = check_metal(request)
     return report._replace(problems=(*report.problems, *coverage.misplaced_settings(repository)))
 

@@ -187,7 +187,7 @@ def _show_why(terminal: Terminal, why: Explanation, is_watched: bool) -> None:
         verdict = verdict._replace(advice=(_WATCHER_ADVICE, *verdict.advice))
     print_verdict(terminal, verdict)
     dram = f"{account.dram_bytes:,} bytes, {why.figures.dram_share:.0%} of the peak"
-    names = {"dram": f"bank {account.busiest_bank}", "noc": "link"}
+    names = {"dram": "DRAM bank", "noc": "NoC link"}
     loads = (f"{names.get(name, name)} {share:.0%}" for name, share in account.loads.items())
     terminal.print(f"  DRAM: {dram}; busiest: {', '.join(loads)}")
     rows = []
@@ -200,7 +200,7 @@ def _show_why(terminal: Terminal, why: Explanation, is_watched: bool) -> None:
         for number, (spent, *what) in enumerate(parts):
             whose = ("", "") if number else (role_of(risc), risc)
             rows.append((*whose, spent, f"{spent / cycles:.0%}", *what))
-    terminal.table(("thread", "", "cycles", "", "go to", "at"), rows, right={3}, indent="  ")
+    terminal.table(("thread", "", "cycles", "", "spent on", "at"), rows, right={3}, indent="  ")
 
 
 def _show_zones(terminal: Terminal, record: OpRecord) -> None:

@@ -1,1 +1,1 @@
-"""The pre-merge size gate: two git revisions, or two tt-metal caches, -> a verdict."""
+"""The pre-merge gate: a change, and a git revision or a saved report -> a verdict."""

@@ -27,6 +27,7 @@ def _check(request: Request, repository: git.Git | None) -> Report:
         raise Error(Diagnostic("E0703", message, help="leave --base out to check the limits alone"))
     on_disk = tree = trees.work_tree(repository, root, request.paths)
     pushed = merging.pushed_commit(repository) if repository else None
+    notes: list[str] = []
     with TemporaryDirectory(prefix="ttc-gate-") as folder:
         scratch = os.path.realpath(folder)
         if repository and request.base is not None:
@@ -37,18 +38,21 @@ def _check(request: Request, repository: git.Git | None) -> Report:
                 tree = merging.snapshot(repository, pushed, request.paths, scratch)
             settings = load(tree.root)
             report = Comparison(request, tree, None, settings, settings).report()
-        note = f"this is the commit that is being pushed, {pushed:.10}" if pushed else None
-        note = note or _untracked_kernels(request, on_disk, tree)
-    return report._replace(notes=(*report.notes, note)) if note else report
+        if pushed:
+            notes = [f"this is the commit that is being pushed, {pushed:.10}"]
+        elif repository and not paths:
+            notes = _untracked_kernels(request, on_disk, tree)
+            notes += coverage.misnamed_kernels(repository)
+    return report._replace(notes=(*report.notes, *notes))
 
 
-def _untracked_kernels(request: Request, on_disk: trees.Tree, gated: trees.Tree) -> str | None:
-    if request.paths or not on_disk.untracked:
-        return None
+def _untracked_kernels(request: Request, on_disk: trees.Tree, gated: trees.Tree) -> list[str]:
+    if not on_disk.untracked:
+        return []
     others = trees.Tree(on_disk.root, on_disk.untracked, untracked=on_disk.files)
     found = survey(others, load(gated.root).kernels, request.options, request.builder)
     files = dict.fromkeys([*found.files, *(each.file for each in found.lookalikes)])
-    return coverage.not_checked("untracked", list(files)) if files else None
+    return [coverage.not_checked("untracked", list(files))] if files else []
 
 
 def _check_merge(request: Request, merge: merging.Merge) -> Report:

@@ -21,6 +21,7 @@ from ttc.pipeline.source import decode, read
 from ttc.support import environment
 
 _NAMED = 20
+_PROSE = (".md", ".rst", ".html", ".toml", ".patch", ".diff")
 _NOTABLE_L1 = 0.05
 
 
@@ -163,6 +164,15 @@ def skipped_hosts(policies: Mapping[Kernel, Policy]) -> list[str]:
     pairs = {pair for x in policies.values() for pair in product(x.archs, x.runtimes)}
     skipped = (host_label(*pair) for pair in sorted(pairs) if not has_runtime(*pair))
     return [f"not checked, since ttc cannot build for it: {host}" for host in skipped]
+
+
+def misnamed_kernels(repository: Git) -> list[str]:
+    """A note on the tracked scripts and notebooks that seem to hold a kernel."""
+    signs = "-e", r"@([[:alnum:]_]+\.)*kernel", "-e", "(import|from) +ttc"
+    found = repository.attempt("grep", "-lzIE", "--no-color", "--all-match", *signs).stdout
+    names = [name for name in os.fsdecode(found).split("\0") if name]
+    names = [name for name in names if not name.endswith((".py", *_PROSE))]
+    return [not_checked("in a file whose name does not end in .py", names)] if names else []
 
 
 def misplaced_settings(repository: Git | None) -> Iterator[Diagnostic]:

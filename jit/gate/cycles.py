@@ -13,6 +13,7 @@ from ttc.gate.settings import Policy
 from ttc.gate.survey import Kernel, Survey, in_repository, variants_of
 from ttc.gate.timing import Outcome, Task, time_both
 from ttc.gate.verdict import Line, Row, Subject, Timing, judge_cycles
+from ttc.options.labels import label
 from ttc.options.model import Options
 from ttc.options.selector import Selector
 from ttc.options.table import OPTIONS
@@ -62,6 +63,14 @@ class Cycles:
             names = some([name for _, name in stale])
             self.notes.append(f"timed with the `run` that this merge sets: {names}")
         self._explain_gaps()
+        timed = {(subject.home, subject.consts) for subject in self.outcomes}
+        if pinned_out := [
+            label(kernel[1], job.options.consts)
+            for kernel in policies
+            for job in self.sides.new.kernels[kernel]
+            if (kernel, tuple(job.options.consts.items())) not in timed
+        ]:
+            self.notes.append(f"cycles not checked, since `run` has a -D: {some(pinned_out)}")
 
     def rows(self, waived: bool) -> Iterator[Row]:
         """One for each variant, but for those that cannot have changed."""

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ttc.abi.archs import ARCHS
-from ttc.chips.chip import L1_ALIGNMENT
+from ttc.abi.archs import abi_of
+from ttc.chips.chip import CHIPS, L1_ALIGNMENT
 from ttc.diagnostics import Diagnostic, Error, Span
 from ttc.gate.baseline import read_baseline
 from ttc.gate.blame import blame
@@ -24,6 +24,11 @@ from ttc.size.read.metal_inputs import INLINE, is_part_of_metal
 Name = tuple[str, str]
 """A kernel or an op, and a limit."""
 
+_UPPER_BOUND = (
+    "this is an upper bound, since the op runs different kernels on different cores and the CSV "
+    "does not say which share a core. If it does fit, raise `limits.program` in its override"
+)
+
 
 class Usage(NamedTuple):
     """One limit of a C++ kernel, and the binary that it was measured on."""
@@ -32,6 +37,7 @@ class Usage(NamedTuple):
     arch: str | None = None
     elf: Path | None = None
     stem: str = ""  # of its folder in the cache, which all inline sources share
+    is_upper_bound: bool = False
 
 
 class MetalCache(NamedTuple):
@@ -54,6 +60,8 @@ class MetalRequest(NamedTuple):
     settings: Settings
     policy: Mapping[str, Any]
     waivers: tuple[Waiver, ...]
+    l1_base: int | None = None
+    """Where the kernel config buffer ends, if not where it does on ttnn's usual device."""
 
 
 def check_metal(request: MetalRequest) -> Report:
@@ -64,8 +72,11 @@ def check_metal(request: MetalRequest) -> Report:
     if not cache.largest and not cache.problems:
         help = "name the folder that TT_METAL_CACHE pointed to, after the tests have run"
         raise Error(Diagnostic("E0705", f"{request.folder} holds no tt-metal build", help=help))
-    new = {**cache.largest, **_programs(ops or [], cache, from_csv=True)}
-    old = {} if request.base is None else _read_base(request.base, ops or [])
+    archs = (usage.arch for usage in cache.largest.values() if usage.arch in CHIPS)
+    arch = next(archs, None) or "wormhole"
+    room = abi_of(arch, "metal", request.l1_base).config.size
+    new = {**cache.largest, **_programs(ops or [], cache, room, from_csv=True)}
+    old = {} if request.base is None else _read_base(request.base, ops or [], room)
 
     def lines(row: Row) -> tuple[Line, ...]:
         before, after = (side.get((row.subject.kernel, row.name)) for side in (old, new))
@@ -82,10 +93,10 @@ def check_metal(request: MetalRequest) -> Report:
     rows = with_lines(judged, lines)
     if ops is None:
         subject = Subject("", "every program", (), None, None, "metal")
-        rows.append(Row(subject, _program(0), None, Verdict.NOT_CHECKED))
+        rows.append(Row(subject, Limit("", "program", 0, room), None, Verdict.NOT_CHECKED))
         note = "`program` is not checked: a cache does not say which kernels form one; give --ops"
     else:
-        note = "`program` counts the binaries alone: the op CSV does not give the arguments' size"
+        note = "`program` leaves out arguments, semaphores and buffers, which the op CSV lacks"
     checked = {kernel for kernel, _ in new}
     removed = {kernel for kernel, name in old if kernel not in checked and name != "program"}
     problems = cache.problems
@@ -98,11 +109,14 @@ def check_metal(request: MetalRequest) -> Report:
         request.base,
         tuple(sorted(removed)),
         waivers=request.waivers,
-        notes=(note, *_notes(passed_over, checked)),
+        notes=(note, *_notes(request.settings, passed_over, checked)),
     )
 
 
-def _notes(passed_over: set[str], checked: set[str]) -> Iterator[str]:
+def _notes(settings: Settings, passed_over: set[str], checked: set[str]) -> Iterator[str]:
+    policies = [settings.for_kernel(kernel, kernel) for kernel in checked]
+    if any(x.max_l1_growth or x.min_l1_headroom or x.max_slowdown for x in policies):
+        yield "L1 and cycles are not checked: a cache has neither buffers nor arguments"
     if passed_over:
         yield f"held to their limits alone, being tt-metal's own: {', '.join(sorted(passed_over))}"
     if unnamed := sum(kernel.startswith(INLINE) for kernel in checked):
@@ -121,6 +135,8 @@ def _rows(
         base = old[kernel, name].limit.used if (kernel, name) in old else None
         (limit,) = overridden([usage.limit], policy.limits)
         row = judge(subject, limit, base, policy, bool(request.waivers))
+        if row.reason and usage.is_upper_bound:
+            row = row._replace(reason=f"{row.reason}; {_UPPER_BOUND}")
         yield row._replace(
             command=row.reason and _reproduce(request, usage, old.get((kernel, name)))
         )
@@ -172,11 +188,7 @@ def _keep_largest(largest: dict[Name, Usage], name: Name, usage: Usage) -> None:
     largest[name] = max(largest.get(name, usage), usage, key=rank)
 
 
-def _program(used: int) -> Limit:
-    return Limit("", "program", used, ARCHS["wormhole"].config.size)
-
-
-def _programs(ops: Sequence[Op], cache: MetalCache, from_csv: bool) -> dict[Name, Usage]:
+def _programs(ops: Sequence[Op], cache: MetalCache, room: int, from_csv: bool) -> dict[Name, Usage]:
     """Sizes come from the cache where it has all of an op's kernels: the CSV may be older."""
     largest: dict[Name, Usage] = {}
     for op in ops:
@@ -191,14 +203,15 @@ def _programs(ops: Sequence[Op], cache: MetalCache, from_csv: bool) -> dict[Name
         else:
             message = f"{op.name} has no sizes in the op CSV, and its kernels are not in the cache"
             raise Error(Diagnostic("E0707", message, op.span, "take both from the same run"))
-        _keep_largest(largest, (op.name, "program"), Usage(_program(used)))
+        usage = Usage(Limit("", "program", used, room), is_upper_bound=op.has_groups)
+        _keep_largest(largest, (op.name, "program"), usage)
     return largest
 
 
-def _read_base(base: str, ops: Sequence[Op]) -> Mapping[Name, Usage]:
+def _read_base(base: str, ops: Sequence[Op], room: int) -> Mapping[Name, Usage]:
     if os.path.isdir(base):
         cache = _read_cache(base)
-        return {**cache.largest, **_programs(ops, cache, from_csv=False)}
+        return {**cache.largest, **_programs(ops, cache, room, from_csv=False)}
     saved = read_baseline(base, of_metal=True).used.items()
     used = {(subject.kernel, name): n for subject, rows in saved for name, n in rows.items()}
     return {name: Usage(Limit.named(name[1], n, 0)) for name, n in used.items()}

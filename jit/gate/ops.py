@@ -13,6 +13,7 @@ from ttc.pipeline.source import decode
 _NAME = "OP CODE"
 _SIZE = re.compile(r"(TENSIX (DM|COMPUTE) \d|BRISC|NCRISC|TRISC \d) MAX KERNEL SIZE \[B\]")
 _BUILD = re.compile(r"([\w.-]+/\d+)/?")
+_ON_ONE_CORE = {"COMPUTE KERNEL HASH": 1, "DATA MOVEMENT KERNEL HASH": 2}
 # Bytes, as a spreadsheet may have saved them: 1404, 1404.0, 1,404, 1.404 or 1 404.
 _WHOLE = re.compile(r"([0-9]{1,9}|[0-9]{1,3}(?:[,.'\s][0-9]{3}){1,2})(?:[.,]0{1,2})?")
 
@@ -25,6 +26,8 @@ class Op(NamedTuple):
     """Each as `<name>/<hash>`, its folder in the cache."""
     sizes: tuple[int, ...]
     span: Span
+    has_groups: bool
+    """Whether it has more kernels than one core can run."""
 
 
 def read_ops(path: str) -> list[Op]:
@@ -59,7 +62,10 @@ def _ops(text: str, path: str) -> Iterator[Op]:
             _refuse("this row ends before its kernels' sizes", span)
         hashes = " ".join(cell for name, cell in row.items() if name.endswith("KERNEL HASH"))
         sizes = [_size(cell, span) for name, cell in row.items() if cell and _SIZE.fullmatch(name)]
-        op = Op(row[_NAME], tuple(_BUILD.findall(hashes)), tuple(filter(None, sizes)), span)
+        counts = ((len(_BUILD.findall(row.get(name, ""))), n) for name, n in _ON_ONE_CORE.items())
+        has_groups = any(count > most for count, most in counts)
+        builds = tuple(_BUILD.findall(hashes))
+        op = Op(row[_NAME], builds, tuple(filter(None, sizes)), span, has_groups)
         if op.builds or op.sizes:
             yield op
 

@@ -23,7 +23,7 @@ Kernel = tuple[str, str]
 """A file, from the root of its tree, and a kernel's name."""
 
 _SIGN_OF_A_KERNEL = re.compile(r"ttc|@[\w.]*\bkernel\b")
-_TOP_LEVEL_DECORATOR = re.compile(r"^\f*@", re.MULTILINE)
+_MAY_DECORATE = re.compile(r"^[ \t\f]*@|^\w+ *= *[\w.]+(\(.*\))?\(\w+\)$", re.MULTILINE)
 _LFS_POINTER = "version https://git-lfs."
 
 
@@ -105,15 +105,18 @@ def outside_globs(tree: Tree, globs: Sequence[str]) -> list[str]:
     """The files that hold a kernel, or may, and that none of the globs matches."""
 
     def may_hold_kernel(file: str) -> bool:
+        if not _MAY_DECORATE.search(text_of(tree.root, file)):  # which saves parsing most
+            return False
         try:
-            return holds_kernel(Sources(Path(tree.root, file)))
+            sources = Sources(Path(tree.root, file))
+            return holds_kernel(sources) or bool(find_lookalikes(file, sources, ()))
         except Error:
             return True
 
     related = reaching_ttc(tree.root, (*tree.files, *tree.untracked)).intersection(tree.files)
-    others = (file for file in sorted(related) if not any(matches(glob, file) for glob in globs))
-    decorated = (file for file in others if _TOP_LEVEL_DECORATOR.search(text_of(tree.root, file)))
-    return list(filter(may_hold_kernel, decorated))
+    unseen = {path for path in tree.unseen if path.endswith(".py")}
+    others = (x for x in sorted(related | unseen) if not any(matches(glob, x) for glob in globs))
+    return [file for file in others if file in unseen or may_hold_kernel(file)]
 
 
 def variants_of(builder: Builder, target: Target, options: Options) -> list[Job]:

@@ -90,9 +90,9 @@ def diagnostics(variants: Sequence[Variant]) -> Iterator[Diagnostic]:
                 if is_explained
                 else None
             )
-            yield Diagnostic(
-                "E0610", message, Span(variant.target.path, variant.interface.line), help
-            )
+            notes = ("the search for fixes used up its budget",) * variant.search_ran_out
+            span = Span(variant.target.path, variant.interface.line)
+            yield Diagnostic("E0610", message, span, help, notes)
 
 
 def is_firmwares(limit: Limit) -> bool:

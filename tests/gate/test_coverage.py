@@ -1,5 +1,7 @@
 """An oversized kernel never passes in silence: it is checked, or listed as not checked."""
 
+import json
+
 import pytest
 
 from support.command import ttc
@@ -168,6 +170,57 @@ def test_growth_of_l1_is_shown_and_a_failure_names_the_buffer(repository):
     failed = gate(*BASE, "--limit", "l1=1M", status=1)
     assert "+995,328  l1  held (kernel.py:4)" in failed
     assert "1,282,048  l1  held (kernel.py:4)" in gate("--limit", "l1=1M", status=1)
+
+
+def test_l1_has_budgets_of_its_own(repository):
+    def settle(settings):
+        repository.write({"kernel.py": SMALL, "ttc.toml": f"[gate]\nprofiles='off'\n{settings}"})
+        repository.commit()
+        repository.git("branch", "--force", "main")
+        repository.edit("kernel.py", "depth=140", "depth=626")
+
+    settle("max-growth = 0\nmin-headroom = '10%'\nmax-l1-growth = 995_328")
+    assert "sets a budget" not in gate(*BASE, status=0)
+    settle("max-l1-growth = '50%'")
+    failed = gate(*BASE, status=1)
+    assert "l1 grew by 995,328 bytes, from 286,752, and max-l1-growth is 50%" in failed
+    assert "+995,328  l1  held (kernel.py:4)" in failed
+    repository.commit("Deepen\n\nSize-Waiver: it hides the latency")
+    assert "waived small" in gate(*BASE, status=0)
+    settle("min-l1-headroom = '10%'")
+    repository.commit("Deepen\n\nSize-Waiver: it hides the latency")
+    for mode in (), BASE:
+        assert "tight small" in gate(*mode, status=1)
+
+
+@MODES
+def test_the_defaults_of_a_kernel_are_gated_though_its_sweep_leaves_them_out(repository, mode):
+    kernel = "def big(*, N: t.Const[int] = 900):\n    staging = t.CB(t.bf16, depth=N)\n"
+    repository.write({"a.py": f"import ttc as t\n@t.sweep(N=[1])\n@t.kernel\n{kernel}"})
+    repository.commit()
+    assert "over big[N=900]" in gate(*mode, status=1)
+    repository.edit("a.py", " = 900", "")
+    gate(*mode, status=0)
+
+
+@MODES
+def test_kernels_outside_the_globs_or_in_git_lfs_are_listed(repository, mode):
+    pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n"
+    settings = "[gate]\nprofiles = 'off'\nkernels = ['k*.py']\n"
+    repository.write({"ttc.toml": settings, "a.py": BIG, "kept.py": pointer})
+    repository.write({"host.py": "import ttc, functools\n@functools.cache\ndef f(): pass\n"})
+    repository.commit()
+    repository.git("branch", "--force", "main")
+    shown = gate(*mode, status=0)
+    assert "outside the `kernels` setting: a.py\n" in shown and "Git LFS: kept.py\n" in shown
+
+
+@MODES
+def test_a_kernel_in_a_script_or_a_notebook_is_listed(repository, mode):
+    notebook = json.dumps({"cells": [{"source": BIG.splitlines(keepends=True)}]}, indent=1)
+    repository.write({"bin/tool": BIG, "a.pyw": BIG, "b.ipynb": notebook, "README.md": BIG})
+    repository.commit()
+    assert "does not end in .py: a.pyw, b.ipynb, bin/tool\n" in gate(*mode, status=0)
 
 
 def test_a_partial_clone_fetches_its_python_at_once(repository, tmp_path, monkeypatch):

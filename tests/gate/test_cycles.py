@@ -153,7 +153,9 @@ def test_run_gives_the_arguments_of_each_variant(repository, monkeypatch):
     expected = cycles_of_run("--arg=x=data.npy", "--arg=out=96x32", "--grid=2x1", "-DDEPTH=32")
     monkeypatch.chdir("folder")
     monkeypatch.setenv("TT_METAL_SIMULATOR", "/absent/libttsim.so")
-    (row,) = timed(gate(status=0))
+    report = gate(status=0)
+    (row,) = timed(report)
+    assert report["notes"] == ["cycles not checked, since `run` has a -D: copy[DEPTH=2]"]
     assert (row["consts"], row["used"]) == ({"DEPTH": 32}, expected)
     assert row["run"] == ["--arg", "out=96x32", "--arg", "x=data.npy", "--grid", "2x1"]
 

@@ -102,6 +102,19 @@ def test_program_is_checked_from_the_op_csv_or_shown_as_not_checked(project, cac
     assert "Total" not in {r["kernel"] for r in report["rows"]}
     ring = row(report, "Ring", "program")
     assert (ring["used"], ring["limit"], ring["verdict"]) == (35008 + 35664, 70656, "over")
+    assert "upper bound" not in ring["reason"]
+
+
+def test_program_follows_the_devices_l1_base_and_says_when_it_is_only_a_bound(project, caches):
+    project.write({"ops.csv": OPS.replace("['ring/5/']", "['ring/5/'; 'ring/6/']")})
+    assert (
+        "upper bound" in row(gate("new", "--ops", "ops.csv", status=1), "Ring", "program")["reason"]
+    )
+    roomier = gate("new", "--ops", "ops.csv", "--l1-base", 35168 + 71680, status=0)
+    assert row(roomier, "Ring", "program")["limit"] == 71680
+    overridden = "[gate]\nmax-slowdown = '1%'\n[gate.overrides.Ring]\nlimits.program = '70K'\n"
+    project.write({"ttc.toml": overridden})
+    assert "cycles are not checked" in gate("new", "--ops", "ops.csv", status=0)["notes"][1]
 
 
 def inline(elf, folder, source):

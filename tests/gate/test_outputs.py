@@ -64,6 +64,31 @@ def test_growth_is_that_of_the_limit_on_its_row_and_namesakes_show_their_files()
     assert "| b.py::k | wormhole, profile off | ncrisc.text | 90 | 100 | 10 | 0 | +12 |" in shown
 
 
+def test_a_passing_gate_prints_what_changed_and_no_more(project, tmp_path):
+    other = "import ttc\n@ttc.kernel\ndef other():\n    held = ttc.CB(ttc.bf16, depth=2)\n"
+    project.write({"other.py": other, "ttc.toml": "[gate]\nprofiles = 'off'\n"})
+    project.branch()
+    words = "gate", "--base", "main", "--markdown", tmp_path / "report.md"
+    (only,) = ttc(*words).out.splitlines()
+    assert only.startswith("gate passed: 3 checked against main")
+
+    project.edit("other.py", "depth=2", "depth=3")
+    titles, row, _, last = ttc(*words).out.splitlines()
+    assert (titles.split()[-1], row.split()[1], row.split()[-1]) == ("l1", "other", "+2,048")
+    assert last == only
+    report = (tmp_path / "report.md").read_text()
+    assert "| +2,048 |" in report and "count" not in report
+
+
+def test_no_more_annotations_are_written_than_github_keeps():
+    limit = Limit("brisc", "text", 9, 8)
+    subjects = (Subject(f"{n}.py", "k", (), "wormhole", "off") for n in range(25))
+    rows = tuple(Row(subject, limit, None, Verdict.OVER, "over") for subject in subjects)
+    *errors, notice = annotations(Report(rows, notes=("not checked, being untracked: a.py",)))
+    assert len(errors) == 10 and "and 16 more" in errors[-1]
+    assert notice.startswith("::notice") and "a.py" in notice
+
+
 def test_what_a_branch_names_stays_text():
     subject = Subject(AWKWARD, "k", (("NAME", AWKWARD),), "wormhole", "all")
     lines = (Line("brisc", AWKWARD, AWKWARD, 3, 1, 9),)
@@ -94,22 +119,28 @@ def test_what_a_branch_names_stays_text():
     assert re.fullmatch(r"::error file=[^,:\n]+,line=3,title=[^,:\n]+::[^\n]+", annotation)
 
 
-def install_ttc(folder):
+def install_ttc(folder, first=""):
     (folder / "bin").mkdir(parents=True)
-    (folder / "bin/ttc").write_text(f'#!/bin/sh\nexec {shlex.join(TTC)} "$@"\n')
+    (folder / "bin/ttc").write_text(f'#!/bin/bash\n{first}\nexec {shlex.join(TTC)} "$@"\n')
     (folder / "bin/ttc").chmod(0o755)
     return folder / "bin"
 
 
 def test_the_actions_script(grown, tmp_path):
-    steps = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
+    action = yaml.safe_load((ROOT / "action.yml").read_text())
+    *_, last = steps = action["runs"]["steps"]
     assert not any("${{" in step.get("run", "") for step in steps)
-    install_ttc(tmp_path / "ttc")
+    assert last["working-directory"] == "${{ inputs.working-directory }}"
+    python = tmp_path / "python/bin/python"
+    install_ttc(tmp_path / "ttc", f"[[ $LD_LIBRARY_PATH = {python.parents[1]}/lib* ]] || exit 9")
     (tmp_path / "ttc-cache").symlink_to(os.environ["TTC_CACHE_DIR"])
-    for base, status in (("main", 1), ("", 0)):
-        inputs = {"RUNNER_TEMP": str(tmp_path), "BASE": base, "ARGS": "--profile off k*.py"}
-        script = ["bash", "-eo", "pipefail", "-c", steps[-1]["run"]]
-        done = subprocess.run(script, env=os.environ | inputs, capture_output=True, text=True)
+    grown.write({"as it was.json": ttc("gate", "--json").out})
+    runner = {"RUNNER_TEMP": str(tmp_path), "PYTHON": str(python)}
+    runner |= {"GIT_TEST_ASSUME_DIFFERENT_OWNER": "1"}  # as in a container
+    for base, baseline, status in (("main", "", 1), ("", "", 0), ("main", "as it was.json", 0)):
+        inputs = {"BASE": base, "BASELINE": baseline, "ARGS": "--profile off k*.py"}
+        script, variables = ["bash", "-eo", "pipefail", "-c", last["run"]], runner | inputs
+        done = subprocess.run(script, env=os.environ | variables, capture_output=True, text=True)
         assert done.returncode == status and "2 checked" in done.stdout, done.stderr
 
 

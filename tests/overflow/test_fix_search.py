@@ -1,6 +1,7 @@
 """Every fix that is printed works as promised, and `--fit` loses least."""
 
 import random
+import sys
 from itertools import combinations
 
 import numpy as np
@@ -17,6 +18,7 @@ from support.overflowing import (
     variants,
     write_kernel,
 )
+from ttc.pipeline import fixes
 from ttc.pipeline.builder import Builder
 from ttc.pipeline.fixes import drop_zones
 
@@ -241,3 +243,32 @@ def test_a_roll_that_would_change_a_type_is_neither_offered_nor_applied(tmp_path
         report = ttc("build", *command, *words)
         assert report.status == 1
         assert f"not used, since it could change a result: --roll {roll}" in report.out
+
+
+def test_the_report_is_shown_before_the_search_which_says_when_its_budget_ran_out(
+    tmp_path, monkeypatch
+):
+    path = write_kernel(tmp_path, "for i in ttc.unroll(range(40)):\n    out[i] = n * i + 1")
+    command = squeezed([path], "brisc.text", by=8)
+    shown_first, search = [], fixes.with_fixes
+
+    def searching(*arguments):
+        shown_first.append(sys.stdout.getvalue())
+        return search(*arguments)
+
+    monkeypatch.setattr(fixes, "with_fixes", searching)
+    whole = ttc("build", *command).out
+    assert "heaviest lines" in shown_first[0] and "--roll" in whole and "budget" not in whole
+    monkeypatch.setattr("ttc.pipeline.fixes.search.SMALLEST_BUDGET", 0)
+    monkeypatch.setattr("ttc.pipeline.fixes.search.BUDGET_IN_BUILDS", 1)
+    cut_short = ttc("build", *command).out
+    assert "--roll" in cut_short and "used up its budget, so there may be others" in cut_short
+    monkeypatch.setattr("ttc.pipeline.fixes.search.BUDGET_IN_BUILDS", 0)
+    assert "no fix found before the search used up its budget" in ttc("build", *command).out
+    assert "budget" in ttc("build", *command, "--json").json["diagnostics"][0]["notes"][0]
+
+
+def test_zones_whose_names_are_too_long_to_list_go_together(tmp_path):
+    body = "\n".join(f'with ttc.zone("{"z" * 60}{i}"): out[{i}] = n' for i in range(200))
+    command = squeezed([write_kernel(tmp_path, body), "--profile=all"], "brisc.text", by=1500)
+    assert ["--profile", "all,-all@brisc"] in [fix["args"] for fix in checked_fixes(command)]
