@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 from collections import Counter
+from collections.abc import Iterable
 from importlib.machinery import PathFinder
 from itertools import compress, islice
 from pathlib import Path
@@ -112,10 +113,13 @@ def _ending(status: int) -> str | None:
 def _print_summary(terminal: Terminal, summary: Summary, ending: str | None, folder: Path) -> None:
     terminal.print()
     if summary.calls:
-        estimate = " (estimated)" if summary.estimated else ""
+        total, unit = f"{summary.ns / 1000:,.1f} us", "of kernel time"
+        unit += " (estimated)" * summary.estimated
+        if summary.has_ticks:
+            total, unit = f"{summary.cycles:,} ticks", "of ttsim's clock, which measures no time"
         devices = counted(len({device.id for device in summary.devices}), "device")
-        headline = f"{counted(summary.calls, 'op')} on {devices}: {summary.ns / 1000:,.1f} us"
-        terminal.print(f"{terminal.paint(headline, 'bold')} of kernel time{estimate}\n")
+        headline = f"{counted(summary.calls, 'op')} on {devices}: {total}"
+        terminal.print(f"{terminal.paint(headline, 'bold')} {unit}\n")
         _print_ops(terminal, summary)
         _print_reasons(terminal, summary)
         _print_zones(terminal, summary)
@@ -142,7 +146,7 @@ def _print_ops(terminal: Terminal, summary: Summary) -> None:
         "bound": not summary.examples,
     }
     kept = [not needless.get(title) for title in _OP_COLUMNS]
-    header = [*compress(_OP_COLUMNS, kept)]
+    header = _in_units(summary, compress(_OP_COLUMNS, kept))
     shown = [[*compress(row, kept)] for row in rows[:_ROWS]]
     spare = [{header.index(title)} for title in ("hits", "bytes", "grid")]
     terminal.table(header, shown, right={header.index("share")}, spare=spare)
@@ -175,10 +179,14 @@ def _print_zones(terminal: Terminal, summary: Summary) -> None:
         rows.append((names[op.kernel], name, risc, zone.bytes, *times, op.shapes + where))
     if rows:
         header = "kernel", "zone", "core", "bytes", "passes", "mean cycles", "of its core", "shapes"
-        terminal.table(header, rows[:_ROWS], right={5, 6}, spare=({3}, {4}))
+        terminal.table(_in_units(summary, header), rows[:_ROWS], right={5, 6}, spare=({3}, {4}))
         for text in islice(summary.early_zones(), _EXPLAINED):
             terminal.print(terminal.paint(text, "yellow"))
         _print_rest(terminal, len(rows))
+
+
+def _in_units(summary: Summary, titles: Iterable[str]) -> list[str]:
+    return [title.replace("cycles", "ticks") if summary.has_ticks else title for title in titles]
 
 
 def _print_rest(terminal: Terminal, rows: int) -> None:

@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from support.backends import needs_ttsim
 from support.command import ttc
 from support.traces import slices_by_track
 from ttc.observe.report.files import FILES
@@ -143,3 +144,11 @@ def test_pytest_is_profiled_as_a_module(tmp_path):
 def test_nothing_runs_when_the_command_is_wrong(words, code):
     outcome = ttc("profile", *words)
     assert (outcome.status, code in outcome.err) == (2, True)
+
+
+@needs_ttsim
+def test_a_profile_on_ttsim_claims_no_time(tmp_path):
+    done, _ = profile(tmp_path, MODEL + 'layer(ttc.open_device(backend="ttsim"), 32)', "model.py")
+    assert "ticks of ttsim's clock, which measures no time" in done.stdout
+    assert "mean ticks" in done.stdout and "ttc run --backend sim" in done.stdout
+    assert not any(word in done.stdout for word in (" us ", "cycles", "estimates"))

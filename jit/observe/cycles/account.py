@@ -25,8 +25,8 @@ _CAUSES = {
     "room": ("buffer", "room in `{}`"),
     "semaphore": ("peer", "semaphore `{}`"),
     "word": ("peer", "the word at {}"),
-    "src": ("peer", "its turn at SrcA or SrcB"),
-    "dst": ("peer", "its turn at Dst"),
+    "src": ("peer", "the hand-over of SrcA or SrcB"),
+    "dst": ("peer", "the hand-over of Dst"),
     "mailbox": ("peer", "a mailbox"),
     "idle": ("idle", "not started, or finished"),
 }

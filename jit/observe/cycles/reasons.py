@@ -95,7 +95,7 @@ def _noc(record: OpRecord, account: Account, _: Sequence[LineUse]) -> Iterator[s
 
 def _ethernet(record: OpRecord, account: Account, _: Sequence[LineUse]) -> Iterator[str]:
     yield _link_use(record, account)
-    yield "narrower formats, or sending less: nothing else can make a full link faster"
+    yield "narrower formats, or sending less to the next chip"
 
 
 def _link_use(record: OpRecord, account: Account) -> str:

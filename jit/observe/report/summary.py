@@ -74,6 +74,16 @@ class Summary:
         """Whether any time is a simulator's."""
         return any(device.estimated for device in self.devices)
 
+    @property
+    def has_ticks(self) -> bool:
+        """Whether some cycles are ticks of ttsim's clock, which measure no time."""
+        return any(device.estimated and device.backend != "sim" for device in self.devices)
+
+    @property
+    def cycles(self) -> int:
+        """Of all ops."""
+        return sum(total.cycles for total in self.ops.values())
+
     def slowest_ops(self) -> list[tuple[OpKey, OpTotal]]:
         """By their total time."""
         return sorted(self.ops.items(), key=lambda item: -item[1].ns)
@@ -203,11 +213,11 @@ class Summary:
 
     def caveats(self) -> Iterator[str]:
         """How to read the times."""
-        simulators = {device.backend for device in self.devices if device.estimated}
-        if simulators:
+        if any(device.backend == "sim" for device in self.devices):
             yield "Times are a simulator's estimates, not measurements of silicon."
-        if simulators - {"sim"}:
-            yield "ttsim has no clock: its cycles only put events in order."
+        if self.has_ticks:
+            yield "ttsim's ticks only put events in order. They do not say which op is slow."
+            yield "For an estimate and a bound, run the kernel with `ttc run --backend sim`."
         if any(len(key.devices) > 1 for key in self.ops):
             yield "A launch on a mesh counts once, with the time of its slowest chip."
         if any(zone.visits for zone in self.zones.values()):
