@@ -152,8 +152,10 @@ def explain(fault: Fault, running: Running) -> Error:
     if not isinstance(fault, FailedCheck) and len(frames) > len(lines):
         calls = (f"{frame.function} at {frame.file}:{frame.line}" for frame in reversed(frames))
         notes.append("\n".join(("call chain, innermost first:", *calls)))
-    buffers = kernel.channels if risc in running.ethernet else kernel.buffers
-    for buffer in buffers if fault.address is not None else ():
+    # Workers and Ethernet cores have different things at one address, so it must be clear whose.
+    on_ethernet = {each in running.ethernet for each in (risc, issuing or risc)}
+    buffers = kernel.channels if True in on_ethernet else kernel.buffers
+    for buffer in buffers if fault.address is not None and len(on_ethernet) == 1 else ():
         if buffer.kind == "cb" and fault.address in running.abi.buffer_counters(buffer.number):
             notes.insert(0, f"the buffer is `{buffer.name}`, which holds {buffer.facts['pages']}")
         elif 0 <= (offset := (fault.address or 0) - buffer.address) < buffer.size:

@@ -46,7 +46,7 @@ def _workers(chip: ChipReader) -> Iterator[str | Label]:
         return
     yield f"still running on {name_all('core', [cores[node] for node in nodes])}"
     busy = _busy(chip, nodes[0], TENSIX_RISCS)
-    yield f"on the first of them, these have not finished: {', '.join(busy)}"
+    yield f"on core {cores[nodes[0]]}, these have not finished: {', '.join(busy)}"
     yield from _whereabouts(chip, nodes[0], busy)
     for buffer in chip.running.variant.interface.buffers:
         if buffer.kind == "cb":

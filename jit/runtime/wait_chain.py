@@ -31,12 +31,11 @@ def chain_report(
     chain = max(map(graph.chain_from, graph.threads), key=len)
     last, again = chain[-1], graph.next[chain[-1]]
     running, cause = chips[last.chip].running, last.waiting
-    notes = [cause.counts, "" if cause.suppliers else cause.lack]
-    if len(chain) > 1:
-        lines = [f"{graph.place(each)}, {graph.sentence(each)}" for each in chain]
-        if (skipped := len(lines) - _LONGEST_SHOWN) > 0:
-            lines[:skipped] = [f"{skipped} more threads, which wait for these"]
-        notes = ["\n".join(("each of these threads waits for the next:", *lines)), notes[1]]
+    lines = [f"{graph.place(each)}, {graph.sentence(each)}" for each in chain]
+    if (skipped := len(lines) - _LONGEST_SHOWN) > 0:
+        lines[:skipped] = [f"{skipped} more threads, which wait for these"]
+    listing = "\n".join(("each of these threads waits for the next:", *lines))
+    notes = [listing if len(chain) > 1 else cause.counts, "" if cause.suppliers else cause.lack]
     if again:
         notes.append(f"the waits form a cycle: the last is for {graph.name(again)}")
     elif cause.kind == "handshake":
@@ -123,15 +122,10 @@ class _WaitGraph:
             yield from sorted(there, key=lambda other: other.waiting.thread != peer)
         elif wait.kind != "block":
             names = {supplier.thread for supplier in wait.suppliers}
-            for other in there:
+            for other in (each for each in there if each.waiting.thread in names):
                 is_near = wait.remote or set(other.nodes) & set(thread.nodes)
-                has_gone_on = wait.kind == "credit" and other.waiting.kind == "handshake"
-                if (
-                    other != thread
-                    and other.waiting.thread in names
-                    and is_near
-                    and not has_gone_on
-                ):
+                is_in_next_launch = wait.kind == "credit" and other.waiting.kind == "handshake"
+                if other != thread and is_near and not is_in_next_launch:
                     yield other
 
     def _is_owed_by_chip(self, thread: _Thread) -> bool:
