@@ -57,12 +57,19 @@ def _ethernet(chip: ChipReader) -> Iterator[str | Label]:
     running, unfinished = chip.running, chip.busy_ethernet()
     for risc, node in running.ethernet.items() if unfinished else ():
         busy = _busy(chip, node, [risc]) if risc in unfinished else {}
-        state = "is still running" if busy else "has finished"
-        if risc in unfinished and not busy:
-            state = "waits for the other chip to start this launch"
+        state = _phase(busy.get(risc)) if risc in unfinished else "has finished"
         counts = (chip.channel_counts(risc, each) for each in running.variant.interface.channels)
         yield "; ".join((f"{running.thread_name(THREAD_OF_RISC[risc])} {state}", *counts))
         yield from _whereabouts(chip, node, busy)
+
+
+def _phase(report: mailbox.Report | None) -> str:
+    """Of an Ethernet core that has a launch: its firmware waits before and after the kernel."""
+    if report is None:
+        return "has not started, and waits for the chip at the other end of its link"
+    return (
+        "has returned, and waits for its last credits" if report.kernel_end else "is still running"
+    )
 
 
 def _busy(chip: ChipReader, node: Coordinate, riscs: Sequence[str]) -> dict[str, mailbox.Report]:

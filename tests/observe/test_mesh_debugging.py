@@ -212,16 +212,19 @@ def test_a_chain_leads_back_to_an_earlier_launch_of_a_queue(open_mesh, arch):
 
 
 @needs_ttsim
-def test_ttsims_time_limit_reports_every_chip(open_mesh, arch):
-    mesh = open_mesh(arch, 2, "ttsim", timeout=1, watcher=True)
-    with raises(
-        "E0905",
-        "chip 0: the sender `send` is still running; 5 blocks sent to `link`, 3 credits back",
-        "chip 0: erisc_tx last passed waypoint ERBW here",
-        "chip 1: nothing is running",
-        at("# sends"),
-    ):
-        shift_on(mesh, 1, 5)
+@pytest.mark.parametrize(
+    ("fewer", "state"),
+    [
+        (5, "is still running; 5 blocks sent to `link`, 3 credits back"),
+        (1, "has returned, and waits for its last credits; 8 blocks sent to `link`, 7 credits"),
+    ],
+)
+def test_ttsims_time_limit_reports_every_chip(open_mesh, arch, fewer, state):
+    mesh = open_mesh(arch, 2, "ttsim", timeout=2, watcher=True)
+    shift_on(mesh)
+    words = "chip 0: erisc_tx last passed waypoint", "chip 1: nothing is running", at("# sends")
+    with raises("E0905", f"chip 0: the sender `send` {state}", *words):
+        shift_on(mesh, 1, fewer)
 
 
 @ttc.kernel

@@ -124,7 +124,7 @@ def _channel(
     waits = f"{_name(risc)} waits {cycles / record.cycles:.0%} of the time for {cause.text}"
     yield f"{waits}{_where(lines, risc, 'buffer')}; {_link_use(record, account)}"
     if cause.kind == "block":
-        yield "more blocks for each step round the ring, so that the chips work at the same time"
+        yield "more data for each launch, so that one block travels while the next is prepared"
         return
     window, needed = account.ethernet.windows[cause.name], peaks_of(record.device).link_window
     yield (
