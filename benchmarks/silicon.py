@@ -15,7 +15,7 @@ from itertools import chain
 import numpy as np
 import silicon_primitives as primitives
 import silicon_streams as streams
-from silicon_primitives import ENGINES, RISCS, SHARED, SINGLE, Row
+from silicon_primitives import ENGINES, LINKS, RISCS, SHARED, SINGLE, Row
 
 import ttc
 from ttc.chips.chip import BLACKHOLE, WORMHOLE, Chip
@@ -23,7 +23,7 @@ from ttc.observe import session
 from ttc.observe.records import OpRecord
 
 STREAMS = "Streaming ops"
-WORST = {RISCS: 0.10, ENGINES: 0.10, SINGLE: 0.10, SHARED: 0.35, STREAMS: 0.15}
+WORST = {RISCS: 0.10, ENGINES: 0.10, SINGLE: 0.10, LINKS: 0.10, SHARED: 0.35, STREAMS: 0.15}
 SHARED_MEDIAN = 0.20
 
 
@@ -74,7 +74,8 @@ def main() -> int:
     parser.add_argument("--only", default="", help="the rows whose group or name has this text")
     only, errors = parser.parse_args().only, defaultdict[str, list[float]](list)
     makers = primitives.risc_rows, primitives.engine_rows, primitives.single_rows
-    for row in chain(*(rows() for rows in (*makers, primitives.shared_rows, stream_rows))):
+    later = primitives.link_rows, primitives.shared_rows, stream_rows, primitives.unmodelled_rows
+    for row in chain(*(rows() for rows in (*makers, *later))):
         if only not in row.group and only not in row.what:
             continue
         if row.group not in errors:
@@ -89,9 +90,12 @@ def main() -> int:
     missed = False
     for group, its in errors.items():
         median, worst = statistics.median(its), max(its)
+        result = f"{len(its)} figures, median error {median:.1%}, worst {worst:.1%}"
+        if group not in WORST:
+            print(f"       {group}: {result}")
+            continue
         met = worst <= WORST[group] and (group != SHARED or median <= SHARED_MEDIAN)
         missed |= not met
-        result = f"{len(its)} figures, median error {median:.1%}, worst {worst:.1%}"
         print(f"{'met   ' if met else 'MISSED'} {group}: {result} (at most {WORST[group]:.0%})")
     return int(missed)
 

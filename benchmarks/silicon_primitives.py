@@ -1,6 +1,7 @@
 """The published measurements of single primitives, each with a bare program that repeats it.
 
-`jit/chips/timing.py` says what the sources are.
+`jit/chips/timing.py` and `ethernet.py` say what the sources are. The rate of a link is that of
+tt-metal's issue 9966.
 """
 
 import random
@@ -15,10 +16,11 @@ from ttc.chips import noc
 from ttc.chips.chip import DATA_RAM, WORMHOLE, Chip
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
-from support import bare, timed
+from support import bare, bare_link, timed
 from support.timed import Engines, Flow, core_word, cycles_a_lap, run_flows, span
 
 RISCS, ENGINES, SINGLE, SHARED = "RISCs", "Engines", "Single flows", "Shared links and multicast"
+LINKS, UNMODELLED = "Ethernet links", "Full routers, which are not modelled"
 K, MIB = 1024, 1 << 20
 
 # tt-metal's calls issue a request in 22 to 35 cycles. The programs here keep the same pace.
@@ -206,10 +208,10 @@ def row_major(columns: int, rows: int) -> list[tuple[int, int]]:
     return [(x, y) for y in range(rows) for x in range(columns)]
 
 
-def all_to_all(chip: Chip) -> float:
+def all_with_all(chip: Chip, control: int) -> float:
     """All go through the cores in one order, as in the source, whose figure is a median core's."""
     cores = row_major(*WHOLE_GRID[chip.family])
-    flows = [Flow(a, noc.WRITE, core_word(chip, *b), 8 * K, 4) for a in cores for b in cores]
+    flows = [Flow(a, control, core_word(chip, *b), 8 * K, 4) for a in cores for b in cores]
     return statistics.median(end - start for start, end in run_flows(chip, flows))
 
 
@@ -241,14 +243,14 @@ def requests_to_one_node(chip: Chip) -> float:
 
 
 def shared_rows() -> Iterator[Row]:
-    row = partial(Row, SHARED)
+    row, writes = partial(Row, SHARED), partial(all_with_all, control=noc.WRITE)
     yield row("a 16 KiB write beside another", "WP", None, 518, partial(side_by_side, flows=2))
     yield row("multicast to 2x2, 64 x 2 KiB", "LAT", 7179, 4871, multicast(64, False, (2, 2)))
     yield row("the same, linked", "LAT", 4704, 2587, multicast(64, True, (2, 2)))
     yield row("multicast to the grid, 1 x 2 KiB", "LAT", 650, 813, multicast(1, False))
     yield row("multicast to the grid, 64 x 2 KiB", "LAT", 21359, 27107, multicast(64, False))
     yield row("the same, linked", "LAT", 7535, 8462, multicast(64, True))
-    yield row("every core writes 4 x 8 KiB to every core", "LAT", 513009, 649129, all_to_all)
+    yield row("every core writes 4 x 8 KiB to every core", "LAT", 513009, 649129, writes)
     yield row("each small read of one DRAM node", "tt-metal", None, 16, requests_to_one_node)
     yield row("12 readers placed with care, bytes a cycle", "ISA", 265, None, with_care)
     yield row("48 at random, reading on NoC 0", "ISA", 200, None, at_random(noc.READ, 0))
@@ -259,3 +261,16 @@ def shared_rows() -> Iterator[Row]:
         yield row(
             f"{count} readers of a bank each, bytes a cycle", "WP", None, measured, readers(count)
         )
+
+
+def link_rows() -> Iterator[Row]:
+    row, both_ways = partial(Row, LINKS), bare_link.two_way_gb_per_s
+    yield row("16 bytes there and back, ns", "GUIDE", 1100, None, bare_link.round_trip_ns)
+    for size in 4, 16:
+        what = f"writes of {size} KiB both ways, GB/s"
+        yield row(what, "tt-metal", 23.5, None, partial(both_ways, size=size * K))
+
+
+def unmodelled_rows() -> Iterator[Row]:
+    what, reads = "every core reads 4 x 8 KiB of every core", partial(all_with_all, control=noc.READ)
+    yield Row(UNMODELLED, what, "LAT", 1362770, 2945470, reads)

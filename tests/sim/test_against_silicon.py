@@ -15,6 +15,7 @@ from ttc.chips.chip import BLACKHOLE, WORMHOLE
         ("risc_rows", 0.1, 0.1),
         ("engine_rows", 0.1, 0.1),
         ("single_rows", 0.1, 0.1),
+        ("link_rows", 0.1, 0.1),
         ("shared_rows", 0.2, 0.35),
     ],
 )

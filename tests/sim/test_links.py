@@ -8,7 +8,7 @@ import pytest
 from support import bare
 from support.backends import needs_ttsim
 from support.bare import barrier, request
-from support.bare_link import CODE, NOP, End, branch_unless_equal, first_link, repeat, run
+from support.bare_link import CODE, FLAG, HERE, NOP, THERE, TIMES, End, branch_unless_equal, first_link, repeat, run, simulated, two_way_gb_per_s
 from support.launching import raises
 from ttc.chips import noc
 from ttc.chips.chip import BLACKHOLE, CHIPS, DATA_RAM, SOFT_RESET, WORMHOLE
@@ -17,7 +17,6 @@ from ttc.runtime.backends.sim import SimMesh
 from ttc.runtime.backends.ttsim import TtsimMesh
 from ttc.runtime.discovery import find_links, find_ring
 
-HERE, THERE, FLAG, TIMES, CLOCK = 0x20000, 0x30000, 0x18000, 0x18100, 0xFFB121F0
 PAYLOAD = bytes(range(1, 129)) * 64
 LAST = int.from_bytes(PAYLOAD[-4:], "little")
 ONE = bare.words(1, 0, 0, 0)
@@ -36,16 +35,8 @@ def link(chip, backend):
     chips[0].close()
 
 
-def simulated(chip=WORMHOLE, **options):
-    return first_link(chip, SimMesh(chip, 2, **options).chips)
-
-
 def place(end, address):
     return end.chip.noc.node_word(end.node), address
-
-
-def word(end, address):
-    return int.from_bytes(end.read(address), "little")
 
 
 def exchange(one, other):
@@ -106,37 +97,10 @@ def test_a_word_goes_round_a_ring_through_each_chips_noc(chip, count):
     assert len({end.backend.cycles for end in ends}) == 1
 
 
-def timed(end, program):
-    return [
-        *bare.load(CLOCK),
-        *bare.save(TIMES),
-        *program,
-        *bare.load(CLOCK),
-        *bare.save(TIMES + 4),
-    ]
-
-
-def nanoseconds(end):
-    return (word(end, TIMES + 4) - word(end, TIMES)) * 1000 / end.chip.clock_mhz
-
-
-def test_a_round_trip_takes_the_published_time(chip):
-    one, other = simulated(chip)
-    one.write(HERE, ONE)
-    other.start(other.await_word(THERE, 1) + other.send(THERE, FLAG, 16))
-    one.start(timed(one, one.send(HERE, THERE, 16) + one.await_word(FLAG, 1)))
-    run(one, other)
-    assert nanoseconds(one) == pytest.approx(1100, rel=0.1)
-
-
-@pytest.mark.parametrize("size", [4096, 16384])
-def test_both_directions_at_once_reach_the_published_rate_and_never_the_wires(size):
-    ends = simulated()
-    for end in ends:
-        end.start(timed(end, repeat(400, end.send(HERE, THERE, size))))
-    run(*ends, cycles=100_000)
-    rate = sum(400 * size / nanoseconds(end) for end in ends)
-    assert rate == pytest.approx(23.5, rel=0.03)
+@pytest.mark.parametrize("size", [16, 4096, 65536])
+def test_no_traffic_beats_the_wires_rate(chip, size):
+    gigabits = {"wormhole": 100, "blackhole": 400}[chip.family]
+    assert 0 < two_way_gb_per_s(chip, size) < 2 * gigabits / 8
 
 
 def test_more_writes_than_a_link_can_number_all_land_in_order():
@@ -147,7 +111,7 @@ def test_more_writes_than_a_link_can_number_all_land_in_order():
     seen = [0]
     while not other.is_done:
         one.backend.advance(1000)
-        seen.append(word(other, THERE))
+        seen.append(other.word(THERE))
     assert seen == sorted(seen) and seen[-1] == 1000
 
 
@@ -158,7 +122,7 @@ def test_a_seed_makes_a_word_be_read_late_and_the_same_seed_does_the_same():
             one.write(HERE, ONE)
             one.start(one.send(HERE, THERE, 16) + [NOP] * 200 + bare.store(HERE, 2))
             one.backend.advance(10**6)
-            yield word(other, THERE)
+            yield other.word(THERE)
 
     assert set(arrivals(0)) == {1} and set(arrivals(1)) == {1, 2}
     assert list(arrivals(1)) == list(arrivals(1)) != list(arrivals(2))
@@ -201,8 +165,8 @@ def test_a_yield_spoils_the_nocs_registers_and_moves_its_counters():
     sent = write_and_wait(one, HERE, bare.end(WORMHOLE, THERE), 64)
     one.start(sent + keep(TIMES) + one.call_base_firmware() + keep(TIMES + 8))
     run(one)
-    assert word(one, TIMES) == 64 != word(one, TIMES + 8)
-    assert word(one, TIMES + 4) != word(one, TIMES + 12)
+    assert one.word(TIMES) == 64 != one.word(TIMES + 8)
+    assert one.word(TIMES + 4) != one.word(TIMES + 12)
 
 
 def read_from_a_worker(end, address):

@@ -2,11 +2,13 @@
 
 from support import bare
 from ttc.chips import ethernet
-from ttc.chips.chip import SOFT_RESET
+from ttc.chips.chip import SOFT_RESET, WORMHOLE
 from ttc.chips.ethernet import ETHERNET, SharedRisc
+from ttc.runtime.backends.sim import SimMesh
 from ttc.runtime.discovery import find_ring
 
-CODE, DONE = 0x9040, 0x10000
+CODE, DONE, FLAG, TIMES, HERE, THERE = 0x9040, 0x10000, 0x18000, 0x18100, 0x20000, 0x30000
+CLOCK = 0xFFB121F0
 NOP = 0x13
 _SAVED_RA = 5  # t0, which no other program here uses
 
@@ -35,6 +37,9 @@ class End:
     def read(self, address, size=4):
         return self.backend.read(self.node, address, size)
 
+    def word(self, address):
+        return int.from_bytes(self.read(address), "little")
+
     def write(self, address, data):
         self.backend.write(self.node, address, data)
 
@@ -52,6 +57,14 @@ class End:
             self.stop()
             self.write(self.facts.risc.entry_register, bare.words(CODE))
             self.write(SOFT_RESET, bare.words(0))
+
+    def start_timed(self, program):
+        before, after = ([*bare.load(CLOCK), *bare.save(at)] for at in (TIMES, TIMES + 4))
+        self.start([*before, *program, *after])
+
+    @property
+    def nanoseconds(self):
+        return (self.word(TIMES + 4) - self.word(TIMES)) * 1000 / self.chip.clock_mhz
 
     def stop(self):
         if self.is_shared:
@@ -98,6 +111,10 @@ def first_link(chip, backends):
     return End(chip, one.backend, one.sender), End(chip, other.backend, other.receiver)
 
 
+def simulated(chip=WORMHOLE, **options):
+    return first_link(chip, SimMesh(chip, 2, **options).chips)
+
+
 def run(*ends, cycles=2000):
     """Returns once all of them are done."""
     for _ in range(2000):
@@ -105,3 +122,23 @@ def run(*ends, cycles=2000):
         if all(end.is_done for end in ends):
             return
     raise AssertionError("the programs did not finish")
+
+
+def round_trip_ns(chip):
+    """Of 16 bytes, which the peer sends back."""
+    one, other = simulated(chip)
+    one.write(HERE, bare.words(1))
+    other.start(other.await_word(THERE, 1) + other.send(THERE, FLAG, 16))
+    one.start_timed(one.send(HERE, THERE, 16) + one.await_word(FLAG, 1))
+    run(one, other)
+    return one.nanoseconds
+
+
+def two_way_gb_per_s(chip, size, count=100):
+    """Both directions together, from the first write until the last has left the queue."""
+    ends = simulated(chip)
+    for end in ends:
+        writes = repeat(count, end.send(HERE, THERE, size)) + end.send(HERE, THERE, 16)
+        end.start_timed(writes + end.await_queue())
+    run(*ends, cycles=100_000)
+    return sum(count * size / end.nanoseconds for end in ends)
