@@ -272,5 +272,8 @@ def link_rows() -> Iterator[Row]:
 
 
 def unmodelled_rows() -> Iterator[Row]:
-    what, reads = "every core reads 4 x 8 KiB of every core", partial(all_with_all, control=noc.READ)
+    what, reads = (
+        "every core reads 4 x 8 KiB of every core",
+        partial(all_with_all, control=noc.READ),
+    )
     yield Row(UNMODELLED, what, "LAT", 1362770, 2945470, reads)

@@ -6,7 +6,7 @@ import pytest
 
 import ttc.kernels
 from support.backends import ARCHES
-from support.recorded import CASES, digest_kernel, digest_kind, kernel_of, recorded
+from support.recorded import CASES, COLLECTIVES, digest_kernel, digest_kind, kernel_of, recorded
 from support.tensix_programs import KINDS
 from ttc.abi.model import THREAD_OF_RISC
 from ttc.abi.native import mailbox
@@ -31,7 +31,7 @@ def test_a_kernel(device, arch, case):
 def test_every_kernel_has_a_recording():
     modules = {module.name for module in pkgutil.iter_modules(ttc.kernels.__path__)}
     kernels = {n for n in modules if hasattr(pkgutil.resolve_name(f"ttc.kernels.{n}"), n)}
-    assert kernels == {case.split()[0] for case in CASES}
+    assert kernels == {case.split()[0] for case in CASES} | set(COLLECTIVES)
 
 
 @pytest.mark.parametrize("case", ["matmul_multicast", "sdpa_decode"])

@@ -8,7 +8,21 @@ import pytest
 from support import bare
 from support.backends import needs_ttsim
 from support.bare import barrier, request
-from support.bare_link import CODE, FLAG, HERE, NOP, THERE, TIMES, End, branch_unless_equal, first_link, repeat, run, simulated, two_way_gb_per_s
+from support.bare_link import (
+    CODE,
+    FLAG,
+    HERE,
+    NOP,
+    THERE,
+    TIMES,
+    End,
+    branch_unless_equal,
+    first_link,
+    repeat,
+    run,
+    simulated,
+    two_way_gb_per_s,
+)
 from support.launching import raises
 from ttc.chips import noc
 from ttc.chips.chip import BLACKHOLE, CHIPS, DATA_RAM, SOFT_RESET, WORMHOLE
