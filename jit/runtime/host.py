@@ -31,7 +31,7 @@ from ttc.runtime.backend import Backend
 from ttc.runtime.building import Builds
 from ttc.runtime.caller import caller, refuse
 from ttc.runtime.cores import Core
-from ttc.runtime.launch import Launch, check_clash, check_ring, describe_call, operands_of
+from ttc.runtime.launch import Launch, check_clash, describe_call, operands_of, refuse_lone_chip
 from ttc.runtime.machine import Machine, open_machines
 from ttc.runtime.memory.addressed import Addressed
 from ttc.runtime.memory.allocator import Owner
@@ -144,7 +144,8 @@ class Host:
         key = variant.key, *variant.sources.values()
         program = (cached := self._programs.recall(key)) or load_program(variant)
         build_ns = started_ns, time.perf_counter_ns()
-        check_ring(variant, program, places, self.name(places))
+        if program.ethernet_riscs and len(places) == 1:
+            refuse_lone_chip(variant, program.ethernet_riscs[0], self.name(places))
         grid = check_grid(variant.interface.grid if grid is None else grid, self.chip)
         arguments = list(map(unwrapped, arguments))
         packed = pack_arguments(variant, arguments, self, places)

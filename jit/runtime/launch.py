@@ -1,7 +1,7 @@
 """A launch, checked and ready: the same value is run directly, queued, or kept by a trace."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 from ttc.abi.model import THREAD_OF_RISC
 from ttc.abi.native import ethernet, mailbox
@@ -63,13 +63,12 @@ class Launch(NamedTuple):
         return [*program.binaries[risc], *writes]
 
 
-def check_ring(variant: Variant, program: Program, places: range, whose: str) -> None:
-    """Refuse Ethernet threads on one chip, where they would wait for ever for its neighbours."""
-    if program.ethernet_riscs and len(places) == 1:
-        thread = THREAD_OF_RISC[program.ethernet_riscs[0]]
-        message = f"`{variant.kernel}` has a {thread}, so it cannot run on {whose} alone"
-        help = "it needs a whole mesh: open one with `ttc.open_mesh`, and pass `mesh.tensor(array)`"
-        refuse("E0852", message, help)
+def refuse_lone_chip(variant: Variant, ethernet_risc: str, device: str) -> NoReturn:
+    """An Ethernet thread on one chip would wait for its neighbour for ever."""
+    thread = THREAD_OF_RISC[ethernet_risc]
+    message = f"`{variant.kernel}` has a {thread}, so it cannot run on {device} alone"
+    help = "it needs a whole mesh: open one with `ttc.open_mesh`, and pass `mesh.tensor(array)`"
+    refuse("E0852", message, help)
 
 
 def operands_of(variant: Variant, arguments: Sequence[object]) -> tuple[Operand, ...]:

@@ -26,6 +26,8 @@ class Program(NamedTuple):
 
     binaries: Mapping[str, list[Write]]
     kernels: Mapping[str, mailbox.Kernel]  # for the RISCs whose thread the kernel has
+    ethernet_riscs: tuple[str, ...]  # of those, the ones on Ethernet cores
+    needs_workers: bool  # False if it has only Ethernet threads
     sites: Sites
     binary_bytes: dict[str, int]
     stack_sizes: Mapping[str, int]
@@ -33,16 +35,6 @@ class Program(NamedTuple):
     channels: tuple[ethernet.Slots, ...]
     semaphores: tuple[int, ...]  # their initial values
     buffers: Region  # all the L1 that the kernel declares on a worker
-
-    @property
-    def ethernet_riscs(self) -> list[str]:
-        """Those that it has a thread for."""
-        return [risc for risc in ETHERNET_RISCS if risc in self.kernels]
-
-    @property
-    def needs_workers(self) -> bool:
-        """False if all its threads are Ethernet threads."""
-        return not self.kernels or any(risc in self.kernels for risc in TENSIX_RISCS)
 
 
 def load_program(variant: Variant) -> Program:
@@ -57,6 +49,8 @@ def load_program(variant: Variant) -> Program:
     return Program(
         binaries={risc: segments(executable) for risc, executable in executables.items()},
         kernels=kernels,
+        ethernet_riscs=tuple(risc for risc in ETHERNET_RISCS if risc in kernels),
+        needs_workers=not kernels or any(risc in kernels for risc in TENSIX_RISCS),
         sites={
             risc: {
                 mark.address + 4: mark._replace(file=variant.sources.get(mark.file, mark.file))

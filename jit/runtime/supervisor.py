@@ -174,13 +174,10 @@ class Supervisor:
         except (Error, KeyboardInterrupt) as error:
             if isinstance(error, Error) and error.status != ExitStatus.FAULT:
                 raise
-            report: BaseException = error
             try:
-                with suppress(Unreachable):  # the first fault is the one to see
-                    report = self._post_mortem(error, current())
+                raise self._post_mortem(error, current()) from None
             finally:
                 self._halt()
-            raise report from None
 
     def watch_buffers(self, launch: Launch | None) -> None:
         """Tell each back end that can check buffers which launch comes next, if that is known."""

@@ -267,6 +267,21 @@ def test_after_a_fault_the_mesh_launches_again(open_mesh, arch, how, is_queued, 
     check_shifts(mesh)
 
 
+@needs_ttsim
+def test_when_ttsim_stops_the_chips_on_pci_can_still_be_read(open_mesh, monkeypatch):
+    monkeypatch.delenv("TTSIM_ETH_FW_ROUTING", raising=False)
+    mesh = open_mesh("wormhole", 2, "ttsim")
+    values, x, y = filled(mesh)
+    with raises("E0802", "0x7ffffff0", "chip 0"):
+        mesh.queue().launch(failing, x, y, HOW="store")
+        mesh.synchronize()
+    np.testing.assert_array_equal(x.numpy(chip=0), values[:ROWS])
+    with raises("E0827", "not on PCI"):
+        x.numpy(chip=1)
+    with raises("E0824", "has faulted"):
+        mesh.queue().launch(shift, x, y)
+
+
 @ttc.kernel
 def endless(x: Tensor, out: Tensor):
     link = ttc.Channel(bf16, depth=2)

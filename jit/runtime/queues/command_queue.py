@@ -49,7 +49,9 @@ class QueueCore:
         self.core: Core = machine.worker(commands.queue_core(machine.chip, cq))
         self.entries_done = self.launches_done = self.log_read = 0
         self.logs: deque[CoreLog] = deque()
-        # The other queue writes here whether or not this one has started.
+
+    def clear(self) -> None:
+        """Zero the counts and the entries."""
         self.core.load([(commands.CONTROL, bytes(commands.CONTROL_BYTES))])
         self.core.write_word(commands.GO_WORD, mailbox.GO)
 

@@ -17,6 +17,7 @@ from ttc.abi.native import commands
 from ttc.chips.chip import Region
 from ttc.options.model import Options
 from ttc.pipeline.source import Target
+from ttc.runtime.backend import Unreachable
 from ttc.runtime.cores import Core
 from ttc.runtime.launch import Launch
 from ttc.runtime.memory.allocator import Allocation, Arena
@@ -66,12 +67,15 @@ class Dispatcher:
     def queue(self, cq: int) -> CommandQueue:
         """A queue that is running. After a fault, which stops every core, it starts afresh."""
         self._notice_halt()
-        queue = self._queues[cq]
+        queue, other = self._queues[cq], self._queues[1 - cq]
         if not self._is_started(queue):
             pages_address = commands.page_location(self.host.chip, 0)[1]
-            arguments = struct.pack("<3I", pages_address, *self._queues[1 - cq].cores[0].node)
-            self.boot(queue.cores)
+            arguments = struct.pack("<3I", pages_address, *other.cores[0].node)
             with self._supervised():
+                self._supervisor.boot(queue.cores)
+                if not self._is_started(other):  # which is written to from now on all the same
+                    for chip in *queue.chips, *other.chips:
+                        chip.clear()
                 for chip in queue.chips:
                     chip.start(self._idle._replace(arguments=arguments))
         return queue
@@ -186,7 +190,7 @@ class Dispatcher:
     def _supervised(self) -> AbstractContextManager[None]:
         """For whatever lets time pass, or goes to one chip after another. Ctrl-C between two must
         stop them all, or the first would wait for the second for ever."""
-        return self._supervisor.supervising(self._current)
+        return self._supervisor.supervising(self._current_at_fault)
 
     def _await_room(self, queue: CommandQueue) -> None:
         if not queue.has_room:  # wait for half, so that the next launches need not wait at all
@@ -235,7 +239,14 @@ class Dispatcher:
             if batch.seen < len(batch.launches):
                 break
             self._batches.popleft()
-        return [self._launch_at(place) for place in self.host.places]
+        return list(map(self._launch_at, self.host.places))
+
+    def _current_at_fault(self) -> list[Launch]:
+        """The fault may have put a chip out of reach. Then the last poll must do."""
+        try:
+            return self._current()
+        except Unreachable:
+            return list(map(self._launch_at, self.host.places))
 
     def _launch_at(self, place: int) -> Launch:
         for batch in self._batches:
