@@ -76,8 +76,13 @@ def _entry(name, value, pinned=None, aliases=()):
     if isinstance(value, int):
         return _item(name, f"The constant {value:,}.")
     also = f" Also named {', '.join(f'`{each}`' for each in aliases)}." if aliases else ""
+    base = getattr(value, "__base__", None)
+    if base in _BASES:
+        also += f" It also has the members of `{base.__name__}`."
     text = _item(name + _parameters(value), inspect.getdoc(value), also)
     for member in _public(value) if inspect.isclass(value) else ():
+        if base in _BASES and member not in vars(value):
+            continue
         found = inspect.getattr_static(value, member)
         is_ours = getattr(getattr(found, "fget", found), "__module__", "").startswith("ttc.")
         is_code = inspect.isfunction(found) or isinstance(found, property)
@@ -142,6 +147,7 @@ def _documented_constants(module):
 _CONSTANTS = dict(
     pair for module in (formats, annotations, scalars) for pair in _documented_constants(module)
 )
+_BASES = (ttc.Block, ttc.Device, ttc.DeviceTensor)
 _HANDED = (ttc.Block, ttc.Tensor, ttc.Error, ttc.math.Bits, ttc.math.Lanes, ttc.math.Expression)
 
 if __name__ == "__main__":

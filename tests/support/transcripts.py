@@ -3,9 +3,9 @@
     python tests/support/transcripts.py [--write] [PAGE...]
 
 Each page runs in a scratch folder with an empty cache, and with a copy of kernels/ and examples/
-if it uses them. A `python` block whose first line is `# name.py` is saved as that file, and any
-other is run. In a `console` block each `$` line is run, and the lines below it are all that it
-prints. A command that should fail ends in `# exit N`.
+if it uses them. A `python` or `toml` block whose first line is `# name.py` or `# name.toml` is
+saved as that file, and any other `python` block is run. In a `console` block each `$` line is run,
+and the lines below it are all that it prints. A command that should fail ends in `# exit N`.
 
 Sizes, cycles and keys move with every change to the compiler, so a comparison ignores them. What
 a `python` command prints is a result and must match, unless the command ends in `# figures vary`.
@@ -24,7 +24,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^```(python|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r"^```(python|toml|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 # A key, an address, a number or an age. The digits of a name such as E0610 are not a figure.
 _FIGURE = re.compile(
@@ -41,7 +41,7 @@ class WrongStatus(Exception):
 def rewritten(text, folder):
     """The page's text, with what each command prints now."""
     scratch = _Scratch(folder)
-    if any(re.search(r"(?<![.\w])(kernels/|examples\b)", body) for _, body in BLOCK.findall(text)):
+    if _uses_the_checkout(text):
         for name in ("kernels", "examples"):
             unwanted = shutil.ignore_patterns("__pycache__")
             shutil.copytree(ROOT / name, scratch.home / name, ignore=unwanted)
@@ -51,14 +51,24 @@ def rewritten(text, folder):
         if language == "console":
             commands = re.findall(r"^\$ (.*)", body, re.MULTILINE)
             body = "".join(f"$ {command}\n{scratch.run(command)}" for command in commands)
-        elif named := re.match(r"# ([\w/]+\.py)\n", body):
+        elif named := re.match(r"# ([\w/]+\.(py|toml))\n", body):
             (scratch.home / named[1]).write_text(body)
-        else:
+        elif language == "python":
             (scratch.home / "example.py").write_text(body)
             scratch.run("python example.py")
         return f"```{language}\n{body}```"
 
     return BLOCK.sub(replace, text)
+
+
+def _uses_the_checkout(text):
+    typed = [
+        line
+        for language, body in BLOCK.findall(text)
+        for line in body.splitlines()
+        if language == "python" or line.startswith("$ ")
+    ]
+    return any(re.search(r"(?<![.\w])(kernels/|examples\b)", line) for line in typed)
 
 
 def differences(shown, real):
