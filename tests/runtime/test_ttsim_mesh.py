@@ -82,6 +82,15 @@ def test_after_a_stop_a_chip_off_pci_is_read_only_without_the_base_firmware(open
 
 
 @needs_ttsim
+def test_a_far_chip_is_still_reached_after_the_first_access_has_failed(open_chips):
+    _, far = open_chips(base_firmware=False)
+    far.write(WORKER, 0x7000000, bytes(4))
+    with raises("E0802", "clock 0"):
+        far.advance(1)
+    assert far.read(WORKER, 0x1000, 4) == bytes(4)
+
+
+@needs_ttsim
 def test_code_that_does_not_yield_on_the_hosts_link_cuts_the_far_chip_off(open_chips):
     near, far = open_chips()
     gateway, risc = find_links(WORMHOLE, near)[0].node, ETHERNET["wormhole"].risc

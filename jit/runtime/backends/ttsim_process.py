@@ -64,7 +64,8 @@ class Simulation:
 
     def add_far_chip(self, near: int, gateway: Coordinate, place: Coordinate) -> None:
         """Give the next number to the chip at this place of the mesh, beyond an Ethernet node."""
-        self.post(wire.OPERATION.pack(wire.ROUTE, near, *gateway, packed(place), 0))
+        operation = wire.OPERATION.pack(wire.ROUTE, near, *gateway, packed(place), 0)
+        self.ask(operation, changes_state=True)  # alone, so that no failed request takes it along
         self.chips += 1
 
     def post(self, operation: bytes) -> None:
