@@ -55,7 +55,8 @@ def all_gather(
                 count = length(blocks, first)
                 with ttc.zone("receive"), ring.wait() as block:
                     write_part(block, out, part, first, count)
-                arrived.inc(count, cores=ttc.SENDER)
+                if step < steps.stop - 1:  # the last part goes no further
+                    arrived.inc(count, cores=ttc.SENDER)
 
     @ttc.reader
     def load() -> None:

@@ -12,28 +12,28 @@ from ttc import CB, Const, Format, Semaphore, Tensor, bf16, fp32, i32
 from ttc.kernels.helpers.checks import check_apart
 from ttc.kernels.helpers.counting import ceiling
 from ttc.kernels.helpers.ring import WORKER, add_blocks, check_sum, chip_before, ring_channel
-from ttc.kernels.helpers.streams import BLOCK, length
+from ttc.kernels.helpers.streams import length
 
 
 @ttc.sweep(FORMAT=[bf16, fp32, i32])
 @ttc.kernel
 def all_reduce(x: Tensor[FORMAT], out: Tensor[FORMAT], *, FORMAT: Const[Format] = bf16) -> None:
     ring = ring_channel(FORMAT)
-    cb_partial = CB(FORMAT, (1, BLOCK))
-    cb_own = CB(FORMAT, (1, BLOCK))
-    cb_sums = CB(FORMAT, (1, BLOCK))
+    cb_partial = CB(FORMAT, ring.shape)
+    cb_own = CB(FORMAT, ring.shape)
+    cb_sums = CB(FORMAT, ring.shape)
     # The tiles that the receiver and the worker have written, counted on the core that is next.
     arrived, summed = Semaphore(), Semaphore()
     hops, part_tiles = ttc.chips() - 1, ceiling(x.tiles, ttc.chips())
 
-    def blocks_of(step: int, tiles: int) -> range:
+    def blocks_of(step: int) -> range:
         """Of the part that a chip sends at this step, having received it at the one before."""
         start = chip_before(step + 1) * part_tiles
-        return range(start, min(start + part_tiles, x.tiles), tiles)
+        return range(start, min(start + part_tiles, x.tiles), ring.shape[1])
 
     def send_part(step: int, source: Tensor, ready: Semaphore | None, sent: int) -> int:
         """`ready` counts the tiles of `source` that may go, of which `sent` have."""
-        blocks = blocks_of(step, ring.shape[1])
+        blocks = blocks_of(step)
         for first in blocks:
             count = length(blocks, first)
             sent += count
@@ -58,7 +58,7 @@ def all_reduce(x: Tensor[FORMAT], out: Tensor[FORMAT], *, FORMAT: Const[Format] 
     @ttc.receiver
     def receive() -> None:
         for step in range(2 * hops):
-            blocks = blocks_of(step + 1, ring.shape[1])
+            blocks = blocks_of(step + 1)
             for first in blocks:
                 count = length(blocks, first)
                 with ttc.zone("receive"), ring.wait() as block:
@@ -72,7 +72,7 @@ def all_reduce(x: Tensor[FORMAT], out: Tensor[FORMAT], *, FORMAT: Const[Format] 
     def load() -> None:
         needed = 0
         for step in range(hops):
-            blocks = blocks_of(step + 1, BLOCK)
+            blocks = blocks_of(step + 1)
             for first in blocks:
                 count = length(blocks, first)
                 needed += count
@@ -84,14 +84,14 @@ def all_reduce(x: Tensor[FORMAT], out: Tensor[FORMAT], *, FORMAT: Const[Format] 
     @ttc.compute(fp32_accumulate=FORMAT in (fp32, i32))
     def add() -> None:
         for step in range(hops):
-            blocks = blocks_of(step + 1, BLOCK)
+            blocks = blocks_of(step + 1)
             for first in blocks:
                 add_blocks(cb_partial, cb_own, cb_sums, length(blocks, first))
 
     @ttc.writer
     def save() -> None:
         for step in range(hops):
-            blocks = blocks_of(step + 1, BLOCK)
+            blocks = blocks_of(step + 1)
             for first in blocks:
                 count = length(blocks, first)
                 with ttc.zone("write"), cb_sums.wait() as sums:

@@ -13,7 +13,7 @@ import ttc
 from ttc import CB, Const, Format, Semaphore, Tensor, bf16, fp32, i32
 from ttc.kernels.helpers.parts import check_cut, read_part, run_of
 from ttc.kernels.helpers.ring import WORKER, add_blocks, check_sum, chip_before, ring_channel
-from ttc.kernels.helpers.streams import BLOCK, length
+from ttc.kernels.helpers.streams import length
 
 
 @ttc.sweep(FORMAT=[bf16, fp32, i32])
@@ -28,21 +28,21 @@ def reduce_scatter(
 ) -> None:
     """`axis` is -1 to -4. If axes before it were folded into it, `folded` is their product."""
     ring = ring_channel(FORMAT)
-    cb_partial = CB(FORMAT, (1, BLOCK))
-    cb_own = CB(FORMAT, (1, BLOCK))
-    cb_sums = CB(FORMAT, (1, BLOCK))
+    cb_partial = CB(FORMAT, ring.shape)
+    cb_own = CB(FORMAT, ring.shape)
+    cb_sums = CB(FORMAT, ring.shape)
     # The tiles that the sender, the receiver and the worker are done with. Each tells the next.
     taken, arrived, summed = Semaphore(), Semaphore(), Semaphore()
-    run, steps = run_of(out, axis, folded), range(ttc.chips() - 1)
-    on_link, on_worker = range(0, out.tiles, ring.shape[1]), range(0, out.tiles, BLOCK)
+    run = run_of(out, axis, folded)
+    steps, blocks = range(ttc.chips() - 1), range(0, out.tiles, ring.shape[1])
 
     @ttc.sender
     def send() -> None:
         check_sum()
         check_cut(x, out, axis, folded)
         for step in steps:
-            for first in on_link:
-                count = length(on_link, first)
+            for first in blocks:
+                count = length(blocks, first)
                 with ttc.zone("send"), ring.reserve(count=count) as block:
                     if step == 0:
                         read_part(x, (chip_before(1), run), first, block, count)
@@ -54,8 +54,8 @@ def reduce_scatter(
     @ttc.receiver
     def receive() -> None:
         for step in steps:
-            for first in on_link:
-                count = length(on_link, first)
+            for first in blocks:
+                count = length(blocks, first)
                 with ttc.zone("receive"), ring.wait() as block:
                     taken.wait(step * out.tiles + first + count)  # the last sum has left `out`
                     ttc.write(block, out, first, count=count)
@@ -65,8 +65,8 @@ def reduce_scatter(
     def load() -> None:
         for step in steps:
             part = chip_before(step + 2), run
-            for first in on_worker:
-                count = length(on_worker, first)
+            for first in blocks:
+                count = length(blocks, first)
                 arrived.wait(step * out.tiles + first + count)
                 with ttc.zone("read"), cb_partial.reserve() as partial, cb_own.reserve() as own:
                     ttc.read(out, first, partial, count=count)
@@ -75,14 +75,14 @@ def reduce_scatter(
     @ttc.compute(fp32_accumulate=FORMAT in (fp32, i32))
     def add() -> None:
         for _ in steps:
-            for first in on_worker:
-                add_blocks(cb_partial, cb_own, cb_sums, length(on_worker, first))
+            for first in blocks:
+                add_blocks(cb_partial, cb_own, cb_sums, length(blocks, first))
 
     @ttc.writer
     def save() -> None:
         for _ in steps:
-            for first in on_worker:
-                count = length(on_worker, first)
+            for first in blocks:
+                count = length(blocks, first)
                 with ttc.zone("write"), cb_sums.wait() as sums:
                     ttc.write(sums, out, first, count=count)
                 summed.inc(count, cores=ttc.SENDER)

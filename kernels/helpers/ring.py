@@ -6,13 +6,12 @@ from ttc.kernels.helpers.counting import split
 
 WORKER = 0, 0  # the core that adds, in a sum over chips
 SLOTS = 4  # one block is being read, one sent, one written, and one's credit is on its way back
-LONGEST = 32  # tiles in a block
 BOOKKEEPING = 64  # the most bytes that a slot takes beside its tiles
 
 
 def ring_channel(format: Format) -> Channel:
     """A channel with the longest blocks that fit, since each block waits once for DRAM."""
-    tiles = min((Channel.ROOM // SLOTS - BOOKKEEPING) // format.tile_bytes, LONGEST)
+    tiles = (Channel.ROOM // SLOTS - BOOKKEEPING) // format.tile_bytes
     return Channel(format, (1, tiles), depth=SLOTS)
 
 
