@@ -18,6 +18,12 @@ from ttc.kernels.reduce_scatter import reduce_scatter
 ROUNDING = {bf16: 2**-7, fp32: 2**-23}  # of one addition, as a part of its operands' magnitudes
 
 
+@pytest.fixture(autouse=True)
+def quick_ttsim(monkeypatch):
+    """Reaching Wormholes through their base firmware takes minutes."""
+    monkeypatch.setenv("TTSIM_ETH_FW_ROUTING", "0")
+
+
 def fill(tensor, random):
     """Give each chip other whole numbers, so small that even a sum of eight is exact in bf16."""
     arrays = random.integers(-30, 30, (len(tensor.device.devices), *tensor.shape))
@@ -59,7 +65,11 @@ def replayed(mesh, work):
 
 
 @pytest.mark.parametrize(("arch", "chips"), MESHES)
-def test_each_is_right_however_launched_with_ttsims_bits(open_mesh, arch, chips, backend):
+def test_each_is_right_however_launched_with_ttsims_bits(
+    open_mesh, monkeypatch, arch, chips, backend
+):
+    if chips == 2:  # this is the test that keeps Wormhole's base firmware running
+        monkeypatch.delenv("TTSIM_ETH_FW_ROUTING")
     mesh, random = open_mesh(arch, chips, backend), np.random.default_rng(chips)
     part, whole, ragged = (mesh.empty(s) for s in [(40, 32), (5, 32 * chips), (70, 65)])
 
@@ -93,7 +103,7 @@ def test_every_axis_of_a_ragged_tensor(open_mesh, arch, backend, format):
 def test_parts_that_are_longer_than_the_channel(open_mesh, arch, chips):
     """So senders wait for credits, and blocks straddle runs. The seed makes some chips late."""
     mesh, random = open_mesh(arch, chips, seed=chips), np.random.default_rng(0)
-    part = mesh.empty((3 * 32, 47 * 32))
+    part = mesh.empty((3 * 32, 59 * 32))
     arrays = fill(part, random)
     whole = ops.all_gather(part)
     check_gathered(whole, arrays, -1)

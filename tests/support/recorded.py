@@ -2,7 +2,8 @@
 
 After changing a kernel's arithmetic, or adding a kernel, record them again:
 
-    TT_METAL_SIMULATOR=.../libttsim_wh.so PYTHONPATH=tests python -m support.recorded
+    export TT_METAL_SIMULATOR=.../libttsim_wh.so TTSIM_ETH_FW_ROUTING=0
+    PYTHONPATH=tests python -m support.recorded
 """
 
 import hashlib
