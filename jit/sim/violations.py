@@ -56,7 +56,7 @@ class Unanswered(Hazard):
     """The result depends on when a write over a link reads its source."""
 
     code = EthernetRule.code
-    help = "keep the source as it is until the peer has answered. A `Channel` does that"
+    help = "use a channel's block only inside its `with`, since the link owns it afterwards"
 
 
 class SiliconRule(Violation):

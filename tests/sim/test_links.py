@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+import ttc
 from support import bare
 from support.backends import needs_ttsim
 from support.bare import barrier, request
@@ -23,13 +24,14 @@ from support.bare_link import (
     simulated,
     two_way_gb_per_s,
 )
-from support.launching import raises
+from support.launching import line_of, raises
 from ttc.chips import noc
 from ttc.chips.chip import BLACKHOLE, CHIPS, DATA_RAM, SOFT_RESET, WORMHOLE
 from ttc.chips.ethernet import ETHERNET
 from ttc.runtime.backends.sim import SimMesh
 from ttc.runtime.backends.ttsim import TtsimMesh
 from ttc.runtime.discovery import find_links, find_ring
+from ttc.sim.state import DRAM_PAGE
 
 PAYLOAD = bytes(range(1, 129)) * 64
 LAST = int.from_bytes(PAYLOAD[-4:], "little")
@@ -341,3 +343,39 @@ def test_eight_idle_chips_take_little_memory():
     )
     pages = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout
     assert int(pages) * 4096 < 1 << 30
+
+
+def test_a_chip_goes_on_in_its_slice_after_its_dram_has_grown():
+    backend, node, pages = SimMesh(WORMHOLE, 2).chips[1], bare.worker(WORMHOLE), 300
+    bank, addresses = WORMHOLE.noc.dram_bank(0).node, range(0, pages * DRAM_PAGE, DRAM_PAGE)
+    ends = ((WORMHOLE.noc.node_word(bank), at) for at in addresses)
+    writes = (request(WORMHOLE, noc.WRITE, bare.end(WORMHOLE, HERE), far, 16) for far in ends)
+    backend.write(node, HERE, ONE)
+    code = [word for write in writes for word in write]
+    bare.run(backend, node, brisc=code + barrier(noc.WRITES_DONE, pages) + bare.finish())
+    assert {backend.read(bank, at, 16) for at in addresses} == {ONE}
+
+
+@ttc.kernel
+def trespass(address: int):
+    link = ttc.Channel(ttc.bf16)
+
+    @ttc.sender
+    def send():
+        with link.reserve() as block:
+            sent = block.address
+        ttc.Ptr[ttc.u32](address or sent)[0] = 77  # stores
+
+    @ttc.receiver
+    def receive():
+        with link.wait():
+            pass
+
+
+@pytest.mark.parametrize(("address", "text"), [(0x11000, "base firmware's"), (0, "be sending")])
+def test_a_kernels_fault_names_its_chip_and_line_and_the_mesh_launches_again(address, text):
+    with ttc.open_mesh("wormhole", chips=2, backend="sim") as mesh:
+        with raises("E0908", text, "of chip 0", "the sender `send`") as caught:
+            mesh.launch(trespass, address)
+        assert caught.value.diagnostic.span.line == line_of(__file__, "# stores")
+        mesh.launch(trespass, THERE)
