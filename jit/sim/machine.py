@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import cast
 
 import numpy as np
@@ -139,7 +138,9 @@ class Machine:
             return self._dram.read(endpoint - DRAM_BANK, address, size)
         if address < registers.RAM:
             return self._l1[endpoint, address : address + size].tobytes()
-        value = self._controls[endpoint].read(address) if endpoint in self._controls else None
+        value = (
+            self._controls[endpoint].registers.get(address) if endpoint in self._controls else None
+        )
         if value is None:
             value = self._request(endpoint, entry.LOAD, address)
         return value.to_bytes(4, "little")
@@ -151,13 +152,9 @@ class Machine:
             self._dram.write(endpoint - DRAM_BANK, address, data)
             return
         control = self._controls.get(endpoint)
-        start, stop = (
-            partial(self._start_ethernet, endpoint),
-            partial(self._stop_ethernet, endpoint),
-        )
-        if control and control.write(address, data, start, stop):
-            return
-        if address < registers.RAM:
+        if control and control.takes(address, len(data)):
+            self._control_ethernet(endpoint, address, int.from_bytes(data, "little"))
+        elif address < registers.RAM:
             if control or self.chip.strict:
                 self._request(endpoint, entry.NOTE_WRITE, address, len(data))
             self._l1[endpoint, address : address + len(data)] = np.frombuffer(data, np.int8)
@@ -168,16 +165,20 @@ class Machine:
             self._request(endpoint, entry.STORE, address, int.from_bytes(data, "little"))
         self._request(endpoint, entry.WAKE, 0)
 
-    def _start_ethernet(self, index: int, address: int) -> None:
-        self._reset(index)
-        self._used.add(index)
-        self._request(index, entry.START, address)
-        self._request(index, entry.WAKE, 0)
+    def _control_ethernet(self, index: int, address: int, value: int) -> None:
+        control = self._controls[index]
+        was_stopped = control.entry is None
+        control.write(address, value)
+        if control.entry is None and not was_stopped:
+            self._stop_ethernet(index)
+        elif control.entry is not None and was_stopped:
+            self._reset(index)
+            self._used.add(index)
+            self._request(index, entry.START, control.entry)
 
     def _stop_ethernet(self, index: int) -> None:
         self._reset(index)
         self._controls[index].abandon()
-        self._request(index, entry.WAKE, 0)
 
     def _reset(self, index: int) -> None:
         if index not in self._used:

@@ -119,6 +119,22 @@ def test_no_traffic_beats_the_wires_rate(chip, size):
     assert 0 < two_way_gb_per_s(chip, size) < 2 * gigabits / 8
 
 
+@pytest.mark.parametrize("seed", [0, 1])
+def test_no_time_depends_on_how_far_the_host_advances_at_once(seed):
+    def nanoseconds(step):
+        one, other = simulated(seed=seed)
+        for end, first in (one, 1), (other, 2):
+            rally = []
+            for count in range(first, 20, 2):
+                rally += end.await_word(FLAG, count - 1) + bare.store(HERE, count)
+                rally += end.send(HERE, FLAG, 16)
+            end.start_timed(rally)
+        run(one, other, cycles=step)
+        return one.nanoseconds, other.nanoseconds
+
+    assert nanoseconds(50) == nanoseconds(777) == nanoseconds(10**9)
+
+
 def test_more_writes_than_a_link_can_number_all_land_in_order():
     one, other = simulated(seed=3)
     count = [0x00100393 | 30 << 15, 0x00038F13, *bare.save(HERE)]  # t5 += 1, to HERE

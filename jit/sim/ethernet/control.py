@@ -1,6 +1,6 @@
 """An Ethernet core as the host meets it: what the base firmware leaves in L1, and its controls."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import cast
 
 from ttc.chips.chip import SOFT_RESET
@@ -41,47 +41,39 @@ class Control:
     """The words by which the host starts and stops one Ethernet core's RISC."""
 
     def __init__(self, core: Core, facts: Ethernet) -> None:
-        self._core, self._facts = core, facts
-        self._registers = {SOFT_RESET: 0}
+        self._core, self._risc = core, facts.risc
+        self._reset_bit = 0 if isinstance(facts.risc, SharedRisc) else facts.risc.reset_bit
+        self.registers = {SOFT_RESET: self._reset_bit}
         if not isinstance(facts.risc, SharedRisc):
-            self._registers = {SOFT_RESET: facts.risc.reset_bit, facts.risc.entry_register: 0}
+            self.registers[facts.risc.entry_register] = 0
 
-    def read(self, address: int) -> int | None:
-        """One of its registers, or None if `address` is not that of one."""
-        return self._registers.get(address)
+    @property
+    def entry(self) -> int | None:
+        """Where the RISC is to start, or None if the words say that it is stopped."""
+        if isinstance(self._risc, SharedRisc):
+            return self._risc.entry if self._core.l1_words[self._risc.run_word >> 2] else None
+        return None if self.registers[SOFT_RESET] else self.registers[self._risc.entry_register]
 
-    def write(
-        self, address: int, data: bytes, start: Callable[[int], object], stop: Callable[[], None]
-    ) -> bool:
-        """Takes a write of the host, or returns False if it is a plain one to L1."""
-        risc, value = self._facts.risc, int.from_bytes(data, "little")
-        if isinstance(risc, SharedRisc) and (address, len(data)) == (risc.run_word, 4):
-            if value > 1:
-                raise Unmodelled("a run word other than 0 or 1")
-            was, self._core.l1_words[address >> 2] = self._core.l1_words[address >> 2], value
-            entry, was_running, runs = risc.entry, bool(was), bool(value)
-        elif address in self._registers:
-            was, own_bit = self._registers[address], getattr(risc, "reset_bit", 0)
-            if address == SOFT_RESET and value & ~own_bit:
-                raise EthernetRule("this resets the RISC that the base firmware runs on")
-            self._registers[address] = value
-            if isinstance(risc, SharedRisc) or address != SOFT_RESET:
-                return True
-            entry, was_running, runs = self._registers[risc.entry_register], not was, not value
-        elif address >= RAM:
-            raise Unmodelled("a write of the host to this register of an Ethernet core")
+    def takes(self, address: int, size: int) -> bool:
+        """Whether a write of the host is for `write`, and not a plain one to L1."""
+        is_run_word = isinstance(self._risc, SharedRisc) and address == self._risc.run_word
+        return address >= RAM or (is_run_word and size == 4)
+
+    def write(self, address: int, value: int) -> None:
+        """To a register, or to the run word."""
+        if address == SOFT_RESET and value & ~self._reset_bit:
+            raise EthernetRule("this resets the RISC that the base firmware runs on")
+        if address in self.registers:
+            self.registers[address] = value
+        elif address < RAM and value <= 1:
+            self._core.l1_words[address >> 2] = value
         else:
-            return False
-        if runs and not was_running:
-            start(entry)
-        elif was_running and not runs:
-            stop()
-        return True
+            raise Unmodelled("this write to the controls of an Ethernet core")
 
     def abandon(self) -> None:
         """For a RISC that has been stopped: drops the writes that it left under way."""
         port = self._core.port
         port.sent = port.landed = port.answered = port.issued
         port.is_busy = port.loads_due = 0
-        if isinstance(self._facts.risc, SharedRisc):
-            self._core.l1_words[self._facts.risc.run_word >> 2] = 0
+        if isinstance(self._risc, SharedRisc):
+            self._core.l1_words[self._risc.run_word >> 2] = 0
