@@ -5,12 +5,13 @@
     link_variant     objects, linker scripts and firmware -> an ELF for each RISC
     build_firmware   the same steps, for what the RISCs run between kernels
 
-The steps that compile import the front end and LLVM themselves, so that a relink loads neither.
+Each step imports what it needs, so that a relink loads neither the front end nor LLVM.
 """
 
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, cast
 
@@ -22,9 +23,7 @@ from ttc.chips.chip import RISCS, firmware_of
 from ttc.diagnostics import Diagnostic, Error, Span, suggest
 from ttc.ir.interface import Constant
 from ttc.ir.linkage import FIRMWARE_ENTRY, LIBRARY_PREFIX
-from ttc.link.limits.stack import measure_firmware, measure_kernel
 from ttc.link.linked import Linked
-from ttc.link.program import link_firmware, link_kernels
 from ttc.link.unit import Unit
 from ttc.options.compiling import CompileOptions
 from ttc.options.model import Options
@@ -65,6 +64,7 @@ def compile_kernel(job: Job, cache: Cache) -> tuple[Manifest, Mapping[str, Unit]
     with sources_of(target) as (sources, dependencies), making_objects(cache) as objects:
         name = str(target.kernel)
         program = lower_kernel(sources, name, consts, options.for_front_end(), objects.add)
+        import_module("ttc.link.program")  # while LLVM is still at work
         made = objects.units()
     units = {risc: made[risc] for risc in program.modules}
     return inputs.manifest_of(job, program, units, dependencies), units
@@ -79,6 +79,9 @@ def link_variant(
     cache: Cache,
 ) -> Mapping[str, Linked]:
     """Its ELFs, with their stacks measured."""
+    from ttc.link.limits.stack import measure_kernel
+    from ttc.link.program import link_kernels
+
     abi, interface = options.abi, manifest.interface
     choices = options.profile.selects, options.profile_sync, options.limits
     if abi.runtime == "metal":
@@ -102,6 +105,8 @@ def build_firmware(abi: Abi, cache: Cache) -> Mapping[str, Linked]:
 
         return firmware_sizes(abi)
     from ttc.frontend.lower import lower_firmware
+    from ttc.link.limits.stack import measure_firmware
+    from ttc.link.program import link_firmware
     from ttc.pipeline.objects import making_objects
 
     options = CompileOptions(abi.arch)
