@@ -65,4 +65,6 @@ runs:
         count=${GIT_CONFIG_COUNT:-0}
         export "GIT_CONFIG_KEY_$count=safe.directory" "GIT_CONFIG_VALUE_$count=$(pwd -P)"
         export GIT_CONFIG_COUNT=$((count + 1))
-        "$RUNNER_TEMP/ttc/bin/ttc" gate ${BASE:+"--base=$BASE"} ${BASELINE:+"--baseline=$BASELINE"} $ARGS
+        # shellcheck disable=SC2086  # ARGS is several words
+        "$RUNNER_TEMP/ttc/bin/ttc" gate ${BASE:+"--base=$BASE"} \
+          ${BASELINE:+"--baseline=$BASELINE"} $ARGS

@@ -35,7 +35,7 @@ from ttc.support.quantities import parse_grid
 
 _USES_SHOWN = 3  # for each RISC
 _NOTABLE = 0.1  # of the op's time
-_WATCHER_ADVICE = "--no-watcher first: the watcher's checks are among these cycles"
+_WATCHER_ADVICE = "--no-watcher --no-dprint first: checks and prints are among these cycles"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -5,11 +5,16 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
 from ttc.diagnostics import Diagnostic, Error, Span
-from ttc.gate.verdict import CYCLES, SCHEMA, Subject, Timing
+from ttc.gate.verdict import CYCLES, SCHEMA, Subject, Timing, Verdict
 from ttc.pipeline.source import decode
 
 T = TypeVar("T")
 _LARGEST = 256 << 20
+_MISSHAPEN = ValueError, LookupError, TypeError, AttributeError, RecursionError
+
+
+class _BadRow(Exception):
+    pass
 
 
 class Baseline(NamedTuple):
@@ -47,8 +52,10 @@ def read_baseline(path: str, of_metal: bool = False) -> Baseline:
     except OSError as error:
         refuse(f"cannot read {path}: {error.strerror}")
     except json.JSONDecodeError as error:
-        refuse(f"{path} is not {kind}: its JSON breaks off at line {error.lineno}")
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        refuse(f"{path} is not {kind}: it is not valid JSON, at line {error.lineno}")
+    except _BadRow as error:
+        refuse(f"{path} is damaged: {error}")
+    except _MISSHAPEN:
         refuse(f"{path} is not {kind}")
     if not baseline.kernels:
         refuse(f"{path} is not {kind}: it has no figures, as when the gate could not run")
@@ -60,18 +67,33 @@ def read_baseline(path: str, of_metal: bool = False) -> Baseline:
 def _figures(path: str, rows: list[Any]) -> Baseline:
     used: dict[Subject, dict[str, int]] = {}
     timings = {}
-    for row in (row for row in rows if row["used"] is not None):
-        consts = tuple((name, _constant(value)) for name, value in row["consts"].items())
-        names = _typed(row["file"], str), _typed(row["kernel"], str)
-        # The first release had one runtime, and did not name it.
-        subject = Subject(*names, consts, row["arch"], row["profile"], row.get("runtime", "native"))
-        if _typed(row["name"], str) == CYCLES:
-            run = tuple(_typed(word, str) for word in row.get("run", ()))
-            spent = {key: _count(cycles) for key, cycles in row.get("spent", {}).items()}
-            timings[subject] = Timing(_count(row["used"]), run, spent, row.get("inputs"))
-        else:
-            used.setdefault(subject, {})[row["name"]] = _count(row["used"])
+    for number, row in enumerate(rows, 1):
+        try:
+            if row["used"] is None and row.get("verdict") == Verdict.NOT_CHECKED:
+                continue
+            if _typed(row["name"], str) == CYCLES:
+                timings[_subject(row)] = _timing(row)
+            else:
+                used.setdefault(_subject(row), {})[row["name"]] = _count(row["used"])
+        except KeyError as error:
+            raise _BadRow(f"row {number:,} has no `{error.args[0]}`") from None
+        except _MISSHAPEN:
+            cause = f"row {number:,} has a value of the wrong kind: {json.dumps(row):.200}"
+            raise _BadRow(cause) from None
     return Baseline(path, used, timings)
+
+
+def _subject(row: Any) -> Subject:
+    consts = tuple((name, _constant(value)) for name, value in row["consts"].items())
+    names = _typed(row["file"], str), _typed(row["kernel"], str)
+    # The first release had one runtime, and did not name it.
+    return Subject(*names, consts, row["arch"], row["profile"], row.get("runtime", "native"))
+
+
+def _timing(row: Any) -> Timing:
+    run = tuple(_typed(word, str) for word in row.get("run", ()))
+    spent = {key: _count(cycles) for key, cycles in row.get("spent", {}).items()}
+    return Timing(_count(row["used"]), run, spent, row.get("inputs"))
 
 
 def _constant(value: object) -> object:

@@ -23,7 +23,11 @@ Kernel = tuple[str, str]
 """A file, from the root of its tree, and a kernel's name."""
 
 _SIGN_OF_A_KERNEL = re.compile(r"ttc|@[\w.]*\bkernel\b")
-_MAY_DECORATE = re.compile(r"^[ \t\f]*@|^\w+ *= *[\w.]+(\(.*\))?\(\w+\)$", re.MULTILINE)
+# An unfamiliar decorator, `k = wrap(k)`, or a call of `kernel`.
+_MAY_DECORATE = re.compile(
+    r"^[ \t\f]*@(?!property$|classmethod$|staticmethod$|pytest\.)|^(\w+) *=.*\(\1\)|\bkernel\(",
+    re.MULTILINE,
+)
 _LFS_POINTER = "version https://git-lfs."
 
 

@@ -98,15 +98,17 @@ def test_constants_that_json_spells_differently_are_matched(project):
     ("text", "cause"),
     [
         (None, "cannot read"),
-        ("", "breaks off at line 1"),
-        (FIRST_RELEASE.read_text()[:900], "breaks off"),
+        ("", "not valid JSON, at line 1"),
+        (FIRST_RELEASE.read_text()[:900], "not valid JSON"),
+        (FIRST_RELEASE.read_text().replace('"used": 0', '"used": "0"'), "row 1 has a value of"),
+        (FIRST_RELEASE.read_text().replace('"arch"', '"chip"'), "row 1 has no `arch`"),
         ('{"schema": 1, "variants": []}', "not a report of `ttc gate --json`"),
         ('{"schema": 1, "rows": []}', "it has no figures"),
         ('{"schema": 2}', "a newer ttc"),
         ((TESTS / "compatibility/v1/gate.json").read_text(), "saved with --metal"),
         ("[" * 100_000, "not a report"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_a_file_that_is_no_baseline_is_refused(project, text, cause):
     project.write({} if text is None else {"saved.json": text})
