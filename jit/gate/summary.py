@@ -1,11 +1,13 @@
 """What every rendering of a report says, and in which order."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from ttc.diagnostics import ExitStatus
-from ttc.gate.verdict import CYCLES, Line, Report, Row, Subject, Verdict, explained, share
+from ttc.gate.verdict import CYCLES, Line, Report, Row, Subject, Verdict, explained
+from ttc.support.quantities import percentage
 
 _SEVERITY = list(Verdict)
 _ROWS_OF_A_KERNEL = 2
@@ -27,7 +29,7 @@ class Summary(NamedTuple):
     @property
     def change(self) -> float:
         """The largest change of any of its rows, as a share of what it was."""
-        return max(abs(row.growth) / max(row.base or 0, 1) for row in self.rows)
+        return max(abs(row.relative_growth) for row in self.rows)
 
 
 class Table(NamedTuple):
@@ -59,7 +61,7 @@ def table(report: Report, summaries: Sequence[Summary], most: int) -> Table:
     notable = [each for each in checked if each.worst.reason or each.change or each.is_new]
     seen = Counter[tuple[str, str]]()
     few = []
-    for summary in sorted(notable, key=lambda s: 0 if s.worst.reason else 1 + 1 / (1 + s.change)):
+    for summary in sorted(notable, key=lambda s: -math.inf if s.worst.reason else -s.change):
         subject = summary.worst.subject
         seen[subject.home] += 1
         if seen[subject.home] <= _ROWS_OF_A_KERNEL or len(notable) <= most:
@@ -86,7 +88,6 @@ def _cells(summary: Summary) -> dict[str, str]:
         return _signed(sum(growths)) if growths else ""
 
     timed = next((row for row in compared if row.name == CYCLES and row.used is not None), None)
-    sign = "" if not (timed and timed.growth) else "+" if timed.growth > 0 else "-"
     return {
         "variant": summary.label,
         "for": row.subject.setting,
@@ -97,7 +98,7 @@ def _cells(summary: Summary) -> dict[str, str]:
         "growth": "new" if summary.is_new else "" if row.base is None else _signed(row.growth),
         "all cores": growth_of("text", "data", "firmware") or growth_of("program"),
         "l1": growth_of("l1"),
-        CYCLES: "" if not timed else sign + share(timed.growth, timed.base or 0) if sign else "0",
+        CYCLES: _signed_share(timed.relative_growth) if timed else "",
     }
 
 
@@ -169,6 +170,10 @@ def _title(row: Row, labels: dict[Subject, str]) -> str:
 
 def _signed(growth: int) -> str:
     return f"{growth:+,}" if growth else "0"
+
+
+def _signed_share(share: float) -> str:
+    return f"{'+' if share > 0 else '-'}{percentage(share)}" if share else "0"
 
 
 def _rank(row: Row) -> tuple[int, bool, float]:

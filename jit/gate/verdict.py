@@ -9,6 +9,7 @@ from ttc.gate.git import Waiver
 from ttc.gate.settings import Amount, Policy
 from ttc.link.limits.model import Limit
 from ttc.options.labels import host_label, label
+from ttc.support.quantities import percentage
 from ttc.support.text_enum import TextEnum
 
 SCHEMA = 1
@@ -127,6 +128,11 @@ class Row(NamedTuple):
         """How much more is used than on the base; 0 if either is unknown."""
         return 0 if self.base is None or self.used is None else self.used - self.base
 
+    @property
+    def relative_growth(self) -> float:
+        """As a share of the base."""
+        return self.growth / max(self.base or 0, 1)
+
     def to_json(self) -> dict[str, object]:
         """An element of the `rows` of `ttc gate --json`."""
         fields = self.subject._asdict() | {"consts": dict(self.subject.consts)}
@@ -225,16 +231,10 @@ def judge_cycles(
     if base is None or used <= allowed:
         return row
     reason = (
-        f"it takes an estimated {used:,} cycles, {share(row.growth, base)} more than {base:,}, "
-        f"and max-slowdown is {policy.max_slowdown}"
+        f"it takes an estimated {used:,} cycles, {percentage(row.relative_growth)} more than "
+        f"{base:,}, and max-slowdown is {policy.max_slowdown}"
     )
     return row._replace(verdict=Verdict.WAIVED if waived else Verdict.SLOWER, reason=reason)
-
-
-def share(part: int, whole: int) -> str:
-    """As a percentage, with as many decimals as it takes to show a small one."""
-    percent = 100 * abs(part) / max(whole, 1)
-    return f"{percent:,.0f}%" if percent >= 10 or not part else f"{max(percent, 0.001):.2g}%"
 
 
 def explained(rows: Sequence[Row]) -> list[list[int]]:

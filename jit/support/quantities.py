@@ -1,4 +1,4 @@
-"""Sizes, durations and grids, as people type them."""
+"""Sizes, durations, grids and percentages, as people write them."""
 
 import re
 
@@ -27,6 +27,12 @@ def parse_seconds(text: str, what: str) -> int:
         return int(match[1]) * _SECONDS[match[2]]
     help = "write a duration as 90s, 30m, 12h, 7d or 4w"
     raise Error(Diagnostic("E0602", f"{what}: `{text[:60]}` is not a duration", help=help))
+
+
+def percentage(share: float) -> str:
+    """With as many decimals as it takes to show a small one."""
+    percent = 100 * abs(share)
+    return f"{percent:,.0f}%" if percent >= 10 or not share else f"{max(percent, 0.0001):.2g}%"
 
 
 def parse_grid(text: str) -> tuple[int, int]:

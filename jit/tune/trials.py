@@ -14,6 +14,7 @@ from ttc.pipeline.builder import Builder
 from ttc.pipeline.result import Variant
 from ttc.pipeline.workers import Workers, map_in_processes, processors
 from ttc.runtime.settings import Settings
+from ttc.support.quantities import percentage
 from ttc.tune.agreement import Group, Groups, Outputs
 
 _NAMED = 3  # variants in one message
@@ -159,7 +160,7 @@ def _doubts(variants: Sequence[Variant], groups: Groups, winner: Group) -> list[
     help = "if a constant changes what the kernel means, pin it with -D"
     notes: tuple[str, ...] = ()
     if math.isfinite(least):
-        notes = (f"the nearest differs by {100 * least:.3g}% of the largest value",)
+        notes = (f"the nearest differs by {percentage(least)} of the largest value",)
         help += "; if this is only rounding, raise --tolerance"
     if any(len(group.members) == len(winner.members) for group in losers):
         notes += ("no result has a majority: the one nearest the kernel's defaults was kept",)
