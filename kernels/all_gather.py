@@ -10,13 +10,13 @@ workers copy the chip's own part.
 from __future__ import annotations
 
 import ttc
-from ttc import CB, Const, Format, Semaphore, Tensor, bf16, bfp8, fp32, i32
+from ttc import CB, Const, Format, Semaphore, Tensor, bf16, bfp4, bfp8, fp32, i32, u16, u32
 from ttc.kernels.helpers.parts import check_cut, read_part, run_of, write_part
 from ttc.kernels.helpers.ring import chip_before, ring_channel
 from ttc.kernels.helpers.streams import BLOCK, length, my_blocks, read_blocks
 
 
-@ttc.sweep(FORMAT=[bf16, bfp8, fp32, i32])
+@ttc.sweep(FORMAT=[bf16, bfp8, bfp4, fp32, i32, u32, u16])
 @ttc.kernel
 def all_gather(
     x: Tensor[FORMAT],

@@ -93,6 +93,8 @@ def test_the_matrix_unit_makes_a_bad_number_huge(device, name):
         ("conv2d", {1: (1, 1, 35, 7)}, r"\(3, 3, in, out\)"),
         ("conv2d", {2: (2, 2, 4, 7)}, "STRIDE"),
         ("sdpa", {2: (1, 1, 50, 41)}, "shape of keys"),
+        ("repack", {1: (37, 101)}, "the shapes must be"),
+        ("repack", {1: (73, 51)}, "equally many rows"),
         ("sdpa_decode", {3: (1,)}, "needs a position"),
         ("sdpa_decode", {3: (2, 2)}, "one row"),
         ("sdpa_decode", {0: (2, 2, 6, 48), 4: (2, 2, 6, 48)}, "users of the cache"),

@@ -10,7 +10,7 @@ import ttc
 from support.blocks import over_chips
 from support.launching import raises
 from support.recorded import MESHES, digest_collectives, recorded
-from ttc import bf16, bfp8, fp32, i32, ops
+from ttc import ROW_MAJOR, TILED, bf16, bfp4, bfp8, fp32, i32, ops, u16, u32
 from ttc.kernels.all_gather import all_gather
 from ttc.kernels.all_reduce import all_reduce
 from ttc.kernels.reduce_scatter import reduce_scatter
@@ -99,6 +99,37 @@ def test_every_axis_of_a_ragged_tensor(open_mesh, arch, backend, format):
             check_scattered(ops.reduce_scatter(whole, axis - 5), arrays, axis)
 
 
+@over_chips(
+    ("shape", "axis", "format", "layout"),
+    [
+        ((2, 3, 101), -1, bf16, TILED),
+        ((1, 300), 0, bf16, TILED),
+        ((1,), 0, i32, TILED),
+        ((2, 35, 7), 1, i32, TILED),
+        ((3, 301), 1, fp32, ROW_MAJOR),
+        ((2, 3, 40), 0, bf16, ROW_MAJOR),
+    ],
+)
+def test_parts_that_share_tiles_or_are_row_major(
+    open_mesh, arch, backend, shape, axis, format, layout
+):
+    mesh = open_mesh(arch, 3 if backend == "sim" else 2, backend, watcher=True)
+    part, random = mesh.empty(shape, format, layout=layout), np.random.default_rng(0)
+    arrays = fill(part, random)
+    whole = ops.all_gather(part, axis, grid=(2, 1))
+    check_gathered(whole, arrays, axis)
+    check_reduced(ops.all_reduce(part, grid=(2, 1)), arrays)
+    arrays = fill(whole, random)
+    check_scattered(ops.reduce_scatter(whole, axis, out=part, grid=(2, 1)), arrays, axis)
+
+
+@over_chips(("format", "axis"), [(bfp8, 0), (bfp4, 1), (u16, 1), (u32, 1)])
+def test_a_gather_changes_no_number(open_mesh, arch, backend, format, axis):
+    values = np.random.default_rng(0).integers(0, 2**32 if format is u32 else 2**16, (6, 96))
+    x = open_mesh(arch, 2, backend).tensor(values, format, split=axis)
+    np.testing.assert_array_equal(ops.all_gather(x, axis, grid=(2, 1)).numpy(), x.numpy())
+
+
 @pytest.mark.parametrize(("arch", "chips"), [("wormhole", 3), ("blackhole", 4)])
 def test_parts_that_are_longer_than_the_channel(open_mesh, arch, chips):
     """So senders wait for credits, and blocks straddle runs. The seed makes some chips late."""
@@ -185,8 +216,7 @@ def test_what_an_op_cannot_do_is_refused_at_the_callers_line(open_mesh, open_dev
     for code, said, call in [
         ("E1200", "not on a mesh", lambda: ops.all_reduce(open_device().empty((32, 32)))),
         ("E1200", "not on a mesh", lambda: ops.all_gather(mesh.devices[0].empty((32, 32)))),
-        ("E1200", "rows are not whole tiles", lambda: ops.all_gather(x, 0)),
-        ("E1200", "40x48, and its columns are not", lambda: ops.reduce_scatter(x)),
+        ("E1200", "without rounding", lambda: ops.all_gather(mesh.empty((4, 20), bfp8))),
         ("E1200", "does not cut into 2", lambda: ops.reduce_scatter(odd, 0)),
         ("E1200", "has no axis 2", lambda: ops.all_gather(x, 2)),
         ("E1200", "has no axis True", lambda: ops.all_gather(x, True)),

@@ -104,6 +104,14 @@ CASES = {
     "unary": Case((_X,), _X, np.exp, 0.008, {"FUNCTION": "exp"}),
     "unary to bfp8": Case((_X,), _X._replace(format=bfp8), np.copy, 2**-7, {"OUT": bfp8}),
     "transpose": Case((_X,), _tiles(2, 51, 37), lambda x: x.swapaxes(-1, -2), 0),
+    "repack": Case((_X,), _tiles(37, 102), np.hstack, 0),
+    "repack into parts": Case(
+        (_rows(3, 102),),
+        _tiles(2, 3, 51),
+        lambda x: np.array(np.hsplit(x, 2)),
+        0,
+        {"IN": ROW_MAJOR},
+    ),
     "rmsnorm": Case((_X, _ROW), _X, rmsnorm, 0.01, grid=(2, 1)),
     "rmsnorm of a row that L1 does not keep": Case(
         (_tiles(37, 141), _tiles(141)),

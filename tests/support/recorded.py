@@ -42,6 +42,7 @@ CASES = {
     "broadcast": ([(70, 1), (1, 100), _WIDE], {}),
     "unary": ([_WIDE] * 2, {"FUNCTION": "gelu"}),
     "transpose": ([_WIDE, (100, 70)], {}),
+    "repack": ([(2, 5, 51), (5, 102)], {}),
     "rmsnorm": ([_WIDE, (1, 100), _WIDE], {}),
     "argmax": ([(3, 531), ((3, 1), i32)], {}),
     "topk": ([(3, 531), (3, 5), ((3, 5), i32)], {}),
