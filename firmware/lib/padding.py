@@ -19,7 +19,8 @@ def fill_padding(
 ) -> None:
     """Set every number of `block` past its first `rows` rows or `columns` columns to `value`.
 
-    A block with none costs only the comparisons. Any other first waits for its transfers.
+    On a block without padding this costs two comparisons. Otherwise it first waits for the block's
+    transfers.
     """
     noc.require_interface("`ttc.fill_padding`")
     if not isinstance(block, Block):

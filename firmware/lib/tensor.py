@@ -148,7 +148,7 @@ class Tensor(Generic[OfFormat, OfLayout]):
 
     @property
     def shape(self) -> Shape:
-        """In elements, without padding."""
+        """Its shape in elements, without padding."""
         return Shape(self._words, tensor_words.SHAPE)
 
     @property

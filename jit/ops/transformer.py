@@ -77,7 +77,7 @@ def split_heads(
     out: Tensor = None,
     grid: Grid | None = None,
 ) -> Tensor:
-    """So many `heads` of `size`, from number `first` on, of those that lie side by side in `x`.
+    """Take `heads` heads of `size` numbers from each row of `x`, starting with head `first`.
 
     The result is (batch, heads, tokens, size), for `sdpa`; or with `by_token` it is
     (tokens, heads, size), for `sdpa_decode`.
@@ -115,8 +115,8 @@ def update_cache(
 ) -> None:
     """Put the key heads and value heads that end each row of `x` in their caches, in place.
 
-    The caches, `positions` and `pages` are as for `sdpa_decode`. Each user has as many rows of `x`,
-    which go to the places from its position on.
+    The caches, `positions` and `pages` are as for `sdpa_decode`. All users have the same number of
+    rows in `x`, and a user's rows go to the places from its position on.
     """
     x, positions = describe("x", x, axes=1), describe("positions", positions, axes=1)
     keys, values = describe("keys", keys, axes=3), describe("values", values)
