@@ -14,11 +14,10 @@ def page_id(page):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=page_id
 )
+@pytest.mark.usefixtures("store")  # the page's cache starts with the firmware, to save time
 def test_the_examples_print_what_is_shown(page, tmp_path):
     shown = page.read_text()
     diff = differences(shown, rewritten(shown, tmp_path))
-    if re.search(r"^-.*\.\.\.", diff, re.MULTILINE):
-        pytest.xfail("the page still elides its output")
     mend = f"python tests/support/transcripts.py --write {page.relative_to(ROOT)}"
     assert not diff, f"{diff}\nIf the real output is right, run: {mend}"
 
