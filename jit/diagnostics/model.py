@@ -76,7 +76,7 @@ class Diagnostic(NamedTuple):
 
 
 class Error(Exception):
-    """Something that the user can mend. Any other exception is a bug in ttc."""
+    """Bad input, or a fault on the device. Any other exception is a bug in ttc."""
 
     __module__ = "ttc"  # so that a traceback gives its public name
     dependencies: Mapping[str, str | None] = {}  # the files that a failed build had looked for

@@ -55,7 +55,7 @@ class MulticastEndpoint:
         address: Word,
         noc: int | None = None,
     ) -> u64:
-        """The same as the function."""
+        """The same as the function `get_noc_multicast_addr`."""
         return dataflow.get_noc_multicast_addr(x_start, y_start, x_end, y_end, address, noc)
 
 

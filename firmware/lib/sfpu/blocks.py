@@ -95,7 +95,7 @@ def sigmoid(x: Elements | float, *, approx: bool = False) -> Elements:
 
 
 def gelu(x: Elements | float, *, approx: bool = False) -> Elements:
-    """The form with erf, not tanh. With `approx`, quicker and off by at most 0.0035."""
+    """GELU in its exact form, with erf. With `approx`, quicker and off by at most 0.0035."""
     return _real(x, functions.gelu, functions.rough_gelu, approx)
 
 

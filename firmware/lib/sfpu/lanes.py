@@ -293,7 +293,7 @@ def later(function: Callable[..., Lanes], *operands: Term, steady: bool = False)
 
 
 def polynomial(x: Lanes, coefficients: tuple[float, ...]) -> Lanes:
-    """By Horner's rule; the constant term comes first."""
+    """The polynomial in x with these coefficients, of which the constant term comes first."""
     total = as_lanes(coefficients[-1])
     for index in unroll(range(len(coefficients) - 2, -1, -1)):
         total = total * x + coefficients[index]
