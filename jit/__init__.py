@@ -3,7 +3,7 @@
 Names load on first use, so that a cached build pays for neither the language nor the runtime.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 TYPE_CHECKING = bool(0)  # an editor that runs jedi would believe a plain False
 if TYPE_CHECKING:

@@ -1,11 +1,14 @@
 """What a release stored still opens whole, and what a newer one stored is refused clearly.
 
-`v1/` is a program, with what the first release wrote for it. Never write those files again: a new
-version of a format gets a folder beside them.
+`v1/` is a program, with what the first release wrote for it. `v1-additions/` is the same for what
+the second release added to those formats, and for its new ones. Never write those files again: a
+new version of a format gets a folder beside them.
 """
 
 import csv
 import json
+import re
+import runpy
 import shutil
 from pathlib import Path
 
@@ -20,10 +23,16 @@ from ttc.gate.settings import Amount, Policy, load
 @pytest.fixture(autouse=True)
 def stored(tmp_path, monkeypatch):
     """A copy of the samples, as the current folder."""
-    shutil.copytree(Path(__file__).with_name("v1"), tmp_path / "v1")
+    for folder in ("v1", "v1-additions"):
+        shutil.copytree(Path(__file__).with_name(folder), tmp_path / folder)
     monkeypatch.chdir(tmp_path / "v1")
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path))
     monkeypatch.delenv("GITHUB_ACTIONS", raising=False)
+
+
+@pytest.fixture
+def additions(stored, monkeypatch):
+    monkeypatch.chdir("../v1-additions")
 
 
 @pytest.fixture
@@ -152,3 +161,40 @@ def test_the_program_runs_and_its_profile_reads_as_it_did():
             assert old.keys() <= new.keys()
             assert old.get("args", {}).keys() <= new.get("args", {}).keys()
     assert read("today/timeline.json")["otherData"]["schema"] == 1
+
+
+def test_the_program_for_a_mesh_runs(additions):
+    runpy.run_path("pass_on.py", run_name="__main__")
+
+
+@pytest.mark.parametrize("core", ["erisc_tx", "ncrisc"])
+def test_elfs_for_ethernet_and_for_ttnn_give_the_size_reports_that_they_gave(additions, core):
+    then = read(f"{core}.size.json")
+    assert without_additions(answer("size", f"{core}.elf", "--by", "line"), then) == then
+
+
+def test_a_baseline_gives_its_bytes_and_cycles_under_the_same_settings(additions):
+    shutil.copy("gate-settings.toml", "ttc.toml")
+    today = ttc("gate", "pass_on.py", "--baseline", "baseline.json", "-j", "1", "--json").json
+
+    def figures(rows, field):
+        names = "kernel", "consts", "runtime", "name"
+        return {str([row[name] for name in names]): row[field] for row in rows}
+
+    then = read("baseline.json")["rows"]
+    assert figures(today["rows"], "base").items() >= figures(then, "used").items()
+    assert {"cycles", "l1", "erisc.l1", "erisc_tx.text"} <= {row["name"] for row in then}
+
+
+def test_the_tuner_gives_the_fields_that_it_gave(additions):
+    then, today = read("tune.json"), answer("tune", "pass_on.py::pass_on", "-j", "1")
+    assert without_additions(today, then)["schema"] == then["schema"]
+
+
+def test_generated_cpp_asks_of_its_host_what_it_asked(additions):
+    def arguments(file):
+        return re.findall(r"^//     .*", Path(file).read_text(), re.MULTILINE)
+
+    answer("build", "pass_on.py::copy", "--runtime", "metal", "-o", "today")
+    (today,) = Path("today").rglob("copy_reader.cpp")
+    assert arguments(today) == arguments("copy_reader.cpp") != []

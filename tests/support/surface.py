@@ -28,6 +28,14 @@ from ttc.link.script.templates import template_chip
 
 # The keys of these JSON objects are data, such as the names of constants, and not fields.
 _MAPPINGS = {"bytes", "consts", "elfs", "inputs", "options", "stack_used", "best", "busy"}
+_MAPPINGS |= {"spent"}
+_GATE_SETTINGS = """
+[gate]
+max-growth = 8
+max-slowdown = "1%"
+profiles = "off"
+overrides.count.run = "--arg n=1"
+"""
 
 
 def surface(project):
@@ -99,6 +107,8 @@ def _objects():
             device.empty((-1,))
         queue = device.queue()
         event = queue.record()
+    with ttc.open_mesh(backend="sim") as mesh:
+        pieces = mesh.empty((32, 32))
     run = next(run for run in ops[0].runs if run.visits)
     return {
         "result": result,
@@ -112,6 +122,8 @@ def _objects():
         "template core.data": ARCHS["wormhole"].riscs["brisc"].data,
         "device": device,
         "tensor": tensor,
+        "mesh": mesh,
+        "mesh tensor": pieces,
         "queue": queue,
         "event": event,
         "trace": trace,
@@ -174,7 +186,7 @@ def _json(project):
     def fields(name, *words):
         return _fields(f"json {name}", command.ttc(*name.split(), *words, "--json").json)
 
-    project.write({"ttc.toml": "[gate]\nmax-growth = 8\nprofiles = 'off'\n"})
+    project.write({"ttc.toml": _GATE_SETTINGS})
     project.branch()
     project.git("mv", "kernel.py", "count.py")
     project.write({"helpers.py": HELPERS.replace("BLOCK = 4", "BLOCK = 12")})
