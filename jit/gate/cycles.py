@@ -89,7 +89,7 @@ class Cycles:
     def run_command(self, subject: Subject) -> str:
         """The `ttc run` that makes the same launch."""
         job, run, *_ = self.tasks[subject]
-        words = [*job.options.arguments(), *run.words(), "--no-watcher"]
+        words = [*job.options.arguments(), *run.words(), "--no-watcher", "--no-dprint"]
         return command("run", [f"{subject.file}::{subject.kernel}"], words)
 
     def _time(self, policies: Mapping[Kernel, Policy]) -> None:

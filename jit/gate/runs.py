@@ -66,7 +66,7 @@ def parse_run(written: str | Sequence[str]) -> Run:
     add("--seed", type=int, default=0)
     # The gate always runs so, but these may come with a command that was pasted.
     add("--backend", choices=["sim"])
-    add("--no-watcher", action="store_true")
+    add("--no-watcher", "--no-dprint", action="store_true")
     try:
         items = shlex.split(written) if isinstance(written, str) else written
     except ValueError as error:

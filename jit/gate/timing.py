@@ -105,7 +105,7 @@ def runnable(builder: Builder, job: Job) -> Variant:
 
 
 def simulate(builder: Builder, variant: Variant, task: Task) -> "OpRecord":
-    """Launch it once, as `ttc run --no-watcher` would."""
+    """Launch it once, as `ttc run --no-watcher --no-dprint` would."""
     from ttc.measure import chips_for, measure
     from ttc.runtime.settings import Settings
 

@@ -63,9 +63,9 @@ def timed(report):
 
 
 def cycles_of_run(*words):
-    return ttc("run", "kernel.py", "--no-watcher", "--backend=sim", "--json", *words).json["runs"][
-        0
-    ]["cycles"]
+    return ttc(
+        "run", "kernel.py", "--no-watcher", "--no-dprint", "--backend=sim", "--json", *words
+    ).json["runs"][0]["cycles"]
 
 
 def test_a_slowdown_fails_with_the_cycles_of_ttc_run_and_the_lines_that_wait(repository):
