@@ -40,6 +40,12 @@ def test_a_comparison_ignores_only_figures(command, shown, real, same):
     assert (differences(*texts) == "") == same
 
 
+def test_a_page_gets_all_the_output_but_a_slow_machines_progress(tmp_path):
+    command = "$ echo one; echo 'running add: 0 of 4 cores done after 2 s' >&2; echo two >&2\n"
+    page = f"```console\n{command}stale\n```"
+    assert rewritten(page, tmp_path) == f"```console\n{command}one\ntwo\n```"
+
+
 @pytest.mark.parametrize("page", PAGES, ids=page_id)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text(), flags=re.DOTALL)

@@ -31,7 +31,7 @@ def reference():
         "In a kernel": (
             "These names of `ttc` are explained in [the language](language.md) and "
             "[data movement](data-movement.md).",
-            _entries(ttc, in_kernels),
+            _entries(names, in_kernels),
         ),
         "On the host": (
             "These names of `ttc` are explained in [running](running.md), "
@@ -57,14 +57,15 @@ def reference():
     )
 
 
-def _entries(module, names):
+def _entries(module, listed):
     """One for each value, since some functions have several of tt-metal's names."""
+    owner = module.__name__.removesuffix(".names")
     groups = {}
-    for name in names:
+    for name in listed:
         if not inspect.ismodule(value := getattr(module, name)):
             groups.setdefault(id(value), []).append(name)
     return [
-        _entry(name, getattr(module, name), _PINNED.get(f"{module.__name__}.{name}"), aliases)
+        _entry(name, getattr(module, name), _PINNED.get(f"{owner}.{name}"), aliases)
         for name, *aliases in groups.values()
     ]
 

@@ -31,7 +31,8 @@ _FIGURE = re.compile(
     r"\b[0-9a-f]{8,}\b|\b[0-9a-f]{4,}:|\b0x[0-9a-f]+|(?<![\w,])<?\d+([,.]\d+)*([sm] old)?"
 )
 _BARS_AND_RULES = re.compile(r"[\u2500-\u259f]+|[-^]{3,}")
-_FIRST_RUN = "ttc: compiling the simulator; later runs will reuse it\n"
+# Whether these lines appear depends on the machine.
+_PROGRESS = re.compile(r"^(ttc: compiling the simulator|running .* cores done).*\n", re.MULTILINE)
 
 
 class WrongStatus(Exception):
@@ -114,7 +115,6 @@ class _Scratch:
             str(self.home): "~/project",
             self.environment["TTC_CACHE_DIR"]: "~/.cache/ttc",
             sysconfig.get_path("purelib"): "site-packages",
-            _FIRST_RUN: "",
         }
 
     def run(self, command):
@@ -132,7 +132,7 @@ class _Scratch:
         expected = int(status[1]) if status else 0
         if done.returncode != expected:
             raise WrongStatus(f"$ {command}\n{done.stdout}exited with {done.returncode}")
-        output = done.stdout
+        output = _PROGRESS.sub("", done.stdout)
         for long, short in self.short_names.items():
             output = output.replace(long, short)
         return "".join(f"{line.rstrip()}\n" for line in output.rstrip().splitlines())
