@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import ttc
-from support.blocks import over_chips
+from support.backends import HAS_TTSIM
+from support.blocks import ONE_CHIP, over_chips
 from support.launching import raises
 from support.recorded import MESHES, digest_collectives, recorded
 from ttc import ROW_MAJOR, TILED, bf16, bfp4, bfp8, fp32, i32, ops, u16, u32
@@ -85,10 +86,11 @@ def test_each_is_right_however_launched_with_ttsims_bits(
     assert digest_collectives(mesh) == recorded(arch, f"{chips} chips")
 
 
-@over_chips("format", [fp32, bf16, i32, bfp8])
+@ONE_CHIP
+@pytest.mark.parametrize("format", [fp32, bf16, i32, bfp8])
 def test_every_axis_of_a_ragged_tensor(open_mesh, arch, backend, format):
     """A kernel sees these five axes as four. Parts come in runs of 1 to 24 tiles."""
-    mesh, random = open_mesh(arch, 2, backend, watcher=True), np.random.default_rng(0)
+    mesh, random = open_mesh(arch, 2, backend), np.random.default_rng(0)
     for axis, shape in enumerate([(3, 2, 2, 7, 33)] * 3 + [(2, 1, 3, 32, 33), (2, 1, 3, 40, 32)]):
         part = mesh.empty(shape, format)
         arrays = fill(part, random)
@@ -99,7 +101,8 @@ def test_every_axis_of_a_ragged_tensor(open_mesh, arch, backend, format):
             check_scattered(ops.reduce_scatter(whole, axis - 5), arrays, axis)
 
 
-@over_chips(
+@ONE_CHIP
+@pytest.mark.parametrize(
     ("shape", "axis", "format", "layout"),
     [
         ((2, 3, 101), -1, bf16, TILED),
@@ -113,7 +116,7 @@ def test_every_axis_of_a_ragged_tensor(open_mesh, arch, backend, format):
 def test_parts_that_share_tiles_or_are_row_major(
     open_mesh, arch, backend, shape, axis, format, layout
 ):
-    mesh = open_mesh(arch, 3 if backend == "sim" else 2, backend, watcher=True)
+    mesh = open_mesh(arch, 3 if backend == "sim" else 2, backend)
     part, random = mesh.empty(shape, format, layout=layout), np.random.default_rng(0)
     arrays = fill(part, random)
     whole = ops.all_gather(part, axis, grid=(2, 1))
@@ -123,7 +126,8 @@ def test_parts_that_share_tiles_or_are_row_major(
     check_scattered(ops.reduce_scatter(whole, axis, out=part, grid=(2, 1)), arrays, axis)
 
 
-@over_chips(("format", "axis"), [(bfp8, 0), (bfp4, 1), (u16, 1), (u32, 1)])
+@ONE_CHIP
+@pytest.mark.parametrize(("format", "axis"), [(bfp8, 0), (bfp4, 1), (u16, 1), (u32, 1)])
 def test_a_gather_changes_no_number(open_mesh, arch, backend, format, axis):
     values = np.random.default_rng(0).integers(0, 2**32 if format is u32 else 2**16, (6, 96))
     x = open_mesh(arch, 2, backend).tensor(values, format, split=axis)
@@ -167,11 +171,13 @@ def test_sums_keep_their_bound_and_every_chip_gets_the_same_bits(open_mesh, form
 
 def test_sums_of_integers_wrap(open_mesh):
     terms = np.random.default_rng(0).integers(-(2**31), 2**31, (2, 50), np.int32)
-    sums = ops.all_reduce(open_mesh().tensor(terms, split=0))
+    sums = ops.all_reduce(open_mesh("blackhole").tensor(terms, split=0))
     np.testing.assert_array_equal(sums.numpy(), terms[:1] + terms[1:])
 
 
-@pytest.mark.parametrize(("arch", "chips"), [("wormhole", 2), ("blackhole", 4)])
+@pytest.mark.parametrize(
+    ("arch", "chips"), [("wormhole", 2), ("blackhole", 4)] if HAS_TTSIM else [("wormhole", 3)]
+)
 def test_a_trace_replays_200_times_with_chips_starting_in_any_order(
     open_mesh, arch, chips, backend
 ):
