@@ -26,7 +26,7 @@ def emit(plan: InlinePlan) -> Emitted:
     variables = [_variable(tables, each) for each in plan.users if not tables.is_local(each)]
     external = [f"@{name} = external dso_local global i8" for name in tables.external]
     text = "\n".join((_PRELUDE, *variables, *external, *bodies, METADATA, *tables.metadata, ""))
-    return Emitted(text, tuple(tables.sites), tuple(tables.placeholders))
+    return Emitted(text, tables.origins(), tuple(tables.placeholders))
 
 
 def _variable(tables: Tables, storage: ir.Storage) -> str:

@@ -52,12 +52,6 @@ def _volatility(memory: object) -> str:
     return "" if is_free else "volatile "
 
 
-def _called_from(site: ir.DebugLoc, call: ir.DebugLoc | None) -> ir.DebugLoc:
-    if call is None:
-        return site
-    return ir.DebugLoc(*site[:4], _called_from(site.caller, call) if site.caller else call)
-
-
 class _Writer:
     def __init__(self, tables: Tables, function: ir.Function) -> None:
         self.tables = tables
@@ -68,8 +62,9 @@ class _Writer:
         self.names: dict[object, str] = {}
         self.count = 0
         self.is_open = True  # the current basic block has no terminator yet
-        self.call_site: ir.DebugLoc | None = None  # of the callee being written in place
-        self.locations: dict[ir.DebugLoc, str] = {}  # of the sites under that call
+        self.call = 0  # the frame of the call that is being written in place
+        self.frames: dict[int, int] = {}  # under that call, as `Tables.frame` keeps them
+        self.locations: dict[int, str] = {}  # by frame
         # CSE: nothing is computed twice. Doing this here saves LLVM's slowest passes.
         self.computed: dict[str, str] = {}
         self.in_slot: dict[str, str] = {}  # what each state word is known to hold
@@ -90,10 +85,10 @@ class _Writer:
         return f"i{operand.type.bits} {self.operand(operand)}"
 
     def write(self, site: ir.DebugLoc, instruction: str) -> None:
-        location = self.locations.get(site)
+        frame = self.tables.frame(site, self.call, self.frames)
+        location = self.locations.get(frame)
         if location is None:
-            location = self.tables.location(_called_from(site, self.call_site), self.scope)
-            self.locations[site] = location
+            location = self.locations[frame] = self.tables.location(frame, self.scope)
         self.lines.append(f"{instruction}, !dbg {location}")
 
     def value(self, site: ir.DebugLoc, instruction: str) -> str:
@@ -308,8 +303,8 @@ class _Writer:
 
     def write_in_place(self, call: ir.Call, callee: ir.Function) -> None:
         """A function returns only from its last statement, if at all."""
-        outer, locations = self.call_site, self.locations
-        self.call_site, self.locations = _called_from(call.site, outer), {}
+        outer = self.call, self.frames
+        self.call, self.frames = self.tables.frame(call.site, *outer), {}
         self.names.update(zip(callee.parameters, map(self.operand, call.arguments), strict=True))
         last = callee.body[-1]
         if isinstance(last, ir.Return):
@@ -317,7 +312,7 @@ class _Writer:
             self.names.update(zip(call.results, map(self.operand, last.results), strict=True))
         else:
             self.block(callee.body)
-        self.call_site, self.locations = outer, locations
+        self.call, self.frames = outer
 
 
 _WRITERS: dict[type, Callable[[_Writer, Any], None]] = {

@@ -6,6 +6,7 @@ from collections import Counter
 from ttc.diagnostics import Diagnostic, Error, Span
 from ttc.ir import nodes as ir
 from ttc.ir.linkage import PLACEHOLDER_WIDTHS, PLACEHOLDERS_PER_WIDTH, Placeholder
+from ttc.link.unit import Frame, Origins
 from ttc.passes.inlining import InlinePlan
 
 METADATA = """\
@@ -36,7 +37,8 @@ class Tables:
 
     def __init__(self, plan: InlinePlan) -> None:
         self.plan = plan
-        self.sites: dict[ir.DebugLoc, int] = {}
+        self._frames: dict[tuple[str, str, int, int, int], int] = {}  # each ends with its caller's
+        self._lines: dict[int, int] = {}  # of the frames that have code of their own
         self.placeholders: dict[Placeholder, int] = {}
         self.metadata: list[str] = []
         self.external: dict[str, None] = {}
@@ -64,15 +66,32 @@ class Tables:
 
     def subprogram(self, site: ir.DebugLoc) -> str:
         """Add the debug record of a function that starts at `site`, and give its reference."""
-        line = self._line(site)
+        line = self._line(self.frame(site, 0, {}))
         return self._add(
             f'distinct !DISubprogram(name: "f", scope: !1, file: !1, line: {line}, '
             f"scopeLine: {line}, type: !4, spFlags: DISPFlagDefinition, unit: !0)"
         )
 
-    def location(self, site: ir.DebugLoc, subprogram: str) -> str:
+    def frame(self, site: ir.DebugLoc, call: int, known: dict[int, int]) -> int:
+        """The number of a site, in a function that is copied in at the frame `call`, or 0.
+
+        `known` holds the answers so far for that call, by the `id`s of the sites.
+        """
+        number = known.get(id(site))
+        if number is None:
+            function, file, line, copy, caller = site
+            key = function, file, line, copy, self.frame(caller, call, known) if caller else call
+            number = known[id(site)] = self._frames.setdefault(key, len(self._frames) + 1)
+        return number
+
+    def origins(self) -> Origins:
+        """What the "lines" of the module stand for."""
+        frames = [Frame(name, file, line, 0, copy) for name, file, line, copy, _ in self._frames]
+        return Origins(tuple(frames), tuple([key[-1] for key in self._frames]), tuple(self._lines))
+
+    def location(self, frame: int, subprogram: str) -> str:
         """Add a debug location within `subprogram`, and give its reference."""
-        return self._add(f"!DILocation(line: {self._line(site)}, scope: {subprogram})")
+        return self._add(f"!DILocation(line: {self._line(frame)}, scope: {subprogram})")
 
     def finite_loop(self) -> str:
         """New metadata for a loop that LLVM may take to end."""
@@ -90,8 +109,8 @@ class Tables:
             raise Error(Diagnostic("E0103", message, span, "use `range` in place of `ttc.unroll`"))
         return number
 
-    def _line(self, site: ir.DebugLoc) -> int:
-        return self.sites.setdefault(site, len(self.sites) + 1)
+    def _line(self, frame: int) -> int:
+        return self._lines.setdefault(frame, len(self._lines) + 1)
 
     def _add(self, text: str) -> str:
         name = f"!{_FIRST_FREE_METADATA + len(self.metadata)}"

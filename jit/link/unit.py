@@ -20,10 +20,27 @@ Origin = tuple[Frame, ...]
 """Where an instruction comes from: innermost frame first, its symbol's own function last."""
 
 
+class Origins(NamedTuple):
+    """A list of origins. Most of them share their outer frames, which stand here only once."""
+
+    frames: tuple[Frame, ...] = ()
+    callers: tuple[int, ...] = ()
+    """For each frame, the number of the next one out. They count from 1, and 0 is none."""
+    innermost: tuple[int, ...] = ()
+    """For each origin, the number of its first frame."""
+
+    def expand(self) -> list[Origin]:
+        """Each origin, with all of its frames."""
+        chains: list[Origin] = [()]
+        for frame, caller in zip(self.frames, self.callers, strict=True):
+            chains.append((frame, *chains[caller]))
+        return [chains[number] for number in self.innermost]
+
+
 class Unit(NamedTuple):
     """One relocatable object from LLVM, and the tables that its numbers refer to.
 
-    Its DWARF 4 .debug_line has one file, and "line" n stands for `origins[n - 1]`; 0 is no origin.
+    Its DWARF 4 .debug_line has one file, and "line" n stands for the nth of `origins`; 0 is none.
     Nothing else of its DWARF matters. Functions are in .text, variables in .data, .rodata, .bss
     or their small (.sdata) and per-symbol forms. The object may have been built with `+relax`.
     The linker gives each function a section of its own, `.text.<symbol>`, and drops unused ones.
@@ -31,7 +48,7 @@ class Unit(NamedTuple):
 
     elf: bytes
     placeholders: tuple[Placeholder, ...]
-    origins: tuple[Origin, ...]
+    origins: Origins
     expected: tuple[int, ...] = ()  # placeholders in the optimised IR: each must be in the object
 
 

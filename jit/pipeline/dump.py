@@ -12,9 +12,10 @@ from ttc.codegen.unit import Emitted
 from ttc.diagnostics import Diagnostic, Error
 from ttc.frontend.lower import lower_kernel
 from ttc.ir.interface import Constant
-from ttc.ir.nodes import Module
+from ttc.ir.nodes import DebugLoc, Module
 from ttc.ir.printer import format_functions, format_location, format_placeholder
 from ttc.ir.verifier import verify
+from ttc.link.unit import Origin
 from ttc.passes.inlining import InlinePlan
 from ttc.pipeline.objects import run_passes
 from ttc.pipeline.products import Job
@@ -68,12 +69,17 @@ class _Files:
     def _commented(self, emitted: Emitted) -> str:
         """LLVM IR, with comments that say what its numbered placeholders and lines stand for."""
         sites = dict(re.findall(r"(?m)^(!\d+) = !DILocation\(line: ([1-9]\d*)", emitted.text))
-        lines = []
+        origins, lines = emitted.origins.expand(), []
         for line in emitted.text.split("\n"):
             notes = []
             if (number := placeholder_in(line)) is not None:
                 notes.append(format_placeholder(emitted.placeholders[number], self._word))
             if (location := re.search(r"!dbg (!\d+)", line)) and location[1] in sites:
-                notes.append(format_location(emitted.sites[int(sites[location[1]]) - 1]))
+                notes.append(format_location(_as_site(origins[int(sites[location[1]]) - 1])))
             lines.append("  ; ".join((line, *notes)))
         return "\n".join(lines)
+
+
+def _as_site(origin: Origin) -> DebugLoc:
+    (function, file, line, _, copy), callers = origin[0], origin[1:]
+    return DebugLoc(function, file, line, copy, _as_site(callers) if callers else None)

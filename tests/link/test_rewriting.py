@@ -23,7 +23,7 @@ from ttc.diagnostics import Error
 from ttc.ir.linkage import Placeholder
 from ttc.link.assembly.assembler import assemble
 from ttc.link.objects.placeholders import load_unit
-from ttc.link.unit import Frame, Unit
+from ttc.link.unit import Frame, Origins, Unit
 
 FEATURES = ["+m", "+m,+relax"]
 # LLVM never uses gp, so words that fold a number into it leave a trace of their order.
@@ -205,7 +205,7 @@ def test_outlined_code_may_not_lead_to_more_outlined_code(tmp_path):
             f".type {name}, @function\n{name}: {body}\n.size {name}, . - {name}\n"
             for name, body in bodies.items()
         )
-        return Unit(gnu_assemble(tmp_path, text).read_bytes(), (), ())
+        return Unit(gnu_assemble(tmp_path, text).read_bytes(), (), Origins())
 
     assert linked(unit("nop"))
     with pytest.raises(Error, match=r"outer of .* calls code that overwrites"):

@@ -10,7 +10,7 @@ from ttc.ir.linkage import PLACEHOLDERS_PER_WIDTH
 from ttc.link import elf
 from ttc.link.linker import arrange, write
 from ttc.link.script.parser import parse_script
-from ttc.link.unit import Unit
+from ttc.link.unit import Origins, Unit
 
 PREFIX = "riscv64-unknown-elf-"
 needs_binutils = pytest.mark.skipif(
@@ -222,4 +222,14 @@ def compile_unit(ir, placeholders=(), origins=(), features="+m,+relax", expected
         cpu="generic-rv32", features=features, abiname="ilp32", reloc="static", codemodel="small"
     )
     module = llvm.parse_assembly("\n".join(lines))
-    return Unit(machine.emit_object(module), tuple(placeholders), tuple(origins), tuple(expected))
+    return Unit(machine.emit_object(module), tuple(placeholders), listed(origins), tuple(expected))
+
+
+def listed(origins):
+    frames, callers, innermost = [], [], []
+    for origin in origins:
+        for depth, frame in enumerate(reversed(origin)):
+            callers.append(len(frames) if depth else 0)
+            frames.append(frame)
+        innermost.append(len(frames) if origin else 0)
+    return Origins(tuple(frames), tuple(callers), tuple(innermost))

@@ -39,7 +39,7 @@ def load_unit(
 
     With `is_relative`, the mark routines are linked in too, and not found in the firmware.
     """
-    source = split_functions(read_object(unit.elf, file, unit.origins))
+    source = split_functions(read_object(unit.elf, file, unit.origins.expand()))
     if lost := loses_return_address(source.sections):
         message = f"{lost.name} of {file} calls code that overwrites its return address"
         raise Error(Diagnostic("E0434", message, help=_REPORT))
