@@ -5,8 +5,8 @@ compiled while the front end evaluates the next.
 """
 
 import threading
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 
 from ttc.cache.keys import key_of, toolchain
 from ttc.cache.tiers import Cache
@@ -17,6 +17,7 @@ from ttc.link.unit import Unit
 from ttc.passes.engine_init import place_engine_init
 from ttc.passes.inlining import InlinePlan, plan_inlining
 from ttc.pipeline.products import OBJECTS
+from ttc.support.interpreter import tuned_for_compiling
 from ttc.support.recursion import deep_recursion
 
 Observer = Callable[[str, Module | InlinePlan | Emitted | bytes], None]
@@ -52,9 +53,11 @@ def run_passes(
     return emitted, llvm_passes
 
 
-def making_objects(cache: Cache) -> "closing[ObjectMaker]":
+@contextmanager
+def making_objects(cache: Cache) -> Iterator["ObjectMaker"]:
     """An `ObjectMaker` whose threads have all ended when the `with` does."""
-    return closing(ObjectMaker(cache))
+    with tuned_for_compiling(), closing(ObjectMaker(cache)) as objects:
+        yield objects
 
 
 class ObjectMaker:
