@@ -22,9 +22,13 @@ _PASSES = (
     "SimplifyCFG",
     "GlobalDCE",  # the code generator aborts on a function that nothing calls
 )
-# A caller learns which registers its callees really use, so that neither saves any needlessly.
-# Strength reduction only makes these loops longer. The parser would verify each module again.
-_SWITCHES = ("enable-ipra", "disable-lsr", "disable-auto-upgrade-debug-info")
+# LLVM's switches: our value of each, and its default.
+_SWITCHES = {
+    "enable-ipra": (1, 0),  # a caller learns which registers its callees use, and saves no others
+    "disable-lsr": (1, 0),  # strength reduction only makes these loops longer
+    "disable-auto-upgrade-debug-info": (1, 0),  # the parser would verify each module again
+    "fast-cluster-threshold": (4, 1000),  # below it, each pair of a block's stores is compared
+}
 _TRIPLE = b"riscv32-unknown-elf"
 _lock = threading.Lock()
 _idle: list[int] = []  # target machines, which are slow to make and compile one module at a time
@@ -60,7 +64,7 @@ def compiler() -> Iterator[Compiler]:
     with _lock:
         machine = _idle.pop() if _idle else _new_machine()
         if not _busy:
-            _turn_switches("true")
+            _turn_switches(on=True)
         _busy.add(machine)
     try:
         with _owned(call("ContextCreate"), "ContextDispose") as context:
@@ -70,12 +74,12 @@ def compiler() -> Iterator[Compiler]:
             _busy.remove(machine)
             _idle.append(machine)
             if not _busy:
-                _turn_switches("false")
+                _turn_switches(on=False)
 
 
-def _turn_switches(state: str) -> None:
-    for switch in _SWITCHES:
-        call("SetCommandLine", b"ttc", f"-{switch}={state}".encode())
+def _turn_switches(on: bool) -> None:
+    for switch, (ours, default) in _SWITCHES.items():
+        call("SetCommandLine", b"ttc", f"-{switch}={ours if on else default}".encode())
 
 
 def _parsed(text: str, context: int) -> AbstractContextManager[int]:

@@ -1,12 +1,14 @@
 """Where paths meet: what differs between them becomes a variable, SSA's phi."""
 
-from collections.abc import Callable, Sequence
-from itertools import count
+from collections.abc import Callable, Iterator, Sequence
+from itertools import compress, count, repeat
+from operator import is_not
 from typing import Any, NamedTuple, NoReturn
 
 from ttc.frontend.evaluator import integers, shadows, widths
 from ttc.frontend.evaluator.context import Context, PathTerminated
 from ttc.frontend.values import (
+    ABSENT,
     SCALARS,
     Poison,
     Record,
@@ -113,9 +115,8 @@ class Join:
         differing: set[str] = set()
         for other in others:
             names.update(other.names)
-            differing.update(other.names.keys() ^ first.names.keys())
-            differing.update([n for n, value in first.names.items() if names[n] is not value])
-        for name in [name for name in names if name in differing]:
+            differing.update(_differing(first.names, other.names))
+        for name in [*filter(differing.__contains__, names)] if differing else ():
             values = [arrival.names.get(name, SOMETIMES_UNBOUND) for arrival in self.arrivals]
             names[name] = self._merge(cx, values, name) if merge_names else SOMETIMES_UNBOUND
         return self._merge(cx, [arrival.value for arrival in self.arrivals], None)
@@ -132,6 +133,12 @@ class Join:
             assign(cx, pattern, value)
         cx.code.block = after
         return read(cx, pattern)
+
+
+def _differing(first: dict[str, Any], second: dict[str, Any]) -> Iterator[str]:
+    """The names that do not hold the same on two paths. Most do, so no loop here is Python's."""
+    for one, other in ((first, second), (second, first)):
+        yield from compress(one, map(is_not, one.values(), map(other.get, one, repeat(ABSENT))))
 
 
 def branch(
