@@ -31,7 +31,10 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "TargetMachineEmitToMemory": (c_void_p, c_void_p, c_void_p, c_int, _TEXT_OUT),
     "VerifyModule": (c_bool, c_void_p, _TEXT_OUT),
 }
-_SLOW = {"RunNewModulePassManager", "TargetMachineEmitToMemory"}
+_SLOW = {
+    *("CreateTargetMachine", "InitializeAllTargets", "ParseAssembly"),
+    *("RunNewModulePassManager", "TargetMachineEmitToMemory"),
+}
 
 
 def call(name: str, *arguments: object) -> Any:

@@ -10,6 +10,7 @@ from ttc.ir.linkage import Placeholder
 from ttc.passes.inlining import InlinePlan
 
 _CONVERSIONS = ("zext", "sext", "trunc")
+_SLOTS_BEFORE_REUSE = 200  # for each one, LLVM goes through all the blocks that follow it
 _DIVISIONS = ("udiv", "sdiv", "urem", "srem")
 
 
@@ -59,6 +60,8 @@ class _Writer:
         self.scope = tables.subprogram(function.site)
         self.lines: list[str] = []
         self.slots: list[str] = []
+        self.merging: set[object] = set()  # the variables of `Break`s, each of which is read once
+        self.spare_slots: dict[str, list[str]] = {}  # that those have left, by type
         self.names: dict[object, str] = {}
         self.count = 0
         self.is_open = True  # the current basic block has no terminator yet
@@ -165,6 +168,7 @@ class _Writer:
         self.start_block(after)
 
     def write_break(self, statement: ir.Break) -> None:
+        self.merging.update([move.target for move in statement.moves if type(move) is ir.Store])
         self.block(statement.moves)
         self.end_block(statement.site, f"br label {self.names[statement.label]}")
 
@@ -201,6 +205,8 @@ class _Writer:
         kind = f"i{result.type.bits}"
         if isinstance(source, ir.Variable):
             self.names[result] = self.value(site, f"load {kind}, ptr {self.slot(source)}")
+            if len(self.slots) > _SLOTS_BEFORE_REUSE and source in self.merging:
+                self.spare_slots.setdefault(kind, []).append(self.names.pop(source))
         elif slot := self.slot(source):
             if slot not in self.in_slot:
                 self.in_slot[slot] = self.value(site, f"load {kind}, ptr {slot}")
@@ -238,7 +244,9 @@ class _Writer:
             owner, kind = memory.storage, f"i{memory.storage.element.bits}"
         else:
             return None
-        if owner not in self.names:
+        if owner not in self.names and owner in self.merging and self.spare_slots.get(kind):
+            self.names[owner] = self.spare_slots[kind].pop()
+        elif owner not in self.names:
             self.names[owner] = name = self.fresh()
             self.slots.append(f"{name} = alloca {kind}")
             if isinstance(owner, ir.Storage):
