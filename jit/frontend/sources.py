@@ -6,7 +6,7 @@ import re
 import warnings
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
-from importlib.util import decode_source, find_spec
+from importlib.util import decode_source
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from ttc.frontend import syntax
 from ttc.frontend.bindings import Binding, find_bindings
 from ttc.frontend.changes import find_changes
 from ttc.ir import limits
+from ttc.support.installation import package_folder
 
 # A function of the library, which is formatted and annotated: its heading, indentation and body.
 _BODY = re.compile(r"^(( *)(?:def .*|\)) -> .*:\n)((?:\2 .*\n)(?:\2 .*\n|\n)*)", re.MULTILINE)
@@ -28,16 +29,9 @@ class SourceFile:
         self.name = name  # as in DWARF: the same from whichever folder ttc runs
         self.module = module  # its dotted name, if it is one of ttc's own
         self.library = bool(module) and not module.startswith("ttc.kernels")
-        self.text = _decode(path, data)
         self._bodies: dict[int, str] = {}  # that are not parsed yet, by their first lines
-        outline = _BODY.sub(self._set_aside, self.text) if self.library else self.text
-        self.tree: ast.Module = _compile(path, outline, ast.PyCF_ONLY_AST)
-        if not self.library:
-            self._check_nesting()
-        if path.match("<*-*>"):  # a notebook's kernel keeps its lines, so all else follows it
-            self.tree.body = [*self.tree.body[1:], *self.tree.body[:1]]
-        elif not module:  # the parser lets a stray `break` pass, or a parameter that stands twice
-            _compile(path, self.text, 0)
+        self.text = data.decode().replace("\r\n", "\n") if self.library else _decode(path, data)
+        self.tree = self._outline() if self.library else self._checked_tree()
         self.bindings: dict[str, list[Binding]] = find_bindings(self.tree, self.library)
         self.changes = {} if module else find_changes(self.tree, self.bindings)
         # What the library's top-level names mean outlives a build, since the library cannot change.
@@ -51,6 +45,9 @@ class SourceFile:
             block = "\n" * (first.lineno - 2) + f"if True:\n{text}"
             function.body = ast.parse(block).body[0].body  # type: ignore[attr-defined]
         return function.body
+
+    def _outline(self) -> ast.Module:
+        return ast.parse(_BODY.sub(self._set_aside, self.text))
 
     def _set_aside(self, found: re.Match[str]) -> str:
         heading, indent, body = found.groups()
@@ -67,10 +64,23 @@ class SourceFile:
         before, within = (part.decode(errors="replace") for part in (line[:start], line[start:end]))
         return Span(shown_path(self.path), number, len(before) + 1, len(within), line.decode())
 
-    def _check_nesting(self) -> None:
-        level: list[ast.AST] = [self.tree]
+    def _checked_tree(self) -> ast.Module:
+        tree: ast.Module = _compile(self.path, self.text, ast.PyCF_ONLY_AST)
+        self._check_nesting(tree)
+        name = self.path.name
+        if name[:1] + name[-1:] == "<>" and "-" in name:
+            # A notebook's kernel keeps its lines, so all else follows it.
+            tree.body = [*tree.body[1:], *tree.body[:1]]
+        elif not self.module:  # the parser lets a stray `break` pass, or a repeated parameter
+            _compile(self.path, self.text, 0)
+        return tree
+
+    def _check_nesting(self, tree: ast.Module) -> None:
+        level: list[ast.AST] = [tree]
         for _ in range(limits.NESTING):
             level = [child for node in level for child in syntax.children(node)]
+            if not level:
+                return
         if deepest := next((node for node in level if hasattr(node, "lineno")), None):
             raise _too_deep(self.span(deepest))
 
@@ -141,12 +151,11 @@ def own_module(name: str) -> SourceFile | None:
     if package in ("names", "metal", "math") and not parts:
         path = Path(__file__).parent.parent / f"{package}.py"
         return SourceFile(path, f"ttc/{package}.py", path.read_bytes(), name)
-    spec = find_spec(f"ttc.{package}") if package in ("firmware", "kernels") else None
-    if spec is None or spec.origin is None:
+    if package not in ("firmware", "kernels"):
         return None
-    root = Path(spec.origin).parent
     for relative in ("/".join(parts) + ".py", "/".join((*parts, "__init__.py"))):
-        if os.path.isfile(path := root / relative):
+        if os.path.isfile(found := os.path.join(package_folder(package), relative)):
+            path = Path(found)
             return SourceFile(path, f"ttc/{package}/{relative}", path.read_bytes(), name)
     return None
 

@@ -249,14 +249,16 @@ class Context:
             self.mode = outer
 
     @contextmanager
-    def folding(self, **changes: bool) -> Iterator[None]:
+    def folding(self, in_kernel_body: bool) -> Iterator[None]:
         """Compute one constant, within the steps that one may take."""
         set_aside = max(0, self.budget.steps - limits.FOLDING_STEPS)
         self.budget.steps -= set_aside
+        outer = self.mode
+        self.mode = Mode(in_kernel_body, True, outer.builds_lanes, outer.generalising)
         try:
-            with self.in_mode(folding=True, **changes):
-                yield
+            yield
         finally:
+            self.mode = outer
             self.budget.steps += set_aside
 
     @contextmanager

@@ -37,29 +37,37 @@ class Nesting(NamedTuple):
     charge: str | None = None  # a frame of `ir.linkage` that the code now goes under
 
 
+_NOTHING_OPEN = Nesting()
+
+
 class Frame:
     """One call of a function, or the top level of a module."""
 
-    # Most frames leave these as they are, and making a frame is a large part of a call.
-    function: Function | None = None
-    enclosing: "Frame | None" = None
-    position = AFTER_EVERYTHING  # how much of the module has run
-    caller_site: ir.DebugLoc | None = None
-    copy = 0  # of the unrolled loop's body that is being evaluated
-    assigning: tuple[ast.expr, ast.expr] | None = None  # a target, and its value
-    returns: "Join | None" = None
-    nesting = Nesting()
+    __slots__ = (
+        *("assigning", "caller", "caller_site", "copy", "depth", "enclosing", "file", "function"),
+        *("is_root", "name", "names", "names_met", "nesting", "node", "position", "returns"),
+    )
 
     def __init__(self, name: str, file: SourceFile, node: ast.AST, caller: "Frame | None") -> None:
         self.name = name
         self.file = file
         self.node = node  # what is being evaluated
+        self.function: Function | None = None
+        self.enclosing: Frame | None = None
+        self.position = AFTER_EVERYTHING  # how much of the module has run
+
         self.caller = caller
+        self.caller_site: ir.DebugLoc | None = None
         self.depth: int = caller.depth + 1 if caller else 0
         self.is_root = caller is None  # of an IR function, where inline chains end
+        self.returns: Join | None = None
+
         self.names: dict[str, Any] = {}
         # What other names have been found to mean, and attributes of those, by their nodes.
         self.names_met: dict[Any, Any] = {}
+        self.nesting = _NOTHING_OPEN
+        self.copy = 0  # of the unrolled loop's body that is being evaluated
+        self.assigning: tuple[ast.expr, ast.expr] | None = None  # a target, and its value
 
     def site(self) -> ir.DebugLoc:
         """Where the code is that is being evaluated."""

@@ -254,7 +254,7 @@ def _fold(cx: Context, function: Function, arguments: dict[str, Any]) -> Any:
     if key in cx.shared.folded_calls:
         return cx.shared.folded_calls[key]
     try:
-        with cx.folding():
+        with cx.folding(cx.mode.in_kernel_body):
             result = expand(cx, function, dict(arguments))
     except (NotConstant, Error):
         result = _NOT_FOLDED

@@ -3,6 +3,7 @@
 import ast
 import math
 import sys
+from functools import lru_cache
 from importlib import import_module
 from types import ModuleType
 from typing import Any, NoReturn
@@ -123,10 +124,7 @@ def _import(cx: Context, name: str, folder: Any = None) -> SourceFile | ModuleTy
         if name in ("math", "ttc"):
             return math if name == "math" else ttc
         if name.startswith(_NATIVE_PACKAGES):
-            try:
-                return import_module(name)
-            except ModuleNotFoundError:
-                return Foreign(name)
+            return _native_module(name)
         if name.startswith("ttc."):
             return own_module(name) or Foreign(name)
         if cx.in_library or name.partition(".")[0] in ("typing", "collections", "__future__"):
@@ -134,6 +132,14 @@ def _import(cx: Context, name: str, folder: Any = None) -> SourceFile | ModuleTy
     sources = cx.shared.sources
     parts = name.split(".") if name else []
     return (sources and sources.module(parts, folder)) or Foreign(name, folder)
+
+
+@lru_cache(maxsize=256)
+def _native_module(name: str) -> ModuleType | Foreign:
+    try:
+        return import_module(name)
+    except ModuleNotFoundError:
+        return Foreign(name)
 
 
 def _submodule(cx: Context, package: SourceFile, name: str) -> Any:
@@ -154,8 +160,12 @@ def _imported_from(cx: Context, file: SourceFile, node: ast.ImportFrom) -> Any:
 
 
 def _alias(statement: ast.Import | ast.ImportFrom, name: str) -> ast.alias:
-    aliases = reversed(statement.names)
-    return next(alias for alias in aliases if name == (alias.asname or alias.name.split(".")[0]))
+    return _aliases(statement)[name]
+
+
+@lru_cache(maxsize=1024)
+def _aliases(statement: ast.Import | ast.ImportFrom) -> dict[str, ast.alias]:
+    return {alias.asname or alias.name.partition(".")[0]: alias for alias in statement.names}
 
 
 def _star_member(cx: Context, module: Any, name: str) -> Any:

@@ -6,6 +6,7 @@ result, which are copied; and its notes for diagnostics, which are made again. A
 anything not provided for here is never recorded, and no code of the user's ever is.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, NamedTuple
@@ -43,7 +44,9 @@ _NOTES = (
     *(intrinsics.exact_if_constant, planning.note_broadcast, planning.note_dst),
     *(planning.note_pack, planning.note_reduction),
 )
-_CALLS_BEFORE_RECORDING = 2  # which takes time that a single build would seldom win back
+# Comparing calls and recording them take time, which one small build would not win back.
+_CALLS_BEFORE_COMPARING = 200  # of any functions, for one target
+_CALLS_BEFORE_RECORDING = 2
 _RECORDINGS_PER_CALL = 8
 _MOST_SLOTS = 200_000  # of all recordings together: about 40 MB
 _SLOTS_PER_KEY = 4
@@ -80,6 +83,7 @@ class _Calls(dict[object, _Call]):
 
 
 _calls = _Calls()
+_calls_of_target: Counter[str] = Counter()
 
 
 def kind_of(builtin: Any) -> int:
@@ -104,6 +108,9 @@ def remembered(
 ) -> Any:
     """`evaluate()`, which calls `function`, and depends on no values but these."""
     if function.scope or cx.mode.folding or not function.file.library:
+        return evaluate()
+    if _calls_of_target[cx.target_key] < _CALLS_BEFORE_COMPARING:
+        _calls_of_target[cx.target_key] += 1
         return evaluate()
     try:
         form, given = forms.split(values)

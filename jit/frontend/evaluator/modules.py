@@ -130,14 +130,16 @@ def at_top_level(
     frame = Frame("<module>", file, node, cx.frame)
     frame.position, frame.depth = position, cx.frame.depth
     causes = len(cx.shrinking.causes)  # no option makes these constants run-time
+    outer, cx.frame = cx.frame, frame
     try:
-        with cx.budget.apart(), cx.folding(in_kernel_body=False), cx.entering(frame):
+        with cx.budget.apart(), cx.folding(in_kernel_body=False):
             return evaluate(cx, *arguments)
     except NotConstant:
-        with cx.entering(frame):
-            message = "this needs a core to run on, so it cannot stand at the top of a file"
-            cx.fail("E0207", message, "move it into the kernel", node=node)
+        cx.frame = frame
+        message = "this needs a core to run on, so it cannot stand at the top of a file"
+        cx.fail("E0207", message, "move it into the kernel", node=node)
     finally:
+        cx.frame = outer
         del cx.shrinking.causes[causes:]
 
 

@@ -113,7 +113,7 @@ class Template:
     def _compound(self, value: Any) -> int:
         if forms.is_closure(value):
             bare = closures.with_captured(value, {}, None)
-            fields = [*map(self._place, (closures.captured(value), value.defaults))]
+            fields = [self._place(closures.captured(value)), self._place(value.defaults)]
             return self._step(lambda held: closures.with_captured(bare, *held), fields)
         inner = parts(value)
         if inner is None or (type(value) is Record and value.under_construction):
@@ -132,13 +132,15 @@ class Template:
         return self._constant(None)
 
     def _step(self, make: Callable[[Any], Any], fields: list[int]) -> int:
-        if len(fields) < 2:  # of which `itemgetter` would not make a sequence
-            pick = itemgetter(slice(fields[0], fields[0] + 1) if fields else slice(0))
-        else:
-            pick = itemgetter(*fields)
         slot = self._new_slot()
-        self._steps.append((slot, make, pick))
+        self._steps.append((slot, make, _picker(fields)))
         return slot
+
+
+def _picker(fields: list[int]) -> Callable[[Slots], Any]:
+    if len(fields) < 2:  # of which `itemgetter` would not make a sequence
+        return itemgetter(slice(fields[0], fields[0] + 1) if fields else slice(0))
+    return itemgetter(*fields)
 
 
 def _scalar(kind: Any, type: ir.Type, non_negative: bool, _fields: object) -> Any:
