@@ -108,7 +108,8 @@ class Template:
     def _tuple(self, value: Any, fields: list[int]) -> int:
         if self._varying.isdisjoint(fields):
             return self._constant(value)
-        return self._step(_tuple_maker(type(value)), fields)
+        kind: Any = type(value)
+        return self._step(_tuple_maker(kind), fields)
 
     def _compound(self, value: Any) -> int:
         if forms.is_closure(value):
