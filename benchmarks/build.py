@@ -1,8 +1,9 @@
 """Build times against G: GCC compiling and linking the five cores of a tile add, in the same run.
 
-    python benchmarks/build.py [latency] [scaling] [instructions] [--rounds N]
+    python benchmarks/build.py [latency] [metal] [scaling] [instructions] [--rounds N]
 
-It needs riscv64-unknown-elf-gcc. Run it on an installed wheel, whose modules are compiled.
+It needs riscv64-unknown-elf-gcc, and for `metal`, what tests/support/stand_in needs.
+Run it on an installed wheel, whose modules are compiled.
 """
 
 import argparse
@@ -18,6 +19,7 @@ from itertools import count
 from pathlib import Path
 
 import numpy as np
+from growing_kernels import GROWING_KERNELS
 from measuring import TTC, report, run
 
 import ttc
@@ -35,11 +37,13 @@ from ttc.size.read.binary import read_binary
 from ttc.support.installation import package_folder
 
 KERNELS = Path(package_folder("kernels"))
-C_SOURCE = Path(__file__).resolve().with_name("tile_ops.c")
+HERE = Path(__file__).resolve().parent
+C_SOURCE = HERE / "tile_ops.c"
 EMPTY = Target("empty.py", None, "import ttc\n@ttc.kernel\ndef empty(): pass\n")
 C_TEXT = ARCHS["wormhole"].config.start + 0x1000  # each core's C binary has 4K from here on
 LAUNCHES = 1000
-ROOMY = {"ncrisc.text": 1 << 20, "program": 1 << 20}  # so that no time goes to a search for fixes
+# So that no time goes to a search for fixes.
+ROOMY = dict.fromkeys(("ncrisc.text", "ncrisc.stack", "program"), 1 << 20)
 
 _serial = count()
 
@@ -114,50 +118,72 @@ def latency(rounds: int) -> list[bool]:
 
     taken = {name: statistics.median(values[1:]) for name, values in samples.items()}
     cases = [
-        ("add, in a running process / G", "add", "G", 1 / 3),
-        ("sdpa, in a running process / G", "sdpa", "G", 1.5),
+        ("add, in a running process / G", "add", "G", 1 / 5),
+        ("sdpa, in a running process / G", "sdpa", "G", 1),
         ("ttc build add.py, a miss / G", "command", "G", 1),
         ("the first build, with firmware / G", "first", "G", 4),
         ("switching a zone of add / its build", "add zone", "add", 0.2),
         ("switching a zone of sdpa / its build", "sdpa zone", "sdpa", 0.2),
         ("a cached launch / add's build", "launch", "add", 0.01),
     ]
-    return [
+    verdicts = [
         report(case, f"{taken[a] * 1e3:.2f} ms, {taken[b] * 1e3:.0f} ms", taken[a] / taken[b], most)
         for case, a, b, most in cases
     ]
+    for name in ("add", "sdpa"):  # the process records the library's calls as it goes
+        ratios = (ours / gccs for ours, gccs in zip(samples[name], samples["G"], strict=True))
+        print(f"{name} / G, round by round:", *(f"{ratio:.2f}" for ratio in ratios))
+    return verdicts
+
+
+def metal(rounds: int) -> list[bool]:
+    """Each JIT builds its own add, in a running process and with its firmware built already."""
+    sys.path.append(str(HERE.parent / "tests"))
+    from support import stand_in
+
+    if missing := stand_in.what_is_missing():
+        print(f"tt-metal's JIT is not timed: {missing}")
+        return []
+    variables = os.environ | stand_in.prepare(Path("stand-in").absolute(), "wormhole")
+    variables.pop("TT_METAL_SIMULATOR", None)
+
+    def first_add() -> float:
+        command = [sys.executable, HERE / "ttnn_add.py"]
+        done = subprocess.run(command, env=variables, capture_output=True, check=True)
+        return float(done.stdout.split()[-1])
+
+    first_add()  # which builds its firmware and its precompiled headers
+    ours, theirs = [], []
+    for _ in range(max(1, rounds // 3)):
+        cached = first_add()
+        (kernels,) = Path(variables["TT_METAL_CACHE"]).glob("*/kernels")
+        shutil.rmtree(kernels)
+        theirs.append(first_add() - cached)
+        for _ in range(3):
+            target = unseen((KERNELS / "add.py").read_text())
+            ours.append(seconds(running_builder().variant, target, Options()))
+    short, long = statistics.median(ours), statistics.median(theirs)
+    figures = f"{short * 1e3:.0f} ms, {long * 1e3:.0f} ms"
+    return [report("add / tt-metal's JIT building its add", figures, short / long, 1 / 20)]
 
 
 def scaling(rounds: int) -> list[bool]:
     """Time is taken in a running process, where no start-up hides the growth."""
-    source = (KERNELS / "add.py").read_text()
-    read = "                ttc.read(a, i, x)\n"
-
-    def longer(factor: int) -> str:
-        lines = (read.replace("i,", f"(i * {n + 2} + 1) % a.tiles,") for n in range(100 * factor))
-        return source.replace(read, "".join(lines)).replace("DEPTH=[2, 4]", "DEPTH=[2]")
-
-    def wider(factor: int) -> str:
-        """Odd depths only: a power of two needs less code, and a short list has more of those."""
-        return source.replace("DEPTH=[2, 4]", f"DEPTH={list(range(3, 10 * factor + 3, 2))}")
+    options = Options(sweep=True, profile=Selector("all"), limits=ROOMY)
 
     def cost(text: str) -> tuple[float, float]:
-        times = []
-        for _ in range(max(1, rounds // 3)):
-            builder = running_builder()
-            times.append(
-                seconds(build_all, [unseen(text)], Options(sweep=True, limits=ROOMY), builder)
-            )
+        times = [
+            seconds(build_all, [unseen(text)], options, running_builder())
+            for _ in range(max(1, rounds // 3))
+        ]
         cache_with_firmware()
-        words = Options(sweep=True, limits=ROOMY).arguments()
-        return min(times), run(TTC, "build", unseen(text).path, "-j", 1, *words).megabytes
+        command = run(TTC, "build", unseen(text).path, "-j", 1, *options.arguments())
+        return min(times), command.megabytes
 
     verdicts = []
-    for case, scaled in (
-        ("a source 10 times as long", longer),
-        ("a sweep 10 times as wide", wider),
-    ):
+    for case, scaled in GROWING_KERNELS.items():
         (short, small), (long, large) = cost(scaled(1)), cost(scaled(10))
+        case = f"10 times the {case}"
         verdicts.append(report(f"{case}: time", f"{long:.2f} s, {short:.2f} s", long / short, 12))
         verdicts.append(
             report(f"{case}: memory", f"{large:.0f} MB, {small:.0f} MB", large / small, 12)
@@ -212,7 +238,7 @@ def run_counting(kernel, a, b, c_defines):  # type: ignore[no-untyped-def]
 
 
 def main() -> int:
-    cases = {case.__name__: case for case in (latency, scaling, instructions)}
+    cases = {case.__name__: case for case in (latency, metal, scaling, instructions)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", help=", ".join(cases))
     parser.add_argument("--rounds", type=int, default=9)

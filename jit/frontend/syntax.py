@@ -3,19 +3,21 @@
 import ast
 
 _MARKERS = {"ctx", "op", "ops"}  # fields that hold `Load`, `Add` and the like
-_NO_CHILDREN = {ast.Name, ast.Constant}
+_TEXTS = {"id", "attr", "kind", "type_comment"}
+_fields: dict[type, list[str]] = {ast.Constant: []}  # that may hold children, for each kind of node
 
 
 def children(node: ast.AST) -> list[ast.AST]:
     """The nodes directly in `node`, in the order of its fields, but for the markers."""
+    kind = type(node)
+    if kind not in _fields:
+        _fields[kind] = [name for name in node._fields if name not in _MARKERS | _TEXTS]
     found: list[ast.AST] = []
-    if type(node) not in _NO_CHILDREN:
-        for field in node._fields:
-            value = None if field in _MARKERS else getattr(node, field)
-            if type(value) is list:
-                found += [item for item in value if isinstance(item, ast.AST)]
-            elif isinstance(value, ast.AST):
-                found.append(value)
+    for field in _fields[kind]:
+        value = getattr(node, field)
+        for item in value if type(value) is list else (value,):
+            if isinstance(item, ast.AST):
+                found.append(item)
     return found
 
 

@@ -1,35 +1,35 @@
-"""CPython's settings for the length of a compile. They are the process's, so they are put back."""
+"""CPython's settings for the length of a build. They are the process's, so they are put back."""
 
 import gc
 import sys
-import threading
+from _thread import allocate_lock  # a cached build does without `threading`
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-# Nearly all that a compile allocates lives until its end, so looking for garbage finds none.
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 300_000
+# Nearly all that a build allocates lives until its end, so looking for garbage finds none.
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 2_000_000
 # How long one of LLVM's threads waits for the GIL between two steps, while the front end has it.
 _SWITCH_SECONDS = 0.0003
 
-_lock = threading.Lock()
+_lock = allocate_lock()
 _restore = ExitStack()
-_compiles = 0
+_builds = 0
 
 
 @contextmanager
-def tuned_for_compiling() -> Iterator[None]:
+def tuned_for_building() -> Iterator[None]:
     """Threads may be inside at once. The last to leave puts the settings back."""
-    global _compiles
+    global _builds
     with _lock:
-        if not _compiles:
+        if not _builds:
             _tune()
-        _compiles += 1
+        _builds += 1
     try:
         yield
     finally:
         with _lock:
-            _compiles -= 1
-            if not _compiles:
+            _builds -= 1
+            if not _builds:
                 _restore.close()
 
 
