@@ -4,7 +4,14 @@ from collections.abc import Callable
 from typing import Any
 
 from ttc.codegen.pressure import check_pressure
-from ttc.codegen.tables import DEVICE_MEMORY, INVARIANT, NON_NEGATIVE, PRIVATE_MEMORY, Tables
+from ttc.codegen.tables import (
+    CONSTANT_MEMORY,
+    DEVICE_MEMORY,
+    INVARIANT,
+    NON_NEGATIVE,
+    PRIVATE_MEMORY,
+    Tables,
+)
 from ttc.ir import nodes as ir
 from ttc.ir.linkage import Placeholder
 from ttc.passes.inlining import InlinePlan
@@ -216,7 +223,7 @@ class _Writer:
                 NON_NEGATIVE if result.non_negative and result.type == ir.INT else ""
             )
             self.names[result] = self.pure(
-                site, f"load {kind}, {self.pointer(site, source)}{facts}"
+                site, f"load {kind}, {self.pointer(site, source, CONSTANT_MEMORY)}{facts}"
             )
         else:
             volatile = _volatility(source)
@@ -253,10 +260,10 @@ class _Writer:
                 self.slots.append(f"store {kind} {owner.initial[0]}, ptr {name}")
         return self.names[owner]
 
-    def pointer(self, site: ir.DebugLoc, memory: Any) -> str:
+    def pointer(self, site: ir.DebugLoc, memory: Any, device: str = DEVICE_MEMORY) -> str:
         """The pointer operand of a load or a store, and what follows it."""
         if not isinstance(memory, ir.Element):
-            return f"ptr {self.address(site, memory)}{DEVICE_MEMORY}"
+            return f"ptr {self.address(site, memory)}{device}"
         storage, position = memory
         array = f"i{storage.element.bits}, ptr {self.tables.symbol(storage)}"
         element = self.pure(site, f"getelementptr {array}, {self.typed(position)}")

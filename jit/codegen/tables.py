@@ -24,12 +24,15 @@ METADATA = """\
 !9 = !{!"private", !8, i64 0}
 !10 = !{!9, !9, i64 0}
 !11 = !{!"device", !8, i64 0}
-!12 = !{!11, !11, i64 0}"""
-_FIRST_FREE_METADATA = 13
+!12 = !{!11, !11, i64 0}
+!13 = !{!11, !11, i64 0, i64 1}"""
+_FIRST_FREE_METADATA = 14
 NON_NEGATIVE = ", !range !6"
 INVARIANT = ", !invariant.load !5"
 # No pointer reaches an array or a state word, so a device access never makes LLVM reload one.
 PRIVATE_MEMORY, DEVICE_MEMORY = ", !tbaa !10", ", !tbaa !12"
+# Told only that a load is invariant, LLVM would move each later store of its block past it in turn.
+CONSTANT_MEMORY = ", !tbaa !13"
 
 
 class Tables:

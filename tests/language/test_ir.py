@@ -1,11 +1,14 @@
 """The IR itself: the verifier's rules, and what each pass leaves."""
 
 import ast
+import gc
+import sys
 import textwrap
 from pathlib import Path
 
 import pytest
 
+import ttc
 from support.backends import ARCHES
 from ttc.frontend.consts import variants
 from ttc.frontend.evaluator import memo
@@ -60,26 +63,69 @@ def test_the_library_gives_valid_ir(path):
             verify(module)
 
 
-def test_recorded_calls_of_the_library_give_what_evaluating_them_does(monkeypatch):
-    """A call is recorded when it comes a third time, so the last of these builds are copies."""
+METAL_AND_WARNINGS = """
+import ttc
+from ttc import CB, Const, Local, bf16, fp32, metal
+from ttc.math import bcast_rows, row_max
 
-    def build(name, consts, **options):
-        sources = Sources(KERNELS[0].with_name(f"{name}.py"))
+@ttc.kernel
+def k(n: int, *, PAD: Const[int] = 0):
+    if PAD:
+        padding = Local(fp32, (PAD, 1))
+    x, z = CB(bf16), CB(bf16)
+    top, unfilled = Local(bf16, (1, 1)), Local(bf16, (1, 1))
+
+    @ttc.compute
+    def run():
+        with x.wait() as a, z.reserve() as b:
+            top.store(row_max(a))
+            b.store(a - bcast_rows(top) + unfilled / 3)
+            unfilled.store(n)
+        metal.tile_regs_acquire()
+        metal.copy_tile(x, 0, 0)
+"""
+
+
+def test_recorded_calls_of_the_library_give_what_evaluating_them_does(tmp_path, monkeypatch):
+    def build(path, consts, **options):
+        sources = Sources(path)
         (info,) = find_kernels(sources)
         chosen = variants(info, consts, False)[0]
-        program = lower_kernel(sources, name, chosen, CompileOptions(**options))
-        return program.interface, [run_passes(module)[0] for module in program.modules.values()]
+        program = lower_kernel(sources, info.name, chosen, CompileOptions(**options))
+        code = [run_passes(module)[0] for module in program.modules.values()]
+        return program.interface, program.shrinkable, code
 
     def builds():
-        matmuls = [build("matmul", {"FIDELITY": fidelity}) for fidelity in (2, 4)]
-        others = [build("exp", {}), build("add", {}, watcher=True)]
-        return [*matmuls, *others, build("add", {"DEPTH": 2}), build("add", {"DEPTH": 3})]
+        add, matmul, softmax = (
+            KERNELS[0].with_name(f"{x}.py") for x in ("add", "matmul", "softmax")
+        )
+        moved, warned = tmp_path / "moved.py", tmp_path / "warned.py"
+        moved.write_text(f"\n\n{add.read_text()}")
+        warned.write_text(METAL_AND_WARNINGS)
+        return [
+            *(build(warned, {"PAD": pad}) for pad in (0, 1)),
+            *(build(matmul, {"FIDELITY": fidelity}) for fidelity in (2, 4)),
+            *(build(path, {}, watcher=True) for path in (add, moved)),
+            *(build(add, {"DEPTH": depth}) for depth in (2, 3)),
+            build(softmax, {}),
+        ]
 
     with monkeypatch.context() as patch:
         patch.setattr(memo, "remembered", lambda cx, function, values, evaluate, *_: evaluate())
         evaluated = builds()
-    for _ in range(4):
-        assert builds() == evaluated
+    assert {warning.code for warning in evaluated[0][0].warnings} == {"E0218", "E0358"}
+    monkeypatch.setattr(memo, "_CALLS_BEFORE_COMPARING", 0)
+    monkeypatch.setattr(memo, "_CALLS_BEFORE_RECORDING", 0)
+    assert builds() == evaluated
+    monkeypatch.setattr(memo, "_record", None)  # so all that can be a copy is now one
+    assert builds() == evaluated
+
+
+def test_a_build_leaves_the_interpreter_as_it_was(tmp_path):
+    before = gc.get_threshold(), sys.getswitchinterval()
+    (tmp_path / "k.py").write_text("import ttc\n@ttc.kernel\ndef k(): undefined\n")
+    assert not ttc.build(tmp_path / "k.py").variants
+    assert (gc.get_threshold(), sys.getswitchinterval()) == before
 
 
 def test_the_library_parses_function_by_function_as_it_does_whole():

@@ -47,6 +47,16 @@ def test_run_time_integers_wrap(tmp_path):
 
 
 PROGRAMS = {
+    "so many branches that their variables share slots": """
+        def f(a, b):
+            total, last = 0, u8(0)
+            for i in ttc.unroll(range(120)):
+                if (a * i + total) % 3 == b % 3:
+                    total, last = total + int(last), u8(i)
+                elif total > 50:
+                    total -= a
+            return total, last
+    """,
     "counting down": """
         def f(n, _):
             digits = 0

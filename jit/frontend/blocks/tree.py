@@ -148,7 +148,7 @@ def needs_local(node: Node, why: str, format: Format | None = None) -> Refusal:
         "E0363",
         f"`{describe(node)}` needs a buffer, because {why}",
         f"declare `temp = ttc.Local(ttc.{name}, {shape})` beside the circular buffers, "
-        f"write `temp.store({describe(node)})` before this line, and use `temp` here",
+        "store that part of the expression in it before this line, and use `temp` here",
     )
 
 
