@@ -20,7 +20,7 @@ from ttc.sim.ethernet.control import Control
 from ttc.sim.power_on import power_on, reset_core
 from ttc.sim.state import DRAM_BANK, FIRST_THREAD, NEVER, Chip, Core, risc_name
 from ttc.sim.tensix.encodings import describe
-from ttc.sim.tensix.state import QUEUE_SIZE, Queued
+from ttc.sim.tensix.state import QUEUE_SIZE
 from ttc.sim.violations import Hazard, Illegal, Violation
 
 _CHIP = layout(Chip)
@@ -48,10 +48,13 @@ def position_of(core: Core, risc: int, chain: CallChain) -> Position:
     )
 
 
-def next_in_queue(core: Core, index: int) -> Queued | None:
-    """The instruction that a Tensix thread is to run next, if it has one."""
+def next_in_queue(core: Core, index: int) -> tuple[int, Position] | None:
+    """The instruction that a Tensix thread is to run next, if any, and where it was pushed."""
     thread = core.tensix.threads[index]
-    return thread.queue[thread.head % QUEUE_SIZE] if thread.head != thread.tail else None
+    if thread.head == thread.tail:
+        return None
+    queued = thread.queue[thread.head % QUEUE_SIZE]
+    return int(queued.word), position_of(core, index + 1, thread.pushes[queued.push])
 
 
 class Machine:
@@ -213,9 +216,8 @@ class Machine:
         if core.agent < FIRST_THREAD:
             at = position_of(core, core.agent, core.riscs[core.agent].at)
         else:
-            queued = cast(Queued, next_in_queue(core, core.agent - FIRST_THREAD))
-            at = position_of(core, core.agent - FIRST_THREAD + 1, queued.at)
-            instruction = describe(int(queued.word))
+            word, at = cast(tuple[int, Position], next_in_queue(core, core.agent - FIRST_THREAD))
+            instruction = describe(word)
         issued = None
         if isinstance(violation, Hazard):
             issuer = self.chip.cores[core.culprit_core]

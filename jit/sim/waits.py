@@ -41,8 +41,8 @@ def find_waits(machine: Machine) -> Iterator[Wait]:
             queued = None if risc.index in (BRISC, NCRISC) else next_in_queue(core, risc.index - 1)
             if queued is not None:
                 # The RISC may have run on to a later wait, which is a consequence of this one.
-                at = position_of(core, risc.index, queued.at)
-                yield Wait(at, reason=_engine_reason(core, int(queued.word)))
+                word, at = queued
+                yield Wait(at, reason=_engine_reason(core, word))
             elif risc.kernel_depth and risc.status != HELD:
                 at = position_of(core, risc.index, risc.at)
                 if risc.status == AT_MAILBOX:

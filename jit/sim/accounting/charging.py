@@ -115,7 +115,8 @@ def charge_sleep(chip: Chip, core: Core, risc: Risc) -> None:
     if status == POLLING and BRISC < risc.index < NCRISC:
         thread = core.tensix.threads[risc.index - 1]
         if thread.head != thread.tail:
-            at, cause = thread.queue[thread.head & QUEUE_SIZE - 1].at, thread.cause
+            queued = thread.queue[thread.head & QUEUE_SIZE - 1]
+            at, cause = thread.pushes[queued.push], thread.cause
     charge(chip, core, risc, at, MAILBOX if status == AT_MAILBOX else cause, risc.clock)
 
 

@@ -4,7 +4,7 @@ from ttc.sim.calls import copy_chain
 from ttc.sim.compiled import native
 from ttc.sim.state import BRISC, NCRISC, QUEUE_FULL, Core, Risc
 from ttc.sim.tensix import opcodes as op
-from ttc.sim.tensix.state import QUEUE_SIZE, Thread
+from ttc.sim.tensix.state import MAX_PUSHES, QUEUE_SIZE, Thread
 from ttc.sim.violations import Illegal, Unmodelled
 
 STALL_DEPTH = 52  # a RISC cannot push to a queue longer than this; only expansion adds to one
@@ -15,8 +15,7 @@ def _enqueue(thread: Thread, risc: Risc, word: int) -> None:
     if thread.tail - thread.head == QUEUE_SIZE - 1:
         raise Unmodelled("a MOP that expands to some 500 instructions or more")
     queued = thread.queue[thread.tail & QUEUE_SIZE - 1]
-    queued.word, queued.pushed_at = word, risc.clock
-    copy_chain(queued.at, risc.at)
+    queued.word, queued.pushed_at, queued.push = word, risc.clock, thread.next_push
     thread.tail += 1
 
 
@@ -83,6 +82,7 @@ def push(core: Core, risc: Risc, word: int) -> None:
     if risc.index == BRISC:
         raise Unmodelled("a Tensix instruction pushed by BRISC")
     thread = core.tensix.threads[risc.index - 1]
+    tail = thread.tail
     if thread.tail - thread.head > STALL_DEPTH:
         risc.status = QUEUE_FULL
     elif word >> 24 == op.MOP_CFG:
@@ -95,3 +95,6 @@ def push(core: Core, risc: Risc, word: int) -> None:
         _nested_loop(thread, risc, word)
     else:
         _masked_loop(thread, risc, word)
+    if thread.tail != tail:
+        copy_chain(thread.pushes[thread.next_push], risc.at)
+        thread.next_push = thread.next_push + 1 & MAX_PUSHES - 1

@@ -108,12 +108,13 @@ def accumulate(tensix: Tensix, count: int, wide: int, miscounts: int) -> None:
         before = tensix.values[index]
         exponent = i32(before >> 23 & 255)
         top = max(exponent, exponents[0, index], exponents[1, index])
-        held = _round_off(before & 0x7FFFFF | 0x800000 if exponent else 0, top - exponent)
-        held = _round_off(held, coarse)
+        held = _round_off(i32(before & 0x7FFFFF | 0x800000 if exponent else 0), top - exponent)
+        held = i32(_round_off(held, coarse))
         first = _round_off(mantissas[0, index] << 13, top - exponents[0, index])
         second = _round_off(mantissas[1, index] << 13, top - exponents[1, index])
-        terms = _round_off(first, coarse) + _round_off(second, coarse)
-        total = i32(i32(terms - held if before < 0 else terms + held) << (coarse & 31))
+        terms = i32(_round_off(first, coarse) + _round_off(second, coarse))
+        total = i32(i32(terms - held) if before < 0 else i32(terms + held))
+        total = i32(total << (coarse & 31))
         magnitude = abs(total)
         excess = i32(8 - leading_zeros(magnitude))
         if total == -1 and miscounts:

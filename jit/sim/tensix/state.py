@@ -4,6 +4,7 @@ from ttc.sim.calls import CallChain
 from ttc.sim.compiled import Record, ints, layout, records
 
 QUEUE_SIZE = 512
+MAX_PUSHES = 64  # that have instructions in one queue: more than `expanders.STALL_DEPTH` allows
 DST_ROWS = 1024
 
 UNPACKER_A, UNPACKER_B, PACKER, MATRIX, VECTOR, SCALAR = range(6)
@@ -116,7 +117,7 @@ class Queued(Record):
 
     word: int
     pushed_at: int
-    at: CallChain
+    push: int  # its place in the thread's `pushes`, which all that one push expands to share
 
 
 class Thread(Record):
@@ -124,6 +125,7 @@ class Thread(Record):
 
     head: int
     tail: int
+    next_push: int
     clock: int
     done_at: int  # when all that it has issued will have finished
     done_by: int  # for the accounts: the engine that finishes last,
@@ -144,6 +146,7 @@ class Thread(Record):
     mop = ints(64, 9)
     replay = ints(64, 32)
     registers = ints(64, 64)
+    pushes = records(CallChain, MAX_PUSHES)
     queue = records(Queued, QUEUE_SIZE)
 
 

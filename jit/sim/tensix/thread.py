@@ -119,15 +119,18 @@ def _run_thread(chip: Chip, core: Core, risc: Risc, thread: Thread, horizon: int
         if risc.account.stage and unit != SCALAR:
             _count_busy(risc.account, unit, ready, end)
         if risc.account.stage and risc.status in (DRAINING, QUEUE_FULL, POLLING):
-            charge(chip, core, risc, queued.at, CAUSE_OF_UNIT[unit], free)
-            charge(chip, core, risc, queued.at, thread.cause, ready)
-            charge(chip, core, risc, queued.at, CAUSE_OF_UNIT[unit], thread.clock)
+            at = thread.pushes[queued.push]
+            charge(chip, core, risc, at, CAUSE_OF_UNIT[unit], free)
+            charge(chip, core, risc, at, thread.cause, ready)
+            charge(chip, core, risc, at, CAUSE_OF_UNIT[unit], thread.clock)
         left = thread.tail - thread.head
         if (risc.status == DRAINING and not left) or (
             risc.status == QUEUE_FULL and left <= STALL_DEPTH
         ):
             risc.status, risc.clock = RUNNING, max(risc.clock, thread.clock)
-    thread.head = thread.tail = 0  # staying at the front of the queue spares the host's cache
+    thread.head = thread.tail = thread.next_push = (
+        0  # the front of the queue is in the host's cache
+    )
     return NEVER
 
 
