@@ -16,8 +16,8 @@ from ttc.kernels.repack import STRIP, repack
 from ttc.ops.elementwise import typecast
 from ttc.ops.launching import grid_for, largest_grid, launch
 from ttc.ops.tensors import Grid, Operand, Shape, Tensor, ceiling, describe, refuse, result
-from ttc.runtime.memory.mesh_tensor import MeshTensor
 from ttc.runtime.memory.storage import shape_text
+from ttc.runtime.mesh import Mesh
 
 _COPIERS = 4  # cores, which copy a chip's own part sooner than any link can send it
 
@@ -68,7 +68,7 @@ def all_reduce(x: Tensor, *, out: Tensor = None, grid: Grid | None = None) -> Te
 
 def _on_mesh(tensor: Tensor) -> tuple[Operand, int]:
     """Its description on one chip, and the number of chips."""
-    if not isinstance(tensor, MeshTensor):
+    if not isinstance(getattr(tensor, "device", None), Mesh):
         refuse("`x` is not on a mesh", "make it with the `tensor` of `ttc.open_mesh(...)`")
     return describe("x", tensor, tensor.layout), len(tensor.device.devices)
 
