@@ -44,11 +44,8 @@ def main() -> int:
     for arch, chips in MESHES:
         shares = shares_of_the_link(arch, chips)
         gathering = shares.pop("all_gather")
-        case, figures = (
-            f"{chips} {arch}: all_gather / the link's best",
-            f"{gathering:.1%} of its rate",
-        )
-        met.append(report(case, figures, 1 / gathering, 1 / TARGET))
+        case = f"{chips} {arch}: all_gather / wire time"
+        met.append(report(case, f"{gathering:.1%} of the link's rate", 1 / gathering, 1 / TARGET))
         print("    " + ", ".join(f"{name} {share:.1%}" for name, share in shares.items()))
     megabytes = run(sys.executable, "-c", IDLE).megabytes
     met.append(

@@ -16,7 +16,7 @@ def ring_channel(format: Format) -> Channel:
 
 
 def chip_before(places: int) -> int:
-    """The chip that is so many places back round the ring, which is at most twice."""
+    """The chip that is `places` back round the ring. That may be up to two whole turns."""
     return split(ttc.chip() + 2 * ttc.chips() - places, ttc.chips())[1]
 
 
