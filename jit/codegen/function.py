@@ -95,7 +95,7 @@ class _Writer:
         return f"i{operand.type.bits} {self.operand(operand)}"
 
     def write(self, site: ir.DebugLoc, instruction: str) -> None:
-        frame = self.tables.frame(site, self.call, self.frames)
+        frame = self.frames.get(id(site)) or self.tables.frame(site, self.call, self.frames)
         location = self.locations.get(frame)
         if location is None:
             location = self.locations[frame] = self.tables.location(frame, self.scope)

@@ -56,7 +56,7 @@ class Strip:
             case plan.Reduce(reduction=reduction):
                 self._reduce(step, dst)
                 format = plan.format_in_dst(reduction)
-        self.readers[step.slot] = lambda tile: self.run(Routine.READ_AS, tile, format)
+        self.readers[step.slot] = partial(_read_as, self.emitter, format)
 
     def _load(self, source: Stored, dst: int) -> None:
         if source.view == "tilize":
@@ -116,29 +116,11 @@ class Strip:
 
     def _lanes(self, step: plan.Fused) -> Any:
         """The step's expression, as the library's terms of lanes."""
-        emitter = self.emitter
-        known = {
+        known: dict[Node, Any] = {
             node: self.readers[slot]((slot - step.slot) * self.width)
             for node, slot in step.inputs.items()
         }
-
-        def as_lanes(result: Any) -> Any:
-            """A function may give a mere number, and operators must still treat it as a block."""
-            return result if is_lanes(result) else emitter.run(Routine.AS_LANES, result)
-
-        def lanes(node: Node) -> Any:
-            if isinstance(node, Scalar):
-                return node.value
-            if node not in known:
-                assert isinstance(node, Apply)
-                operands = [lanes(operand) for operand in node.operands]
-                if isinstance(node.function, str):
-                    known[node] = emitter.binary(node.function, *operands)
-                else:
-                    known[node] = as_lanes(emitter.call(node.function, *operands))
-            return known[node]
-
-        return lanes(step.tree)
+        return _as_terms(self.emitter, step.tree, known)
 
     def _under(self, source: Stored) -> Any:
         """The tiles of `source` that line up with this strip."""
@@ -149,6 +131,25 @@ class Strip:
         down, across = _steps(source)
         first = binary("+", binary("*", row, down), binary("*", column, across))
         return self.run(Routine.STRIP, source.block, first, across)
+
+
+def _read_as(emitter: Emitter, format: Format | None, tile: int) -> Any:
+    return emitter.run(Routine.READ_AS, tile, format)
+
+
+def _as_terms(emitter: Emitter, node: Node, known: dict[Node, Any]) -> Any:
+    """A function may give a mere number, and operators must still treat that as a block."""
+    if isinstance(node, Scalar):
+        return node.value
+    if node not in known:
+        assert isinstance(node, Apply)
+        operands = [_as_terms(emitter, operand, known) for operand in node.operands]
+        if isinstance(node.function, str):
+            known[node] = emitter.binary(node.function, *operands)
+        else:
+            result = emitter.call(node.function, *operands)
+            known[node] = result if is_lanes(result) else emitter.run(Routine.AS_LANES, result)
+    return known[node]
 
 
 def _steps(source: Stored) -> tuple[int, int]:

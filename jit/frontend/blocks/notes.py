@@ -110,7 +110,7 @@ def _part(block: BlockRef) -> BlockRef:
 
 
 def _note_written(cx: Context, block: BlockRef, reduced: _Reduced) -> None:
-    def overlaps(other: Record) -> bool:
+    def overlaps(cx: Context, other: Record) -> bool:
         return may_overlap(library.block_ref(cx, other), block)
 
     stale_expressions.note_store(cx, block.name, overlaps)

@@ -35,49 +35,51 @@ class Passed(NamedTuple):
 def flatten(cx: Context, value: Any) -> tuple[object, list[Any]]:
     """A key for all that is constant in `value`, and its run-time parts."""
     operands: list[ir.Operand] = []
-    met: dict[Function, int] = {}
+    return _key(cx, value, operands, {}), operands
 
-    def key(value: Any) -> object:
-        kind = type(value)
-        if kind is ir.Value or kind is Passed:
-            operands.append(value if kind is ir.Value else value.operand)
-            shadow = getattr(value, "shadow", None)
-            return (operands[-1].type, key(shadow)) if shadow else operands[-1].type
-        if kind is Function and value.scope:
-            if value in met:
-                return met[value]
-            met[value] = len(met)
-            cx.step()
-            return (value.node, value.inline, key(captured(value)), key(value.defaults))
-        inner = parts(value)
-        if inner is None:
-            return identity(value)
-        return ByIdentity(value) if is_lanes(value) else (form(value), *map(key, inner))
 
-    return key(value), operands
+def _key(cx: Context, value: Any, operands: list[ir.Operand], met: dict[Function, int]) -> object:
+    kind = type(value)
+    if kind is ir.Value or kind is Passed:
+        operands.append(value if kind is ir.Value else value.operand)
+        own, shadow = operands[-1].type, getattr(value, "shadow", None)
+        return (own, _key(cx, shadow, operands, met)) if shadow else own
+    if kind is Function and value.scope:
+        if value in met:
+            return met[value]
+        met[value] = len(met)
+        cx.step()
+        return value.node, value.inline, _key(cx, (captured(value), value.defaults), operands, met)
+    inner = parts(value)
+    if inner is None:
+        return identity(value)
+    if is_lanes(value):
+        return ByIdentity(value)
+    return form(value), *[_key(cx, part, operands, met) for part in inner]
 
 
 def substitute(value: Any, new: Iterator[ir.Value]) -> Any:
     """`value` with the parts that `flatten` collects replaced, in the same order."""
-    copies: dict[Function, Function] = {}
+    return _replaced(value, new, {})
 
-    def replaced(value: Any) -> Any:
-        kind = type(value)
-        if kind is ir.Value or kind is Passed:
-            copied = next(new)
-            copied.shadow = next(new) if getattr(value, "shadow", None) else None
-            return copied
-        if kind is Function and value.scope:
-            if value not in copies:
-                copy = copies[value] = with_captured(value, {}, None)  # it may capture itself
-                assert copy.scope is not None
-                copy.scope.names = replaced(captured(value))
-                copy.defaults = replaced(value.defaults)
-            return copies[value]
-        inner = None if is_lanes(value) else parts(value)
-        return value if inner is None else rebuild(value, [replaced(part) for part in inner])
 
-    return replaced(value)
+def _replaced(value: Any, new: Iterator[ir.Value], copies: dict[Function, Function]) -> Any:
+    kind = type(value)
+    if kind is ir.Value or kind is Passed:
+        copied = next(new)
+        copied.shadow = next(new) if getattr(value, "shadow", None) else None
+        return copied
+    if kind is Function and value.scope:
+        if value not in copies:
+            copy = copies[value] = with_captured(value, {}, None)  # it may capture itself
+            assert copy.scope is not None
+            copy.scope.names = _replaced(captured(value), new, copies)
+            copy.defaults = _replaced(value.defaults, new, copies)
+        return copies[value]
+    inner = None if is_lanes(value) else parts(value)
+    if inner is None:
+        return value
+    return rebuild(value, [_replaced(part, new, copies) for part in inner])
 
 
 def with_captured(function: Function, names: dict[str, Any], defaults: Any) -> Function:

@@ -29,24 +29,9 @@ def evaluate(cx: Context, node: Comprehension) -> Any:
 
 def generate(cx: Context, node: Comprehension, scope: Frame, first: Any) -> Iterator[Any]:
     """The items, each evaluated when it is asked for."""
-
-    def rounds(clauses: list[ast.comprehension], iterable: Any) -> Iterator[Any]:
-        clause, *inner = clauses
-        for item in sequences.each(cx, iterable):
-            statements.assign(cx, clause.target, item)
-            cx.step()
-            if not all(_constant_filter(cx, test) for test in clause.ifs):
-                continue
-            if inner:
-                yield from rounds(inner, expressions.evaluate(cx, inner[0].iter))
-            elif isinstance(node, ast.DictComp):
-                yield expressions.evaluate(cx, node.key), expressions.evaluate(cx, node.value)
-            else:
-                yield expressions.evaluate(cx, node.elt)
-
     frame = Frame("<comprehension>", scope.file, node, cx.frame)
     frame.enclosing, frame.position = scope, scope.position
-    items = rounds(node.generators, first)
+    items = _rounds(cx, node, node.generators, first)
     while True:
         outer, cx.frame = cx.frame, frame
         try:
@@ -56,6 +41,23 @@ def generate(cx: Context, node: Comprehension, scope: Frame, first: Any) -> Iter
         if item is ABSENT:
             return
         yield item
+
+
+def _rounds(
+    cx: Context, node: Comprehension, clauses: list[ast.comprehension], iterable: Any
+) -> Iterator[Any]:
+    clause, *inner = clauses
+    for item in sequences.each(cx, iterable):
+        statements.assign(cx, clause.target, item)
+        cx.step()
+        if not all(_constant_filter(cx, test) for test in clause.ifs):
+            continue
+        if inner:
+            yield from _rounds(cx, node, inner, expressions.evaluate(cx, inner[0].iter))
+        elif isinstance(node, ast.DictComp):
+            yield expressions.evaluate(cx, node.key), expressions.evaluate(cx, node.value)
+        else:
+            yield expressions.evaluate(cx, node.elt)
 
 
 def _constant_filter(cx: Context, test: ast.expr) -> bool:

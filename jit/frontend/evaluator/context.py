@@ -42,7 +42,7 @@ _VANISHES = Poison(
 class Overwrite(NamedTuple):
     """A store into a block, and what becomes of the expressions that read the block."""
 
-    overlaps: Callable[[Record], bool]
+    overlaps: Callable[["Context", Record], bool]
     outcome: Poison
 
 

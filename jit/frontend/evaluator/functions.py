@@ -215,6 +215,7 @@ def expand(cx: Context, function: Function, arguments: dict[str, Any], root: boo
         return frame.returns.run(cx, partial(_run, cx, body), merge_names=False)
     finally:
         cx.frame = caller
+        frame.returns = None  # or a closure that keeps the frame would keep all of its code too
 
 
 class _Body(NamedTuple):

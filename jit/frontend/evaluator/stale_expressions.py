@@ -15,7 +15,7 @@ _CODE = "E0366"
 _HELP = "an expression is computed only when it is stored: store it in a `Local` beforehand"
 
 
-def note_store(cx: Context, name: str, overlaps: Callable[[Record], bool]) -> None:
+def note_store(cx: Context, name: str, overlaps: Callable[[Context, Record], bool]) -> None:
     """A store into the block `name`, which changes those blocks that it `overlaps`."""
     reason = f"reads `{name}`, which line {cx.user_line()[1]} stores into after it was written"
     repeat(cx, [Overwrite(overlaps, Poison(_CODE, reason, _HELP))])
@@ -27,7 +27,7 @@ def repeat(cx: Context, overwrites: list[Overwrite]) -> None:
     for frame in cx.frame.stack() if overwrites else ():
         for name, value in () if frame.file.library else frame.names.items():
             if blocks := _computed_from(value):
-                hits = (each.outcome for each in overwrites if any(map(each.overlaps, blocks)))
+                hits = (x.outcome for x in overwrites for each in blocks if x.overlaps(cx, each))
                 frame.names[name] = next(hits, value)
 
 
@@ -36,7 +36,7 @@ def check_operands(cx: Context, values: Sequence[Any], earlier: Sequence[int]) -
     for value, count in zip(values, earlier, strict=True):
         for block in _computed_from(value):
             for overwrite in cx.overwrites[count:]:
-                if overwrite.overlaps(block):
+                if overwrite.overlaps(cx, block):
                     cx.fail(_CODE, f"a part of this {overwrite.outcome.reason}", _HELP)
 
 

@@ -54,7 +54,7 @@ class Template:
 
     def __init__(self, call: ir.DebugLoc | None, given: Sequence[Any]) -> None:
         self.slots: Slots = [None] * (1 + len(given))
-        self._call = call
+        self._sites = {call: _CALL}
         self._places = {id(each): slot for slot, each in enumerate(given, 1)}
         self._met: list[Any] = []  # so that no other object gets the `id` of one of these
         self._labels: dict[int, int] = {}
@@ -91,8 +91,8 @@ class Template:
             return self._step(partial(_scalar, kind, value.type, value.non_negative), [])
         if kind is list:
             return self._step(list, [*map(place, value)])
-        if kind is ir.DebugLoc and value == self._call:
-            return _CALL
+        if kind is ir.DebugLoc:
+            return self._site(value)
         if kind is ir.Scope:
             label = self._labels[value.label] = self._step(_label, [])
             return self._tuple(value, [label, place(value.body)])
@@ -104,6 +104,11 @@ class Template:
         if isinstance(value, tuple):
             return self._tuple(value, [*map(place, value)])
         return self._compound(value)
+
+    def _site(self, site: ir.DebugLoc) -> int:
+        if site not in self._sites:
+            self._sites[site] = self._tuple(site, [*map(self._place, site)])
+        return self._sites[site]
 
     def _tuple(self, value: Any, fields: list[int]) -> int:
         if self._varying.isdisjoint(fields):
