@@ -43,7 +43,10 @@ def find(store: Store, prefix: str) -> Entry:
         return found[0]
     if found:
         keys = ", ".join(sorted(entry.key for entry in found)[:4])
-        message, help = f"{len(found)} keys start with `{prefix}`", f"give more of it: {keys}"
+        message, help = (
+            f"{len(found)} keys start with `{prefix}`",
+            f"give more characters of the key: {keys}",
+        )
     else:
         gone = [gone for key, gone in evictions(store).items() if key.startswith(prefix)]
         message = f"the cache in {store.root} has no entry `{prefix}`"

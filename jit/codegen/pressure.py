@@ -21,5 +21,5 @@ def check_pressure(function: ir.Function, lines: list[str]) -> None:
     if max(accumulate(changes), default=0) > limits.LIVE_VALUES:
         name, file, line, *_ = function.site
         message = f"`{name}` holds more than the limit of {limits.LIVE_VALUES:,} values at once"
-        help = "no core has the stack for them: keep them in a buffer, and go through it in a loop"
+        help = "no RISC's stack has room for them: keep them in a buffer, and loop over it"
         raise Error(Diagnostic("E0103", message, Span(file, line), help))

@@ -73,7 +73,11 @@ def _argument(cx: Context, node: ast.arg, offset: int) -> tuple[Any, Parameter]:
         cx.fail("E0111", f"`{node.arg}` is not of a type that a launch can pass", help)
     if is_optional:
         message = f"`{node.arg}` is a number, and only a tensor can be optional"
-        cx.fail("E0111", message, "pass a `bool` beside it, or a value that stands for none")
+        cx.fail(
+            "E0111",
+            message,
+            "add a `bool` that says whether it is given, or let -1 mean that it is not",
+        )
     parameter = Parameter(node.arg, scalar.name, offset, 8 if scalar.bits == 64 else 4, node.lineno)
 
     def word(at: int, kind: ir.Type) -> ir.Value:

@@ -87,7 +87,7 @@ def plan(node: Node, capacity: int, stored_as: Format) -> list[Step]:
     if slots_used(steps) > capacity:
         assert isinstance(node, Apply)
         largest = max(node.operands, key=planner.least_room)
-        raise needs_local(largest, f"the whole needs more than Dst's {capacity} tiles")
+        raise needs_local(largest, f"the whole expression needs more than Dst's {capacity} tiles")
     is_converted = bool(format_in_dst(node)) != (stored_as.kind == "integer") or stored_as == uint16
     if is_converted and not isinstance(steps[-1], Fused):
         steps = [*steps, Fused(0, node, {node: 0})]

@@ -163,7 +163,7 @@ def _rearranged(how: str, operand: Node) -> Stored:
         if stretched is None and length != 1:
             raise Refusal(
                 "E0362",
-                f"`{how}` repeats one tile along the way, and `{describe(operand)}` is "
+                f"`{how}` repeats a block one tile thick, and `{describe(operand)}` is "
                 f"{_tiles(operand.shape)}",
                 "slice it, or reduce it first",
             )

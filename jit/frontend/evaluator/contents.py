@@ -73,7 +73,7 @@ def note_read(cx: Context, block: BlockRef) -> None:
     if block.role == "local":
         contents.local_reads.setdefault(name, (frame.file, frame.node))
     filling = contents.filled.get(name)
-    help = "it holds whatever L1 last did: begin with `.store(0)`, or a store that does not read it"
+    help = "it holds old data from L1: begin with `.store(0)`, or a store that does not read it"
     read = _tiles_of(block)
     if block.role == "reserved":
         contents.parts.setdefault(name, set())  # so that its push is not warned of as well
@@ -134,5 +134,5 @@ def check_locals_are_filled(cx: Context) -> None:
     for name, (file, node) in cx.contents.local_reads.items():
         if name not in cx.contents.parts:
             message = f"this reads `{name}`, and nothing gives it a first value"
-            help = f"a `Local` starts as whatever L1 holds: write `{name}.store(0)` beforehand"
+            help = f"a `Local` starts with old data from L1: write `{name}.store(0)` beforehand"
             raise Error(Diagnostic("E0202", message, file.span(node), help))

@@ -137,7 +137,7 @@ class Context:
         """Count work against the budget, and fail once that is spent."""
         if self.budget.expressions < 0:
             message = f"this evaluates more than the limit of {limits.EXPRESSIONS:,} expressions"
-            self.fail("E0103", message, "compute what does not change once, before the loop")
+            self.fail("E0103", message, "move what is the same in every round out of the loop")
         self.budget.steps -= count
         if self.budget.steps < 0:
             limit = limits.FOLDING_STEPS if self.mode.folding else limits.STEPS

@@ -136,7 +136,7 @@ def at_top_level(
             return evaluate(cx, *arguments)
     except NotConstant:
         cx.frame = frame
-        message = "this needs a core to run on, so it cannot stand at the top of a file"
+        message = "this runs on the device, so it cannot stand at the top level of a file"
         cx.fail("E0207", message, "move it into the kernel", node=node)
     finally:
         cx.frame = outer

@@ -40,7 +40,7 @@ class Mismatch(Exception):
         if type(first) in SCALARS and type(second) in SCALARS:
             help = "give it one type on every path, with a cast such as `u32(...)`"
         elif is_lanes(first):
-            help = "lanes are fixed at compile time: loop with `ttc.unroll`, choose with `where`"
+            help = "lanes cannot vary at run time: loop with `ttc.unroll`, choose with `where`"
         else:
             help = "only numbers can differ at run time: use the value inside each branch"
         kinds = (describe(first), describe(second))

@@ -28,10 +28,10 @@ from ttc.ir import nodes as ir
 _HOST_ONLY = "it is fine in host code that no kernel reaches"
 _IMPORT = ("`import` in a function", "import at the top of the file")
 _CONSTRUCTS = {
-    "AsyncFunctionDef": ("`async def`", "the threads run side by side already"),
-    "Await": ("`await`", "the threads run side by side already"),
+    "AsyncFunctionDef": ("`async def`", "a kernel's threads already run at the same time"),
+    "Await": ("`await`", "a kernel's threads already run at the same time"),
     "ClassDef": ("`class`", "group values in a tuple"),
-    "Delete": ("`del`", "remove it: a name costs nothing"),
+    "Delete": ("`del`", "remove it: an unused name takes no memory"),
     "Global": ("`global`", "return the new value, or keep it in a `ttc.array`"),
     "Import": _IMPORT,
     "ImportFrom": _IMPORT,
