@@ -85,8 +85,10 @@ def test_bad_options(tmp_path, options):
 
 def test_the_local_that_an_error_shows_mends_it(tmp_path):
     result, _ = build(tmp_path, "z.store((t * t) @ a)")
-    shown = r"ttc\.Local\(ttc\.(\w+), \((\d+), (\d+)\)\).*`(temp\.store.*?)` before"
-    format, rows, columns, store = re.search(shown, result.diagnostics[0].help).groups()
+    (error,) = result.diagnostics
+    shown = r"ttc\.Local\(ttc\.(\w+), \((\d+), (\d+)\)\)"
+    format, rows, columns = re.search(shown, error.help).groups()
+    store = f"temp.store({error.message.split('`')[1]})"
     locals = {**LOCALS, "temp": Buffer((int(rows), int(columns)), format)}
     assert build(tmp_path, f"t.store(a)\n{store}\nz.store(temp @ a)", locals=locals)[0].ok
 
