@@ -4,6 +4,7 @@ Each kernel is built by `ttc build`, from an empty cache, at its full size and a
 Both are over their limit by the same share. Times are CPU seconds, the least of a few rounds.
 """
 
+import gc
 import io
 import os
 import sys
@@ -69,6 +70,7 @@ def times(lines: list[str]) -> Times:
         def start(cache: str) -> float:
             os.environ["TTC_CACHE_DIR"] = os.path.join(folder, cache)
             ttc.build("ttc.kernels.add")  # the firmware
+            gc.collect()  # what the last round left
             return time.process_time()
 
         roomy = dict.fromkeys(("brisc.text", "brisc.stack", "program"), 1 << 30)
@@ -88,7 +90,7 @@ def times(lines: list[str]) -> Times:
 def main() -> int:
     times(copies(20))  # the imports
     met = []
-    for case, count in (copies, 4000), (zones, 2000), (live_values, 2000):
+    for case, count in (copies, 4000), (copies, 1000), (zones, 2000), (live_values, 2000):
         name = f"{count:,} {case.__name__.replace('_', ' ')}"
         small, large = (
             Times(*map(min, *(times(case(size)) for _ in range(ROUNDS))))

@@ -19,7 +19,8 @@ INSTRUMENTS = ("dprint", "watcher")
 # The budget is in bytes of code compiled, and not in seconds, so that every machine finds the same.
 BUDGET_IN_BUILDS = 6
 SMALLEST_BUDGET = 480 << 10
-_OUTLINER_DOUBLES_AT = 16 << 10  # bytes of code: its time grows with their square
+_OUTLINER_DOUBLES_AT = 6 << 10  # bytes of one RISC's code: its time grows with their square
+_BUILDS_FOR_A_SECOND_FIX = 3
 
 
 def possible_steps(variant: Variant) -> Counter[Step]:
@@ -35,6 +36,8 @@ def possible_steps(variant: Variant) -> Counter[Step]:
     for option in ("roll", "outline"):
         for operand in getattr(variant.options, option):
             del copies[Step(option, operand)]
+    if not any(limit.bounds_code for limit in variant.overflows):  # it shrinks nothing else
+        del copies[Step("outline", REPEATED_CODE)]
     return copies
 
 
@@ -58,6 +61,11 @@ def _code_bytes(variant: Variant) -> int:
     return sum(image.text for image in variant.cores.values())
 
 
+def _outlining_cost(variant: Variant) -> int:
+    """The bytes that could be compiled in the time that outlining its repeated code takes."""
+    return sum(x.text + x.text**2 // _OUTLINER_DOUBLES_AT for x in variant.cores.values())
+
+
 def _warnings(variant: Variant) -> set[tuple[str, str, int]]:
     return {(each.code, each.file, each.line) for each in variant.interface.warnings}
 
@@ -74,7 +82,8 @@ class Search:
             BUDGET_IN_BUILDS * sum(map(_code_bytes, variants)), SMALLEST_BUDGET * len(variants)
         )
         self.ran_out = False
-        self._paid: dict[tuple[object, ...], int] = {}  # the code of each compile so far
+        self._dearest_trial = BUDGET_IN_BUILDS
+        self._paid: dict[tuple[object, ...], Variant] = {}  # what each compile so far gave
 
     def build(self, change: Change, variant: Variant) -> Variant | None:
         """None if it does not compile, as a rolled loop does not if its index must be constant.
@@ -97,17 +106,17 @@ class Search:
             (variant.key, s, change.instruments) for s in (change.steps, others)
         )
         is_free = key in self._paid or not (change.steps or change.instruments)
-        size = self._paid.get(without_outliner, _code_bytes(variant))
-        factor = 0 if is_free else 1 + size // _OUTLINER_DOUBLES_AT * (others != change.steps)
-        if factor * size > max(self.budget, 0):
+        outlines, like = others != change.steps, self._paid.get(without_outliner, variant)
+        cost = 0 if is_free else _outlining_cost(like) if outlines else _code_bytes(like)
+        if cost > min(max(self.budget, 0), self._dearest_trial * _code_bytes(variant)):
             self.ran_out = True
             return None
         try:
             result = self.builder.variant(variant.target, change.applied_to(variant.options))
         except Error:
             result = None
-        self._paid[key] = _code_bytes(result or variant)
-        self.budget -= factor * (size if others != change.steps else self._paid[key])
+        self._paid[key] = result or variant
+        self.budget -= cost if is_free or outlines else _code_bytes(self._paid[key])
         return result
 
     def distance(self, change: Change) -> tuple[int, int]:
@@ -143,11 +152,13 @@ class Search:
         steps = [step for step, _ in copies.most_common()]
         singles = [Change((step,)) for step in steps[:MAX_SINGLE_TRIALS]]
         # Outlining repeated code comes last of these, since what it moves loses its lines.
-        enough = sorted(
-            filter(self.fits, singles),
-            key=lambda change: (change.steps[0].operand == REPEATED_CODE, -self.room(change)),
-        )
+        last = [change for change in singles if change.steps[0].operand == REPEATED_CODE]
+        fitting = (change for change in singles if change not in last and self.fits(change))
+        enough = sorted(fitting, key=self.room, reverse=True)
         yield from enough
+        self._dearest_trial = _BUILDS_FOR_A_SECOND_FIX if enough else self._dearest_trial
+        yield from (outlined := list(filter(self.fits, last)))
+        enough += outlined
         useful = () if enough else self.best_together(singles, steps[MAX_SINGLE_TRIALS:])
         if useful and self.fits(Change(useful)):
             yield self.fewest_steps(Change(useful))
