@@ -1,5 +1,6 @@
 """One run of the gate under one set of settings: build both sides, pair the variants, and judge."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any, NamedTuple
@@ -177,7 +178,8 @@ class Comparison:
     def _gate_command(self, subject: Subject, options: Options) -> str:
         request, was = self.request, self.on_base.get(subject.home, subject.home)
         base = [f"--base={request.base}"] if self.merge else []
-        base += [f"--baseline={request.baseline.path}"] if request.baseline else []
+        if request.baseline:
+            base.append(f"--baseline={os.path.relpath(request.baseline.path, request.root)}")
         unset = {name: Options._field_defaults[name] for name in ("arch", "runtime", "profile")}
         rest = options._replace(**unset, limits=request.policy.get("limits", {})).arguments()
         where = ["--arch", options.arch, f"--profile={options.profile}"]
