@@ -88,5 +88,6 @@ def _name_form(record: Record, depth: int) -> tuple[object, list[Any]]:
     whole = form(record), _forms(record.fields.values(), inside, depth + 1)
     if len(_names) >= _MOST_NAMES:
         _names.clear()
-    record.form = _names.setdefault(whole, object()), inside
-    return record.form
+    named = _names.setdefault(whole, object()), inside
+    record.form = None if Function in map(type, inside) else named  # a closure's names may change
+    return named

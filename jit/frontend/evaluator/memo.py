@@ -48,7 +48,7 @@ _NOTES = (
 _CALLS_BEFORE_COMPARING = 200  # of any functions, for one target
 _CALLS_BEFORE_RECORDING = 2
 _RECORDINGS_PER_CALL = 8
-_MOST_SLOTS = 200_000  # of all recordings together: about 40 MB
+_MOST_SLOTS = 400_000  # of all recordings together: about 45 MB, of which `sdpa` takes 11
 _SLOTS_PER_KEY = 4
 
 
