@@ -87,7 +87,7 @@ def describe_kernel(cx: Context, definition: KernelDefinition) -> KernelInfo:
     function = definition.function
     signature = function.node.args
     if starred := signature.vararg or signature.kwarg:
-        cx.fail("E0111", "a kernel's parameters are listed one by one", node=starred)
+        cx.fail("E0111", "a kernel cannot take `*args` or `**kwargs`", node=starred)
     types = {parameter.arg: _const_type(cx, parameter) for parameter in signature.kwonlyargs}
     given = functions.defaults(cx, function)
     defaults = {
@@ -168,7 +168,7 @@ def _expand_sweep(
         columns.append([_checked(cx, name, types[name], item, node) for item in items])
     if math.prod(map(len, columns)) > room:
         message = f"this sweep has more than the limit of {limits.SWEEP_VARIANTS:,} variants"
-        cx.fail("E0103", message, "stack smaller sweeps: they add up, where lists multiply")
+        cx.fail("E0103", message, "a sweep is every combination of its lists: split it up")
     return [dict(zip(lists, row, strict=True)) for row in itertools.product(*columns)]
 
 

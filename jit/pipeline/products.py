@@ -51,7 +51,7 @@ class Binaries(NamedTuple):
     inputs: Inputs
     riscs: Mapping[str, Linked]
     summary: Mapping[str, object] = {}
-    """A `cache.entries.Summary`. It is written with them, and a build never reads it back."""
+    """A `cache.summary.Summary`. It is written with them, and a build never reads it back."""
 
 
 def _candidates(folder: str, candidate: Any) -> Kind[Any]:

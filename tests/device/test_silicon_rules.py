@@ -7,9 +7,11 @@ import pytest
 
 import ttc
 from support.launching import copy, line_of, raises
+from support.rings import shift
 from support.unprotected import (
     BRANCH,
     FENCE,
+    JAL,
     JALR,
     LOAD,
     NOP,
@@ -172,6 +174,32 @@ def test_a_protection_that_is_taken_out_is_missed(open_device, monkeypatch, rule
     changed = edit_library(monkeypatch, within, edit)
     with raises("E0907", words):
         run(open_device(arch, strict=True))
+    assert changed
+
+
+LINK_REMOVALS = {  # the chip, where the protection is, how it goes, and what is then said
+    "a busy queue": (WH, "_is_busy", dropping(LOAD, BRANCH), "E0908", "still be busy"),
+    "stores, and a send": (BH, "settle_l1", without_reading_back, "E0907", "can pass"),
+    "credits": (BH, ") >= channel.depth", dropping(BRANCH), "E0908", "still be sending"),
+    "eviction": (
+        BH,
+        '    call_address(symbol_address("evict',
+        dropping(JALR, JAL),
+        "E0907",
+        "changed",
+    ),
+}
+
+
+@pytest.mark.parametrize("rule", LINK_REMOVALS)
+def test_a_protection_of_a_link_that_is_taken_out_is_missed(open_mesh, monkeypatch, rule):
+    arch, within, edit, code, words = LINK_REMOVALS[rule]
+    changed = edit_library(monkeypatch, within, edit)
+    mesh = open_mesh(arch)
+    x = mesh.empty((64, 256))
+    with raises(code, words):
+        shift(x, mesh.empty(x.shape))
+        ttc.ops.all_gather(x)
     assert changed
 
 

@@ -13,7 +13,7 @@ from ttc.size.read.sources import SourceMap
 from ttc.support.installation import package_folder
 
 NOP = 0x13
-LOAD, FENCE, STORE, REGISTER, BRANCH, JALR = 0x03, 0x0F, 0x23, 0x33, 0x63, 0x67
+LOAD, FENCE, STORE, BRANCH, JALR, JAL = 0x03, 0x0F, 0x23, 0x63, 0x67, 0x6F
 
 
 def tensix_name(word):
@@ -53,7 +53,7 @@ def edit_library(monkeypatch, within, edit):
                     changed.append(address)
         return read_executable(bytes(result))
 
-    for module in "machine", "program":  # which load the firmware, and kernels
+    for module in "supervisor", "program":  # which load the firmware, and kernels
         monkeypatch.setattr(f"ttc.runtime.{module}.read_executable", edited)
     return changed
 
