@@ -5,6 +5,7 @@ import os
 import sys
 
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
+_SWITCH_SECONDS = 0.0003  # that one of LLVM's threads waits for the GIL between two of its steps
 _INTERRUPTED = 130
 _NEEDS_A_FULL_EXIT = {"multiprocessing", "cProfile"}
 
@@ -19,13 +20,15 @@ def main() -> int:
 
 def _run() -> int:
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    if is_build := sys.argv[1:2] == ["build"]:
+        sys.setswitchinterval(_SWITCH_SECONDS)
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:  # closed by the shell, as with `>&-`
             setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
     from ttc.cli import main as cli
 
     status = cli.main()
-    if sys.argv[1:2] == ["build"] and _NEEDS_A_FULL_EXIT.isdisjoint(sys.modules):
+    if is_build and _NEEDS_A_FULL_EXIT.isdisjoint(sys.modules):
         _exit_at_once(status)
     gc.freeze()  # or Python looks for garbage in everything once more, as it exits
     return status

@@ -38,7 +38,6 @@ from ttc.pipeline.products import (
 from ttc.pipeline.result import Image, Variant, ZonePrice
 from ttc.pipeline.source import Dependencies, Target, checksum, read, read_linker_script
 from ttc.support import environment
-from ttc.support.interpreter import tuned_for_building
 from ttc.support.lazy import LazyModule
 from ttc.support.recent import Recent
 
@@ -84,9 +83,8 @@ class Builder:
             names = ", ".join(f"{target.path}::{name}" for name, _ in plan.variants)
             message = f"{target.path} holds {len(jobs)} kernels"
             raise Error(Diagnostic("E0605", message, Span(target.path), f"name one: {names}"))
-        with tuned_for_building():
-            manifest = self.manifest(jobs[0])
-            variant = self._build(jobs[0], manifest)
+        manifest = self.manifest(jobs[0])
+        variant = self._build(jobs[0], manifest)
 
         files = target.paths({**plan.dependencies, **manifest.dependencies})
         if script:
@@ -98,7 +96,6 @@ class Builder:
         """A job for each kernel of the target, or with `options.sweep` for each of its variants."""
         return _jobs(target, options, self._plan(target, options))
 
-    @tuned_for_building()
     def build(self, job: Job) -> Variant:
         """The job's variant, from the cache if it is there."""
         return self._build(job, self.manifest(job))
@@ -165,7 +162,6 @@ class Builder:
         manifest, units = stages.compile_kernel(job, self.cache)
         return manifest, self.cache.put(PROGRAMS, key_of(manifest.inputs), units)
 
-    @tuned_for_building()
     def _plan(self, target: Target, options: Options) -> VariantList:
         options = options.exact()
         key = inputs.plan_key(target, options)

@@ -17,7 +17,6 @@ from ttc.link.unit import Unit
 from ttc.passes.engine_init import place_engine_init
 from ttc.passes.inlining import InlinePlan, plan_inlining
 from ttc.pipeline.products import OBJECTS
-from ttc.support.interpreter import tuned_for_building
 from ttc.support.recursion import deep_recursion
 
 Observer = Callable[[str, Module | InlinePlan | Emitted | bytes], None]
@@ -56,7 +55,7 @@ def run_passes(
 @contextmanager
 def making_objects(cache: Cache) -> Iterator["ObjectMaker"]:
     """An `ObjectMaker` whose threads have all ended when the `with` does."""
-    with tuned_for_building(), closing(ObjectMaker(cache)) as objects:
+    with closing(ObjectMaker(cache)) as objects:
         yield objects
 
 

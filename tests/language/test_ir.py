@@ -121,11 +121,12 @@ def test_recorded_calls_of_the_library_give_what_evaluating_them_does(tmp_path, 
     assert builds() == evaluated
 
 
-def test_a_build_leaves_the_interpreter_as_it_was(tmp_path):
-    before = gc.get_threshold(), sys.getswitchinterval()
-    (tmp_path / "k.py").write_text("import ttc\n@ttc.kernel\ndef k(): undefined\n")
-    assert not ttc.build(tmp_path / "k.py").variants
-    assert (gc.get_threshold(), sys.getswitchinterval()) == before
+def test_a_build_leaves_the_interpreters_settings_alone(monkeypatch):
+    changes = []
+    for module, name in (gc, "set_threshold"), (gc, "disable"), (sys, "setswitchinterval"):
+        monkeypatch.setattr(module, name, lambda *_, name=name: changes.append(name))
+    assert ttc.build("ttc.kernels.add", cache=False).ok
+    assert changes == []
 
 
 def test_the_library_parses_function_by_function_as_it_does_whole():
