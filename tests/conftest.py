@@ -1,5 +1,6 @@
 """Fixtures that every area shares: a private environment, and devices on each back end."""
 
+import gc
 import os
 import re
 import signal
@@ -10,6 +11,8 @@ import pytest
 import ttc
 from support.backends import ARCHES, BACKENDS, backend_named
 from support.projects import enter_project, own_cache
+
+gc.set_threshold(50_000)  # with thousands of tests in memory, each collection is slow
 
 QUICK = (
     "cache/test_cache_command.py",
