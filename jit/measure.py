@@ -40,8 +40,7 @@ class Measurement(NamedTuple):
 
 def chips_for(variant: Variant, asked: int | None) -> int | None:
     """Those of the mesh that it runs on. A kernel with no Ethernet thread needs none."""
-    needs_mesh = not {"sender", "receiver"}.isdisjoint(variant.interface.threads)
-    return _SMALLEST_RING if asked is None and needs_mesh else asked
+    return _SMALLEST_RING if asked is None and variant.interface.has_ethernet_threads else asked
 
 
 def measure(

@@ -95,7 +95,7 @@ def measure(
 def _has_ethernet(builder: Builder, job: Job) -> bool:
     native = job._replace(options=job.options._replace(runtime="native", l1_base=None))
     try:
-        return not {"sender", "receiver"}.isdisjoint(builder.manifest(native).interface.threads)
+        return builder.manifest(native).interface.has_ethernet_threads
     except Error:
         return False
 

@@ -116,6 +116,11 @@ class Interface(NamedTuple):
     arrays: tuple[Array, ...] = ()
     channels: tuple[Buffer, ...] = ()  # in the L1 of both Ethernet cores, by address
 
+    @property
+    def has_ethernet_threads(self) -> bool:
+        """Whether the kernel needs a mesh."""
+        return "sender" in self.threads or "receiver" in self.threads
+
 
 class Shrinkable(NamedTuple):
     """Source that stands more than once in a RISC's code, for --roll or --outline to undo."""
