@@ -116,9 +116,14 @@ def test_recorded_calls_of_the_library_give_what_evaluating_them_does(tmp_path, 
     assert {warning.code for warning in evaluated[0][0].warnings} == {"E0218", "E0358"}
     monkeypatch.setattr(memo, "_CALLS_BEFORE_COMPARING", 0)
     monkeypatch.setattr(memo, "_CALLS_BEFORE_RECORDING", 0)
+    monkeypatch.setattr(memo, "_calls", memo._Calls())  # with room, whatever ran before
     assert builds() == evaluated
-    monkeypatch.setattr(memo, "_record", None)  # so all that can be a copy is now one
-    assert builds() == evaluated
+    with monkeypatch.context() as patch:
+        patch.setattr(memo, "_record", None)  # so all that can be a copy is now one
+        assert builds() == evaluated
+    monkeypatch.setattr(memo, "_MOST_SLOTS", 5000)  # so it forgets in the middle of a build
+    monkeypatch.setattr(memo, "_calls", memo._Calls())
+    assert build(tmp_path / "warned.py", {"PAD": 0}) == evaluated[0]
 
 
 def test_a_build_leaves_the_interpreters_settings_alone(monkeypatch):
