@@ -219,17 +219,13 @@ def run_counting(kernel, a, b, c_defines):  # type: ignore[no-untyped-def]
         launch = device._host.prepare(kernel[1, 1], tensors, {})
         if c_defines is not None:
             elfs = gcc(*c_defines, buffers=launch.variant.interface.buffers[0].address)
-            code = [read_binary(elf).sections for elf in elfs]
-            entries = [
-                next(s.address for s in text.symbols if s.name == "kernel_main") for (text,) in code
-            ]
-            kernels = launch.program.kernels
-            program = launch.program._replace(
-                binaries=tuple((text.address, text.contents) for (text,) in code),
-                kernels={
-                    c: kernels[c]._replace(entry=at) for c, at in zip(kernels, entries, strict=True)
-                },
-            )
+            binaries, kernels = {}, {}
+            for risc, elf in zip(TENSIX_RISCS, elfs, strict=True):
+                (text,) = read_binary(elf).sections
+                entry = next(s.address for s in text.symbols if s.name == "kernel_main")
+                binaries[risc] = [(text.address, text.contents)]
+                kernels[risc] = launch.program.kernels[risc]._replace(entry=entry)
+            program = launch.program._replace(binaries=binaries, kernels=kernels)
             launch = launch._replace(program=program)
         before = device._host.machine.backend.instructions
         device._host.submit(launch)
