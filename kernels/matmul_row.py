@@ -26,10 +26,10 @@ DST_TILES = 4
 
 def read_rows(x: Tensor, column: int, count: int, block: Block) -> None:
     """The real rows of some tiles. Whatever the rest holds reaches only rows never written."""
-    for piece in range(2 * count):
-        tile, face = piece // 2, piece % 2 * FACE_BYTES
-        target, size = block.address + tile * bf16.tile_bytes + face, x.shape[-2] * FACE_ROW_BYTES
-        metal.noc_async_read_one_packet(x.get_noc_addr(column + tile, face), target, size)
+    for i in range(count):
+        source, size = x.get_noc_addr(column + i), x.shape[-2] * FACE_ROW_BYTES
+        for face in 0, FACE_BYTES:
+            metal.noc_async_read_one_packet(ttc.u64(source + face), block[i].address + face, size)
 
 
 def clear_padding(tile: Block, rows: int, columns: int) -> None:
