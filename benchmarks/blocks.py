@@ -7,6 +7,7 @@ import argparse
 
 import ttc
 from ttc.measure import measure
+from ttc.runtime.settings import Settings
 
 TILES = 8  # in the row that is stored
 FORMATS = ("bf16", "tf32", "fp32")
@@ -54,7 +55,10 @@ def cycles_per_tile(expression: str, format: str, arch: str) -> float:
     result = ttc.build(source=source, arch=arch)
     if not result.ok:
         raise SystemExit(result.diagnostics[0].message)
-    few, many = (measure(result.variants[0], {"rounds": str(n)}).record.cycles for n in (2, 6))
+    few, many = (
+        measure(result.variants[0], {"rounds": str(n)}, settings=Settings("sim")).record.cycles
+        for n in (2, 6)
+    )
     return (many - few) / (4 * TILES)
 
 
