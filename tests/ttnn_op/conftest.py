@@ -45,7 +45,7 @@ def processes():
 
 
 @pytest.fixture
-def ttnn_environment(arch, setup, pytestconfig):
+def ttnn_environment(arch, setup, pytestconfig, worker_id):
     """What tt-metal compiles is kept between runs, for as long as the stand-in is the same."""
     if missing := stand_in.what_is_missing():
         pytest.skip(missing)
@@ -60,7 +60,9 @@ def ttnn_environment(arch, setup, pytestconfig):
         f"stand-in-{hashlib.sha256(identity.encode()).hexdigest()[:8]}"
     )
     library = None if is_mock else find_library(ARCHS[arch].chip)
-    return stand_in.prepare(folder, arch, library) | SETUPS[setup]
+    # Tests read that cache, and must not find another worker's build half done.
+    cache = {"TT_METAL_CACHE": f"{folder / arch}/cache-{worker_id}/"}
+    return stand_in.prepare(folder, arch, library) | cache | SETUPS[setup]
 
 
 @pytest.fixture
