@@ -5,8 +5,7 @@ compiled while the front end evaluates the next.
 """
 
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable
 
 from ttc.cache.keys import key_of, toolchain
 from ttc.cache.tiers import Cache
@@ -50,13 +49,6 @@ def run_passes(
         return Compiled(elf, finished.placeholders)
 
     return emitted, llvm_passes
-
-
-@contextmanager
-def making_objects(cache: Cache) -> Iterator["ObjectMaker"]:
-    """An `ObjectMaker` whose threads have all ended when the `with` does."""
-    with closing(ObjectMaker(cache)) as objects:
-        yield objects
 
 
 class ObjectMaker:

@@ -10,7 +10,7 @@ Each step imports what it needs, so that a relink loads neither the front end no
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, cast
@@ -57,11 +57,11 @@ def plan_variants(target: Target, options: Options) -> VariantList:
 def compile_kernel(job: Job, cache: Cache) -> tuple[Manifest, Mapping[str, Unit]]:
     """One variant's code, as an object for each RISC."""
     from ttc.frontend.lower import lower_kernel
-    from ttc.pipeline.objects import making_objects
+    from ttc.pipeline.objects import ObjectMaker
 
     target, options = job
     consts = cast(dict[str, Constant], options.consts)
-    with sources_of(target) as (sources, dependencies), making_objects(cache) as objects:
+    with sources_of(target) as (sources, dependencies), closing(ObjectMaker(cache)) as objects:
         name = str(target.kernel)
         program = lower_kernel(sources, name, consts, options.for_front_end(), objects.add)
         import_module("ttc.link.program")  # while LLVM is still at work
@@ -107,10 +107,10 @@ def build_firmware(abi: Abi, cache: Cache) -> Mapping[str, Linked]:
     from ttc.frontend.lower import lower_firmware
     from ttc.link.limits.stack import measure_firmware
     from ttc.link.program import link_firmware
-    from ttc.pipeline.objects import making_objects
+    from ttc.pipeline.objects import ObjectMaker
 
     options = CompileOptions(abi.arch)
-    with making_objects(cache) as objects:
+    with closing(ObjectMaker(cache)) as objects:
         for risc in RISCS:
             module = f"ttc.firmware.native.{risc}"
             entries = [FIRMWARE_ENTRY, *(SERVICES if risc == "erisc" else ())]

@@ -1,6 +1,7 @@
 """The steps that differ under --runtime metal: a wrapper takes the place of ttc's firmware."""
 
 from collections.abc import Mapping
+from contextlib import closing
 from pathlib import Path
 
 from ttc.abi.metal import arena
@@ -32,9 +33,9 @@ def wrapper_for(
 
 def _compile(options: CompileOptions, wrapping: Wrapping, cache: Cache) -> Mapping[str, Unit]:
     from ttc.frontend.lower import lower_firmware
-    from ttc.pipeline.objects import making_objects
+    from ttc.pipeline.objects import ObjectMaker
 
-    with making_objects(cache) as objects:
+    with closing(ObjectMaker(cache)) as objects:
         for risc in options.abi.tensix.riscs:
             module = "ttc.firmware.metal.wrapper"
             objects.add(risc, lower_firmware(options, risc, module, ("enter", "leave"), wrapping))

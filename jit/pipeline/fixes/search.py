@@ -156,8 +156,10 @@ class Search:
         fitting = (change for change in singles if change not in last and self.fits(change))
         enough = sorted(fitting, key=self.room, reverse=True)
         yield from enough
-        self._dearest_trial = _BUILDS_FOR_A_SECOND_FIX if enough else self._dearest_trial
-        yield from (outlined := list(filter(self.fits, last)))
+        if enough:
+            self._dearest_trial = _BUILDS_FOR_A_SECOND_FIX
+        outlined = list(filter(self.fits, last))
+        yield from outlined
         enough += outlined
         useful = () if enough else self.best_together(singles, steps[MAX_SINGLE_TRIALS:])
         if useful and self.fits(Change(useful)):
