@@ -107,7 +107,7 @@ class Tables:
         if number >= limit:
             while site.caller:
                 site = site.caller
-            message = f"a RISC's code is limited to {limit:,} distinct Tensix words and marks"
+            message = f"a RISC is limited to {limit:,} distinct Tensix words, marks and asserts"
             span = Span(site.file, site.line)
             raise Error(Diagnostic("E0103", message, span, "use `range` in place of `ttc.unroll`"))
         return number
